@@ -1,18 +1,22 @@
 package capture
 
-import "iter"
+import (
+	"iter"
+	"unsafe"
+)
 
 const (
 	// A batch fits a core's cache, yet is long enough that moving the stream's tables from core to core costs little.
 	batchFrames, batchBytes = 512, 1 << 20
-	readSize                = 32 << 10
+	// bufferSize holds the records of a batch, if few other packets lie between them.
+	bufferSize = batchFrames * 512
 )
 
 // Batch is a run of a stream's frames, for one goroutine to work on while
 // others take the next. The zero Batch is ready for [Stream.NextBatch].
 type Batch struct {
 	number int
-	// read are the frames as the source gave them, with their bytes in store.
+	// read are the frames as the source gave them, with their bytes in buffer if it read them there, and else in store.
 	read  []keptFrame
 	store []byte
 	// frames are those that the stream has let go, and copies those of them that it held over from earlier batches.
@@ -46,7 +50,7 @@ func (b *Batch) Frames() iter.Seq[*Frame] {
 // reads while another pairs, and a frame stays in the cache of the core that read it.
 func (s *Stream) NextBatch(b *Batch) error {
 	if b.read == nil || cap(b.store) > 2*batchBytes {
-		b.read, b.store, b.frames, b.buffer = make([]keptFrame, batchFrames), nil, nil, make([]byte, readSize)
+		b.read, b.store, b.frames, b.buffer = make([]keptFrame, batchFrames), nil, nil, make([]byte, bufferSize)
 	}
 	b.read, b.store, b.frames, b.abandoned = b.read[:0], b.store[:0], b.frames[:0], s.abandoned
 
@@ -67,12 +71,13 @@ func (s *Stream) NextBatch(b *Batch) error {
 	s.batch, b.copies = b, b.copies[:0]
 	for i := range b.read {
 		f := &b.read[i]
-		s.take(&f.Frame)
-		if b.store = f.ownFindings(b.store); s.hold.mustTake() {
-			s.hold.push(f)
-			s.release(b)
-		} else {
+		if s.take(&f.Frame); !b.holds(f.Asked) || !b.holds(f.Message) {
+			b.store = f.ownFindings(b.store)
+		}
+		if !s.hold.mustTake() {
 			b.frames = append(b.frames, f)
+		} else if s.hold.push(f); s.hold.mayPop(&s.clock) {
+			s.release(b)
 		}
 	}
 	if err != nil && s.err == nil {
@@ -80,11 +85,11 @@ func (s *Stream) NextBatch(b *Batch) error {
 		s.release(b)
 	}
 	s.hold.detach(&s.keeper)
+	s.pairing.detach()
 	return err
 }
 
 func (b *Batch) readFrom(source Source) error {
-	// Reading into memory that another core has just used costs more than pairing does.
 	if reader, ok := source.(interface{ UseBuffer([]byte) }); ok {
 		reader.UseBuffer(b.buffer)
 	}
@@ -95,14 +100,21 @@ func (b *Batch) readFrom(source Source) error {
 		if err := source.Next(f); err != nil {
 			return err
 		}
-		b.read, b.store = room[:i+1], f.ownPacket(b.store)
+		if b.read = b.read[:i+1]; !b.holds(f.MAD) || !b.holds(f.Record.Data) || !b.holds(f.Record.Comment) {
+			b.store = f.ownPacket(b.store)
+		}
 	}
 	return nil
 }
 
+// holds reports whether bytes, if there are any, lie in the batch's buffer and so need no copy.
+func (b *Batch) holds(data []byte) bool {
+	return len(data) == 0 || uintptr(unsafe.Pointer(&data[0]))-uintptr(unsafe.Pointer(&b.buffer[0])) < bufferSize
+}
+
 // release moves the frames that need wait no longer to a batch.
 func (s *Stream) release(b *Batch) {
-	for f := s.hold.pop(s.now, s.patience); f != nil; f = s.hold.pop(s.now, s.patience) {
+	for f := s.hold.pop(&s.clock); f != nil; f = s.hold.pop(&s.clock) {
 		if b.frames = append(b.frames, f); f.memory != nil {
 			b.copies = append(b.copies, f)
 		}

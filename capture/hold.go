@@ -1,7 +1,5 @@
 package capture
 
-import "time"
-
 const (
 	// maxHeld is how many frames, and maxHeldBytes how many bytes of them, a stream holds back.
 	maxHeld      = 16384
@@ -19,6 +17,8 @@ type waits struct {
 	earlier                     ticket
 	awaitsAnswer, awaitsSegment bool
 }
+
+func (w *waits) isWaiting() bool { return w.awaitsAnswer || w.awaitsSegment }
 
 // hold is a queue of frames, kept in order behind one whose fate is not known yet.
 // A nil hold holds nothing.
@@ -70,7 +70,7 @@ func (h *hold) settle(t ticket, unanswered, cutOff bool) {
 
 // mustTake reports whether the frame being read has to join the queue.
 func (h *hold) mustTake() bool {
-	return h != nil && (h.head != h.tail || h.next.awaitsAnswer || h.next.awaitsSegment)
+	return h != nil && (h.head != h.tail || h.next.isWaiting())
 }
 
 func (h *hold) push(f *keptFrame) {
@@ -87,31 +87,33 @@ func (h *hold) push(f *keptFrame) {
 	h.tail++
 }
 
+// mayPop is a quick look at a hold that is not empty. If it is false, [hold.pop] gives nil.
+func (h *hold) mayPop(c *clock) bool {
+	first := *h.slot(h.head)
+	return !first.isWaiting() || h.len() >= maxLookAhead || h.bytes >= maxHeldBytes || c.mayBeOver(&first.Time)
+}
+
 // pop returns the first frame, if its fate is known or it can wait no longer, and otherwise nil.
-func (h *hold) pop(now time.Time, patience time.Duration) *keptFrame {
+func (h *hold) pop(c *clock) *keptFrame {
 	if h == nil || h.head == h.tail {
 		return nil
 	}
-	first := *h.slot(h.head)
-	if first.awaitsAnswer || first.awaitsSegment {
+	slot := h.slot(h.head)
+	first := *slot
+	if first.isWaiting() {
 		limit := maxHeld
 		if !first.awaitsAnswer {
 			limit = maxLookAhead
 		}
-		if h.len() < limit && h.bytes < maxHeldBytes && !hasPassed(patience, first.Time, now) {
+		if h.len() < limit && h.bytes < maxHeldBytes && !c.isOver(&first.Time) {
 			return nil
 		}
 		first.Unanswered = first.awaitsAnswer
 	}
-	*h.slot(h.head) = nil
+	*slot = nil
 	h.bytes -= first.weight
 	h.head++
 	return first
-}
-
-// hasPassed is now.Sub(since) >= d. It is asked for every frame, and whole seconds nearly always settle it.
-func hasPassed(d time.Duration, since, now time.Time) bool {
-	return now.Unix()-since.Unix() >= int64(d/time.Second) && now.Sub(since) >= d
 }
 
 // adopt counts the message that a held frame has just been given.

@@ -52,16 +52,16 @@ type request struct {
 	answers       int
 	// held is the latest of its frames that wait to learn its fate.
 	held ticket
-	size int
-	data [decode.Size]byte
+	// mad is in its frame's memory until [pairing.detach] moves it to data. Most are answered before that.
+	mad      decode.MAD
+	isRecent bool
+	data     [decode.Size]byte
 }
-
-func (r *request) mad() decode.MAD { return r.data[:r.size] }
 
 func (r *request) isRepeatedBy(f *Frame) bool {
 	const attributeOffset = 16
-	return f.MAD.Method() == r.mad().Method() && f.Time.Sub(r.latest) < reuseAfter &&
-		bytes.Equal(f.MAD[attributeOffset:min(len(f.MAD), decode.Size)], r.mad()[attributeOffset:])
+	return f.MAD.Method() == r.mad.Method() && f.Time.Sub(r.latest) < reuseAfter &&
+		bytes.Equal(f.MAD[attributeOffset:min(len(f.MAD), decode.Size)], r.mad[attributeOffset:])
 }
 
 // redirect is a response that told its asker to ask elsewhere.
@@ -85,6 +85,28 @@ type pairing struct {
 	asked   [decode.Size]byte
 }
 
+// pair deals with a frame that is all of its message.
+func (p *pairing) pair(f *Frame) {
+	asks, answers := f.parts()
+	if answers {
+		p.answer(f)
+	}
+	if asks {
+		p.ask(f)
+	}
+}
+
+// detach copies the requests that still wait, before their frames' memory is used again.
+func (p *pairing) detach() {
+	for e := range p.waiting.byAge.Backward() {
+		r := &e.value
+		if !r.isRecent {
+			return
+		}
+		r.mad, r.isRecent = r.data[:copy(r.data[:], r.mad)], false
+	}
+}
+
 // ask notes a request.
 func (p *pairing) ask(f *Frame) {
 	var key exchange
@@ -106,12 +128,12 @@ func (p *pairing) ask(f *Frame) {
 		e = p.waiting.add(&key)
 		r := &e.value
 		r.number, r.first, r.latest, r.retries, r.answers, r.held = f.Number, f.Time, f.Time, 0, 0, 0
-		r.size = copy(r.data[:], f.MAD)
+		r.mad = f.MAD[:min(len(f.MAD), decode.Size)]
 		if len(p.redirects) > 0 {
 			f.Redirect = p.takeRedirect(&key, f.MAD)
 		}
 	}
-	if p.hold != nil && e.value.answers == 0 {
+	if e.value.isRecent = true; p.hold != nil && e.value.answers == 0 {
 		e.value.held = p.hold.awaitAnswer(e.value.held)
 	}
 }
@@ -121,13 +143,13 @@ func (p *pairing) answer(f *Frame) {
 	var key exchange
 	key.setReversed(f)
 	e := p.waiting.near(&key)
-	if e == nil || !answers(f.MAD, e.value.mad()) {
+	if e == nil || !answers(f.MAD, e.value.mad) {
 		return
 	}
 	r := &e.value
 	f.Request, f.Latency, f.Retries = r.number, wallclock.Between(r.first, f.Time), r.retries
-	f.Asked = r.mad()
-	if cm.IsMessage(f.MAD) {
+	f.Asked = r.mad
+	if cm.IsMessage(f.MAD) && isPrefix(r.mad, r.data[:]) {
 		// A REP goes on to wait for its RTU, in the entry that its REQ now leaves.
 		f.Asked = p.asked[:copy(p.asked[:], f.Asked)]
 	}
@@ -140,7 +162,7 @@ func (p *pairing) answer(f *Frame) {
 		return // it only asks for more time
 	}
 	f.Duplicate = r.answers > 0
-	if isRedirect(f.MAD) {
+	if f.MAD.Status() != 0 && isRedirect(f.MAD) {
 		p.redirects = append(p.redirects[max(0, len(p.redirects)+1-maxRedirects):],
 			redirect{number: f.Number, asker: e.key.from, class: key.class, attr: f.Asked.AttrID(), mod: f.Asked.Modifier()})
 	}

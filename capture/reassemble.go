@@ -230,8 +230,8 @@ func (r *reassembly) control(f *Frame, h decode.RMPP) {
 }
 
 // expire gives up the transfers that have been silent for too long.
-func (r *reassembly) expire(now time.Time, patience time.Duration) {
-	for e := r.open.oldest(); e != nil && hasPassed(patience, e.value.latest, now); e = r.open.oldest() {
+func (r *reassembly) expire(c *clock) {
+	for e := r.open.oldest(); e != nil && c.isOver(&e.value.latest); e = r.open.oldest() {
 		r.giveUpSilent(e, "no more of it came", false)
 	}
 }

@@ -39,12 +39,11 @@ type Options struct {
 type Stream struct {
 	source     Source
 	catalog    *decode.Catalog
-	patience   time.Duration
+	clock      clock
 	hold       *hold
 	pairing    pairing
 	reassembly reassembly
 	pump       *pump
-	now        time.Time
 	err        error
 	keeper     keeper
 	abandoned  func(*Frame)
@@ -58,12 +57,12 @@ type Stream struct {
 
 // NewStream returns a stream over a source, which it closes when it is closed.
 func NewStream(source Source, options Options) *Stream {
-	s := &Stream{source: source, catalog: options.Catalog, patience: options.Patience, abandoned: options.Abandoned}
+	s := &Stream{source: source, catalog: options.Catalog, clock: clock{patience: options.Patience}, abandoned: options.Abandoned}
 	if s.catalog == nil {
 		s.catalog = decode.Builtin()
 	}
-	if s.patience <= 0 {
-		s.patience = time.Minute
+	if s.clock.patience <= 0 {
+		s.clock.patience = time.Minute
 	}
 	s.pairing.waiting = newTable[request]()
 	s.reassembly = reassembly{open: newTable[transfer](), finished: newTable[finished](), pairing: &s.pairing}
@@ -87,7 +86,7 @@ func NewStream(source Source, options Options) *Stream {
 // the next call. If the source fails, every frame before the failure comes first.
 func (s *Stream) Next(f *Frame) error {
 	for {
-		if held := s.hold.pop(s.now, s.patience); held != nil {
+		if held := s.hold.pop(&s.clock); held != nil {
 			*f = held.Frame
 			s.keeper.give(held)
 			return nil
@@ -98,7 +97,8 @@ func (s *Stream) Next(f *Frame) error {
 		if !s.read(f) {
 			continue
 		}
-		if s.take(f); !s.hold.mustTake() {
+		s.take(f)
+		if s.pairing.detach(); !s.hold.mustTake() {
 			return nil
 		}
 		s.hold.push(s.keeper.keep(f))
@@ -117,8 +117,8 @@ func (s *Stream) read(f *Frame) bool {
 	} else {
 		var waited time.Duration
 		if waited, err = s.pump.next(f); waited > 0 {
-			s.now = s.now.Add(waited)
-			s.reassembly.expire(s.now, s.patience)
+			s.clock.set(s.clock.now.Add(waited))
+			s.reassembly.expire(&s.clock)
 			s.reassembly.releaseAll()
 			return false
 		}
@@ -132,17 +132,25 @@ func (s *Stream) read(f *Frame) bool {
 // end settles all that still waits when the source has no more.
 func (s *Stream) end(err error) {
 	s.err = err
-	if snapshot, ok := s.source.(*Snapshot); ok && snapshot.end.After(s.now) {
-		s.now = snapshot.end
+	if snapshot, ok := s.source.(*Snapshot); ok && snapshot.end.After(s.clock.now) {
+		s.clock.set(snapshot.end)
 	}
 	s.reassembly.finish()
-	s.pairing.finish(s.now)
+	s.pairing.finish(s.clock.now)
 }
 
 // take fills in the rest of a frame that the source has given.
 func (s *Stream) take(f *Frame) {
-	s.now = f.Time
-	s.reassembly.expire(s.now, s.patience)
+	s.clock.set(f.Time)
+	if e := s.reassembly.open.oldest(); e != nil && s.clock.mayBeOver(&e.value.latest) {
+		s.reassembly.expire(&s.clock)
+	}
+	if m := f.MAD; f.Err == nil && len(m) == decode.Size && m.Status()&decode.StatusRedirect == 0 && !mayBeRMPP(m) && !m.IsTable() {
+		// As for most MADs, examine would do no more than this.
+		f.Attribute, f.Message = s.catalog.Of(m), m
+		s.pairing.pair(f)
+		return
+	}
 	given := f.Err
 	f.Err = nil
 	if s.examine(f); given != nil {
@@ -189,12 +197,7 @@ func (s *Stream) whole(f *Frame) {
 	if m.IsTable() && m.BaseVersion() == 1 && !isRedirect(m) && len(m) >= m.Class().DataOffset() {
 		f.Message, f.Err = unsegmentedTable(m)
 	}
-	if f.IsResponse() {
-		s.pairing.answer(f)
-	}
-	if f.IsRequest() {
-		s.pairing.ask(f)
-	}
+	s.pairing.pair(f)
 }
 
 // pump reads a source on another goroutine, so that a wait for it can time out.

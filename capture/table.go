@@ -20,9 +20,10 @@ type table[V any] struct {
 }
 
 type entry[V any] struct {
-	key     exchange
-	place   agelist.Place[entry[V]]
+	short   uint64
 	chained *entry[V]
+	place   agelist.Place[entry[V]]
+	key     exchange
 	crowded bool
 	value   V
 }
@@ -64,11 +65,9 @@ func (t *table[V]) add(key *exchange) *entry[V] {
 		e = new(entry[V])
 	}
 	t.spare = e.chained
-	e.key, e.crowded = *key, t.byTID.get(key.short()) != nil
-	if e.crowded {
+	e.key, e.short = *key, key.short()
+	if e.crowded = !t.byTID.put(e); e.crowded {
 		t.crowded[*key] = e
-	} else {
-		t.byTID.put(e)
 	}
 	t.byAge.Add(&e.place, e)
 	return e
@@ -108,10 +107,9 @@ func newTIDIndex[V any]() tidIndex[V] {
 
 // link returns the pointer that leads to a key's entry, or to the nil where it would go.
 func (x *tidIndex[V]) link(short uint64) **entry[V] {
-	high, low := bits.Mul64(short, x.multiplier)
-	bucket, _ := bits.Mul64((high^low)*x.multiplier, uint64(len(x.buckets)))
+	bucket, _ := bits.Mul64(short*x.multiplier, uint64(len(x.buckets)))
 	link := &x.buckets[bucket]
-	for *link != nil && (*link).key.short() != short {
+	for *link != nil && (*link).short != short {
 		link = &(*link).chained
 	}
 	return link
@@ -119,22 +117,32 @@ func (x *tidIndex[V]) link(short uint64) **entry[V] {
 
 func (x *tidIndex[V]) get(short uint64) *entry[V] { return *x.link(short) }
 
-func (x *tidIndex[V]) put(e *entry[V]) {
-	if old := x.buckets; 2*x.count >= len(old) {
-		x.buckets, x.count = make([]*entry[V], 2*len(old)), 0
-		for _, moved := range old {
-			for moved != nil {
-				next := moved.chained
-				x.put(moved)
-				moved = next
-			}
+// put is false if the entry's place is taken.
+func (x *tidIndex[V]) put(e *entry[V]) bool {
+	link := x.link(e.short)
+	if *link != nil {
+		return false
+	}
+	*link, e.chained = e, nil
+	if x.count++; 4*x.count > len(x.buckets) {
+		x.grow()
+	}
+	return true
+}
+
+func (x *tidIndex[V]) grow() {
+	old := x.buckets
+	x.buckets = make([]*entry[V], 2*len(old))
+	for _, e := range old {
+		for e != nil {
+			moved := e
+			e, moved.chained = e.chained, nil
+			*x.link(moved.short) = moved
 		}
 	}
-	*x.link(e.key.short()), e.chained = e, nil
-	x.count++
 }
 
 func (x *tidIndex[V]) delete(e *entry[V]) {
-	*x.link(e.key.short()) = e.chained
+	*x.link(e.short) = e.chained
 	x.count--
 }

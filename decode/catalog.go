@@ -72,7 +72,7 @@ func (c *Catalog) Attributes() []*Attribute {
 
 // ByID returns a class's attribute, or nil.
 func (c *Catalog) ByID(class Class, id AttrID) *Attribute {
-	slot := &c.found[(uint(class.family())*67+uint(id))%uint(len(c.found))]
+	slot := c.slot(class, id)
 	a := slot.Load()
 	if a == nil || a.id != id || a.class != class.family() {
 		if a = c.first(class, func(a *Attribute) bool { return a.id == id }); a != nil {
@@ -80,6 +80,10 @@ func (c *Catalog) ByID(class Class, id AttrID) *Attribute {
 		}
 	}
 	return a
+}
+
+func (c *Catalog) slot(class Class, id AttrID) *atomic.Pointer[Attribute] {
+	return &c.found[(uint(class)*67+uint(id))%uint(len(c.found))]
 }
 
 // ByName returns a class's attribute by its name or a short name, or nil.
@@ -96,13 +100,16 @@ func (a *Attribute) IsNamed(name string) bool {
 // Of returns the attribute that a MAD carries. It is nil if the attribute, the
 // base or class version, or the vendor is not one whose layout is known.
 func (c *Catalog) Of(m MAD) *Attribute {
-	if m.ClassVersion() != m.Class().version() {
+	if len(m) < HeaderSize || m.BaseVersion() != 1 || m.ClassVersion() != m.Class().version() {
 		return nil
 	}
-	if a := c.find(m); a != nil {
-		return a.Variant(m)
+	a := c.slot(m.Class(), m.AttrID()).Load()
+	if a == nil || a.id != m.AttrID() || a.class != m.Class().family() || a.class.hasOUI() {
+		if a = c.find(m); a == nil {
+			return nil
+		}
 	}
-	return nil
+	return a.Variant(m)
 }
 
 // find is Of for any class version.

@@ -61,11 +61,12 @@ func (c *classic) next(r *Reader, record *Record) error {
 	if !in.has(c.headerSize) {
 		return r.end()
 	}
-	size, length := c.order.uint32(in.unread[8:]), c.order.uint32(in.unread[12:])
+	header := in.unread[:classicRecordHeaderSize:classicRecordHeaderSize]
+	size, length := c.order.uint32(header[8:]), c.order.uint32(header[12:])
 	if size > maxRecord {
 		return r.tooLong(size)
 	}
-	if size == 0 && length == 0 && c.order.uint64(in.unread) == 0 {
+	if size == 0 && length == 0 && c.order.uint64(header) == 0 {
 		return r.damaged("it holds zeros in place of a packet, as a crash or a full disk leaves")
 	}
 	if !in.has(c.headerSize + int(size)) {

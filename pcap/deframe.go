@@ -63,6 +63,42 @@ type redirect struct {
 // Deframe fills in the packet if the record holds a MAD, which then shares the
 // record's bytes. The MAD is short if the record was snapped.
 func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
+	if !deframeLocal(r, p) {
+		if verdict := d.deframeAny(r, p); verdict != IsMAD {
+			return verdict
+		}
+	}
+	if m := p.MAD; m.Status()&decode.StatusRedirect != 0 || m.AttrID() == attrClassPortInfo {
+		d.noteRedirect(p)
+	}
+	return IsMAD
+}
+
+// deframeLocal is a short cut for nearly all that ibdump records: a whole MAD with no
+// global header, whose offsets are then fixed. It is false for anything else.
+func deframeLocal(r *Record, p *decode.Packet) bool {
+	const (
+		lrhAt, bthAt, dethAt = erfHeaderSize, erfHeaderSize + lrhSize, erfHeaderSize + lrhSize + bthSize
+		start, end           = dethAt + dethSize, dethAt + dethSize + decode.Size
+		words                = (end + icrcSize - lrhAt) / 4
+	)
+	data, be := r.Data, binary.BigEndian
+	if r.Link != LinkERF || len(data) < end {
+		return false
+	}
+	lrh, bth, deth := data[lrhAt:bthAt], data[bthAt:dethAt], data[dethAt:start]
+	qp := decode.QPN(be.Uint32(bth[4:]) & qpMask)
+	if data[8] != erfInfiniBand || lrh[1]&3 != nextIsBTH || be.Uint16(lrh[4:]) != words || bth[0] != opcodeUDSend || bth[1]>>4&3 != 0 || qp > 1 {
+		return false
+	}
+	p.Time, p.Port, p.Direction, p.MAD = r.Time, r.Port, r.Direction, data[start:end:end]
+	p.Src.LID, p.Src.QP, p.Src.GID = decode.LID(be.Uint16(lrh[6:])), decode.QPN(be.Uint32(deth[4:])&qpMask), decode.GID{}
+	p.Dst.LID, p.Dst.QP, p.Dst.GID = decode.LID(be.Uint16(lrh[2:])), qp, decode.GID{}
+	p.SL, p.PKey, p.QKey = lrh[1]>>4, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(deth))
+	return true
+}
+
+func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 	var h headers
 	if verdict := h.find(r); verdict != IsMAD {
 		return verdict
@@ -105,10 +141,7 @@ func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
 		setGID(&p.Dst.GID, destination)
 	}
 	p.SL, p.PKey, p.QKey = sl, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(bth[bthSize:]))
-	m := decode.MAD(data[start:end:end])
-	if p.MAD = m; m.Status()&decode.StatusRedirect != 0 || m.AttrID() == attrClassPortInfo {
-		d.noteRedirect(p)
-	}
+	p.MAD = data[start:end:end]
 	return IsMAD
 }
 

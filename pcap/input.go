@@ -10,6 +10,8 @@ const (
 	// Reads grow from the first size to the second, so that small files cost little.
 	// Larger ones push the tables that decoding needs out of the processor's cache.
 	firstRead, largestRead = 16 << 10, 64 << 10
+	// lentRead is small, since what is unread when the next buffer is lent has to move to it.
+	lentRead = 32 << 10
 	// maxRecord bounds the memory that a length in a file can claim.
 	maxRecord = 1 << 20
 )
@@ -21,13 +23,13 @@ type input struct {
 	unread []byte // the end of what has been read into buffer
 	total  int64  // bytes read from source
 	err    error
-	// isLent marks a buffer whose size is the caller's choice.
+	// isLent says that unread lies in the caller's memory, and not in buffer.
 	isLent bool
 }
 
 func (in *input) use(buffer []byte) {
 	if len(buffer) >= len(in.unread) {
-		in.buffer, in.unread, in.isLent = buffer, buffer[:copy(buffer, in.unread)], true
+		in.unread, in.isLent = buffer[:copy(buffer, in.unread):len(buffer)], true
 	}
 }
 
@@ -37,13 +39,10 @@ func (in *input) offset() int64 { return in.total - int64(len(in.unread)) }
 func (in *input) has(n int) bool { return len(in.unread) >= n || in.fill(n) }
 
 func (in *input) fill(n int) bool {
-	if size := len(in.buffer); n > size || !in.isLent && size < largestRead && in.total >= 4*int64(size) {
-		in.buffer = make([]byte, max(2*n, min(4*size, largestRead), firstRead))
-	}
-	end := copy(in.buffer, in.unread)
+	window, end := in.window(n), len(in.unread)
 	for idle := 0; end < n && in.err == nil; {
 		var got int
-		got, in.err = in.source.Read(in.buffer[end:])
+		got, in.err = in.source.Read(window[end:])
 		end += got
 		in.total += int64(got)
 		if got > 0 {
@@ -52,8 +51,20 @@ func (in *input) fill(n int) bool {
 			in.err = io.ErrNoProgress
 		}
 	}
-	in.unread = in.buffer[:end]
+	in.unread = window[:end]
 	return end >= n
+}
+
+// window returns room for n bytes or more, which starts with those that are unread.
+func (in *input) window(n int) []byte {
+	if in.isLent = in.isLent && n <= cap(in.unread); in.isLent {
+		return in.unread[:min(cap(in.unread), max(n, lentRead))]
+	}
+	if size := len(in.buffer); n > size || size < largestRead && in.total >= 4*int64(size) {
+		in.buffer = make([]byte, max(2*n, min(4*size, largestRead), firstRead))
+	}
+	copy(in.buffer, in.unread)
+	return in.buffer
 }
 
 func (in *input) take(n int) []byte {

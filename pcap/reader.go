@@ -129,8 +129,9 @@ func (r *Reader) Next(record *Record) error {
 	if r.err != nil {
 		return r.err
 	}
-	if r.err = r.format.next(r, record); r.err != nil {
-		return r.err
+	if err := r.format.next(r, record); err != nil {
+		r.err = err
+		return err
 	}
 	r.packets++
 	record.Number = r.packets
@@ -143,7 +144,8 @@ func (r *Reader) Ready() bool {
 	return r.neverWaits || r.in.err != nil || r.err != nil || r.format.holdsRecord(r.in.unread)
 }
 
-// UseBuffer makes the reader read into the caller's memory, for records that fit.
+// UseBuffer makes the reader read into the caller's memory until that is full. No
+// byte of it is written twice, so records that lie in it outlast the next call.
 // It ends the life of the last record's bytes.
 func (r *Reader) UseBuffer(buffer []byte) { r.in.use(buffer) }
 
