@@ -18,7 +18,7 @@ var mayImport = map[string]string{
 	".":    "repl",
 	"repl": "command script render atomicfile textfile",
 
-	"decode":        "spelling stencilhook",
+	"decode":        "spelling stencilhook digits",
 	"umad":          "decode",
 	"pcap":          "decode",
 	"pcap/madlayer": "decode pcap",

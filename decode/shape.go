@@ -1,10 +1,14 @@
 package decode
 
-import "madsh/internal/stencilhook"
+import (
+	"madsh/internal/digits"
+	"madsh/internal/stencilhook"
+)
 
 func init() {
 	stencilhook.ShapeOf = shapeOf
 	stencilhook.MarkInputs = func(field any, marks []byte) bool { return field.(*Field).markInputs(marks) }
+	stencilhook.NumberText = func(field any) func([]byte, uint64) []byte { return field.(*Field).numberText() }
 }
 
 func shapeOf(view any) stencilhook.Shape {
@@ -58,4 +62,28 @@ func (f *Field) isSelfContained() bool {
 		}
 	}
 	return f.hasFixedState() && !f.isOpen && f.format.isIPv4 == nil && f.format.context != anyContext
+}
+
+// numberText is [stencilhook.NumberText].
+func (f *Field) numberText() func([]byte, uint64) []byte {
+	if f.isSecret || f.count > 0 || f.selector != nil || f.width > 64 {
+		return nil
+	}
+	switch f.format {
+	case asNumber:
+		return digits.Decimal
+	case asHex, asGUID, asID:
+		return func(b []byte, n uint64) []byte { return digits.Hex(append(b, "0x"...), n, (f.width+3)/4) }
+	case asCounter, asDataCounter:
+		return func(b []byte, n uint64) []byte {
+			switch b = digits.Decimal(b, n); {
+			case n == allOnes(f.width):
+				return append(b, " ("+saturated+")"...)
+			case f.format == asDataCounter:
+				return append(appendWordsAsBytes(append(b, " ("...), n), ')')
+			}
+			return b
+		}
+	}
+	return nil
 }

@@ -3,6 +3,8 @@ package decode
 import (
 	"math/bits"
 	"strconv"
+
+	"madsh/internal/digits"
 )
 
 // The formats that several classes share.
@@ -66,22 +68,27 @@ func appendSeconds(b []byte, seconds float64) []byte {
 	return append(append(b, ' '), unit.name...)
 }
 
+const saturated = "saturated"
+
 func appendSaturated(b []byte, v Value) []byte {
 	if v.wire() == allOnes(v.field.width) {
-		return append(b, "saturated"...)
+		return append(b, saturated...)
 	}
 	return b
 }
 
 func appendDataCount(b []byte, v Value) []byte {
-	words := v.wire()
-	if words == allOnes(v.field.width) {
-		return appendSaturated(b, v)
+	if v.wire() == allOnes(v.field.width) {
+		return append(b, saturated...)
 	}
+	return appendWordsAsBytes(b, v.wire())
+}
+
+func appendWordsAsBytes(b []byte, words uint64) []byte {
 	// Four times a 64-bit count can need 66 bits.
 	high, low := bits.Mul64(words, 4)
 	if thousands, rest := bits.Div64(high, low, 1000); thousands > 0 {
-		b = appendThousand(appendGrouped(b, thousands), rest)
+		b = digits.Thousand(appendGrouped(b, thousands), rest)
 	} else {
 		b = strconv.AppendUint(b, rest, 10)
 	}

@@ -143,6 +143,7 @@ func (e exchange) answer(p *render.Printer) {
 func (e exchange) frames(p *render.Printer) {
 	if e.request.Number != 0 {
 		request := *e.request
+		request.Frame = request.Clone()
 		request.Unanswered, request.CutOff = e.outcome == unanswered || e.outcome == cutOff, e.outcome == cutOff
 		request.Text(p)
 	}

@@ -74,7 +74,7 @@ func (v *Flow) groupOf(f *render.Frame, connection int) int {
 
 func (v *Flow) frame(f *render.Frame, from, to *peer, _ bool, connection int) error {
 	group := v.groupOf(f, connection)
-	if (v.match == nil || v.match(&f.Frame)) && !v.chosen[group] {
+	if (v.match == nil || v.match(f.Frame)) && !v.chosen[group] {
 		v.chosen[group] = true
 		for i := range v.recent {
 			if a := &v.recent[(v.next+i)%len(v.recent)]; a.group == group {
@@ -104,8 +104,8 @@ func (a *arrow) set(f *render.Frame, from, to *peer, group int) {
 		if f.Attribute != nil && f.Message.IsTable() {
 			a.records = f.Attribute.Records(f.Message).Len()
 		}
-		short := *f
-		short.Message, f = nil, &short
+		short, captured := *f, *f.Frame
+		captured.Message, short.Frame, f = nil, &captured, &short
 	}
 	a.frame.keep(f)
 }

@@ -76,7 +76,7 @@ func newTracker(options Options, done func(*transaction) error) *tracker {
 
 func (tr *tracker) Take(f *render.Frame) error {
 	from, to := tr.ends(f)
-	selected := tr.Match == nil || tr.Match(&f.Frame)
+	selected := tr.Match == nil || tr.Match(f.Frame)
 	if tr.now, tr.style = f.Time, f.Style; tr.start.IsZero() {
 		tr.start = f.Time
 	}
@@ -122,9 +122,9 @@ func (tr *tracker) Abandon(last *capture.Frame) error {
 	if !last.IsResponse() {
 		return nil
 	}
-	f := &render.Frame{Frame: *last, Style: tr.style, Elapsed: last.Time.Sub(tr.start)}
+	f := &render.Frame{Frame: last, Style: tr.style, Elapsed: last.Time.Sub(tr.start)}
 	from, to := tr.ends(f)
-	return tr.answer(f, from, to, tr.Match == nil || tr.Match(&f.Frame), 0)
+	return tr.answer(f, from, to, tr.Match == nil || tr.Match(f.Frame), 0)
 }
 
 func (tr *tracker) Wait(d time.Duration) error {
@@ -214,7 +214,7 @@ func (tr *tracker) answerAlone(f *render.Frame, t *transaction) error {
 	if f.Request == 0 || f.Asked == nil {
 		return tr.end(t, unasked)
 	}
-	t.request = &render.Frame{Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
+	t.request = &render.Frame{Frame: new(capture.Frame), Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
 	t.request.Number, t.request.MAD, t.request.Message = f.Request, f.Asked, f.Asked
 	t.request.Time, t.request.Src, t.request.Dst = f.Time.Add(-f.Latency), f.Dst, f.Src
 	if t.request.Attribute = f.Attribute; f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {

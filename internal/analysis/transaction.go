@@ -3,6 +3,7 @@ package analysis
 import (
 	"time"
 
+	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/agelist"
 	"madsh/internal/cm"
@@ -50,7 +51,7 @@ type transaction struct {
 }
 
 // noFrame has the number 0, and is never changed.
-var noFrame = new(render.Frame)
+var noFrame = &render.Frame{Frame: new(capture.Frame)}
 
 func (t *transaction) keepRequest(f *render.Frame) {
 	if t.keptRequest == nil {
@@ -128,13 +129,15 @@ func (s *spares) give(t *transaction) {
 // keptFrame is a copy of a frame and its message, without the link's bytes or its request's.
 type keptFrame struct {
 	render.Frame
-	store []byte
+	captured capture.Frame
+	store    []byte
 }
 
 func (k *keptFrame) keep(f *render.Frame) *render.Frame {
-	k.Frame = *f
+	k.Frame, k.captured = *f, *f.Frame
+	k.Frame.Frame = &k.captured
 	k.Record, k.Asked = pcap.Record{}, nil
-	k.store = k.CopyTo(&k.Frame.Frame, k.store[:0])
+	k.store = k.CopyTo(&k.captured, k.store[:0])
 	return &k.Frame
 }
 

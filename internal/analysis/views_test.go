@@ -131,8 +131,8 @@ func TestLiveSilenceIsReportedWithoutAnotherFrame(t *testing.T) {
 	output := render.NewOutput(&out, render.Text, false, nil)
 	view, s := NewExplain(Options{Sink: output, Live: true}), newScene()
 	s.send(hostA, sm, s.pathQuery())
-	f := &render.Frame{Style: new(render.FrameStyle)}
-	if capture.NewStream(s, capture.Options{}).Next(&f.Frame) != nil || view.Take(f) != nil {
+	f := &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
+	if capture.NewStream(s, capture.Options{}).Next(f.Frame) != nil || view.Take(f) != nil {
 		t.Fatal("no frame")
 	}
 	for _, want := range []int{0, 1, 1} {

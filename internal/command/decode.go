@@ -77,7 +77,7 @@ func runLoad(ctx context.Context, c *Call) error {
 				c.Buffer.Reset()
 				c.Loaded, c.LoadedFiles, first = name, c.Args, f.Time
 			}
-			c.Buffer.AddFrame(&f.Frame)
+			c.Buffer.AddFrame(f.Frame)
 			last = f.Time
 			return nil
 		}))

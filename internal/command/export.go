@@ -153,7 +153,7 @@ func (c *Call) writeFrames(ctx context.Context, p *listen.Pipeline, path string)
 			c.Progress(render.Count(p.Selected+1, "MAD"))
 			shown = time.Now()
 		}
-		return w.Write(&f.Frame)
+		return w.Write(f.Frame)
 	}))
 	c.Progress("")
 	if readErr != nil && !w.IsLive() && (ctx.Err() != nil || p.Seen == 0) {
@@ -204,9 +204,9 @@ func isPipe(path string) bool {
 // summaryOf makes packet comments. They never show keys, and name no other
 // frame, since the new file numbers its frames anew.
 func summaryOf(directory *names.Directory) func([]byte, *capture.Frame) []byte {
-	printer, frame := &render.Printer{Names: directory}, &render.Frame{Style: new(render.FrameStyle)}
+	printer, frame := &render.Printer{Names: directory}, &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
 	return func(b []byte, f *capture.Frame) []byte {
-		frame.Frame = *f
+		*frame.Frame = *f
 		frame.Request, frame.Retry, frame.Redirect = 0, 0, 0
 		return append(b, printer.Summary(frame)...)
 	}

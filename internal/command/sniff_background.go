@@ -84,7 +84,7 @@ func (b *backgroundSniff) write(w *export.Writer) func(context.Context) error {
 	return func(ctx context.Context) error {
 		defer w.Discard()
 		b.Skipped = w.Skip
-		readErr := b.Run(ctx, listen.ConsumerFunc(func(f *render.Frame) error { return w.Write(&f.Frame) }))
+		readErr := b.Run(ctx, listen.ConsumerFunc(func(f *render.Frame) error { return w.Write(f.Frame) }))
 		if err := w.Close(); err != nil {
 			return err
 		}
@@ -221,7 +221,7 @@ func (k *transferKeeper) release(transfer int) []*capture.Frame {
 }
 
 func (k *transferKeeper) take(f *render.Frame) error {
-	for _, frame := range append(k.release(f.Transfer), &f.Frame) {
+	for _, frame := range append(k.release(f.Transfer), f.Frame) {
 		// The buffer numbers them, in one series with the session's own.
 		k.buffer.AddFrame(&capture.Frame{Packet: frame.Packet, Record: frame.Record})
 	}

@@ -9,53 +9,62 @@ import (
 	"net/netip"
 )
 
-const (
-	hex = "0123456789abcdef"
-	// each has a one in each byte.
-	each = 0x0101010101010101
-)
+// each has a one in each byte.
+const each = 0x0101010101010101
 
-var powers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
-
-// Count returns how many decimal digits a number has.
-func Count(n uint64) int {
-	// 1233/4096 is log10(2), so this is right or one too few.
-	count := bits.Len64(n|1) * 1233 >> 12
-	if n|1 >= powers[count] {
-		count++
+// triples has the three digits of each number below a thousand, the first in the lowest byte.
+var triples = func() (all [1000]uint32) {
+	for n := range uint32(len(all)) {
+		all[n] = ('0' + n/100) | ('0'+n/10%10)<<8 | ('0'+n%10)<<16
 	}
-	return count
-}
+	return all
+}()
+
+// six gives the digits of a number below a million, in the same way.
+func six(n uint32) uint64 { return uint64(triples[n/1000]) | uint64(triples[n%1000])<<24 }
+
+// leadingZeros counts those of six digits. The last digit is never one.
+func leadingZeros(word uint64) int { return bits.TrailingZeros64(word&(0xf*each)|1<<40) / 8 }
 
 // Decimal appends a number.
 func Decimal(b []byte, n uint64) []byte {
-	switch {
-	case n < 10:
-		return append(b, '0'+byte(n))
-	case n >= 1e8:
-		return Padded(Decimal(b, n/1e8), uint32(n%1e8), 8)
+	if n >= 1e6 {
+		return Padded(Decimal(b, n/1e6), uint32(n%1e6), 6)
 	}
-	word := eightDecimal(uint32(n))
-	zeros := bits.TrailingZeros64(word) / 8
-	return binary.LittleEndian.AppendUint64(b, (word+'0'*each)>>(8*zeros&63))[:len(b)+8-zeros]
+	word := six(uint32(n))
+	zeros := leadingZeros(word)
+	return binary.LittleEndian.AppendUint64(b, word>>(8*zeros&63))[:len(b)+6-zeros]
+}
+
+// Byte is a quicker [Decimal] for a port's number.
+func Byte(b []byte, n uint8) []byte {
+	zeros := bits.TrailingZeros32(triples[n]&0x0f0f|1<<16) / 8
+	return binary.LittleEndian.AppendUint32(b, triples[n]>>(8*zeros))[:len(b)+3-zeros]
+}
+
+// Right appends a number at the right of a column of up to six places, or of as many as it needs.
+func Right(b []byte, n uint64, width int) []byte {
+	if n >= 1e6 {
+		return Decimal(b, n)
+	}
+	word := six(uint32(n))
+	zeros := leadingZeros(word)
+	word -= ('0' - ' ') * each & (1<<(8*zeros&63) - 1)
+	zeros = min(zeros, 6-width)
+	return binary.LittleEndian.AppendUint64(b, word>>(8*zeros&63))[:len(b)+6-zeros]
 }
 
 // Padded appends a number in so many digits, with leading zeros. It must fit them.
 func Padded(b []byte, n uint32, count int) []byte {
-	if count > 8 {
-		b, n, count = Padded(b, n/1e8, count-8), n%1e8, 8
+	if count > 6 {
+		b, n, count = Padded(b, n/1e6, count-6), n%1e6, 6
 	}
-	return binary.LittleEndian.AppendUint64(b, (eightDecimal(n)+'0'*each)>>(8*(8-count)&63))[:len(b)+count]
+	return binary.LittleEndian.AppendUint64(b, six(n)>>(8*(6-count)&63))[:len(b)+count]
 }
 
-// eightDecimal gives a number's digits a byte each, the first in the lowest. It
-// halves them three times over, dividing all the parts with one multiplication.
-func eightDecimal(n uint32) uint64 {
-	fours := uint64(n/1e4) | uint64(n%1e4)<<32
-	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
-	twos := hundreds | (fours-hundreds*100)<<16
-	tens := twos * 103 >> 10 & 0x000f000f000f000f
-	return tens | (twos-tens*10)<<8
+// Thousand appends a comma and the three digits of a number below a thousand. It writes nothing beyond them.
+func Thousand(b []byte, n uint64) []byte {
+	return binary.LittleEndian.AppendUint32(b, triples[n]<<8|',')
 }
 
 // Hex appends a number's last so many hexadecimal digits, up to 16.
@@ -90,11 +99,12 @@ func IPv6(b []byte, address *[16]byte) []byte {
 	}
 	// Nearly every GID is a GUID under the default prefix, whose zeros are then the first longest run.
 	b = append(b, "fe80:"...)
-	for shift := 48; shift >= 0; shift -= 16 {
-		group := uint16(id >> shift)
-		count := (bits.Len16(group|1) + 3) / 4
-		group <<= uint(16-4*count) & 15
-		b = append(b, ':', hex[group>>12], hex[group>>8&15], hex[group>>4&15], hex[group&15])[:len(b)+1+count]
-	}
-	return b
+	high, low := eightHex(uint32(id>>32)), eightHex(uint32(id))
+	return appendGroup(appendGroup(appendGroup(appendGroup(b, uint32(high>>32)), uint32(high)), uint32(low>>32)), uint32(low))
+}
+
+// appendGroup appends a colon and four hexadecimal digits, without leading zeros.
+func appendGroup(b []byte, group uint32) []byte {
+	zeros := bits.LeadingZeros32(group^0x30303030|1) / 8
+	return binary.BigEndian.AppendUint64(b, ':'<<56|uint64(group<<(8*zeros&31))<<24)[:len(b)+5-zeros]
 }

@@ -10,9 +10,13 @@ import (
 
 func TestNumbersAreAsFmtPrintsThem(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	numbers := []uint64{1<<64 - 1}
-	for _, power := range powers {
-		numbers = append(numbers, power-1, power)
+	numbers, powers := []uint64{1<<64 - 1}, [20]uint64{1}
+	for i := 1; i < len(powers); i++ {
+		powers[i] = 10 * powers[i-1]
+		numbers = append(numbers, powers[i]-1, powers[i])
+	}
+	for n := range uint64(1000) {
+		numbers = append(numbers, n)
 	}
 	for i := range 2000 {
 		numbers = append(numbers, random.Uint64()>>(i%64))
@@ -23,6 +27,11 @@ func TestNumbersAreAsFmtPrintsThem(t *testing.T) {
 		want := fmt.Sprintf("%d %s %s", n, fmt.Sprintf("%020d", n)[19-i%9:], fmt.Sprintf("%016x", n)[16-count:])
 		if string(got) != want {
 			t.Fatalf("got %s, want %s", got, want)
+		}
+		width := 1 + i%6
+		got = Thousand(Byte(append(Right(nil, n, width), ' '), uint8(n)), n%1000)
+		if want = fmt.Sprintf("%*d %d,%03d", width, n, uint8(n), n%1000); string(got) != want {
+			t.Fatalf("got %q, want %q", got, want)
 		}
 	}
 }

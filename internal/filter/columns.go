@@ -52,11 +52,11 @@ func (c *Columns) NeedsUnanswered() bool { return c.needsUnanswered }
 // Rows have either words or wire values, and not both.
 func (c *Columns) Emit(sink render.Sink, f *render.Frame, filter *Filter, inWords bool) error {
 	s := &c.scope
-	s.enter(&f.Frame)
+	s.enter(f.Frame)
 	s.start = f.Time.Add(-f.Elapsed)
 	count := 1
 	if c.perRecord {
-		count = max(recordCount(&f.Frame), 1)
+		count = max(recordCount(f.Frame), 1)
 	}
 	for ; s.index < count; s.index++ {
 		if count > 1 && filter != nil && filter.record != nil && !filter.record(s) {

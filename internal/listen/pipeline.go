@@ -133,14 +133,10 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 
 // feed gives a consumer each selected frame as it is read.
 func (r *run) feed(ctx context.Context, stream *capture.Stream, consumer Consumer) (err error) {
-	f := &render.Frame{Style: &r.Style}
-	take := func(c chosen) error {
-		c.fill(f)
-		return consumer.Take(f)
-	}
+	f, take := &render.Frame{Frame: new(capture.Frame), Style: &r.Style}, consumer.Take
 	for err == nil && (r.Live || ctx.Err() == nil) {
-		if err = stream.Next(&f.Frame); err == nil {
-			err = r.process(&f.Frame, take)
+		if err = stream.Next(f.Frame); err == nil {
+			err = r.processGuarded(f, take)
 		}
 	}
 	return err
@@ -171,13 +167,19 @@ func (r *run) idle() {
 	}
 }
 
-func (r *run) process(f *capture.Frame, take func(chosen) error) error {
+func (r *run) processGuarded(f *render.Frame, take func(*render.Frame) error) error {
 	if r.isPipe || r.Live {
 		r.busy.Lock()
 		defer r.busy.Unlock()
 	}
+	return r.process(f, take)
+}
+
+// process learns from a frame, and if it is selected, fills in the rest of it for take.
+func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error {
+	f := shown.Frame
 	if r.Seen++; r.first.IsZero() {
-		r.first, r.shown = f.Time, f.Time
+		r.first = f.Time
 	}
 	if r.learner.learn(f) {
 		// Frames that are still being printed must not see names from their future.
@@ -194,7 +196,11 @@ func (r *run) process(f *capture.Frame, take func(chosen) error) error {
 		}
 		return nil
 	}
-	if err := take(r.describe(f)); err != nil {
+	shown.Node, shown.Capabilities = r.learner.describe(f)
+	if shown.Elapsed = wallclock.Between(r.first, f.Time); r.Style.Clock == render.Delta {
+		shown.Elapsed = r.sinceShown(f.Time)
+	}
+	if err := take(shown); err != nil {
 		return err
 	}
 	if f.Err != nil && errors.Is(f.Err, capture.ErrIncomplete) {
@@ -224,18 +230,12 @@ func (r *run) flushSoon() error {
 	return nil
 }
 
-func (r *run) describe(f *capture.Frame) chosen {
-	c := chosen{frame: f}
-	c.node, c.capabilities = r.learner.describe(f)
-	if r.Style.Clock == render.Delta {
-		if r.Selected == 0 {
-			r.shown = f.Time
-		}
-		c.elapsed, r.shown = f.Time.Sub(r.shown), f.Time
-	} else {
-		c.elapsed = wallclock.Between(r.first, f.Time)
+func (r *run) sinceShown(now time.Time) (elapsed time.Duration) {
+	if r.Selected > 0 {
+		elapsed = now.Sub(r.shown)
 	}
-	return c
+	r.shown = now
+	return elapsed
 }
 
 func (r *run) abandoned(f *capture.Frame) {

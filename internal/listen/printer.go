@@ -18,7 +18,7 @@ type emitter struct{ render.Sink }
 
 func (e emitter) Take(f *render.Frame) error {
 	item := *f
-	f.CopyTo(&item.Frame, nil)
+	item.Frame = f.Clone()
 	return e.Emit(&item)
 }
 

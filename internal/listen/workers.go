@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"madsh/capture"
 	"madsh/decode"
@@ -64,23 +63,11 @@ func (c *crew) work() {
 type worker struct {
 	*crew
 	batch       capture.Batch
-	chosen      []chosen
+	chosen      []render.Frame
 	chosenBytes int
 	writer      *render.FrameWriter
 	frame       render.Frame
 	style       render.FrameStyle
-}
-
-// chosen is a frame with what was known when it was selected.
-type chosen struct {
-	frame        *capture.Frame
-	elapsed      time.Duration
-	node         string
-	capabilities *decode.Capabilities
-}
-
-func (c *chosen) fill(f *render.Frame) {
-	f.Elapsed, f.Node, f.Capabilities = c.elapsed, c.node, c.capabilities
 }
 
 // choose selects from the batch, which came with an error if it is the last. It is false when no more are wanted.
@@ -91,7 +78,8 @@ func (w *worker) choose(last error) bool {
 	w.consumer = w
 	keep := w.keep
 	for f := range w.batch.Frames() {
-		if err := w.process(f, keep); err != nil {
+		w.frame.Frame = f
+		if err := w.process(&w.frame, keep); err != nil {
 			w.err = err
 			return false
 		}
@@ -104,28 +92,22 @@ func (w *worker) choose(last error) bool {
 }
 
 // keep leaves a frame to be formatted once the turn has passed on, unless too much would wait.
-func (w *worker) keep(c chosen) error {
-	size := max(len(c.frame.Message), decode.Size)
+func (w *worker) keep(f *render.Frame) error {
+	size := max(len(f.Message), decode.Size)
 	if w.chosenBytes+size <= mostChosenBytes {
-		w.chosen, w.chosenBytes = append(w.chosen, c), w.chosenBytes+size
+		w.chosen, w.chosenBytes = append(w.chosen, *f), w.chosenBytes+size
 		return nil
 	}
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	return w.writer.Write(w.load(&c))
-}
-
-func (w *worker) load(c *chosen) *render.Frame {
-	w.frame.Frame = *c.frame
-	c.fill(&w.frame)
-	return &w.frame
+	return w.writer.Write(f)
 }
 
 // Flush writes the frames chosen so far, after those of all earlier batches.
 func (w *worker) Flush() error {
 	for i := range w.chosen {
-		w.writer.Add(w.load(&w.chosen[i]))
+		w.writer.Add(&w.chosen[i])
 	}
 	w.chosen, w.chosenBytes = w.chosen[:0], 0
 	w.writing.await(w.batch.Number())

@@ -31,7 +31,7 @@ type FrameStyle struct {
 
 // Frame is one MAD of a capture, as an [Item].
 type Frame struct {
-	capture.Frame
+	*capture.Frame
 	Style *FrameStyle
 	// Elapsed is the frame's time by a Relative or Delta clock.
 	Elapsed time.Duration

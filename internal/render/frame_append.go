@@ -24,11 +24,6 @@ func appendFraction(b []byte, n uint32, count int) []byte {
 	return digits.Padded(append(b, '.'), n, count)
 }
 
-// appendRight appends a number at the right of a column.
-func appendRight(b []byte, n uint64, width int) []byte {
-	return digits.Decimal(appendSpaces(b, width-digits.Count(n)), n)
-}
-
 func appendSeconds(b []byte, d time.Duration) []byte {
 	const width = 3
 	all := uint64(d.Abs()) / uint64(time.Microsecond)
@@ -37,7 +32,7 @@ func appendSeconds(b []byte, d time.Duration) []byte {
 		text := "-" + strconv.FormatUint(whole, 10)
 		return appendFraction(append(appendSpaces(b, width-len(text)), text...), micros, 6)
 	}
-	return appendFraction(appendRight(b, whole, width), micros, 6)
+	return appendFraction(digits.Right(b, whole, width), micros, 6)
 }
 
 // appendLatency appends a time to about three figures.
@@ -94,7 +89,7 @@ func appendAddress(b []byte, gid decode.GID) []byte {
 func appendRoute(b []byte, route decode.Route) []byte {
 	b = append(b, '0')
 	for _, port := range route {
-		b = appendUint(append(b, ','), port)
+		b = digits.Byte(append(b, ','), port)
 	}
 	return b
 }

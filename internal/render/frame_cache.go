@@ -20,6 +20,9 @@ type frameCache struct {
 	// usesStencils is false in a printer that may not live long enough for them to pay.
 	usesStencils     bool
 	stencils, misses int
+	headings         *[1 << headingBits]heading
+	// latest is the stencil that printed last.
+	latest *stencil
 	// These are of the record that is being printed.
 	view   decode.View
 	method decode.Method

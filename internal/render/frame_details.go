@@ -13,14 +13,12 @@ const comma = ", "
 type phrases struct {
 	p         *Printer
 	separator string
-	count     int
 }
 
 // next starts a phrase.
 func (s *phrases) next(text string) {
 	s.p.buf = append(append(s.p.buf, s.separator...), text...)
 	s.separator = comma
-	s.count++
 }
 
 // stenciled prints a view's phrases, each of which a stencil starts with a comma. It is false if the caller must.
@@ -38,7 +36,6 @@ func (s *phrases) stenciled(view *decode.View, plan *plan, form form) bool {
 		p.buf = slices.Replace(p.buf, start, start+len(comma), []byte(s.separator)...)
 	}
 	s.separator = comma
-	s.count++
 	return true
 }
 
@@ -126,9 +123,6 @@ func (f *Frame) modifier(s *phrases) {
 		return
 	}
 	view, plan := f.Attribute.Modifier(f.MAD), s.p.plan(f.Attribute.ModifierLayout())
-	if s.stenciled(&view, plan, formModifier) {
-		return
-	}
 	for _, field := range plan.modifier {
 		// A port or a block says where, even when it is zero. A flag matters only when set.
 		if v := view.Get(field); v.State() == decode.Present && (field.Kind() == decode.KindNumber || !v.IsZero()) {
@@ -173,8 +167,7 @@ func (f *Frame) content(s *phrases) {
 	switch method := f.MAD.Method(); {
 	case view.IsRequest():
 		f.components(s, &view, plan)
-	case method == decode.MethodGet || method == decode.MethodGetTable ||
-		method == decode.MethodTrapRepress || method == decode.MethodReportResp:
+	case carriesNothing(method):
 		if len(plan.selects) > 0 && !s.stenciled(&view, plan, formSelects) {
 			s.fields(view, plan.selects)
 		}
@@ -185,6 +178,11 @@ func (f *Frame) content(s *phrases) {
 	default:
 		s.brief(&view, plan)
 	}
+}
+
+// carriesNothing reports whether a method's attribute at most says what is asked for.
+func carriesNothing(method decode.Method) bool {
+	return method == decode.MethodGet || method == decode.MethodGetTable || method == decode.MethodTrapRepress || method == decode.MethodReportResp
 }
 
 // components prints the fields that an SA request's mask asks about.
@@ -211,7 +209,7 @@ func (f *Frame) components(s *phrases, view *decode.View, plan *plan) {
 // brief prints the fields that sum a record up. Counters at zero are left out.
 func (s *phrases) brief(view *decode.View, plan *plan) {
 	data := view.Bytes()
-	isIdle := plan.hasCounters && isZero(data[min(4, len(data)):min(plan.layout.Size(), len(data))])
+	isIdle := plan.isIdle(data)
 	if !isIdle && s.stenciled(view, plan, formBrief) {
 		return
 	}

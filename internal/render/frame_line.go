@@ -4,6 +4,7 @@ import (
 	"unicode/utf8"
 
 	"madsh/decode"
+	"madsh/internal/digits"
 	"madsh/internal/spelling"
 )
 
@@ -12,12 +13,13 @@ const (
 	endsWidth   = 20
 	// longestName keeps a node's name from pushing the rest off the line.
 	longestName = 28
+	afterTitle  = ": "
 )
 
 // line prints the frame in one line: its number and time, who to whom, and what.
 func (f *Frame) line(p *Printer) {
 	p.open(Faint)
-	p.buf = append(appendRight(p.buf, uint64(f.Number), numberWidth), ' ')
+	p.buf = append(digits.Right(p.buf, uint64(f.Number), numberWidth), ' ')
 	f.clock(p)
 	if f.Port != "" {
 		p.buf = append(spelling.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
@@ -122,11 +124,18 @@ func controlName(h decode.RMPP) string {
 
 // what prints the frame's class, method and attribute, then what matters of its content.
 func (f *Frame) what(p *Printer) {
-	m, h := f.MAD, f.MAD.RMPP()
-	if len(m) < decode.HeaderSize {
+	switch {
+	case len(f.MAD) < decode.HeaderSize:
 		p.buf = append(p.buf, "part of a MAD"...)
-		return
+	case !f.whatQuickly(p):
+		h := f.MAD.RMPP()
+		f.title(p, h)
+		f.details(&phrases{p: p, separator: afterTitle}, h)
 	}
+}
+
+func (f *Frame) title(p *Printer, h decode.RMPP) {
+	m := f.MAD
 	p.buf = append(append(p.buf, m.Class().String()...), ' ')
 	if control := controlName(h); control != "" {
 		p.buf = append(append(append(p.buf, "RMPP "...), control...), ' ')
@@ -136,7 +145,6 @@ func (f *Frame) what(p *Printer) {
 	p.open(Strong)
 	p.buf = f.appendAttr(p.buf)
 	p.close(Strong)
-	f.details(&phrases{p: p, separator: ": "}, h)
 }
 
 // notes prints what the other frames say of this one, and what is wrong with it.
@@ -144,10 +152,11 @@ func (f *Frame) notes(p *Printer) {
 	s := phrases{p: p, separator: "  ["}
 	p.open(Faint)
 	if f.Request != 0 && f.Message != nil {
-		s.number("answers ", uint64(f.Request))
+		b := appendUint(append(p.buf, "  [answers "...), f.Request)
 		if !f.Time.IsZero() {
-			p.buf = appendLatency(append(p.buf, " in "...), f.Latency)
+			b = appendLatency(append(b, " in "...), f.Latency)
 		}
+		p.buf, s.separator = b, comma
 	}
 	if f.Retry != 0 {
 		s.number("retry of ", uint64(f.Retry))
@@ -163,7 +172,7 @@ func (f *Frame) notes(p *Printer) {
 	} else if f.Unanswered {
 		s.next("no answer")
 	}
-	if s.count > 0 {
+	if s.separator == comma {
 		p.buf = append(p.buf, ']')
 	}
 	p.close(Faint)

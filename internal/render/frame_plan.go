@@ -111,6 +111,11 @@ func (p *plan) isShown(component int, mask uint64) bool {
 	return f.Mask()&mask != 0 && (!f.IsSelector() || len(rest) == 0 || rest[0].Mask()&mask == 0)
 }
 
+// isIdle reports whether a record is of a port's counters, and has nothing but what selects them.
+func (p *plan) isIdle(data []byte) bool {
+	return p.hasCounters && isZero(data[min(4, len(data)):min(p.layout.Size(), len(data))])
+}
+
 var portMasks = sync.OnceValues(func() (mask, mask2 *decode.Field) {
 	portInfo := decode.MustAttribute(decode.ClassSMP, "PortInfo")
 	return portInfo.MustField("CapabilityMask"), portInfo.MustField("CapabilityMask2")

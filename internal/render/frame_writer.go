@@ -15,7 +15,7 @@ type FrameWriter struct {
 // NewFrameWriter returns a writer that takes its names from a directory.
 func (o *Output) NewFrameWriter(directory *names.Directory) *FrameWriter {
 	cache := newFrameCache(directory)
-	cache.usesStencils = true
+	cache.usesStencils, cache.headings = true, new([1 << headingBits]heading)
 	return &FrameWriter{output: o, printer: Printer{Names: directory, Color: o.printer.Color && o.format == Text, frames: cache}}
 }
 

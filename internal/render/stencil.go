@@ -30,7 +30,6 @@ const (
 	formBrief
 	formComponents
 	formSelects
-	formModifier
 )
 
 type stencilKey struct {
@@ -58,9 +57,10 @@ const lastHole = 63
 
 // watchedWord is eight bytes of the stencil's record, with the holes that depend on them.
 type watchedWord struct {
-	offset   int
-	value    uint64
-	watchers []watcher
+	offset int
+	// watched are the bits that any hole depends on.
+	value, watched uint64
+	watchers       []watcher
 }
 
 type watcher struct {
@@ -87,6 +87,7 @@ func (p *Printer) stenciled(view *decode.View, plan *plan, form form, column int
 	shape := stencilhook.ShapeOf(&c.view)
 	for _, s := range plan.stencils {
 		if k := &s.key; k.form == form && k.method == c.method && k.column == column && k.color == p.Color && k.shape == shape {
+			c.latest = s
 			s.print(p, &c.view)
 			return true
 		}
@@ -112,7 +113,7 @@ func (s *stencil) print(p *Printer, view *decode.View) {
 	stale, data := s.always, view.Bytes()
 	for i := range s.words {
 		word := &s.words[i]
-		if changed := wordAt(data, word.offset) ^ word.value; changed != 0 {
+		if changed := wordAt(data, word.offset) ^ word.value; changed&word.watched != 0 {
 			for _, w := range word.watchers {
 				if changed&w.bits != 0 {
 					stale |= w.hole
@@ -121,17 +122,13 @@ func (s *stencil) print(p *Printer, view *decode.View) {
 		}
 	}
 	done, text := 0, s.text
-	for ; stale != 0; stale &= stale - 1 {
-		first := bits.TrailingZeros64(uint64(stale))
-		holes := s.holes[first:]
-		if first < lastHole {
-			holes = holes[:1]
+	for i := 0; stale>>min(uint(i), lastHole) != 0; i++ {
+		if i += bits.TrailingZeros64(uint64(stale >> min(uint(i), lastHole))); i >= len(s.holes) {
+			break
 		}
-		for i := range holes {
-			h := &holes[i]
-			p.buf, done = append(p.buf, text[done:h.start]...), h.end
-			h.fill(p, view, h.field)
-		}
+		h := &s.holes[i]
+		p.buf, done = append(p.buf, text[done:h.start]...), h.end
+		h.fill(p, view, h.field)
 	}
 	p.buf = append(p.buf, text[done:]...)
 }
@@ -181,6 +178,7 @@ func (c *cutter) hole(f *decode.Field, fill filler, others ...*decode.Field) {
 		if i < 0 {
 			i, c.words = len(c.words), append(c.words, watchedWord{offset: offset, value: wordAt(data, offset)})
 		}
+		c.words[i].watched |= marked
 		c.words[i].watchers = append(c.words[i].watchers, watcher{marked, added})
 	}
 }

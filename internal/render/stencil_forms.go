@@ -5,6 +5,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/digits"
+	"madsh/internal/stencilhook"
 )
 
 // form prints the cutter's record as the plain way would, and says where the holes are.
@@ -28,7 +29,7 @@ func (c *cutter) form(plan *plan) {
 			case f.Kind() != decode.KindCounter || f.Count() > 0:
 				c.phrase(f)
 			case isSteady(f) && c.view.Get(f).State() == decode.Present && !c.p.Color:
-				c.hole(f, fillCount)
+				c.hole(f, countFiller(f))
 			default:
 				c.hole(f, fillPhraseUnlessZero)
 			}
@@ -47,14 +48,6 @@ func (c *cutter) form(plan *plan) {
 	case formSelects:
 		for _, f := range plan.selects {
 			c.phrase(f)
-		}
-	case formModifier:
-		for _, f := range plan.modifier {
-			if f.Kind() == decode.KindNumber {
-				c.phrase(f)
-			} else {
-				c.hole(f, fillPhraseUnlessZero)
-			}
 		}
 	}
 }
@@ -134,8 +127,8 @@ func (c *cutter) tree(t *tree, fields []*decode.Field, indent int) {
 				c.open(f, fillLID)
 			case c.hasGID(f):
 				c.hole(f, fillGID)
-			case f.Kind() == decode.KindGUID && state == decode.Present && !f.IsSecret():
-				c.hole(f, fillHex)
+			case state == decode.Present && (f.Kind() == decode.KindGUID || !c.p.Color) && f.Kind() != decode.KindLID:
+				c.hole(f, textFiller(f))
 			case f.Kind() != decode.KindLID && !c.p.Color:
 				c.hole(f, fillText)
 			default:
@@ -158,7 +151,7 @@ func (c *cutter) phrase(f *decode.Field) {
 		case c.hasGID(f):
 			c.hole(f, fillGID)
 		case f.Kind() <= decode.KindEnum && !c.p.Color || f.Kind() == decode.KindGUID:
-			c.hole(f, fillText)
+			c.hole(f, textFiller(f))
 		default:
 			c.hole(f, func(p *Printer, view *decode.View, f *decode.Field) { p.appendBriefly(view.Get(f)) })
 		}
@@ -183,10 +176,28 @@ func fillMeaning(p *Printer, view *decode.View, f *decode.Field) {
 
 func fillText(p *Printer, view *decode.View, f *decode.Field) { p.buf = view.Get(f).AppendText(p.buf) }
 
-// fillCount is [fillPhraseUnlessZero] for a counter that is present, with no colour.
-func fillCount(p *Printer, view *decode.View, f *decode.Field) {
-	if n, _ := f.Uint(view.Bytes()); n != 0 {
-		p.buf = view.Get(f).AppendText(append(append(append(p.buf, comma...), f.Name()...), ' '))
+// textFiller returns [fillText], or a quicker way to the same for a field that is present.
+func textFiller(f *decode.Field) filler {
+	text := stencilhook.NumberText(f)
+	if text == nil {
+		return fillText
+	}
+	return func(p *Printer, view *decode.View, f *decode.Field) {
+		n, _ := f.Uint(view.Bytes())
+		p.buf = text(p.buf, n)
+	}
+}
+
+// countFiller returns [fillPhraseUnlessZero] for a counter that is present, with no colour.
+func countFiller(f *decode.Field) filler {
+	label, text := comma+f.Name()+" ", stencilhook.NumberText(f)
+	if text == nil {
+		return fillPhraseUnlessZero
+	}
+	return func(p *Printer, view *decode.View, f *decode.Field) {
+		if n, _ := f.Uint(view.Bytes()); n != 0 {
+			p.buf = text(append(p.buf, label...), n)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/names"
 )
@@ -40,6 +41,7 @@ func randomFrames(random *rand.Rand, a *decode.Attribute, method decode.Method, 
 			m[at] ^= 1 << random.IntN(8)
 		}
 		f := &frames[i]
+		f.Frame = new(capture.Frame)
 		f.Number, f.Style, f.Attribute, f.MAD, f.Message = i+1, style, a, m, m
 		f.Src.LID, f.Dst.LID = decode.LID(random.IntN(4)), decode.LID(random.Uint32())
 		f.SL, f.PKey, f.QKey = uint8(random.IntN(2)), decode.PKey(random.IntN(2)), decode.QKey(random.IntN(3))<<30

@@ -22,4 +22,9 @@ var (
 	// same whatever the bits. It is false, and promises nothing, for a field that may
 	// depend on more, as a variant does. A list's numbering is not covered.
 	MarkInputs func(field any, marks []byte) bool
+
+	// NumberText returns a function that appends the text of a *decode.Field that is
+	// present, from its number alone. It may write to the slice's spare capacity.
+	// It is nil for a field that has no such short cut.
+	NumberText func(field any) func(b []byte, n uint64) []byte
 )
