@@ -22,7 +22,7 @@ var mayImport = map[string]string{
 	"umad":          "decode",
 	"pcap":          "decode",
 	"pcap/madlayer": "decode pcap",
-	"capture":       "decode pcap umad live probe tracefs afpacket wallclock agelist cm",
+	"capture":       "decode pcap umad live probe tracefs afpacket wallclock agelist cm turns",
 	"fixtures":      "decode pcap umad capture inbox replay",
 
 	"capture/internal/live":     "decode",
@@ -37,6 +37,7 @@ var mayImport = map[string]string{
 	"internal/agelist":     "",
 	"internal/cm":          "decode",
 	"internal/wallclock":   "",
+	"internal/turns":       "",
 	"internal/suggest":     "",
 	"internal/names":       "decode",
 	"internal/topology":    "decode spelling textfile",
@@ -54,7 +55,7 @@ var mayImport = map[string]string{
 
 	"internal/render":   "decode spelling capture names digits stencilhook",
 	"internal/filter":   "decode spelling capture names render suggest",
-	"internal/listen":   "decode pcap capture names render hexdump wallclock",
+	"internal/listen":   "decode pcap capture names render hexdump wallclock turns",
 	"internal/analysis": "decode pcap capture names render agelist cm",
 	"internal/export":   "decode pcap capture render atomicfile",
 

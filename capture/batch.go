@@ -54,17 +54,15 @@ func (s *Stream) NextBatch(b *Batch) error {
 	}
 	b.read, b.store, b.frames, b.abandoned = b.read[:0], b.store[:0], b.frames[:0], s.abandoned
 
-	s.reading.Lock()
-	b.number = s.batches
-	if s.batches++; s.sourceErr == nil {
+	b.number = int(s.batches.Add(1) - 1)
+	if s.reading.Await(b.number); s.sourceErr == nil {
 		s.sourceErr = b.readFrom(s.source)
 	}
 	err := s.sourceErr
-	// Taking the second lock before leaving the first keeps the batches in order.
-	s.examining.Lock()
-	s.reading.Unlock()
-	defer s.examining.Unlock()
+	s.reading.Pass()
 
+	s.examining.Await(b.number)
+	defer s.examining.Pass()
 	for _, f := range b.copies {
 		s.keeper.give(f)
 	}

@@ -2,10 +2,11 @@ package capture
 
 import (
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/turns"
 )
 
 // Options says how a [Stream] reads. With the zero Options, each frame is
@@ -49,8 +50,8 @@ type Stream struct {
 	abandoned  func(*Frame)
 
 	// The rest are for [Stream.NextBatch]. Reading guards the source, and examining the fields above.
-	reading, examining sync.Mutex
-	batches            int
+	reading, examining *turns.Step
+	batches            atomic.Int64
 	sourceErr          error
 	batch              *Batch
 }
@@ -58,6 +59,7 @@ type Stream struct {
 // NewStream returns a stream over a source, which it closes when it is closed.
 func NewStream(source Source, options Options) *Stream {
 	s := &Stream{source: source, catalog: options.Catalog, clock: clock{patience: options.Patience}, abandoned: options.Abandoned}
+	s.reading, s.examining = turns.New(), turns.New()
 	if s.catalog == nil {
 		s.catalog = decode.Builtin()
 	}

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"math/bits"
 	"math/rand/v2"
 
 	"madsh/internal/agelist"
@@ -101,14 +100,16 @@ type tidIndex[V any] struct {
 	multiplier uint64
 }
 
+const fewestBuckets = 256
+
 func newTIDIndex[V any]() tidIndex[V] {
-	return tidIndex[V]{buckets: make([]*entry[V], 256), multiplier: rand.Uint64() | 1}
+	return tidIndex[V]{buckets: make([]*entry[V], fewestBuckets), multiplier: rand.Uint64() | 1}
 }
 
 // link returns the pointer that leads to a key's entry, or to the nil where it would go.
 func (x *tidIndex[V]) link(short uint64) **entry[V] {
-	bucket, _ := bits.Mul64(short*x.multiplier, uint64(len(x.buckets)))
-	link := &x.buckets[bucket]
+	// A run of TIDs gets a run of buckets, so few cache lines pass from core to core.
+	link := &x.buckets[(short+short/fewestBuckets*x.multiplier>>40)&uint64(len(x.buckets)-1)]
 	for *link != nil && (*link).short != short {
 		link = &(*link).chained
 	}

@@ -9,6 +9,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/turns"
 )
 
 const (
@@ -27,7 +28,7 @@ type crew struct {
 	failed             atomic.Bool
 	stream             *capture.Stream
 	printer            *printer
-	selecting, writing turns
+	selecting, writing *turns.Step
 	working            sync.WaitGroup
 	// These belong to whoever has the turn at selecting.
 	workers int
@@ -35,8 +36,7 @@ type crew struct {
 }
 
 func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *printer) error {
-	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, workers: 1}
-	c.selecting.changed.L, c.writing.changed.L = new(sync.Mutex), new(sync.Mutex)
+	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, workers: 1, selecting: turns.New(), writing: turns.New()}
 	c.work()
 	c.working.Wait()
 	r.consumer = p
@@ -48,14 +48,14 @@ func (c *crew) work() {
 	w.frame.Style = &w.style
 	for more := true; more; {
 		err := c.stream.NextBatch(&w.batch)
-		c.selecting.await(w.batch.Number())
+		c.selecting.Await(w.batch.Number())
 		more = w.choose(err)
-		c.selecting.pass()
+		c.selecting.Pass()
 		// The output keeps its error for the printer's last flush.
 		if w.Flush() != nil {
 			c.failed.Store(true)
 		}
-		c.writing.pass()
+		c.writing.Pass()
 	}
 }
 
@@ -110,27 +110,6 @@ func (w *worker) Flush() error {
 		w.writer.Add(&w.chosen[i])
 	}
 	w.chosen, w.chosenBytes = w.chosen[:0], 0
-	w.writing.await(w.batch.Number())
+	w.writing.Await(w.batch.Number())
 	return w.writer.Commit()
-}
-
-// turns lets batches through a step one at a time, in order.
-type turns struct {
-	changed sync.Cond
-	next    int
-}
-
-func (t *turns) await(batch int) {
-	t.changed.L.Lock()
-	defer t.changed.L.Unlock()
-	for t.next != batch {
-		t.changed.Wait()
-	}
-}
-
-func (t *turns) pass() {
-	t.changed.L.Lock()
-	defer t.changed.L.Unlock()
-	t.next++
-	t.changed.Broadcast()
 }
