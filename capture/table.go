@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"math/bits"
 	"math/rand/v2"
 
 	"madsh/internal/agelist"
@@ -109,7 +110,8 @@ func newTIDIndex[V any]() tidIndex[V] {
 // link returns the pointer that leads to a key's entry, or to the nil where it would go.
 func (x *tidIndex[V]) link(short uint64) **entry[V] {
 	// A run of TIDs gets a run of buckets, so few cache lines pass from core to core.
-	link := &x.buckets[(short+short/fewestBuckets*x.multiplier>>40)&uint64(len(x.buckets)-1)]
+	run, _ := bits.Mul64(short/fewestBuckets*x.multiplier, uint64(len(x.buckets)))
+	link := &x.buckets[(run+short%fewestBuckets)&uint64(len(x.buckets)-1)]
 	for *link != nil && (*link).short != short {
 		link = &(*link).chained
 	}

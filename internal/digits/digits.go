@@ -62,6 +62,12 @@ func Padded(b []byte, n uint32, count int) []byte {
 	return binary.LittleEndian.AppendUint64(b, six(n)>>(8*(6-count)&63))[:len(b)+count]
 }
 
+// PutThree overwrites the last three bytes with the digits of a number below a thousand.
+func PutThree(b []byte, n uint64) {
+	b = b[len(b)-3:]
+	b[0], b[1], b[2] = byte(triples[n]), byte(triples[n]>>8), byte(triples[n]>>16)
+}
+
 // Thousand appends a comma and the three digits of a number below a thousand. It writes nothing beyond them.
 func Thousand(b []byte, n uint64) []byte {
 	return binary.LittleEndian.AppendUint32(b, triples[n]<<8|',')

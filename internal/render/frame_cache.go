@@ -16,6 +16,7 @@ type frameCache struct {
 	secondClock Clock
 	secondText  []byte
 	keyLines    [32]keyLines
+	stamp       stamp
 
 	// usesStencils is false in a printer that may not live long enough for them to pay.
 	usesStencils     bool
@@ -70,8 +71,17 @@ type lidPage struct {
 	names [256]string
 }
 
-func (n *namedLID) appendTo(b []byte) []byte {
-	return append(b, n.text[:n.size]...)
+// appendLID appends a LID with its name.
+func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
+	var n *namedLID
+	if c := p.frames; c != nil && c.directory == p.Names && c.names[lid>>8] != nil {
+		n = &c.names[lid>>8].named[lid&0xff]
+	}
+	if n == nil || n.version != p.Names.Version()+1 {
+		n = p.namedLID(lid)
+	}
+	// Pieces of a fixed size are moved without a call.
+	return append(append(append(b, n.text[:16]...), n.text[16:32]...), n.text[32:]...)[:len(b)+int(n.size)]
 }
 
 func (p *Printer) namedLID(lid decode.LID) *namedLID {

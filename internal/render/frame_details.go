@@ -301,7 +301,7 @@ func (p *Printer) appendBriefly(v decode.Value) {
 		p.buf = append(v.AppendText(append(p.buf, '"')), '"')
 	case kind == decode.KindLID:
 		if lid := decode.LID(v.Wire()); lid.IsUnicast() {
-			p.buf = p.namedLID(lid).appendTo(p.buf)
+			p.buf = p.appendLID(p.buf, lid)
 		} else {
 			p.buf = v.AppendText(p.buf)
 		}

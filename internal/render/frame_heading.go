@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"madsh/decode"
-	"madsh/internal/stencilhook"
 )
 
 // heading is a frame's title and its modifier's phrases, which most frames share with many others.
@@ -13,17 +12,21 @@ type heading struct {
 	attribute *decode.Attribute
 	// header is the MAD's versions, class and method, then its modifier.
 	header uint64
-	text   []byte
+	text   snippet
 	// separator is what comes before the next phrase.
 	separator string
 	plan      *plan
-	// content is the stencil that last printed what follows, if that was all of it.
-	content *stencil
-	// isAll says that nothing follows, whatever the MAD holds.
-	isAll bool
+
+	// content, if not nil, prints the rest for frames that have these capabilities and fit it.
+	content      *directStencil
+	capabilities *decode.Capabilities
+	showsKeys    bool
 }
 
 const headingBits = 9
+
+// nothing is the content of a request that has none.
+var nothing = new(directStencil)
 
 // whatQuickly is [Frame.what] for a MAD that is all of its message, and no table or refusal. It is false for others.
 func (f *Frame) whatQuickly(p *Printer) bool {
@@ -36,25 +39,18 @@ func (f *Frame) whatQuickly(p *Printer) bool {
 	header := uint64(binary.LittleEndian.Uint32(m)) | uint64(m.Modifier())<<32
 	h := &c.headings[(header^uint64(m.AttrID())<<20)*goldenRatio>>(64-headingBits)]
 	if h.attribute == f.Attribute && h.header == header {
-		p.buf = append(p.buf, h.text...)
+		p.buf = h.text.appendTo(p.buf)
 	} else {
 		f.makeHeading(p, h, header)
 	}
-	if h.isAll {
-		return true
-	}
-	c.view = f.Attribute.View(m)
-	f.apply(&c.view)
-	if s := h.content; s != nil && s.key.shape == stencilhook.ShapeOf(&c.view) && !h.plan.isIdle(c.view.Bytes()) {
+	if d, whole := h.content, (*wholeMAD)(m); d != nil && h.capabilities == f.Capabilities && h.showsKeys == f.Style.ShowKeys && d.fits(whole) &&
+		(!d.isOfCounts || !h.plan.isIdle(m[f.Attribute.Start():])) {
 		start := len(p.buf)
-		if s.print(p, &c.view); len(p.buf) > start {
+		if p.buf = d.appendTo(p.buf, p, whole); len(p.buf) > start {
 			p.buf[start] = h.separator[0]
 		}
-		return true
-	}
-	c.latest = nil
-	if f.content(&phrases{p: p, separator: h.separator}); c.latest != nil && h.plan.service == nil {
-		h.content = c.latest
+	} else {
+		f.makeContent(p, h)
 	}
 	return true
 }
@@ -64,10 +60,24 @@ func (f *Frame) makeHeading(p *Printer, h *heading, header uint64) {
 	start, s := len(p.buf), phrases{p: p, separator: afterTitle}
 	f.title(p, decode.RMPP{})
 	f.modifier(&s)
-	plan := p.plan(f.Attribute.Layout)
-	*h = heading{attribute: f.Attribute, header: header, text: append(h.text[:0], p.buf[start:]...), separator: s.separator, plan: plan}
-	h.isAll = carriesNothing(f.MAD.Method()) && len(plan.selects) == 0 && !f.Attribute.View(f.MAD).IsRequest()
+	*h = heading{attribute: f.Attribute, header: header, text: h.text, separator: s.separator, plan: p.plan(f.Attribute.Layout)}
+	h.text.set(p.buf[start:])
 	if modifier := f.Attribute.ModifierLayout(); modifier != nil && slices.ContainsFunc(modifier.Fields(), mayShowName) {
 		h.attribute = nil
 	}
+}
+
+// makeContent prints what follows a heading, and keeps a quicker way to it if there is one.
+func (f *Frame) makeContent(p *Printer, h *heading) {
+	p.frames.latest = nil
+	f.content(&phrases{p: p, separator: h.separator})
+	switch s := p.frames.latest; {
+	case s != nil && h.plan.service == nil:
+		h.content = s.direct(f.Attribute, (*wholeMAD)(f.MAD))
+	case carriesNothing(f.MAD.Method()) && len(h.plan.selects) == 0 && !f.Attribute.View(f.MAD).IsRequest():
+		h.content = nothing
+	default:
+		return
+	}
+	h.capabilities, h.showsKeys = f.Capabilities, f.Style.ShowKeys
 }

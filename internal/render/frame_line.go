@@ -1,6 +1,7 @@
 package render
 
 import (
+	"time"
 	"unicode/utf8"
 
 	"madsh/decode"
@@ -18,21 +19,58 @@ const (
 
 // line prints the frame in one line: its number and time, who to whom, and what.
 func (f *Frame) line(p *Printer) {
-	p.open(Faint)
-	p.buf = append(digits.Right(p.buf, uint64(f.Number), numberWidth), ' ')
-	f.clock(p)
-	if f.Port != "" {
-		p.buf = append(spelling.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
-	}
-	p.close(Faint)
-	p.buf = append(p.buf, ' ')
+	f.stampQuickly(p)
 	start := len(p.buf)
-	if f.ends(p); len(p.buf) > start {
-		p.buf = appendSpaces(p.buf, max(endsWidth-(len(p.buf)-start), 0)+2)
+	if b := f.appendEnds(p.buf, p); len(b) > start {
+		p.buf = appendSpaces(b, max(endsWidth-(len(b)-start), 0)+2)
 	}
 	f.what(p)
 	f.notes(p)
 	p.endLine()
+}
+
+// stamp is the start of a line, which the next frames share but for some digits.
+type stamp struct {
+	text snippet
+	// thousands is of the frame's number, and seconds of the time that has elapsed.
+	thousands, seconds uint64
+	port               string
+	// numberEnd and timeEnd are where those end in the text.
+	numberEnd, timeEnd int
+}
+
+func (f *Frame) stampQuickly(p *Printer) {
+	c, number, micros := p.frames, uint64(f.Number), uint64(f.Elapsed)/uint64(time.Microsecond)
+	if c == nil || !c.usesStencils || f.Number < 1000 || f.Elapsed < 0 || f.Style.Clock > Delta || f.Time.IsZero() {
+		f.stamp(p)
+		return
+	}
+	s, start := &c.stamp, len(p.buf)
+	if s.thousands != number/1000 || s.seconds != micros/1e6 || s.port != f.Port {
+		numberEnd, timeEnd := f.stamp(p)
+		s.text.set(p.buf[start:])
+		s.thousands, s.seconds, s.port, s.numberEnd, s.timeEnd = number/1000, micros/1e6, f.Port, numberEnd-start, timeEnd-start
+		return
+	}
+	b := s.text.appendTo(p.buf)
+	digits.PutThree(b[:start+s.numberEnd], number%1000)
+	digits.PutThree(b[:start+s.timeEnd-3], micros%1e6/1000)
+	digits.PutThree(b[:start+s.timeEnd], micros%1000)
+	p.buf = b
+}
+
+// stamp prints the frame's number, its time and its port.
+func (f *Frame) stamp(p *Printer) (numberEnd, timeEnd int) {
+	p.open(Faint)
+	p.buf = append(digits.Right(p.buf, uint64(f.Number), numberWidth), ' ')
+	numberEnd = len(p.buf) - 1
+	f.clock(p)
+	if timeEnd = len(p.buf) - 1; f.Port != "" {
+		p.buf = append(spelling.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
+	}
+	p.close(Faint)
+	p.buf = append(p.buf, ' ')
+	return numberEnd, timeEnd
 }
 
 func (f *Frame) clock(p *Printer) {
@@ -49,54 +87,46 @@ func (f *Frame) clock(p *Printer) {
 	p.buf = append(p.buf, ' ')
 }
 
-// ends prints who sent the frame to whom, or nothing if that is not known at all.
-func (f *Frame) ends(p *Printer) {
+// appendEnds appends who sent the frame to whom, or nothing if that is not known at all.
+func (f *Frame) appendEnds(b []byte, p *Printer) []byte {
 	const arrow = " -> "
 	switch m := f.MAD; {
-	case m.Class() != decode.ClassDirectedSMP || m.BaseVersion() != 1:
-		if f.Src.LID == 0 && f.Dst.LID == 0 && f.Src.GID.IsZero() && f.Dst.GID.IsZero() {
-			return
+	case m.Class() == decode.ClassDirectedSMP && m.BaseVersion() == 1:
+		if m.IsResponse() {
+			return p.appendRouteStart(append(f.appendRouteEnd(b), arrow...), &f.Dst)
 		}
-		p.end(&f.Src)
-		p.buf = append(p.buf, arrow...)
-		p.end(&f.Dst)
-	case m.IsResponse():
-		f.routeEnd(p)
-		p.buf = append(p.buf, arrow...)
-		p.routeStart(&f.Dst)
-	default:
-		p.routeStart(&f.Src)
-		p.buf = append(p.buf, arrow...)
-		f.routeEnd(p)
+		return f.appendRouteEnd(append(p.appendRouteStart(b, &f.Src), arrow...))
+	case f.Src.LID != 0 && f.Dst.LID != 0:
+		return p.appendLID(append(p.appendLID(b, f.Src.LID), arrow...), f.Dst.LID)
+	case f.Src.LID == 0 && f.Dst.LID == 0 && f.Src.GID.IsZero() && f.Dst.GID.IsZero():
+		return b
 	}
+	return p.appendEnd(append(p.appendEnd(b, &f.Src), arrow...), &f.Dst)
 }
 
-func (p *Printer) end(a *decode.Address) {
+func (p *Printer) appendEnd(b []byte, a *decode.Address) []byte {
 	switch {
 	case a.LID != 0:
-		p.buf = p.namedLID(a.LID).appendTo(p.buf)
+		return p.appendLID(b, a.LID)
 	case !a.GID.IsZero():
-		p.buf = appendAddress(p.buf, a.GID)
-	default:
-		p.buf = append(p.buf, '?')
+		return appendAddress(b, a.GID)
 	}
+	return append(b, '?')
 }
 
-func (p *Printer) routeStart(a *decode.Address) {
+func (p *Printer) appendRouteStart(b []byte, a *decode.Address) []byte {
 	if a.LID.IsUnicast() {
-		p.end(a)
-	} else {
-		p.buf = append(p.buf, "dr:0"...)
+		return p.appendLID(b, a.LID)
 	}
+	return append(b, "dr:0"...)
 }
 
-func (f *Frame) routeEnd(p *Printer) {
+func (f *Frame) appendRouteEnd(b []byte) []byte {
 	route := f.MAD.Route()
-	if p.buf = append(p.buf, "dr:"...); route == nil {
-		p.buf = append(p.buf, '?')
-		return
+	if route == nil {
+		return append(b, "dr:?"...)
 	}
-	p.buf = appendName(appendRoute(p.buf, route), Printable(f.Node))
+	return appendName(appendRoute(append(b, "dr:"...), route), Printable(f.Node))
 }
 
 func appendName(b []byte, name string) []byte {

@@ -15,8 +15,7 @@ func (p *Printer) scratch(print func()) string {
 // Summary says what a frame is, without its number and time, as a comment in a capture file would.
 func (p *Printer) Summary(f *Frame) string {
 	return p.scratch(func() {
-		f.ends(p)
-		p.buf = append(p.buf, ' ', ' ')
+		p.buf = append(f.appendEnds(p.buf, p), ' ', ' ')
 		f.what(p)
 		f.notes(p)
 	})

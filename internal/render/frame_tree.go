@@ -116,7 +116,7 @@ func (t *tree) address(name string, a *decode.Address) {
 	t.entry(name, 2*indentStep)
 	if a.LID != 0 {
 		p.buf = append(p.buf, "LID "...)
-		p.end(a)
+		p.buf = p.appendEnd(p.buf, a)
 		p.buf = append(p.buf, ", "...)
 	}
 	if !a.GID.IsZero() {

@@ -18,6 +18,11 @@ type stencil struct {
 	words []watchedWord
 	// always has a bit for each hole that is printed anew whatever the record.
 	always holeSet
+
+	// The rest are for [stencil.direct]. Changed has the holes that were ever printed anew.
+	changed, quick holeSet
+	record         []byte
+	cutDown        *directStencil
 }
 
 // form is a way to print a record.
@@ -46,6 +51,9 @@ type hole struct {
 	start, end int
 	field      *decode.Field
 	fill       filler
+	// inputs are the fields that its text depends on, unless it is always filled.
+	inputs []*decode.Field
+	quick  quick
 }
 
 type filler func(*Printer, *decode.View, *decode.Field)
@@ -104,7 +112,7 @@ func (p *Printer) stenciled(view *decode.View, plan *plan, form form, column int
 	key := stencilKey{shape: shape, column: column, form: form, method: c.method, color: p.Color}
 	cut := cutter{stencil: &stencil{key: key}, p: p, view: &c.view, start: len(p.buf)}
 	cut.form(plan)
-	cut.text = slices.Clone(p.buf[cut.start:])
+	cut.text, cut.record, cut.changed = slices.Clone(p.buf[cut.start:]), slices.Clone(view.Bytes()), cut.always
 	plan.stencils, c.stencils = append(plan.stencils, cut.stencil), c.stencils+1
 	return true
 }
@@ -121,6 +129,7 @@ func (s *stencil) print(p *Printer, view *decode.View) {
 			}
 		}
 	}
+	s.changed |= stale
 	done, text := 0, s.text
 	for i := 0; stale>>min(uint(i), lastHole) != 0; i++ {
 		if i += bits.TrailingZeros64(uint64(stale >> min(uint(i), lastHole))); i >= len(s.holes) {
@@ -162,13 +171,14 @@ func (c *cutter) open(f *decode.Field, fill filler) { c.always |= c.add(f, fill)
 
 // hole prints a hole that is filled anew when the field, or one of the others, has changed.
 func (c *cutter) hole(f *decode.Field, fill filler, others ...*decode.Field) {
-	data := c.view.Bytes()
+	data, inputs := c.view.Bytes(), append(others[:len(others):len(others)], f)
 	marks := make([]byte, len(data))
-	if slices.ContainsFunc(append(others[:len(others):len(others)], f), func(input *decode.Field) bool { return !stencilhook.MarkInputs(input, marks) }) {
+	if slices.ContainsFunc(inputs, func(input *decode.Field) bool { return !stencilhook.MarkInputs(input, marks) }) {
 		c.open(f, fill)
 		return
 	}
 	added := c.add(f, fill)
+	c.holes[len(c.holes)-1].inputs = inputs
 	for offset := 0; offset < len(marks); offset += 8 {
 		marked := wordAt(marks, offset)
 		if marked == 0 {
@@ -188,4 +198,19 @@ func (c *cutter) add(f *decode.Field, fill filler) holeSet {
 	fill(c.p, c.view, f)
 	c.holes = append(c.holes, hole{start: start, end: len(c.p.buf) - c.start, field: f, fill: fill})
 	return 1 << min(len(c.holes)-1, lastHole)
+}
+
+// quicken gives the latest hole a quick way to fill it. One that is not a GID's must lie in eight bytes.
+func (c *cutter) quicken(kind quickKind, label string) {
+	i := len(c.holes) - 1
+	f, q := c.holes[i].field, quick{kind: kind}
+	if kind == quickNumber || kind == quickCount {
+		if q.text = stencilhook.NumberText(f); q.text == nil {
+			return
+		}
+	}
+	if i < lastHole && (kind == quickGID || f.Offset()%8+f.Width() <= 64) {
+		q.label.set([]byte(label))
+		c.holes[i].quick, c.quick = q, c.quick|1<<i
+	}
 }

@@ -29,7 +29,8 @@ func (c *cutter) form(plan *plan) {
 			case f.Kind() != decode.KindCounter || f.Count() > 0:
 				c.phrase(f)
 			case isSteady(f) && c.view.Get(f).State() == decode.Present && !c.p.Color:
-				c.hole(f, countFiller(f))
+				c.hole(f, fillPhraseUnlessZero)
+				c.quicken(quickCount, comma+f.Name()+" ")
 			default:
 				c.hole(f, fillPhraseUnlessZero)
 			}
@@ -148,10 +149,13 @@ func (c *cutter) phrase(f *decode.Field) {
 		switch c.fixed(comma + f.Name() + " "); {
 		case isLID(f):
 			c.open(f, fillShortLID)
+			c.quicken(quickLID, "")
 		case c.hasGID(f):
 			c.hole(f, fillGID)
+			c.quicken(quickGID, "")
 		case f.Kind() <= decode.KindEnum && !c.p.Color || f.Kind() == decode.KindGUID:
 			c.hole(f, textFiller(f))
+			c.quicken(quickNumber, "")
 		default:
 			c.hole(f, func(p *Printer, view *decode.View, f *decode.Field) { p.appendBriefly(view.Get(f)) })
 		}
@@ -188,19 +192,6 @@ func textFiller(f *decode.Field) filler {
 	}
 }
 
-// countFiller returns [fillPhraseUnlessZero] for a counter that is present, with no colour.
-func countFiller(f *decode.Field) filler {
-	label, text := comma+f.Name()+" ", stencilhook.NumberText(f)
-	if text == nil {
-		return fillPhraseUnlessZero
-	}
-	return func(p *Printer, view *decode.View, f *decode.Field) {
-		if n, _ := f.Uint(view.Bytes()); n != 0 {
-			p.buf = text(append(p.buf, label...), n)
-		}
-	}
-}
-
 func fillDecimal(p *Printer, view *decode.View, f *decode.Field) {
 	n, _ := f.Uint(view.Bytes())
 	p.buf = digits.Decimal(p.buf, n)
@@ -218,8 +209,8 @@ func fillGID(p *Printer, view *decode.View, f *decode.Field) {
 func fillLID(p *Printer, view *decode.View, f *decode.Field) {
 	if lid, _ := f.Uint(view.Bytes()); lid == 0 {
 		p.buf = append(p.buf, '0')
-	} else if cached := p.namedLID(decode.LID(lid)); !cached.isCut {
-		p.buf = cached.appendTo(p.buf)
+	} else if !p.namedLID(decode.LID(lid)).isCut {
+		p.buf = p.appendLID(p.buf, decode.LID(lid))
 	} else {
 		p.appendValue(view.Get(f))
 	}
@@ -227,5 +218,5 @@ func fillLID(p *Printer, view *decode.View, f *decode.Field) {
 
 func fillShortLID(p *Printer, view *decode.View, f *decode.Field) {
 	lid, _ := f.Uint(view.Bytes())
-	p.buf = p.namedLID(decode.LID(lid)).appendTo(p.buf)
+	p.buf = p.appendLID(p.buf, decode.LID(lid))
 }
