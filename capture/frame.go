@@ -68,31 +68,28 @@ type Frame struct {
 // IsRequest reports whether the frame asks for an answer: a query, a trap, a
 // Report, or a CM message that has a reply. A CM REP both answers and asks.
 func (f *Frame) IsRequest() bool {
-	asks, _ := f.parts()
-	return asks
+	asks, _ := partsByHeader(f.MAD)
+	return asks && !isControlMAD(f.MAD)
 }
 
 // IsResponse reports whether the frame is an answer, whether or not its request
 // was seen. An RMPP ACK, STOP or ABORT is neither a request nor a response.
 func (f *Frame) IsResponse() bool {
-	_, answers := f.parts()
-	return answers
+	_, answers := partsByHeader(f.MAD)
+	return answers && !isControlMAD(f.MAD)
 }
 
-// parts says which parts the frame plays in a transaction.
-func (f *Frame) parts() (asks, answers bool) {
-	switch m := f.MAD; {
+// partsByHeader says which parts a MAD plays in a transaction, unless it only controls a transfer.
+func partsByHeader(m decode.MAD) (asks, answers bool) {
+	switch {
 	case len(m) < decode.HeaderSize:
 		return false, false
 	case cm.IsMessage(m):
 		return cmAnswers(m.AttrID()) != nil, isCMAnswer(m.AttrID())
-	case mayBeRMPP(m) && isControl(m.RMPP()):
-		return false, false
 	case m.IsResponse():
 		return false, true
-	default:
-		return m.Method() != decode.MethodSend || m.Class() == classBaseboard, false
 	}
+	return m.Method() != decode.MethodSend || m.Class() == classBaseboard, false
 }
 
 // IsTable reports whether the frame's Message is a table of its Attribute's
@@ -106,6 +103,8 @@ func mayBeRMPP(m decode.MAD) bool {
 	const flagsAt = 26
 	return len(m) > flagsAt && m[flagsAt]&1 != 0
 }
+
+func isControlMAD(m decode.MAD) bool { return mayBeRMPP(m) && isControl(m.RMPP()) }
 
 // Clone returns a copy of the frame that shares no bytes with its source.
 func (f *Frame) Clone() *Frame {

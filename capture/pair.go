@@ -85,17 +85,6 @@ type pairing struct {
 	asked   [decode.Size]byte
 }
 
-// pair deals with a frame that is all of its message.
-func (p *pairing) pair(f *Frame) {
-	asks, answers := f.parts()
-	if answers {
-		p.answer(f)
-	}
-	if asks {
-		p.ask(f)
-	}
-}
-
 // detach copies the requests that still wait, before their frames' memory is used again.
 func (p *pairing) detach() {
 	for e := range p.waiting.byAge.Backward() {

@@ -23,6 +23,9 @@ type Options struct {
 	// Abandoned, if not nil, is given the last segment of a transfer that will
 	// not finish, with its Message and Err, if that frame has already been returned.
 	Abandoned func(*Frame)
+	// Unpaired, if not nil, is true of the classes whose frames are of no interest.
+	// The stream may then save the time of pairing them, and leave those fields unset.
+	Unpaired func(decode.Class) bool
 	// Patience is how long an answer or a segment is waited for, by the
 	// capture's clock. Zero means a minute.
 	Patience time.Duration
@@ -48,6 +51,8 @@ type Stream struct {
 	err        error
 	keeper     keeper
 	abandoned  func(*Frame)
+	unpaired   func(decode.Class) bool
+	kinds      [1 << kindBits]kind
 
 	// The rest are for [Stream.NextBatch]. Reading guards the source, and examining the fields above.
 	reading, examining *turns.Step
@@ -58,7 +63,7 @@ type Stream struct {
 
 // NewStream returns a stream over a source, which it closes when it is closed.
 func NewStream(source Source, options Options) *Stream {
-	s := &Stream{source: source, catalog: options.Catalog, clock: clock{patience: options.Patience}, abandoned: options.Abandoned}
+	s := &Stream{source: source, catalog: options.Catalog, clock: clock{patience: options.Patience}, abandoned: options.Abandoned, unpaired: options.Unpaired}
 	s.reading, s.examining = turns.New(), turns.New()
 	if s.catalog == nil {
 		s.catalog = decode.Builtin()
@@ -147,10 +152,7 @@ func (s *Stream) take(f *Frame) {
 	if e := s.reassembly.open.oldest(); e != nil && s.clock.mayBeOver(&e.value.latest) {
 		s.reassembly.expire(&s.clock)
 	}
-	if m := f.MAD; f.Err == nil && len(m) == decode.Size && m.Status()&decode.StatusRedirect == 0 && !mayBeRMPP(m) && !m.IsTable() {
-		// As for most MADs, examine would do no more than this.
-		f.Attribute, f.Message = s.catalog.Of(m), m
-		s.pairing.pair(f)
+	if s.takeOrdinary(f) {
 		return
 	}
 	given := f.Err
@@ -199,7 +201,20 @@ func (s *Stream) whole(f *Frame) {
 	if m.IsTable() && m.BaseVersion() == 1 && !isRedirect(m) && len(m) >= m.Class().DataOffset() {
 		f.Message, f.Err = unsegmentedTable(m)
 	}
-	s.pairing.pair(f)
+	if !s.pairs(m.Class()) {
+		return
+	}
+	if f.IsResponse() {
+		s.pairing.answer(f)
+	}
+	if f.IsRequest() {
+		s.pairing.ask(f)
+	}
+}
+
+// pairs reports whether a class's MADs are paired. The SA's always are, since that tells a table from one sent again.
+func (s *Stream) pairs(class decode.Class) bool {
+	return s.unpaired == nil || class == decode.ClassSA || !s.unpaired(class)
 }
 
 // pump reads a source on another goroutine, so that a wait for it can time out.

@@ -72,7 +72,7 @@ func (c *Catalog) Attributes() []*Attribute {
 
 // ByID returns a class's attribute, or nil.
 func (c *Catalog) ByID(class Class, id AttrID) *Attribute {
-	slot := c.slot(class, id)
+	slot := &c.found[(uint(class.family())*67+uint(id))%uint(len(c.found))]
 	a := slot.Load()
 	if a == nil || a.id != id || a.class != class.family() {
 		if a = c.first(class, func(a *Attribute) bool { return a.id == id }); a != nil {
@@ -80,10 +80,6 @@ func (c *Catalog) ByID(class Class, id AttrID) *Attribute {
 		}
 	}
 	return a
-}
-
-func (c *Catalog) slot(class Class, id AttrID) *atomic.Pointer[Attribute] {
-	return &c.found[(uint(class)*67+uint(id))%uint(len(c.found))]
 }
 
 // ByName returns a class's attribute by its name or a short name, or nil.
@@ -100,16 +96,13 @@ func (a *Attribute) IsNamed(name string) bool {
 // Of returns the attribute that a MAD carries. It is nil if the attribute, the
 // base or class version, or the vendor is not one whose layout is known.
 func (c *Catalog) Of(m MAD) *Attribute {
-	if len(m) < HeaderSize || m.BaseVersion() != 1 || m.ClassVersion() != m.Class().version() {
+	if m.ClassVersion() != m.Class().version() {
 		return nil
 	}
-	a := c.slot(m.Class(), m.AttrID()).Load()
-	if a == nil || a.id != m.AttrID() || a.class != m.Class().family() || a.class.hasOUI() {
-		if a = c.find(m); a == nil {
-			return nil
-		}
+	if a := c.find(m); a != nil {
+		return a.Variant(m)
 	}
-	return a.Variant(m)
+	return nil
 }
 
 // find is Of for any class version.

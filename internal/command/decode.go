@@ -188,7 +188,7 @@ func runShow(ctx context.Context, c *Call) error {
 	}
 	snapshot := c.readBuffer(p)
 	var held frameRange
-	p.Style.Verbose, p.Match = true, func(f *capture.Frame) bool {
+	p.Style.Verbose, p.RulesOut, p.Match = true, nil, func(f *capture.Frame) bool {
 		if held.last = max(held.last, f.Number); held.first == 0 {
 			held.first = f.Number
 		}

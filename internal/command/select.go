@@ -48,7 +48,7 @@ func (c *Call) choose(p *listen.Pipeline) error {
 		if c.selection.filter, err = filter.Compile("("+strings.Join(conditions, ") && (")+")", options); err != nil {
 			return Usagef("%w", err)
 		}
-		p.Match, p.Unanswered = c.selection.filter.Match, c.selection.filter.NeedsUnanswered()
+		p.Match, p.RulesOut, p.Unanswered = c.selection.filter.Match, c.selection.filter.RulesOut, c.selection.filter.NeedsUnanswered()
 		p.Finally = func() { c.noteUnknownNodes(p) }
 	}
 	if c.Given("fields") {

@@ -62,10 +62,16 @@ func Padded(b []byte, n uint32, count int) []byte {
 	return binary.LittleEndian.AppendUint64(b, six(n)>>(8*(6-count)&63))[:len(b)+count]
 }
 
-// PutThree overwrites the last three bytes with the digits of a number below a thousand.
-func PutThree(b []byte, n uint64) {
-	b = b[len(b)-3:]
-	b[0], b[1], b[2] = byte(triples[n]), byte(triples[n]>>8), byte(triples[n]>>16)
+// PutThree writes a number below a thousand, with leading zeros.
+func PutThree(b *[3]byte, n uint32) {
+	word := triples[n]
+	b[0], b[1], b[2] = byte(word), byte(word>>8), byte(word>>16)
+}
+
+// PutSix does the same for one below a million.
+func PutSix(b *[6]byte, n uint32) {
+	binary.LittleEndian.PutUint32(b[:], triples[n/1000])
+	PutThree((*[3]byte)(b[3:]), n%1000)
 }
 
 // Thousand appends a comma and the three digits of a number below a thousand. It writes nothing beyond them.

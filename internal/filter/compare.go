@@ -48,8 +48,8 @@ func (o *operand) isSecret() bool { return o.field != nil && o.field.IsSecret() 
 func (c *compiler) compile(cmp *comparison) (condition, error) {
 	isAlone := cmp.operator.text == "" && cmp.mask == nil
 	if isAlone {
-		if holds := c.protocol(cmp.name.text); holds != nil {
-			return condition{holds: holds}, nil
+		if named := c.protocol(cmp.name.text); named.holds != nil {
+			return named, nil
 		}
 	}
 	operands, err := c.operands(cmp.name)
@@ -62,6 +62,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 	}
 	// Of the fields that share a name, those that cannot hold the value are left out.
 	var trials, present []trial
+	var attributes []*decode.Attribute
 	var result condition
 	var refusal error
 	for _, o := range operands {
@@ -73,6 +74,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 			continue
 		}
 		trials, present = append(trials, trial{o.attribute, o.some, passes}), append(present, trial{o.attribute, o.some, always})
+		attributes = append(attributes, o.attribute)
 		c.needsUnanswered, result.perRecord = c.needsUnanswered || o.needsUnanswered, result.perRecord || o.perRecord
 	}
 	if trials == nil {
@@ -80,7 +82,10 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 		errors.As(refusal, &wrong)
 		return condition{}, c.errorAt(wrong.at, "%v", wrong.error)
 	}
-	result.holds = someTrial(trials)
+	result.holds, result.never = someTrial(trials), classesWithout(attributes)
+	if k := operands[0].kind; (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
+		result.never = c.classesUnlike(k, cmp.values[0].low.text)
+	}
 	if cmp.negated || cmp.operator.is("!=") {
 		// As in Wireshark, the field must be there, and none of its values may be equal.
 		result.holds = allOf([]predicate{someTrial(present), negate(result).holds})
@@ -88,18 +93,18 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 	return result, nil
 }
 
-// protocol returns the test for a class's or an attribute's name standing alone, or nil.
-func (c *compiler) protocol(name string) predicate {
+// protocol returns the condition for a class's or an attribute's name standing alone, or else the zero one.
+func (c *compiler) protocol(name string) condition {
 	if slices.ContainsFunc(c.fields.frameOperands(), func(o *operand) bool { return spelling.SameName(o.name, name) }) {
-		return nil
+		return condition{}
 	}
 	if class, ok := codeNamed[decode.Class](name); ok {
-		return func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }
+		return condition{holds: func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }, never: classesOutside(class)}
 	}
 	if attributes := c.fields.attributes(name); attributes != nil {
-		return predicate(carries(attributes))
+		return condition{holds: predicate(carries(attributes)), never: classesWithout(attributes)}
 	}
-	return nil
+	return condition{}
 }
 
 // wrongValue is an operand's reason for refusing part of a comparison.

@@ -37,6 +37,7 @@ func (o Options) withDefaults() Options {
 type Filter struct {
 	// whole is decided once for a frame, and record for each record of a table.
 	whole, record   predicate
+	never           classSet
 	needsUnanswered bool
 	nodes           []string
 	scope           scope
@@ -50,24 +51,28 @@ func Compile(text string, options Options) (*Filter, error) {
 		return nil, err
 	}
 	var whole, record []predicate
+	var never classSet
 	for _, part := range parts {
-		if part.perRecord {
+		if never = never.or(part.never); part.perRecord {
 			record = append(record, part.holds)
 		} else {
 			whole = append(whole, part.holds)
 		}
 	}
-	return &Filter{whole: allOf(whole), record: allOf(record), needsUnanswered: c.needsUnanswered, nodes: c.nodes}, nil
+	return &Filter{whole: allOf(whole), record: allOf(record), never: never, needsUnanswered: c.needsUnanswered, nodes: c.nodes}, nil
 }
 
 // NeedsUnanswered reports whether requests must be held back until their fate is known.
 func (f *Filter) NeedsUnanswered() bool { return f.needsUnanswered }
 
+// RulesOut reports whether it is plain that no frame of a class can match.
+func (f *Filter) RulesOut(class decode.Class) bool { return f.never.has(class) }
+
 // Match reports whether the expression holds of a frame: of a table, for any one record.
 func (f *Filter) Match(frame *capture.Frame) bool {
 	s := &f.scope
 	s.enter(frame)
-	if f.whole != nil && !f.whole(s) {
+	if f.RulesOut(frame.MAD.Class()) || f.whole != nil && !f.whole(s) {
 		return false
 	}
 	if f.record == nil {

@@ -27,6 +27,8 @@ type condition struct {
 	holds predicate
 	// perRecord is true if it reads an attribute's fields, which differ from record to record.
 	perRecord bool
+	// never has classes of which it cannot hold.
+	never classSet
 }
 
 func (c *compiler) peek() token { return c.tokens[c.at] }
@@ -82,24 +84,27 @@ func (c *compiler) alternatives() ([]condition, error) {
 		if !more && choices == nil {
 			return parts, nil
 		}
-		if choices = append(choices, combine(allOf, parts)); !more {
-			return []condition{combine(anyOf, choices)}, nil
+		if choices = append(choices, together(parts)); !more {
+			return []condition{combine(choices, anyOf, classSet.and)}, nil
 		}
 	}
 }
 
-func combine(join func([]predicate) predicate, parts []condition) condition {
-	var whole condition
+func together(parts []condition) condition { return combine(parts, allOf, classSet.or) }
+
+func combine(parts []condition, join func([]predicate) predicate, joinNever func(a, b classSet) classSet) condition {
+	whole := condition{never: parts[0].never}
 	predicates := make([]predicate, len(parts))
 	for i, part := range parts {
 		predicates[i], whole.perRecord = part.holds, whole.perRecord || part.perRecord
+		whole.never = joinNever(whole.never, part.never)
 	}
 	whole.holds = join(predicates)
 	return whole
 }
 
 func negate(inner condition) condition {
-	return condition{func(s *scope) bool { return !inner.holds(s) }, inner.perRecord}
+	return condition{holds: func(s *scope) bool { return !inner.holds(s) }, perRecord: inner.perRecord}
 }
 
 func (c *compiler) conjunction() ([]condition, error) {
@@ -133,7 +138,7 @@ func (c *compiler) unary() ([]condition, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []condition{negate(combine(allOf, parts))}, nil
+		return []condition{negate(together(parts))}, nil
 	}
 	parts, err := c.alternatives()
 	switch {

@@ -60,18 +60,21 @@ var addressRows = sync.OnceValue(func() *addressFields {
 	}
 })
 
-func (a *addresses) learn(f *capture.Frame) {
-	if a.names == nil {
-		return
-	}
-	switch f.Direction {
-	case decode.Sent:
+// learnSelf reads a frame whose direction is known.
+func (a *addresses) learnSelf(f *capture.Frame) {
+	switch {
+	case a.names == nil:
+	case f.Direction == decode.Sent:
 		a.role(&f.Src, names.Self)
-	case decode.Received:
+	case f.Direction == decode.Received:
 		a.role(&f.Dst, names.Self)
 	}
+}
+
+// learn reads a message of the SA or the CM.
+func (a *addresses) learn(f *capture.Frame) {
 	m := f.Message
-	if class := m.Class(); f.Attribute == nil || class != decode.ClassSA && class != decode.ClassCM || len(f.MAD) < decode.Size {
+	if a.names == nil || len(m) < decode.HeaderSize {
 		return
 	}
 	if m.Class() == decode.ClassSA && m.Method() != decode.MethodReport && m.Method() != decode.MethodReportResp {

@@ -76,10 +76,17 @@ var known = sync.OnceValue(func() *knownFields {
 
 // learn reads a frame, and reports whether there is news for [learner.commit].
 func (l *learner) learn(f *capture.Frame) bool {
-	l.addresses.learn(f)
+	if l.latest = nil; f.Direction != 0 {
+		l.addresses.learnSelf(f)
+	}
 	m, k := f.Message, l.rows
-	l.latest = nil
-	if f.Attribute == nil || !m.IsResponse() || m.Status() != 0 || len(f.MAD) < decode.Size {
+	if f.Attribute == nil || len(f.MAD) < decode.Size || len(m) < decode.HeaderSize {
+		return false
+	}
+	if m.Class() == decode.ClassSA || m.Class() == decode.ClassCM {
+		l.addresses.learn(f)
+	}
+	if !m.IsResponse() || m.Status() != 0 {
 		return len(l.addresses.news) > 0
 	}
 	switch f.Attribute {

@@ -63,6 +63,8 @@ type Pipeline struct {
 	// Match, if not nil, selects frames, and Skipped is given the others.
 	Match   func(*capture.Frame) bool
 	Skipped func(*capture.Frame) error
+	// RulesOut, if not nil, is true of classes that Match never selects, which then need no pairing.
+	RulesOut func(decode.Class) bool
 	// Unanswered makes [capture.Frame.Unanswered] good, by holding requests back.
 	Unanswered bool
 	// Limit, if not zero, ends the pipeline after so many selected frames.
@@ -106,6 +108,9 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	r := &run{Pipeline: p, consumer: consumer, learner: newLearner(p.Names)}
 	p.Seen, p.Selected, p.Style.Catalog = 0, 0, p.Catalog
 	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live, Abandoned: r.abandoned}
+	if p.Match != nil && p.Skipped == nil {
+		options.Unpaired = p.RulesOut
+	}
 	if p.Live && p.Unanswered {
 		options.Patience = livePatience
 	}

@@ -80,8 +80,10 @@ func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
 	if n == nil || n.version != p.Names.Version()+1 {
 		n = p.namedLID(lid)
 	}
-	// Pieces of a fixed size are moved without a call.
-	return append(append(append(b, n.text[:16]...), n.text[16:32]...), n.text[32:]...)[:len(b)+int(n.size)]
+	if n.size > 32 {
+		return append(b, n.text[:n.size]...)
+	}
+	return append(append(b, n.text[:16]...), n.text[16:32]...)[:len(b)+int(n.size)] // as for a snippet
 }
 
 func (p *Printer) namedLID(lid decode.LID) *namedLID {

@@ -25,6 +25,9 @@ type heading struct {
 
 const headingBits = 9
 
+// rmppFlagsAt is the byte whose last bit, in the classes that have RMPP, says that it is in use.
+const rmppFlagsAt = 26
+
 // nothing is the content of a request that has none.
 var nothing = new(directStencil)
 
@@ -32,7 +35,7 @@ var nothing = new(directStencil)
 func (f *Frame) whatQuickly(p *Printer) bool {
 	c, m := p.frames, f.MAD
 	if c == nil || !c.usesStencils || f.Attribute == nil || len(m) != decode.Size || len(f.Message) != decode.Size ||
-		&f.Message[0] != &m[0] || m.Status() != 0 || m.IsTable() || m.RMPP().Active {
+		&f.Message[0] != &m[0] || m.Status() != 0 || m.IsTable() || m[rmppFlagsAt]&1 != 0 && m.RMPP().Active {
 		return false
 	}
 	const goldenRatio = 0x9e3779b97f4a7c15

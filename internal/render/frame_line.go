@@ -1,17 +1,13 @@
 package render
 
 import (
-	"time"
 	"unicode/utf8"
 
 	"madsh/decode"
-	"madsh/internal/digits"
-	"madsh/internal/spelling"
 )
 
 const (
-	numberWidth = 5
-	endsWidth   = 20
+	endsWidth = 20
 	// longestName keeps a node's name from pushing the rest off the line.
 	longestName = 28
 	afterTitle  = ": "
@@ -27,64 +23,6 @@ func (f *Frame) line(p *Printer) {
 	f.what(p)
 	f.notes(p)
 	p.endLine()
-}
-
-// stamp is the start of a line, which the next frames share but for some digits.
-type stamp struct {
-	text snippet
-	// thousands is of the frame's number, and seconds of the time that has elapsed.
-	thousands, seconds uint64
-	port               string
-	// numberEnd and timeEnd are where those end in the text.
-	numberEnd, timeEnd int
-}
-
-func (f *Frame) stampQuickly(p *Printer) {
-	c, number, micros := p.frames, uint64(f.Number), uint64(f.Elapsed)/uint64(time.Microsecond)
-	if c == nil || !c.usesStencils || f.Number < 1000 || f.Elapsed < 0 || f.Style.Clock > Delta || f.Time.IsZero() {
-		f.stamp(p)
-		return
-	}
-	s, start := &c.stamp, len(p.buf)
-	if s.thousands != number/1000 || s.seconds != micros/1e6 || s.port != f.Port {
-		numberEnd, timeEnd := f.stamp(p)
-		s.text.set(p.buf[start:])
-		s.thousands, s.seconds, s.port, s.numberEnd, s.timeEnd = number/1000, micros/1e6, f.Port, numberEnd-start, timeEnd-start
-		return
-	}
-	b := s.text.appendTo(p.buf)
-	digits.PutThree(b[:start+s.numberEnd], number%1000)
-	digits.PutThree(b[:start+s.timeEnd-3], micros%1e6/1000)
-	digits.PutThree(b[:start+s.timeEnd], micros%1000)
-	p.buf = b
-}
-
-// stamp prints the frame's number, its time and its port.
-func (f *Frame) stamp(p *Printer) (numberEnd, timeEnd int) {
-	p.open(Faint)
-	p.buf = append(digits.Right(p.buf, uint64(f.Number), numberWidth), ' ')
-	numberEnd = len(p.buf) - 1
-	f.clock(p)
-	if timeEnd = len(p.buf) - 1; f.Port != "" {
-		p.buf = append(spelling.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
-	}
-	p.close(Faint)
-	p.buf = append(p.buf, ' ')
-	return numberEnd, timeEnd
-}
-
-func (f *Frame) clock(p *Printer) {
-	switch clock := f.Style.Clock; {
-	case f.Time.IsZero():
-		return
-	case clock == Absolute:
-		p.buf = appendFraction(p.appendDate(append(p.buf, ' '), f.Time, clock), uint32(f.Time.Nanosecond()/1000), 6)
-	case clock == UTC:
-		p.buf = append(appendFraction(p.appendDate(append(p.buf, ' '), f.Time, clock), uint32(f.Time.Nanosecond()/1000), 6), 'Z')
-	default:
-		p.buf = appendSeconds(p.buf, f.Elapsed)
-	}
-	p.buf = append(p.buf, ' ')
 }
 
 // appendEnds appends who sent the frame to whom, or nothing if that is not known at all.

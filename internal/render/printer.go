@@ -49,7 +49,7 @@ func (s Span) Right() Span { s.right = true; return s }
 // Printable returns text with whatever could act on a terminal escaped.
 func Printable(text string) string {
 	for i := range len(text) {
-		if text[i] < ' ' || text[i] >= 0x7f {
+		if text[i]-' ' >= 0x7f-' ' {
 			return string(spelling.AppendPrintable(nil, text))
 		}
 	}
@@ -106,7 +106,10 @@ func (p *Printer) ClearScreen() {
 	}
 }
 
-func (p *Printer) endLine() { p.buf, p.started = append(p.buf, '\n'), true }
+func (p *Printer) endLine() {
+	p.buf = append(p.buf, '\n')
+	p.started = true
+}
 
 func (p *Printer) appendSpan(s Span) {
 	p.open(s.Style)

@@ -1,24 +1,22 @@
 package render
 
-// snippet is a short text that is printed often. Moving it in pieces of a fixed size saves a call for each.
+// snippet is a short text that is printed often. The compiler moves 16 bytes without a call.
 type snippet struct {
-	pieces [][16]byte
-	size   int
+	head [32]byte
+	size int
+	// rest is what does not fit the head.
+	rest []byte
 }
 
 // set reuses the snippet's memory.
 func (s *snippet) set(text []byte) {
-	for s.pieces, s.size = s.pieces[:0], len(text); len(text) > 0; {
-		var piece [16]byte
-		text = text[copy(piece[:], text):]
-		s.pieces = append(s.pieces, piece)
-	}
+	s.size = copy(s.head[:], text)
+	s.rest = append(s.rest[:0], text[s.size:]...)
 }
 
 func (s *snippet) appendTo(b []byte) []byte {
-	end, pieces := len(b)+s.size, s.pieces
-	for i := range pieces {
-		b = append(b, pieces[i][:]...)
+	if b = append(append(b, s.head[:16]...), s.head[16:]...)[:len(b)+s.size]; len(s.rest) > 0 {
+		return append(b, s.rest...)
 	}
-	return b[:end]
+	return b
 }

@@ -30,7 +30,7 @@ type word uint8
 
 func wordWith(offset int) word { return word(min(offset, decode.Size-8)) }
 
-func (w word) in(m *wholeMAD) uint64 { return binary.BigEndian.Uint64(m[w:][:8]) }
+func (w word) in(m *wholeMAD) uint64 { return binary.BigEndian.Uint64(m[w : int(w)+8]) }
 
 type guard struct {
 	word        word

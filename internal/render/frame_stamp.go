@@ -1,0 +1,77 @@
+package render
+
+import (
+	"time"
+
+	"madsh/internal/digits"
+	"madsh/internal/spelling"
+)
+
+const numberWidth = 5
+
+// stamp is the start of a line. The next frames share it, but for the
+// last three digits of their numbers and the fractions of their times.
+type stamp struct {
+	text snippet
+	// thousand and second are the least number and time that it suits. A zero thousand suits none.
+	thousand int
+	second   time.Duration
+	port     string
+	// numberEnd and timeEnd are places in the text.
+	numberEnd, timeEnd int
+}
+
+// stampQuickly is [Frame.stamp], for most frames by mending that of an earlier one.
+func (f *Frame) stampQuickly(p *Printer) {
+	if c := p.frames; c == nil || !c.usesStencils || f.Style.Clock > Delta || f.Time.IsZero() {
+		f.stamp(p)
+		return
+	}
+	s, start := &p.frames.stamp, len(p.buf)
+	units, nanos := uint64(f.Number-s.thousand), uint64(f.Elapsed-s.second)
+	if s.thousand <= 0 || units >= 1000 || nanos >= 1e9 || (s.port != "" || f.Port != "") && s.port != f.Port {
+		f.keepStamp(p, s)
+		return
+	}
+	p.buf = s.text.appendTo(p.buf)
+	digits.PutThree((*[3]byte)(p.buf[start+s.numberEnd-3:]), uint32(units))
+	digits.PutSix((*[6]byte)(p.buf[start+s.timeEnd-6:]), uint32(nanos)/1000)
+}
+
+func (f *Frame) keepStamp(p *Printer, s *stamp) {
+	start := len(p.buf)
+	numberEnd, timeEnd := f.stamp(p)
+	if f.Elapsed >= 0 {
+		s.text.set(p.buf[start:])
+		s.thousand, s.second, s.port = f.Number-f.Number%1000, f.Elapsed.Truncate(time.Second), f.Port
+		s.numberEnd, s.timeEnd = numberEnd-start, timeEnd-start
+	}
+}
+
+// stamp prints the frame's number, its time and its port.
+func (f *Frame) stamp(p *Printer) (numberEnd, timeEnd int) {
+	p.open(Faint)
+	p.buf = append(digits.Right(p.buf, uint64(f.Number), numberWidth), ' ')
+	numberEnd = len(p.buf) - 1
+	f.clock(p)
+	if timeEnd = len(p.buf) - 1; f.Port != "" {
+		p.buf = append(spelling.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
+	}
+	p.close(Faint)
+	p.buf = append(p.buf, ' ')
+	return numberEnd, timeEnd
+}
+
+func (f *Frame) clock(p *Printer) {
+	switch clock := f.Style.Clock; {
+	case f.Time.IsZero():
+		return
+	case clock == Absolute:
+		p.buf = appendFraction(p.appendDate(append(p.buf, ' '), f.Time, clock), uint32(f.Time.Nanosecond()/1000), 6)
+	case clock == UTC:
+		p.buf = append(appendFraction(p.appendDate(append(p.buf, ' '), f.Time, clock), uint32(f.Time.Nanosecond()/1000), 6), 'Z')
+	default:
+		p.buf = appendSeconds(p.buf, f.Elapsed)
+	}
+	p.buf = append(p.buf, ' ')
+}
