@@ -12,20 +12,12 @@ import (
 // maxMoves is how often paths may give one LID to another port before they are no longer believed.
 const maxMoves = 4
 
-// address is a port's LID and GID, with its node's GUID if that is known.
-type address struct {
-	decode.Address
-	node decode.GUID
-}
-
 // addresses learns which LIDs and GIDs go together, and the parts that they play.
 type addresses struct {
 	names *names.Directory
 	rows  *addressFields
 	lids  []lidFacts
 	gids  map[decode.GID]gidFacts
-	// news are the addresses that change a name, of which the directory has not been told.
-	news []address
 }
 
 type lidFacts struct {
@@ -169,17 +161,5 @@ func (a *addresses) add(end decode.Address, node decode.GUID) {
 	} else if node == 0 || !a.setGID(end.GID, gidFacts{node, a.gids[end.GID].roles}) {
 		return
 	}
-	// Only a change of name is worth waiting for the frames that are still being printed.
-	if a.names.LID(end.LID) == a.names.GID(end.GID) && (node == 0 || a.names.GUID(node) == a.names.GID(end.GID)) {
-		a.names.AddAddress(end.LID, end.GID, node)
-	} else {
-		a.news = append(a.news, address{end, node})
-	}
-}
-
-func (a *addresses) commit() {
-	for _, end := range a.news {
-		a.names.AddAddress(end.LID, end.GID, end.node)
-	}
-	a.news = a.news[:0]
+	a.names.AddAddress(end.LID, end.GID, node)
 }

@@ -74,20 +74,19 @@ var known = sync.OnceValue(func() *knownFields {
 	return k
 })
 
-// learn reads a frame, and reports whether there is news for [learner.commit].
-func (l *learner) learn(f *capture.Frame) bool {
+func (l *learner) learn(f *capture.Frame) {
 	if l.latest = nil; f.Direction != 0 {
 		l.addresses.learnSelf(f)
 	}
 	m, k := f.Message, l.rows
 	if f.Attribute == nil || len(f.MAD) < decode.Size || len(m) < decode.HeaderSize {
-		return false
+		return
 	}
 	if m.Class() == decode.ClassSA || m.Class() == decode.ClassCM {
 		l.addresses.learn(f)
 	}
 	if !m.IsResponse() || m.Status() != 0 {
-		return len(l.addresses.news) > 0
+		return
 	}
 	switch f.Attribute {
 	case k.nodeRecord:
@@ -116,7 +115,9 @@ func (l *learner) learn(f *capture.Frame) bool {
 			l.remember(&p.pma, decode.Capabilities{Mask: uint32(number(view.Bytes(), k.pmaMask)), Mask2: uint32(number(view.Bytes(), k.pmaSecondMask))})
 		}
 	}
-	return len(l.news) > 0 || len(l.addresses.news) > 0
+	if len(l.news) > 0 {
+		l.commit()
+	}
 }
 
 // number reads a field that no capability or variant governs.
@@ -193,17 +194,6 @@ func (l *learner) tell(p *place) {
 	}
 }
 
-// renames reports whether the news may change the name of any LID. Most repeats what is known.
-func (l *learner) renames() bool {
-	for _, p := range l.news {
-		name := l.names.GUID(p.node)
-		if p.description != "" && p.description != name || p.lmc != 0 || p.lid != 0 && l.names.LID(p.lid) != name {
-			return true
-		}
-	}
-	return len(l.addresses.news) > 0
-}
-
 // commit gives the news to the directory.
 func (l *learner) commit() {
 	for _, p := range l.news {
@@ -221,7 +211,6 @@ func (l *learner) commit() {
 		}
 	}
 	l.news = l.news[:0]
-	l.addresses.commit()
 }
 
 // describe returns the name at the end of a frame's route, and its sender's capabilities.

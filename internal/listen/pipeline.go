@@ -23,7 +23,7 @@ type Consumer interface {
 	// Take is given each selected frame in order. The frame is good until it returns.
 	Take(*render.Frame) error
 	// Flush finishes with the frames so far. It is called before the pipeline
-	// waits, before names change, before a notice, and at the end.
+	// waits, before a name is replaced, before a notice, and at the end.
 	Flush() error
 }
 
@@ -105,7 +105,9 @@ type run struct {
 
 // Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
 func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
-	r := &run{Pipeline: p, consumer: consumer, learner: newLearner(p.Names)}
+	r := &run{Pipeline: p, consumer: consumer}
+	// Frames that are still being printed need the old names. A consumer keeps its error for the next call.
+	r.learner = newLearner(p.Names.Warning(func() { _ = r.consumer.Flush() }))
 	p.Seen, p.Selected, p.Style.Catalog = 0, 0, p.Catalog
 	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live, Abandoned: r.abandoned}
 	if p.Match != nil && p.Skipped == nil {
@@ -186,15 +188,7 @@ func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error
 	if r.Seen++; r.first.IsZero() {
 		r.first = f.Time
 	}
-	if r.learner.learn(f) {
-		// Frames that are still being printed must not see names from their future.
-		if r.learner.renames() {
-			if err := r.consumer.Flush(); err != nil {
-				return err
-			}
-		}
-		r.learner.commit()
-	}
+	r.learner.learn(f)
 	if r.Match != nil && !r.Match(f) {
 		if r.Skipped != nil {
 			return r.Skipped(f)
@@ -202,6 +196,7 @@ func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error
 		return nil
 	}
 	shown.Node, shown.Capabilities = r.learner.describe(f)
+	shown.NamesVersion = r.Names.Version()
 	if shown.Elapsed = wallclock.Between(r.first, f.Time); r.Style.Clock == render.Delta {
 		shown.Elapsed = r.sinceShown(f.Time)
 	}

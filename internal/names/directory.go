@@ -12,19 +12,22 @@ import (
 	"madsh/decode"
 )
 
-// maxEntries bounds each table, whatever a capture claims. A subnet has at most 49,151 LIDs.
-const maxEntries = 1 << 17
-
 // Directory is safe for concurrent use. A nil Directory knows nothing. The
 // names that it gives are raw text from the fabric: render escapes them.
 type Directory struct {
-	mu       sync.RWMutex
+	*tables
+	beforeReplacing func()
+}
+
+type tables struct {
+	// mu is held too briefly for an RWMutex, whose waiters go to sleep at once.
+	mu       sync.Mutex
 	mapped   map[decode.GUID]string // the user's name map, which wins
-	nodes    map[decode.GUID]string
+	nodes    table[decode.GUID, string]
 	nodeOf   map[decode.GUID]decode.GUID // by port GUID
-	lidOwner map[decode.LID]decode.GUID
-	lidName  map[decode.LID]string // where only the description is known
-	lidPort  map[decode.LID]decode.GUID
+	lidOwner table[decode.LID, decode.GUID]
+	lidName  table[decode.LID, string] // where only the description is known
+	lidPort  table[decode.LID, decode.GUID]
 	portLID  map[decode.GUID]decode.LID
 	gidOwner map[decode.GID]decode.GUID // where a GID has no GUID in it, as on RoCE
 	lidRoles map[decode.LID]Role
@@ -35,12 +38,21 @@ type Directory struct {
 
 // New returns a directory that starts with a name map, which may be nil.
 func New(mapped map[decode.GUID]string) *Directory {
-	return &Directory{
-		lidPort: map[decode.LID]decode.GUID{}, portLID: map[decode.GUID]decode.LID{}, gidOwner: map[decode.GID]decode.GUID{},
+	return &Directory{tables: &tables{
+		mapped: mapped, nodes: table[decode.GUID, string]{}, nodeOf: map[decode.GUID]decode.GUID{},
+		lidOwner: table[decode.LID, decode.GUID]{}, lidName: table[decode.LID, string]{},
+		lidPort: table[decode.LID, decode.GUID]{}, portLID: map[decode.GUID]decode.LID{}, gidOwner: map[decode.GID]decode.GUID{},
 		lidRoles: map[decode.LID]Role{}, gidRoles: map[decode.GID]Role{},
-		mapped: mapped, nodes: map[decode.GUID]string{}, nodeOf: map[decode.GUID]decode.GUID{},
-		lidOwner: map[decode.LID]decode.GUID{}, lidName: map[decode.LID]string{},
+	}}
+}
+
+// Warning returns the same directory for a writer that must act before it replaces
+// anything, since [Directory.StampedLID] can look back past additions alone.
+func (d *Directory) Warning(beforeReplacing func()) *Directory {
+	if d == nil {
+		return nil
 	}
+	return &Directory{d.tables, beforeReplacing}
 }
 
 // Fresh returns a directory with the same name map and nothing learnt, for another fabric.
@@ -54,20 +66,7 @@ func (d *Directory) WithMap(more map[decode.GUID]string) *Directory {
 	return New(mapped)
 }
 
-func put[K, V comparable](d *Directory, table map[K]V, key K, value V) {
-	if old, known := table[key]; known && old != value || !known && len(table) < maxEntries {
-		table[key] = value
-		switch key := any(key).(type) {
-		case decode.LID:
-			d.changes[slotOf(key)].Add(1)
-		case decode.GUID:
-			d.changes[slotOf(key)].Add(1)
-		}
-		d.version.Add(1)
-	}
-}
-
-// Version changes whenever the directory does, so that a reader can cache.
+// Version changes whenever the name of any LID may have, so that a reader can cache.
 func (d *Directory) Version() uint64 {
 	if d == nil {
 		return 0
@@ -91,18 +90,18 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if port != 0 {
-		put(d, d.nodeOf, port, node)
+		putPlain(d.nodeOf, port, node)
 	}
 	for i := range decode.LID(1) << (lmc & 7) {
 		if lid.IsUnicast() && (lid + i).IsUnicast() {
-			if old := d.lidOwner[lid+i]; port != 0 || old != 0 && old != node {
+			if old := d.lidOwner.get(lid + i); port != 0 || old != 0 && old != node {
 				put(d, d.lidPort, lid+i, port)
 			}
 			put(d, d.lidOwner, lid+i, node)
 		}
 	}
 	if port != 0 && lid.IsUnicast() {
-		put(d, d.portLID, port, lid)
+		putPlain(d.portLID, port, lid)
 	}
 }
 
@@ -115,20 +114,20 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 	switch {
 	case !lid.IsUnicast() || port == 0:
 		if node != 0 && !gid.IsZero() {
-			put(d, d.gidOwner, gid, node)
+			putPlain(d.gidOwner, gid, node)
 		}
 		return
 	case node != 0:
-		put(d, d.nodeOf, port, node)
+		putPlain(d.nodeOf, port, node)
 	}
 	// A port may have alias GUIDs, so a strange one does not unseat the owner of a LID.
 	if owner := d.nodeOf[port]; owner != 0 {
 		put(d, d.lidOwner, lid, owner)
 	}
-	if d.nodeOf[port] != 0 || d.lidOwner[lid] == 0 {
+	if d.nodeOf[port] != 0 || d.lidOwner.get(lid) == 0 {
 		put(d, d.lidPort, lid, port)
 	}
-	put(d, d.portLID, port, lid)
+	putPlain(d.portLID, port, lid)
 }
 
 // AddLID records the description of a LID whose GUID is not known.
@@ -145,19 +144,21 @@ func (d *Directory) LID(lid decode.LID) string {
 	if d == nil {
 		return ""
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	return d.nameOfLID(lid)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	name, _ := d.nameOfLID(lid, &past{version: d.version.Load()})
+	return name
 }
 
-func (d *Directory) nameOfLID(lid decode.LID) string {
-	if name := d.name(d.lidOwner[lid]); name != "" {
-		return name
+// nameOfLID also returns the GUIDs that the name depends on.
+func (d *Directory) nameOfLID(lid decode.LID, then *past) (string, [2]decode.GUID) {
+	guids := [...]decode.GUID{getAt(then, d.lidOwner, lid), getAt(then, d.lidPort, lid)}
+	for _, guid := range guids {
+		if name := d.nameAt(guid, then); name != "" {
+			return name, guids
+		}
 	}
-	if name := d.name(d.lidPort[lid]); name != "" {
-		return name
-	}
-	return d.lidName[lid]
+	return getAt(then, d.lidName, lid), guids
 }
 
 // GUID returns the name of a node, or of the node that has a port, or "".
@@ -165,8 +166,8 @@ func (d *Directory) GUID(guid decode.GUID) string {
 	if d == nil {
 		return ""
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return d.guidName(guid)
 }
 
@@ -175,8 +176,8 @@ func (d *Directory) GID(gid decode.GID) string {
 	if d == nil {
 		return ""
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if name := d.guidName(portOf(gid)); name != "" {
 		return name
 	}
@@ -191,20 +192,24 @@ func (d *Directory) guidName(guid decode.GUID) string {
 		return name
 	}
 	lid := d.portLID[guid]
-	if name := d.name(d.lidOwner[lid]); name != "" {
+	if name := d.name(d.lidOwner.get(lid)); name != "" {
 		return name
 	}
-	return d.lidName[lid]
+	return d.lidName.get(lid)
 }
 
 func (d *Directory) name(node decode.GUID) string {
+	return d.nameAt(node, &past{version: d.version.Load()})
+}
+
+func (d *Directory) nameAt(node decode.GUID, then *past) string {
 	if node == 0 {
 		return ""
 	}
 	if name, ok := d.mapped[node]; ok {
 		return name
 	}
-	return d.nodes[node]
+	return getAt(then, d.nodes, node)
 }
 
 // HasMap reports whether a name map is in use, which needs GUIDs to be of use.
@@ -227,8 +232,8 @@ func (d *Directory) All() []string {
 	if d == nil {
 		return nil
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	var all []string
 	for _, name := range d.mapped {
 		all = append(all, name)

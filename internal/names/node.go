@@ -62,10 +62,10 @@ func (d *Directory) HasLID(n Node, lid decode.LID) bool {
 	if d == nil {
 		return false
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	return d.lidRoles[lid]&n.role != 0 || d.hasGUID(n, d.lidPort[lid]) || d.hasGUID(n, d.lidOwner[lid]) ||
-		n.role == 0 && n.isCalled(d.lidName[lid])
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.lidRoles[lid]&n.role != 0 || d.hasGUID(n, d.lidPort.get(lid)) || d.hasGUID(n, d.lidOwner.get(lid)) ||
+		n.role == 0 && n.isCalled(d.lidName.get(lid))
 }
 
 // HasGUID reports whether a node's or a port's GUID is known to be a node's.
@@ -73,8 +73,8 @@ func (d *Directory) HasGUID(n Node, guid decode.GUID) bool {
 	if d == nil {
 		return guid != 0 && guid == n.guid
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return d.hasGUID(n, guid)
 }
 
@@ -86,8 +86,8 @@ func (d *Directory) HasGID(n Node, gid decode.GID) bool {
 	if d == nil {
 		return d.HasGUID(n, gid.GUID())
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return d.gidRoles[gid]&n.role != 0 || d.hasGUID(n, portOf(gid)) || d.hasGUID(n, d.gidOwner[gid])
 }
 
@@ -98,7 +98,7 @@ func (d *Directory) hasGUID(n Node, guid decode.GUID) bool {
 	case n.role != 0:
 		return d.lidRoles[d.portLID[guid]]&n.role != 0
 	case n.IsName():
-		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes[guid]) || n.isCalled(d.nodes[d.nodeOf[guid]])
+		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes.get(guid)) || n.isCalled(d.nodes.get(d.nodeOf[guid]))
 	}
 	return guid == n.guid || guid == portOf(n.gid) || n.guid != 0 && d.nodeOf[guid] == n.guid
 }
@@ -116,8 +116,8 @@ func (d *Directory) Knows(n Node) bool {
 	if d == nil {
 		return false
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	for lid, role := range d.lidRoles {
 		if lid != 0 && role&n.role != 0 {
 			return true
@@ -128,15 +128,20 @@ func (d *Directory) Knows(n Node) bool {
 			return true
 		}
 	}
-	for _, table := range []map[decode.GUID]string{d.mapped, d.nodes} {
-		for _, name := range table {
-			if n.role == 0 && n.isCalled(name) {
-				return true
-			}
+	if n.role != 0 {
+		return false
+	}
+	for _, name := range d.mapped {
+		if n.isCalled(name) {
+			return true
 		}
 	}
-	for _, name := range d.lidName {
-		if n.role == 0 && n.isCalled(name) {
+	return hasName(d.nodes, n) || hasName(d.lidName, n)
+}
+
+func hasName[K decode.LID | decode.GUID](t table[K, string], n Node) bool {
+	for _, name := range t {
+		if n.isCalled(name.value) {
 			return true
 		}
 	}
@@ -148,9 +153,9 @@ func (d *Directory) AddRole(address decode.Address, role Role) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if address.LID.IsUnicast() {
-		put(d, d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
+		putPlain(d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
 	}
 	if !address.GID.IsZero() {
-		put(d, d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
+		putPlain(d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
 	}
 }

@@ -17,16 +17,21 @@ type Stamp struct {
 	changes uint32
 }
 
-// StampedLID is [Directory.LID] for a reader that caches.
-func (d *Directory) StampedLID(lid decode.LID) (string, Stamp) {
+// StampedLID is [Directory.LID] for a reader that caches, and may lag behind a writer.
+// It leaves out what was added after a version.
+func (d *Directory) StampedLID(lid decode.LID, version uint64) (string, Stamp) {
 	if d == nil {
 		return "", Stamp{}
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	stamp := Stamp{slots: [3]uint16{slotOf(lid), slotOf(d.lidOwner[lid]), slotOf(d.lidPort[lid])}}
-	stamp.changes = d.changesIn(stamp.slots)
-	return d.nameOfLID(lid), stamp
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	then := past{version: version}
+	name, guids := d.nameOfLID(lid, &then)
+	stamp := Stamp{slots: [3]uint16{slotOf(lid), slotOf(guids[0]), slotOf(guids[1])}}
+	if stamp.changes = d.changesIn(stamp.slots); then.isOutdated {
+		stamp.changes--
+	}
+	return name, stamp
 }
 
 // Holds reports whether the name that came with a stamp is sure to be the same.

@@ -15,18 +15,8 @@ func TestANameIsTheSameWhileItsStampHolds(t *testing.T) {
 			d = New(nil)
 		}
 		asked := decode.LID(random.IntN(6))
-		name, stamp := d.StampedLID(asked)
-		lid, node, port := decode.LID(random.IntN(6)), decode.GUID(random.IntN(6)), decode.GUID(random.IntN(9))
-		switch random.IntN(4) {
-		case 0:
-			d.AddNode(node, strconv.Itoa(i))
-		case 1:
-			d.AddPort(node, port, lid, uint8(random.IntN(2)))
-		case 2:
-			d.AddAddress(lid, decode.NewGID(0xfe80<<48, port), node)
-		default:
-			d.AddLID(lid, strconv.Itoa(i))
-		}
+		name, stamp := d.StampedLID(asked, d.Version())
+		addAnything(random, d, i)
 		if d.Holds(stamp) {
 			if held++; d.LID(asked) != name {
 				t.Fatalf("step %d: LID %d went from %q to %q, and its stamp holds", i, asked, name, d.LID(asked))
@@ -35,5 +25,50 @@ func TestANameIsTheSameWhileItsStampHolds(t *testing.T) {
 	}
 	if held < 2500 {
 		t.Errorf("only %d stamps held", held)
+	}
+}
+
+func TestALaggingReaderSeesTheNamesOfItsVersion(t *testing.T) {
+	random, lagged := rand.New(rand.NewPCG(1, 2)), 0
+	for range 300 {
+		d, then := New(nil), map[uint64][6]string{}
+		writer := d.Warning(func() { clear(then) })
+		for i := range 20 {
+			var now [6]string
+			for lid := range now {
+				now[lid] = d.LID(decode.LID(lid))
+			}
+			then[d.Version()] = now
+			addAnything(random, writer, i)
+			for version, want := range then {
+				for lid := range want {
+					name, stamp := d.StampedLID(decode.LID(lid), version)
+					isOld := name != d.LID(decode.LID(lid))
+					if isOld {
+						lagged++
+					}
+					if name != want[lid] || isOld && d.Holds(stamp) {
+						t.Fatalf("LID %d was %q, and not %q; its stamp holds: %t", lid, want[lid], name, d.Holds(stamp))
+					}
+				}
+			}
+		}
+	}
+	if lagged < 1000 {
+		t.Errorf("only %d names had changed", lagged)
+	}
+}
+
+func addAnything(random *rand.Rand, d *Directory, number int) {
+	lid, node, port := decode.LID(random.IntN(6)), decode.GUID(random.IntN(6)), decode.GUID(random.IntN(9))
+	switch random.IntN(4) {
+	case 0:
+		d.AddNode(node, strconv.Itoa(number))
+	case 1:
+		d.AddPort(node, port, lid, uint8(random.IntN(2)))
+	case 2:
+		d.AddAddress(lid, decode.NewGID(0xfe80<<48, port), node)
+	default:
+		d.AddLID(lid, strconv.Itoa(number))
 	}
 }

@@ -39,6 +39,8 @@ type Frame struct {
 	Node string
 	// Capabilities are those of the port or agent that sent the frame, if known.
 	Capabilities *decode.Capabilities
+	// NamesVersion keeps a [FrameWriter] from showing names that later frames have taught.
+	NamesVersion uint64
 }
 
 // Text prints the frame's line, and below it as much as its style asks for.

@@ -11,12 +11,14 @@ type frameCache struct {
 	// recentPlans saves most lookups in plans.
 	recentPlans [128]*plan
 	directory   *names.Directory
-	names       [256]*lidPage
-	second      int64
-	secondClock Clock
-	secondText  []byte
-	keyLines    [32]keyLines
-	stamp       stamp
+	// namesVersion is that of the frame that a [FrameWriter] is printing, plus one. Zero means the latest.
+	namesVersion uint64
+	names        [256]*lidPage
+	second       int64
+	secondClock  Clock
+	secondText   []byte
+	keyLines     [32]keyLines
+	stamp        stamp
 
 	// usesStencils is false in a printer that may not live long enough for them to pay.
 	usesStencils     bool
@@ -74,10 +76,10 @@ type lidPage struct {
 // appendLID appends a LID with its name.
 func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
 	var n *namedLID
-	if c := p.frames; c != nil && c.directory == p.Names && c.names[lid>>8] != nil {
+	if c := p.frames; c != nil && c.namesVersion != 0 && c.names[lid>>8] != nil {
 		n = &c.names[lid>>8].named[lid&0xff]
 	}
-	if n == nil || n.version != p.Names.Version()+1 {
+	if n == nil || n.version != p.frames.namesVersion {
 		n = p.namedLID(lid)
 	}
 	if n.size > 32 {
@@ -94,12 +96,15 @@ func (p *Printer) namedLID(lid decode.LID) *namedLID {
 	if c.names[lid>>8] == nil {
 		c.names[lid>>8] = new(lidPage)
 	}
-	n, version := &c.names[lid>>8].named[lid&0xff], p.Names.Version()+1
+	n, version := &c.names[lid>>8].named[lid&0xff], c.namesVersion
+	if version == 0 {
+		version = p.Names.Version() + 1
+	}
 	if n.version == version {
 		return n
 	}
 	if n.version == 0 || !p.Names.Holds(n.stamp) {
-		name, stamp := p.Names.StampedLID(lid)
+		name, stamp := p.Names.StampedLID(lid, version-1)
 		name = Printable(name)
 		c.names[lid>>8].names[lid&0xff], n.stamp, n.isCut = name, stamp, len(name) > longestName
 		var room [64]byte

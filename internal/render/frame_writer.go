@@ -21,7 +21,7 @@ func (o *Output) NewFrameWriter(directory *names.Directory) *FrameWriter {
 
 // Add formats a frame.
 func (w *FrameWriter) Add(f *Frame) {
-	w.printer.frames.method = f.MAD.Method()
+	w.printer.frames.method, w.printer.frames.namesVersion = f.MAD.Method(), f.NamesVersion+1
 	switch w.output.format {
 	case JSON:
 		f.json(&w.printer)

@@ -71,6 +71,7 @@ func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
 					node := decode.GUID(1 + random.IntN(4))
 					directory.AddPort(node, node+8, decode.LID(random.IntN(4)), 0)
 					directory.AddNode(node, fmt.Sprintf("node\t%0*d", random.IntN(30), node))
+					f.NamesVersion = directory.Version()
 
 					plain := &FrameWriter{output: output, printer: Printer{Names: directory, Color: writer.printer.Color}}
 					plain.printer.cache()
