@@ -17,6 +17,9 @@ const (
 	mostWorkers = 8
 	// mostChosenBytes bounds the messages, and so the text, that wait in a worker.
 	mostChosenBytes = 512 << 10
+	// ballast is memory that is never touched. It puts the next collection off until a small heap
+	// has taken in a fabric's names: busy workers leave a collection no core, and it slows their stores.
+	ballast = 8 << 20
 )
 
 // crew prints a file on all cores. Each worker takes a batch through every step:
@@ -37,6 +40,7 @@ type crew struct {
 
 func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *printer) error {
 	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, workers: 1, selecting: turns.New(), writing: turns.New()}
+	defer runtime.KeepAlive(make([]byte, ballast))
 	c.work()
 	c.working.Wait()
 	r.consumer = p

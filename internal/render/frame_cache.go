@@ -1,6 +1,8 @@
 package render
 
 import (
+	"bytes"
+
 	"madsh/decode"
 	"madsh/internal/names"
 )
@@ -14,11 +16,13 @@ type frameCache struct {
 	// namesVersion is that of the frame that a [FrameWriter] is printing, plus one. Zero means the latest.
 	namesVersion uint64
 	names        [256]*lidPage
-	second       int64
-	secondClock  Clock
-	secondText   []byte
-	keyLines     [32]keyLines
-	stamp        stamp
+	// cutNames are the printable names that are too long for a namedLID.
+	cutNames    map[decode.LID]string
+	second      int64
+	secondClock Clock
+	secondText  []byte
+	keyLines    [32]keyLines
+	stamp       stamp
 
 	// usesStencils is false in a printer that may not live long enough for them to pay.
 	usesStencils     bool
@@ -33,7 +37,7 @@ type frameCache struct {
 }
 
 func newFrameCache(directory *names.Directory) *frameCache {
-	return &frameCache{plans: map[*decode.Layout]*plan{}, directory: directory}
+	return &frameCache{plans: map[*decode.Layout]*plan{}, directory: directory, cutNames: map[decode.LID]string{}}
 }
 
 func (p *Printer) cache() *frameCache {
@@ -67,17 +71,14 @@ type namedLID struct {
 	_     [6]byte
 }
 
-type lidPage struct {
-	named [256]namedLID
-	// names are whole, and printable.
-	names [256]string
-}
+// lidPage has no pointers, since the allocator would put a header before it, and its entries across cache lines.
+type lidPage [256]namedLID
 
 // appendLID appends a LID with its name.
 func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
 	var n *namedLID
 	if c := p.frames; c != nil && c.namesVersion != 0 && c.names[lid>>8] != nil {
-		n = &c.names[lid>>8].named[lid&0xff]
+		n = &c.names[lid>>8][lid&0xff]
 	}
 	if n == nil || n.version != p.frames.namesVersion {
 		n = p.namedLID(lid)
@@ -96,7 +97,7 @@ func (p *Printer) namedLID(lid decode.LID) *namedLID {
 	if c.names[lid>>8] == nil {
 		c.names[lid>>8] = new(lidPage)
 	}
-	n, version := &c.names[lid>>8].named[lid&0xff], c.namesVersion
+	n, version := &c.names[lid>>8][lid&0xff], c.namesVersion
 	if version == 0 {
 		version = p.Names.Version() + 1
 	}
@@ -106,7 +107,9 @@ func (p *Printer) namedLID(lid decode.LID) *namedLID {
 	if n.version == 0 || !p.Names.Holds(n.stamp) {
 		name, stamp := p.Names.StampedLID(lid, version-1)
 		name = Printable(name)
-		c.names[lid>>8].names[lid&0xff], n.stamp, n.isCut = name, stamp, len(name) > longestName
+		if n.stamp, n.isCut = stamp, len(name) > longestName; n.isCut {
+			c.cutNames[lid] = name
+		}
 		var room [64]byte
 		text := appendName(appendUint(room[:0], lid), name)
 		if lid.IsMulticast() || lid == decode.PermissiveLID {
@@ -118,11 +121,17 @@ func (p *Printer) namedLID(lid decode.LID) *namedLID {
 	return n
 }
 
-// lidName returns the name of a LID's node, made printable, or "".
-func (p *Printer) lidName(lid decode.LID) string {
+// appendLIDName appends the whole name of a LID's node in brackets, if it has one.
+func (p *Printer) appendLIDName(b []byte, lid decode.LID) []byte {
 	if p.Names.Version() == 0 {
-		return ""
+		return b
 	}
-	p.namedLID(lid)
-	return p.frames.names[lid>>8].names[lid&0xff]
+	n := p.namedLID(lid)
+	if n.isCut {
+		return append(append(append(b, " ("...), p.frames.cutNames[lid]...), ')')
+	}
+	if at := bytes.IndexByte(n.text[:n.size], ' '); at >= 0 {
+		return append(b, n.text[at:n.size]...)
+	}
+	return b
 }

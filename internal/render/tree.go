@@ -124,9 +124,7 @@ func (t *tree) list(v decode.Value, indent int) {
 			b = append(b, ' ')
 		}
 		if b = appendPositions(b, first+i, first+end-1); isByLID && end == i+1 {
-			if name := t.p.lidName(decode.LID(first + i)); name != "" {
-				b = append(append(append(b, " ("...), name...), ')')
-			}
+			b = t.p.appendLIDName(b, decode.LID(first+i))
 		}
 		t.p.buf = appendSpaces(b, max(t.column-(len(b)-len(t.p.buf)), 2))
 		if f := v.Field(); f.Kind() == decode.KindNumber || f.Kind() == decode.KindEnum {
@@ -203,9 +201,7 @@ func (p *Printer) appendValue(v decode.Value) {
 func (p *Printer) appendNamed(b []byte, v decode.Value) []byte {
 	b = v.AppendText(b)
 	if v.Field().Kind() == decode.KindLID && !v.IsList() {
-		if name := p.lidName(decode.LID(v.Uint())); name != "" {
-			b = append(append(append(b, " ("...), name...), ')')
-		}
+		return p.appendLIDName(b, decode.LID(v.Uint()))
 	}
 	return b
 }
