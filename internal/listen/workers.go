@@ -55,11 +55,7 @@ func (c *crew) work() {
 		c.selecting.Await(w.batch.Number())
 		more = w.choose(err)
 		c.selecting.Pass()
-		// The output keeps its error for the printer's last flush.
-		if w.Flush() != nil {
-			c.failed.Store(true)
-		}
-		c.writing.Pass()
+		w.print()
 	}
 }
 
@@ -70,8 +66,10 @@ type worker struct {
 	chosen      []render.Frame
 	chosenBytes int
 	writer      *render.FrameWriter
-	frame       render.Frame
-	style       render.FrameStyle
+	// asideUntil is the batch after the last whose text was set aside.
+	asideUntil int
+	frame      render.Frame
+	style      render.FrameStyle
 }
 
 // choose selects from the batch, which came with an error if it is the last. It is false when no more are wanted.
@@ -108,12 +106,31 @@ func (w *worker) keep(f *render.Frame) error {
 	return w.writer.Write(f)
 }
 
-// Flush writes the frames chosen so far, after those of all earlier batches.
-func (w *worker) Flush() error {
+func (w *worker) format() {
 	for i := range w.chosen {
 		w.writer.Add(&w.chosen[i])
 	}
 	w.chosen, w.chosenBytes = w.chosen[:0], 0
+}
+
+// Flush writes the frames chosen so far, after those of all earlier batches.
+func (w *worker) Flush() error {
+	w.format()
 	w.writing.Await(w.batch.Number())
 	return w.writer.Commit()
+}
+
+// print ends the work on a batch. Cores differ in speed, so the text may be left for a slower worker to write.
+func (w *worker) print() {
+	w.format()
+	commit, number := w.writer.Commit, w.batch.Number()
+	if w.writing.Await(w.asideUntil); !w.writing.HasCome(number) {
+		commit, w.asideUntil = w.writer.SetAside(), number+1
+	}
+	w.writing.Leave(number, func() {
+		// The output keeps its error for the printer's last flush.
+		if commit() != nil {
+			w.failed.Store(true)
+		}
+	})
 }

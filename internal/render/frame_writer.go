@@ -6,10 +6,11 @@ import "madsh/internal/names"
 const spillAt = 1 << 20
 
 // FrameWriter formats frames for an [Output], in memory of its own, so that
-// several can work at once. Only Write and Commit touch the output.
+// several can work at once. Only writing and committing touch the output.
 type FrameWriter struct {
 	output  *Output
 	printer Printer
+	aside   []byte
 }
 
 // NewFrameWriter returns a writer that takes its names from a directory.
@@ -55,8 +56,20 @@ func (p *Printer) spill() {
 
 // Commit writes what has been formatted.
 func (w *FrameWriter) Commit() error {
-	o, text := w.output, w.printer.buf
+	text := w.printer.buf
 	w.printer.buf = text[:0]
+	return w.output.writeFrames(text)
+}
+
+// SetAside returns a Commit of what has been formatted, which another goroutine may call while the writer
+// goes on. That call must have ended before the next SetAside.
+func (w *FrameWriter) SetAside() (commit func() error) {
+	text := w.printer.buf
+	w.printer.buf, w.aside = w.aside[:0], text
+	return func() error { return w.output.writeFrames(text) }
+}
+
+func (o *Output) writeFrames(text []byte) error {
 	if len(text) == 0 {
 		return o.err
 	}
