@@ -21,7 +21,7 @@ type Batch struct {
 	store []byte
 	// frames are those that the stream has let go, and copies those of them that it held over from earlier batches.
 	frames, copies []*keptFrame
-	buffer         []byte
+	buffer         *[bufferSize]byte
 	abandoned      func(*Frame)
 }
 
@@ -50,7 +50,7 @@ func (b *Batch) Frames() iter.Seq[*Frame] {
 // reads while another pairs, and a frame stays in the cache of the core that read it.
 func (s *Stream) NextBatch(b *Batch) error {
 	if b.read == nil || cap(b.store) > 2*batchBytes {
-		b.read, b.store, b.frames, b.buffer = make([]keptFrame, batchFrames), nil, nil, make([]byte, bufferSize)
+		b.read, b.store, b.frames, b.buffer = make([]keptFrame, batchFrames), nil, nil, new([bufferSize]byte)
 	}
 	b.read, b.store, b.frames, b.abandoned = b.read[:0], b.store[:0], b.frames[:0], s.abandoned
 
@@ -89,17 +89,22 @@ func (s *Stream) NextBatch(b *Batch) error {
 
 func (b *Batch) readFrom(source Source) error {
 	if reader, ok := source.(interface{ UseBuffer([]byte) }); ok {
-		reader.UseBuffer(b.buffer)
+		reader.UseBuffer(b.buffer[:])
 	}
-	room := b.read[:batchFrames]
-	for i := 0; i < len(room) && len(b.store) < batchBytes; i++ {
-		f := &room[i].Frame
+	b.read = b.read[:batchFrames]
+	for i := range b.read {
+		f := &b.read[i].Frame
 		*f = Frame{}
 		if err := source.Next(f); err != nil {
+			b.read = b.read[:i]
 			return err
 		}
-		if b.read = b.read[:i+1]; !b.holds(f.MAD) || !b.holds(f.Record.Data) || !b.holds(f.Record.Comment) {
-			b.store = f.ownPacket(b.store)
+		if b.holds(f.MAD) && b.holds(f.Record.Data) && b.holds(f.Record.Comment) {
+			continue
+		}
+		if b.store = f.ownPacket(b.store); len(b.store) >= batchBytes {
+			b.read = b.read[:i+1]
+			break
 		}
 	}
 	return nil
@@ -107,7 +112,7 @@ func (b *Batch) readFrom(source Source) error {
 
 // holds reports whether bytes, if there are any, lie in the batch's buffer and so need no copy.
 func (b *Batch) holds(data []byte) bool {
-	return len(data) == 0 || uintptr(unsafe.Pointer(&data[0]))-uintptr(unsafe.Pointer(&b.buffer[0])) < bufferSize
+	return len(data) == 0 || uintptr(unsafe.Pointer(&data[0]))-uintptr(unsafe.Pointer(b.buffer)) < bufferSize
 }
 
 // release moves the frames that need wait no longer to a batch.

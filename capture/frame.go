@@ -98,11 +98,10 @@ func (f *Frame) IsTable() bool {
 	return f.Attribute != nil && f.Message.IsTable() && !isRedirect(f.Message)
 }
 
+const rmppFlagsAt = 26
+
 // mayBeRMPP is a quick look at the Active flag, which rules most MADs out.
-func mayBeRMPP(m decode.MAD) bool {
-	const flagsAt = 26
-	return len(m) > flagsAt && m[flagsAt]&1 != 0
-}
+func mayBeRMPP(m decode.MAD) bool { return len(m) > rmppFlagsAt && m[rmppFlagsAt]&1 != 0 }
 
 func isControlMAD(m decode.MAD) bool { return mayBeRMPP(m) && isControl(m.RMPP()) }
 

@@ -10,52 +10,56 @@ import (
 type kind struct {
 	// header is the MAD's versions, class, method, status and attribute ID.
 	header uint64
-	// isOrdinary is false if the header does not settle the rest, or more than pairing is to be done.
-	isOrdinary    bool
-	mayBeSegment  bool
-	asks, answers bool
+	// attribute is nil if the header does not settle it, or more than pairing is to be done.
 	attribute     *decode.Attribute
+	asks, answers bool
+	// rmppActive is the flag that makes a MAD part of a transfer, in a class that has it.
+	rmppActive byte
 }
 
 const kindBits = 8
 
-// takeOrdinary does what [Stream.examine] would, for most frames. It is false for the others.
-func (s *Stream) takeOrdinary(f *Frame) bool {
-	const goldenRatio = 0x9e3779b97f4a7c15
+// take fills in the rest of a frame that the source has given.
+func (s *Stream) take(f *Frame) {
+	s.clock.set(f.Time)
+	if e := s.reassembly.open.oldest(); e != nil && s.clock.mayBeOver(&e.value.latest) {
+		s.reassembly.expire(&s.clock)
+	}
 	m := f.MAD
 	if len(m) != decode.Size || f.Err != nil {
-		return false
+		s.takeAny(f)
+		return
 	}
+	const goldenRatio = 0x9e3779b97f4a7c15
 	header := binary.LittleEndian.Uint64(m)<<16 | uint64(m.AttrID())
 	k := &s.kinds[header*goldenRatio>>(64-kindBits)]
 	if k.header != header {
-		*k = s.kindOf(f, header)
+		*k = s.kindOf(m, header)
 	}
-	if !k.isOrdinary || k.mayBeSegment && mayBeRMPP(m) {
-		return false
+	if k.attribute == nil || m[rmppFlagsAt]&k.rmppActive != 0 {
+		s.takeAny(f)
+		return
 	}
-	f.Attribute, f.Message = k.attribute.Variant(m), m
-	if k.answers {
+	if f.Attribute, f.Message = k.attribute.Variant(m), m; k.answers {
 		s.pairing.answer(f)
 	}
 	if k.asks {
 		s.pairing.ask(f)
 	}
-	return true
 }
 
-func (s *Stream) kindOf(f *Frame, header uint64) kind {
-	m, k := f.MAD, kind{header: header}
-	switch m.Class() {
-	case decode.ClassSMP, decode.ClassDirectedSMP, decode.ClassSA, decode.ClassPMA, decode.ClassCM, decode.ClassCC:
-		k.mayBeSegment = m.Class() == decode.ClassSA
-		if k.isOrdinary = s.catalog.Of(m) != nil && !m.IsTable() && !isRedirect(m); k.isOrdinary {
-			k.attribute = s.catalog.ByID(m.Class(), m.AttrID())
-		}
-		if s.pairs(m.Class()) {
-			k.asks, k.answers = partsByHeader(m)
-		}
-	default:
+func (s *Stream) kindOf(m decode.MAD, header uint64) kind {
+	k, class := kind{header: header}, m.Class()
+	// In other classes, the modifier or the vendor may count too.
+	isKnown := class.IsSMP() || class == decode.ClassSA || class == decode.ClassPMA || class == decode.ClassCM || class == decode.ClassCC
+	if !isKnown || s.catalog.Of(m) == nil || m.IsTable() || isRedirect(m) {
+		return k
+	}
+	if k.attribute = s.catalog.ByID(class, m.AttrID()); class == decode.ClassSA {
+		k.rmppActive = 1
+	}
+	if s.pairs(class) {
+		k.asks, k.answers = partsByHeader(m)
 	}
 	return k
 }

@@ -146,15 +146,8 @@ func (s *Stream) end(err error) {
 	s.pairing.finish(s.clock.now)
 }
 
-// take fills in the rest of a frame that the source has given.
-func (s *Stream) take(f *Frame) {
-	s.clock.set(f.Time)
-	if e := s.reassembly.open.oldest(); e != nil && s.clock.mayBeOver(&e.value.latest) {
-		s.reassembly.expire(&s.clock)
-	}
-	if s.takeOrdinary(f) {
-		return
-	}
+// takeAny is the long way of [Stream.take].
+func (s *Stream) takeAny(f *Frame) {
 	given := f.Err
 	f.Err = nil
 	if s.examine(f); given != nil {

@@ -63,20 +63,7 @@ type redirect struct {
 // Deframe fills in the packet if the record holds a MAD, which then shares the
 // record's bytes. The MAD is short if the record was snapped.
 func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
-	if !deframeLocal(r, p) {
-		if verdict := d.deframeAny(r, p); verdict != IsMAD {
-			return verdict
-		}
-	}
-	if m := p.MAD; m.Status()&decode.StatusRedirect != 0 || m.AttrID() == attrClassPortInfo {
-		d.noteRedirect(p)
-	}
-	return IsMAD
-}
-
-// deframeLocal is a short cut for nearly all that ibdump records: a whole MAD with no
-// global header, whose offsets are then fixed. It is false for anything else.
-func deframeLocal(r *Record, p *decode.Packet) bool {
+	// Nearly all that ibdump records is a whole MAD with no global header, whose offsets are then fixed.
 	const (
 		lrhAt, bthAt, dethAt = erfHeaderSize, erfHeaderSize + lrhSize, erfHeaderSize + lrhSize + bthSize
 		start, end           = dethAt + dethSize, dethAt + dethSize + decode.Size
@@ -84,18 +71,19 @@ func deframeLocal(r *Record, p *decode.Packet) bool {
 	)
 	data, be := r.Data, binary.BigEndian
 	if r.Link != LinkERF || len(data) < end {
-		return false
+		return d.deframeAny(r, p)
 	}
-	lrh, bth, deth := data[lrhAt:bthAt], data[bthAt:dethAt], data[dethAt:start]
+	lrh, bth, deth, m := data[lrhAt:bthAt], data[bthAt:dethAt], data[dethAt:start], decode.MAD(data[start:end:end])
 	qp := decode.QPN(be.Uint32(bth[4:]) & qpMask)
-	if data[8] != erfInfiniBand || lrh[1]&3 != nextIsBTH || be.Uint16(lrh[4:]) != words || bth[0] != opcodeUDSend || bth[1]>>4&3 != 0 || qp > 1 {
-		return false
+	if data[8] != erfInfiniBand || lrh[1]&3 != nextIsBTH || be.Uint16(lrh[4:]) != words ||
+		bth[0] != opcodeUDSend || bth[1]>>4&3 != 0 || qp > 1 || mayRedirect(m) {
+		return d.deframeAny(r, p)
 	}
-	p.Time, p.Port, p.Direction, p.MAD = r.Time, r.Port, r.Direction, data[start:end:end]
 	p.Src.LID, p.Src.QP, p.Src.GID = decode.LID(be.Uint16(lrh[6:])), decode.QPN(be.Uint32(deth[4:])&qpMask), decode.GID{}
 	p.Dst.LID, p.Dst.QP, p.Dst.GID = decode.LID(be.Uint16(lrh[2:])), qp, decode.GID{}
-	p.SL, p.PKey, p.QKey = lrh[1]>>4, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(deth))
-	return true
+	p.SL, p.Direction, p.PKey, p.QKey = lrh[1]>>4, r.Direction, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(deth))
+	p.Time, p.Port, p.MAD = r.Time, r.Port, m
+	return IsMAD
 }
 
 func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
@@ -141,7 +129,9 @@ func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 		setGID(&p.Dst.GID, destination)
 	}
 	p.SL, p.PKey, p.QKey = sl, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(bth[bthSize:]))
-	p.MAD = data[start:end:end]
+	if p.MAD = data[start:end:end]; mayRedirect(p.MAD) {
+		d.noteRedirect(p)
+	}
 	return IsMAD
 }
 
@@ -152,7 +142,11 @@ func setGID(gid *decode.GID, address []byte) {
 	copy(gid[len(gid)-len(address):], address)
 }
 
-const attrClassPortInfo = 1
+// mayRedirect takes a MAD of at least [shortestMAD] bytes.
+func mayRedirect(m decode.MAD) bool {
+	const classPortInfo = 1
+	return decode.Status(m[5])&decode.StatusRedirect != 0 || binary.BigEndian.Uint16(m[16:]) == classPortInfo
+}
 
 // noteRedirect reads the ClassPortInfo that a response carries, whether it was
 // asked for or came in place of another attribute.

@@ -53,8 +53,10 @@ type container interface {
 // Reader gives the records of a capture. It reads in large pieces and
 // allocates nothing for each record, yet never waits for more than the next one.
 type Reader struct {
-	in         *input
-	format     container
+	in     *input
+	format container
+	// isIbdump marks classic pcap as ibdump writes it, for which [Reader.Next] has a short cut.
+	isIbdump   bool
 	neverWaits bool
 	packets    int
 	err        error
@@ -128,6 +130,18 @@ func foreignFormat(head []byte) string {
 func (r *Reader) Next(record *Record) error {
 	if r.err != nil {
 		return r.err
+	}
+	if in := r.in; r.isIbdump && len(in.unread) >= classicRecordHeaderSize+erfHeaderSize {
+		const start = classicRecordHeaderSize
+		unread, le := in.unread, binary.LittleEndian
+		size := int(le.Uint32(unread[8:12]))
+		if end := start + size; end > start+erfHeaderSize && end < len(unread) && size <= maxRecord && le.Uint64(unread[start:]) != 0 {
+			r.packets++
+			in.unread = unread[end:]
+			record.Number, record.Length, record.Link, record.Direction = r.packets, max(size, int(le.Uint32(unread[12:16]))), LinkERF, 0
+			record.Time, record.Data, record.Port, record.Comment = erfTime(unread[start:]), unread[start:end:end], "", nil
+			return nil
+		}
 	}
 	if err := r.format.next(r, record); err != nil {
 		r.err = err

@@ -66,7 +66,7 @@ func (a *addresses) learnSelf(f *capture.Frame) {
 // learn reads a message of the SA or the CM.
 func (a *addresses) learn(f *capture.Frame) {
 	m := f.Message
-	if a.names == nil || len(m) < decode.HeaderSize {
+	if a.names == nil {
 		return
 	}
 	if m.Class() == decode.ClassSA && m.Method() != decode.MethodReport && m.Method() != decode.MethodReportResp {

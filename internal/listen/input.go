@@ -64,13 +64,6 @@ func Open(ctx context.Context, words []string, options InputOptions) (*Input, er
 	return in, nil
 }
 
-// UseBuffer is [capture.File.UseBuffer], if the input is one capture.
-func (in *Input) UseBuffer(buffer []byte) {
-	if len(in.files) == 1 && in.files[0].capture != nil {
-		in.files[0].capture.UseBuffer(buffer)
-	}
-}
-
 // label names a file among others, as shortly as tells it from them.
 func label(path string, all []string) string {
 	for _, other := range all {
@@ -229,6 +222,13 @@ func (file *inputFile) Next(f *capture.Frame) error {
 		f.Port = file.portName(f.Port)
 	}
 	return nil
+}
+
+// UseBuffer is [capture.File.UseBuffer], if the file is a capture.
+func (file *inputFile) UseBuffer(buffer []byte) {
+	if file.capture != nil {
+		file.capture.UseBuffer(buffer)
+	}
 }
 
 // portName tells the ports of different hosts apart.

@@ -82,38 +82,47 @@ func (l *learner) learn(f *capture.Frame) {
 	if f.Attribute == nil || len(f.MAD) < decode.Size || len(m) < decode.HeaderSize {
 		return
 	}
-	if m.Class() == decode.ClassSA || m.Class() == decode.ClassCM {
-		l.addresses.learn(f)
+	switch a := f.Attribute; {
+	case a.Class() == decode.ClassSA || a.Class() == decode.ClassCM:
+		if l.addresses.learn(f); a == k.nodeRecord && isSuccess(m) {
+			l.nodeRecords(m)
+		}
+	case (a == k.portInfo || a == k.nodeInfo || a == k.description || a == k.pmaClass) && isSuccess(m):
+		l.answer(f)
 	}
-	if !m.IsResponse() || m.Status() != 0 {
+}
+
+func isSuccess(m decode.MAD) bool { return m.IsResponse() && m.Status() == 0 }
+
+func (l *learner) nodeRecords(m decode.MAD) {
+	k := l.rows
+	records := k.nodeRecord.Records(m)
+	for i := range records.Len() {
+		record := records.At(i).Bytes()
+		if p := l.atLID(decode.LID(number(record, k.recordLID)), true); p != nil && len(record) >= k.nodeRecord.Size() {
+			l.nodeInfo(p, record[k.recordInfo.Offset()/8:])
+			l.description(p, record[k.recordDescription.Offset()/8:])
+		}
+	}
+	l.commit()
+}
+
+// answer reads what a node says of itself.
+func (l *learner) answer(f *capture.Frame) {
+	p := l.farEnd(f, true)
+	if l.latest = p; p == nil {
 		return
 	}
-	switch f.Attribute {
-	case k.nodeRecord:
-		records := k.nodeRecord.Records(m)
-		for i := range records.Len() {
-			record := records.At(i).Bytes()
-			if p := l.atLID(decode.LID(number(record, k.recordLID)), true); p != nil && len(record) >= k.nodeRecord.Size() {
-				l.nodeInfo(p, record[k.recordInfo.Offset()/8:])
-				l.description(p, record[k.recordDescription.Offset()/8:])
-			}
-		}
-	case k.nodeInfo, k.description, k.portInfo, k.pmaClass:
-		p := l.farEnd(f, true)
-		if l.latest = p; p == nil {
-			break
-		}
-		switch view := f.Attribute.View(m); f.Attribute {
-		case k.nodeInfo:
-			l.nodeInfo(p, view.Bytes())
-		case k.description:
-			l.description(p, view.Bytes())
-		case k.portInfo:
-			l.portInfo(p, view, uint8(m.Modifier()), m.Class() == decode.ClassDirectedSMP)
-		default:
-			l.knowsPMAs = true
-			l.remember(&p.pma, decode.Capabilities{Mask: uint32(number(view.Bytes(), k.pmaMask)), Mask2: uint32(number(view.Bytes(), k.pmaSecondMask))})
-		}
+	switch k, data := l.rows, f.Message[f.Attribute.Start():]; f.Attribute {
+	case k.nodeInfo:
+		l.nodeInfo(p, data)
+	case k.description:
+		l.description(p, data)
+	case k.portInfo:
+		l.portInfo(p, data, uint8(f.MAD.Modifier()), f.MAD.Class() == decode.ClassDirectedSMP)
+	default:
+		l.knowsPMAs = true
+		l.remember(&p.pma, decode.Capabilities{Mask: uint32(number(data, k.pmaMask)), Mask2: uint32(number(data, k.pmaSecondMask))})
 	}
 	if len(l.news) > 0 {
 		l.commit()
@@ -171,15 +180,15 @@ func (l *learner) description(p *place, data []byte) {
 	l.tell(p)
 }
 
-func (l *learner) portInfo(p *place, view decode.View, port uint8, isRouted bool) {
+func (l *learner) portInfo(p *place, data []byte, port uint8, isRouted bool) {
 	// A switch's LID and capabilities are its port 0's. On an adapter, 0 means the port that was reached.
 	if port != 0 && (p.node == 0 || p.isSwitch || port != p.localPort) {
 		return
 	}
-	if have, declared := render.PortCapabilities(view); declared {
+	if have, declared := render.PortCapabilities(l.rows.portInfo.Over(data)); declared {
 		l.remember(&p.smp, have)
 	}
-	lid, lmc := decode.LID(number(view.Bytes(), l.rows.lid)), uint8(number(view.Bytes(), l.rows.lmc))
+	lid, lmc := decode.LID(number(data, l.rows.lid)), uint8(number(data, l.rows.lmc))
 	if !isRouted || !lid.IsUnicast() || lid == p.lid && lmc == p.lmc {
 		return
 	}

@@ -116,10 +116,13 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	if p.Live && p.Unanswered {
 		options.Patience = livePatience
 	}
-	if input, ok := p.Source.(*Input); ok && input.isPipe {
-		r.isPipe, options.Live, options.Idle, input.idle = true, true, r.idle, r.idle
+	source := p.Source
+	if input, ok := source.(*Input); ok {
+		if source = input.Source; input.isPipe {
+			r.isPipe, options.Live, options.Idle, input.idle = true, true, r.idle, r.idle
+		}
 	}
-	stream := capture.NewStream(p.Source, options)
+	stream := capture.NewStream(source, options)
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 
