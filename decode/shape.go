@@ -66,7 +66,7 @@ func (f *Field) isSelfContained() bool {
 
 // numberText is [stencilhook.NumberText].
 func (f *Field) numberText() func([]byte, uint64) []byte {
-	if f.isSecret || f.count > 0 || f.selector != nil || f.width > 64 {
+	if f.isSecret || f.selector != nil || f.width > 64 {
 		return nil
 	}
 	switch f.format {
@@ -83,6 +83,14 @@ func (f *Field) numberText() func([]byte, uint64) []byte {
 				return append(appendWordsAsBytes(append(b, " ("...), n), ')')
 			}
 			return b
+		}
+	}
+	if how := f.format; (how.kind == KindNumber || how.kind == KindEnum) && how.words == nil && !how.both && !how.hex {
+		return func(b []byte, n uint64) []byte {
+			if choice := how.choice(n); choice != nil {
+				return append(b, choice.Words...)
+			}
+			return digits.Decimal(b, n)
 		}
 	}
 	return nil

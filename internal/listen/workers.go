@@ -97,7 +97,8 @@ func (w *worker) choose(last error) bool {
 func (w *worker) keep(f *render.Frame) error {
 	size := max(len(f.Message), decode.Size)
 	if w.chosenBytes+size <= mostChosenBytes {
-		w.chosen, w.chosenBytes = append(w.chosen, *f), w.chosenBytes+size
+		w.chosen = append(w.chosen, *f)
+		w.chosenBytes += size
 		return nil
 	}
 	if err := w.Flush(); err != nil {

@@ -28,6 +28,9 @@ type frameCache struct {
 	usesStencils     bool
 	stencils, misses int
 	headings         *[1 << headingBits]heading
+	// listText is [stencilhook.NumberText] of listField.
+	listField *decode.Field
+	listText  func([]byte, uint64) []byte
 	// latest is the stencil that printed last.
 	latest *stencil
 	// These are of the record that is being printed.

@@ -332,7 +332,8 @@ func (p *Printer) appendRuns(v decode.Value) {
 	if p.buf = append(p.buf, '['); label != "" {
 		p.buf = append(append(p.buf, label...), ' ')
 	}
-	for i, start := 0, len(p.buf); i < v.Field().Count() && v.Index(i).State() != decode.Truncated; {
+	all := p.elementsOf(&v)
+	for i, start := 0, len(p.buf); all.has(i); {
 		if i > 0 {
 			p.buf = append(p.buf, "; "...)
 		}
@@ -340,9 +341,9 @@ func (p *Printer) appendRuns(v decode.Value) {
 			p.buf = append(p.buf, "..."...)
 			break
 		}
-		end := runEnd(&v, i)
+		end := all.runEnd(i)
 		p.buf = append(appendPositions(p.buf, first+i, first+end-1), ": "...)
-		p.appendValue(v.Index(i))
+		all.print(p, i)
 		i = end
 	}
 	p.buf = append(p.buf, ']')

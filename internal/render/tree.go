@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-
 	"madsh/decode"
 )
 
@@ -113,9 +112,9 @@ func (t *tree) label(name string, indent int) {
 // list prints a list's elements, a run of equal ones on one line.
 func (t *tree) list(v decode.Value, indent int) {
 	label, first := v.Numbering()
-	isByLID := label == "LID"
+	isByLID, all := label == "LID", t.p.elementsOf(&v)
 	for i, count := 0, v.Field().Count(); i < count; {
-		end := runEnd(&v, i)
+		end := all.runEnd(i)
 		if t.gutter != nil {
 			t.gutter.field(t.p, v.Index(i), v.Index(end-1))
 		}
@@ -127,36 +126,10 @@ func (t *tree) list(v decode.Value, indent int) {
 			b = t.p.appendLIDName(b, decode.LID(first+i))
 		}
 		t.p.buf = appendSpaces(b, max(t.column-(len(b)-len(t.p.buf)), 2))
-		if f := v.Field(); f.Kind() == decode.KindNumber || f.Kind() == decode.KindEnum {
-			t.p.buf = v.Index(i).AppendText(t.p.buf)
-		} else {
-			t.p.appendValue(v.Index(i))
-		}
+		all.print(t.p, i)
 		t.p.endLine()
 		i = end
 	}
-}
-
-// runEnd returns the index after the last of a list's elements that repeat element i.
-func runEnd(list *decode.Value, i int) int {
-	end := i + 1
-	// Neighbours mostly differ, which a forwarding table's bytes show at once.
-	if f := list.Field(); f.Width() == 8 {
-		if raw := list.Bytes(); end < len(raw) && list.Offset()%8 == 0 && raw[i] != raw[end] {
-			return end
-		}
-	}
-	for first := list.Index(i); end < list.Field().Count() && sameElement(first, list.Index(end)); {
-		end++
-	}
-	return end
-}
-
-func sameElement(a, b decode.Value) bool {
-	if a.Field().Width() <= 64 {
-		return a.Wire() == b.Wire() && a.State() == b.State()
-	}
-	return bytes.Equal(a.Bytes(), b.Bytes())
 }
 
 func (t *tree) folded(what string, fields []string, indent int) {

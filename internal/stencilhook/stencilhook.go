@@ -24,7 +24,7 @@ var (
 	MarkInputs func(field any, marks []byte) bool
 
 	// NumberText returns a function that appends the text of a *decode.Field that is
-	// present, from its number alone. It may write to the slice's spare capacity.
+	// present, or of a list's element, from its number alone. It may write to the slice's spare capacity.
 	// It is nil for a field that has no such short cut.
 	NumberText func(field any) func(b []byte, n uint64) []byte
 )
