@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/pcap"
 )
 
 // lossyTraffic is interleaved queries and tables that lose packets, with pauses longer than a stream's patience.
@@ -50,18 +52,49 @@ func overwriting(packets []decode.Packet) Source {
 	}}
 }
 
+// inFile writes packets as a capture, among others that are no MADs and at times overflow a batch's buffer.
+func inFile(t *testing.T, packets []decode.Packet, format pcap.Format) Source {
+	var file bytes.Buffer
+	w := pcap.NewWriter(&file, format)
+	for i := range packets {
+		records := pcap.Frame(&packets[i])
+		if records[0].Comment = fmt.Appendf(nil, "packet %d", i); i%700 > 600 {
+			records = append(records, pcap.Record{Time: packets[i].Time, Link: pcap.LinkERF, Data: make([]byte, 4000)})
+		}
+		for _, record := range records {
+			if err := w.Write(&record); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	source, err := NewFile(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return source
+}
+
 func account(f *Frame) string {
 	return fmt.Sprint(f.Number, f.Request, f.Latency, f.Retry, f.Duplicate, f.Unanswered, f.CutOff, f.Transfer, f.Err,
-		crc32.ChecksumIEEE(f.MAD), crc32.ChecksumIEEE(f.Asked), crc32.ChecksumIEEE(f.Message))
+		string(f.Record.Comment), crc32.ChecksumIEEE(f.Record.Data), crc32.ChecksumIEEE(f.MAD), crc32.ChecksumIEEE(f.Asked), crc32.ChecksumIEEE(f.Message))
 }
 
 func TestBatchesOnSeveralGoroutinesHoldWhatNextGives(t *testing.T) {
+	t.Run("made", func(t *testing.T) { compareBatches(t, overwriting) })
+	for name, format := range map[string]pcap.Format{"pcap": pcap.FormatPcap, "pcapng": pcap.FormatPcapng} {
+		t.Run(name, func(t *testing.T) {
+			compareBatches(t, func(packets []decode.Packet) Source { return inFile(t, packets, format) })
+		})
+	}
+}
+
+func compareBatches(t *testing.T, sourceOf func([]decode.Packet) Source) {
 	for seed, options := range []Options{{}, {LookAhead: true}, {LookAhead: true, Unanswered: true}} {
 		packets := lossyTraffic(uint64(seed), 8000)
 		var events []string
 		abandoned := 0
 		options.Abandoned = func(f *Frame) { events, abandoned = append(events, "abandoned "+account(f)), abandoned+1 }
-		for stream, f := NewStream(overwriting(packets), options), new(Frame); stream.Next(f) == nil; {
+		for stream, f := NewStream(sourceOf(packets), options), new(Frame); stream.Next(f) == nil; {
 			events = append(events, account(f))
 		}
 		want := events
@@ -69,7 +102,7 @@ func TestBatchesOnSeveralGoroutinesHoldWhatNextGives(t *testing.T) {
 			t.Fatalf("seed %d abandons no transfer", seed)
 		}
 
-		stream, next, turn := NewStream(overwriting(packets), options), 0, sync.NewCond(new(sync.Mutex))
+		stream, next, turn := NewStream(sourceOf(packets), options), 0, sync.NewCond(new(sync.Mutex))
 		var workers sync.WaitGroup
 		for range 3 {
 			workers.Go(func() {

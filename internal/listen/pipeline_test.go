@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -48,6 +50,38 @@ func TestAllCoresPrintWhatOneDoes(t *testing.T) {
 	}
 }
 
+func TestAllCoresShowEachNameFromItsFrameToItsReplacement(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	var file bytes.Buffer
+	var want []string
+	w, known := pcap.NewWriter(&file, pcap.FormatPcap), map[decode.LID]string{}
+	random, description := rand.New(rand.NewPCG(1, 2)), decode.MustAttribute(decode.ClassSMP, "NodeDescription")
+	for i := range 20_000 {
+		lid := decode.LID(2 + random.IntN(200))
+		p := decode.Packet{Src: decode.Address{LID: lid}, Dst: decode.Address{LID: 1}, MAD: description.NewMAD(decode.MethodGet, 0)}
+		// Most batches only add names, and a few replace one.
+		if known[lid] == "" && random.IntN(40) == 0 || random.IntN(1500) == 0 {
+			p.MAD, known[lid] = p.MAD.Reply(0), fmt.Sprintf(" (name%d)", i)
+			copy(p.MAD.Data(), fmt.Sprintf("name%d", i))
+		}
+		if err := w.WritePacket(&p); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, fmt.Sprintf(" %d%s -> 1 ", lid, known[lid]))
+	}
+	var out strings.Builder
+	p := pipelineOver(t, file.Bytes(), render.FrameStyle{})
+	if err := p.Run(t.Context(), Print(render.NewOutput(&out, render.Text, false, p.Names), p.Names)); err != nil {
+		t.Fatal(err)
+	}
+	lines := strings.Split(out.String(), "\n")
+	for i, ends := range want {
+		if i >= len(lines) || !strings.Contains(lines[i], ends) {
+			t.Fatalf("line %d lacks %q:\n%s", i+1, ends, lines[min(i, len(lines)-1)])
+		}
+	}
+}
+
 // writerFunc calls a function for each write.
 type writerFunc func() error
 
@@ -63,7 +97,6 @@ func TestAllCoresStopOnAFailedWriteOrWhenCancelled(t *testing.T) {
 		context.Canceled: func() error { cancel(); return nil },
 	} {
 		p := pipelineOver(t, file, render.FrameStyle{})
-		p.Names = nil // so that nothing is written before the first batch's end
 		runIn := map[error]context.Context{io.ErrClosedPipe: t.Context(), context.Canceled: ctx}[want]
 		if err := p.Run(runIn, Print(render.NewOutput(write, render.Text, false, nil), nil)); !errors.Is(err, want) || p.Seen == mads {
 			t.Errorf("wanted %v, got %v after %d frames", want, err, p.Seen)

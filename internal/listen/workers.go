@@ -17,8 +17,10 @@ const (
 	mostWorkers = 8
 	// mostChosenBytes bounds the messages, and so the text, that wait in a worker.
 	mostChosenBytes = 512 << 10
-	// ballast is memory that is never touched. It puts the next collection off until a small heap
-	// has taken in a fabric's names: busy workers leave a collection no core, and it slows their stores.
+	// mostAsideBytes bounds the text that all the workers together leave for others to write.
+	mostAsideBytes = 4 << 20
+	// ballast is unused memory, which puts off the collections that a small heap would need while it
+	// takes in a fabric's names. Busy workers leave a collection no core, and it slows their stores.
 	ballast = 8 << 20
 )
 
@@ -33,13 +35,15 @@ type crew struct {
 	printer            *printer
 	selecting, writing *turns.Step
 	working            sync.WaitGroup
+	cores              int
 	// These belong to whoever has the turn at selecting.
 	workers int
 	err     error
 }
 
 func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *printer) error {
-	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, workers: 1, selecting: turns.New(), writing: turns.New()}
+	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, selecting: turns.New(), writing: turns.New()}
+	c.workers, c.cores = 1, min(runtime.GOMAXPROCS(0), mostWorkers)
 	defer runtime.KeepAlive(make([]byte, ballast))
 	c.work()
 	c.working.Wait()
@@ -49,7 +53,6 @@ func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *pr
 
 func (c *crew) work() {
 	w := &worker{crew: c, writer: c.printer.output.NewFrameWriter(c.printer.names), style: c.Style}
-	w.frame.Style = &w.style
 	for more := true; more; {
 		err := c.stream.NextBatch(&w.batch)
 		c.selecting.Await(w.batch.Number())
@@ -62,13 +65,14 @@ func (c *crew) work() {
 // worker is one goroutine of a crew, and the consumer while it has the turn at selecting.
 type worker struct {
 	*crew
-	batch       capture.Batch
-	chosen      []render.Frame
-	chosenBytes int
-	writer      *render.FrameWriter
+	batch capture.Batch
+	// chosen[formatted:count] wait to be formatted. The next is the one being selected.
+	chosen           []render.Frame
+	formatted, count int
+	chosenBytes      int
+	writer           *render.FrameWriter
 	// asideUntil is the batch after the last whose text was set aside.
 	asideUntil int
-	frame      render.Frame
 	style      render.FrameStyle
 }
 
@@ -80,13 +84,16 @@ func (w *worker) choose(last error) bool {
 	w.consumer = w
 	keep := w.keep
 	for f := range w.batch.Frames() {
-		w.frame.Frame = f
-		if err := w.process(&w.frame, keep); err != nil {
+		if w.count == len(w.chosen) {
+			w.chosen = append(w.chosen, render.Frame{Style: &w.style})
+		}
+		w.chosen[w.count].Frame = f
+		if err := w.process(&w.chosen[w.count], keep); err != nil {
 			w.err = err
 			return false
 		}
 	}
-	if w.err = last; last == nil && w.workers < min(runtime.GOMAXPROCS(0), mostWorkers) {
+	if w.err = last; last == nil && w.workers < w.cores {
 		w.workers++
 		w.working.Go(w.work)
 	}
@@ -97,7 +104,7 @@ func (w *worker) choose(last error) bool {
 func (w *worker) keep(f *render.Frame) error {
 	size := max(len(f.Message), decode.Size)
 	if w.chosenBytes+size <= mostChosenBytes {
-		w.chosen = append(w.chosen, *f)
+		w.count++
 		w.chosenBytes += size
 		return nil
 	}
@@ -108,10 +115,10 @@ func (w *worker) keep(f *render.Frame) error {
 }
 
 func (w *worker) format() {
-	for i := range w.chosen {
-		w.writer.Add(&w.chosen[i])
+	for ; w.formatted < w.count; w.formatted++ {
+		w.writer.Add(&w.chosen[w.formatted])
 	}
-	w.chosen, w.chosenBytes = w.chosen[:0], 0
+	w.chosenBytes = 0
 }
 
 // Flush writes the frames chosen so far, after those of all earlier batches.
@@ -124,8 +131,11 @@ func (w *worker) Flush() error {
 // print ends the work on a batch. Cores differ in speed, so the text may be left for a slower worker to write.
 func (w *worker) print() {
 	w.format()
+	w.formatted, w.count = 0, 0
 	commit, number := w.writer.Commit, w.batch.Number()
-	if w.writing.Await(w.asideUntil); !w.writing.HasCome(number) {
+	if w.writer.Len() > mostAsideBytes/w.cores {
+		w.writing.Await(number)
+	} else if w.writing.Await(w.asideUntil); !w.writing.HasCome(number) {
 		commit, w.asideUntil = w.writer.SetAside(), number+1
 	}
 	w.writing.Leave(number, func() {

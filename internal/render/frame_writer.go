@@ -1,9 +1,16 @@
 package render
 
-import "madsh/internal/names"
+import (
+	"slices"
 
-// spillAt is how much text one long table may build up before it is written.
-const spillAt = 1 << 20
+	"madsh/internal/names"
+)
+
+const (
+	// spillAt is how much text one long table may build up before it is written.
+	spillAt        = 1 << 20
+	usualFrameText = 8 << 10
+)
 
 // FrameWriter formats frames for an [Output], in memory of its own, so that
 // several can work at once. Only writing and committing touch the output.
@@ -22,6 +29,10 @@ func (o *Output) NewFrameWriter(directory *names.Directory) *FrameWriter {
 
 // Add formats a frame.
 func (w *FrameWriter) Add(f *Frame) {
+	// Append alone would grow a large buffer in small steps, and leave several times its size as garbage.
+	if b := w.printer.buf; cap(b)-len(b) < usualFrameText {
+		w.printer.buf = slices.Grow(b, len(b)+usualFrameText)
+	}
 	w.printer.frames.method, w.printer.frames.namesVersion = f.MAD.Method(), f.NamesVersion+1
 	switch w.output.format {
 	case JSON:
@@ -53,6 +64,9 @@ func (p *Printer) spill() {
 		p.buf = append(p.buf, last)
 	}
 }
+
+// Len returns the bytes of text that wait to be committed.
+func (w *FrameWriter) Len() int { return len(w.printer.buf) }
 
 // Commit writes what has been formatted.
 func (w *FrameWriter) Commit() error {

@@ -15,7 +15,7 @@ func (c *cutter) form(plan *plan) {
 		c.wireMembers(fields)
 	case formMeaning:
 		for _, f := range fields {
-			if kind := f.Kind(); isSteady(f) && (kind == decode.KindLID || kind == decode.KindGUID || kind == decode.KindGID) {
+			if kind := f.Kind(); isSteady(f) && len(f.Choices()) == 0 && (kind == decode.KindLID || kind == decode.KindGUID || kind == decode.KindGID) {
 				fillMeaning(c.p, c.view, f) // these have no words but their state's
 			} else {
 				c.hole(f, fillMeaning)
@@ -96,9 +96,9 @@ func (c *cutter) hasGID(f *decode.Field) bool {
 		c.view.Get(f).State() == decode.Present
 }
 
-// isLID reports whether the field is one LID, which is printed with a name that may change.
+// isLID reports whether the field is one LID, which is printed with a name that may change, and has no words.
 func isLID(f *decode.Field) bool {
-	return f.Kind() == decode.KindLID && f.Count() == 0 && !f.IsSecret() && f.Width() <= 16
+	return f.Kind() == decode.KindLID && f.Count() == 0 && !f.IsSecret() && f.Width() <= 16 && len(f.Choices()) == 0
 }
 
 // mayShowName reports whether a field's text may hold a node's name, or a position that its own bits do not give.

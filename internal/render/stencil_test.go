@@ -3,9 +3,12 @@ package render
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"madsh/capture"
 	"madsh/decode"
@@ -52,6 +55,17 @@ func randomFrames(random *rand.Rand, a *decode.Attribute, method decode.Method, 
 	return frames
 }
 
+func compareWithPlain(t *testing.T, writer *FrameWriter, f *Frame) {
+	t.Helper()
+	plain := &FrameWriter{output: writer.output, printer: Printer{Names: writer.printer.Names, Color: writer.printer.Color}}
+	plain.printer.cache()
+	plain.Add(f)
+	writer.printer.buf = writer.printer.buf[:0]
+	if writer.Add(f); !bytes.Equal(writer.printer.buf, plain.printer.buf) {
+		t.Fatalf("%s, MAD %x:\n%s\nbut the plain way:\n%s", f.Attribute.Name(), []byte(f.MAD), writer.printer.buf, plain.printer.buf)
+	}
+}
+
 func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
 	random, rounds := rand.New(rand.NewPCG(1, 2)), 6
 	if testing.Short() {
@@ -72,18 +86,116 @@ func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
 					directory.AddPort(node, node+8, decode.LID(random.IntN(4)), 0)
 					directory.AddNode(node, fmt.Sprintf("node\t%0*d", random.IntN(30), node))
 					f.NamesVersion = directory.Version()
-
-					plain := &FrameWriter{output: output, printer: Printer{Names: directory, Color: writer.printer.Color}}
-					plain.printer.cache()
-					plain.Add(&f)
-					writer.printer.buf = writer.printer.buf[:0]
-					if writer.Add(&f); !bytes.Equal(writer.printer.buf, plain.printer.buf) {
-						t.Fatalf("%s, MAD %x:\n%s\nbut the plain way:\n%s", a.Name(), []byte(f.MAD), writer.printer.buf, plain.printer.buf)
-					}
+					compareWithPlain(t, writer, &f)
 				}
 			}
 			if writer.printer.frames.stencils == 0 && format != CSV {
 				t.Errorf("%s: no stencil was used", a.Name())
+			}
+		}
+	}
+}
+
+// changeField gives one of a record's fields a value that its text may treat apart.
+func changeField(random *rand.Rand, view decode.View) {
+	if leaves := view.Layout().Leaves(); len(leaves) > 0 {
+		values := []uint64{0, 0, 1, 4, 0xff, 1<<64 - 1, random.Uint64(), random.Uint64() >> random.IntN(64)}
+		view.SetUint(leaves[random.IntN(len(leaves))], values[random.IntN(len(values))])
+	}
+}
+
+// Lines take their short cuts only for a run of frames that are much alike.
+func TestLinesOfLikeFramesAreThoseOfThePlainWay(t *testing.T) {
+	random, directory := rand.New(rand.NewPCG(1, 2)), names.New(nil)
+	for lid := range decode.LID(5) {
+		directory.AddLID(lid, strings.Repeat("node\t", 2*int(lid)))
+	}
+	capabilities := []*decode.Capabilities{nil, nil, {Mask: 0x200}, {Mask: 0xffffffff, Mask2: 0xffff}}
+	byLayout, direct := map[*decode.Layout]*FrameWriter{}, 0
+	for _, a := range decode.Builtin().Attributes() {
+		inJSON := NewOutput(io.Discard, JSON, false, directory).NewFrameWriter(directory)
+		if byLayout[a.Layout] == nil {
+			byLayout[a.Layout] = NewOutput(io.Discard, Text, random.IntN(4) == 0, directory).NewFrameWriter(directory)
+		}
+		for _, method := range []decode.Method{decode.MethodGet, decode.MethodGetResp, decode.MethodSet, decode.MethodSend} {
+			f := Frame{Frame: new(capture.Frame), Style: &FrameStyle{Verbose: method == decode.MethodSend}, NamesVersion: directory.Version()}
+			first := a.NewMAD(method, 0)[:decode.Size]
+			if a.Class() == decode.ClassSA {
+				first.SetComponentMask(random.Uint64())
+			}
+			for range random.IntN(30) {
+				changeField(random, a.View(first))
+			}
+			for f.Number = range 100 {
+				m := slices.Clone(first)
+				f.Attribute, f.MAD, f.Message, f.Src.LID, f.Dst.LID = a, m, m, decode.LID(random.IntN(6)), 1
+				for range random.IntN(4) {
+					changeField(random, a.View(m))
+				}
+				switch random.IntN(40) {
+				case 0:
+					f.Capabilities = capabilities[random.IntN(len(capabilities))]
+				case 1:
+					f.Style.ShowKeys = !f.Style.ShowKeys
+				case 2:
+					m.SetModifier(random.Uint32() >> random.IntN(32))
+				case 3, 4:
+					m[random.IntN(64)] ^= 1 << random.IntN(8)
+				case 5:
+					clear(m[a.Start()+4:])
+				}
+				if compareWithPlain(t, byLayout[a.Layout], &f); method == decode.MethodGetResp {
+					compareWithPlain(t, inJSON, &f)
+				}
+			}
+		}
+		for _, h := range byLayout[a.Layout].printer.frames.headings {
+			if h.attribute == a && h.content != nil && len(h.content.steps) > 0 {
+				direct++
+			}
+		}
+	}
+	if direct < 100 {
+		t.Errorf("only %d headings have a direct stencil", direct)
+	}
+}
+
+func TestStampsAreThoseOfThePlainWay(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	a := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
+	for _, color := range []bool{false, true} {
+		writer := NewOutput(io.Discard, Text, color, nil).NewFrameWriter(nil)
+		f := Frame{Frame: &capture.Frame{Attribute: a}, Style: new(FrameStyle)}
+		f.MAD = a.NewMAD(decode.MethodGet, 0)
+		for range 20_000 {
+			f.Number, f.Elapsed = f.Number+random.IntN(100), f.Elapsed+time.Duration(random.IntN(1e8)-1e7)
+			switch random.IntN(150) {
+			case 0:
+				f.Number = []int{0, 900, 9_900, 99_900, 999_900, 1e9}[random.IntN(6)]
+			case 1:
+				f.Elapsed = []time.Duration{-2, 0, 9, 99, 999, 1e6}[random.IntN(6)] * time.Second
+			case 2:
+				f.Port = []string{"", "", "eth0", "a long name of a file.pcap:mlx5_0/1"}[random.IntN(4)]
+			case 3:
+				f.Style.Clock = []Clock{Relative, Relative, Delta, UTC}[random.IntN(4)]
+			case 4:
+				f.Time = []time.Time{{}, time.Unix(1e9, 0), time.Unix(1e9, 5)}[random.IntN(3)]
+			}
+			compareWithPlain(t, writer, &f)
+		}
+	}
+}
+
+func TestALIDThatHasWordsShowsThemInEveryForm(t *testing.T) {
+	a := decode.MustAttribute(decode.ClassSA, "InformInfo")
+	for _, format := range []Format{Text, JSON} {
+		writer := NewOutput(io.Discard, format, false, nil).NewFrameWriter(nil)
+		for _, lid := range []uint64{0xffff, 5, 0xffff} {
+			m := a.NewMAD(decode.MethodGetResp, 0)
+			a.View(m).SetUint(a.MustField("LIDRangeBegin"), lid)
+			compareWithPlain(t, writer, &Frame{Frame: &capture.Frame{Packet: decode.Packet{MAD: m}, Message: m, Attribute: a}, Style: &FrameStyle{Verbose: true}})
+			if text := writer.printer.buf; bytes.Contains(text, []byte("all")) != (lid == 0xffff) {
+				t.Errorf("LID %#x gives %s", lid, text)
 			}
 		}
 	}
