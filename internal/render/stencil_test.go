@@ -200,3 +200,19 @@ func TestALIDThatHasWordsShowsThemInEveryForm(t *testing.T) {
 		}
 	}
 }
+
+func TestALineHeedsAPortsOwnCapabilities(t *testing.T) {
+	const hasExtendedSpeeds = 1 << 14
+	a, writer := decode.MustAttribute(decode.ClassSMP, "PortInfo"), NewOutput(io.Discard, Text, false, nil).NewFrameWriter(nil)
+	for _, mask := range []uint64{hasExtendedSpeeds, hasExtendedSpeeds, 2, 2, hasExtendedSpeeds} {
+		m := a.NewMAD(decode.MethodGetResp, 0)
+		for name, value := range map[string]uint64{"CapabilityMask": mask, "PortState": 4, "LinkSpeedActive": 4, "LinkSpeedExtActive": 2} {
+			a.View(m).SetUint(a.MustField(name), value)
+		}
+		writer.printer.buf = nil
+		writer.Add(&Frame{Frame: &capture.Frame{Packet: decode.Packet{MAD: m}, Message: m, Attribute: a}, Style: new(FrameStyle)})
+		if text := writer.printer.buf; bytes.Contains(text, []byte("EDR")) != (mask == hasExtendedSpeeds) {
+			t.Errorf("mask %#x gives %s", mask, text)
+		}
+	}
+}
