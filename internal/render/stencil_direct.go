@@ -13,8 +13,6 @@ import (
 type directStencil struct {
 	// live are the holes that it has steps for.
 	live holeSet
-	// start is where the record lies, which differs among the attributes of one layout.
-	start int
 	// guards are all the other bits that the text depends on.
 	guards []guard
 	steps  []step
@@ -71,10 +69,10 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 	live := s.changed & s.quick
 	if s.always&^s.quick != 0 {
 		return nil
-	} else if s.cutDown != nil && s.cutDown.live == live && s.cutDown.start == a.Start() {
+	} else if s.cutDown != nil && s.cutDown.live == live {
 		return s.cutDown
 	}
-	d, done := &directStencil{live: live, start: a.Start(), isOfCounts: s.key.form == formBrief}, 0
+	d, done := &directStencil{live: live, isOfCounts: s.key.form == formBrief}, 0
 	// Like the stencil, the guards know the record that it was cut from.
 	marks, record := new(wholeMAD), *m
 	copy(record[a.Start():], s.record)
