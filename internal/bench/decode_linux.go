@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // The field filter is one that both programs have. The two must select the same frames.
@@ -47,7 +48,7 @@ func Decodes(madsh string, mads, runs int, report func(Row)) error {
 		if work.theirs != nil {
 			programs = append(programs, program("tshark", "tshark", append([]string{"-r", small}, work.theirs...)...))
 		}
-		times, err := inTurn(runs, programs...)
+		times, err := inTurn(runs, time.Minute, programs...)
 		if err != nil {
 			return err
 		}

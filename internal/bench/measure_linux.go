@@ -32,13 +32,15 @@ func measure(name string, cmd *exec.Cmd, statuses ...int) (Run, error) {
 	return run, errors.Join(fmt.Errorf("%s should have ended with status %v: %s", name, statuses, said), err)
 }
 
-// inTurn returns the median of several runs of each program. They take turns,
-// so that a machine whose speed drifts favours none. A slow one gets only the runs that fit 20 s.
-func inTurn(runs int, programs ...func() (Run, error)) ([]Run, error) {
+// inTurn returns the median of several runs of each program. They take turns, so that a machine
+// whose speed drifts favours none. A slow one gets only the runs that fit a budget, and the
+// others then go on no further than five.
+func inTurn(runs int, budget time.Duration, programs ...func() (Run, error)) ([]Run, error) {
 	all := make([][]Run, len(programs))
-	for round := range runs {
+	for round := 0; round < runs; round++ {
 		for i, once := range programs {
-			if round > 0 && time.Duration(len(all[i])+1)*all[i][0].Time > 20*time.Second {
+			if round > 0 && time.Duration(len(all[i])+1)*all[i][0].Time > budget {
+				runs = min(runs, 5)
 				continue
 			}
 			run, err := once()

@@ -26,7 +26,7 @@ func OneQuery(madsh string, runs int) (Row, error) {
 			return Run{Name: name, Time: time.Since(start)}, nil
 		}
 	}
-	times, err := inTurn(runs,
+	times, err := inTurn(runs, 20*time.Second,
 		program("madsh", func() *exec.Cmd { return on.Command(madsh, "--sim", "smp", "get", "PortInfo", "24") }),
 		program("smpquery", func() *exec.Cmd { return on.Diag("smpquery", "portinfo", "24") }))
 	return Row{Work: "one query, start to exit", Ours: times[0], Theirs: times[1], Target: 1}, err

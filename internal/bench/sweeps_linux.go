@@ -103,7 +103,7 @@ func (r *sweepRig) time(runs int, tap *ibsim.Options, status int, lines ...strin
 		words := strings.Fields(line)
 		programs = append(programs, func() (Run, error) { return r.once(tap, status, words[0], words[1:]) })
 	}
-	medians, err := inTurn(runs, programs...)
+	medians, err := inTurn(runs, 20*time.Second, programs...)
 	r.err = cmp.Or(r.err, err)
 	return medians
 }

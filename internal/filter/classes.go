@@ -41,7 +41,8 @@ func (s classSet) and(t classSet) classSet {
 func (c *compiler) classesUnlike(k kind, name string) classSet {
 	if class, ok := codeNamed[decode.Class](name); ok && k == kindClass {
 		return classesOutside(class)
-	} else if attributes := c.fields.attributes(name); attributes != nil && k == kindAttr {
+	}
+	if attributes := c.fields.attributes(name); attributes != nil && k == kindAttr {
 		return classesWithout(attributes)
 	}
 	return classSet{}

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"bytes"
-
 	"madsh/decode"
 	"madsh/internal/names"
 )
@@ -60,81 +58,4 @@ func (p *Printer) plan(layout *decode.Layout) *plan {
 		*recent = c.plans[layout]
 	}
 	return *recent
-}
-
-// namedLID is a LID as a frame's line shows it, such as "22 (host-a)".
-// It is the size of a cache line.
-type namedLID struct {
-	version uint64 // the directory's plus one, when this was last found to hold
-	stamp   names.Stamp
-	text    [len("49151 ()") + longestName]byte
-	size    uint8
-	// isCut marks a name that text has only the start of.
-	isCut bool
-	_     [6]byte
-}
-
-// lidPage has no pointers, since the allocator would put a header before it, and its entries across cache lines.
-type lidPage [256]namedLID
-
-// appendLID appends a LID with its name.
-func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
-	var n *namedLID
-	if c := p.frames; c != nil && c.namesVersion != 0 && c.names[lid>>8] != nil {
-		n = &c.names[lid>>8][lid&0xff]
-	}
-	if n == nil || n.version != p.frames.namesVersion {
-		n = p.namedLID(lid)
-	}
-	if n.size > 32 {
-		return append(b, n.text[:n.size]...)
-	}
-	return append(append(b, n.text[:16]...), n.text[16:32]...)[:len(b)+int(n.size)] // as for a snippet
-}
-
-func (p *Printer) namedLID(lid decode.LID) *namedLID {
-	c := p.cache()
-	if c.directory != p.Names {
-		c.directory, c.names = p.Names, [256]*lidPage{}
-	}
-	if c.names[lid>>8] == nil {
-		c.names[lid>>8] = new(lidPage)
-	}
-	n, version := &c.names[lid>>8][lid&0xff], c.namesVersion
-	if version == 0 {
-		version = p.Names.Version() + 1
-	}
-	if n.version == version {
-		return n
-	}
-	if n.version == 0 || !p.Names.Holds(n.stamp) {
-		name, stamp := p.Names.StampedLID(lid, version-1)
-		name = Printable(name)
-		if n.stamp, n.isCut = stamp, len(name) > longestName; n.isCut {
-			c.cutNames[lid] = name
-		}
-		var room [64]byte
-		text := appendName(appendUint(room[:0], lid), name)
-		if lid.IsMulticast() || lid == decode.PermissiveLID {
-			text = appendHex(room[:0], uint64(lid), 4)
-		}
-		n.size = uint8(copy(n.text[:], text))
-	}
-	n.version = version
-	return n
-}
-
-// appendLIDName appends the whole name of a LID's node in brackets, if it has one.
-func (p *Printer) appendLIDName(b []byte, lid decode.LID) []byte {
-	if p.Names.Version() == 0 {
-		return b
-	}
-	n := p.namedLID(lid)
-	if n.isCut {
-		return append(append(append(b, " ("...), p.frames.cutNames[lid]...), ')')
-	}
-	if at := bytes.IndexByte(n.text[:n.size], ' '); at >= 0 {
-		return append(b, n.text[at:n.size]...)
-	}
-	return b
 }

@@ -25,17 +25,14 @@ type heading struct {
 
 const headingBits = 9
 
-// rmppFlagsAt is the byte whose last bit, in the classes that have RMPP, says that it is in use.
-const rmppFlagsAt = 26
-
-// nothing is the content of a request that has none.
-var nothing = new(directStencil)
+// noContent is for a request whose heading says all.
+var noContent = new(directStencil)
 
 // whatQuickly is [Frame.what] for a MAD that is all of its message, and no table or refusal. It is false for others.
 func (f *Frame) whatQuickly(p *Printer) bool {
 	c, m := p.frames, f.MAD
 	if c == nil || !c.usesStencils || f.Attribute == nil || len(m) != decode.Size || len(f.Message) != decode.Size ||
-		&f.Message[0] != &m[0] || m.Status() != 0 || m.IsTable() || m[rmppFlagsAt]&1 != 0 && m.RMPP().Active {
+		&f.Message[0] != &m[0] || m.Status() != 0 || m.IsTable() || m.RMPP().Active {
 		return false
 	}
 	const goldenRatio = 0x9e3779b97f4a7c15
@@ -78,7 +75,7 @@ func (f *Frame) makeContent(p *Printer, h *heading) {
 	case s != nil && h.plan.service == nil:
 		h.content = s.direct(f.Attribute, (*wholeMAD)(f.MAD))
 	case carriesNothing(f.MAD.Method()) && len(h.plan.selects) == 0 && !f.Attribute.View(f.MAD).IsRequest():
-		h.content = nothing
+		h.content = noContent
 	default:
 		return
 	}

@@ -199,18 +199,3 @@ func (c *cutter) add(f *decode.Field, fill filler) holeSet {
 	c.holes = append(c.holes, hole{start: start, end: len(c.p.buf) - c.start, field: f, fill: fill})
 	return 1 << min(len(c.holes)-1, lastHole)
 }
-
-// quicken gives the latest hole a quick way to fill it. One that is not a GID's must lie in eight bytes.
-func (c *cutter) quicken(kind quickKind, label string) {
-	i := len(c.holes) - 1
-	f, q := c.holes[i].field, quick{kind: kind}
-	if kind == quickNumber || kind == quickCount {
-		if q.text = stencilhook.NumberText(f); q.text == nil {
-			return
-		}
-	}
-	if i < lastHole && (kind == quickGID || f.Offset()%8+f.Width() <= 64) {
-		q.label.set([]byte(label))
-		c.holes[i].quick, c.quick = q, c.quick|1<<i
-	}
-}

@@ -23,15 +23,15 @@ type directStencil struct {
 
 type wholeMAD = [decode.Size]byte
 
-// word is eight bytes of a MAD, by where they start.
-type word uint8
+// madWord is eight bytes of a MAD, by where they start.
+type madWord uint8
 
-func wordWith(offset int) word { return word(min(offset, decode.Size-8)) }
+func wordWith(offset int) madWord { return madWord(min(offset, decode.Size-8)) }
 
-func (w word) in(m *wholeMAD) uint64 { return binary.BigEndian.Uint64(m[w : int(w)+8]) }
+func (w madWord) in(m *wholeMAD) uint64 { return binary.BigEndian.Uint64(m[w : int(w)+8]) }
 
 type guard struct {
-	word        word
+	word        madWord
 	bits, value uint64
 }
 
@@ -39,12 +39,12 @@ type guard struct {
 type step struct {
 	before snippet
 	quick
-	word word
+	word madWord
 	// skip and drop are the bits of the word before the field, and outside it.
 	skip, drop uint8
 }
 
-// quick is the way to fill a hole from its field's bits alone. The zero value says that there is none.
+// quick is the way to fill a hole from its field's bits alone.
 type quick struct {
 	kind quickKind
 	// text prints a number, after the label if it is a count.
@@ -55,13 +55,27 @@ type quick struct {
 type quickKind uint8
 
 const (
-	notQuick quickKind = iota
-	quickLID
+	quickLID quickKind = iota
 	quickGID
 	quickNumber
 	// quickCount prints nothing for zero.
 	quickCount
 )
+
+// quicken gives the latest hole a quick way to fill it. One that is not a GID's must lie in eight bytes.
+func (c *cutter) quicken(kind quickKind, label string) {
+	i := len(c.holes) - 1
+	f, q := c.holes[i].field, quick{kind: kind}
+	if kind == quickNumber || kind == quickCount {
+		if q.text = stencilhook.NumberText(f); q.text == nil {
+			return
+		}
+	}
+	if i < lastHole && (kind == quickGID || f.Offset()%8+f.Width() <= 64) {
+		q.label.set([]byte(label))
+		c.holes[i].quick, c.quick = q, c.quick|1<<i
+	}
+}
 
 // direct returns the stencil for MADs like one whose attribute it has just printed,
 // or nil if a hole that is always filled is not quick.
@@ -69,17 +83,19 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 	live := s.changed & s.quick
 	if s.always&^s.quick != 0 {
 		return nil
-	} else if s.cutDown != nil && s.cutDown.live == live {
+	}
+	if s.cutDown != nil && s.cutDown.live == live {
 		return s.cutDown
 	}
 	d, done := &directStencil{live: live, isOfCounts: s.key.form == formBrief}, 0
-	// Like the stencil, the guards know the record that it was cut from.
+	// The guards compare with the record that the stencil was cut from.
 	marks, record := new(wholeMAD), *m
 	copy(record[a.Start():], s.record)
+	inRecord := marks[a.Start():][:len(s.record)]
 	for i, h := range s.holes {
 		if live>>min(i, lastHole)&1 == 0 {
 			for _, input := range h.inputs {
-				stencilhook.MarkInputs(input, marks[a.Start():][:len(s.record)])
+				stencilhook.MarkInputs(input, inRecord)
 			}
 			continue
 		}
@@ -92,14 +108,14 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 
 	// These are what a shape is read from.
 	for _, mask := range named(a.Layout, "CapabilityMask", "CapabilityMask2") {
-		stencilhook.MarkInputs(mask, marks[a.Start():][:len(s.record)])
+		stencilhook.MarkInputs(mask, inRecord)
 	}
 	if s.key.shape.IsRequest {
 		decode.MAD(marks[:]).SetComponentMask(1<<64 - 1)
 	}
 	for at := 0; at < len(marks); at += 8 {
-		if bits := word(at).in(marks); bits != 0 {
-			d.guards = append(d.guards, guard{word(at), bits, word(at).in(&record)})
+		if bits := madWord(at).in(marks); bits != 0 {
+			d.guards = append(d.guards, guard{madWord(at), bits, madWord(at).in(&record)})
 		}
 	}
 	s.cutDown = d

@@ -19,7 +19,7 @@ import (
 
 var (
 	mads     = pflag.Int("mads", 500_000, "the MADs in the smaller capture")
-	runs     = pflag.Int("runs", 5, "how often to run each program, if that fits 20 s; the median counts")
+	runs     = pflag.Int("runs", 5, "how often to run each sweep, and a third of how often to decode; the median counts")
 	topology = pflag.String("topology", "../shared/data/topologies/public-hdr-5007-nodes.topo.gz", "the ibnetdiscover file for the counter sweeps")
 )
 
@@ -43,7 +43,7 @@ func run(chosen []string) error {
 		return err
 	}
 	parts := map[string]func() error{
-		"decode":   func() error { return bench.Decodes(madsh, *mads, *runs, printRow) },
+		"decode":   func() error { return bench.Decodes(madsh, *mads, 3**runs, printRow) },
 		"counters": func() error { return one(bench.CounterSweeps(madsh, *topology, min(*runs, 3))) },
 		"query":    func() error { return one(bench.OneQuery(madsh, 60**runs)) },
 		"sweeps": func() error {
