@@ -7,7 +7,7 @@ import (
 
 const (
 	// A batch fits a core's cache, yet is long enough that moving the stream's tables from core to core costs little.
-	batchFrames, batchBytes = 512, 1 << 20
+	batchFrames, batchBytes = 384, 1 << 20
 	// bufferSize holds the records of a batch, if few other packets lie between them.
 	bufferSize = batchFrames * 512
 )

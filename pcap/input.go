@@ -10,8 +10,8 @@ const (
 	// Reads grow from the first size to the second, so that small files cost little.
 	// Larger ones push the tables that decoding needs out of the processor's cache.
 	firstRead, largestRead = 16 << 10, 64 << 10
-	// lentRead is small, since what is unread when the next buffer is lent has to move to it.
-	lentRead = 32 << 10
+	// lentSlack is read beyond what is likely to be wanted. What is unread when the next buffer is lent has to move to it.
+	lentSlack = 4 << 10
 	// maxRecord bounds the memory that a length in a file can claim.
 	maxRecord = 1 << 20
 )
@@ -25,11 +25,14 @@ type input struct {
 	err    error
 	// isLent says that unread lies in the caller's memory, and not in buffer.
 	isLent bool
+	// lentAt is the offset when the last buffer was lent, and expected how much was taken from the one before.
+	lentAt, expected int64
 }
 
 func (in *input) use(buffer []byte) {
 	if len(buffer) >= len(in.unread) {
 		in.unread, in.isLent = buffer[:copy(buffer, in.unread):len(buffer)], true
+		in.lentAt, in.expected = in.offset(), in.offset()-in.lentAt
 	}
 }
 
@@ -58,7 +61,9 @@ func (in *input) fill(n int) bool {
 // window returns room for n bytes or more, which starts with those that are unread.
 func (in *input) window(n int) []byte {
 	if in.isLent = in.isLent && n <= cap(in.unread); in.isLent {
-		return in.unread[:min(cap(in.unread), max(n, lentRead))]
+		taken := in.offset() - in.lentAt
+		wanted := max(in.expected-taken, taken/4) + lentSlack
+		return in.unread[:max(n, int(min(wanted, int64(cap(in.unread)))))]
 	}
 	if size := len(in.buffer); n > size || size < largestRead && in.total >= 4*int64(size) {
 		in.buffer = make([]byte, max(2*n, min(4*size, largestRead), firstRead))
