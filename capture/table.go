@@ -127,7 +127,7 @@ func (x *tidIndex[V]) put(e *entry[V]) bool {
 		return false
 	}
 	*link, e.chained = e, nil
-	if x.count++; 16*x.count > len(x.buckets) {
+	if x.count++; 4*x.count > len(x.buckets) {
 		x.grow()
 	}
 	return true
