@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,6 +57,9 @@ func Decodes(madsh string, mads, runs int, report func(Row)) error {
 		if work.theirs != nil {
 			report(Row{Work: fmt.Sprintf("%s, %d MADs", name, mads), Ours: ours, Theirs: times[1], Target: work.target})
 		}
+		if err := warm(large); err != nil {
+			return err
+		}
 		scaled, err := program("madsh", madsh, append(work.ours, large)...)()
 		if err != nil {
 			return err
@@ -64,6 +68,17 @@ func Decodes(madsh string, mads, runs int, report func(Row)) error {
 		report(Row{Work: fmt.Sprintf("%s, %d MADs", name, 10*mads), Ours: scaled, Theirs: ours})
 	}
 	return nil
+}
+
+// warm reads a file, which may have left the page cache while the peer ran.
+func warm(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(io.Discard, file)
+	return err
 }
 
 func writeCaptureFile(path string, mads int) error {
