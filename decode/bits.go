@@ -4,11 +4,10 @@ import "encoding/binary"
 
 // readBits returns a field of up to 64 bits, which must lie within data.
 func readBits(data []byte, offset, width int) uint64 {
-	first, skip := offset>>3, offset&7
-	if first+8 <= len(data) && skip+width <= 64 {
-		return binary.BigEndian.Uint64(data[first:]) << uint(skip) >> uint(64-width)
+	if n, ok := readWord(data, uint(offset), uint(width)); ok {
+		return n
 	}
-	if last := len(data) - 8; last >= 0 && first > last {
+	if last := len(data) - 8; last >= 0 && offset>>3 > last {
 		return binary.BigEndian.Uint64(data[last:]) << uint(offset-last*8) >> uint(64-width)
 	}
 	var n uint64
@@ -18,6 +17,15 @@ func readBits(data []byte, offset, width int) uint64 {
 		offset += take
 	}
 	return n
+}
+
+// readWord reads a field with one load. It is false unless the eight bytes from its first are there, and hold it.
+func readWord(data []byte, offset, width uint) (uint64, bool) {
+	first, skip := offset/8, offset%8
+	if first+8 > uint(len(data)) || skip+width > 64 {
+		return 0, false
+	}
+	return binary.BigEndian.Uint64(data[first:first+8]) << skip >> (64 - width), true
 }
 
 // writeBits stores the low bits of n in a field, which must lie within data.

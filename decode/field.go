@@ -1,7 +1,5 @@
 package decode
 
-import "encoding/binary"
-
 // Field is one row of a layout. It is a handle: resolve it once, then use it
 // with any [View] of that layout.
 type Field struct {
@@ -109,8 +107,8 @@ func (f *Field) Magnitude(code uint64) (float64, bool) {
 // fast path: it is false if the bytes end too soon, and knows nothing of masks,
 // variants or capabilities.
 func (f *Field) Uint(data []byte) (uint64, bool) {
-	if first, skip := uint(f.offset)/8, uint(f.offset)%8; first+8 <= uint(len(data)) && skip+uint(f.width) <= 64 {
-		return binary.BigEndian.Uint64(data[first:first+8]) << skip >> (-uint(f.width) % 64), true
+	if n, ok := readWord(data, uint(f.offset), uint(f.width)); ok {
+		return n, true
 	}
 	if f.offset+f.width > len(data)*8 || f.width > 64 {
 		return 0, false

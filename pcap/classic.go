@@ -62,12 +62,11 @@ func (c *classic) next(r *Reader, record *Record) error {
 	if !in.has(c.headerSize) {
 		return r.end()
 	}
-	header := in.unread[:classicRecordHeaderSize:classicRecordHeaderSize]
-	size, length := c.order.uint32(header[8:]), c.order.uint32(header[12:])
+	size, length := c.order.uint32(in.unread[8:]), c.order.uint32(in.unread[12:])
 	if size > maxRecord {
 		return r.tooLong(size)
 	}
-	if size == 0 && length == 0 && c.order.uint64(header) == 0 {
+	if size == 0 && length == 0 && c.order.uint64(in.unread) == 0 {
 		return r.damaged("it holds zeros in place of a packet, as a crash or a full disk leaves")
 	}
 	if !in.has(c.headerSize + int(size)) {

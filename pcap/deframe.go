@@ -142,7 +142,7 @@ func setGID(gid *decode.GID, address []byte) {
 	copy(gid[len(gid)-len(address):], address)
 }
 
-// mayRedirect takes a MAD of at least [shortestMAD] bytes.
+// mayRedirect takes a MAD of at least [shortestMAD] bytes. With the MAD's own getters it would not inline.
 func mayRedirect(m decode.MAD) bool {
 	const classPortInfo = 1
 	return decode.Status(m[5])&decode.StatusRedirect != 0 || binary.BigEndian.Uint16(m[16:]) == classPortInfo

@@ -49,7 +49,7 @@ func (s Span) Right() Span { s.right = true; return s }
 // Printable returns text with whatever could act on a terminal escaped.
 func Printable(text string) string {
 	for i := range len(text) {
-		if text[i]-' ' >= 0x7f-' ' {
+		if text[i] < ' ' || text[i] >= 0x7f {
 			return string(spelling.AppendPrintable(nil, text))
 		}
 	}
