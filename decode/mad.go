@@ -148,11 +148,12 @@ func (m MAD) Route() Route { return m.path(initialPathOffset) }
 func (m MAD) ReturnRoute() Route { return m.path(returnPathOffset) }
 
 func (m MAD) path(offset int) Route {
-	end := offset + 1 + min(int(m.byteAt(7)), MaxHops)
-	if m.Class() != ClassDirectedSMP || m.BaseVersion() != 1 || end > len(m) {
-		return nil
+	if len(m) > offset && m[0] == 1 && Class(m[1]) == ClassDirectedSMP {
+		if end := offset + 1 + min(int(m[7]), MaxHops); end <= len(m) {
+			return Route(m[offset+1 : end : end])
+		}
 	}
-	return Route(m[offset+1 : end : end])
+	return nil
 }
 
 // SetRoute makes an SMP follow a directed route from the local port. The route

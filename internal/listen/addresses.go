@@ -1,7 +1,6 @@
 package listen
 
 import (
-	"encoding/binary"
 	"sync"
 
 	"madsh/capture"
@@ -63,28 +62,32 @@ func (a *addresses) learnSelf(f *capture.Frame) {
 	}
 }
 
-// learn reads a message of the SA or the CM.
-func (a *addresses) learn(f *capture.Frame) {
-	m := f.Message
+// learnSA reads a message of the SA.
+func (a *addresses) learnSA(f *capture.Frame) {
+	m, path := f.Message, a.rows.path
 	if a.names == nil {
 		return
 	}
-	if m.Class() == decode.ClassSA && m.Method() != decode.MethodReport && m.Method() != decode.MethodReportResp {
-		if m.IsResponse() {
-			a.role(&f.Src, names.SM)
-		} else {
-			a.role(&f.Dst, names.SM)
-		}
+	manager := &f.Dst
+	if m.IsResponse() {
+		manager = &f.Src
 	}
-	switch k := a.rows; {
-	case f.Attribute == k.path && m.IsResponse() && m.Status() == 0:
-		if !m.IsTable() {
-			a.addPath(m[min(k.path.Start(), len(m)):])
-			break
-		}
-		for records, i := k.path.Records(m), 0; i < records.Len(); i++ {
-			a.addPath(records.At(i).Bytes())
-		}
+	if m.Method() != decode.MethodReport && m.Method() != decode.MethodReportResp && !a.has(manager.LID, names.SM) {
+		a.role(manager, names.SM)
+	}
+	switch {
+	case f.Attribute != path || !isSuccess(m):
+	case m.IsTable():
+		a.addPaths(m)
+	default:
+		a.addPath(m[min(path.Start(), len(m)):])
+	}
+}
+
+// learnCM reads a message of the CM.
+func (a *addresses) learnCM(f *capture.Frame) {
+	switch m, k := f.Message, a.rows; {
+	case a.names == nil:
 	case f.Attribute == k.connect:
 		node, _ := k.connectNode.Uint(m.Data())
 		a.add(endOf(m.Data(), k.connectEnds[0]), decode.GUID(node))
@@ -100,14 +103,20 @@ func (a *addresses) learn(f *capture.Frame) {
 	}
 }
 
+func (a *addresses) addPaths(table decode.MAD) {
+	for records, i := a.rows.path.Records(table), 0; i < records.Len(); i++ {
+		a.addPath(records.At(i).Bytes())
+	}
+}
+
 func (a *addresses) addPath(record []byte) {
 	if len(record) < a.rows.path.Size() {
 		return
 	}
 	for _, pair := range &a.rows.pathEnds {
 		// Nearly every path repeats what is known.
-		lid, port := number(record, pair[0]), binary.BigEndian.Uint64(record[pair[1].Offset()/8+8:])
-		if lid == 0 || lid >= uint64(len(a.lids)) || a.lids[lid].port != decode.GUID(port) {
+		const prefixSize = 8
+		if lid := lidIn(record, pair[0]); lid == 0 || int(lid) >= len(a.lids) || a.lids[lid].port != guidIn(record[prefixSize:], pair[1]) {
 			a.add(endOf(record, pair), 0)
 		}
 	}
@@ -136,6 +145,10 @@ func (a *addresses) setGID(gid decode.GID, facts gidFacts) bool {
 	}
 	a.gids[gid] = facts
 	return true
+}
+
+func (a *addresses) has(lid decode.LID, role names.Role) bool {
+	return int(lid) < len(a.lids) && a.lids[lid].roles&role != 0
 }
 
 func (a *addresses) role(end *decode.Address, role names.Role) {

@@ -1,6 +1,7 @@
 package listen
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -83,10 +84,12 @@ func (l *learner) learn(f *capture.Frame) {
 		return
 	}
 	switch a := f.Attribute; {
-	case a.Class() == decode.ClassSA || a.Class() == decode.ClassCM:
-		if l.addresses.learn(f); a == k.nodeRecord && isSuccess(m) {
+	case a.Class() == decode.ClassSA:
+		if l.addresses.learnSA(f); a == k.nodeRecord && isSuccess(m) {
 			l.nodeRecords(m)
 		}
+	case a.Class() == decode.ClassCM:
+		l.addresses.learnCM(f)
 	case (a == k.portInfo || a == k.nodeInfo || a == k.description || a == k.pmaClass) && isSuccess(m):
 		l.answer(f)
 	}
@@ -135,6 +138,17 @@ func number(data []byte, f *decode.Field) uint64 {
 	return n
 }
 
+// lidIn, guidIn and byteIn are quicker, for a field that is whole and starts a byte.
+func lidIn(data []byte, f *decode.Field) decode.LID {
+	return decode.LID(binary.BigEndian.Uint16(data[uint(f.Offset())/8:]))
+}
+
+func guidIn(data []byte, f *decode.Field) decode.GUID {
+	return decode.GUID(binary.BigEndian.Uint64(data[uint(f.Offset())/8:]))
+}
+
+func byteIn(data []byte, f *decode.Field) uint8 { return data[uint(f.Offset())/8] }
+
 // remember shares capabilities that are alike. A fabric has few kinds, which then stay in the processor's cache.
 func (l *learner) remember(slot **decode.Capabilities, have decode.Capabilities) {
 	const mostKinds = 64
@@ -151,9 +165,9 @@ func (l *learner) remember(slot **decode.Capabilities, have decode.Capabilities)
 func (l *learner) nodeInfo(p *place, data []byte) {
 	const switchNode = 2
 	k := l.rows
-	node, port := decode.GUID(number(data, k.nodeGUID)), decode.GUID(number(data, k.portGUID))
+	node, port := guidIn(data, k.nodeGUID), guidIn(data, k.portGUID)
 	// Storing what is already there would take the place out of the other cores' caches.
-	if isSwitch, localPort := number(data, k.nodeType) == switchNode, uint8(number(data, k.localPort)); isSwitch != p.isSwitch || localPort != p.localPort {
+	if isSwitch, localPort := byteIn(data, k.nodeType) == switchNode, byteIn(data, k.localPort); isSwitch != p.isSwitch || localPort != p.localPort {
 		p.isSwitch, p.localPort = isSwitch, localPort
 	}
 	if node == p.node && port == p.port {
@@ -188,7 +202,7 @@ func (l *learner) portInfo(p *place, data []byte, port uint8, isRouted bool) {
 	if have, declared := render.PortCapabilities(l.rows.portInfo.Over(data)); declared {
 		l.remember(&p.smp, have)
 	}
-	lid, lmc := decode.LID(number(data, l.rows.lid)), uint8(number(data, l.rows.lmc))
+	lid, lmc := lidIn(data, l.rows.lid), uint8(number(data, l.rows.lmc))
 	if !isRouted || !lid.IsUnicast() || lid == p.lid && lmc == p.lmc {
 		return
 	}

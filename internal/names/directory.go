@@ -23,11 +23,9 @@ type tables struct {
 	// mu is held too briefly for an RWMutex, whose waiters go to sleep at once.
 	mu       sync.Mutex
 	mapped   map[decode.GUID]string // the user's name map, which wins
-	nodes    table[decode.GUID, string]
+	nodes    map[decode.GUID]*fact[string]
 	nodeOf   map[decode.GUID]decode.GUID // by port GUID
-	lidOwner table[decode.LID, decode.GUID]
-	lidName  table[decode.LID, string] // where only the description is known
-	lidPort  table[decode.LID, decode.GUID]
+	lids     lidTable
 	portLID  map[decode.GUID]decode.LID
 	gidOwner map[decode.GID]decode.GUID // where a GID has no GUID in it, as on RoCE
 	lidRoles map[decode.LID]Role
@@ -39,9 +37,8 @@ type tables struct {
 // New returns a directory that starts with a name map, which may be nil.
 func New(mapped map[decode.GUID]string) *Directory {
 	return &Directory{tables: &tables{
-		mapped: mapped, nodes: table[decode.GUID, string]{}, nodeOf: map[decode.GUID]decode.GUID{},
-		lidOwner: table[decode.LID, decode.GUID]{}, lidName: table[decode.LID, string]{},
-		lidPort: table[decode.LID, decode.GUID]{}, portLID: map[decode.GUID]decode.LID{}, gidOwner: map[decode.GID]decode.GUID{},
+		mapped: mapped, nodes: map[decode.GUID]*fact[string]{}, nodeOf: map[decode.GUID]decode.GUID{},
+		portLID: map[decode.GUID]decode.LID{}, gidOwner: map[decode.GID]decode.GUID{},
 		lidRoles: map[decode.LID]Role{}, gidRoles: map[decode.GID]Role{},
 	}}
 }
@@ -82,7 +79,15 @@ func OneLine(description string) string { return strings.ReplaceAll(description,
 func (d *Directory) AddNode(node decode.GUID, description string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	put(d, d.nodes, node, OneLine(description))
+	known := d.nodes[node]
+	if known == nil {
+		if len(d.nodes) >= maxEntries {
+			return
+		}
+		known = new(fact[string])
+		d.nodes[node] = known
+	}
+	known.set(d, slotOf(node), OneLine(description))
 }
 
 // AddPort records a node's port. A zero GUID or LID is one that is not known.
@@ -90,18 +95,19 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if port != 0 {
-		putPlain(d.nodeOf, port, node)
+		put(d.nodeOf, port, node)
 	}
 	for i := range decode.LID(1) << (lmc & 7) {
 		if lid.IsUnicast() && (lid + i).IsUnicast() {
-			if old := d.lidOwner.get(lid + i); port != 0 || old != 0 && old != node {
-				put(d, d.lidPort, lid+i, port)
+			facts := d.lids.write(lid + i)
+			if old := facts.owner.value; port != 0 || old != 0 && old != node {
+				facts.port.set(d, slotOf(lid+i), port)
 			}
-			put(d, d.lidOwner, lid+i, node)
+			facts.owner.set(d, slotOf(lid+i), node)
 		}
 	}
 	if port != 0 && lid.IsUnicast() {
-		putPlain(d.portLID, port, lid)
+		put(d.portLID, port, lid)
 	}
 }
 
@@ -114,20 +120,21 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 	switch {
 	case !lid.IsUnicast() || port == 0:
 		if node != 0 && !gid.IsZero() {
-			putPlain(d.gidOwner, gid, node)
+			put(d.gidOwner, gid, node)
 		}
 		return
 	case node != 0:
-		putPlain(d.nodeOf, port, node)
+		put(d.nodeOf, port, node)
 	}
 	// A port may have alias GUIDs, so a strange one does not unseat the owner of a LID.
-	if owner := d.nodeOf[port]; owner != 0 {
-		put(d, d.lidOwner, lid, owner)
+	facts, owner := d.lids.write(lid), d.nodeOf[port]
+	if owner != 0 {
+		facts.owner.set(d, slotOf(lid), owner)
 	}
-	if d.nodeOf[port] != 0 || d.lidOwner.get(lid) == 0 {
-		put(d, d.lidPort, lid, port)
+	if owner != 0 || facts.owner.value == 0 {
+		facts.port.set(d, slotOf(lid), port)
 	}
-	putPlain(d.portLID, port, lid)
+	put(d.portLID, port, lid)
 }
 
 // AddLID records the description of a LID whose GUID is not known.
@@ -135,7 +142,7 @@ func (d *Directory) AddLID(lid decode.LID, description string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if lid.IsUnicast() {
-		put(d, d.lidName, lid, OneLine(description))
+		d.lids.write(lid).name.set(d, slotOf(lid), OneLine(description))
 	}
 }
 
@@ -146,19 +153,20 @@ func (d *Directory) LID(lid decode.LID) string {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	name, _ := d.nameOfLID(lid, &past{version: d.version.Load()})
+	name, _ := d.nameOfLID(lid, d.present())
 	return name
 }
 
 // nameOfLID also returns the GUIDs that the name depends on.
 func (d *Directory) nameOfLID(lid decode.LID, then *past) (string, [2]decode.GUID) {
-	guids := [...]decode.GUID{getAt(then, d.lidOwner, lid), getAt(then, d.lidPort, lid)}
+	facts := d.lids.read(lid)
+	guids := [...]decode.GUID{facts.owner.at(then), facts.port.at(then)}
 	for _, guid := range guids {
 		if name := d.nameAt(guid, then); name != "" {
 			return name, guids
 		}
 	}
-	return getAt(then, d.lidName, lid), guids
+	return facts.name.at(then), guids
 }
 
 // GUID returns the name of a node, or of the node that has a port, or "".
@@ -191,16 +199,18 @@ func (d *Directory) guidName(guid decode.GUID) string {
 	if name := d.name(d.nodeOf[guid]); name != "" {
 		return name
 	}
-	lid := d.portLID[guid]
-	if name := d.name(d.lidOwner.get(lid)); name != "" {
+	facts := d.lids.read(d.portLID[guid])
+	if name := d.name(facts.owner.value); name != "" {
 		return name
 	}
-	return d.lidName.get(lid)
+	return facts.name.value
 }
 
 func (d *Directory) name(node decode.GUID) string {
-	return d.nameAt(node, &past{version: d.version.Load()})
+	return d.nameAt(node, d.present())
 }
+
+func (d *Directory) present() *past { return &past{version: d.version.Load()} }
 
 func (d *Directory) nameAt(node decode.GUID, then *past) string {
 	if node == 0 {
@@ -209,7 +219,7 @@ func (d *Directory) nameAt(node decode.GUID, then *past) string {
 	if name, ok := d.mapped[node]; ok {
 		return name
 	}
-	return getAt(then, d.nodes, node)
+	return d.nodes[node].at(then)
 }
 
 // HasMap reports whether a name map is in use, which needs GUIDs to be of use.

@@ -64,8 +64,9 @@ func (d *Directory) HasLID(n Node, lid decode.LID) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.lidRoles[lid]&n.role != 0 || d.hasGUID(n, d.lidPort.get(lid)) || d.hasGUID(n, d.lidOwner.get(lid)) ||
-		n.role == 0 && n.isCalled(d.lidName.get(lid))
+	facts := d.lids.read(lid)
+	return d.lidRoles[lid]&n.role != 0 || d.hasGUID(n, facts.port.value) || d.hasGUID(n, facts.owner.value) ||
+		n.role == 0 && n.isCalled(facts.name.value)
 }
 
 // HasGUID reports whether a node's or a port's GUID is known to be a node's.
@@ -98,7 +99,7 @@ func (d *Directory) hasGUID(n Node, guid decode.GUID) bool {
 	case n.role != 0:
 		return d.lidRoles[d.portLID[guid]]&n.role != 0
 	case n.IsName():
-		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes.get(guid)) || n.isCalled(d.nodes.get(d.nodeOf[guid]))
+		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes[guid].at(d.present())) || n.isCalled(d.nodes[d.nodeOf[guid]].at(d.present()))
 	}
 	return guid == n.guid || guid == portOf(n.gid) || n.guid != 0 && d.nodeOf[guid] == n.guid
 }
@@ -136,12 +137,13 @@ func (d *Directory) Knows(n Node) bool {
 			return true
 		}
 	}
-	return hasName(d.nodes, n) || hasName(d.lidName, n)
-}
-
-func hasName[K decode.LID | decode.GUID](t table[K, string], n Node) bool {
-	for _, name := range t {
-		if n.isCalled(name.value) {
+	for _, description := range d.nodes {
+		if n.isCalled(description.value) {
+			return true
+		}
+	}
+	for lid := decode.LID(1); lid.IsUnicast(); lid++ {
+		if n.isCalled(d.lids.read(lid).name.value) {
 			return true
 		}
 	}
@@ -153,9 +155,9 @@ func (d *Directory) AddRole(address decode.Address, role Role) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if address.LID.IsUnicast() {
-		putPlain(d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
+		put(d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
 	}
 	if !address.GID.IsZero() {
-		putPlain(d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
+		put(d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
 	}
 }

@@ -5,51 +5,74 @@ import "madsh/decode"
 // maxEntries bounds each table, whatever a capture claims. A subnet has at most 49,151 LIDs.
 const maxEntries = 1 << 17
 
-func putPlain[K comparable, V any](m map[K]V, key K, value V) {
+func put[K comparable, V any](m map[K]V, key K, value V) {
 	if _, known := m[key]; known || len(m) < maxEntries {
 		m[key] = value
 	}
 }
 
-// table is a map that the names of LIDs are made from.
-type table[K decode.LID | decode.GUID, V comparable] map[K]entry[V]
-
-type entry[V any] struct {
+// fact is something that the names of LIDs are made from.
+type fact[V comparable] struct {
 	value V
-	// since is the directory's version that first had the value.
+	// since is the directory's version that first had the value, or 0 if there is none.
 	since uint64
 }
 
-func (t table[K, V]) get(key K) V { return t[key].value }
-
-// put needs the directory's lock, and may leave it for a while.
-func put[K decode.LID | decode.GUID, V comparable](d *Directory, t table[K, V], key K, value V) {
-	old, known := t[key]
-	if known && old.value == value || !known && len(t) >= maxEntries {
+// set needs the directory's lock, and may leave it for a while. Slot is that of the fact's LID or node.
+func (f *fact[V]) set(d *Directory, slot uint16, value V) {
+	if f.since != 0 && f.value == value {
 		return
 	}
-	if known && d.beforeReplacing != nil {
+	if f.since != 0 && d.beforeReplacing != nil {
 		d.mu.Unlock()
 		d.beforeReplacing()
 		d.mu.Lock()
 	}
-	t[key] = entry[V]{value, d.version.Load() + 1}
-	d.changes[slotOf(key)].Add(1)
+	f.value, f.since = value, d.version.Load()+1
+	d.changes[slot].Add(1)
 	d.version.Add(1)
 }
 
-// past reads tables as they were at a version, provided that nothing has been replaced since.
+// past reads facts as they were at a version, provided that nothing has been replaced since.
 type past struct {
 	version uint64
 	// isOutdated is set once anything later has been passed over.
 	isOutdated bool
 }
 
-func getAt[K decode.LID | decode.GUID, V comparable](p *past, t table[K, V], key K) (value V) {
-	e := t[key]
-	if e.since > p.version {
+func (f *fact[V]) at(p *past) (value V) {
+	switch {
+	case f == nil:
+	case f.since > p.version:
 		p.isOutdated = true
-		return value
+	default:
+		value = f.value
 	}
-	return e.value
+	return value
+}
+
+type lidFacts struct {
+	owner, port fact[decode.GUID]
+	// name is for where only the description is known.
+	name fact[string]
+}
+
+// lidTable is in pages, since a subnet's LIDs mostly lie together.
+type lidTable [256]*[256]lidFacts
+
+// noFacts is never written.
+var noFacts lidFacts
+
+func (t *lidTable) read(lid decode.LID) *lidFacts {
+	if page := t[lid>>8]; page != nil {
+		return &page[lid&0xff]
+	}
+	return &noFacts
+}
+
+func (t *lidTable) write(lid decode.LID) *lidFacts {
+	if t[lid>>8] == nil {
+		t[lid>>8] = new([256]lidFacts)
+	}
+	return t.read(lid)
 }
