@@ -73,7 +73,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 			}
 			continue
 		}
-		trials, present = append(trials, trial{o.attribute, o.some, passes}), append(present, trial{o.attribute, o.some, always})
+		trials, present = append(trials, trial{o.attribute, o.forTests(), passes}), append(present, trial{o.attribute, o.some, always})
 		attributes = append(attributes, o.attribute)
 		c.needsUnanswered, result.perRecord = c.needsUnanswered || o.needsUnanswered, result.perRecord || o.perRecord
 	}

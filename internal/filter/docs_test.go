@@ -71,7 +71,8 @@ func TestEveryListedFieldCanBeNamed(t *testing.T) {
 		if o.attribute != nil {
 			name = o.attribute.Class().String() + "." + name
 		}
-		if !slices.Contains(index.find(name), o) || len(lex(name)) != 2 {
+		isSame := func(found *operand) bool { return found.field == o.field && found.attribute == o.attribute }
+		if !slices.ContainsFunc(index.find(name), isSame) || len(lex(name)) != 2 {
 			t.Errorf("%s does not find its field", name)
 		}
 	}

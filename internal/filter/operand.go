@@ -3,7 +3,6 @@ package filter
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"madsh/decode"
 	"madsh/internal/spelling"
@@ -44,7 +43,7 @@ type datum struct {
 	number uint64
 	gid    decode.GID
 	bytes  []byte
-	// value is set if the operand is a row of a layout.
+	// value is set if the operand is a row of a layout, but not by [operand.forTests].
 	value decode.Value
 }
 
@@ -87,120 +86,10 @@ func (x *fieldIndex) frameOperands() []*operand {
 }
 
 func (x *fieldIndex) rowOperands() []*operand {
-	if x.catalog == decode.Builtin() {
-		return builtinRows()
-	}
 	if x.rows == nil {
-		x.rows = rowsOf(x.catalog)
+		x.rows = rowsOf(x.catalog, func(*decode.Attribute, *decode.Field) bool { return true })
 	}
 	return x.rows
-}
-
-// builtinRows saves a millisecond for each expression, and a command compiles several.
-var builtinRows = sync.OnceValue(func() []*operand { return rowsOf(decode.Builtin()) })
-
-func rowsOf(catalog *decode.Catalog) []*operand {
-	var rows []*operand
-	for _, header := range headerLayouts() {
-		for _, f := range header.Leaves() {
-			rows = append(rows, rowOperand(header.Name(), nil, f, func(s *scope) (decode.View, bool) {
-				return header.Over(s.frame.MAD), slices.Contains(s.frame.MAD.Headers(), header)
-			}))
-		}
-	}
-	for _, a := range catalog.Attributes() {
-		for _, f := range a.Leaves() {
-			o := rowOperand(a.Name(), a, f, (*scope).record)
-			o.perRecord = true
-			rows = append(rows, o)
-		}
-		if a.ModifierLayout() == nil {
-			continue
-		}
-		for _, f := range a.ModifierLayout().Leaves() {
-			o := rowOperand(a.Name(), a, f, func(s *scope) (decode.View, bool) { return a.Modifier(s.frame.MAD), true })
-			o.path = slices.Insert(o.path, 1, "Modifier")
-			rows = append(rows, o)
-		}
-	}
-	return rows
-}
-
-// headerLayouts returns each header that a MAD of any class has.
-func headerLayouts() []*decode.Layout {
-	var all []*decode.Layout
-	for class := range 256 {
-		for _, header := range decode.NewMAD(decode.Class(class), 0, 0, 0).Headers() {
-			if !slices.Contains(all, header) {
-				all = append(all, header)
-			}
-		}
-	}
-	return all
-}
-
-func rowOperand(layout string, a *decode.Attribute, f *decode.Field, view func(*scope) (decode.View, bool)) *operand {
-	o := &operand{name: f.Name(), kind: kindOf(f), field: f, attribute: a, path: []string{layout}}
-	var chain []*decode.Field
-	for link := f; link != nil; link = link.Parent() {
-		chain, o.path = slices.Insert(chain, 0, link), slices.Insert(o.path, 1, link.Name())
-	}
-	if a == nil && f.Name() == "Status" {
-		o.kind = kindStatus
-	}
-	o.some = func(s *scope, passes test) bool {
-		v, ok := view(s)
-		return ok && o.walk(s, v.Get(chain[0]), chain[1:], passes)
-	}
-	return o
-}
-
-func kindOf(f *decode.Field) kind {
-	switch f.Kind() {
-	case decode.KindLID:
-		return kindLID
-	case decode.KindGUID:
-		return kindGUID
-	case decode.KindGID, decode.KindIP:
-		return kindGID
-	case decode.KindText:
-		return kindText
-	case decode.KindBytes:
-		return kindBytes
-	default:
-		return kindNumber
-	}
-}
-
-// walk goes down through groups, and along lists, to each of a row's values that means anything.
-func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes test) bool {
-	switch {
-	case v.IsList():
-		for i := range v.Field().Count() {
-			if o.walk(s, v.Index(i), rest, passes) {
-				return true
-			}
-		}
-		return false
-	case len(rest) > 0:
-		return o.walk(s, v.Member(rest[0]), rest[1:], passes)
-	case v.State() != decode.Present:
-		return false
-	}
-	d := &s.datum
-	switch d.value = v; o.kind {
-	case kindGID:
-		d.gid = v.GID()
-	case kindBytes:
-		d.bytes = v.Bytes()
-	case kindText:
-		if d.bytes = v.Bytes(); slices.Contains(d.bytes, 0) {
-			d.bytes = d.bytes[:slices.Index(d.bytes, 0)]
-		}
-	default:
-		d.number = v.Wire()
-	}
-	return passes(s)
 }
 
 // find returns what a name stands for. A frame's own fields come first, but the
@@ -216,7 +105,11 @@ func (x *fieldIndex) find(name string) []*operand {
 		return own
 	}
 	parts := strings.Split(name, ".")
-	for _, o := range x.rowOperands() {
+	// Making every row would take longer than reading a small capture does.
+	mayBeNamed := func(a *decode.Attribute, f *decode.Field) bool {
+		return spelling.SameName(f.Name(), parts[len(parts)-1]) || isOnlyField(a, f)
+	}
+	for _, o := range rowsOf(x.catalog, mayBeNamed) {
 		if o.isNamed(parts) {
 			rows = append(rows, o)
 		}
@@ -233,7 +126,7 @@ func (x *fieldIndex) find(name string) []*operand {
 func (o *operand) isNamed(parts []string) bool {
 	last, at := len(parts)-1, len(o.path)-1
 	if !o.hasName(at, parts[last]) {
-		if at--; !o.isOnlyField() || !o.hasName(at, parts[last]) {
+		if at--; !isOnlyField(o.attribute, o.field) || !o.hasName(at, parts[last]) {
 			return false
 		}
 	}
@@ -255,11 +148,11 @@ func (o *operand) hasName(at int, name string) bool {
 	return spelling.SameName(o.path[at], name)
 }
 
-func (o *operand) isOnlyField() bool {
-	if group := o.field.Parent(); group != nil {
+func isOnlyField(a *decode.Attribute, f *decode.Field) bool {
+	if group := f.Parent(); group != nil {
 		return len(group.Members()) == 1
 	}
-	return o.perRecord && len(o.attribute.Fields()) == 1
+	return a != nil && len(a.Fields()) == 1 && a.Fields()[0] == f
 }
 
 // attributes returns those of any class that have a name, which may be CLASS.NAME.

@@ -1,0 +1,134 @@
+package filter
+
+import (
+	"slices"
+	"sync"
+
+	"madsh/decode"
+	"madsh/internal/stencilhook"
+)
+
+// rowsOf returns the operands for the wanted fields of the headers, which have no attribute, and of a catalog.
+func rowsOf(catalog *decode.Catalog, isWanted func(*decode.Attribute, *decode.Field) bool) []*operand {
+	var rows []*operand
+	wanted := func(a *decode.Attribute, layout *decode.Layout) []*decode.Field {
+		return slices.DeleteFunc(layout.Leaves(), func(f *decode.Field) bool { return !isWanted(a, f) })
+	}
+	for _, header := range headerLayouts() {
+		for _, f := range wanted(nil, header) {
+			rows = append(rows, rowOperand(header.Name(), nil, f, func(s *scope) (decode.View, bool) {
+				return header.Over(s.frame.MAD), slices.Contains(s.frame.MAD.Headers(), header)
+			}))
+		}
+	}
+	for _, a := range catalog.Attributes() {
+		for _, f := range wanted(a, a.Layout) {
+			o := rowOperand(a.Name(), a, f, (*scope).record)
+			o.perRecord = true
+			rows = append(rows, o)
+		}
+		if a.ModifierLayout() == nil {
+			continue
+		}
+		for _, f := range wanted(a, a.ModifierLayout()) {
+			o := rowOperand(a.Name(), a, f, func(s *scope) (decode.View, bool) { return a.Modifier(s.frame.MAD), true })
+			o.path = slices.Insert(o.path, 1, "Modifier")
+			rows = append(rows, o)
+		}
+	}
+	return rows
+}
+
+// headerLayouts returns each header that a MAD of any class has.
+var headerLayouts = sync.OnceValue(func() (all []*decode.Layout) {
+	for class := range 256 {
+		for _, header := range decode.NewMAD(decode.Class(class), 0, 0, 0).Headers() {
+			if !slices.Contains(all, header) {
+				all = append(all, header)
+			}
+		}
+	}
+	return all
+})
+
+func rowOperand(layout string, a *decode.Attribute, f *decode.Field, view func(*scope) (decode.View, bool)) *operand {
+	o := &operand{name: f.Name(), kind: kindOf(f), field: f, attribute: a, path: []string{layout}}
+	var chain []*decode.Field
+	for link := f; link != nil; link = link.Parent() {
+		chain, o.path = slices.Insert(chain, 0, link), slices.Insert(o.path, 1, link.Name())
+	}
+	if a == nil && f.Name() == "Status" {
+		o.kind = kindStatus
+	}
+	o.some = func(s *scope, passes test) bool {
+		v, ok := view(s)
+		return ok && o.walk(s, v.Get(chain[0]), chain[1:], passes)
+	}
+	return o
+}
+
+func kindOf(f *decode.Field) kind {
+	switch f.Kind() {
+	case decode.KindLID:
+		return kindLID
+	case decode.KindGUID:
+		return kindGUID
+	case decode.KindGID, decode.KindIP:
+		return kindGID
+	case decode.KindText:
+		return kindText
+	case decode.KindBytes:
+		return kindBytes
+	default:
+		return kindNumber
+	}
+}
+
+// walk goes down through groups, and along lists, to each of a row's values that means anything.
+func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes test) bool {
+	switch {
+	case v.IsList():
+		for i := range v.Field().Count() {
+			if o.walk(s, v.Index(i), rest, passes) {
+				return true
+			}
+		}
+		return false
+	case len(rest) > 0:
+		return o.walk(s, v.Member(rest[0]), rest[1:], passes)
+	case v.State() != decode.Present:
+		return false
+	}
+	d := &s.datum
+	switch d.value = v; o.kind {
+	case kindGID:
+		d.gid = v.GID()
+	case kindBytes:
+		d.bytes = v.Bytes()
+	case kindText:
+		if d.bytes = v.Bytes(); slices.Contains(d.bytes, 0) {
+			d.bytes = d.bytes[:slices.Index(d.bytes, 0)]
+		}
+	default:
+		d.number = v.Wire()
+	}
+	return passes(s)
+}
+
+// forTests returns [operand.some], or the same with a short cut to a number that every response has.
+func (o *operand) forTests() func(*scope, test) bool {
+	f := o.field
+	if !o.perRecord || !o.kind.isNumeric() || f.Parent() != nil || f.Count() > 0 || f.Requires() != "" || !stencilhook.MarkInputs(f, nil) {
+		return o.some
+	}
+	start := o.attribute.Start()
+	return func(s *scope, passes test) bool {
+		if m := s.frame.Message; len(m) > start && m.IsResponse() && !m.IsTable() {
+			if n, isWhole := f.Uint(m[start:]); isWhole {
+				s.datum.number = n
+				return passes(s)
+			}
+		}
+		return o.some(s, passes)
+	}
+}
