@@ -185,37 +185,54 @@ func (r *run) processGuarded(f *render.Frame, take func(*render.Frame) error) er
 	return r.process(f, take)
 }
 
-// process learns from a frame, and if it is selected, fills in the rest of it for take.
 func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error {
-	f := shown.Frame
-	if r.Seen++; r.first.IsZero() {
-		r.first = f.Time
+	if !r.selects(shown.Frame) {
+		return r.skip(shown.Frame)
 	}
-	r.learner.learn(f)
-	if r.Match != nil && !r.Match(f) {
-		if r.Skipped != nil {
-			return r.Skipped(f)
-		}
-		return nil
-	}
-	shown.Node, shown.Capabilities = r.learner.describe(f)
-	shown.NamesVersion = r.Names.Version()
-	if shown.Elapsed = wallclock.Between(r.first, f.Time); r.Style.Clock == render.Delta {
-		shown.Elapsed = r.sinceShown(f.Time)
-	}
+	r.describe(shown)
 	if err := take(shown); err != nil {
 		return err
 	}
-	if f.Err != nil && errors.Is(f.Err, capture.ErrIncomplete) {
-		r.noteIncomplete(f)
-	}
-	if r.Selected++; r.Selected == r.Limit {
+	if r.countTaken(shown.Frame); r.Selected == r.Limit {
 		return ErrEnough
 	}
 	if r.Live {
 		return r.flushSoon()
 	}
 	return nil
+}
+
+// selects learns from a frame, and reports whether it is wanted.
+func (r *run) selects(f *capture.Frame) bool {
+	if r.Seen++; r.first.IsZero() {
+		r.first = f.Time
+	}
+	r.learner.learn(f)
+	return r.Match == nil || r.Match(f)
+}
+
+func (r *run) skip(f *capture.Frame) error {
+	if r.Skipped == nil {
+		return nil
+	}
+	return r.Skipped(f)
+}
+
+// describe fills in the rest of the frame that was just selected.
+func (r *run) describe(shown *render.Frame) {
+	f := shown.Frame
+	shown.Node, shown.Capabilities = r.learner.describe(f)
+	shown.NamesVersion = r.Names.Version()
+	if shown.Elapsed = wallclock.Between(r.first, f.Time); r.Style.Clock == render.Delta {
+		shown.Elapsed = r.sinceShown(f.Time)
+	}
+}
+
+func (r *run) countTaken(f *capture.Frame) {
+	if f.Err != nil && errors.Is(f.Err, capture.ErrIncomplete) {
+		r.noteIncomplete(f)
+	}
+	r.Selected++
 }
 
 // flushSoon shows a lone frame at once, and a burst in batches: a write for

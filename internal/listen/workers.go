@@ -19,9 +19,6 @@ const (
 	mostChosenBytes = 512 << 10
 	// mostAsideBytes bounds the text that all the workers together leave for others to write.
 	mostAsideBytes = 4 << 20
-	// ballast is unused memory, which puts off the collections that a small heap would need while it
-	// takes in a fabric's names. Busy workers leave a collection no core, and it slows their stores.
-	ballast = 8 << 20
 )
 
 // crew prints a file on all cores. Each worker takes a batch through every step:
@@ -44,7 +41,7 @@ type crew struct {
 func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *printer) error {
 	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, selecting: turns.New(), writing: turns.New()}
 	c.workers, c.cores = 1, min(runtime.GOMAXPROCS(0), mostWorkers)
-	defer runtime.KeepAlive(make([]byte, ballast))
+	defer putOffFirstCollection()()
 	c.work()
 	c.working.Wait()
 	r.consumer = p
@@ -82,13 +79,14 @@ func (w *worker) choose(last error) bool {
 		return false
 	}
 	w.consumer = w
-	keep := w.keep
 	for f := range w.batch.Frames() {
-		if w.count == len(w.chosen) {
-			w.chosen = append(w.chosen, render.Frame{Style: &w.style})
+		var err error
+		if w.selects(f) {
+			err = w.keep(f)
+		} else {
+			err = w.skip(f)
 		}
-		w.chosen[w.count].Frame = f
-		if err := w.process(&w.chosen[w.count], keep); err != nil {
+		if err != nil {
 			w.err = err
 			return false
 		}
@@ -101,17 +99,22 @@ func (w *worker) choose(last error) bool {
 }
 
 // keep leaves a frame to be formatted once the turn has passed on, unless too much would wait.
-func (w *worker) keep(f *render.Frame) error {
-	size := max(len(f.Message), decode.Size)
-	if w.chosenBytes+size <= mostChosenBytes {
-		w.count++
-		w.chosenBytes += size
-		return nil
+func (w *worker) keep(f *capture.Frame) error {
+	if w.count == len(w.chosen) {
+		w.chosen = append(w.chosen, render.Frame{Style: &w.style})
 	}
-	if err := w.Flush(); err != nil {
+	shown := &w.chosen[w.count]
+	shown.Frame = f
+	w.describe(shown)
+	if size := w.chosenBytes + max(len(f.Message), decode.Size); size <= mostChosenBytes {
+		w.count, w.chosenBytes = w.count+1, size
+	} else if err := w.Flush(); err != nil {
+		return err
+	} else if err := w.writer.Write(shown); err != nil {
 		return err
 	}
-	return w.writer.Write(f)
+	w.countTaken(f)
+	return nil
 }
 
 func (w *worker) format() {
