@@ -7,15 +7,17 @@ import (
 
 const (
 	// A batch fits a core's cache, yet is long enough that moving the stream's tables from core to core costs little.
-	batchFrames, batchBytes = 384, 1 << 20
+	fewestFrames, mostFrames, batchBytes = 384, 640, 1 << 20
 	// bufferSize holds the records of a batch, if few other packets lie between them.
-	bufferSize = batchFrames * 512
+	frameRoom, bufferSize = 512, mostFrames * 512
 )
 
 // Batch is a run of a stream's frames, for one goroutine to work on while
 // others take the next. The zero Batch is ready for [Stream.NextBatch].
 type Batch struct {
 	number int
+	// extra is how many frames it reads beyond the fewest.
+	extra int
 	// read are the frames as the source gave them, with their bytes in buffer if it read them there, and else in store.
 	read  []keptFrame
 	store []byte
@@ -27,6 +29,17 @@ type Batch struct {
 
 // Number returns the batch's place among those of its stream, from 0.
 func (b *Batch) Number() int { return b.number }
+
+// Pace tells a batch whether its goroutine had to wait for the one with the batch before. Cores
+// differ in speed, and the batches of one that is early grow until it is so no longer.
+func (b *Batch) Pace(wasEarly bool) {
+	const growth, decay = 32, 8
+	if wasEarly {
+		b.extra = min(b.extra+growth, mostFrames-fewestFrames)
+	} else {
+		b.extra = max(b.extra-decay, 0)
+	}
+}
 
 // Frames yields the frames in order, and calls [Options.Abandoned] where
 // [Stream.Next] would have. They are good until the batch is filled again.
@@ -50,7 +63,7 @@ func (b *Batch) Frames() iter.Seq[*Frame] {
 // reads while another pairs, and a frame stays in the cache of the core that read it.
 func (s *Stream) NextBatch(b *Batch) error {
 	if b.read == nil || cap(b.store) > 2*batchBytes {
-		b.read, b.store, b.frames, b.buffer = make([]keptFrame, batchFrames), nil, nil, new([bufferSize]byte)
+		b.read, b.store, b.frames, b.buffer = make([]keptFrame, mostFrames), nil, nil, new([bufferSize]byte)
 	}
 	b.read, b.store, b.frames, b.abandoned = b.read[:0], b.store[:0], b.frames[:0], s.abandoned
 
@@ -88,10 +101,10 @@ func (s *Stream) NextBatch(b *Batch) error {
 }
 
 func (b *Batch) readFrom(source Source) error {
+	b.read = b.read[:fewestFrames+b.extra]
 	if reader, ok := source.(interface{ UseBuffer([]byte) }); ok {
-		reader.UseBuffer(b.buffer[:])
+		reader.UseBuffer(b.buffer[:len(b.read)*frameRoom])
 	}
-	b.read = b.read[:batchFrames]
 	for i := range b.read {
 		f := &b.read[i].Frame
 		*f = Frame{}

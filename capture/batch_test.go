@@ -111,7 +111,8 @@ func compareBatches(t *testing.T, sourceOf func([]decode.Packet) Source) {
 					if err = stream.NextBatch(&batch); err != nil && !errors.Is(err, io.EOF) {
 						t.Error(err)
 					}
-					for turn.L.Lock(); next != batch.Number(); {
+					turn.L.Lock()
+					for batch.Pace(batch.Number()%4 != 0); next != batch.Number(); {
 						turn.Wait()
 					}
 					for f := range batch.Frames() {
@@ -126,5 +127,23 @@ func compareBatches(t *testing.T, sourceOf func([]decode.Packet) Source) {
 		if workers.Wait(); !slices.Equal(events, want) {
 			t.Errorf("seed %d: batches give %d events, which are not Next's %d", seed, len(events), len(want))
 		}
+	}
+}
+
+func TestABatchGrowsWhileItIsEarly(t *testing.T) {
+	stream := NewStream(overwriting(lossyTraffic(1, 3000)), Options{})
+	var batch Batch
+	sizeAfter := func(turns int, wasEarly bool) int {
+		for range turns {
+			batch.Pace(wasEarly)
+		}
+		if err := stream.NextBatch(&batch); err != nil {
+			t.Fatal(err)
+		}
+		return len(slices.Collect(batch.Frames()))
+	}
+	got := []int{sizeAfter(0, false), sizeAfter(1, true), sizeAfter(100, true), sizeAfter(1, false), sizeAfter(100, false)}
+	if want := []int{384, 416, 640, 632, 384}; !slices.Equal(got, want) {
+		t.Errorf("the batches have %v frames, want %v", got, want)
 	}
 }

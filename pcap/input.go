@@ -25,14 +25,15 @@ type input struct {
 	err    error
 	// isLent says that unread lies in the caller's memory, and not in buffer.
 	isLent bool
-	// lentAt is the offset when the last buffer was lent, and expected how much was taken from the one before.
-	lentAt, expected int64
+	// lentAt is the offset when the last buffer was lent, and expected the share of it that was taken of the one before.
+	lentAt, lentSize, expected int64
 }
 
 func (in *input) use(buffer []byte) {
 	if len(buffer) >= len(in.unread) {
 		in.unread, in.isLent = buffer[:copy(buffer, in.unread):len(buffer)], true
-		in.lentAt, in.expected = in.offset(), in.offset()-in.lentAt
+		in.expected = (in.offset() - in.lentAt) * int64(len(buffer)) / max(in.lentSize, 1)
+		in.lentAt, in.lentSize = in.offset(), int64(len(buffer))
 	}
 }
 

@@ -52,6 +52,7 @@ func (c *crew) work() {
 	w := &worker{crew: c, writer: c.printer.output.NewFrameWriter(c.printer.names), style: c.Style}
 	for more := true; more; {
 		err := c.stream.NextBatch(&w.batch)
+		w.batch.Pace(!c.selecting.HasCome(w.batch.Number()))
 		c.selecting.Await(w.batch.Number())
 		more = w.choose(err)
 		c.selecting.Pass()
