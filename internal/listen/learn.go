@@ -11,34 +11,13 @@ import (
 	"madsh/internal/render"
 )
 
-// maxPlaces bounds each of a learner's tables, whatever a capture claims.
-const maxPlaces = 1 << 16
-
-// place is what is known of the port at a LID, or at the end of a route.
-type place struct {
-	node, port  decode.GUID
-	isSwitch    bool
-	localPort   uint8
-	lid         decode.LID
-	lmc         uint8
-	description string
-	// name is what the directory calls the node.
-	name string
-	// smp and pma are capabilities. They are replaced and never changed, since frames share them.
-	smp, pma *decode.Capabilities
-}
-
 // learner gathers the names and capabilities that a capture's responses tell.
 type learner struct {
 	names *names.Directory
-	byLID []*place
-	// routes has those that do not fit a key of shortRoutes.
-	routes      map[string]*place
-	shortRoutes map[uint64]*place
+	places
 	// latest is the far end of the frame that was last learnt from, if that was looked up.
 	latest *place
 	rows   *knownFields
-	key    []byte
 	// news are the places of which the directory has not been told.
 	news []*place
 	// addresses are learnt from other MADs than places are.
@@ -48,10 +27,7 @@ type learner struct {
 }
 
 func newLearner(directory *names.Directory) learner {
-	return learner{
-		names: directory, rows: known(), routes: map[string]*place{}, shortRoutes: map[uint64]*place{},
-		addresses: addresses{names: directory, rows: addressRows()},
-	}
+	return learner{names: directory, rows: known(), addresses: addresses{names: directory, rows: addressRows()}}
 }
 
 type knownFields struct {
@@ -259,57 +235,4 @@ func (l *learner) describe(f *capture.Frame) (node string, have *decode.Capabili
 		}
 	}
 	return p.name, have
-}
-
-// farEnd returns the place at the end of a frame's route, or else that of its sender.
-func (l *learner) farEnd(f *capture.Frame, create bool) *place {
-	m := f.MAD
-	if m.Class() != decode.ClassDirectedSMP {
-		return l.atLID(f.Src.LID, create)
-	}
-	route := m.Route()
-	if route == nil {
-		return nil
-	}
-	// A route means something only from the port where it starts.
-	start := f.Src.LID
-	if m.IsResponse() {
-		start = f.Dst.LID
-	}
-	if !start.IsUnicast() {
-		start = 0
-	}
-	hasRoom := len(l.routes)+len(l.shortRoutes) < maxPlaces
-	if len(route) <= 5 && f.Port == "" {
-		key := uint64(1)<<16 | uint64(start)
-		for _, port := range route {
-			key = key<<8 | uint64(port)
-		}
-		p := l.shortRoutes[key]
-		if p == nil && create && hasRoom {
-			p = new(place)
-			l.shortRoutes[key] = p
-		}
-		return p
-	}
-	l.key = append(append(append(l.key[:0], byte(start>>8), byte(start), byte(len(route))), route...), f.Port...)
-	p := l.routes[string(l.key)]
-	if p == nil && create && hasRoom {
-		p = new(place)
-		l.routes[string(l.key)] = p
-	}
-	return p
-}
-
-func (l *learner) atLID(lid decode.LID, create bool) *place {
-	if !lid.IsUnicast() || int(lid) >= len(l.byLID) && !create {
-		return nil
-	}
-	if int(lid) >= len(l.byLID) {
-		l.byLID = append(l.byLID, make([]*place, int(lid)+1-len(l.byLID))...)
-	}
-	if l.byLID[lid] == nil && create {
-		l.byLID[lid] = &place{lid: lid}
-	}
-	return l.byLID[lid]
 }
