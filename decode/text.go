@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"strconv"
 
 	"madsh/internal/digits"
 )
@@ -19,7 +18,7 @@ func appendHex(b []byte, n uint64, count int) []byte {
 // appendGrouped appends a number with commas between thousands.
 func appendGrouped(b []byte, n uint64) []byte {
 	if n < 1000 {
-		return strconv.AppendUint(b, n, 10)
+		return digits.Decimal(b, n)
 	}
 	return digits.Thousand(appendGrouped(b, n/1000), n%1000)
 }

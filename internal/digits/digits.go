@@ -62,16 +62,15 @@ func Padded(b []byte, n uint32, count int) []byte {
 	return binary.LittleEndian.AppendUint64(b, six(n)>>(8*(6-count)&63))[:len(b)+count]
 }
 
-// PutThree writes a number below a thousand, with leading zeros.
-func PutThree(b *[3]byte, n uint32) {
-	word := triples[n]
-	b[0], b[1], b[2] = byte(word), byte(word>>8), byte(word>>16)
+// PutThree writes a number below a thousand, with leading zeros, and a byte after it.
+func PutThree(b *[4]byte, n uint32, after byte) {
+	binary.LittleEndian.PutUint32(b[:], triples[n]|uint32(after)<<24)
 }
 
 // PutSix does the same for one below a million.
-func PutSix(b *[6]byte, n uint32) {
-	binary.LittleEndian.PutUint32(b[:], triples[n/1000])
-	PutThree((*[3]byte)(b[3:]), n%1000)
+func PutSix(b *[7]byte, n uint32, after byte) {
+	PutThree((*[4]byte)(b[:]), n/1000, 0)
+	PutThree((*[4]byte)(b[3:]), n%1000, after)
 }
 
 // Thousand appends a comma and the three digits of a number below a thousand. It writes nothing beyond them.

@@ -48,7 +48,11 @@ func (f *Frame) Text(p *Printer) {
 	if p.table.header != nil || len(p.table.rowEnds) > 0 {
 		p.endTable()
 	}
-	f.line(p)
+	if p.isQuick() {
+		f.lineQuickly(p)
+	} else {
+		f.line(p)
+	}
 	if f.Style.Verbose || f.Style.Hex {
 		f.tree(p)
 		p.endLine()

@@ -41,6 +41,9 @@ func newFrameCache(directory *names.Directory) *frameCache {
 	return &frameCache{plans: map[*decode.Layout]*plan{}, directory: directory, cutNames: map[decode.LID]string{}}
 }
 
+// isQuick reports whether the printer takes short cuts.
+func (p *Printer) isQuick() bool { return p.frames != nil && p.frames.usesStencils }
+
 func (p *Printer) cache() *frameCache {
 	if p.frames == nil {
 		p.frames = newFrameCache(p.Names)

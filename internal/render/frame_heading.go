@@ -12,7 +12,9 @@ type heading struct {
 	attribute *decode.Attribute
 	// header is the MAD's versions, class and method, then its modifier.
 	header uint64
-	text   snippet
+	// flags are its status and, unless its class uses that bit for something else, RMPP's Active flag.
+	flags, flagsMask uint32
+	text             [2]snippet
 	// separator is what comes before the next phrase.
 	separator string
 	plan      *plan
@@ -28,43 +30,64 @@ const headingBits = 9
 // noContent is for a request whose heading says all.
 var noContent = new(directStencil)
 
-// whatQuickly is [Frame.what] for a MAD that is all of its message, and no table or refusal. It is false for others.
-func (f *Frame) whatQuickly(p *Printer) bool {
-	c, m := p.frames, f.MAD
-	if c == nil || !c.usesStencils || f.Attribute == nil || len(m) != decode.Size || len(f.Message) != decode.Size ||
-		&f.Message[0] != &m[0] || m.Status() != 0 || m.IsTable() || m.RMPP().Active {
-		return false
+// writeWhat is [Frame.what], with a short cut for a MAD that is all of its message, and no table or refusal.
+func (f *Frame) writeWhat(w pen, p *Printer) pen {
+	if len(f.MAD) != decode.Size || len(f.Message) != decode.Size || &f.Message[0] != &f.MAD[0] || f.Attribute == nil {
+		p.keep(w)
+		f.what(p)
+		return p.pen()
 	}
 	const goldenRatio = 0x9e3779b97f4a7c15
-	header := uint64(binary.LittleEndian.Uint32(m)) | uint64(m.Modifier())<<32
-	h := &c.headings[(header^uint64(m.AttrID())<<20)*goldenRatio>>(64-headingBits)]
-	if h.attribute == f.Attribute && h.header == header {
-		p.buf = h.text.appendTo(p.buf)
-	} else {
+	m := (*wholeMAD)(f.MAD)
+	header := uint64(binary.LittleEndian.Uint32(m[:])) | uint64(decode.MAD(m[:]).Modifier())<<32
+	h := &p.frames.headings[(header^uint64(decode.MAD(m[:]).AttrID())<<20)*goldenRatio>>(64-headingBits)]
+	if h.attribute != f.Attribute || h.header != header || h.flags != flagsOf(m)&h.flagsMask {
+		p.keep(w)
 		f.makeHeading(p, h, header)
+		return p.pen()
 	}
-	if d, whole := h.content, (*wholeMAD)(m); d != nil && h.capabilities == f.Capabilities && h.showsKeys == f.Style.ShowKeys && d.fits(whole) &&
-		(!d.isOfCounts || !h.plan.isIdle(m[f.Attribute.Start():])) {
-		start := len(p.buf)
-		if p.buf = d.appendTo(p.buf, p, whole); len(p.buf) > start {
-			p.buf[start] = h.separator[0]
-		}
-	} else {
+	if w = w.snippet(&h.text[0]); h.text[1].size > 0 {
+		w = w.snippet(&h.text[1])
+	}
+	d := h.content
+	if d == nil || h.capabilities != f.Capabilities || h.showsKeys != f.Style.ShowKeys || !d.fits(m) ||
+		d.isOfCounts && h.plan.isIdle(m[f.Attribute.Start():]) {
+		p.keep(w)
 		f.makeContent(p, h)
+		return p.pen()
 	}
-	return true
+	end := d.write(w, p, m)
+	w.sheet[w.at] = h.separator[0]
+	return end
 }
 
-// makeHeading prints a heading the plain way, and keeps it.
+const statusFlags, rmppActiveFlag = 0xffff, 1 << 16
+
+func flagsOf(m *wholeMAD) uint32 {
+	const statusAt, rmppFlagsAt = 4, 26
+	return uint32(binary.LittleEndian.Uint16(m[statusAt:])) | uint32(m[rmppFlagsAt])<<16
+}
+
+// makeHeading is [Frame.what], and keeps a heading if the frame has one.
 func (f *Frame) makeHeading(p *Printer, h *heading, header uint64) {
+	m := f.MAD
+	if m.Status() != 0 || m.IsTable() || m.RMPP().Active {
+		f.what(p)
+		return
+	}
 	start, s := len(p.buf), phrases{p: p, separator: afterTitle}
 	f.title(p, decode.RMPP{})
 	f.modifier(&s)
-	*h = heading{attribute: f.Attribute, header: header, text: h.text, separator: s.separator, plan: p.plan(f.Attribute.Layout)}
-	h.text.set(p.buf[start:])
-	if modifier := f.Attribute.ModifierLayout(); modifier != nil && slices.ContainsFunc(modifier.Fields(), mayShowName) {
+	*h = heading{attribute: f.Attribute, header: header, flagsMask: statusFlags, separator: s.separator, plan: p.plan(f.Attribute.Layout)}
+	if class := m.Class(); !class.IsSMP() && class != decode.ClassPMA && class != decode.ClassCM {
+		h.flagsMask |= rmppActiveFlag
+	}
+	h.flags = flagsOf((*wholeMAD)(m)) & h.flagsMask
+	rest, modifier := h.text[1].set(h.text[0].set(p.buf[start:])), f.Attribute.ModifierLayout()
+	if len(rest) > 0 || modifier != nil && slices.ContainsFunc(modifier.Fields(), mayShowName) {
 		h.attribute = nil
 	}
+	f.makeContent(p, h)
 }
 
 // makeContent prints what follows a heading, and keeps a quicker way to it if there is one.

@@ -10,12 +10,13 @@ const (
 	endsWidth = 20
 	// longestName keeps a node's name from pushing the rest off the line.
 	longestName = 28
+	arrow       = " -> "
 	afterTitle  = ": "
 )
 
 // line prints the frame in one line: its number and time, who to whom, and what.
 func (f *Frame) line(p *Printer) {
-	f.stampQuickly(p)
+	f.stamp(p)
 	start := len(p.buf)
 	if b := f.appendEnds(p.buf, p); len(b) > start {
 		p.buf = appendSpaces(b, max(endsWidth-(len(b)-start), 0)+2)
@@ -27,7 +28,6 @@ func (f *Frame) line(p *Printer) {
 
 // appendEnds appends who sent the frame to whom, or nothing if that is not known at all.
 func (f *Frame) appendEnds(b []byte, p *Printer) []byte {
-	const arrow = " -> "
 	switch m := f.MAD; {
 	case m.Class() == decode.ClassDirectedSMP && m.BaseVersion() == 1:
 		if m.IsResponse() {
@@ -92,14 +92,13 @@ func controlName(h decode.RMPP) string {
 
 // what prints the frame's class, method and attribute, then what matters of its content.
 func (f *Frame) what(p *Printer) {
-	switch {
-	case len(f.MAD) < decode.HeaderSize:
+	if len(f.MAD) < decode.HeaderSize {
 		p.buf = append(p.buf, "part of a MAD"...)
-	case !f.whatQuickly(p):
-		h := f.MAD.RMPP()
-		f.title(p, h)
-		f.details(&phrases{p: p, separator: afterTitle}, h)
+		return
 	}
+	h := f.MAD.RMPP()
+	f.title(p, h)
+	f.details(&phrases{p: p, separator: afterTitle}, h)
 }
 
 func (f *Frame) title(p *Printer, h decode.RMPP) {

@@ -12,11 +12,9 @@ import (
 type namedLID struct {
 	version uint64 // the directory's plus one, when this was last found to hold
 	stamp   names.Stamp
-	text    [len("49151 ()") + longestName]byte
-	size    uint8
-	// isCut marks a name that text has only the start of.
+	snippet
+	// isCut marks a name that the text has only the start of.
 	isCut bool
-	_     [6]byte
 }
 
 // lidPage has no pointers, since the allocator would put a header before it, and its entries across cache lines.
@@ -24,17 +22,20 @@ type lidPage [256]namedLID
 
 // appendLID appends a LID with its name.
 func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
-	var n *namedLID
-	if c := p.frames; c != nil && c.namesVersion != 0 && c.names[lid>>8] != nil {
-		n = &c.names[lid>>8][lid&0xff]
-	}
-	if n == nil || n.version != p.frames.namesVersion {
-		n = p.namedLID(lid)
-	}
+	n := p.heldLID(lid)
 	if n.size > 32 {
 		return append(b, n.text[:n.size]...)
 	}
 	return append(append(b, n.text[:16]...), n.text[16:32]...)[:len(b)+int(n.size)] // as for a snippet
+}
+
+func (p *Printer) heldLID(lid decode.LID) *namedLID {
+	if c := p.frames; c != nil && c.namesVersion != 0 && c.names[lid>>8] != nil {
+		if n := &c.names[lid>>8][lid&0xff]; n.version == c.namesVersion {
+			return n
+		}
+	}
+	return p.namedLID(lid)
 }
 
 func (p *Printer) namedLID(lid decode.LID) *namedLID {
@@ -63,7 +64,7 @@ func (p *Printer) namedLID(lid decode.LID) *namedLID {
 		if lid.IsMulticast() || lid == decode.PermissiveLID {
 			text = appendHex(room[:0], uint64(lid), 4)
 		}
-		n.size = uint8(copy(n.text[:], text))
+		n.set(text)
 	}
 	n.version = version
 	return n

@@ -17,34 +17,33 @@ type stamp struct {
 	thousand int
 	second   time.Duration
 	port     string
-	// numberEnd and timeEnd are places in the text.
-	numberEnd, timeEnd int
+	// unitsAt and fractionAt are the places in the text of what is not shared.
+	unitsAt, fractionAt uint8
 }
 
-// stampQuickly is [Frame.stamp], for most frames by mending that of an earlier one.
-func (f *Frame) stampQuickly(p *Printer) {
-	if c := p.frames; c == nil || !c.usesStencils || f.Style.Clock > Delta || f.Time.IsZero() {
-		f.stamp(p)
-		return
-	}
-	s, start := &p.frames.stamp, len(p.buf)
+// writeStamp starts a line with [Frame.stamp], for most frames by mending that of an earlier one.
+func (f *Frame) writeStamp(p *Printer) pen {
+	s := &p.frames.stamp
 	units, nanos := uint64(f.Number-s.thousand), uint64(f.Elapsed-s.second)
-	if s.thousand <= 0 || units >= 1000 || nanos >= 1e9 || (s.port != "" || f.Port != "") && s.port != f.Port {
+	if s.thousand <= 0 || units >= 1000 || nanos >= 1e9 || !f.showsElapsed() || s.port != f.Port {
 		f.keepStamp(p, s)
-		return
+		return p.pen()
 	}
-	p.buf = s.text.appendTo(p.buf)
-	digits.PutThree((*[3]byte)(p.buf[start+s.numberEnd-3:]), uint32(units))
-	digits.PutSix((*[6]byte)(p.buf[start+s.timeEnd-6:]), uint32(nanos)/1000)
+	w := p.pen().snippet(&s.text)
+	digits.PutThree((*[4]byte)(w.sheet[s.unitsAt:]), uint32(units), ' ')
+	digits.PutSix((*[7]byte)(w.sheet[s.fractionAt:]), uint32(nanos)/1000, ' ')
+	return w
 }
+
+func (f *Frame) showsElapsed() bool { return f.Style.Clock <= Delta && !f.Time.IsZero() }
 
 func (f *Frame) keepStamp(p *Printer, s *stamp) {
 	start := len(p.buf)
 	numberEnd, timeEnd := f.stamp(p)
-	if f.Elapsed >= 0 {
-		s.text.set(p.buf[start:])
+	if text := p.buf[start:]; f.showsElapsed() && f.Elapsed >= 0 && len(text) <= snippetSize {
+		s.text.set(text)
 		s.thousand, s.second, s.port = f.Number-f.Number%1000, f.Elapsed.Truncate(time.Second), f.Port
-		s.numberEnd, s.timeEnd = numberEnd-start, timeEnd-start
+		s.unitsAt, s.fractionAt = uint8(numberEnd-start-3), uint8(timeEnd-start-6)
 	}
 }
 

@@ -1,16 +1,9 @@
 package render
 
-import (
-	"slices"
+import "madsh/internal/names"
 
-	"madsh/internal/names"
-)
-
-const (
-	// spillAt is how much text one long table may build up before it is written.
-	spillAt        = 1 << 20
-	usualFrameText = 8 << 10
-)
+// spillAt is how much text one long table may build up before it is written.
+const spillAt = 1 << 20
 
 // FrameWriter formats frames for an [Output], in memory of its own, so that
 // several can work at once. Only writing and committing touch the output.
@@ -29,10 +22,7 @@ func (o *Output) NewFrameWriter(directory *names.Directory) *FrameWriter {
 
 // Add formats a frame.
 func (w *FrameWriter) Add(f *Frame) {
-	// Append alone would grow a large buffer in small steps, and leave several times its size as garbage.
-	if b := w.printer.buf; cap(b)-len(b) < usualFrameText {
-		w.printer.buf = slices.Grow(b, len(b)+usualFrameText)
-	}
+	w.printer.makeRoom()
 	w.printer.frames.method, w.printer.frames.namesVersion = f.MAD.Method(), f.NamesVersion+1
 	switch w.output.format {
 	case JSON:

@@ -2,6 +2,7 @@ package render
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"madsh/decode"
 	"madsh/internal/digits"
@@ -16,7 +17,6 @@ type directStencil struct {
 	// guards are all the other bits that the text depends on.
 	guards []guard
 	steps  []step
-	last   snippet
 	// isOfCounts says that it does not suit idle counters, which have words of their own.
 	isOfCounts bool
 }
@@ -38,10 +38,13 @@ type guard struct {
 // step prints a piece of the stencil's text, then a field.
 type step struct {
 	before snippet
-	quick
-	word madWord
+	kind   quickKind
+	word   madWord
 	// skip and drop are the bits of the word before the field, and outside it.
 	skip, drop uint8
+	// labelSize is how much of the text before a count goes if that is zero.
+	labelSize uint16
+	text      func([]byte, uint64) []byte
 }
 
 // quick is the way to fill a hole from its field's bits alone.
@@ -49,13 +52,14 @@ type quick struct {
 	kind quickKind
 	// text prints a number, after the label if it is a count.
 	text  func([]byte, uint64) []byte
-	label snippet
+	label string
 }
 
 type quickKind uint8
 
 const (
-	quickLID quickKind = iota
+	quickNothing quickKind = iota
+	quickLID
 	quickGID
 	quickNumber
 	// quickCount prints nothing for zero.
@@ -65,23 +69,24 @@ const (
 // quicken gives the latest hole a quick way to fill it. One that is not a GID's must lie in eight bytes.
 func (c *cutter) quicken(kind quickKind, label string) {
 	i := len(c.holes) - 1
-	f, q := c.holes[i].field, quick{kind: kind}
+	f, q := c.holes[i].field, quick{kind: kind, label: label}
 	if kind == quickNumber || kind == quickCount {
 		if q.text = stencilhook.NumberText(f); q.text == nil {
 			return
 		}
 	}
 	if i < lastHole && (kind == quickGID || f.Offset()%8+f.Width() <= 64) {
-		q.label.set([]byte(label))
 		c.holes[i].quick, c.quick = q, c.quick|1<<i
 	}
 }
 
 // direct returns the stencil for MADs like one whose attribute it has just printed,
-// or nil if a hole that is always filled is not quick.
+// or nil if a hole that is always filled is not quick, or the text might not fit a [sheet].
 func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
+	// A hole's label and its words have up to 200 characters each, so the holes add less than half a sheet.
+	const longestText = len(sheet{}) / 16
 	live := s.changed & s.quick
-	if s.always&^s.quick != 0 {
+	if s.always&^s.quick != 0 || len(s.text) > longestText {
 		return nil
 	}
 	if s.cutDown != nil && s.cutDown.live == live {
@@ -99,12 +104,15 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 			}
 			continue
 		}
-		next := step{quick: h.quick, word: wordWith(a.Start() + h.field.Offset()/8), drop: uint8(64 - h.field.Width())}
-		next.skip = uint8(8*(a.Start()-int(next.word)) + h.field.Offset())
-		next.before.set(s.text[done:h.start])
-		d.steps, done = append(d.steps, next), h.end
+		next := step{kind: h.quick.kind, text: h.quick.text, labelSize: uint16(len(h.quick.label))}
+		next.word = wordWith(a.Start() + h.field.Offset()/8)
+		next.skip, next.drop = uint8(8*(a.Start()-int(next.word))+h.field.Offset()), uint8(64-h.field.Width())
+		d.add(slices.Concat(s.text[done:h.start], []byte(h.quick.label)), next)
+		done = h.end
 	}
-	d.last.set(s.text[done:])
+	if done < len(s.text) {
+		d.add(s.text[done:], step{})
+	}
 
 	// These are what a shape is read from.
 	for _, mask := range named(a.Layout, "CapabilityMask", "CapabilityMask2") {
@@ -122,26 +130,39 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 	return d
 }
 
+// add appends a step, after as many others as the text before it needs.
+func (d *directStencil) add(before []byte, last step) {
+	for before = last.before.set(before); len(before) > 0; before = last.before.set(before) {
+		d.steps = append(d.steps, step{before: last.before})
+	}
+	d.steps = append(d.steps, last)
+}
+
 func (d *directStencil) fits(m *wholeMAD) bool {
 	var changed uint64
-	for _, g := range d.guards {
+	for i := range d.guards {
+		g := &d.guards[i]
 		changed |= (g.word.in(m) ^ g.value) & g.bits
 	}
 	return changed == 0
 }
 
-func (d *directStencil) appendTo(b []byte, p *Printer, m *wholeMAD) []byte {
+func (d *directStencil) write(w pen, p *Printer, m *wholeMAD) pen {
 	for i := range d.steps {
 		s := &d.steps[i]
-		b = s.before.appendTo(b)
+		if w = w.snippet(&s.before); s.kind == quickNothing {
+			continue
+		}
 		switch n := s.word.in(m) << (s.skip & 63) >> (s.drop & 63); {
 		case s.kind == quickLID:
-			b = p.appendLID(b, decode.LID(n))
+			w = w.snippet(&p.heldLID(decode.LID(n)).snippet)
 		case s.kind == quickGID:
-			b = digits.IPv6(b, (*[16]byte)(m[s.word:]))
+			w = w.after(digits.IPv6(w.written(), (*[16]byte)(m[s.word:])))
 		case s.kind == quickNumber || n != 0:
-			b = s.text(s.label.appendTo(b), n)
+			w = w.after(s.text(w.written(), n))
+		default:
+			w.at -= s.labelSize
 		}
 	}
-	return d.last.appendTo(b)
+	return w
 }
