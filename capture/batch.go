@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// A batch fits a core's cache, yet is long enough that moving the stream's tables from core to core costs little.
+	// A batch about fits a core's cache, yet is long enough that moving the stream's tables from core to core costs little.
 	fewestFrames, mostFrames, batchBytes = 384, 640, 1 << 20
 	// bufferSize holds the records of a batch, if few other packets lie between them.
 	frameRoom, bufferSize = 512, mostFrames * 512

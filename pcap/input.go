@@ -1,6 +1,7 @@
 package pcap
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -25,16 +26,20 @@ type input struct {
 	err    error
 	// isLent says that unread lies in the caller's memory, and not in buffer.
 	isLent bool
-	// lentAt is the offset when the last buffer was lent, and expected the share of it that was taken of the one before.
+	// lentAt is the offset when the last buffer was lent. As great a share of it is expected to be taken as of the one before.
 	lentAt, lentSize, expected int64
 }
 
 func (in *input) use(buffer []byte) {
-	if len(buffer) >= len(in.unread) {
-		in.unread, in.isLent = buffer[:copy(buffer, in.unread):len(buffer)], true
-		in.expected = (in.offset() - in.lentAt) * int64(len(buffer)) / max(in.lentSize, 1)
-		in.lentAt, in.lentSize = in.offset(), int64(len(buffer))
+	if len(buffer) < len(in.unread) {
+		if in.isLent {
+			in.unread, in.isLent = bytes.Clone(in.unread), false
+		}
+		return
 	}
+	in.unread, in.isLent = buffer[:copy(buffer, in.unread):len(buffer)], true
+	in.expected = (in.offset() - in.lentAt) * int64(len(buffer)) / max(in.lentSize, 1)
+	in.lentAt, in.lentSize = in.offset(), int64(len(buffer))
 }
 
 func (in *input) offset() int64 { return in.total - int64(len(in.unread)) }

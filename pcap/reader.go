@@ -160,7 +160,7 @@ func (r *Reader) Ready() bool {
 
 // UseBuffer makes the reader read into the caller's memory until that is full. No
 // byte of it is written twice, so records that lie in it outlast the next call.
-// It ends the life of the last record's bytes.
+// It ends the life of the last record's bytes, and the use of the last buffer.
 func (r *Reader) UseBuffer(buffer []byte) { r.in.use(buffer) }
 
 // end is the error for a stream that stops where a record's header should be.

@@ -122,3 +122,18 @@ func TestALentBufferIsWrittenOnce(t *testing.T) {
 		t.Errorf("after %d packets the buffer does not hold the first of them", r.packets)
 	}
 }
+
+func TestABufferIsFreeOnceASmallerOneIsLent(t *testing.T) {
+	file, random := ibdumpFile(t, 300), rand.New(rand.NewPCG(1, 2))
+	want, _ := recordsOf(t, bytes.NewReader(file), nil)
+	var last []byte
+	got, end := recordsOf(t, bytes.NewReader(file), func(r *Reader) {
+		next := make([]byte, 1<<random.IntN(16))
+		r.UseBuffer(next)
+		clear(last)
+		last = next
+	})
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%d records and %q, which are not the file's %d", len(got), end, len(want))
+	}
+}

@@ -26,7 +26,7 @@ func (p *Printer) appendLID(b []byte, lid decode.LID) []byte {
 	if n.size > 32 {
 		return append(b, n.text[:n.size]...)
 	}
-	return append(append(b, n.text[:16]...), n.text[16:32]...)[:len(b)+int(n.size)] // as for a snippet
+	return append(append(b, n.text[:16]...), n.text[16:32]...)[:len(b)+int(n.size)] // as [pen.snippet] copies
 }
 
 func (p *Printer) heldLID(lid decode.LID) *namedLID {
