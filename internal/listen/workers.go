@@ -17,6 +17,8 @@ const (
 	mostWorkers = 8
 	// mostChosenBytes bounds the messages, and so the text, that wait in a worker.
 	mostChosenBytes = 512 << 10
+	// mostPacedBytes is the text past which a batch grows no longer, since that would cost more memory than it saves time.
+	mostPacedBytes = 256 << 10
 	// mostAsideBytes bounds the text that all the workers together leave for others to write.
 	mostAsideBytes = 4 << 20
 )
@@ -52,10 +54,12 @@ func (c *crew) work() {
 	w := &worker{crew: c, writer: c.printer.output.NewFrameWriter(c.printer.names), style: c.Style}
 	for more := true; more; {
 		err := c.stream.NextBatch(&w.batch)
-		w.batch.Pace(!c.selecting.HasCome(w.batch.Number()))
+		wasEarly := !c.selecting.HasCome(w.batch.Number())
 		c.selecting.Await(w.batch.Number())
 		more = w.choose(err)
 		c.selecting.Pass()
+		w.format()
+		w.batch.Pace(wasEarly && w.writer.Len() < mostPacedBytes)
 		w.print()
 	}
 }
@@ -132,9 +136,8 @@ func (w *worker) Flush() error {
 	return w.writer.Commit()
 }
 
-// print ends the work on a batch. Cores differ in speed, so the text may be left for a slower worker to write.
+// print ends the work on a batch that has been formatted. Cores differ in speed, so the text may be left for a slower worker to write.
 func (w *worker) print() {
-	w.format()
 	w.formatted, w.count = 0, 0
 	commit, number := w.writer.Commit, w.batch.Number()
 	if w.writer.Len() > mostAsideBytes/w.cores {
