@@ -1,9 +1,6 @@
 package decode
 
-import (
-
-	"madsh/internal/digits"
-)
+import "madsh/internal/digits"
 
 const hexDigits = "0123456789abcdef"
 
