@@ -54,7 +54,7 @@ var mayImport = map[string]string{
 	"internal/counters": "decode spelling umad textfile atomicfile query topology fabric",
 
 	"internal/render":   "decode spelling capture names digits stencilhook",
-	"internal/filter":   "decode spelling capture names render suggest",
+	"internal/filter":   "decode spelling capture names render suggest stencilhook",
 	"internal/listen":   "decode pcap capture names render hexdump wallclock turns",
 	"internal/analysis": "decode pcap capture names render agelist cm",
 	"internal/export":   "decode pcap capture render atomicfile",

@@ -1,6 +1,6 @@
-// Package stencilhook lets render ask decode what a record's text depends on,
-// so that it can reuse text. The answers follow decode's insides, which is why
-// they are not in its public API. Package decode sets the functions as it starts.
+// Package stencilhook lets render and filter ask decode what a field depends on, so that
+// they can reuse its text or read its bits directly. The answers follow decode's insides, which
+// is why they are not in its public API. Package decode sets the functions as it starts.
 package stencilhook
 
 // Shape is all that the text of a view of one layout depends on, beside its bytes.
