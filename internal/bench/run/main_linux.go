@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -66,12 +67,28 @@ func run(chosen []string) error {
 		return fmt.Errorf("building madsh, which needs the project's top directory: %w", err)
 	}
 	fmt.Println("| work | madsh | beside | result | aim |\n|---|---|---|---|---|")
+	var shares []string
 	for _, name := range chosen {
-		if err := parts[name](); err != nil {
+		stolen, err := stolenDuring(parts[name])
+		if err != nil {
 			return fmt.Errorf("%s: %w (.ci/packages lists the peers)", name, err)
 		}
+		shares = append(shares, fmt.Sprintf("%s %.0f%%", name, 100*stolen))
 	}
+	fmt.Printf("\nCPU time stolen by the hypervisor: %s.\n", strings.Join(shares, ", "))
 	return nil
+}
+
+func stolenDuring(part func() error) (float64, error) {
+	before, err := bench.ReadCPUTime()
+	if err != nil {
+		return 0, err
+	}
+	if err := part(); err != nil {
+		return 0, err
+	}
+	after, err := bench.ReadCPUTime()
+	return after.StolenSince(before), err
 }
 
 func printRow(row bench.Row) {
