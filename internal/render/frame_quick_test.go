@@ -31,7 +31,7 @@ func TestEndsAndNotesAreThoseOfThePlainWay(t *testing.T) {
 	a := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
 	for _, color := range []bool{false, true} {
 		writer := NewOutput(io.Discard, Text, color, directory).NewFrameWriter(directory)
-		for range 10_000 {
+		for range rounds(10_000) {
 			f := Frame{Frame: &capture.Frame{Attribute: a}, Style: new(FrameStyle), NamesVersion: directory.Version()}
 			if f.MAD = a.NewMAD(oneOf(random, decode.MethodGet, decode.MethodGetResp), 0); random.IntN(2) == 0 {
 				f.MAD.SetRoute(make(decode.Route, oneOf(random, 0, 3, decode.MaxHops)))
@@ -66,7 +66,7 @@ func TestLinesOfTheLongestDeclarationsAreWhole(t *testing.T) {
 				t.Fatal(err)
 			}
 			writer := NewOutput(io.Discard, Text, false, nil).NewFrameWriter(nil)
-			for range 20 {
+			for range rounds(20) {
 				m := a.NewMAD(decode.MethodGetResp, 0)
 				m[a.Start()] = byte(random.Uint32())
 				f := Frame{Frame: &capture.Frame{Attribute: a, Message: m}, Style: new(FrameStyle)}

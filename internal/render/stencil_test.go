@@ -66,11 +66,17 @@ func compareWithPlain(t *testing.T, writer *FrameWriter, f *Frame) {
 	}
 }
 
-func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
-	random, rounds := rand.New(rand.NewPCG(1, 2)), 6
+// rounds is how often to try. A short run is the race detector's, which makes each
+// comparison ten times as slow and has only one goroutine to watch.
+func rounds(full int) int {
 	if testing.Short() {
-		rounds = 2
+		return max(full/10, 1)
 	}
+	return full
+}
+
+func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
 	methods := []decode.Method{decode.MethodGetResp, decode.MethodGet, decode.MethodSet, decode.MethodGetTableResp, decode.MethodSend, decode.MethodGetResp}
 	for _, a := range decode.Builtin().Attributes() {
 		directory := names.New(nil)
@@ -79,7 +85,7 @@ func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
 			output := NewOutput(&got, format, format == Text && random.IntN(2) == 0, directory)
 			output.hasFrameColumns = true
 			writer := output.NewFrameWriter(directory)
-			for round := range rounds {
+			for round := range rounds(6) {
 				style := &FrameStyle{Verbose: true, ShowKeys: random.IntN(2) == 0}
 				for _, f := range randomFrames(random, a, methods[round%len(methods)], style) {
 					node := decode.GUID(1 + random.IntN(4))
@@ -126,7 +132,7 @@ func TestLinesOfLikeFramesAreThoseOfThePlainWay(t *testing.T) {
 			for range random.IntN(30) {
 				changeField(random, a.View(first))
 			}
-			for f.Number = range 100 {
+			for f.Number = range rounds(100) {
 				m := slices.Clone(first)
 				f.Attribute, f.MAD, f.Message, f.Src.LID, f.Dst.LID = a, m, m, decode.LID(random.IntN(6)), 1
 				for range random.IntN(4) {
@@ -167,7 +173,7 @@ func TestStampsAreThoseOfThePlainWay(t *testing.T) {
 		writer := NewOutput(io.Discard, Text, color, nil).NewFrameWriter(nil)
 		f := Frame{Frame: &capture.Frame{Attribute: a}, Style: new(FrameStyle)}
 		f.MAD = a.NewMAD(decode.MethodGet, 0)
-		for range 20_000 {
+		for range rounds(20_000) {
 			f.Number, f.Elapsed = f.Number+random.IntN(100), f.Elapsed+time.Duration(random.IntN(1e8)-1e7)
 			switch random.IntN(150) {
 			case 0:
