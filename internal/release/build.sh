@@ -74,7 +74,7 @@ for target in "${targets[@]}"; do
     if [ "$target" = "$host" ]; then
         cp "$work/madsh" "$binary"
     else
-        # -s strips the debugging data, so making it would be wasted. The host's is already in the cache.
+        # -s strips the debugging data, so making it would be wasted.
         GOOS=$os GOARCH=$arch go build -trimpath -gcflags=all=-dwarf=false -ldflags=-s -o "$binary" .
     fi
     case $target in

@@ -51,5 +51,5 @@ for pair in arm64:aarch64 ppc64le:ppc64le; do
 done
 
 git clone -q "file://$checkout" clone
-(cd clone && GOBIN=$work/bin GOFLAGS=-trimpath go install)
+(cd clone && GOBIN=$work/bin go install -trimpath -buildvcs=auto)
 want "madsh $version linux/amd64 commit $(git -C clone rev-parse --short=12 HEAD)" bin/madsh --version
