@@ -53,7 +53,8 @@ type sweepRig struct {
 // nodes: with 1 ms added to each MAD, with none, and with a dead leaf switch.
 func Sweeps(madsh string, runs int) ([]Row, error) {
 	tree := fabrictest.FatTree(6, 18)
-	sim, err := simtest.Launch(simtest.Options{Text: fabrictest.Text(tree), SMArgs: []string{"--sweep", "0"}})
+	options := simtest.Options{Text: fabrictest.Text(tree), SMArgs: []string{"--sweep", "0"}}
+	sim, err := simtest.Launch(options)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +62,8 @@ func Sweeps(madsh string, runs int) ([]Row, error) {
 	r := &sweepRig{sim: sim, madsh: madsh}
 
 	slow := &ibsim.Options{Delay: time.Millisecond, HoldFailures: time.Second}
-	errs := r.time(runs, slow, 0, "madsh errors", "ibqueryerrors", "ibqueryerrors -o 32")
-	links := r.time(runs, slow, 0, "madsh links", "iblinkinfo", "ibnetdiscover -o 32")
+	errs := r.time(runs, slow, "madsh errors", "ibqueryerrors", "ibqueryerrors -o 32")
+	links := r.time(runs, slow, "madsh links", "iblinkinfo", "ibnetdiscover -o 32")
 	rows := []Row{
 		{Work: "errors, 1 ms a MAD", Ours: errs[0], Theirs: errs[1], Target: 10},
 		{Work: "errors, 1 ms a MAD", Ours: errs[0], Theirs: errs[2], Target: 4},
@@ -74,36 +75,44 @@ func Sweeps(madsh string, runs int) ([]Row, error) {
 		{"madsh links", "iblinkinfo", "iblinkinfo -o 32", "ibnetdiscover", "ibnetdiscover -o 32"},
 	} {
 		// These are short and close, so they get more runs.
-		times := r.time(3*runs, nil, 0, lines...)
+		times := r.time(3*runs, nil, lines...)
 		for _, theirs := range times[1:] {
 			rows = append(rows, Row{Work: strings.TrimPrefix(lines[0], "madsh ") + ", no delay", Ours: times[0], Theirs: theirs, Target: 1})
 		}
 	}
 
-	leaf := fabrictest.Named(tree, "leaf-3-7")
-	if _, err := sim.Console(fmt.Sprintf(`Error "S-%016x" 100`, uint64(leaf.GUID))); err != nil {
+	// A leaf that came back would have errors to report, so the dead one has a fabric of its own.
+	broken, err := simtest.Launch(options)
+	if err != nil {
 		return nil, err
 	}
-	for _, healthy := range []struct {
-		command string
-		run     Run
-	}{{"links", links[0]}, {"errors", errs[0]}} {
-		healthy.run.Name = "healthy"
-		rows = append(rows, Row{
-			Work: healthy.command + ", a dead leaf", Ours: r.time(runs, slow, 1, "madsh "+healthy.command)[0], Theirs: healthy.run, Allowance: 2 * time.Second,
-		})
+	defer broken.Close()
+	leaf := fabrictest.Named(tree, "leaf-3-7")
+	if _, err := broken.Console(fmt.Sprintf(`Error "S-%016x" 100`, uint64(leaf.GUID))); err != nil {
+		return nil, err
+	}
+	dead := &sweepRig{sim: broken, madsh: madsh}
+	for _, command := range []string{"links", "errors"} {
+		times, err := inTurn(runs, sweepBudget,
+			func() (Run, error) { return dead.once(slow, 1, "madsh", []string{command}) },
+			func() (Run, error) { return r.once(slow, 0, "madsh", []string{command}) })
+		r.err, times[1].Name = cmp.Or(r.err, err), "healthy"
+		rows = append(rows, Row{Work: command + ", a dead leaf", Ours: times[0], Theirs: times[1], Allowance: 2 * time.Second})
 	}
 	return rows, r.err
 }
 
-// time runs command lines in turn, through a tap if there are options for one, and checks their exit status.
-func (r *sweepRig) time(runs int, tap *ibsim.Options, status int, lines ...string) []Run {
+// sweepBudget is about the most time that one program's runs get.
+const sweepBudget = 20 * time.Second
+
+// time runs command lines in turn, through a tap if there are options for one. Each must succeed.
+func (r *sweepRig) time(runs int, tap *ibsim.Options, lines ...string) []Run {
 	var programs []func() (Run, error)
 	for _, line := range lines {
 		words := strings.Fields(line)
-		programs = append(programs, func() (Run, error) { return r.once(tap, status, words[0], words[1:]) })
+		programs = append(programs, func() (Run, error) { return r.once(tap, 0, words[0], words[1:]) })
 	}
-	medians, err := inTurn(runs, 20*time.Second, programs...)
+	medians, err := inTurn(runs, sweepBudget, programs...)
 	r.err = cmp.Or(r.err, err)
 	return medians
 }
