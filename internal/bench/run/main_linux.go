@@ -69,7 +69,7 @@ func run(chosen []string) error {
 	fmt.Println("| work | madsh | beside | result | aim |\n|---|---|---|---|---|")
 	var shares []string
 	for _, name := range chosen {
-		stolen, err := stolenDuring(parts[name])
+		stolen, err := bench.StolenDuring(parts[name])
 		if err != nil {
 			return fmt.Errorf("%s: %w (.ci/packages lists the peers)", name, err)
 		}
@@ -77,18 +77,6 @@ func run(chosen []string) error {
 	}
 	fmt.Printf("\nCPU time stolen by the hypervisor: %s.\n", strings.Join(shares, ", "))
 	return nil
-}
-
-func stolenDuring(part func() error) (float64, error) {
-	before, err := bench.ReadCPUTime()
-	if err != nil {
-		return 0, err
-	}
-	if err := part(); err != nil {
-		return 0, err
-	}
-	after, err := bench.ReadCPUTime()
-	return after.StolenSince(before), err
 }
 
 func printRow(row bench.Row) {
