@@ -70,7 +70,7 @@ func compareWithPlain(t *testing.T, writer *FrameWriter, f *Frame) {
 // comparison ten times as slow and has only one goroutine to watch.
 func rounds(full int) int {
 	if testing.Short() {
-		return max(full/10, 1)
+		return max(full/10, 2)
 	}
 	return full
 }
