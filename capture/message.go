@@ -82,12 +82,22 @@ func checkRecords(m decode.MAD) (decode.MAD, error) {
 func segmentData(m decode.MAD, h decode.RMPP) (data []byte, whole bool) {
 	start, end := m.Class().DataOffset(), decode.Size
 	if h.Last && hasSoundLength(m, h) {
-		end = rmppEnd + int(h.Length)
+		end = rmppEnd + int(payloadLength(m, h))
 	}
 	return m[min(start, len(m)):min(end, len(m))], end <= len(m)
 }
 
 // hasSoundLength reports whether a last segment's length is one that a segment can have.
 func hasSoundLength(m decode.MAD, h decode.RMPP) bool {
-	return h.Length >= uint32(m.Class().DataOffset()-rmppEnd) && h.Length <= decode.Size-rmppEnd
+	length := payloadLength(m, h)
+	return length >= uint32(m.Class().DataOffset()-rmppEnd) && length <= decode.Size-rmppEnd
+}
+
+// payloadLength returns a last segment's length. A GetMulti that was recorded before a kernel filled
+// that in has none, and needs none: its record counts its own GIDs.
+func payloadLength(m decode.MAD, h decode.RMPP) uint32 {
+	if h.Length == 0 && h.First && m.Class() == decode.ClassSA && m.Method() == decode.MethodGetMulti {
+		return decode.Size - rmppEnd
+	}
+	return h.Length
 }
