@@ -1,0 +1,55 @@
+package file
+
+import (
+	"fmt"
+	"os"
+)
+
+// yieldTo refuses an input that a provisional file has replaced, or is about
+// to, and sees that the input is at its name afterwards. Reading a file that
+// replaced nothing is harmless, and lets a session look at its own recording.
+func (c *Claim) yieldTo(in *input) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !c.options.Provisional {
+		return nil
+	}
+	info, err := os.Stat(c.target)
+	if err != nil || !in.is(c.target, info) {
+		return nil
+	}
+	if !c.published {
+		return in.refuse(c.path)
+	}
+	if c.aside == "" {
+		return nil
+	}
+	// Whatever happens next, releasing the claim must not remove the old file.
+	aside, moved := c.aside, unusedName(c.target)
+	c.aside = ""
+	if err = os.Rename(c.target, moved); err == nil {
+		err = os.Rename(aside, c.target)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is both read and recorded to, and what it held is now in %s: %w", c.path, aside, err)
+	}
+	in.info, _ = os.Stat(c.target)
+	c.target = moved
+	return refusef("not writing over %s, which is an input of this session: it is as it was, and the recording is in %s",
+		c.path, moved)
+}
+
+// Undo puts back what a provisional file replaced, and reports whether there was anything.
+func (c *Claim) Undo() (bool, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	aside := c.aside
+	if aside == "" {
+		return false, nil
+	}
+	c.aside = ""
+	if err := os.Rename(aside, c.target); err != nil {
+		return false, fmt.Errorf("what %s held is now in %s: %w", c.path, aside, err)
+	}
+	return true, nil
+}
