@@ -2,12 +2,14 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/counters"
 	"madsh/internal/fabric"
 	"madsh/internal/ibsim"
 	"madsh/internal/simtest"
@@ -51,7 +53,7 @@ func CounterSweeps(madsh, topologyFile string, runs int) (Row, error) {
 	return Row{Work: work, Ours: medianRun(ours), Theirs: medianRun(bare), Target: 0.8}, nil
 }
 
-// counterRequests returns the requests of a sweep of every counter, once the agents' capabilities are known.
+// counterRequests returns the requests of a round of the watch, once the agents' capabilities are known.
 func counterRequests(sockname string) (work string, requests []umad.Message, _ error) {
 	transport, err := ibsim.Dial(sockname)
 	if err != nil {
@@ -64,8 +66,10 @@ func counterRequests(sockname string) (work string, requests []umad.Message, _ e
 	if err != nil {
 		return "", nil, err
 	}
-	pma, readings := fabric.NewPMA(client), found.Readings(false)
-	if err := pma.Sweep(ctx, readings, fabric.AllCounters); err != nil {
+	readings := found.Readings(true)
+	agents := &counters.Agents{Client: client, PMA: fabric.NewPMA(client), Readings: readings}
+	agents.TakeLinks(found)
+	if _, err := agents.Read(ctx, fabric.AllCounters); err != nil {
 		return "", nil, err
 	}
 	var mu sync.Mutex
@@ -77,7 +81,10 @@ func counterRequests(sockname string) (work string, requests []umad.Message, _ e
 		}
 	}
 	client.SetOptions(options)
-	err = pma.Sweep(ctx, readings, fabric.AllCounters)
+	if agents.Recheck(ctx) {
+		return "", nil, errors.New("the fabric changed between two rounds")
+	}
+	_, err = agents.Read(ctx, fabric.AllCounters)
 	if i := slices.IndexFunc(readings, func(r fabric.Reading) bool { return r.Err != nil }); i >= 0 {
 		err = readings[i].Err
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,11 +38,11 @@ With --allow-write, --state clears 32-bit counters before they saturate.`,
 			{Name: "reset", Kind: Word, Value: "NAMES", Bare: "all", Help: "show the counters and then clear them, or those named"},
 			{Name: "watch", Short: "w", Kind: Duration, Value: "TIME", Help: "show rates and utilisation at this interval, until Ctrl-C"},
 			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: "end --watch after N intervals"},
-			{Name: "top", Kind: Number, Value: "N", Help: "only the N busiest ports, busiest first"},
+			{Name: "top", Kind: Number, Value: "N", Help: "only the N busiest ports, or those highest in the counters of --only"},
 			{Name: "save", Kind: File, Value: "FILE", Help: "save the counters as a baseline"},
 			{Name: "since", Kind: File, Value: "FILE", Help: "show how far they have risen since a baseline"},
 			{Name: "state", Kind: File, Value: "FILE", Help: "show 64-bit totals, which are kept in this file"},
-			{Name: "fabric", Help: "every linked port of the fabric, in place of TARGET"},
+			{Name: "fabric", Help: "every port of the fabric, in place of TARGET"},
 			{Name: "sysfs", Kind: File, Value: "DIR", Bare: sysfsRoot, Help: "this host's ports, from sysfs, which needs no root"},
 			{Name: "prometheus", Kind: File, Value: "FILE", Bare: "-", Help: "Prometheus text, on stdout or replacing a file"},
 			{Name: "verbose", Short: "V", Help: "every counter on a line of its own, zeros too"},
@@ -58,6 +59,9 @@ type counting struct {
 	want, reset fabric.CounterSet
 	baseline    *counters.Baseline
 	meter       counters.Meter
+	roster      counters.Roster
+	// unranked counts the ports that --top last left out though they may belong.
+	unranked int
 
 	// The ports are read from sysfs if it is set, and otherwise through agents.
 	sysfs  *counters.Sysfs
@@ -209,15 +213,15 @@ func (c *counting) once(ctx context.Context) error {
 		return err
 	}
 	if c.Given("save") {
-		path := c.Text("save")
-		saved, err := counters.SaveBaseline(ctx, path, samples, c.waitingFor(path))
+		notice, err := c.save(ctx, samples)
 		if err != nil {
 			return fmt.Errorf("--save: %w", err)
 		}
-		defer c.Notice("saved %s in %s; --since %[2]s shows what is counted from now on", render.Count(saved, "port"), path)
+		defer c.Notice("%s", notice)
 	}
+	var vanished []string
 	if c.baseline != nil {
-		c.baseline.Compare(samples)
+		samples, vanished = c.compare(samples)
 	}
 	// The whole fabric's table would only bury the notice.
 	if !c.On("fabric") || !c.Given("save") || c.Given("since") || !c.ForPeople() {
@@ -226,7 +230,7 @@ func (c *counting) once(ctx context.Context) error {
 		}
 		c.footnote(samples)
 	}
-	return errors.Join(err, c.failures(samples))
+	return errors.Join(err, c.failures(samples, vanished...))
 }
 
 // show gives one round's samples in the form that was asked for.
@@ -248,35 +252,45 @@ func (c *counting) show(samples []counters.Sample) error {
 		namer: c.namer(), want: c.want, reset: c.reset, verbose: c.On("verbose"),
 		since: c.baseline != nil, watch: c.Given("watch"), totals: c.Given("state"), alone: len(samples) == 1,
 	}
-	items := make([]counterItem, 0, len(samples))
+	rows := make([]*counters.Sample, 0, len(samples))
 	for i := range samples {
-		if s := &samples[i]; s.Err == nil && (s.Change != nil || !style.watch) {
-			items = append(items, counterItem{s, style})
+		s := &samples[i]
+		if s.Err == nil && (s.Change != nil || !style.watch) && !c.isSpare(s) {
+			rows = append(rows, s)
 		}
 	}
+	unranked := 0
 	if top := c.Int("top"); top > 0 {
-		slices.SortStableFunc(items, busierFirst)
-		items = items[:min(top, len(items))]
+		rows, unranked = counters.Top(rows, c.want, top)
 	}
-	for _, item := range items {
-		if err := c.Emit(item); err != nil {
+	for _, row := range rows {
+		if err := c.Emit(counterItem{row, style}); err != nil {
 			return err
 		}
 	}
+	if unranked > 0 && (unranked != c.unranked || c.ForPeople()) {
+		c.say([]string{fmt.Sprintf("Not ranked: %s with a counter that has saturated or been reset. Leave out --top to see all.",
+			render.Count(unranked, "more port"))})
+	}
+	c.unranked = unranked
 	return nil
 }
 
-// failures names the ports that are not in a result, with one line for each reason.
-func (c *counting) failures(samples []counters.Sample) error {
-	var lines []string
+// isSpare is for the fabric's unused switch ports, which would bury the others.
+func (c *counting) isSpare(s *counters.Sample) bool { return c.On("fabric") && s.IsSpare() }
+
+// failures names the ports and counters that are not in a result, with one line
+// for each reason, after the lines that it is given.
+func (c *counting) failures(samples []counters.Sample, lines ...string) error {
 	for rest := samples; len(rest) > 0; {
-		first := rest[0]
+		port, reason := rest[0].Port, failureOf(&rest[0])
 		var numbers []uint8
-		for len(rest) > 0 && rest[0].Port.EndPort() == first.Port.EndPort() && sameFailure(rest[0].Err, first.Err) {
-			numbers, rest = append(numbers, rest[0].Port.Number), rest[1:]
+		for len(rest) > 0 && rest[0].Port.EndPort() == port.EndPort() && failureOf(&rest[0]) == reason {
+			numbers = append(numbers, rest[0].Port.Number)
+			rest = rest[1:]
 		}
-		if first.Err != nil {
-			lines = append(lines, render.Printable(fmt.Sprintf("%s %s: %v", c.namer().End(first.Port), portWords(numbers), first.Err)))
+		if reason != "" {
+			lines = append(lines, render.Printable(c.namer().End(port)+" "+portWords(numbers)+": "+reason))
 		}
 	}
 	if len(lines) == 0 {
@@ -288,6 +302,9 @@ func (c *counting) failures(samples []counters.Sample) error {
 	return errors.Join(fmt.Errorf("the result is incomplete:\n  %s", strings.Join(lines, "\n  ")), c.missing)
 }
 
-func sameFailure(a, b error) bool {
-	return a == nil && b == nil || a != nil && b != nil && a.Error() == b.Error()
+func failureOf(s *counters.Sample) string {
+	if err := cmp.Or(s.Err, s.Gap); err != nil {
+		return err.Error()
+	}
+	return ""
 }

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -34,17 +33,6 @@ func (i counterItem) counts() (values *[fabric.NumCounters]uint64, has, low fabr
 		return &i.Change.Values, i.Change.Has, i.Change.LowerBound
 	}
 	return &i.Values, i.Has, i.LowerBound
-}
-
-func busierFirst(a, b counterItem) int {
-	traffic := func(i counterItem) uint64 {
-		values := &i.Values
-		if i.Change != nil {
-			values = &i.Change.Values
-		}
-		return max(values[fabric.PortXmitData], values[fabric.PortRcvData])
-	}
-	return cmp.Compare(traffic(b), traffic(a))
 }
 
 // measured is a number that may be unknown, to six figures.
@@ -105,11 +93,22 @@ func (i counterItem) Data() render.Object {
 		render.Key("saturated", render.Strings(i.Saturated.Names())), render.Key("lower_bound", render.Strings(low.Names())),
 		render.Key("xmit_bytes", i.bytes(fabric.PortXmitData)), render.Key("rcv_bytes", i.bytes(fabric.PortRcvData)),
 		render.Key("data_bits", amount(float64(i.DataBits()))))
+	var state, physical render.Value = render.Null{}, render.Null{}
+	if i.State != 0 {
+		state = render.String(i.State.String())
+		physical = render.String(i.Physical.String())
+	}
+	object = append(object, render.Key("state", state), render.Key("physical_state", physical))
 	if i.reset != 0 {
 		object = append(object, render.Key("cleared", render.Strings((i.reset&i.Has).Names())))
 	}
 	if i.Change == nil {
 		return object
+	}
+	if i.since {
+		object = append(object, render.Key("counter_seconds", i.eachCounter(func(counter fabric.Counter) render.Value {
+			return measured(i.Change.Span(counter).Seconds(), has.Has(counter))
+		})))
 	}
 	return append(object,
 		render.Key("seconds", measured(i.Change.Elapsed.Seconds(), true)), render.Key("fell", render.Strings(i.Change.Fell.Names())),
@@ -122,24 +121,49 @@ func (i counterItem) Text(p *render.Printer) {
 	switch {
 	case i.verbose || i.alone && !i.watch:
 		i.printList(p)
+	case i.want&tabled == 0 && i.since:
+		p.Header("NODE", "LID", "PORT", "IN", "COUNTERS")
+		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.remarksOrZero())...)
+	case i.want&tabled == 0:
+		p.Header("NODE", "LID", "PORT", "COUNTERS")
+		p.Row(append(i.where(), i.remarksOrZero())...)
 	case i.watch:
 		p.Header("NODE", "LID", "PORT", "LINK", "SENT", "USE", "RECEIVED", "USE", "PACKETS OUT", "PACKETS IN", "")
 		var link render.Span
-		if runs := i.Port.Link; i.Terms == nil && runs.DataRate() > 0 {
-			link = render.Plain(runs.String())
+		if i.Link.DataRate() > 0 {
+			link = render.Plain(i.Link.String())
 		}
 		where := i.where()
 		p.Row(where[0], where[1], where[2], link, i.rateCell(fabric.PortXmitData), i.useCell(fabric.PortXmitData),
 			i.rateCell(fabric.PortRcvData), i.useCell(fabric.PortRcvData), i.rateCell(fabric.PortXmitPkts), i.rateCell(fabric.PortRcvPkts), i.remarks())
 	case i.since:
 		p.Header("NODE", "LID", "PORT", "IN", "BYTES SENT", "RATE", "BYTES RECEIVED", "RATE", "")
-		p.Row(append(i.where(), render.Plain(render.Duration(i.Change.Elapsed)).Right(), i.countCell(fabric.PortXmitData), i.rateCell(fabric.PortXmitData),
+		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.countCell(fabric.PortXmitData), i.rateCell(fabric.PortXmitData),
 			i.countCell(fabric.PortRcvData), i.rateCell(fabric.PortRcvData), i.remarks())...)
 	default:
 		p.Header("NODE", "LID", "PORT", "BYTES SENT", "BYTES RECEIVED", "PACKETS OUT", "PACKETS IN", "")
 		p.Row(append(i.where(), i.countCell(fabric.PortXmitData), i.countCell(fabric.PortRcvData),
 			i.countCell(fabric.PortXmitPkts), i.countCell(fabric.PortRcvPkts), i.remarks())...)
 	}
+}
+
+// period is the time since the baseline, or its range if the counters were saved at different times.
+func (i counterItem) period() string {
+	shortest, longest := spanWords(i.Change.Shortest()), spanWords(i.Change.Elapsed)
+	if shortest == longest {
+		return longest
+	}
+	return shortest + " to " + longest
+}
+
+func spanWords(span time.Duration) string { return render.Duration(span.Round(time.Millisecond)) }
+
+// ownSpan says over what time a counter rose, if the port's others differ.
+func (i counterItem) ownSpan(counter fabric.Counter) string {
+	if !i.since || spanWords(i.Change.Shortest()) == spanWords(i.Change.Elapsed) {
+		return ""
+	}
+	return " in " + spanWords(i.Change.Span(counter))
 }
 
 func (i counterItem) where() []render.Span {
@@ -203,6 +227,9 @@ func (i counterItem) remarks() render.Span {
 		listed = i.want &^ tabled
 	}
 	var words []string
+	if i.IsDown() {
+		words = append(words, "link down")
+	}
 	if i.Saturated&tabled != 0 {
 		words = append(words, "saturated")
 	}
@@ -216,10 +243,24 @@ func (i counterItem) remarks() render.Span {
 		case stopped:
 			words = append(words, counter.String()+" "+render.Grouped(values[counter])+" saturated")
 		case values[counter] > 0:
-			words = append(words, counter.String()+" "+sign+render.Grouped(values[counter]))
+			words = append(words, counter.String()+" "+sign+render.Grouped(values[counter])+i.ownSpan(counter))
+		case i.IsDown() && i.Values[counter] > 0: // they may be why it is down
+			words = append(words, counter.String()+" still "+render.Grouped(i.Values[counter]))
 		}
 	}
 	return render.Plain(strings.Join(words, ", ")).As(render.Warning)
+}
+
+// remarksOrZero is for a row that has no other column of counters.
+func (i counterItem) remarksOrZero() render.Span {
+	_, has, _ := i.counts()
+	switch remarks := i.remarks(); {
+	case remarks.Text != "":
+		return remarks
+	case has == 0:
+		return render.Plain("-")
+	}
+	return render.Plain("0").As(render.Faint)
 }
 
 func (i counterItem) title() string {
@@ -227,9 +268,12 @@ func (i counterItem) title() string {
 	if i.Terms != nil {
 		title = i.namer.End(i.Port) + ", the sum of " + portWords(i.Terms)
 	}
+	if i.IsDown() {
+		title += ", whose link is down"
+	}
 	switch bits := i.DataBits(); {
 	case i.since:
-		return title + ", in the last " + render.Duration(i.Change.Elapsed.Round(time.Millisecond))
+		return title + ", in the last " + i.period()
 	case i.totals:
 		return title + ", totals"
 	case bits != 0 && i.Terms == nil:
@@ -266,6 +310,7 @@ func (i counterItem) printList(p *render.Printer) {
 		case low.Has(counter):
 			mark.Text = "lower bound"
 		}
+		mark.Text = strings.TrimSpace(mark.Text + i.ownSpan(counter))
 		p.Row(render.Plain("  "+counter.String()), i.countCell(counter), unit, rate, mark.As(render.Warning))
 	}
 	if zeros > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"madsh/internal/counters"
 	"madsh/internal/fabric"
+	"madsh/internal/query"
 	"madsh/internal/render"
 )
 
@@ -41,9 +42,9 @@ func (c *counting) findPorts(ctx context.Context) error {
 	if c.On("fabric") {
 		find = c.findFabric
 	}
-	readings, err := find(ctx, open)
+	agents, err := find(ctx, open)
 	if err == nil {
-		c.agents = &counters.Agents{Client: open.Client, PMA: open.PMA, Readings: readings}
+		c.agents = agents
 	}
 	c.found = time.Now()
 	return refusedChoice(err)
@@ -56,19 +57,24 @@ func refusedChoice(err error) error {
 	return err
 }
 
-func (c *counting) findFabric(ctx context.Context, open *Fabric) ([]fabric.Reading, error) {
+func (c *counting) findFabric(ctx context.Context, open *Fabric) (*counters.Agents, error) {
 	found, err := c.survey(ctx, open, fabric.Plan{})
 	if err != nil {
 		return nil, err
 	}
 	byGUID := slices.ContainsFunc([]string{"watch", "save", "since", "state", "prometheus"}, c.uses)
-	readings, clashes := counters.Unambiguous(found.Readings(false), byGUID, c.namer())
+	readings, clashes := counters.Unambiguous(found.Readings(true), byGUID, c.namer())
 	c.missing = errors.Join(clashes, c.Incomplete(found.Problems))
 	slices.SortStableFunc(readings, func(a, b fabric.Reading) int { return c.namer().Compare(a.Port, b.Port) })
-	return readings, nil
+	agents := &counters.Agents{Client: open.Client, PMA: open.PMA, Readings: readings}
+	agents.TakeLinks(found)
+	return agents, nil
 }
 
-func (c *counting) findTarget(ctx context.Context, open *Fabric) ([]fabric.Reading, error) {
+func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agents, error) {
+	if c.reset != 0 || c.Given("state") && c.Options.AllowWrite {
+		ctx = query.ForWrite(ctx)
+	}
 	dest, err := open.Resolve(ctx, c.Arg(0))
 	if err != nil {
 		return nil, err
@@ -89,14 +95,23 @@ func (c *counting) findTarget(ctx context.Context, open *Fabric) ([]fabric.Readi
 	if len(selection.Ports) == 0 {
 		return nil, errors.Join(c.missing, fmt.Errorf("%s has no port to read", c.namer().Node(selection.Node)))
 	}
-	if c.Given("watch") || c.Given("since") || c.uses("prometheus") {
-		counters.ReadLinks(ctx, open.Client, selection.Ports)
-	}
 	readings := make([]fabric.Reading, len(selection.Ports))
 	for i, p := range selection.Ports {
 		readings[i].Port = p
 	}
-	return readings, nil
+	agents := &counters.Agents{Client: open.Client, PMA: open.PMA, Readings: readings}
+	if !c.Given("watch") && !c.Given("since") && !c.uses("prometheus") {
+		return agents, nil
+	}
+	if err := agents.ReadLinks(ctx); err != nil {
+		err = fmt.Errorf("the state and rate of the links of %s are unknown: %w", c.namer().Node(selection.Node), err)
+		if c.uses("prometheus") {
+			c.missing = errors.Join(c.missing, err)
+		} else if c.agents == nil {
+			c.Notice("%v", err)
+		}
+	}
+	return agents, nil
 }
 
 func (c *counting) waitingFor(path string) func() {
@@ -108,6 +123,9 @@ func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
 	read := func() ([]counters.Sample, error) {
 		if c.sysfs != nil {
 			samples, err := c.sysfs.Read(c.want)
+			if slices.ContainsFunc([]string{"save", "since", "watch"}, c.uses) {
+				counters.FailTwins(samples)
+			}
 			return samples, refusedChoice(err)
 		}
 		if c.On("fabric") {
@@ -126,19 +144,33 @@ func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	var failed []error
-	for i, port := range cleared {
+	return samples, c.reportClears(cleared)
+}
+
+// reportClears tells which counters were cleared for their totals' sake, and returns the clears that failed.
+func (c *counting) reportClears(cleared []counters.Cleared) error {
+	var done, failed []string
+	for _, port := range cleared {
 		what := strings.Join(port.Counters.Names(), ", ") + " of " + c.namer().Port(port.Sample.Port)
-		if port.Err != nil && len(failed) < mostProblems {
-			failed = append(failed, fmt.Errorf("clearing %s: %w", what, port.Err))
-		} else if port.Err == nil && !c.Given("watch") && i < mostProblems {
-			c.Notice("cleared %s, to keep its totals going", what)
+		if port.Err != nil {
+			failed = append(failed, fmt.Sprintf("clearing %s: %v", what, port.Err))
+		} else if !c.Given("watch") {
+			done = append(done, "cleared "+what+", to keep its totals going")
 		}
 	}
-	if more := len(cleared) - mostProblems; more > 0 && !c.Given("watch") {
-		c.Notice("and %s", render.Count(more, "more port"))
+	shorten := func(lines []string) string {
+		if more := len(lines) - mostProblems; more > 0 {
+			lines = append(lines[:mostProblems], "and "+render.Count(more, "more port"))
+		}
+		return strings.Join(lines, "\n")
 	}
-	return samples, errors.Join(failed...)
+	if len(done) > 0 {
+		c.Notice("%s", shorten(done))
+	}
+	if len(failed) > 0 {
+		return errors.New(shorten(failed))
+	}
+	return nil
 }
 
 func (c *counting) runReset(ctx context.Context) error {

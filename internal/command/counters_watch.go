@@ -3,13 +3,15 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"madsh/internal/counters"
 	"madsh/internal/render"
 )
 
-// A watch finds its ports again, as LIDs and cables change, and sooner if some fail.
+// A watch finds its ports again when a link or a LID changes. It also does so after
+// these times, for what no round shows, such as a new name or a silent node's return.
 const findAgainAfter, findFailedAfter = 5 * time.Minute, 30 * time.Second
 
 // watch reads the ports again and again. What fails is told once, and makes the exit status 1.
@@ -18,7 +20,8 @@ func (c *counting) watch(ctx context.Context) error {
 		*c.kept, c.kept = Results{Shape: Nothing}, nil // it has no end, so the shell cannot keep it
 	}
 	var told string
-	var failure, outcome error
+	var outcome error
+	var failing bool
 	next, interval, isMetrics := time.Now(), c.Duration("watch"), c.uses("prometheus")
 	for round, shown := 0, 0; !c.Given("count") || shown < c.Int("count"); round++ {
 		select {
@@ -26,13 +29,11 @@ func (c *counting) watch(ctx context.Context) error {
 		case <-ctx.Done():
 			return outcome
 		}
-		if age := time.Since(c.found); c.agents != nil && (age > findAgainAfter || failure != nil && age > findFailedAfter) {
-			if err := c.findPorts(ctx); err != nil && ctx.Err() == nil {
-				c.Notice("going on with the ports as they were found before: %v", err)
-			}
-		}
 		if next = next.Add(interval); next.Before(time.Now()) {
 			next = time.Now().Add(interval) // a late round does not hurry the next
+		}
+		if round > 0 {
+			c.refresh(ctx, failing)
 		}
 		samples, err := c.read(ctx)
 		if ctx.Err() != nil {
@@ -40,6 +41,9 @@ func (c *counting) watch(ctx context.Context) error {
 		} else if samples == nil {
 			return err
 		}
+		// A port that has left is no reason to search again: the link that brings it back is seen.
+		failing = err != nil || c.failures(samples) != nil
+		samples = append(samples, c.roster.Absent(samples)...)
 		if !isMetrics {
 			c.meter.Measure(samples)
 		}
@@ -49,7 +53,7 @@ func (c *counting) watch(ctx context.Context) error {
 				return err
 			}
 		}
-		if failure = errors.Join(err, c.failures(samples)); failure == nil {
+		if failure := errors.Join(err, c.failures(samples)); failure == nil {
 			told = ""
 		} else if outcome = errors.New("some intervals were incomplete"); failure.Error() != told || c.Color() {
 			told = failure.Error() // a terminal's page was cleared, so it is told again there
@@ -57,6 +61,24 @@ func (c *counting) watch(ctx context.Context) error {
 		}
 	}
 	return outcome
+}
+
+// refresh brings the links' states up to date, and finds the ports again if that is due.
+func (c *counting) refresh(ctx context.Context, failing bool) {
+	if c.agents == nil {
+		return
+	}
+	if c.On("fabric") {
+		defer onOneCore()()
+	}
+	age := time.Since(c.found)
+	changed := c.agents.Recheck(ctx)
+	if !changed && age <= findAgainAfter && (!failing || age <= findFailedAfter) {
+		return
+	}
+	if err := c.findPorts(ctx); err != nil {
+		c.missing = fmt.Errorf("going on with the ports as they were found before: %w", err)
+	}
 }
 
 func (c *counting) showRound(samples []counters.Sample) error {

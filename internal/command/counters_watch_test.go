@@ -26,17 +26,32 @@ func TestAWatchFindsItsPortsAgain(t *testing.T) {
 		want           []string
 		fails          bool
 	}{
-		"a new LID, 30 seconds after the last search": {
-			line: "counters host-a --watch 12s -c 4", change: newLID, want: []string{"12s 22/1", "36s 40/1", "48s 40/1"}, fails: true,
+		"a new LID": {
+			line: "counters host-a --watch 12s -c 4", change: newLID, want: []string{"12s 22/1", "24s 40/1", "36s 40/1", "48s 40/1"},
 		},
 		"a new LID in a whole fabric": {
-			line: "counters --fabric --watch 12s -c 3", change: newLID, want: []string{"12s 22/1", "12s 23/2", "24s 23/2", "36s 40/1", "36s 23/2"}, fails: true,
+			line: "counters --fabric --watch 12s -c 3", change: newLID,
+			want: []string{"12s 22/1", "12s 23/2", "24s 40/1", "24s 23/2", "36s 40/1", "36s 23/2"},
 		},
-		"a new cable, after five minutes": {
+		"a LID that passes to another node": {
+			line: "counters host-a --watch 12s -c 2",
+			change: func(f *demo.Fabric) {
+				newLID(f)
+				f.Node("host-b").Port(1).SetLID(22)
+				f.Node("switch").SetRoute(22, 4)
+			},
+			want: []string{"12s 22/1", "24s 40/1"},
+		},
+		"a port that leaves": {
+			line:   "counters --fabric --watch 12s -c 2",
+			change: func(f *demo.Fabric) { f.Node("host-a").Port(2).SetUnplugged(true) },
+			want:   []string{"12s 22/1", "12s 23/2", "24s 22/1"}, fails: true,
+		},
+		"a new cable": {
 			line:   "counters --fabric --watch 2m -c 4",
 			before: func(f *demo.Fabric) { f.Node("host-a").Port(2).SetUnplugged(true) },
 			change: func(f *demo.Fabric) { f.Node("host-a").Port(2).SetUnplugged(false) },
-			want:   []string{"2m0s 22/1", "4m0s 22/1", "6m0s 22/1", "8m0s 22/1", "8m0s 23/2"},
+			want:   []string{"2m0s 22/1", "4m0s 22/1", "4m0s 23/2", "6m0s 22/1", "6m0s 23/2", "8m0s 22/1", "8m0s 23/2"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

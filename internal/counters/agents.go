@@ -21,6 +21,10 @@ type Agents struct {
 	PMA    *fabric.PMA
 	// Readings name the ports, with each node's together.
 	Readings []fabric.Reading
+
+	// links, once they are known, and displaced, after a recheck, are indexed as Readings is.
+	links     []link
+	displaced []error
 }
 
 // Read returns a sample of each port. One that could not be read has Err.
@@ -29,8 +33,16 @@ func (a *Agents) Read(ctx context.Context, want fabric.CounterSet) ([]Sample, er
 		return nil, err
 	}
 	samples := make([]Sample, len(a.Readings))
-	for i, r := range a.Readings {
-		samples[i] = newSample(r)
+	for i := range a.Readings {
+		r := &a.Readings[i]
+		if a.displaced != nil && a.displaced[i] != nil {
+			r.Counters = fabric.Counters{}
+			r.Err = a.displaced[i]
+		}
+		samples[i] = newSample(*r)
+		if a.links != nil && hasLink(r.Port) {
+			samples[i].setLink(&a.links[i].info)
+		}
 	}
 	return samples, nil
 }

@@ -23,7 +23,7 @@ import (
 // measure gives the change of host-b's port over two seconds, in which PortXmitData goes from one value to another.
 func measure(r *rig, from, to uint64) *Sample {
 	a, meter := r.hostB(), Meter{}
-	ReadLinks(r.Context(), a.Client, []*topology.Port{a.Readings[0].Port})
+	must(r, a.ReadLinks(r.Context()))
 	var samples []Sample
 	for i, value := range []uint64{from, to} {
 		r.port.SetCounter("PortXmitData", value)

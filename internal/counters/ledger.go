@@ -2,7 +2,6 @@ package counters
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,8 +17,8 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"madsh/decode"
-	"madsh/internal/atomicfile"
 	"madsh/internal/fabric"
+	"madsh/internal/file"
 	"madsh/internal/textfile"
 )
 
@@ -27,15 +26,26 @@ import (
 const (
 	totalsFormat   = "madsh counter totals"
 	baselineFormat = "madsh counter baseline"
-	ledgerVersion  = 1
 	// mostPorts is ten times what a fabric of 5,000 nodes has.
 	mostPorts = 200_000
 )
+
+// versions are those that are written, and the newest that are read. Version 2
+// of a baseline added each counter's own time, and what is said of the port.
+var versions = map[string]int{totalsFormat: 1, baselineFormat: 2}
 
 // ledger is what a baseline or a state file remembers of each port.
 type ledger struct {
 	format   string
 	accounts map[key]*account
+}
+
+// account returns a port's account, which may be new.
+func (l *ledger) account(k key) *account {
+	if l.accounts[k] == nil {
+		l.accounts[k] = &account{}
+	}
+	return l.accounts[k]
 }
 
 type account struct {
@@ -45,6 +55,12 @@ type account struct {
 	misses [fabric.NumCounters]uint32
 	// clearing are the counters that may have been cleared since they were last read.
 	clearing fabric.CounterSet
+
+	// The rest is a baseline's. earlier has the times of the counters that the last save left out.
+	earlier   map[fabric.Counter]time.Time
+	name      string
+	node      decode.GUID
+	up, sysfs bool
 }
 
 type headerLine struct {
@@ -57,6 +73,10 @@ type headerLine struct {
 type portLine struct {
 	GUID     string                 `json:"guid"`
 	Port     *uint8                 `json:"port"`
+	Name     string                 `json:"name,omitempty"`
+	Node     string                 `json:"node_guid,omitempty"`
+	Up       bool                   `json:"up,omitempty"`
+	Sysfs    bool                   `json:"sysfs,omitempty"`
 	Time     time.Time              `json:"time"`
 	Counters map[string]counterLine `json:"counters"`
 }
@@ -67,6 +87,8 @@ type counterLine struct {
 	Total    uint64 `json:"total,omitempty"`
 	Misses   uint32 `json:"misses,omitempty"`
 	Clearing bool   `json:"clearing,omitempty"`
+	// Time is set if it is not the port's.
+	Time time.Time `json:"time,omitzero"`
 }
 
 // readLedger takes an empty file for a new one, as mktemp leaves it.
@@ -106,8 +128,8 @@ func readHeader(line, format string) (*headerLine, error) {
 		return nil, fmt.Errorf("it is a %q file, not a %q file", header.Format, format)
 	case header.Format != format:
 		return nil, fmt.Errorf("it is damaged, or not a %q file", format)
-	case header.Version > ledgerVersion:
-		return nil, fmt.Errorf("a newer madsh wrote it, in version %d of the format, and this one reads version %d", header.Version, ledgerVersion)
+	case header.Version > versions[format]:
+		return nil, fmt.Errorf("a newer madsh wrote it, in version %d of the format, and this one reads version %d", header.Version, versions[format])
 	case err != nil || header.Version < 1 || header.Ports == nil || *header.Ports < 0:
 		return nil, errors.New("its first line is damaged")
 	case *header.Ports > mostPorts:
@@ -127,14 +149,19 @@ func (l *ledger) readPort(text string) error {
 	switch {
 	case err != nil || line.Port == nil || line.Time.IsZero() || line.Counters == nil:
 		return errors.New("it lacks a GUID, a port, a time or counters")
-	case strings.Contains(text, "null"): // which the decoder would take for zero
+	case strings.Count(text, "null") > strings.Count(line.Name, "null"): // which the decoder would take for zero
 		return errors.New("a value is null")
 	case decoder.InputOffset() < int64(len(text)):
 		return errors.New("text follows the port's object")
 	case l.accounts[key{guid, *line.Port}] != nil:
 		return fmt.Errorf("port %d of %s is there twice", *line.Port, guid)
 	}
-	a := &account{Reading: fabric.Reading{Time: line.Time}}
+	a := &account{Reading: fabric.Reading{Time: line.Time}, name: line.Name, up: line.Up, sysfs: line.Sysfs}
+	if line.Node != "" {
+		if a.node, err = decode.ParseGUID(line.Node); err != nil {
+			return err
+		}
+	}
 	for name, value := range line.Counters {
 		counter, ok := fabric.CounterNamed(name)
 		if !ok || counter.String() != name {
@@ -144,6 +171,12 @@ func (l *ledger) readPort(text string) error {
 		a.Values[counter], a.totals[counter], a.misses[counter] = value.Last, value.Total, value.Misses
 		if value.Wide {
 			a.Wide |= counter.Set()
+		}
+		if !value.Time.IsZero() {
+			if a.earlier == nil {
+				a.earlier = map[fabric.Counter]time.Time{}
+			}
+			a.earlier[counter] = value.Time
 		}
 		if value.Clearing {
 			a.clearing |= counter.Set()
@@ -159,24 +192,33 @@ func (l *ledger) write(w io.Writer) error {
 	}
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
-	if err := encoder.Encode(headerLine{l.format, ledgerVersion, new(len(l.accounts))}); err != nil {
+	if err := encoder.Encode(headerLine{l.format, versions[l.format], new(len(l.accounts))}); err != nil {
 		return err
 	}
 	counters := map[string]counterLine{}
-	for _, k := range slices.SortedFunc(maps.Keys(l.accounts), func(a, b key) int { return cmp.Or(cmp.Compare(a.guid, b.guid), cmp.Compare(a.port, b.port)) }) {
+	for _, k := range slices.SortedFunc(maps.Keys(l.accounts), key.compare) {
 		a := l.accounts[k]
 		clear(counters)
 		for c := range a.Has.All() {
-			counters[c.String()] = counterLine{a.Values[c], a.Wide.Has(c), a.totals[c], a.misses[c], a.clearing.Has(c)}
+			counters[c.String()] = counterLine{
+				a.Values[c], a.Wide.Has(c), a.totals[c], a.misses[c], a.clearing.Has(c), a.earlier[c].Round(0),
+			}
 		}
-		if err := encoder.Encode(portLine{k.guid.String(), &k.port, a.Time.Round(0), counters}); err != nil {
+		line := portLine{
+			GUID: k.guid.String(), Port: &k.port, Name: a.name, Up: a.up, Sysfs: a.sysfs,
+			Time: a.Time.Round(0), Counters: counters,
+		}
+		if a.node != 0 {
+			line.Node = a.node.String()
+		}
+		if err := encoder.Encode(line); err != nil {
 			return err
 		}
 	}
 	return buffered.Flush()
 }
 
-func (l *ledger) save(path string) error { return atomicfile.Write(path, l.write) }
+func (l *ledger) save(path string) error { return file.Update(path, l.write) }
 
 func loadLedger(path, format string) (*ledger, error) {
 	if info, err := os.Stat(path); err != nil {
@@ -184,12 +226,12 @@ func loadLedger(path, format string) (*ledger, error) {
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	l, err := readLedger(file, format)
+	defer f.Close()
+	l, err := readLedger(f, format)
 	if err != nil {
 		return nil, fmt.Errorf("%s was left as it is, because %w\nGive another file, or move this one away to start afresh", path, err)
 	}

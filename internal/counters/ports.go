@@ -188,25 +188,30 @@ func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology
 	return end, nil
 }
 
-// address finds the LID and GUID of an adapter's other port. With no SA it
-// takes the LID that the adapter gives, which may be another subnet's, so it
-// checks who answers there.
+// address finds the LID and GUID of an adapter's other port. If there is no SA,
+// or it hides the port in another partition, it takes the LID that the adapter
+// gives. That may be another subnet's, so it checks who answers there.
 func address(ctx context.Context, client *umad.Client, known, p *topology.Port) error {
 	at := fabric.AgentOf(known)
-	d, err := query.OtherPort(ctx, client, at, query.Node{GUID: p.Node.GUID, Entry: known.Number}, p.Number)
-	if _, saFailed := errors.AsType[*umad.RequestError](err); saFailed {
+	d, saErr := query.OtherPort(ctx, client, at, query.Node{GUID: p.Node.GUID, Entry: known.Number}, p.Number)
+	_, saFailed := errors.AsType[*umad.RequestError](saErr)
+	if saErr != nil {
 		info, err := query.Get(ctx, client, at, decode.MustAttribute(decode.ClassSMP, "PortInfo"), uint32(p.Number))
-		if err != nil {
+		switch {
+		case err != nil && saFailed:
 			return fmt.Errorf("cannot be found: %w", err)
-		}
-		if d.LID = decode.LID(field(info, "LID")); !d.LID.IsUnicast() || umad.PortState(field(info, "PortState")) <= umad.PortDown {
+		case err != nil: // an M_Key keeps SMPs out, so the SA's word is all there is
 			return ErrNoLID
 		}
-	} else if err != nil {
-		return ErrNoLID
+		d.LID = decode.LID(field(info, "LID"))
+		if !d.LID.IsUnicast() || umad.PortState(field(info, "PortState")) <= umad.PortDown {
+			return ErrNoLID
+		}
 	}
 	there, err := identify(ctx, client, d)
 	switch {
+	case err != nil && saErr != nil && !saFailed: // the SA does not know it either
+		return ErrNoLID
 	case err != nil:
 		return fmt.Errorf("does not answer: %w", err)
 	case there.Node.GUID != p.Node.GUID || there.Number != p.Number:
@@ -214,19 +219,4 @@ func address(ctx context.Context, client *umad.Client, known, p *topology.Port) 
 	}
 	p.LID, p.GUID = d.LID, there.GUID
 	return nil
-}
-
-// ReadLinks gives each port its width and speed, which utilisation needs. A
-// port that does not say is left without.
-func ReadLinks(ctx context.Context, client *umad.Client, ports []*topology.Port) {
-	for _, p := range ports {
-		if p.Number == 0 || p.Number == fabric.AllPorts {
-			continue
-		}
-		info, err := fabric.ReadPort(ctx, client, fabric.AgentOf(p), p.Number)
-		if errors.Is(err, umad.ErrTimeout) {
-			return
-		}
-		p.Link = info.Link()
-	}
 }

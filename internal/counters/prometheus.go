@@ -2,6 +2,7 @@ package counters
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"madsh/internal/fabric"
 	"madsh/internal/spelling"
+	"madsh/umad"
 )
 
 const metricPrefix = "madsh_port_"
@@ -31,7 +33,20 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 			series("", 0, 1)
 		}
 	})
+	m.links("link_up", "Whether the link is Active.", func(s *Sample) uint64 {
+		if s.State == umad.PortActive {
+			return 1
+		}
+		return 0
+	})
+	m.links("link_state", "1 Down, 2 Init, 3 Armed, 4 Active.", func(s *Sample) uint64 { return uint64(s.State) })
+	m.links("physical_state", "2 Polling, 3 Disabled, 5 LinkUp, and so on, as in PortInfo.", func(s *Sample) uint64 {
+		return uint64(s.Physical)
+	})
 	m.family("info", "gauge", "The port's LID, and the other end of its cable if that is known.", func(s *Sample, series seriesFunc) {
+		if errors.Is(s.Err, errAbsent) {
+			return
+		}
 		more := "," + label("lid", strconv.Itoa(int(s.Port.EndPort().LID))) + "," + label("type", s.Port.Node.Type.String())
 		if peer := s.Port.Peer; peer != nil && s.Terms == nil {
 			more += "," + label("peer", namer.Node(peer.Node)) + "," + label("peer_port", strconv.Itoa(int(peer.Number)))
@@ -89,6 +104,15 @@ func (m *metrics) family(name, kind, help string, each func(*Sample, seriesFunc)
 		labels = m.labels[i]
 		each(&m.samples[i], series)
 	}
+}
+
+// links writes a gauge for each port whose link's state is known.
+func (m *metrics) links(name, help string, value func(*Sample) uint64) {
+	m.family(name, "gauge", help, func(s *Sample, series seriesFunc) {
+		if s.State != 0 {
+			series("", value(s), 1)
+		}
+	})
 }
 
 func (m *metrics) marks(name, help string, which func(*Sample) fabric.CounterSet) {

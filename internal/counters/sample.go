@@ -11,6 +11,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/topology"
+	"madsh/umad"
 )
 
 // WordSize is the bytes in one count of a data counter.
@@ -26,18 +27,25 @@ type Sample struct {
 	LowerBound fabric.CounterSet
 	// Terms are the ports of a sum, whose Port is the first of them.
 	Terms []uint8
+	// State, Physical and Link are the link's, or zero if they were not read.
+	State    umad.PortState
+	Physical fabric.PhysicalState
+	Link     topology.Link
 	// Capacity is the bytes a second that the link carries each way, or 0 if that is not known.
 	Capacity float64
 	// Change is set once the sample has been compared with an earlier one.
 	Change *Change
+	// Gap names the counters that a comparison had to leave out.
+	Gap error
 
 	// misses counts, for a total, the readings before which counts were lost.
 	misses       *[fabric.NumCounters]uint32
 	widthUnknown bool
+	fromSysfs    bool
 }
 
 func newSample(r fabric.Reading) Sample {
-	return Sample{Reading: r, LowerBound: r.Saturated, Capacity: r.Port.DataRate() * 1e9 / 8}
+	return Sample{Reading: r, LowerBound: r.Saturated}
 }
 
 // DataBits returns the width of the port's data counters, or 0 if it is not known.
@@ -57,10 +65,15 @@ type key struct {
 	port uint8
 }
 
+func (k key) compare(other key) int {
+	return cmp.Or(cmp.Compare(k.guid, other.guid), cmp.Compare(k.port, other.port))
+}
+
 func keyOf(p *topology.Port) key { return key{cmp.Or(p.EndPort().GUID, p.Node.GUID), p.Number} }
 
 // Change is how far counters have risen between two samples.
 type Change struct {
+	// Elapsed is the longest [Change.Span].
 	Elapsed time.Duration
 	Values  [fabric.NumCounters]uint64
 	// Has are the counters that both samples have. Of those, LowerBound have
@@ -69,17 +82,38 @@ type Change struct {
 
 	// A sum's terms were not read at the same instants, so its rates are its own.
 	rates *[fabric.NumCounters]float64
+	// spans is set if the counters were saved at different times.
+	spans *[fabric.NumCounters]time.Duration
+	// wasUp means that the port had a link at the baseline, or earlier in the watch.
+	wasUp bool
+}
+
+// Span returns the time over which a counter's rise was counted.
+func (c *Change) Span(counter fabric.Counter) time.Duration {
+	if c.spans != nil {
+		return c.spans[counter]
+	}
+	return c.Elapsed
+}
+
+// Shortest returns the shortest span.
+func (c *Change) Shortest() time.Duration {
+	shortest := c.Elapsed
+	for counter := range c.Has.All() {
+		shortest = min(shortest, c.Span(counter))
+	}
+	return shortest
 }
 
 // Rate returns a counter's rise a second. One that has missed counts has no known rate.
 func (c *Change) Rate(counter fabric.Counter) (perSecond float64, known bool) {
 	switch {
-	case !(c.Has &^ c.LowerBound).Has(counter) || c.Elapsed <= 0:
+	case !(c.Has &^ c.LowerBound).Has(counter) || c.Span(counter) <= 0:
 		return 0, false
 	case c.rates != nil:
 		return c.rates[counter], true
 	}
-	return float64(c.Values[counter]) / c.Elapsed.Seconds(), true
+	return float64(c.Values[counter]) / c.Span(counter).Seconds(), true
 }
 
 // Utilisation returns the share of the link that a data counter's rate takes, from 0 to 1.
@@ -113,6 +147,13 @@ type Meter struct{ last map[key]*mark }
 type mark struct {
 	fabric.Reading
 	misses *[fabric.NumCounters]uint32
+	wasUp  bool
+}
+
+func newMark(s *Sample, wasUp bool) *mark {
+	m := &mark{s.Reading, s.misses, wasUp || s.isUp()}
+	m.Port = nil // it would keep the whole of an old discovery
+	return m
 }
 
 // Measure sets the Change of each sample whose port has been read before.
@@ -127,16 +168,17 @@ func (m *Meter) Measure(samples []Sample) {
 		}
 		last := m.last[keyOf(s.Port)]
 		if last == nil {
-			m.last[keyOf(s.Port)] = &mark{s.Reading, s.misses}
+			m.last[keyOf(s.Port)] = newMark(s, false)
 			continue
 		}
 		s.Change = difference(&last.Reading, &s.Reading)
+		s.Change.wasUp = last.wasUp
 		for counter := range s.Change.Has.All() {
 			if s.misses != nil && last.misses != nil && s.misses[counter] != last.misses[counter] {
 				s.Change.LowerBound |= counter.Set()
 			}
 		}
-		*last = mark{s.Reading, s.misses}
+		*last = *newMark(s, last.wasUp)
 	}
 }
 
@@ -192,12 +234,13 @@ func sumChanges(terms []Sample) (total *Change) {
 			continue
 		}
 		if total == nil {
-			total = &Change{rates: new([fabric.NumCounters]float64)}
+			total = &Change{rates: new([fabric.NumCounters]float64), spans: new([fabric.NumCounters]time.Duration)}
 		}
 		total.Elapsed, total.Has, total.Fell = max(total.Elapsed, term.Elapsed), total.Has|term.Has, total.Fell|term.Fell
 		exact &= term.Has &^ term.LowerBound
 		for counter := range term.Has.All() {
-			rate, _ := term.Rate(counter)
+			total.spans[counter] = max(total.spans[counter], term.Span(counter))
+			rate, _ := term.Rate(counter) // an unknown rate is of a lower bound, which the sum then is too
 			if total.rates[counter] += rate; !add(&total.Values[counter], term.Values[counter]) {
 				exact &^= counter.Set()
 			}

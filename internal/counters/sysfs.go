@@ -14,6 +14,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/topology"
+	"madsh/umad"
 )
 
 // sysfsNames are the files in a port's counters directory. The kernel has none for QP1Dropped.
@@ -49,7 +50,10 @@ func (s Sysfs) Read(want fabric.CounterSet) (samples []Sample, _ error) {
 	var all []string
 	for _, adapter := range adapters {
 		dir := filepath.Join(s.class(), adapter.Name())
-		numbers := portNumbers(dir)
+		numbers, err := portNumbers(dir)
+		if err != nil {
+			return nil, err
+		}
 		if len(numbers) == 0 {
 			continue
 		}
@@ -74,17 +78,45 @@ func (s Sysfs) Read(want fabric.CounterSet) (samples []Sample, _ error) {
 	return samples, nil
 }
 
-func portNumbers(adapter string) (numbers []uint8) {
-	entries, _ := os.ReadDir(filepath.Join(adapter, "ports"))
+// FailTwins fails the samples of ports that have one GUID and number, as sysfs
+// can give, since a baseline or a watch would take one for the other.
+func FailTwins(samples []Sample) {
+	first := map[key]*Sample{}
+	for i := range samples {
+		s, k := &samples[i], keyOf(samples[i].Port)
+		if twin := first[k]; twin != nil {
+			s.Err = fmt.Errorf("another port has its GUID, %s, so it cannot be followed over time", k.guid)
+			twin.Err = s.Err
+		}
+		first[k] = s
+	}
+}
+
+func portNumbers(adapter string) (numbers []uint8, _ error) {
+	entries, err := os.ReadDir(filepath.Join(adapter, "ports"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
 	for _, entry := range entries {
 		if number, err := strconv.ParseUint(entry.Name(), 10, 8); err == nil && number < fabric.AllPorts {
 			numbers = append(numbers, uint8(number))
 		}
 	}
 	slices.Sort(numbers)
-	return numbers
+	return numbers, nil
 }
 
+// stateCode reads "4: ACTIVE". Anything else is 0, which is unknown.
+func stateCode(state string) uint8 {
+	digits, _, _ := strings.Cut(state, ":")
+	code, err := strconv.ParseUint(digits, 10, 4)
+	if err != nil {
+		return 0
+	}
+	return uint8(code)
+}
+
+// text gives "" for a file that cannot be read, which each caller takes for unknown.
 func text(path ...string) string {
 	data, _ := os.ReadFile(filepath.Join(path...))
 	return strings.TrimSpace(string(data))
@@ -119,6 +151,12 @@ func readLocalPort(dir string, p *topology.Port, want fabric.CounterSet) Sample 
 		r.Err = fmt.Errorf("no counter in %s gives a number, so the port probably has no performance agent", filepath.Join(dir, "counters"))
 	}
 	s := newSample(r)
+	s.fromSysfs = true
+	s.State = umad.PortState(stateCode(text(dir, "state")))
+	s.Physical = fabric.PhysicalState(stateCode(text(dir, "phys_state")))
+	if !s.IsDown() { // a port that is down still shows a rate
+		s.setRate(p.Link)
+	}
 	s.widthUnknown = !isWide && r.Saturated&fabric.TrafficCounters == 0
 	return s
 }

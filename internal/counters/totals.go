@@ -64,10 +64,8 @@ func (t Totals) enter(l *ledger, samples []Sample) (full []Cleared) {
 		if s.Err != nil {
 			continue
 		}
-		if entered[k] = true; l.accounts[k] == nil {
-			l.accounts[k] = &account{}
-		}
-		a := l.accounts[k]
+		entered[k] = true
+		a := l.account(k)
 		a.advance(&s.Reading)
 		if which := filling(&s.Counters); which != 0 && t.Clearer != nil {
 			a.clearing |= which

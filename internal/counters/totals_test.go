@@ -159,7 +159,7 @@ func TestVersion1FilesAreRead(t *testing.T) {
 	baseline, err := LoadBaseline("testdata/baseline-v1.jsonl")
 	must(t, err)
 	samples := r.read(r.hostB())
-	baseline.Compare(samples)
+	baseline.Compare(samples, fabric.AllCounters)
 	if c := samples[0].Change; c.Values[fabric.PortXmitData] != 1000 || c.Has != fabric.PortXmitData.Set()|fabric.LinkDownedCounter.Set() {
 		t.Errorf("got %+v", c)
 	}
