@@ -64,6 +64,9 @@ func (v Value) setList(text string) error {
 
 // refuse explains why text is no value of the field, without repeating a key.
 func (f *Field) refuse(text string, why error) error {
+	if _, is := ParseStandIn(text); is && f.isSecret {
+		return fmt.Errorf("%s takes the real key, and %s only stands for one in a capture", f.name, text)
+	}
 	if f.isSecret {
 		return fmt.Errorf("%s takes a key of %d bits, in hex", f.name, f.width)
 	}

@@ -1,20 +1,38 @@
 package decode
 
-import "iter"
+import (
+	"encoding/binary"
+	"iter"
+)
 
-// Secrets yields the start and end of each run of bytes that holds a key, zero
-// or not: in the headers, in the attribute, and in each record of a table. The
-// MAD may be a whole RMPP message, one segment of a transfer, or snapped. A key
-// that straddles two segments is found in both.
+// KeyPlace is where a MAD holds a key, or part of one.
+type KeyPlace struct {
+	Start, End int
+	// Before and After count the key's bytes that the MAD lacks, because they
+	// are in the RMPP segment on that side, or were snapped off.
+	Before, After int
+}
+
+// Keys yields the place of each key, zero or not: in the headers, in the
+// attribute, and in each record of a table. The MAD may be a whole RMPP message,
+// one segment of a transfer, or snapped. A key that straddles two segments is
+// found in both.
+func (c *Catalog) Keys(m MAD) iter.Seq[KeyPlace] {
+	return func(yield func(KeyPlace) bool) { c.eachKey(m, yield) }
+}
+
+// Secrets yields the start and end of each of the MAD's [Catalog.Keys].
 func (c *Catalog) Secrets(m MAD) iter.Seq2[int, int] {
-	return func(yield func(start, end int) bool) { c.eachSecret(m, yield) }
+	return func(yield func(start, end int) bool) {
+		c.eachKey(m, func(k KeyPlace) bool { return yield(k.Start, k.End) })
+	}
 }
 
 // HasSecret reports whether any of the MAD's [Catalog.Secrets] is not zero.
 func (c *Catalog) HasSecret(m MAD) bool {
 	found := false
-	c.eachSecret(m, func(start, end int) bool {
-		found = !allZero(m[start:end])
+	c.eachKey(m, func(k KeyPlace) bool {
+		found = !allZero(m[k.Start:k.End])
 		return !found
 	})
 	return found
@@ -23,37 +41,77 @@ func (c *Catalog) HasSecret(m MAD) bool {
 // Scrub zeroes the MAD's [Catalog.Secrets], and reports whether that changed it.
 func (c *Catalog) Scrub(m MAD) bool {
 	changed := false
-	c.eachSecret(m, func(start, end int) bool {
-		changed = changed || !allZero(m[start:end])
-		clear(m[start:end])
+	c.eachKey(m, func(k KeyPlace) bool {
+		changed = changed || !allZero(m[k.Start:k.End])
+		clear(m[k.Start:k.End])
 		return true
 	})
 	return changed
 }
 
-// headerKey returns where the class keeps its 8-byte key, or zero. To be safe
-// it holds for any version, and takes in the reserved bytes where newer devices
-// carry a key in the PMA and in Mellanox's vendor class.
+// Key returns the key in the MAD's header, or zero if it has none.
+func (m MAD) Key() uint64 {
+	at := m.Class().headerKey()
+	if at == 0 || at+keySize > len(m) {
+		return 0
+	}
+	return binary.BigEndian.Uint64(m[at:])
+}
+
+const keySize = 8
+
+// NVIDIA's classes, each of which has a key of its own.
+const (
+	classMellanox    Class = 0x0a
+	classAggregation Class = 0x0b
+	classNodeToNode  Class = 0x0c
+)
+
+// headerKey returns where the class keeps its key, or zero. To be safe it holds
+// for any version, and takes in the reserved bytes where newer devices carry a
+// key in the PMA.
 func (c Class) headerKey() int {
-	const classMellanox = 0x0a
 	switch c {
 	case ClassSA:
 		return rmppEnd
-	case ClassSMP, ClassDirectedSMP, ClassCC, classBaseboard, ClassPMA, classMellanox:
+	case ClassSMP, ClassDirectedSMP, ClassCC, classBaseboard, ClassPMA, classMellanox, classAggregation, classNodeToNode:
 		return HeaderSize
 	}
 	return 0
 }
 
-func (c *Catalog) eachSecret(m MAD, yield func(start, end int) bool) {
-	if at := m.Class().headerKey(); at != 0 && at < len(m) && !yield(at, min(at+8, len(m))) {
+// keyInfoStart returns where the data starts in an attribute that sets its
+// class's key and has no layout here, or else zero. The key is taken to come
+// first, as it does in CongestionKeyInfo.
+func (m MAD) keyInfoStart() int {
+	switch class := m.Class(); {
+	case class == classBaseboard && m.AttrID() == 0x0010, class == classAggregation && m.AttrID() == 0x0010:
+		return 64
+	case (class == classMellanox || class == classNodeToNode) && m.AttrID() == 0x000f:
+		return 32
+	}
+	return 0
+}
+
+func (c *Catalog) eachKey(m MAD, yield func(KeyPlace) bool) {
+	search := keySearch{to: len(m)}
+	if at := m.Class().headerKey(); at != 0 && !search.place(at, keySize, yield) {
 		return
+	}
+	if m.Status()&StatusRedirect != 0 && m.IsResponse() && !m.Class().IsSMP() {
+		return // it carries a ClassPortInfo, whatever was asked for
 	}
 	a := c.find(m)
-	if a == nil || !a.hasSecret || len(m) <= a.start {
+	if a == nil || !a.hasSecret {
+		if at := m.keyInfoStart(); at != 0 {
+			search.place(at, keySize, yield)
+		}
 		return
 	}
-	search := secretSearch{from: a.start, to: len(m)}
+	if len(m) <= a.start {
+		return
+	}
+	search.from = a.start
 	// before is how much of the transfer's data earlier segments carried.
 	var before int64
 	if h := m.RMPP(); h.Type == RMPPData && h.Segment > 1 && len(m) <= Size {
@@ -77,14 +135,20 @@ func (c *Catalog) eachSecret(m MAD, yield func(start, end int) bool) {
 	}
 }
 
-// secretSearch yields the parts of records' keys that lie between two offsets.
-type secretSearch struct {
+// keySearch yields the parts of keys that lie between two offsets.
+type keySearch struct {
 	from, to int
 	// view tells which variant of a union is in use. Without it, all count.
 	view View
 }
 
-func (s *secretSearch) record(fields []*Field, at int, yield func(start, end int) bool) bool {
+func (s *keySearch) place(at, size int, yield func(KeyPlace) bool) bool {
+	start := max(at, s.from)
+	end := min(at+size, s.to)
+	return start >= end || yield(KeyPlace{Start: start, End: end, Before: start - at, After: at + size - end})
+}
+
+func (s *keySearch) record(fields []*Field, at int, yield func(KeyPlace) bool) bool {
 	for _, f := range fields {
 		if !f.isSecret && (f.nested == nil || !f.nested.hasSecret) {
 			continue
@@ -92,8 +156,12 @@ func (s *secretSearch) record(fields []*Field, at int, yield func(start, end int
 		if s.view.layout != nil && s.view.Get(f).State() == Absent {
 			continue
 		}
-		start, end := max(at+f.offset/8, s.from), min(at+(f.offset+f.span()+7)/8, s.to)
-		if f.isSecret && start < end && !yield(start, end) || !s.record(f.members, at, yield) {
+		for i := 0; f.isSecret && i < max(f.count, 1); i++ {
+			if !s.place(at+(f.offset+i*f.width)/8, f.width/8, yield) {
+				return false
+			}
+		}
+		if !s.record(f.members, at, yield) {
 			return false
 		}
 	}

@@ -220,8 +220,9 @@ func (v Value) IsSaturated() bool {
 	return v.field.format.kind == KindCounter && v.Uint() == allOnes(v.field.width)
 }
 
-// IsHidden reports whether the value is a secret that its view does not reveal.
-func (v Value) IsHidden() bool { return v.field.isSecret && !v.view.revealed }
+// IsHidden reports whether the value is a secret whose bits are not to be shown:
+// its view does not reveal it, or it is a [StandIn].
+func (v Value) IsHidden() bool { return v.field.isSecret && v.holdsHidden() }
 
 // SetUint stores a number, cut to the field's width. It does nothing if the
 // view's bytes end before the field does.

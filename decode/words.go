@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"math/bits"
 	"net/netip"
+	"slices"
 	"strconv"
 
 	"madsh/internal/spelling"
@@ -11,12 +12,15 @@ import (
 
 // AppendWire appends the value as it is on the wire: a number in decimal, an
 // identifier or bytes in hex, a GID in IPv6 form, printable text. A secret is
-// "hidden" unless its view is [View.Revealed].
+// "hidden" unless its view is [View.Revealed], and a [StandIn] always gives its name.
 func (v Value) AppendWire(b []byte) []byte { return v.appendWire(b, false) }
 
 func (v *Value) appendWire(b []byte, forPeople bool) []byte {
 	f := v.field
 	if v.holdsHidden() {
+		if standIn, is := v.StandIn(); is {
+			return append(b, standIn.String()...)
+		}
 		return append(b, "hidden"...)
 	}
 	switch kind := f.format.kind; {
@@ -39,7 +43,12 @@ func (v *Value) appendWire(b []byte, forPeople bool) []byte {
 // holdsHidden is IsHidden, and also true of a group whose bytes would show a key.
 func (v *Value) holdsHidden() bool {
 	f := v.field
-	return (f.isSecret || f.nested != nil && f.nested.hasSecret) && !v.view.revealed
+	return (f.isSecret || f.nested != nil && f.nested.hasSecret) && (!v.view.revealed || v.holdsStandIn())
+}
+
+func (v Value) holdsStandIn() bool {
+	_, is := v.StandIn()
+	return is || slices.ContainsFunc(v.field.members, func(f *Field) bool { return v.Member(f).holdsStandIn() })
 }
 
 // AppendWords appends what the value means, such as "2048 bytes", or nothing

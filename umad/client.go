@@ -32,6 +32,9 @@ type Options struct {
 	// The keys for SMPs, SA requests and congestion control. Zero leaves the
 	// key that a request has.
 	MKey, SMKey, CCKey uint64
+	// AllowStandIns lets a request carry a [decode.StandIn] as a key. It is for
+	// a transport that replays a capture: a fabric would take it for a real key.
+	AllowStandIns bool
 	// PKeyIndex chooses the partition of MADs other than SMPs. If it is nil,
 	// the client finds the default partition in the port's table.
 	PKeyIndex *uint16

@@ -21,7 +21,9 @@ type answer struct {
 func (s *Session) Decoded(m decode.MAD) render.Item {
 	a := answer{MAD: m, attr: s.Catalog.Of(m)}
 	shown := slices.Clone(m)
-	if !s.Options.ShowKeys {
+	if s.Options.ShowKeys {
+		s.Catalog.ScrubStandIns(shown)
+	} else {
 		s.Catalog.Scrub(shown)
 	}
 	a.data = shown.Data()

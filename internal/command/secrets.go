@@ -1,11 +1,13 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
+	"madsh/decode"
 	"madsh/internal/spelling"
 	"madsh/internal/textfile"
 )
@@ -108,7 +110,11 @@ func readKey(text string) (uint64, error) {
 		}
 		text, _, _ = strings.Cut(lines[0], "#")
 	}
-	key, err := parseNumber(strings.TrimSpace(text))
+	text = strings.TrimSpace(text)
+	key, err := parseNumber(text)
+	if _, isStandIn := decode.ParseStandIn(text); isStandIn || decode.IsStandIn(key) {
+		return 0, errors.New("that only stands for a key in a capture: a fabric needs the real key, and a replay needs none")
+	}
 	if err != nil {
 		return 0, fmt.Errorf("a key is a 64-bit number, in decimal or as 0x and hex, or @FILE")
 	}

@@ -34,6 +34,7 @@ type Options struct {
 	RotateSize  int64
 	RotateCount int
 
+	Keys Keys
 	// Scrub zeroes keys. Anonymize also replaces addresses and names, and zeroes
 	// every byte whose meaning is not known.
 	Scrub, Anonymize bool
@@ -75,17 +76,26 @@ func Create(path string, options Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{options: options, out: out, rewriter: rewriter{scrub: options.Scrub || options.Anonymize}}
+	options.Keys = options.Keys.orDefaults()
+	w := &Writer{options: options, out: out}
+	w.rewriter = rewriter{scrub: options.Scrub || options.Anonymize, remains: remains{}}
 	if options.Anonymize {
 		w.rewriter.aliases = newAliases()
 	}
 	w.queue.emit = w.emit
-	w.queue.needsNeighbours = options.Anonymize
+	w.queue.anonymize = options.Anonymize
 	return w, nil
 }
 
 // IsLive reports whether the capture was created with [Options.Live].
 func (w *Writer) IsLive() bool { return w.options.Live }
+
+// SetKeys replaces [Options.Keys] for the frames that are added from now on.
+func (w *Writer) SetKeys(keys Keys) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.options.Keys = keys.orDefaults()
+}
 
 // Write adds a frame from a [capture.Stream], and with it the rest of its RMPP transfer.
 func (w *Writer) Write(f *capture.Frame) error { return w.add(f, true) }
@@ -104,9 +114,6 @@ func (w *Writer) Skip(f *capture.Frame) error {
 func (w *Writer) WritePacket(p decode.Packet) error {
 	stream := capture.NewStream(&segments{packet: p, mads: capture.OnWire(p.MAD)}, capture.Options{})
 	for f := new(capture.Frame); stream.Next(f) == nil; {
-		if !w.options.Anonymize {
-			f.Transfer = 0
-		}
 		if err := w.Write(f); err != nil {
 			return err
 		}
@@ -137,7 +144,7 @@ func (w *Writer) add(f *capture.Frame, selected bool) error {
 	if w.err != nil {
 		return w.err
 	}
-	w.next = item{packet: f.Packet, record: f.Record}
+	w.next = item{packet: f.Packet, record: f.Record, keys: w.options.Keys}
 	w.next.record.Comment = w.commentOn(f)
 	if w.err = w.queue.add(&w.next, f, selected); w.err == nil && w.options.Live && w.flushDue == nil {
 		w.flushDue = time.AfterFunc(flushEvery, func() { _ = w.Flush() }) // the next call returns the error

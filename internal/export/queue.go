@@ -25,6 +25,7 @@ type item struct {
 	packet   decode.Packet
 	record   pcap.Record
 	transfer *transfer // or nil
+	keys     Keys
 }
 
 func (it *item) size() int {
@@ -36,17 +37,19 @@ type transfer struct {
 	selected, ended, lostFrames bool
 	latest                      time.Time
 	stride                      int
+	// needsNeighbours says that a name or a key may run from one segment into the next.
+	needsNeighbours bool
 	// segments has the data by segment number, while queued frames may need their neighbours.
 	segments map[uint32][]byte
 	queued   int
 }
 
 // queue keeps frames in order while it is not known whether a transfer is
-// wanted: a filter matches a table only on its last frame. To anonymize a
-// segment it also waits for the next, into which a name may run.
+// wanted: a filter matches a table only on its last frame. A segment also waits
+// for the next if a key runs into that, or when anonymizing, if a name may.
 type queue struct {
-	emit            func(*item) error
-	needsNeighbours bool
+	emit      func(*item) error
+	anonymize bool
 
 	items []item
 	bytes int
@@ -60,6 +63,9 @@ func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 	q.now = f.Time
 	if f.Transfer != 0 {
 		it.transfer = q.note(f, selected)
+		if q.anonymize || it.keys.runsOn(f.MAD) {
+			it.transfer.needsNeighbours = true
+		}
 	}
 	if len(q.items) == 0 && q.isSettled(it.transfer) {
 		return q.release(it)
@@ -67,7 +73,7 @@ func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 	it.packet.MAD, it.record = bytes.Clone(it.packet.MAD), it.record.Clone()
 	if t := it.transfer; t != nil {
 		t.queued++
-		if h := f.MAD.RMPP(); q.needsNeighbours && h.Type == decode.RMPPData {
+		if h := f.MAD.RMPP(); h.Type == decode.RMPPData {
 			if t.segments == nil {
 				t.segments = map[uint32][]byte{}
 			}
@@ -110,7 +116,7 @@ func (q *queue) isSettled(t *transfer) bool {
 	case t == nil:
 		return true
 	case t.selected:
-		return t.ended || !q.needsNeighbours || q.now.Sub(t.latest) > patience
+		return t.ended || !t.needsNeighbours || q.now.Sub(t.latest) > patience
 	case t.ended:
 		return q.now.Sub(t.latest) > lastACKWithin
 	}

@@ -2,79 +2,150 @@ package export
 
 import (
 	"bytes"
+	"fmt"
 
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/pcap"
 )
 
-// rewriter finds the keys in frames, and when asked removes them, or everything that identifies a site.
+// rmppHeadersSize is the bytes of a segment that its PayloadLength leaves out.
+const rmppHeadersSize = 36
+
+// rewriter replaces or removes the keys in frames, and when asked, everything that identifies a site.
 type rewriter struct {
 	scrub   bool
 	aliases *aliases // nil unless anonymizing
+	remains remains
 	scratch decode.MAD
 
-	withKey, opaque int // counts of MADs
+	kept, replaced, withRemains, opaque int // counts of MADs
+	unknownKeys                         int
 }
 
 func (r *rewriter) notices() []string {
 	var notices []string
-	switch {
-	case r.withKey > 0 && r.scrub:
-		notices = append(notices, "removed the keys from "+render.Count(r.withKey, "MAD"))
-	case r.withKey > 0:
-		notices = append(notices, "the capture holds a key in "+render.Count(r.withKey, "MAD")+": export it with --scrub before you share it")
+	say := func(count int, noun, format string) {
+		if count > 0 {
+			notices = append(notices, fmt.Sprintf(format, render.Count(count, noun)))
+		}
 	}
-	switch unknown := render.Count(r.opaque, "MAD"); {
-	case r.opaque > 0 && r.aliases != nil:
-		notices = append(notices, "zeroed the data of "+unknown+" whose layout is not known")
-	case r.opaque > 0 && r.scrub:
-		notices = append(notices, "could not search the data of "+unknown+" for keys, as the layout is not known; --anonymize zeroes such data")
+	say(r.kept, "MAD", "the capture holds a real key in %s: before you share it, copy it with `decode FILE -w OUT`")
+	if r.scrub {
+		say(r.replaced, "MAD", "removed the keys from %s")
+	} else {
+		say(r.replaced, "MAD", "replaced the keys in %s with stand-ins; --show-keys keeps the real ones")
+	}
+	say(r.unknownKeys, "key", "wrote "+decode.UnknownKey.String()+" for %s: a key that is cut short, or comes after "+
+		render.Grouped(maxKeys)+" others, cannot be compared")
+	say(r.withRemains, "MAD", "zeroed copies of keys in the padding or unknown data of %s")
+	switch {
+	case r.aliases != nil:
+		say(r.opaque, "MAD", "zeroed the data of %s whose layout is not known")
+	case r.scrub || r.replaced > 0:
+		say(r.opaque, "MAD", "could not search the data of %s for other keys, as the layout is not known; "+
+			"--anonymize zeroes such data")
 	}
 	return notices
 }
 
 // rewrite leaves the bytes that the item points to as they are, for they are its source's or its neighbours'.
 func (r *rewriter) rewrite(it *item) error {
-	old := it.packet.MAD
-	hasKey := decode.Builtin().HasSecret(old)
-	if hasKey {
-		r.withKey++
-	}
-	if r.scrub && isOpaque(old) {
-		r.opaque++
-	}
-	var changed decode.MAD
-	switch {
-	case r.aliases != nil:
-		changed = r.anonymousMAD(old, it.transfer)
-		r.aliases.replaceInPacket(&it.packet)
-	case r.scrub && hasKey:
-		changed = bytes.Clone(old)
-		decode.Builtin().Scrub(changed)
-	default:
+	if it.keys.Keep && !r.scrub {
+		if it.hasRealKey() {
+			r.kept++
+		}
 		return nil
 	}
-	it.packet.MAD = changed
-	if it.record.Data != nil {
-		it.record.Data = bytes.Clone(it.record.Data)
-		if at := bytes.Index(it.record.Data, old); at < 0 {
-			it.record.Data = nil // the packet is framed anew
-		} else {
-			r.reseal(it, at+copy(it.record.Data[at:], changed))
-		}
+	if isOpaque(it.packet.MAD) && (r.aliases != nil || it.keys.Catalog.Of(it.packet.MAD) == nil) {
+		r.opaque++
 	}
-	return r.aliases.err()
+	if r.aliases != nil {
+		return r.anonymize(it)
+	}
+	r.removeKeys(it)
+	return nil
 }
 
-func (r *rewriter) reseal(it *item, madEnd int) {
-	if r.aliases != nil {
-		clear(it.record.Data[madEnd:]) // a payload may be longer than a MAD, as Omni-Path's are
+func (r *rewriter) removeKeys(it *item) {
+	changed := r.replaceKeys(it)
+	if changed != nil {
+		r.replaced++
+	}
+	m := it.packet.MAD
+	if changed != nil {
+		m = changed
+	}
+	copies := r.remains.inMAD(m, it.keys.Catalog)
+	padding, notes := splitTrailer(&it.record, it.packet.MAD)
+	if len(copies) > 0 || len(r.remains.find(padding, false)) > 0 {
+		r.withRemains++
+		changed = bytes.Clone(m)
+	}
+	if changed == nil {
+		return
+	}
+	for _, at := range copies {
+		clear(changed[at : at+8])
+	}
+	wasDamaged := !r.scrub && it.record.CheckCRC() != nil
+	after := it.setMAD(changed)
+	if it.record.Data == nil {
+		return
+	}
+	clear(after)
+	it.record.Seal()
+	copy(after[len(after)-len(notes):], notes)
+	if wasDamaged {
+		// The old CRC would help to guess the key, and a right one would hide the damage.
+		for i := range min(icrcSize, len(after)) {
+			after[i] ^= 0xff
+		}
+	}
+}
+
+const icrcSize = 4
+
+// splitTrailer returns what a record has after its MAD: CRCs and padding, and then any notes of a recording.
+func splitTrailer(record *pcap.Record, m decode.MAD) (padding, notes []byte) {
+	at := bytes.Index(record.Data, m)
+	if at < 0 {
+		return nil, nil
+	}
+	after := record.Data[at+len(m):]
+	if at := bytes.Index(after, []byte("madsh notes\n")); at >= 0 && record.Link == pcap.LinkERF {
+		return after[:at], after[at:]
+	}
+	return after, nil
+}
+
+// setMAD puts a MAD of the same length in a copy of the item's record, and returns the bytes that follow it there.
+func (it *item) setMAD(m decode.MAD) (after []byte) {
+	at := bytes.Index(it.record.Data, it.packet.MAD)
+	it.packet.MAD = m
+	if at < 0 || it.record.Data == nil {
+		it.record.Data = nil // the packet is framed anew
+		return nil
+	}
+	it.record.Data = bytes.Clone(it.record.Data)
+	return it.record.Data[at+copy(it.record.Data[at:], m):]
+}
+
+func (r *rewriter) anonymize(it *item) error {
+	if it.keys.Catalog.HasSecret(it.packet.MAD) {
+		r.replaced++
+	}
+	changed := r.anonymousMAD(it.packet.MAD, it.transfer)
+	r.aliases.replaceInPacket(&it.packet)
+	clear(it.setMAD(changed)) // a payload may be longer than a MAD, as Omni-Path's are
+	if it.record.Data != nil {
 		for _, address := range it.record.Addresses() {
 			r.aliases.replaceAddress(address)
 		}
+		it.record.Seal()
 	}
-	it.record.Seal()
+	return r.aliases.err()
 }
 
 // anonymousFrame returns what a frame will be once it is anonymized, for its summary.
@@ -151,7 +222,6 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 	}
 	stride, end := int64(size), p.first+int64(len(p.data))
 	if h := m.RMPP(); h.Last && h.Length > 0 && len(m) <= decode.Size {
-		const rmppHeadersSize = 36
 		end = min(end, p.first+int64(h.Length)+rmppHeadersSize-int64(start)) // the rest is padding
 	}
 	switch {

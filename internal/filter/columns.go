@@ -131,6 +131,8 @@ func (c *Columns) value(operands []*operand) render.Value {
 func (c *Columns) wire(o *operand) render.Value {
 	d := &c.scope.datum
 	switch {
+	case o.isSecret() && d.isStandIn(o):
+		return render.String(d.value.String())
 	case o.isSecret() && !c.options.ShowKeys:
 		return render.String("hidden")
 	case o.kind == kindGUID || o.digits == 16 || o.field != nil && o.field.Kind() == decode.KindID:
@@ -155,6 +157,8 @@ func (c *Columns) wire(o *operand) render.Value {
 func (c *Columns) words(o *operand) string {
 	d, text := &c.scope.datum, ""
 	switch {
+	case o.isSecret() && d.isStandIn(o):
+		text = d.value.String()
 	case o.isSecret() && c.options.ShowKeys && o.kind.isNumeric():
 		text = decode.GUID(d.number).String()
 	case o.isSecret() && c.options.ShowKeys, o.field == nil:

@@ -52,7 +52,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 			return named, nil
 		}
 	}
-	operands, err := c.operands(cmp.name)
+	operands, err := c.compared(cmp)
 	if err != nil {
 		return condition{}, err
 	}
@@ -73,7 +73,8 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 			}
 			continue
 		}
-		trials, present = append(trials, trial{o.attribute, o.forTests(), passes}), append(present, trial{o.attribute, o.some, always})
+		trials = append(trials, trial{o.attribute, o.forTests(), passes})
+		present = append(present, trial{o.attribute, o.some, c.comparable(o, cmp)})
 		attributes = append(attributes, o.attribute)
 		c.needsUnanswered, result.perRecord = c.needsUnanswered || o.needsUnanswered, result.perRecord || o.perRecord
 	}
@@ -121,6 +122,13 @@ func wrongAt(t token, err error) error {
 }
 
 func (c *compiler) test(o *operand, cmp *comparison) (test, error) {
+	if o.isSecret() {
+		return c.keyTest(o, cmp)
+	}
+	return c.valueTest(o, cmp)
+}
+
+func (c *compiler) valueTest(o *operand, cmp *comparison) (test, error) {
 	if cmp.mask == nil {
 		return c.unmasked(o, cmp)
 	}

@@ -45,10 +45,14 @@ func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 		{name: "commid", about: "either communication ID of a CM message", digits: 8, some: someCommID},
 		{name: "data", about: "the bytes after the headers; keys read as zeros without --show-keys", kind: kindBytes, some: func(s *scope, passes test) bool {
 			m := s.frame.MAD
-			if !showKeys && catalog.HasSecret(m) {
+			if catalog.HasSecret(m) {
 				s.scrubbed = append(s.scrubbed[:0], m...)
 				m = s.scrubbed
-				catalog.Scrub(m)
+				if showKeys {
+					catalog.ScrubStandIns(m)
+				} else {
+					catalog.Scrub(m)
+				}
 			}
 			s.datum.bytes = m.Data()
 			return len(s.datum.bytes) > 0 && passes(s)

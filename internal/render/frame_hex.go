@@ -1,6 +1,8 @@
 package render
 
 import (
+	"cmp"
+
 	"madsh/decode"
 	"madsh/internal/digits"
 )
@@ -13,10 +15,11 @@ const (
 	dumpRow     = 16
 )
 
-// gutter prints a message's bytes, with xx in place of those of keys. A nil gutter prints nothing.
+// gutter prints a message's bytes, with x for the digits of a key and s for
+// those of a stand-in's mark. A nil gutter prints nothing.
 type gutter struct {
 	message decode.MAD
-	secret  []bool // nil if nothing is hidden
+	masks   []byte // by hex digit; nil if nothing is hidden
 	// base is where the view whose fields are being printed starts.
 	base int
 }
@@ -30,25 +33,48 @@ func (f *Frame) catalog() *decode.Catalog {
 
 func (f *Frame) newGutter(message decode.MAD) *gutter {
 	g := &gutter{message: message}
-	if f.Style.ShowKeys {
-		return g
-	}
-	g.secret = make([]bool, len(message))
-	for start, end := range f.catalog().Secrets(message) {
-		for i := start; i < end; i++ {
-			g.secret[i] = true
+	for place := range f.catalog().Keys(message) {
+		key := message[place.Start:place.End]
+		_, isStandIn := decode.StandInOf(key)
+		switch {
+		case isStandIn:
+			g.mask(2*place.Start, decode.StandInMarkDigits, 's')
+		case !f.Style.ShowKeys:
+			g.mask(2*place.Start, 2*len(key), 'x')
+		case place.Before == 0 && startsStandIn(key):
+			g.mask(2*place.Start, min(2*len(key), decode.StandInMarkDigits), 's')
 		}
 	}
 	return g
 }
 
-func (g *gutter) isSecret(i int) bool { return g.secret != nil && g.secret[i] }
+// startsStandIn reports whether the part of a key before a segment's end has a stand-in's mark.
+func startsStandIn(part []byte) bool {
+	var word [decode.StandInSize]byte
+	copy(word[:], part)
+	_, is := decode.StandInOf(word[:])
+	return is && len(part) < len(word)
+}
+
+// mask puts a letter in place of some of the message's hex digits.
+func (g *gutter) mask(first, count int, letter byte) {
+	if g.masks == nil {
+		g.masks = make([]byte, 2*len(g.message))
+	}
+	for i := range count {
+		g.masks[first+i] = letter
+	}
+}
+
+func (g *gutter) isSecret(i int) bool { return g.masks != nil && g.masks[2*i] != 0 }
 
 func (g *gutter) appendByte(b []byte, i int) []byte {
+	high := hexDigits[g.message[i]>>4]
+	low := hexDigits[g.message[i]&15]
 	if g.isSecret(i) {
-		return append(b, "xx"...)
+		return append(b, g.masks[2*i], cmp.Or(g.masks[2*i+1], low))
 	}
-	return append(b, hexDigits[g.message[i]>>4], hexDigits[g.message[i]&15])
+	return append(b, high, low)
 }
 
 func appendOffset(b []byte, offset int) []byte {

@@ -66,7 +66,7 @@ func (c *cutter) wireMembers(fields []*decode.Field) {
 			continue
 		}
 		c.p.buf = appendFieldKey(c.p.buf, f)
-		switch isBare := !v.IsList() && !v.IsHidden(); {
+		switch isBare := !v.IsList() && !f.IsSecret(); {
 		case isBare && f.Kind() == decode.KindGroup:
 			c.fixed("{")
 			c.wireMembers(f.Members())
