@@ -30,10 +30,22 @@ func (x *exchange) fail(err error) *RequestError {
 
 func (e *RequestError) Unwrap() error { return e.Err }
 
+// Is reports whether the target is [ErrSAKeyNeeded], and the request was refused for the lack of that key.
+func (e *RequestError) Is(target error) bool {
+	return target == ErrSAKeyNeeded && needsSAKey(e.request.MAD, e.Status)
+}
+
+// Class returns the request's class.
+func (e *RequestError) Class() decode.Class { return e.request.MAD.Class() }
+
 func (e *RequestError) Error() string {
 	text := describe(e.request) + " from " + e.port + ": "
 	if e.Err == nil {
-		return text + fmt.Sprintf("%s (status %#04x)", e.Status.Words(e.request.MAD.Class()), uint16(e.Status))
+		text += fmt.Sprintf("%s (status %#04x)", e.Status.Words(e.Class()), uint16(e.Status))
+		if needsSAKey(e.request.MAD, e.Status) {
+			text += "; " + ErrSAKeyNeeded.Error()
+		}
+		return text
 	}
 	text += e.Err.Error()
 	if !errors.Is(e.Err, ErrTimeout) {
@@ -47,7 +59,7 @@ func (e *RequestError) Error() string {
 	if e.ignored != "" {
 		text += "; a reply was ignored because " + e.ignored
 	}
-	if e.write {
+	if e.write && !errors.Is(e.Err, ErrSAKeyWrong) {
 		text += "; the change may have been made all the same, so read it back"
 	}
 	return text

@@ -103,8 +103,12 @@ func nextStep(err error) string {
 		return "To allow it, start madsh with --allow-write."
 	case errors.Is(err, umad.ErrNoAdapter):
 		return "Try the built-in fabric with --demo, or a running ibsim with --sim."
+	case errors.Is(err, umad.ErrSAKeyWrong):
+		return saKeyStep + " Most queries need none."
+	case errors.Is(err, umad.ErrSAKeyNeeded):
+		return saKeyStep
 	case errors.Is(err, umad.ErrTimeout):
-		return "Check the target and its links (`trace self TARGET`), wait longer (-t MS), or give the fabric's M_Key (--m-key)."
+		return timeoutStep(err)
 	case status == decode.StatusUnsupportedAttribute || status == decode.StatusUnsupportedMethod:
 		return "The target does not implement that; its PortInfo or ClassPortInfo lists what it can do."
 	case status == decode.StatusInvalidField:
@@ -113,10 +117,28 @@ func nextStep(err error) string {
 		return "More than one record matches: use `sa table`, or add conditions."
 	case status == decode.StatusInsufficientComponents:
 		return "The SA needs more conditions: `help ATTR` lists the fields."
-	case status == decode.StatusRequestDenied:
-		return "The SA wants a trusted request: give its key with --sm-key."
 	}
 	return ""
+}
+
+const saKeyStep = "Give --sm-key the sa_key of the subnet manager's opensm.conf, which is 1 by default."
+
+// timeoutStep names only a key that the request's class has.
+func timeoutStep(err error) string {
+	class := decode.ClassSMP
+	if failure, ok := errors.AsType[*umad.RequestError](err); ok {
+		class = failure.Class()
+	}
+	const links = "Check the target and its links (`trace self TARGET`), "
+	switch {
+	case class.IsSMP():
+		return links + "wait longer (-t MS), or give the fabric's M_Key (--m-key)."
+	case class == decode.ClassCC:
+		return links + "wait longer (-t MS), or give the fabric's CC_Key (--cc-key)."
+	case class == decode.ClassSA:
+		return "Check that a subnet manager is master (`sm`), or wait longer (-t MS)."
+	}
+	return links + "or wait longer (-t MS)."
 }
 
 // IsClosedPipe reports whether the reader of the output has gone, as head does.

@@ -1,0 +1,43 @@
+package umad
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"madsh/decode"
+)
+
+var (
+	// ErrSAKeyWrong is an [ErrTimeout] whose cause is known: the SA drops requests that carry this SM_Key.
+	ErrSAKeyWrong = fmt.Errorf("%w, because the SA key (--sm-key) is wrong: the SA answers only without it", ErrTimeout)
+	// ErrSAKeyNeeded marks the refusal of a request that the SA takes only with its SM_Key.
+	ErrSAKeyNeeded = errors.New("that needs the SA key (--sm-key)")
+)
+
+// saKey returns the SM_Key of an SA request, and zero for any other MAD.
+func saKey(m decode.MAD) uint64 {
+	const offset = 36
+	if m.Class() != decode.ClassSA || len(m) < offset+8 {
+		return 0
+	}
+	return binary.BigEndian.Uint64(m[offset:])
+}
+
+// needsSAKey reports whether a status is the one that an SA gives for the lack of its key.
+func needsSAKey(m decode.MAD, status decode.Status) bool {
+	if m.Class() != decode.ClassSA || saKey(m) != 0 {
+		return false
+	}
+	attr := decode.Builtin().Of(m)
+	if status != decode.StatusRequestInvalid || attr == nil {
+		return status == decode.StatusRequestDenied
+	}
+	// OpenSM calls these two invalid, not denied.
+	if attr.Name() == "InformInfo" {
+		const firstSecurityTrap, lastSecurityTrap = 256, 259
+		trap := attr.View(m).Uint(attr.MustField("TrapNumber"))
+		return trap >= firstSecurityTrap && trap <= lastSecurityTrap
+	}
+	return attr.Name() == "P_KeyTableRecord"
+}
