@@ -1,6 +1,8 @@
 #!/usr/bin/env madsh
 # Compares the fabric's cables with a plan, whose lines are: node, port, node, port, and any remarks.
-# With no plan, it prints the cables as one. Exits 3 if they differ.
+# With no plan, it prints the cables as one. Exits 3 if they differ, and 1 if the check is partial.
+
+gaps = []
 
 def cable(name, port, peer_name, peer_port):
     return tuple(sorted([(plain(name), port), (plain(peer_name), peer_port)]))
@@ -38,19 +40,32 @@ def read_plan(file):
             plan.append(found)
         else:
             notice("%s:%d is not node, port, node, port, and is left out" % (file, number))
+            if plan:  # before the first cable, it is a heading
+                gaps.append("line %d of the plan was not checked" % number)
     if not plan:
         fail("%s has no line of the form: node, port, node, port" % file)
     return set(plan)
 
-actual = set([cable(l.name, l.port, l.peer_name, l.peer_port) for l in links()])
+cables = links()
+actual = set([cable(l.name, l.port, l.peer_name, l.peer_port) for l in cables])
 if not args:
     for a, b in sorted(actual):
         print(quoted(a[0]), a[1], quoted(b[0]), b[1], sep = ", ")
     exit()
+
+guids = {}
+for l in cables:
+    guids.setdefault(plain(l.name), set()).add(l.node_guid)
+    guids.setdefault(plain(l.peer_name), set()).add(l.peer_node_guid)
+for name, nodes in sorted(guids.items()):
+    if len(nodes) > 1:
+        gaps.append("%d nodes are named %s, so a swap between them is not seen: --node-name-map names them" % (len(nodes), name))
 
 planned = read_plan(args[0])
 rows = [["missing", a[0], a[1], b[0], b[1]] for a, b in sorted(planned - actual)]
 rows += [["unplanned", a[0], a[1], b[0], b[1]] for a, b in sorted(actual - planned)]
 table(rows, ["CABLE", "NODE", "PORT", "PEER", "PEER PORT"])
 notice("%d of %d planned cables are in place" % (len(planned & actual), len(planned)))
-exit(3 if rows else 0)
+for gap in gaps:
+    notice("the check is partial: " + gap)
+exit(1 if gaps else 3 if rows else 0)

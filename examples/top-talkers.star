@@ -1,27 +1,23 @@
 #!/usr/bin/env madsh
 # Lists the ten adapter ports that send the most, measured over some seconds
-# (default 1). It resets nothing.
+# (default 1). It resets nothing, and exits 1 if a port's rate is unknown.
 
-WORD = 4  # bytes in each count of PortXmitData
-
-def sent(node):
-    """Returns a port's count of words sent, the time of it, and whether the counter has stopped."""
-    for attr in ["PortCountersExtended", "PortCounters"]:
-        c = pma.get(attr, node.LID, port = node.LocalPortNum, check = False)
-        if c and c.meaning.PortXmitData != "unsupported":
-            return struct(words = c.PortXmitData, at = time.now(), stopped = c.meaning.PortXmitData == "saturated")
-    return None
-
-nodes = sa.table("NodeRecord", NodeType = "CA")
-before = pmap(sent, nodes)
-sleep(float(args[0]) if args else 1)
-after = pmap(sent, nodes)
+seconds = float(args[0]) if args else 1
+ports = counters(fabric = True, only = "PortXmitData", watch = "%fs" % seconds, count = 1, check = False)
+partial = failed(ports)
+if partial:
+    notice("the list is partial: " + ports.error)
+    ports = ports.partial or []
 
 rows = []
-for node, a, b in zip(nodes, before, after):
-    if not a or not b or b.stopped or b.words < a.words:
-        notice("%s (LID %d): no rate, as its counter is unread, saturated or was reset" % (node.NodeString, node.LID))
+for p in ports:
+    if p.type != "adapter":
+        continue
+    if p.xmit_bytes_per_second == None:
+        notice("the list is partial: %s (LID %d) has no rate, as its counter is saturated or was reset" % (p.name, p.lid))
+        partial = True
     else:
-        rows.append([node.NodeString, node.LID, round(WORD * (b.words - a.words) / (b.at - a.at).seconds / 1e6)])
+        rows.append([p.name, p.lid, round(p.xmit_bytes_per_second / 1e6)])
 
 table(sorted(rows, key = lambda row: -row[2])[:10], ["NODE", "LID", "MB/s"])
+exit(1 if partial else 0)

@@ -20,7 +20,8 @@ def firmware(*targets):
     def row(target):
         info = vendor.get("GeneralInfo", target, check = False)
         if not info:
-            return {"target": target, "firmware": "no answer" if info.timeout else "refused", "psid": None}
+            why = "no answer" if info.timeout else "refused" if info.status else info.error
+            return {"target": target, "firmware": why, "psid": None}
         return {"target": target, "firmware": "%d.%d.%d" % (info.Major, info.Minor, info.SubMinor), "psid": info.PSID}
 
     return pmap(row, targets or ["self"])

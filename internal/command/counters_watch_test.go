@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +12,29 @@ import (
 	"time"
 
 	"madsh/internal/demo"
+	"madsh/internal/topology"
 )
+
+func TestAWatchSeesANewRateInTheNextRound(t *testing.T) {
+	for _, target := range []string{"--fabric", "switch"} {
+		synctest.Test(t, func(t *testing.T) {
+			var out bytes.Buffer
+			s := demoSession(t, &out)
+			open, err := s.Open()
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.AfterFunc(3*time.Second, func() { open.Demo.Node("switch").Port(4).Degrade(1, topology.SDR) })
+			if err := s.Execute(t.Context(), []string{"counters", target, "--watch", "2s", "-c", "2"}); err != nil {
+				t.Fatal(err)
+			}
+			rows := regexp.MustCompile(`(?m)^switch +2 +4 +(\dX)`).FindAllStringSubmatch(out.String(), -1)
+			if len(rows) != 2 || rows[0][1] != "4X" || rows[1][1] != "1X" {
+				t.Errorf("%s: got\n%s", target, &out)
+			}
+		})
+	}
+}
 
 // TestAWatchFindsItsPortsAgain changes the fabric 13 seconds into a watch, and
 // lists when and where host-a's ports were read.
