@@ -18,7 +18,7 @@ func TestOriginalBytesAndTimes(t *testing.T) {
 	for _, name := range []string{"public-ib-2008", "kernel-cm-vlan", "kernel-cm-any-sll2", "opensm-diags"} {
 		frames = append(frames, shared(t, name)...)
 	}
-	path, _ := exported(t, "mixed.pcapng", export.Options{}, frames, all)
+	path, _ := exported(t, "mixed.pcapng", export.Options{Keys: export.Keys{Keep: true}}, frames, all)
 	if !slices.EqualFunc(readCapture(t, path), frames, func(a, b *capture.Frame) bool {
 		return bytes.Equal(a.Record.Data, b.Record.Data) && a.Record.Link == b.Record.Link && a.Time.Equal(b.Time) && a.Direction == b.Direction
 	}) {

@@ -28,13 +28,13 @@ func (k Keys) orDefaults() Keys {
 	return k
 }
 
-// runsOn reports whether a key of an RMPP segment ends in the next one.
-func (k Keys) runsOn(m decode.MAD) bool {
-	if h := m.RMPP(); h.Type != decode.RMPPData || h.Last || h.Segment == 0 || len(m) != decode.Size {
+// straddle reports whether an RMPP segment shares a key with one of its neighbours.
+func (k Keys) straddle(m decode.MAD) bool {
+	if h := m.RMPP(); h.Type != decode.RMPPData || h.Segment == 0 || len(m) != decode.Size {
 		return false
 	}
 	for place := range k.Catalog.Keys(m) {
-		if place.After > 0 {
+		if place.Before > 0 || place.After > 0 {
 			return true
 		}
 	}

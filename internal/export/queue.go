@@ -13,7 +13,7 @@ const (
 	// maxQueued bounds the frames that wait for the end of a transfer. It holds a table of some 10 MB.
 	maxQueued = 48 << 20
 	// itemOverhead is about what a queued frame takes beyond its bytes.
-	itemOverhead = 320
+	itemOverhead = 344
 	// patience is how long, by the capture's clock, a silent transfer holds up the frames after it.
 	patience = time.Minute
 	// remembered is how many transfers, at least, are known to their late ACKs and resent segments.
@@ -63,7 +63,7 @@ func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 	q.now = f.Time
 	if f.Transfer != 0 {
 		it.transfer = q.note(f, selected)
-		if q.anonymize || it.keys.runsOn(f.MAD) {
+		if q.anonymize || it.keys.straddle(f.MAD) {
 			it.transfer.needsNeighbours = true
 		}
 	}
@@ -73,7 +73,7 @@ func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 	it.packet.MAD, it.record = bytes.Clone(it.packet.MAD), it.record.Clone()
 	if t := it.transfer; t != nil {
 		t.queued++
-		if h := f.MAD.RMPP(); h.Type == decode.RMPPData {
+		if h := f.MAD.RMPP(); t.needsNeighbours && h.Type == decode.RMPPData {
 			if t.segments == nil {
 				t.segments = map[uint32][]byte{}
 			}

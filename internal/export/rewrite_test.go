@@ -37,8 +37,8 @@ func TestScrub(t *testing.T) {
 	get := query(7)
 	get.MAD.SetKey(key)
 	// With 30 records, a key lies at every offset that it can, across two segments too.
-	path, result := exported(t, "keys.pcap", export.Options{}, conversation(t, append(table("PortInfoRecord", 1, 30, fill(key)), get)...), all)
-	if !slices.Equal(result.Notices, []string{"the capture holds a key in 12 MADs: export it with --scrub before you share it"}) {
+	path, result := exported(t, "keys.pcap", export.Options{Keys: export.Keys{Keep: true}}, conversation(t, append(table("PortInfoRecord", 1, 30, fill(key)), get)...), all)
+	if !slices.Equal(result.Notices, []string{"the capture holds a real key in 12 MADs: before you share it, copy it with `decode FILE -w OUT`"}) {
 		t.Errorf("notices: %q", result.Notices)
 	}
 	keyed := readCapture(t, path)
