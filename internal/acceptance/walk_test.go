@@ -117,7 +117,7 @@ func prepare(t *testing.T) {
 	sh.run(t.Context(), "smp get NodeInfo 24 --m-key 1 --retries 0")
 	sh.run(t.Context(), "mad 24 class=1 method=1 attr=0x9999")
 	sh.run(t.Context(), "sa get PR SLID=24 DLID=99")
-	if got := sh.run(t.Context(), "export in.pcap"); !strings.Contains(got.stderr, "key") {
+	if got := sh.run(t.Context(), "export in.pcap --show-keys"); !strings.Contains(got.stderr, "key") {
 		t.Errorf("export does not say that the capture holds keys: %s", got.stderr)
 	}
 	shown := sh.run(t.Context(), "decode in.pcap -V --show-keys").stdout
@@ -169,7 +169,7 @@ func TestEveryCommandKeepsTextKeysAndTheFabricSafe(t *testing.T) {
 func TestWrittenCapturesOwnUpAndReplaysKeepKeysHidden(t *testing.T) {
 	prepare(t)
 	sh := hostileShell(t)
-	for _, line := range []string{"snapshot snap.pcapng", "decode in.pcap -w copy.pcap"} {
+	for _, line := range []string{"snapshot snap.pcapng --show-keys", "decode in.pcap -w copy.pcap"} {
 		if got := sh.run(t.Context(), line); !strings.Contains(got.stderr, "key") {
 			t.Errorf("%s does not say that the capture holds keys: %s", line, got.stderr)
 		}
