@@ -5,13 +5,15 @@
 assert(args, "give a capture file")
 
 seen = {}
-for frame in decode(args[0], filter = "class == SA && (response || unanswered && !cutoff)"):
-    if not frame.method.endswith("Resp"):
-        count, worst, lost = seen.get((frame.slid, frame.attr), (0, 0, 0))
-        seen[(frame.slid, frame.attr)] = (count, worst, lost + 1)
-    elif frame.get("request"):
-        count, worst, lost = seen.get((frame.dlid, frame.attr), (0, 0, 0))
-        seen[(frame.dlid, frame.attr)] = (count + 1, max(worst, frame.latency_us), lost)
+for t in transactions(args[0], filter = "class == SA"):
+    if t.outcome not in ["answered", "refused", "unanswered"]:
+        continue
+    key = (int(t["from"]) if t["from"].isdigit() else t["from"], t.attr)
+    count, worst, lost = seen.get(key, (0, 0, 0))
+    if t.outcome == "unanswered":
+        seen[key] = (count, worst, lost + 1)
+    else:
+        seen[key] = (count + 1, max(worst, t.latency_us or 0), lost)
 
 table([
     [lid, attr, count, round(worst / 1000, 3) if count else None, lost]
