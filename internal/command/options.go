@@ -70,7 +70,7 @@ var sessionOptions = []option{
 	keyOption("m-key", "the M_Key for SMPs", func(o *Options) *uint64 { return &o.MKey }),
 	keyOption("sm-key", "the SM_Key for SA requests", func(o *Options) *uint64 { return &o.SMKey }),
 	keyOption("cc-key", "the CC_Key for congestion control", func(o *Options) *uint64 { return &o.CCKey }),
-	switchOption("show-keys", "print keys instead of \"hidden\"", func(o *Options) *bool { return &o.ShowKeys }),
+	switchOption("show-keys", "print keys instead of \"hidden\", and keep the real ones in a file that is written", func(o *Options) *bool { return &o.ShowKeys }),
 	{Flag: Flag{Name: "node-name-map", Kind: File, Value: "FILE", Help: "names for node GUIDs, as in infiniband-diags"},
 		apply: func(o *Options, v string) error { o.NodeNameMap = v; return nil }, show: func(o *Options) string { return o.NodeNameMap }},
 	switchOption("no-names", "send no queries just to put names beside LIDs", func(o *Options) *bool { return &o.NoNames }),

@@ -49,8 +49,8 @@ sa table PathRecord SLID=22
 		path := filepath.Join(t.TempDir(), name)
 		live, again := sim.Madsh(t, "--record", path), replayOf(t, path)
 		live.Stdin, again.Stdin = strings.NewReader(session), strings.NewReader(session)
-		// That the file holds a key is the recording's own notice.
-		want, _, _ := strings.Cut(transcript(t, live), "the capture holds a key")
+		// What became of the keys is the recording's own notice.
+		want, _, _ := strings.Cut(transcript(t, live), "replaced the keys in")
 		got := transcript(t, again)
 		if !strings.Contains(want, "line 17: ") || !strings.Contains(want, "ibsim has no RMPP") || !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "status 1") {
 			t.Errorf("%s: live:\n%s\nreplayed:\n%s", name, want, got)
