@@ -52,11 +52,14 @@ func (c *Call) addCondition(ctx context.Context, q query.SA, term Term, isWrite 
 			return nil
 		}
 	}
-	q.Field(f.Field)
+	if !isWrite {
+		q.Imply(f.Field)
+	}
 	value, err := f.in(q.Attr.Over(q.MAD[q.Attr.Start():]))
 	if err != nil {
 		return err
 	}
+	q.Ask(value)
 	return c.store(ctx, value, term.Value)
 }
 

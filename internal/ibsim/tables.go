@@ -46,7 +46,7 @@ func (r *reassembler) message(p *packet) (umad.Message, bool) {
 		}
 		m.MAD, m.Err = m.MAD[:decode.HeaderSize], umad.ErrTimeout
 	case !rmpp.Active:
-	case rmpp.Version == 0:
+	case isUnsegmented(m.MAD):
 		m.MAD, m.Err = m.MAD[:len(p.mad())], errIfCut(p.mad())
 	case rmpp.Type == decode.RMPPData:
 		return r.add(m, rmpp)
@@ -54,6 +54,14 @@ func (r *reassembler) message(p *packet) (umad.Message, bool) {
 		return m, false
 	}
 	return m, true
+}
+
+// isUnsegmented reports whether a message was left for a kernel to segment. OpenSM's answer to a GetMulti
+// is too, under a copy of the request's RMPP header, whose length is then not its own.
+func isUnsegmented(mad decode.MAD) bool {
+	rmpp := mad.RMPP()
+	return rmpp.Active && (rmpp.Version == 0 || mad.Method() == decode.MethodGetMultiResp && rmpp.First && rmpp.Last &&
+		rmpp.Length == decode.Size-rmppEnd)
 }
 
 // errIfCut judges a message that its sender left for a kernel to segment. The

@@ -84,7 +84,7 @@ func (w *witness) show(p *packet, direction decode.Direction, node string) {
 	}
 	// A kernel would have filled in the RMPP header, and with it the length that
 	// padding hides. A cut table has none, which is how a reader knows it.
-	if rmpp := shown.MAD.RMPP(); rmpp.Active && rmpp.Version == 0 && errIfCut(p.mad()) == nil {
+	if isUnsegmented(shown.MAD) && errIfCut(p.mad()) == nil {
 		shown.MAD.SetRMPP(onlySegment(len(p.mad())))
 	}
 	w.observe(shown)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"madsh/decode"
 	"madsh/umad"
@@ -40,13 +41,33 @@ func (q SA) WhereBytes(f *decode.Field, data []byte) SA {
 	return q
 }
 
+// Ask sets the mask bits of one value of the request, such as an element of a list.
+func (q SA) Ask(value decode.Value) { q.MAD.SetComponentMask(q.MAD.ComponentMask() | value.Mask()) }
+
+func (q SA) clone() SA { return SA{q.Attr, slices.Clone(q.MAD)} }
+
+func (q SA) value(name string) decode.Value { return q.Attr.View(q.MAD).Get(q.Attr.MustField(name)) }
+
+func (q SA) asks(name string) bool { return q.MAD.ComponentMask()&q.Attr.MustField(name).Mask() != 0 }
+
+// drop takes fields out of the component mask.
+func (q SA) drop(names ...string) {
+	for _, name := range names {
+		q.MAD.SetComponentMask(q.MAD.ComponentMask() &^ maskOf(q.Attr.MustField(name)))
+	}
+}
+
+// maskOf returns the mask bits of a field and its selector.
+func maskOf(f *decode.Field) uint64 {
+	if selector := f.Selector(); selector != nil {
+		return f.Mask() | selector.Mask()
+	}
+	return f.Mask()
+}
+
 // Do sends the request. Finding no records is no error. With an error that
 // wraps [umad.ErrIncomplete], it returns the records that came whole.
 func (q SA) Do(ctx context.Context, c *umad.Client) (decode.Records, error) {
-	if q.MAD.Method() == decode.MethodGetMulti {
-		// The one request that the specification sends by RMPP.
-		q.MAD.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true, Segment: 1})
-	}
 	resp, err := c.Do(ctx, umad.Request{MAD: q.MAD})
 	isRead := q.MAD.Method() != decode.MethodSet && q.MAD.Method() != decode.MethodDelete
 	switch {
