@@ -45,7 +45,7 @@ var mayImport = map[string]string{
 
 	"internal/inbox":  "umad",
 	"internal/ibsim":  "decode umad inbox",
-	"internal/demo":   "decode spelling umad inbox topology",
+	"internal/demo":   "decode spelling umad inbox names topology",
 	"internal/replay": "decode spelling pcap umad capture inbox names query fabric route",
 
 	"internal/query":    "decode spelling umad names suggest",

@@ -101,6 +101,9 @@ func (x *exchange) address(req Request, options *Options) error {
 	if req.Timeout > 0 {
 		m.Timeout = req.Timeout
 	}
+	if mad.Class().IsSMP() && !req.To.GID.IsZero() {
+		return errors.New("an SMP cannot be sent to a GID: it has no global header, and stays in its subnet")
+	}
 	var key uint64
 	switch mad.Class() {
 	case decode.ClassDirectedSMP:

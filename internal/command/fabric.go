@@ -1,7 +1,6 @@
 package command
 
 import (
-	"context"
 	"errors"
 
 	"madsh/internal/demo"
@@ -168,30 +167,4 @@ func (s *Session) closeFabric() error {
 	client := s.fabric.Client
 	s.fabric = nil
 	return client.Close()
-}
-
-// Reach opens the fabric and finds a target in it.
-func (s *Session) Reach(ctx context.Context, target string) (*Fabric, query.Dest, error) {
-	fabric, err := s.Open()
-	if err != nil {
-		return nil, query.Dest{}, err
-	}
-	dest, err := fabric.Resolve(ctx, target)
-	return fabric, dest, err
-}
-
-// WantsNames reports whether to send queries whose only use is a name.
-func (c *Call) WantsNames() bool { return c.ForPeople() && !c.Options.NoNames }
-
-// Describe returns a destination with its node's name, such as "LID 22 (host-a)".
-// The node should have just answered, for it may be asked its name.
-func (c *Call) Describe(ctx context.Context, fabric *Fabric, dest query.Dest) string {
-	name := c.Names.LID(dest.LID)
-	if c.WantsNames() {
-		name = fabric.NameOf(ctx, dest)
-	}
-	if name == "" {
-		return dest.String()
-	}
-	return dest.String() + " (" + name + ")"
 }

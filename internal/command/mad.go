@@ -66,6 +66,9 @@ func ParseClass(text string) (decode.Class, error) {
 	return class, spec.err
 }
 
+// PathSL, as a request's SL, leaves the choice to [Session.SendMAD].
+const PathSL = 0xff
+
 // BuildMAD makes a MAD from the terms that the mad command takes.
 func (s *Session) BuildMAD(ctx context.Context, terms []Term) (umad.Request, error) {
 	spec := madSpec{terms: map[string]Term{}}
@@ -90,6 +93,9 @@ func (s *Session) BuildMAD(ctx context.Context, terms []Term) (umad.Request, err
 		return umad.Request{}, err
 	}
 	req := umad.Request{MAD: m, SL: uint8(spec.number("sl", 4)), To: decode.Address{QP: decode.QPN(spec.number("qp", 24))}}
+	if _, given := spec.terms["sl"]; !given {
+		req.SL = PathSL
+	}
 	if spec.err != nil {
 		return req, spec.err
 	}
@@ -98,6 +104,9 @@ func (s *Session) BuildMAD(ctx context.Context, terms []Term) (umad.Request, err
 		return req, Usagef("data takes hex, two digits a byte, and at most %d bytes in this class", room)
 	}
 	copy(m.Data(), data)
+	if umad.IsWrite(m) {
+		ctx = query.ForWrite(ctx)
+	}
 	return req, s.fillFields(ctx, m, attr, spec.fields)
 }
 
@@ -178,21 +187,19 @@ func runMAD(ctx context.Context, c *Call) error {
 
 // SendMAD sends a request to a target. An SMP is routed as the target asks.
 func (s *Session) SendMAD(ctx context.Context, target string, req umad.Request) (umad.Response, error) {
-	fabric, dest, err := s.Reach(ctx, target)
+	if umad.IsWrite(req.MAD) {
+		ctx = query.ForWrite(ctx)
+	}
+	fabric, dest, err := s.ReachAgent(ctx, target, req.MAD.Class())
 	if err != nil {
 		return umad.Response{}, err
 	}
-	switch class := req.MAD.Class(); {
-	case class == decode.ClassDirectedSMP && dest.LID != 0:
+	if req.MAD.Class() == decode.ClassDirectedSMP && dest.LID != 0 {
 		return umad.Response{}, Usagef("class 0x81 needs a directed route as its target, such as 0,1; class 1 goes to a LID")
-	case !class.IsSMP():
-		if dest, err = query.ByLID(ctx, fabric.Client, dest); err != nil {
-			return umad.Response{}, err
-		}
 	}
 	addressed := dest.Request(req.MAD)
 	addressed.To.QP, addressed.Resend = req.To.QP, req.Resend
-	if req.SL != 0 {
+	if req.SL != PathSL {
 		addressed.SL = req.SL
 	}
 	return fabric.Client.Do(ctx, addressed)

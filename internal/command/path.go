@@ -27,16 +27,21 @@ ServiceID=N or 'MTU>1024'. Give the ones that your application gives.`,
 	}
 }
 
-// pathEnd gives a target the LID by which the SA knows it.
-func (c *Call) pathEnd(ctx context.Context, target string) (query.Dest, error) {
-	open, dest, err := c.Reach(ctx, target)
+// pathEnds gives SRC and DST the LIDs by which the SA knows them.
+func (c *Call) pathEnds(ctx context.Context) (from, to query.Dest, _ error) {
+	open, from, err := c.Reach(ctx, c.Arg(0))
 	if err != nil {
-		return dest, err
+		return from, to, err
 	}
-	if dest, err = query.ByLID(ctx, open.Client, dest); err != nil {
-		return dest, fmt.Errorf("no path: %w", err)
+	if to, err = c.routeEnd(ctx, open, c.Arg(1)); err != nil {
+		return from, to, err
 	}
-	return dest, nil
+	for _, end := range []*query.Dest{&from, &to} {
+		if *end, err = query.ByLID(ctx, open.Client, *end); err != nil {
+			return from, to, fmt.Errorf("no path: %w", err)
+		}
+	}
+	return from, to, nil
 }
 
 func runPath(ctx context.Context, c *Call) error {
@@ -51,11 +56,7 @@ func runPath(ctx context.Context, c *Call) error {
 		}
 	}
 	asked := c.conditions(q)
-	from, err := c.pathEnd(ctx, c.Arg(0))
-	if err != nil {
-		return err
-	}
-	to, err := c.pathEnd(ctx, c.Arg(1))
+	from, to, err := c.pathEnds(ctx)
 	if err != nil {
 		return err
 	}

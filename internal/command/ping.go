@@ -54,7 +54,7 @@ func runPing(ctx context.Context, c *Call) error {
 	case c.Given("count") && c.Int("count") == 0:
 		return Usagef("-c must be at least 1")
 	}
-	fabric, dest, err := c.Reach(ctx, c.Arg(0))
+	fabric, err := c.Open()
 	if err != nil {
 		return err
 	}
@@ -62,10 +62,11 @@ func runPing(ctx context.Context, c *Call) error {
 	if local.Ethernet || local.State != umad.PortActive {
 		return fmt.Errorf("cannot ping from %s, which is %s: `ports` lists the others, and -C and -P choose one", local.Name(), whyNotActive(local))
 	}
-	if dest, err = query.ByLID(ctx, fabric.Client, dest); err != nil {
+	_, dest, err := c.ReachAgent(ctx, c.Arg(0), decode.ClassPing)
+	if err != nil {
 		return err
 	}
-	if c.WantsNames() {
+	if c.WantsNames() && !dest.IsRemote() {
 		fabric.LearnLIDs(ctx, []decode.LID{dest.LID})
 	}
 	p := pinger{Call: c, client: fabric.Client, dest: dest, stats: pingStats{from: local, to: dest.LID}}
@@ -95,7 +96,11 @@ type pinger struct {
 
 func (p *pinger) run(ctx context.Context) error {
 	err := p.show(render.Note(func(out *render.Printer) {
-		out.Linef("Pinging LID %s from %s (LID %d)", out.LID(p.dest.LID), p.stats.from.Name(), p.stats.from.LID)
+		to := "LID " + out.LID(p.dest.LID)
+		if p.dest.IsRemote() {
+			to = p.dest.String() + " through the router at " + to
+		}
+		out.Linef("Pinging %s from %s (LID %d)", to, p.stats.from.Name(), p.stats.from.LID)
 	}))
 	for next := time.Now(); err == nil && (!p.Given("count") || p.stats.sent < p.Int("count")); {
 		select {
@@ -117,7 +122,7 @@ func (p *pinger) run(ctx context.Context) error {
 	case err != nil || lost == 0:
 		return err
 	case p.stats.received == 0:
-		return fmt.Errorf("ping from %s to LID %d: %s\n%s", p.stats.from.Name(), p.dest.LID, p.silence.cause, p.silence.advice)
+		return fmt.Errorf("ping from %s to %s: %s\n%s", p.stats.from.Name(), p.dest, p.silence.cause, p.silence.advice)
 	default:
 		return fmt.Errorf("%d of %d pings were lost: `trace self %d` shows the links on the way, and `errors` their counters", lost, p.stats.sent, p.dest.LID)
 	}
@@ -200,6 +205,8 @@ func (p *pinger) diagnose(ctx context.Context) silence {
 		return silence{unserved.kind, "the switch is alive, but a switch does not serve ping", fmt.Sprintf("Ping a host, or ask the switch itself: `smp get NodeInfo %d`.", lid)}
 	case alive:
 		return unserved
+	case p.dest.IsRemote():
+		return silence{"no_route", "nothing answers from the other subnet", trace + " shows the route as far as the router."}
 	case nodeErr == nil:
 		info, _ := probe(decode.ClassSMP, "PortInfo")
 		if info.Layout() != nil {

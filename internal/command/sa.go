@@ -47,6 +47,9 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 		return err
 	}
 	isWrite := method == decode.MethodSet || method == decode.MethodDelete
+	if isWrite {
+		ctx = query.ForWrite(ctx)
+	}
 	asTable := method == decode.MethodGetTable
 	if special, ok := saReadMethods[attr.Name()]; ok && !isWrite {
 		method = special

@@ -202,7 +202,7 @@ func (s *Session) run(ctx context.Context, c *Call) error {
 		return err
 	}
 	defer s.Progress("")
-	err := c.Command.Run(ctx, c)
+	err := c.Command.Run(s.ReportingMatches(ctx, c.Sink), c)
 	if failure := s.recordingFailure(); failure != nil && Explain(err) == "" {
 		return failure // which an error with nothing to say would hide
 	} else if failure != nil {

@@ -86,7 +86,7 @@ func runTrace(ctx context.Context, c *Call) error {
 	case c.On("all-lids") && group|tree != 0:
 		err = Usagef("--all-lids does not apply to a multicast group")
 	case tree == 0:
-		to, err = open.Resolve(ctx, c.Arg(1))
+		to, err = c.routeEnd(ctx, open, c.Arg(1))
 	}
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/names"
 	"madsh/internal/spelling"
 	"madsh/internal/topology"
 	"madsh/umad"
@@ -172,28 +173,25 @@ func (f *Fabric) age() time.Duration {
 	return f.elapsed()
 }
 
-// findNode takes a description, a unique part of one, or a GUID, bare or as a topology file writes it.
+// findNode takes a description, what fits only one, or a GUID, bare or as a topology file writes it.
 func (f *Fabric) findNode(name string) (*node, error) {
 	if name == "" || name == f.local.node.name() {
 		return f.local.node, nil
 	}
 	guid, err := decode.ParseGUID(name[strings.IndexByte(name, '-')+1:])
-	var partial []*node
 	for _, n := range f.nodes {
 		if n.name() == name || err == nil && n.GUID == guid {
 			return n, nil
 		}
-		if strings.Contains(n.Description, name) {
-			partial = append(partial, n)
-		}
 	}
-	switch len(partial) {
+	found, _ := names.Best(f.nodes, func(n *node) names.Fit { return names.Match(name, n.Description) })
+	switch len(found) {
 	case 0:
 		return nil, fmt.Errorf("the demo fabric has no node %q: it has %s", name, someNames(f.nodes))
 	case 1:
-		return partial[0], nil
+		return found[0], nil
 	}
-	return nil, fmt.Errorf("%q could be %s", name, someNames(partial))
+	return nil, fmt.Errorf("%q could be %s", name, someNames(found))
 }
 
 func someNames(nodes []*node) string {

@@ -42,6 +42,9 @@ func offered(attr *decode.Attribute, fields *[NumCounters]*decode.Field, have de
 
 // PMA reads counters, and remembers what each agent offers. It is safe for concurrent use.
 type PMA struct {
+	// Paths gives the service level on which each agent is asked.
+	Paths *query.Paths
+
 	client *umad.Client
 	mu     sync.Mutex
 	agents map[agentKey]Agent
@@ -55,7 +58,10 @@ type agentKey struct {
 
 // NewPMA returns a reader that knows no agent yet.
 func NewPMA(c *umad.Client) *PMA {
-	return &PMA{client: c, agents: map[agentKey]Agent{}, kinds: map[decode.Capabilities]Agent{}}
+	return &PMA{
+		Paths: query.NewPaths(c), client: c,
+		agents: map[agentKey]Agent{}, kinds: map[decode.Capabilities]Agent{},
+	}
 }
 
 // AgentOf returns where a port's counters are asked for: at its switch's LID,
@@ -71,6 +77,7 @@ func (p *PMA) Agent(ctx context.Context, d query.Dest) (Agent, error) {
 	if !d.LID.IsUnicast() {
 		return Agent{Dest: d}, errNoLID
 	}
+	d = p.Paths.WithSL(ctx, d)
 	key := agentKey{d.Node, d.LID}
 	p.mu.Lock()
 	agent, known := p.agents[key]

@@ -94,6 +94,9 @@ func (t *transport) Send(m umad.Message) error {
 		return fmt.Errorf("ibsim does not simulate class %s, and would take the MAD for an SMP or a PMA query; "+
 			"nothing was sent", class)
 	}
+	if gid := m.Peer.GID; !gid.IsZero() && gid.Prefix() != t.Port().GID.Prefix() {
+		return fmt.Errorf("ibsim carries no global header, so the router would answer in place of %s; nothing was sent", gid)
+	}
 	var p packet
 	p.fillFrom(m)
 	switch err := t.link.send(&p); {

@@ -50,12 +50,8 @@ func (n Node) IsName() bool { return n.name != "" }
 // IsRole reports whether the node is given as self or sm.
 func (n Node) IsRole() bool { return n.role != 0 }
 
-// isCalled takes the whole of a description, or its first words: host-a is "host-a mlx5_0", but not "host-ab".
-func (n Node) isCalled(description string) bool {
-	size := len(n.name)
-	return size > 0 && len(description) >= size && strings.EqualFold(description[:size], n.name) &&
-		(len(description) == size || description[size] == ' ' || description[size] == '.')
-}
+// isCalled takes no mere part of a name, since a filter selects every node that fits and does not say which.
+func (n Node) isCalled(description string) bool { return Match(n.name, description) >= Start }
 
 // HasLID reports whether a LID is known to be a node's.
 func (d *Directory) HasLID(n Node, lid decode.LID) bool {

@@ -3,117 +3,75 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
-	"madsh/decode"
+	"madsh/internal/names"
 	"madsh/internal/spelling"
 	"madsh/internal/suggest"
-	"madsh/umad"
 )
 
-const (
-	// censusLife lets one command, or a script's loop, fetch the list of nodes
-	// once, yet keeps a stale LID from outliving a change of subnet manager.
-	censusLife     = 5 * time.Second
-	mostCandidates = 10
-	// Past this many LIDs, one table is cheaper than a query for each.
-	mostNameQueries = 16
-	namePatience    = 250 * time.Millisecond
-)
+const maxCandidates = 10
 
-// census is the last list of all the fabric's end ports.
-type census struct {
-	sync.Mutex
+// candidates are the ports of the nodes that fit a name best.
+type candidates struct {
+	text  string // as it was typed
+	name  string // the same, without any /N
 	ports []EndPort
-	taken time.Time
-}
-
-// EndPorts lists the fabric's end ports, and teaches their names to the directory.
-func (r *Resolver) EndPorts(ctx context.Context) ([]EndPort, error) { return r.endPorts(ctx, true) }
-
-func (r *Resolver) endPorts(ctx context.Context, askSA bool) ([]EndPort, error) {
-	r.census.Lock()
-	defer r.census.Unlock()
-	if time.Since(r.census.taken) < censusLife {
-		return r.census.ports, nil
-	}
-	var ports []EndPort
-	err := errors.New("the SA does not answer")
-	if askSA {
-		ports, err = r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable))
-	}
-	if err != nil && ctx.Err() == nil && r.Discover != nil {
-		ports, err = r.Discover(ctx)
-		sortPorts(ports)
-	}
-	if err == nil {
-		r.census.ports, r.census.taken = ports, time.Now()
-	}
-	return ports, err
-}
-
-func (r *Resolver) nodeRecords(ctx context.Context, q SA) ([]EndPort, error) {
-	records, err := q.Do(ctx, r.Client)
-	ports := make([]EndPort, records.Len())
-	for i := range ports {
-		ports[i] = r.learn(records.At(i))
-	}
-	sortPorts(ports)
-	return ports, err
-}
-
-func (r *Resolver) learn(record decode.View) EndPort {
-	node := nodeOf(record.Get(sa().recordNodeInfo).View())
-	port := EndPort{
-		Dest: Dest{LID: decode.LID(record.Uint(sa().recordLID)), Node: node.GUID},
-		GUID: node.PortGUID, Number: node.EndPort(), Description: record.Get(sa().recordDescription).Text(),
-	}
-	r.Names.AddNode(node.GUID, port.Description)
-	r.Names.AddPort(node.GUID, port.GUID, port.LID, 0)
-	return port
-}
-
-func sortPorts(ports []EndPort) {
-	slices.SortFunc(ports, func(a, b EndPort) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Number, b.Number)) })
-}
-
-func choose(ports []EndPort, keep func(EndPort) bool) []EndPort {
-	var chosen []EndPort
-	for _, port := range ports {
-		if keep(port) {
-			chosen = append(chosen, port)
-		}
-	}
-	return chosen
+	fit   names.Fit
+	// number is the N of a /N, if hasNumber.
+	number    uint8
+	hasNumber bool
 }
 
 func (r *Resolver) byName(ctx context.Context, text string) (Dest, error) {
-	all, err := r.endPorts(ctx, true)
-	ports, exact := r.named(all, text)
-	name, number, hasNumber := cutPortNumber(text)
-	if hasNumber = hasNumber && len(ports) == 0; hasNumber {
-		ports, exact = r.named(all, name)
+	isWrite := IsForWrite(ctx)
+	all, saErr := r.fromSA(ctx)
+	found := r.candidates(all, text)
+
+	// A port that the SA does not show may fit better, or as well.
+	mayHide := saErr != nil || r.saMayHidePorts()
+	isSettled := found.fit >= names.Host && !mayHide || found.fit >= names.Whole && saErr == nil && !isWrite
+	var sweepErr error
+	if !isSettled && ctx.Err() == nil {
+		var swept []EndPort
+		swept, sweepErr = r.fromSweep(ctx)
+		all = merge(all, swept)
+		found = r.candidates(all, text)
 	}
-	switch {
-	// In a partial list, a part of a name may seem unique and not be.
-	case err != nil && !exact:
-		return Dest{}, fmt.Errorf("finding the node named %q: %w", text, err)
-	case len(ports) == 0:
-		return Dest{}, badTarget("no node is named %q%s", text, cmp.Or(suggest.Hint(text, r.Names.All()), "; `help targets` lists the other ways to give a target"))
-	case ports[0].Node != ports[len(ports)-1].Node:
-		return Dest{}, r.ambiguous(text, ports)
-	case hasNumber:
-		if ports = choose(ports, func(p EndPort) bool { return p.Number == number }); len(ports) == 0 {
-			return Dest{}, fmt.Errorf("%q has no port %d with an address in this subnet; a switch's ports are chosen with port=N", name, number)
+	if ctx.Err() != nil {
+		return Dest{}, ctx.Err()
+	}
+	if sweepErr != nil && found.fit < names.Whole {
+		switch {
+		case saErr != nil:
+			return Dest{}, fmt.Errorf("finding the node named %q: %w", text, sweepErr)
+		case found.fit == names.NoFit:
+			return Dest{}, fmt.Errorf("%w\nA sweep may have missed it: %w", r.unknown(text, all), sweepErr)
+		case found.fit == names.Host && isWrite:
+			return Dest{}, fmt.Errorf("%q may also name a node that the SA hides from this port, "+
+				"so give the whole name or a GUID; a sweep could not tell: %w", text, sweepErr)
 		}
 	}
-	return ports[0].Dest, nil
+	port, err := r.pick(ctx, found, all)
+	if err != nil || !isWrite {
+		return port.Dest, err
+	}
+	return r.confirmName(ctx, text, port)
+}
+
+// candidates reads a final /N as a port's number, unless the text fits better with it.
+func (r *Resolver) candidates(all []EndPort, text string) candidates {
+	found := candidates{text: text, name: text}
+	found.ports, found.fit = r.named(all, text)
+	if name, number, hasNumber := cutPortNumber(text); hasNumber {
+		if ports, fit := r.named(all, name); fit > found.fit {
+			return candidates{text: text, name: name, ports: ports, fit: fit, number: number, hasNumber: true}
+		}
+	}
+	return found
 }
 
 func cutPortNumber(text string) (name string, number uint8, found bool) {
@@ -122,81 +80,92 @@ func cutPortNumber(text string) (name string, number uint8, found bool) {
 	return text[:max(slash, 0)], uint8(n), slash > 0 && err == nil
 }
 
-// named returns the ports of the nodes that fit a name best: whole, then by
-// the first word, which is usually the host's name, then by any part.
-func (r *Resolver) named(all []EndPort, text string) (ports []EndPort, exact bool) {
-	lower := strings.ToLower(text)
-	for i, fits := range []func(name string) bool{
-		func(name string) bool { return name == text },
-		func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), text) },
-		func(name string) bool { return strings.HasPrefix(strings.ToLower(name), lower+" ") },
-		func(name string) bool { return strings.Contains(strings.ToLower(name), lower) },
-	} {
-		if ports = choose(all, func(p EndPort) bool { return fits(r.Names.GUID(p.Node)) || fits(p.Description) }); len(ports) > 0 {
-			return ports, i < 2
-		}
-	}
-	return nil, false
+func (r *Resolver) named(all []EndPort, text string) ([]EndPort, names.Fit) {
+	return names.Best(all, func(p EndPort) names.Fit {
+		return max(names.Match(text, r.nameOfPort(p)), names.Match(text, p.Description))
+	})
 }
 
-func (r *Resolver) ambiguous(text string, ports []EndPort) error {
-	ports = slices.CompactFunc(ports, func(a, b EndPort) bool { return a.Node == b.Node })
-	var list strings.Builder
-	for _, port := range ports[:min(len(ports), mostCandidates)] {
-		name := spelling.AppendPrintable(nil, cmp.Or(r.Names.GUID(port.Node), port.Description))
-		fmt.Fprintf(&list, "\n  %s  %s  (%s)", port.Node, name, port.Dest)
-	}
-	if len(ports) > mostCandidates {
-		fmt.Fprintf(&list, "\n  and %d more", len(ports)-mostCandidates)
-	}
-	return badTarget("%q fits %d nodes; give more of the name, or a GUID:%s", text, len(ports), &list)
-}
-
-// LearnLIDs asks the SA for the names of LIDs that the directory lacks. Names
-// are a courtesy: it waits briefly, and a failure only leaves them out.
-func (r *Resolver) LearnLIDs(ctx context.Context, lids []decode.LID) {
-	lids = slices.DeleteFunc(slices.Clone(lids), func(lid decode.LID) bool { return !lid.IsUnicast() || r.Names.LID(lid) != "" })
-	slices.Sort(lids)
-	if lids = slices.Compact(lids); len(lids) > mostNameQueries {
-		_, _ = r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable))
-		return
-	}
-	for _, lid := range lids {
-		q := NewSA(sa().nodeRecord, decode.MethodGet).Where(sa().recordLID, uint64(lid))
-		record, err := Send(ctx, r.Client, sa().nodeRecord, umad.Request{MAD: q.MAD, Timeout: namePatience, Once: true})
-		if err == nil {
-			r.Names.AddPort(r.learn(record).Node, 0, lid, 0)
-		} else if StatusOf(err) == 0 {
-			return
-		}
-	}
-}
-
-// NameOf returns the name of a node that has just answered, asking the node
-// itself so that no SA is needed. It is "" on any failure.
-func (r *Resolver) NameOf(ctx context.Context, d Dest) string {
-	if name := cmp.Or(r.Names.GUID(d.Node), r.Names.LID(d.LID)); name != "" {
+// nameOfPort returns the name that madsh prints for a port's node.
+func (r *Resolver) nameOfPort(p EndPort) string {
+	if name, isMapped := r.Names.InMap(p.Node); isMapped {
 		return name
 	}
-	ask := func(attr *decode.Attribute) (decode.View, error) {
-		req := d.Request(attr.NewMAD(decode.MethodGet, 0))
-		req.Timeout, req.Once = namePatience, true
-		return Send(ctx, r.Client, attr, req)
+	return names.OneLine(p.Description)
+}
+
+// pick returns the one port that was meant, or says why there is none.
+func (r *Resolver) pick(ctx context.Context, found candidates, all []EndPort) (EndPort, error) {
+	ports := found.ports
+	switch {
+	case len(ports) == 0:
+		return EndPort{}, r.unknown(found.text, all)
+	case found.fit < names.Host && IsForWrite(ctx):
+		return EndPort{}, badTarget("no node is named %q, and part of a name is not enough for a write; "+
+			"give a whole name, a host's name or a GUID:%s", found.text, r.list(ports))
+	case ports[0].Node != ports[len(ports)-1].Node:
+		return EndPort{}, badTarget("%q fits %d nodes; give more of the name, or a GUID:%s",
+			found.text, len(firstPorts(ports)), r.list(ports))
+	case found.hasNumber:
+		ports = choose(ports, func(p EndPort) bool { return p.Number == found.number })
+		if len(ports) == 0 {
+			return EndPort{}, fmt.Errorf("%q has no port %d with an address in this subnet; "+
+				"a switch's ports are chosen with port=N", found.name, found.number)
+		}
 	}
-	if d.Node == 0 && r.Names.HasMap() {
-		info, _ := ask(smp().nodeInfo)
-		d.Node = nodeOf(info).GUID
+	if found.fit < names.Host {
+		reportMatch(ctx, PartialMatch{Text: found.text, Name: r.nameOfPort(ports[0]), Dest: ports[0].Dest})
 	}
-	view, err := ask(smp().nodeDescription)
-	switch description := view.Get(smp().nodeString).Text(); {
-	case err != nil:
-		return r.Names.GUID(d.Node)
-	case d.Node == 0:
-		r.Names.AddLID(d.LID, description)
-		return description
-	default:
-		r.Names.AddNode(d.Node, description)
-		r.Names.AddPort(d.Node, 0, d.LID, 0)
-		return r.Names.GUID(d.Node)
+	return ports[0], nil
+}
+
+// unknown suggests only nodes that are there now, since the directory also has those that have left.
+func (r *Resolver) unknown(text string, all []EndPort) error {
+	var hosts, whole []string
+	for _, port := range all {
+		name := r.nameOfPort(port)
+		whole = append(whole, name)
+		hosts = append(hosts, names.HostName(name))
+	}
+	slices.Sort(hosts)
+	slices.Sort(whole)
+	hint := cmp.Or(suggest.Hint(text, hosts), suggest.Hint(text, whole),
+		"; `help targets` lists the other ways to give a target")
+	return badTarget("no node is named %q%s", text, hint)
+}
+
+func firstPorts(ports []EndPort) []EndPort {
+	return slices.CompactFunc(slices.Clone(ports), func(a, b EndPort) bool { return a.Node == b.Node })
+}
+
+// list gives each node a line.
+func (r *Resolver) list(ports []EndPort) string {
+	ports = firstPorts(ports)
+	var list strings.Builder
+	for _, port := range ports[:min(len(ports), maxCandidates)] {
+		fmt.Fprintf(&list, "\n  %s  %s  (%s)", port.Node, spelling.AppendPrintable(nil, r.nameOfPort(port)), port.Dest)
+	}
+	if len(ports) > maxCandidates {
+		fmt.Fprintf(&list, "\n  and %d more", len(ports)-maxCandidates)
+	}
+	return list.String()
+}
+
+// PartialMatch is a node that a read took for a part of its name.
+type PartialMatch struct {
+	Text, Name string
+	Dest       Dest
+}
+
+type matchKey struct{}
+
+// OnPartialMatch returns a context in which [Resolver.Resolve] reports each such choice.
+func OnPartialMatch(ctx context.Context, report func(PartialMatch)) context.Context {
+	return context.WithValue(ctx, matchKey{}, report)
+}
+
+func reportMatch(ctx context.Context, match PartialMatch) {
+	if report, ok := ctx.Value(matchKey{}).(func(PartialMatch)); ok {
+		report(match)
 	}
 }

@@ -31,7 +31,7 @@ type saFields struct {
 	nodeRecord, pathRecord *decode.Attribute
 
 	recordLID, recordNodeInfo, recordNodeGUID, recordPortGUID, recordPort, recordDescription *decode.Field
-	pathDGID, pathSGID, pathDLID, pathSL, pathCount                                          *decode.Field
+	pathDGID, pathSGID, pathDLID, pathSL, pathCount, pathSLID, pathReversible                *decode.Field
 }
 
 var sa = sync.OnceValue(func() *saFields {
@@ -40,6 +40,7 @@ var sa = sync.OnceValue(func() *saFields {
 	f.recordLID, f.recordNodeInfo, f.recordDescription = node("LID"), node("NodeInfo"), node("NodeString")
 	f.recordNodeGUID, f.recordPortGUID, f.recordPort = node("NodeGUID"), node("PortGUID"), node("LocalPortNum")
 	f.pathDGID, f.pathSGID, f.pathDLID, f.pathSL, f.pathCount = path("DGID"), path("SGID"), path("DLID"), path("SL"), path("NumbPath")
+	f.pathSLID, f.pathReversible = path("SLID"), path("Reversible")
 	return f
 })
 

@@ -72,6 +72,9 @@ func ByLID(ctx context.Context, c *umad.Client, d Dest) (Dest, error) {
 	if err == nil && !lid.IsUnicast() {
 		err = fmt.Errorf("the port at %s has no LID, so only SMPs can reach it: is a subnet manager running?", d)
 	}
+	if err == nil && IsForWrite(ctx) {
+		err = checkLID(ctx, c, d, lid)
+	}
 	return Dest{LID: lid, Node: d.Node}, err
 }
 

@@ -19,9 +19,17 @@ type Dest struct {
 	SL    uint8
 	// Node is the GUID of the node there, if it is known.
 	Node decode.GUID
+	// GID is set for a port of another subnet. The LID is then its router's.
+	GID decode.GID
 }
 
+// IsRemote reports whether the destination is in another subnet.
+func (d Dest) IsRemote() bool { return !d.GID.IsZero() }
+
 func (d Dest) String() string {
+	if d.IsRemote() {
+		return "GID " + d.GID.String()
+	}
 	if d.LID == 0 {
 		return "route " + d.Route.String()
 	}
@@ -33,7 +41,7 @@ func (d Dest) Request(m decode.MAD) umad.Request {
 	if d.LID == 0 && m.Class().IsSMP() {
 		m.SetRoute(d.Route)
 	}
-	req := umad.Request{To: decode.Address{LID: d.LID}, MAD: m, Node: d.Node}
+	req := umad.Request{To: decode.Address{LID: d.LID, GID: d.GID}, MAD: m, Node: d.Node}
 	if !m.Class().IsSMP() {
 		req.SL = d.SL
 	}

@@ -32,17 +32,27 @@ type Resolver struct {
 	Client *umad.Client
 	// Names learns what the resolver finds, and holds the user's name map.
 	Names *names.Directory
-	// Discover, if set, lists the fabric's end ports by directed route, for when
-	// the SA cannot.
+	// Discover, if set, lists the fabric's end ports by directed route, for those
+	// that the SA does not show.
 	Discover func(context.Context) ([]EndPort, error)
 
-	census census
+	listed, swept census
 }
 
-// Resolve reads a LID, a GUID, a GID, a directed route, a node's name or a
-// unique part of it, "self" or "sm". A node with several ports means its first,
-// unless /N follows its name.
+// Resolve reads a LID, a GUID, a GID, a directed route, a node's name, "self" or
+// "sm". Part of a name will do, except under [ForWrite]. A node with several ports
+// means its first, unless /N follows its name.
 func (r *Resolver) Resolve(ctx context.Context, text string) (Dest, error) {
+	d, err := r.ResolveGlobal(ctx, text)
+	if d.IsRemote() {
+		return Dest{}, badTarget("%s is in another subnet, behind the router at LID %d, and SMPs cannot cross a router: "+
+			"run this in that subnet, or use `pma get` with port=N, `cc get` or `ping`, which can", d.GID, d.LID)
+	}
+	return d, err
+}
+
+// ResolveGlobal is [Resolver.Resolve] for a caller that needs no SMP, and so can take a GID of another subnet.
+func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error) {
 	if lid, isNumber, err := parseLID(text); isNumber {
 		return Dest{LID: lid}, err
 	}
@@ -87,47 +97,78 @@ func parseLID(text string) (lid decode.LID, isNumber bool, _ error) {
 	return decode.LID(n), true, nil
 }
 
-// byGID asks the SA for a path, which also gives the service level to use. A
-// port in another partition has none, nor has a node's own GUID.
 func (r *Resolver) byGID(ctx context.Context, gid decode.GID, typedAsGUID bool) (Dest, error) {
-	local, f := r.Client.Port().GID, sa()
-	paths, err := NewSA(f.pathRecord, decode.MethodGet).WhereBytes(f.pathDGID, gid[:]).WhereBytes(f.pathSGID, local[:]).Where(f.pathCount, 1).Do(ctx, r.Client)
-	if paths.Len() > 0 {
-		if lid := decode.LID(paths.At(0).Uint(f.pathDLID)); lid.IsUnicast() {
-			return Dest{LID: lid, SL: uint8(paths.At(0).Uint(f.pathSL))}, nil
-		}
+	d, err := r.findGID(ctx, gid, typedAsGUID)
+	if err != nil || d.IsRemote() || !IsForWrite(ctx) {
+		return d, err
 	}
-	const linkLocal = 0xfe80 << 48
-	if gid.Prefix() != local.Prefix() && gid.Prefix() != linkLocal {
-		return Dest{}, errors.Join(fmt.Errorf("the SA has no path to %s, which is outside this subnet (%s/64)", gid, decode.NewGID(local.Prefix(), 0)), err)
-	}
-	guid := gid.GUID()
-	ports, err := r.withGUID(ctx, guid, err == nil || StatusOf(err) != 0)
-	switch {
-	case len(ports) > 0:
-		return ports[0].Dest, nil
-	case err != nil:
-		return Dest{}, fmt.Errorf("finding GUID %s: %w", guid, err)
-	case typedAsGUID:
-		return Dest{}, fmt.Errorf("no node or port in this subnet has GUID %s: is its link up?", guid)
-	}
-	return Dest{}, fmt.Errorf("no port in this subnet has GID %s: is its link up?", gid)
+	return r.confirmGUID(ctx, gid.GUID(), d)
 }
 
-// withGUID returns the port that has a GUID, or else the ports of the node that has it.
-func (r *Resolver) withGUID(ctx context.Context, guid decode.GUID, askSA bool) ([]EndPort, error) {
-	if askSA {
-		ports, err := r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable).Where(sa().recordPortGUID, uint64(guid)))
-		if err == nil && len(ports) == 0 {
-			ports, err = r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable).Where(sa().recordNodeGUID, uint64(guid)))
+// findGID asks the SA for a path, which also gives the service level to use. A
+// port in another partition has none, nor has a node's own GUID.
+func (r *Resolver) findGID(ctx context.Context, gid decode.GID, typedAsGUID bool) (Dest, error) {
+	const linkLocal = 0xfe80 << 48
+	local, f := r.Client.Port().GID, sa()
+	isRemote := gid.Prefix() != local.Prefix() && gid.Prefix() != linkLocal
+	q := NewSA(f.pathRecord, decode.MethodGet).WhereBytes(f.pathDGID, gid[:]).WhereBytes(f.pathSGID, local[:])
+	paths, err := q.Where(f.pathCount, 1).Do(ctx, r.Client)
+	if paths.Len() > 0 {
+		d := Dest{LID: decode.LID(paths.At(0).Uint(f.pathDLID)), SL: uint8(paths.At(0).Uint(f.pathSL))}
+		if isRemote {
+			d.GID = gid
 		}
-		if err == nil {
-			return ports, nil
+		if d.LID.IsUnicast() {
+			return d, nil
 		}
 	}
-	all, err := r.endPorts(ctx, askSA)
+	if isRemote {
+		subnet := decode.NewGID(local.Prefix(), 0)
+		noPath := fmt.Errorf("the SA has no path to %s, which is outside this subnet (%s/64)", gid, subnet)
+		return Dest{}, errors.Join(noPath, err)
+	}
+	guid := gid.GUID()
+	saAnswers := err == nil || StatusOf(err) != 0
+	var ports []EndPort
+	if saAnswers {
+		ports, err = r.recordsOfGUID(ctx, guid)
+		saAnswers = err == nil
+	}
+	if len(ports) == 0 && ctx.Err() == nil {
+		ports, err = r.fromSweep(ctx)
+		ports = havingGUID(ports, guid)
+	}
+	if len(ports) > 0 {
+		return ports[0].Dest, nil
+	}
+	unknown := fmt.Errorf("no port in this subnet has GID %s: is its link up?", gid)
+	if typedAsGUID {
+		unknown = fmt.Errorf("no node or port in this subnet has GUID %s: is its link up?", guid)
+	}
+	switch {
+	case err == nil:
+		return Dest{}, unknown
+	case saAnswers && ctx.Err() == nil:
+		return Dest{}, fmt.Errorf("%w\nA sweep may have missed it: %w", unknown, err)
+	}
+	return Dest{}, fmt.Errorf("finding GUID %s: %w", guid, err)
+}
+
+// recordsOfGUID asks the SA what [havingGUID] finds in a list.
+func (r *Resolver) recordsOfGUID(ctx context.Context, guid decode.GUID) ([]EndPort, error) {
+	ask := func(field *decode.Field) ([]EndPort, error) {
+		return r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable).Where(field, uint64(guid)))
+	}
+	if ports, err := ask(sa().recordPortGUID); err != nil || len(ports) > 0 {
+		return ports, err
+	}
+	return ask(sa().recordNodeGUID)
+}
+
+// havingGUID returns the port that has a GUID, or else the ports of the node that has it.
+func havingGUID(all []EndPort, guid decode.GUID) []EndPort {
 	if ports := choose(all, func(p EndPort) bool { return p.GUID == guid }); len(ports) > 0 {
-		return ports, nil
+		return ports
 	}
-	return choose(all, func(p EndPort) bool { return p.Node == guid }), err
+	return choose(all, func(p EndPort) bool { return p.Node == guid })
 }

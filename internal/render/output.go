@@ -2,6 +2,7 @@ package render
 
 import (
 	"io"
+	"slices"
 
 	"madsh/internal/names"
 )
@@ -32,6 +33,8 @@ type Output struct {
 	format  Format
 	printer Printer
 	csv     csvTable
+	// extra ends each JSON object.
+	extra Object
 	// hasFrameColumns is set once the CSV header of frames has been written.
 	hasFrameColumns bool
 	err             error
@@ -45,12 +48,16 @@ func NewOutput(w io.Writer, format Format, color bool, directory *names.Director
 // Format returns the output's format.
 func (o *Output) Format() Format { return o.format }
 
+// AddToJSON ends each later JSON object with some members, in place of any given before.
+func (o *Output) AddToJSON(members ...Member) { o.extra = members }
+
 // Emit writes an item, or holds it until there is enough to write.
 func (o *Output) Emit(item Item) error {
 	p := &o.printer
 	if o.format == Text {
 		item.Text(p)
 	} else if object := item.Data(); object != nil && o.format == JSON {
+		object = append(slices.Clip(object), o.extra...)
 		p.buf = append(object.appendJSON(p.buf), '\n')
 	} else if object != nil {
 		p.buf = o.csv.append(p.buf, object)

@@ -25,7 +25,7 @@ func builtinBuildMAD(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	var req umad.Request
-	c.waiting(func() { req, err = c.session.BuildMAD(c.ctx, in.Terms) })
+	c.waiting(func() { req, err = c.session.BuildMAD(c.session.ReportingMatches(c.ctx, nil), in.Terms) })
 	return starlark.Bytes(req.MAD), err
 }
 
@@ -43,10 +43,10 @@ func builtinSendMAD(c call) (starlark.Value, error) {
 	if len(data) < decode.HeaderSize || len(data) > decode.Size {
 		return nil, fmt.Errorf("a MAD has from %d to %d bytes, not %d", decode.HeaderSize, decode.Size, len(data))
 	}
-	req := umad.Request{MAD: make(decode.MAD, decode.Size), Resend: resend}
+	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: command.PathSL, Resend: resend}
 	copy(req.MAD, data)
 	var resp umad.Response
-	c.waiting(func() { resp, err = c.session.SendMAD(c.ctx, word, req) })
+	c.waiting(func() { resp, err = c.session.SendMAD(c.session.ReportingMatches(c.ctx, nil), word, req) })
 	var answer starlark.Value = starlark.None
 	if resp.MAD != nil {
 		answer = c.newObject(c.session.Decoded(resp.MAD))

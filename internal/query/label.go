@@ -1,0 +1,73 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"madsh/decode"
+	"madsh/umad"
+)
+
+const (
+	// Past this many LIDs, one table is cheaper than a query for each.
+	maxNameQueries = 16
+	nameTimeout    = 250 * time.Millisecond
+)
+
+// LearnLIDs asks the SA for the names of LIDs that the directory lacks. Names
+// are a courtesy: it waits briefly, and a failure only leaves them out.
+func (r *Resolver) LearnLIDs(ctx context.Context, lids []decode.LID) {
+	lids = slices.DeleteFunc(slices.Clone(lids), func(lid decode.LID) bool { return !lid.IsUnicast() || r.Names.LID(lid) != "" })
+	slices.Sort(lids)
+	if lids = slices.Compact(lids); len(lids) > maxNameQueries {
+		_, _ = r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable))
+		return
+	}
+	for _, lid := range lids {
+		q := NewSA(sa().nodeRecord, decode.MethodGet).Where(sa().recordLID, uint64(lid))
+		record, err := Send(ctx, r.Client, sa().nodeRecord, umad.Request{MAD: q.MAD, Timeout: nameTimeout, Once: true})
+		if err == nil {
+			r.Names.AddPort(r.learn(record).Node, 0, lid, 0)
+		} else if StatusOf(err) == 0 {
+			return
+		}
+	}
+}
+
+// NameOf returns the name of a node that has just answered, asking the node
+// itself so that no SA is needed. It is "" on any failure. For a write it does
+// not go by a LID's earlier owner.
+func (r *Resolver) NameOf(ctx context.Context, d Dest) string {
+	if d.IsRemote() {
+		return ""
+	}
+	earlier := r.Names.LID(d.LID)
+	if name := r.Names.GUID(d.Node); name != "" {
+		return name
+	}
+	if earlier != "" && !IsForWrite(ctx) {
+		return earlier
+	}
+	ask := func(attr *decode.Attribute) (decode.View, error) {
+		req := d.Request(attr.NewMAD(decode.MethodGet, 0))
+		req.Timeout, req.Once = nameTimeout, true
+		return Send(ctx, r.Client, attr, req)
+	}
+	if d.Node == 0 && (r.Names.HasMap() || earlier != "") {
+		info, _ := ask(smp().nodeInfo)
+		d.Node = nodeOf(info).GUID
+	}
+	view, err := ask(smp().nodeDescription)
+	switch description := view.Get(smp().nodeString).Text(); {
+	case err != nil:
+		return r.Names.GUID(d.Node)
+	case d.Node == 0:
+		r.Names.AddLID(d.LID, description)
+		return description
+	default:
+		r.Names.AddNode(d.Node, description)
+		r.Names.AddPort(d.Node, 0, d.LID, 0)
+		return r.Names.GUID(d.Node)
+	}
+}

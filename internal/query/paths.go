@@ -1,0 +1,125 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"madsh/decode"
+	"madsh/umad"
+)
+
+const (
+	// pathLife is how soon a long run follows a new QoS policy, or tries a silent SA again.
+	pathLife = time.Minute
+	// After this many single paths, one table of all the local port's paths serves the rest.
+	maxPathQueries = 8
+	pathsInFlight  = 4
+)
+
+// Paths knows the service level of the SA's path from the local port to each
+// LID. A fabric may drop other levels, or deadlock on them. It is safe for concurrent use.
+type Paths struct {
+	client *umad.Client
+	slots  chan struct{}
+
+	mu     sync.Mutex
+	levels map[decode.LID]level
+	round  pathRound
+}
+
+type level struct {
+	sl    uint8
+	taken time.Time
+}
+
+// pathRound is what the SA has been asked within one pathLife.
+type pathRound struct {
+	start      time.Time
+	answers    int
+	triedTable bool
+	// isOver says that the SA has given every path, or does not answer.
+	isOver bool
+}
+
+// NewPaths returns a Paths that has asked nothing yet.
+func NewPaths(c *umad.Client) *Paths {
+	return &Paths{client: c, slots: make(chan struct{}, pathsInFlight), levels: map[decode.LID]level{}}
+}
+
+// WithSL puts a destination on its path's service level. Where the SA gives no
+// path, the last that it gave serves, or else SL 0: counters matter most when the SA is down.
+func (p *Paths) WithSL(ctx context.Context, d Dest) Dest {
+	local := p.client.Port()
+	if d.IsRemote() || !d.LID.IsUnicast() || !local.LID.IsUnicast() || local.State != umad.PortActive {
+		return d
+	}
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return d
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.round.start) > pathLife {
+		p.round = pathRound{start: time.Now()}
+	}
+	if p.lacks(d.LID) && p.round.answers >= maxPathQueries && !p.round.triedTable {
+		p.fetchTable(ctx, local.LID)
+	}
+	if p.lacks(d.LID) {
+		p.fetchOne(ctx, local.LID, d.LID)
+	}
+	if known, ok := p.levels[d.LID]; ok {
+		d.SL = known.sl
+	}
+	return d
+}
+
+func (p *Paths) lacks(lid decode.LID) bool {
+	return !p.round.isOver && p.levels[lid].taken.Before(p.round.start)
+}
+
+// pathQuery asks for one path to each port, on which an answer can come back.
+func pathQuery(method decode.Method, from decode.LID) SA {
+	f := sa()
+	return NewSA(f.pathRecord, method).Where(f.pathSLID, uint64(from)).Where(f.pathCount, 1).Where(f.pathReversible, 1)
+}
+
+// fetchTable keeps the lock, since everybody else would ask for a part of the same.
+func (p *Paths) fetchTable(ctx context.Context, from decode.LID) {
+	records, err := pathQuery(decode.MethodGetTable, from).Do(ctx, p.client)
+	if ctx.Err() != nil {
+		return
+	}
+	now := time.Now()
+	for i := range records.Len() {
+		path := records.At(i)
+		p.levels[decode.LID(path.Uint(sa().pathDLID))] = level{uint8(path.Uint(sa().pathSL)), now}
+	}
+	p.round.triedTable = true
+	p.round.isOver = err == nil && records.Len() > 0 || errors.Is(err, umad.ErrTimeout)
+}
+
+// fetchOne leaves the lock while it waits.
+func (p *Paths) fetchOne(ctx context.Context, from, to decode.LID) {
+	q := pathQuery(decode.MethodGet, from).Where(sa().pathDLID, uint64(to))
+	// An SA that has not answered yet may be dead, and is worth one timeout.
+	request := umad.Request{MAD: q.MAD, Once: p.round.answers == 0}
+	p.mu.Unlock()
+	path, err := Send(ctx, p.client, q.Attr, request)
+	p.mu.Lock()
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		p.round.answers++
+		p.levels[to] = level{uint8(path.Uint(sa().pathSL)), time.Now()}
+	case StatusOf(err) != 0:
+		p.round.answers++
+		p.levels[to] = level{p.levels[to].sl, time.Now()}
+	default:
+		p.round.isOver = true
+	}
+}
