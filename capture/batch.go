@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"iter"
 	"unsafe"
 )
@@ -19,12 +20,19 @@ type Batch struct {
 	// extra is how many frames it reads beyond the fewest.
 	extra int
 	// read are the frames as the source gave them, with their bytes in buffer if it read them there, and else in store.
-	read  []keptFrame
+	read  []item
 	store []byte
-	// frames are those that the stream has let go, and copies those of them that it held over from earlier batches.
-	frames, copies []*keptFrame
-	buffer         *[bufferSize]byte
-	abandoned      func(*Frame)
+	// frames are those that the stream has let go, and released those of them that it had held back.
+	frames   []*item
+	released []item
+	buffer   *[bufferSize]byte
+	stream   *Stream
+}
+
+// item is a frame of a batch, or what a callback is to be told in its place.
+type item struct {
+	Frame
+	kind itemKind
 }
 
 // Number returns the batch's place among those of its stream, from 0.
@@ -41,14 +49,12 @@ func (b *Batch) Pace(wasEarly bool) {
 	}
 }
 
-// Frames yields the frames in order, and calls [Options.Abandoned] where
+// Frames yields the frames in order, and calls the callbacks of [Options] where
 // [Stream.Next] would have. They are good until the batch is filled again.
 func (b *Batch) Frames() iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
 		for _, f := range b.frames {
-			if f.isAbandoned {
-				b.abandoned(&f.Frame)
-			} else if !yield(&f.Frame) {
+			if !b.stream.announce(&f.Frame, f.kind) && !yield(&f.Frame) {
 				return
 			}
 		}
@@ -62,10 +68,15 @@ func (b *Batch) Frames() iter.Seq[*Frame] {
 // Several goroutines may call it at once, each with a batch of its own. One then
 // reads while another pairs, and a frame stays in the cache of the core that read it.
 func (s *Stream) NextBatch(b *Batch) error {
-	if b.read == nil || cap(b.store) > 2*batchBytes {
-		b.read, b.store, b.frames, b.buffer = make([]keptFrame, mostFrames), nil, nil, new([bufferSize]byte)
+	if b.read == nil {
+		b.read = make([]item, mostFrames)
+		b.buffer = new([bufferSize]byte)
 	}
-	b.read, b.store, b.frames, b.abandoned = b.read[:0], b.store[:0], b.frames[:0], s.abandoned
+	if cap(b.store) > 4*batchBytes {
+		b.store = nil
+	}
+	b.read, b.store, b.frames, b.released = b.read[:0], b.store[:0], b.frames[:0], b.released[:0]
+	b.stream = s
 
 	b.number = int(s.batches.Add(1) - 1)
 	if s.reading.Await(b.number); s.sourceErr == nil {
@@ -76,28 +87,25 @@ func (s *Stream) NextBatch(b *Batch) error {
 
 	s.examining.Await(b.number)
 	defer s.examining.Pass()
-	for _, f := range b.copies {
-		s.keeper.give(f)
-	}
-	s.batch, b.copies = b, b.copies[:0]
 	for i := range b.read {
 		f := &b.read[i]
-		if s.take(&f.Frame); !b.holds(f.Asked) || !b.holds(f.Message) {
-			b.store = f.ownFindings(b.store)
-		}
-		if !s.hold.mustTake() {
-			b.frames = append(b.frames, f)
-		} else if s.hold.push(f); s.hold.mayPop(&s.clock) {
+		s.take(&f.Frame)
+		if s.hold.mustTake() {
+			s.hold.take(&f.Frame)
 			s.release(b)
+		} else if s.failure() == nil {
+			b.store = f.ownFindings(b.store)
+			b.frames = append(b.frames, f)
 		}
 	}
 	if err != nil && s.err == nil {
 		s.end(err)
-		s.release(b)
 	}
-	s.hold.detach(&s.keeper)
-	s.pairing.detach()
-	return err
+	s.release(b)
+	if s.hold.queue.Len() > 0 {
+		err = nil // the next batches take the rest
+	}
+	return cmp.Or(s.failure(), err)
 }
 
 func (b *Batch) readFrom(source Source) error {
@@ -128,20 +136,15 @@ func (b *Batch) holds(data []byte) bool {
 	return len(data) == 0 || uintptr(unsafe.Pointer(&data[0]))-uintptr(unsafe.Pointer(b.buffer)) < bufferSize
 }
 
-// release moves the frames that need wait no longer to a batch.
+// release moves frames that need wait no longer to a batch. It has room for more than it reads, so the hold drains.
 func (s *Stream) release(b *Batch) {
-	for f := s.hold.pop(&s.clock); f != nil; f = s.hold.pop(&s.clock) {
-		if b.frames = append(b.frames, f); f.memory != nil {
-			b.copies = append(b.copies, f)
+	for len(b.released) < 2*mostFrames && len(b.store) < 2*batchBytes && s.canPop() {
+		b.released = append(b.released, item{})
+		f := &b.released[len(b.released)-1]
+		f.kind, b.store = s.hold.pop(&f.Frame, b.store)
+		if s.failure() != nil {
+			return
 		}
+		b.frames = append(b.frames, f)
 	}
-}
-
-// abandon tells of a transfer that will not finish: at once, or in its place in a batch.
-func (s *Stream) abandon(f *Frame) {
-	if s.batch == nil {
-		s.abandoned(f)
-		return
-	}
-	s.batch.frames = append(s.batch.frames, &keptFrame{Frame: *f.Clone(), isAbandoned: true})
 }

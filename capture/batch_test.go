@@ -98,7 +98,7 @@ func compareBatches(t *testing.T, sourceOf func([]decode.Packet) Source) {
 			events = append(events, account(f))
 		}
 		want := events
-		if events = nil; abandoned == 0 && !options.Unanswered {
+		if events = nil; abandoned == 0 && !options.LookAhead {
 			t.Fatalf("seed %d abandons no transfer", seed)
 		}
 

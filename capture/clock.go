@@ -6,18 +6,14 @@ import "time"
 type clock struct {
 	now      time.Time
 	patience time.Duration
-	// horizon is the last whole second in which a wait that has run out can have begun.
-	horizon int64
+	// isLive is true if the capture's time is the wall's.
+	isLive bool
+	// stalled is how long, by the wall's clock, the source has kept the stream waiting.
+	stalled time.Duration
 }
-
-func (c *clock) set(now time.Time) {
-	c.now, c.horizon = now, now.Unix()-int64(uint64(c.patience)/uint64(time.Second))
-}
-
-// mayBeOver is asked for every frame, and nearly always saves asking [clock.isOver].
-func (c *clock) mayBeOver(since *time.Time) bool { return since.Unix() <= c.horizon }
 
 // isOver reports whether a wait has run out.
-func (c *clock) isOver(since *time.Time) bool {
-	return c.mayBeOver(since) && c.now.Sub(*since) >= c.patience
-}
+func (c *clock) isOver(since time.Time) bool { return c.now.Sub(since) >= c.patience }
+
+// isHurried reports whether the reader cannot be kept waiting until the capture's end.
+func (c *clock) isHurried() bool { return c.isLive || c.stalled >= c.patience }

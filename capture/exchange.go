@@ -2,6 +2,7 @@ package capture
 
 import (
 	"madsh/decode"
+	"madsh/internal/spill"
 )
 
 // end is a port, by the one address that names it best. The zero end is unknown.
@@ -80,6 +81,19 @@ func (e *exchange) turnDirection() {
 func (e *exchange) mayBe(other *exchange) bool {
 	return e.tid == other.tid && e.class == other.class && e.response == other.response && e.route == other.route &&
 		e.from.mayBe(&other.from) && e.to.mayBe(&other.to)
+}
+
+func (e *exchange) code(c *spill.Codec) {
+	spill.Int(c, &e.tid)
+	spill.Int(c, &e.route)
+	spill.Int(c, &e.from.lid)
+	c.Array(e.from.gid[:])
+	spill.Int(c, &e.to.lid)
+	c.Array(e.to.gid[:])
+	spill.Int(c, &e.class)
+	c.Flags(&e.response)
+	spill.Int(c, &e.direction)
+	c.Name(&e.port)
 }
 
 func (e *exchange) short() uint64 { return uint64(e.tid) ^ uint64(e.class)<<56 }

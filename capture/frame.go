@@ -46,10 +46,15 @@ type Frame struct {
 	// Redirect is the number of the response that sent this request elsewhere, or 0.
 	Redirect int
 	// Unanswered marks a request that no frame answers. It needs [Options.Unanswered].
+	// [Frame.Outcome] sums up this field and the next two.
 	Unanswered bool
 	// CutOff marks an unanswered request, or an unfinished transfer, that the
 	// capture's end explains: nothing need have gone wrong.
 	CutOff bool
+	// NotJudged marks a request, or an unfinished transfer, that the stream gave up at one of its [Limits].
+	NotJudged bool
+	// Late marks the answer to a request that had been given up, as unanswered or as not judged.
+	Late bool
 
 	// Transfer is the number of the first frame of the RMPP transfer that this
 	// one is a segment of, acknowledges or stops, or 0.

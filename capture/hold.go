@@ -1,135 +1,182 @@
 package capture
 
-const (
-	// maxHeld is how many frames, and maxHeldBytes how many bytes of them, a stream holds back.
-	maxHeld      = 16384
-	maxHeldBytes = 32 << 20
-	// maxLookAhead is how many frames may wait behind a segment.
-	maxLookAhead = 2048
+import (
+	"encoding/binary"
+	"time"
+
+	"madsh/internal/spill"
 )
 
-// ticket is a frame's place in the order of all frames that were ever held, from 1.
-type ticket uint64
+// itemKind says whom an item of a hold is for.
+type itemKind uint8
 
-// waits says what keeps a frame in a hold.
-type waits struct {
-	// earlier is the previous sending of the same request.
-	earlier                     ticket
+const (
+	frameItem     itemKind = iota // the stream's reader
+	abandonedItem                 // [Options.Abandoned]
+	settledItem                   // [Options.Settled]
+)
+
+// itemState is the start of an item's record, which changes while it is held. The packed frame follows it.
+type itemState struct {
+	kind                        itemKind
 	awaitsAnswer, awaitsSegment bool
+	outcome                     Outcome
+	// earlier is the previous sending of the same request.
+	earlier spill.Ticket
 }
 
-func (w *waits) isWaiting() bool { return w.awaitsAnswer || w.awaitsSegment }
+const stateSize = 11
 
-// hold is a queue of frames, kept in order behind one whose fate is not known yet.
-// A nil hold holds nothing.
+func (s itemState) append(b []byte) []byte {
+	var waits byte
+	if s.awaitsAnswer {
+		waits |= 1
+	}
+	if s.awaitsSegment {
+		waits |= 2
+	}
+	return binary.LittleEndian.AppendUint64(append(b, byte(s.kind), waits, byte(s.outcome)), uint64(s.earlier))
+}
+
+func parseState(b []byte) itemState {
+	if len(b) < stateSize {
+		return itemState{}
+	}
+	return itemState{
+		kind: itemKind(b[0]), awaitsAnswer: b[1]&1 != 0, awaitsSegment: b[1]&2 != 0, outcome: Outcome(b[2]),
+		earlier: spill.Ticket(binary.LittleEndian.Uint64(b[3:])),
+	}
+}
+
+// hold is a queue of frames, kept in order behind one whose outcome is not known
+// yet. What the stream tells its callbacks goes through it too, to come in its place.
 type hold struct {
-	ring       []*keptFrame // its length is a power of two
-	head, tail ticket
-	bytes      int
-	// next is what the frame being read will wait for, once it is pushed.
-	next waits
-}
-
-func newHold() *hold { return &hold{ring: make([]*keptFrame, 16), head: 1, tail: 1} }
-
-func (h *hold) len() int { return int(h.tail - h.head) }
-
-func (h *hold) slot(t ticket) **keptFrame { return &h.ring[int(t)&(len(h.ring)-1)] }
-
-// at returns a frame that is still held, or nil.
-func (h *hold) at(t ticket) *keptFrame {
-	if h == nil || t < h.head || t >= h.tail {
-		return nil
-	}
-	return *h.slot(t)
-}
-
-// awaitAnswer makes the frame being read wait for [hold.settle].
-func (h *hold) awaitAnswer(earlier ticket) ticket {
-	h.next.awaitsAnswer, h.next.earlier = true, earlier
-	return h.tail
-}
-
-// awaitSegment makes the frame being read wait for the next of its transfer.
-func (h *hold) awaitSegment() ticket {
-	if h == nil {
-		return 0
-	}
-	h.next.awaitsSegment = true
-	return h.tail
-}
-
-// settle gives a request's fate to each sending of it.
-func (h *hold) settle(t ticket, unanswered, cutOff bool) {
-	for f := h.at(t); f != nil; f = h.at(f.earlier) {
-		if f.awaitsAnswer {
-			f.awaitsAnswer, f.Unanswered, f.CutOff = false, unanswered, f.CutOff || cutOff
-		}
-	}
+	queue  spill.Queue
+	packer Packer
+	// answerTicket and segmentTicket, if not nil, make the frame being read wait, and are given its ticket.
+	answerTicket, segmentTicket *spill.Ticket
+	// blocker is the first item if that is known to wait, and blockedSince its time.
+	blocker      spill.Ticket
+	blockedSince time.Time
+	// errs keeps the first few errors as they are, since packing keeps little more than their text.
+	errs map[spill.Ticket]error
+	// written and loaded are the memory of the last record of each sort.
+	written, loaded []byte
+	start           [stateSize]byte
 }
 
 // mustTake reports whether the frame being read has to join the queue.
 func (h *hold) mustTake() bool {
-	return h != nil && (h.head != h.tail || h.next.isWaiting())
+	return h.queue.Len() > 0 || h.answerTicket != nil || h.segmentTicket != nil
 }
 
-func (h *hold) push(f *keptFrame) {
-	if h.len() == len(h.ring) {
-		old := *h
-		h.ring = make([]*keptFrame, 2*len(h.ring))
-		for t := h.head; t < h.tail; t++ {
-			*h.slot(t) = *old.slot(t)
-		}
-	}
-	*h.slot(h.tail), f.waits, h.next = f, h.next, waits{}
-	f.weight = len(f.Record.Data) + len(f.Record.Comment) + len(f.Asked) + max(len(f.MAD), len(f.Message))
-	h.bytes += f.weight
-	h.tail++
+func (h *hold) pack(f *Frame, state itemState) []byte {
+	h.written = h.packer.Pack(state.append(h.written[:0]), f)
+	return h.written
 }
 
-// mayPop is a quick look at a hold that is not empty. If it is false, [hold.pop] gives nil.
-func (h *hold) mayPop(c *clock) bool {
-	first := *h.slot(h.head)
-	return !first.isWaiting() || h.len() >= maxLookAhead || h.bytes >= maxHeldBytes || c.mayBeOver(&first.Time)
+// push adds an item for a callback.
+func (h *hold) push(f *Frame, kind itemKind) { h.queue.Push(h.pack(f, itemState{kind: kind})) }
+
+// take adds the frame being read.
+func (h *hold) take(f *Frame) {
+	const maxErrs = 4096
+	state := itemState{awaitsAnswer: h.answerTicket != nil, awaitsSegment: h.segmentTicket != nil}
+	if state.awaitsAnswer {
+		state.earlier = *h.answerTicket
+	}
+	ticket := h.queue.Push(h.pack(f, state))
+	if state.awaitsAnswer {
+		*h.answerTicket = ticket
+	}
+	if state.awaitsSegment {
+		*h.segmentTicket = ticket
+	}
+	h.answerTicket = nil
+	h.segmentTicket = nil
+	if f.Err != nil && len(h.errs) < maxErrs {
+		h.errs[ticket] = f.Err
+	}
 }
 
-// pop returns the first frame, if its fate is known or it can wait no longer, and otherwise nil.
-func (h *hold) pop(c *clock) *keptFrame {
-	if h == nil || h.head == h.tail {
-		return nil
-	}
-	slot := h.slot(h.head)
-	first := *slot
-	if first.isWaiting() {
-		limit := maxHeld
-		if !first.awaitsAnswer {
-			limit = maxLookAhead
-		}
-		if h.len() < limit && h.bytes < maxHeldBytes && !c.isOver(&first.Time) {
-			return nil
-		}
-		first.Unanswered = first.awaitsAnswer
-	}
-	*slot = nil
-	h.bytes -= first.weight
-	h.head++
-	return first
+func (h *hold) state(t spill.Ticket) itemState {
+	h.queue.ReadStart(t, h.start[:])
+	return parseState(h.start[:])
 }
 
-// adopt counts the message that a held frame has just been given.
-func (h *hold) adopt(f *keptFrame) {
-	f.weight += cap(f.Message)
-	h.bytes += cap(f.Message)
+func (h *hold) setState(t spill.Ticket, state itemState) {
+	h.queue.WriteStart(t, state.append(h.start[:0]))
+	if t == h.blocker {
+		h.blocker = 0
+	}
 }
 
-// detach copies the frames that still lie in a batch, which is about to be handed out.
-func (h *hold) detach(k *keeper) {
-	if h == nil {
-		return
+// has reports whether an item is still held. Items leave only from the front.
+func (h *hold) has(t spill.Ticket) bool { return h.queue.Len() > 0 && t >= h.queue.First() }
+
+// settle gives a request's outcome to each sending of it.
+func (h *hold) settle(t spill.Ticket, outcome Outcome) {
+	for h.has(t) {
+		state := h.state(t)
+		state.awaitsAnswer = false
+		state.outcome = outcome
+		h.setState(t, state)
+		t = state.earlier
 	}
-	for t := h.tail - 1; t >= h.head && h.at(t).memory == nil; t-- {
-		f := h.at(t)
-		kept := k.keep(&f.Frame)
-		*h.slot(t), kept.waits, kept.weight = kept, f.waits, f.weight
+}
+
+// release ends a segment's wait for the next, if it is still held.
+func (h *hold) release(t spill.Ticket) {
+	if h.has(t) {
+		state := h.state(t)
+		state.awaitsSegment = false
+		h.setState(t, state)
 	}
+}
+
+// read gives a held frame, whose bytes are good until the next read.
+func (h *hold) read(t spill.Ticket, f *Frame) itemState {
+	h.loaded = h.queue.Append(h.loaded[:0], t)
+	h.packer.Unpack(h.loaded[min(stateSize, len(h.loaded)):], f)
+	return parseState(h.loaded)
+}
+
+// replace puts a frame that was read back, with its changes.
+func (h *hold) replace(t spill.Ticket, f *Frame, state itemState) {
+	h.queue.Replace(t, h.pack(f, state))
+	delete(h.errs, t)
+}
+
+// isBlocked reports whether the first item waits.
+func (h *hold) isBlocked() bool {
+	first := h.queue.First()
+	if first == 0 || first == h.blocker {
+		return first != 0
+	}
+	if state := h.state(first); !state.awaitsAnswer && !state.awaitsSegment {
+		return false
+	}
+	var f Frame
+	h.read(first, &f)
+	h.blocker = first
+	h.blockedSince = f.Time
+	return true
+}
+
+// pop removes the first item, appends its bytes to a store, and returns the longer store.
+func (h *hold) pop(f *Frame, store []byte) (itemKind, []byte) {
+	first := h.queue.First()
+	start := len(store)
+	store = h.queue.Append(store, first)
+	state := parseState(store[start:])
+	h.packer.Unpack(store[min(start+stateSize, len(store)):], f)
+	h.queue.Remove(first)
+	if state.outcome != Answered {
+		f.SetOutcome(state.outcome)
+	}
+	if err := h.errs[first]; err != nil {
+		f.Err = err
+		delete(h.errs, first)
+	}
+	return state.kind, store
 }

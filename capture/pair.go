@@ -7,14 +7,14 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/cm"
-	"madsh/internal/wallclock"
 )
 
 const (
-	// maxRequests is how many requests wait for an answer; past it the oldest is forgotten.
-	maxRequests = 16384
 	// reuseAfter is the silence after which a TID starts something new, and repeats nothing.
 	reuseAfter = 2 * time.Minute
+
+	// attributeOffset is where the part of a request starts that a retry repeats.
+	attributeOffset = 16
 
 	classBaseboard decode.Class = 0x05
 )
@@ -45,23 +45,11 @@ func answers(response, request decode.MAD) bool {
 	return (response.Method() == decode.MethodTrapRepress) == (request.Method() == decode.MethodTrap)
 }
 
-type request struct {
-	number        int
-	first, latest time.Time
-	retries       int
-	answers       int
-	// held is the latest of its frames that wait to learn its fate.
-	held ticket
-	// mad is in its frame's memory until [pairing.detach] moves it to data. Most are answered before that.
-	mad      decode.MAD
-	isRecent bool
-	data     [decode.Size]byte
-}
-
 func (r *request) isRepeatedBy(f *Frame) bool {
-	const attributeOffset = 16
-	return f.MAD.Method() == r.mad.Method() && f.Time.Sub(r.latest) < reuseAfter &&
-		bytes.Equal(f.MAD[attributeOffset:min(len(f.MAD), decode.Size)], r.mad[attributeOffset:])
+	m := r.mad()
+	return f.MAD.Method() == m.Method() && f.Time.Sub(r.latest) < reuseAfter &&
+		bytes.Equal(f.MAD[attributeOffset:min(len(f.MAD), decode.Size)], m[attributeOffset:]) &&
+		(r.answers == 0 || cm.IsMessage(m))
 }
 
 // redirect is a response that told its asker to ask elsewhere.
@@ -77,87 +65,125 @@ const maxRedirects = 64
 
 // pairing matches responses to requests.
 type pairing struct {
-	waiting   table[request]
-	redirects []redirect
-	hold      *hold // nil unless requests are held back
-	// slowest is each class's longest latency so far.
+	// settled are requests whose outcome is known, but to which an answer may come yet: late, or to a retry.
+	waiting, settled *requests
+	limit            int
+	redirects        []redirect
+	hold             *hold
+	// holds is true if requests are held back for their outcome, and announces if [Options.Settled] wants it.
+	holds, announces bool
+	gaps             *Gaps
+	// slowest is each class's longest wait for an answer so far.
 	slowest [256]time.Duration
 	asked   [decode.Size]byte
-}
-
-// detach copies the requests that still wait, before their frames' memory is used again.
-func (p *pairing) detach() {
-	for e := range p.waiting.byAge.Backward() {
-		r := &e.value
-		if !r.isRecent {
-			return
-		}
-		r.mad, r.isRecent = r.data[:copy(r.data[:], r.mad)], false
-	}
 }
 
 // ask notes a request.
 func (p *pairing) ask(f *Frame) {
 	var key exchange
 	key.set(f)
-	e := p.waiting.exact(&key)
-	if e != nil && e.value.isRepeatedBy(f) && (e.value.answers == 0 || cm.IsMessage(f.MAD)) {
-		r := &e.value
-		r.retries++
-		r.latest = f.Time
-		f.Retry, f.Retries = r.number, r.retries
-		p.waiting.touch(e)
-	} else {
-		if e == nil && p.waiting.len() >= maxRequests {
-			e = p.waiting.oldest()
+	table := p.waiting
+	r := table.exact(&key)
+	if r == nil {
+		table = p.settled
+		r = table.exact(&key)
+	}
+	if r != nil {
+		table.remove(r)
+		if r.isRepeatedBy(f) {
+			p.retry(f, r, table)
+			return
 		}
-		if e != nil {
-			p.forget(e, false)
-		}
-		e = p.waiting.add(&key)
-		r := &e.value
-		r.number, r.first, r.latest, r.retries, r.answers, r.held = f.Number, f.Time, f.Time, 0, 0, 0
-		r.mad = f.MAD[:min(len(f.MAD), decode.Size)]
-		if len(p.redirects) > 0 {
-			f.Redirect = p.takeRedirect(&key, f.MAD)
+		if table == p.waiting {
+			// Its sender has moved on, and any answer under this TID is now the new request's.
+			p.settle(r, Unanswered)
 		}
 	}
-	if e.value.isRecent = true; p.hold != nil && e.value.answers == 0 {
-		e.value.held = p.hold.awaitAnswer(e.value.held)
+	p.makeRoom()
+	fresh := request{key: key, number: f.Number, first: f.Time, latest: f.Time, queued: f.Time}
+	fresh.size = copy(fresh.data[:], f.MAD)
+	f.Redirect = p.takeRedirect(&key, f.MAD)
+	p.await(p.waiting.add(&fresh))
+}
+
+func (p *pairing) askIfRequest(f *Frame) {
+	if f.IsRequest() {
+		p.ask(f)
 	}
+}
+
+// retry notes another sending of a request, and puts that back in its table.
+func (p *pairing) retry(f *Frame, r *request, table *requests) {
+	r.retries++
+	r.latest = f.Time
+	r.queued = f.Time
+	f.Retry = r.number
+	f.Retries = r.retries
+	r = table.add(r)
+	if table == p.waiting {
+		p.await(r)
+	} else if p.holds {
+		f.SetOutcome(r.outcome)
+	}
+}
+
+// await makes the frame being read wait for its request's outcome, if that is wanted.
+func (p *pairing) await(r *request) {
+	if p.holds {
+		p.hold.answerTicket = &r.held
+	}
+}
+
+// find returns the request that a response's reversed key belongs to, and its table, or nil.
+func (p *pairing) find(key *exchange) (*request, *requests) {
+	r := p.waiting.near(key)
+	if r != nil && r.key == *key {
+		return r, p.waiting
+	}
+	if old := p.settled.near(key); old != nil && (r == nil || old.key == *key) {
+		return old, p.settled
+	}
+	return r, p.waiting
 }
 
 // answer pairs a response with its request, if that was seen.
 func (p *pairing) answer(f *Frame) {
 	var key exchange
 	key.setReversed(f)
-	e := p.waiting.near(&key)
-	if e == nil || !answers(f.MAD, e.value.mad) {
+	r, table := p.find(&key)
+	if r == nil || !answers(f.MAD, r.mad()) {
 		return
 	}
-	r := &e.value
-	f.Request, f.Latency, f.Retries = r.number, wallclock.Between(r.first, f.Time), r.retries
-	f.Asked = r.mad
-	if cm.IsMessage(f.MAD) && isPrefix(r.mad, r.data[:]) {
-		// A REP goes on to wait for its RTU, in the entry that its REQ now leaves.
-		f.Asked = p.asked[:copy(p.asked[:], f.Asked)]
-	}
-	if f.Latency > p.slowest[key.class] {
-		p.slowest[key.class] = max(p.slowest[key.class], f.Time.Sub(r.latest))
-	}
-	p.hold.settle(r.held, false, false)
-	r.held = 0
-	if cm.IsMessage(f.MAD) && f.MAD.AttrID() == cm.MRA {
-		return // it only asks for more time
+	table.remove(r)
+	f.Request = r.number
+	f.Latency = f.Time.Sub(r.first)
+	f.Retries = r.retries
+	f.Asked = p.asked[:copy(p.asked[:], r.mad())]
+	if cm.Is(f.MAD, cm.MRA) {
+		// It only asks for more time.
+		r.isExtended = true
+		r.latest = f.Time
+		r.queued = f.Time
+		table.add(r)
+		return
 	}
 	f.Duplicate = r.answers > 0
-	if f.MAD.Status() != 0 && isRedirect(f.MAD) {
-		p.redirects = append(p.redirects[max(0, len(p.redirects)+1-maxRedirects):],
-			redirect{number: f.Number, asker: e.key.from, class: key.class, attr: f.Asked.AttrID(), mod: f.Asked.Modifier()})
+	f.Late = r.answers == 0 && table == p.settled
+	if f.Late && r.outcome == Unanswered {
+		p.gaps.Late++
 	}
+	if !f.Duplicate {
+		p.slowest[key.class] = max(p.slowest[key.class], f.Time.Sub(r.latest))
+		p.settle(r, Answered)
+	}
+	if isRedirect(f.MAD) {
+		p.redirects = append(p.redirects[max(0, len(p.redirects)+1-maxRedirects):],
+			redirect{number: f.Number, asker: r.key.from, class: key.class, attr: f.Asked.AttrID(), mod: f.Asked.Modifier()})
+	}
+	r.answers++
 	// Each retry may yet bring its own answer.
-	if r.answers++; r.answers > r.retries {
-		p.waiting.remove(e)
+	if r.answers <= r.retries {
+		p.settled.add(r)
 	}
 }
 
@@ -173,25 +199,4 @@ func (p *pairing) takeRedirect(key *exchange, m decode.MAD) int {
 		}
 	}
 	return 0
-}
-
-func (p *pairing) forget(e *entry[request], cutOff bool) {
-	p.hold.settle(e.value.held, true, cutOff)
-	p.waiting.remove(e)
-}
-
-// finish gives up on the requests that still wait when the capture ends.
-func (p *pairing) finish(end time.Time) {
-	for e := p.waiting.oldest(); e != nil; e = p.waiting.oldest() {
-		// A retry shows that its sender had already timed out.
-		p.forget(e, e.value.retries == 0 && end.Sub(e.value.latest) < p.grace(e.key.class))
-	}
-}
-
-// grace is how long a capture must go on after a request for silence to mean something.
-func (p *pairing) grace(class decode.Class) time.Duration {
-	if p.slowest[class] == 0 {
-		return time.Second
-	}
-	return max(100*time.Millisecond, min(10*p.slowest[class], p.slowest[class]+time.Second))
 }

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// maxTransfers is how many transfers can be under way, and maxTransferBytes
-	// their data together. Past either, the one that has been silent longest is given up.
-	maxTransfers     = 4096
+	// maxTransferBytes bounds the data of the transfers that are under way. Past it, as
+	// past [Limits.Transfers], the one that has been silent longest is not judged.
 	maxTransferBytes = 32 << 20
+	// stallAfter is the silence in a transfer that the capture's end does not excuse.
+	stallAfter = 5 * time.Second
 	// maxFinished is how many transfers are remembered for their resent segments and last ACKs.
 	maxFinished = 1024
 	// resendWithin is how long after a transfer's end a segment counts as resent.
@@ -28,18 +29,22 @@ type finished struct {
 
 // reassembly puts RMPP messages together.
 type reassembly struct {
-	open      table[transfer]
-	finished  table[finished]
-	bytes     int
-	pairing   *pairing
-	hold      *hold // nil unless segments are held back
-	abandoned func(*Frame)
-	spares    spares
+	open     table[transfer]
+	finished table[finished]
+	bytes    int
+	pairing  *pairing
+	hold     *hold
+	// holds is true if segments are held back, and announces if [Options.Abandoned] is set.
+	holds, announces bool
+	limit            int
+	gaps             *Gaps
+	spares           spares
 }
 
 func (r *reassembly) segment(f *Frame, h decode.RMPP) {
 	if h.Segment == 0 || h.First != (h.Segment == 1) {
 		f.Err = fmt.Errorf("bad RMPP header: segment %d with First=%t", h.Segment, h.First)
+		r.pairing.askIfRequest(f)
 		return
 	}
 	var key exchange
@@ -47,20 +52,22 @@ func (r *reassembly) segment(f *Frame, h decode.RMPP) {
 	key.response = f.MAD.IsResponse()
 	e := r.open.exact(&key)
 	if e != nil && h.First && e.value.joined > 0 && !e.value.startsWith(f.MAD, h) {
-		r.giveUp(e, "another transfer took its TID", false)
+		r.giveUp(e, "another transfer took its TID", Unanswered)
 		e = nil
 	}
 	if key.response && (e == nil || h.First) {
 		r.pairing.answer(f)
 		f.Duplicate = false
 	}
+	if e != nil && f.Request != 0 && f.Request != e.value.request {
+		r.giveUp(e, "another transfer took its TID", Unanswered)
+		e = nil
+	}
 	if e == nil {
 		if r.isLate(f, &key, h) {
 			return
 		}
-		if !key.response && f.IsRequest() {
-			r.pairing.ask(f)
-		}
+		r.pairing.askIfRequest(f)
 		start := origin{number: f.Number, request: f.Request, asked: f.Time.Add(-f.Latency), retries: f.Retries}
 		if data, whole := segmentData(f.MAD, h); h.First && h.Last && whole && hasSoundLength(f.MAD, h) {
 			start.describe(f)
@@ -103,8 +110,8 @@ func (r *reassembly) isLate(f *Frame, key *exchange, h decode.RMPP) bool {
 }
 
 func (r *reassembly) begin(key *exchange, start origin, query decode.MAD) *entry[transfer] {
-	if r.open.len() >= maxTransfers {
-		r.giveUp(r.open.oldest(), fmt.Sprintf("more than %d transfers were under way at once", maxTransfers), false)
+	if r.open.len() >= r.limit {
+		r.giveUp(r.open.oldest(), fmt.Sprintf("more than %d transfers were under way at once", r.limit), NotJudged)
 	}
 	e := r.open.add(key)
 	e.value = transfer{origin: start, query: append(e.value.query[:0], query...), message: r.spares.take()}
@@ -124,32 +131,31 @@ func (r *reassembly) extend(e *entry[transfer], f *Frame, h decode.RMPP) {
 		t.add(f.MAD, h)
 		r.bytes += t.bytes()
 	}
-	r.release(t)
+	r.hold.release(t.held)
 	const tooBig = "it outgrew the 32 MiB that unfinished transfers may take"
 	for r.bytes > maxTransferBytes && r.open.oldest() != e {
-		r.giveUp(r.open.oldest(), tooBig, false)
+		r.giveUp(r.open.oldest(), tooBig, NotJudged)
 	}
 	if t.isAllSeen() || r.bytes > maxTransferBytes {
+		if !t.isAllSeen() {
+			f.NotJudged = true
+			r.gaps.Transfers++
+		}
 		r.conclude(e, f, tooBig)
 		r.spares.give(f.Message)
 		return
 	}
 	t.newest = Frame{Number: f.Number, Packet: f.Packet, Attribute: f.Attribute}
 	t.newest.MAD = nil
-	t.held = r.hold.awaitSegment()
-}
-
-// release lets a transfer's latest segment go, now that it is not the last.
-func (r *reassembly) release(t *transfer) {
-	if held := r.hold.at(t.held); held != nil {
-		held.awaitsSegment = false
+	if r.holds {
+		r.hold.segmentTicket = &t.held
 	}
 }
 
 // releaseAll lets every segment go, because somebody is waiting to see them.
 func (r *reassembly) releaseAll() {
 	for e := range r.open.byAge.All() {
-		r.release(&e.value)
+		r.hold.release(e.value.held)
 	}
 }
 
@@ -167,21 +173,30 @@ func (r *reassembly) conclude(e *entry[transfer], f *Frame, why string) {
 	r.open.remove(e)
 }
 
-// giveUp ends a transfer on its latest segment.
-func (r *reassembly) giveUp(e *entry[transfer], why string, cutOff bool) {
+// giveUp ends a transfer on its latest segment. The outcome is that of the wait
+// for the rest: [Unanswered] if something went wrong between the two ends.
+func (r *reassembly) giveUp(e *entry[transfer], why string, outcome Outcome) {
 	t := &e.value
-	if held := r.hold.at(t.held); held != nil {
-		held.awaitsSegment, held.CutOff = false, cutOff
-		r.conclude(e, &held.Frame, why)
-		r.hold.adopt(held)
-		return
+	if outcome == NotJudged {
+		r.gaps.Transfers++
 	}
 	f := t.newest
-	t.describe(&f)
+	isHeld := r.hold.has(t.held)
+	var state itemState
+	if isHeld {
+		state = r.hold.read(t.held, &f)
+	} else {
+		t.describe(&f)
+	}
+	f.CutOff = outcome == CutOff
+	f.NotJudged = outcome == NotJudged
 	r.conclude(e, &f, why)
-	if r.abandoned != nil {
-		f.MAD, f.CutOff = f.Message[:e.key.class.DataOffset()], cutOff
-		r.abandoned(&f)
+	if isHeld {
+		r.hold.replace(t.held, &f, state)
+		r.hold.release(t.held)
+	} else if r.announces {
+		f.MAD = f.Message[:e.key.class.DataOffset()]
+		r.hold.push(&f, abandonedItem)
 	}
 }
 
@@ -221,34 +236,59 @@ func (r *reassembly) control(f *Frame, h decode.RMPP) {
 	f.Transfer = t.number
 	switch {
 	case h.Type == decode.RMPPStop:
-		r.giveUp(e, fmt.Sprintf("its %s stopped it in frame %d", who, f.Number), false)
+		r.giveUp(e, fmt.Sprintf("its %s stopped it in frame %d", who, f.Number), Unanswered)
 	case h.Type == decode.RMPPAbort:
-		r.giveUp(e, fmt.Sprintf("its %s aborted it in frame %d", who, f.Number), false)
+		r.giveUp(e, fmt.Sprintf("its %s aborted it in frame %d", who, f.Number), Unanswered)
 	case t.last != 0 && h.Segment >= t.last:
-		r.giveUp(e, "it arrived, but the capture lacks part of it", true)
+		r.giveUp(e, "it arrived, but the capture lacks part of it", CutOff)
 	}
 }
 
 // expire gives up the transfers that have been silent for too long.
 func (r *reassembly) expire(c *clock) {
-	for e := r.open.oldest(); e != nil && c.isOver(&e.value.latest); e = r.open.oldest() {
-		r.giveUpSilent(e, "no more of it came", false)
+	for e := r.open.oldest(); e != nil && c.isOver(e.value.latest); e = r.open.oldest() {
+		r.giveUpSilent(e, "no more of it came", Unanswered)
 	}
 }
 
 // finish gives up the transfers that the capture ends in.
-func (r *reassembly) finish() {
+func (r *reassembly) finish(end time.Time) {
 	for e := r.open.oldest(); e != nil; e = r.open.oldest() {
-		r.giveUpSilent(e, "the capture ends before it does", true)
+		if end.Sub(e.value.latest) >= stallAfter {
+			r.giveUpSilent(e, "no more of it came", Unanswered)
+		} else {
+			r.giveUpSilent(e, "the capture ends before it does", CutOff)
+		}
 	}
 }
 
-func (r *reassembly) giveUpSilent(e *entry[transfer], why string, cutOff bool) {
+func (r *reassembly) giveUpSilent(e *entry[transfer], why string, outcome Outcome) {
 	switch t := &e.value; {
 	case t.last != 0 && !t.has(1) && t.request == 0:
-		why, cutOff = "the capture begins after it does", true
+		r.giveUp(e, "the capture begins after it does", CutOff)
 	case t.last != 0:
-		why, cutOff = "part of it was lost", false
+		r.giveUp(e, "part of it was lost", Unanswered)
+	default:
+		r.giveUp(e, why, outcome)
 	}
-	r.giveUp(e, why, cutOff)
+}
+
+// spares is the memory of messages that have been returned, for the next ones.
+type spares []decode.MAD
+
+func (s *spares) give(m decode.MAD) {
+	const maxSpares, largestSpare = 64, 32 << 10
+	if m != nil && len(*s) < maxSpares && cap(m) <= largestSpare {
+		*s = append(*s, m[:0])
+	}
+}
+
+func (s *spares) take() decode.MAD {
+	last := len(*s) - 1
+	if last < 0 {
+		return nil
+	}
+	m := (*s)[last]
+	*s = (*s)[:last]
+	return m
 }

@@ -1,11 +1,13 @@
 package capture
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/spill"
 	"madsh/internal/turns"
 )
 
@@ -15,8 +17,11 @@ type Options struct {
 	// Catalog finds attributes. Nil means [decode.Builtin].
 	Catalog *decode.Catalog
 	// Unanswered holds each request back, with the frames after it, until its
-	// fate is known, so that [Frame.Unanswered] can be set.
+	// outcome is known, so that [Frame.Outcome] is good.
 	Unanswered bool
+	// Settled, if not nil, is told of each request that is not [Answered], by the number of its
+	// first frame, after that frame has been returned. It needs no frame to be held back.
+	Settled func(request int, outcome Outcome)
 	// LookAhead holds each RMPP segment back until the next, so that the last
 	// one of a transfer that never finishes can carry what there is of its message.
 	LookAhead bool
@@ -26,65 +31,72 @@ type Options struct {
 	// Unpaired, if not nil, is true of the classes whose frames are of no interest.
 	// The stream may then save the time of pairing them, and leave those fields unset.
 	Unpaired func(decode.Class) bool
-	// Patience is how long an answer or a segment is waited for, by the
-	// capture's clock. Zero means a minute.
+	// Patience is how long a segment is waited for, by the capture's clock. Zero means a minute.
+	// An answer is waited for until the capture ends, and only this long if the source is Live.
 	Patience time.Duration
 	// Live says that the source may keep the stream waiting. The capture's clock
 	// then runs on, so that a request is let go on time though nothing more
 	// comes, and no segment is held back for longer than a moment.
 	Live bool
+	// Piped says that a Live source may be a file in a pipe. It is read
+	// as a file is, until it has kept the stream waiting for the Patience.
+	Piped bool
+	// HoldInSilence keeps segments held back, for the Patience, though a Live source is silent.
+	HoldInSilence bool
+	Limits        Limits
 	// Idle, if not nil, is called when a Live stream has let frames go and waits again.
 	Idle func()
 }
 
 // Stream is a [Source] that fills in the whole of each [Frame]: it finds the
 // attribute, reassembles RMPP transfers and pairs responses with requests. Its
-// memory is bounded whatever it reads.
+// memory is bounded whatever it reads: what does not fit waits in a temporary file.
 type Stream struct {
 	source     Source
-	catalog    *decode.Catalog
+	options    Options
+	limits     Limits
 	clock      clock
-	hold       *hold
+	hold       hold
 	pairing    pairing
 	reassembly reassembly
+	gaps       Gaps
 	pump       *pump
 	err        error
-	keeper     keeper
-	abandoned  func(*Frame)
-	unpaired   func(decode.Class) bool
-	kinds      [1 << kindBits]kind
+	// store has the bytes of the last frame that left the hold.
+	store []byte
 
 	// The rest are for [Stream.NextBatch]. Reading guards the source, and examining the fields above.
 	reading, examining *turns.Step
 	batches            atomic.Int64
 	sourceErr          error
-	batch              *Batch
 }
 
 // NewStream returns a stream over a source, which it closes when it is closed.
 func NewStream(source Source, options Options) *Stream {
-	s := &Stream{source: source, catalog: options.Catalog, clock: clock{patience: options.Patience}, abandoned: options.Abandoned, unpaired: options.Unpaired}
-	s.reading, s.examining = turns.New(), turns.New()
-	if s.catalog == nil {
-		s.catalog = decode.Builtin()
+	if options.Catalog == nil {
+		options.Catalog = decode.Builtin()
 	}
-	if s.clock.patience <= 0 {
-		s.clock.patience = time.Minute
+	if options.Patience <= 0 {
+		options.Patience = time.Minute
 	}
-	s.pairing.waiting = newTable[request]()
-	s.reassembly = reassembly{open: newTable[transfer](), finished: newTable[finished](), pairing: &s.pairing}
-	if s.abandoned != nil {
-		s.reassembly.abandoned = s.abandon
+	s := &Stream{
+		source: source, options: options, limits: options.Limits.withDefaults(),
+		clock:   clock{patience: options.Patience, isLive: options.Live && !options.Piped},
+		hold:    hold{errs: map[spill.Ticket]error{}},
+		reading: turns.New(), examining: turns.New(),
 	}
-	if options.Unanswered || options.LookAhead {
-		s.hold = newHold()
-		s.reassembly.hold = s.hold
-		if options.Unanswered {
-			s.pairing.hold = s.hold
-		}
-		if options.Live {
-			s.pump = &pump{source: source, idle: options.Idle, result: make(chan error, 1)}
-		}
+	s.pairing = pairing{
+		waiting: newRequests(s.limits.Requests), settled: newRequests(s.limits.Requests), limit: s.limits.Requests,
+		hold: &s.hold, holds: options.Unanswered, gaps: &s.gaps,
+		// Whoever reads, the same items then fill the hold, and it reaches its limit at the same frame.
+		announces: options.Settled != nil || options.Unanswered,
+	}
+	s.reassembly = reassembly{
+		open: newTable[transfer](), finished: newTable[finished](), limit: s.limits.Transfers, pairing: &s.pairing,
+		hold: &s.hold, holds: options.Unanswered || options.LookAhead, announces: options.Abandoned != nil, gaps: &s.gaps,
+	}
+	if options.Live {
+		s.pump = &pump{source: source, idle: options.Idle, result: make(chan error, 1)}
 	}
 	return s
 }
@@ -93,23 +105,76 @@ func NewStream(source Source, options Options) *Stream {
 // the next call. If the source fails, every frame before the failure comes first.
 func (s *Stream) Next(f *Frame) error {
 	for {
-		if held := s.hold.pop(&s.clock); held != nil {
-			*f = held.Frame
-			s.keeper.give(held)
-			return nil
+		if err := s.failure(); err != nil {
+			return err
+		}
+		if s.canPop() {
+			var kind itemKind
+			kind, s.store = s.hold.pop(f, s.store[:0])
+			if s.failure() == nil && !s.announce(f, kind) {
+				return nil
+			}
+			continue
 		}
 		if s.err != nil {
-			return s.err
+			return cmp.Or(s.failure(), s.err)
 		}
 		if !s.read(f) {
 			continue
 		}
 		s.take(f)
-		if s.pairing.detach(); !s.hold.mustTake() {
-			return nil
+		if !s.hold.mustTake() {
+			return s.failure()
 		}
-		s.hold.push(s.keeper.keep(f))
+		s.hold.take(f)
 	}
+}
+
+// canPop reports whether the hold has a first item that need wait no longer.
+func (s *Stream) canPop() bool {
+	for s.hold.isBlocked() {
+		if !s.unblock() {
+			return false
+		}
+	}
+	return s.hold.queue.Len() > 0
+}
+
+// announce gives an item to its callback, and reports whether it was for one.
+func (s *Stream) announce(f *Frame, kind itemKind) bool {
+	switch kind {
+	case abandonedItem:
+		s.options.Abandoned(f)
+	case settledItem:
+		if s.options.Settled != nil {
+			s.options.Settled(f.Number, f.Outcome())
+		}
+	case frameItem:
+		return false
+	}
+	return true
+}
+
+// failure returns the error of a temporary file, after which no outcome can be trusted.
+func (s *Stream) failure() error {
+	if err := s.hold.queue.Err(); err != nil {
+		return err
+	}
+	if err := s.pairing.waiting.queue.Err(); err != nil {
+		return err
+	}
+	return s.pairing.settled.queue.Err()
+}
+
+// Gaps returns what has not been judged so far. It must not be called while the stream is being read.
+func (s *Stream) Gaps() Gaps { return s.gaps }
+
+// Release frees the stream's temporary files at once, which the garbage collector
+// otherwise does. The stream must not be read during the call, or after it.
+func (s *Stream) Release() {
+	s.hold.queue.Close()
+	s.pairing.waiting.queue.Close()
+	s.pairing.settled.queue.Close()
 }
 
 // Close closes the source. It may be called from another goroutine.
@@ -118,15 +183,20 @@ func (s *Stream) Close() error { return s.source.Close() }
 // read takes a frame from the source. It is false at the end, and when time has passed without one.
 func (s *Stream) read(f *Frame) bool {
 	var err error
-	if s.pump == nil || s.hold.len() == 0 && !s.pump.reading {
+	isAwaited := s.hold.queue.Len() > 0 || s.pairing.announces && s.pairing.waiting.len()+s.reassembly.open.len() > 0
+	if s.pump == nil || !isAwaited && !s.pump.reading {
 		*f = Frame{}
 		err = s.source.Next(f)
 	} else {
 		var waited time.Duration
-		if waited, err = s.pump.next(f); waited > 0 {
-			s.clock.set(s.clock.now.Add(waited))
-			s.reassembly.expire(&s.clock)
-			s.reassembly.releaseAll()
+		start := time.Now()
+		waited, err = s.pump.next(f)
+		s.clock.stalled += time.Since(start)
+		if waited > 0 {
+			s.advance(s.clock.now.Add(waited))
+			if !s.options.HoldInSilence {
+				s.reassembly.releaseAll()
+			}
 			return false
 		}
 	}
@@ -140,17 +210,28 @@ func (s *Stream) read(f *Frame) bool {
 func (s *Stream) end(err error) {
 	s.err = err
 	if snapshot, ok := s.source.(*Snapshot); ok && snapshot.end.After(s.clock.now) {
-		s.clock.set(snapshot.end)
+		s.clock.now = snapshot.end
 	}
-	s.reassembly.finish()
+	s.reassembly.finish(s.clock.now)
 	s.pairing.finish(s.clock.now)
 }
 
-// takeAny is the long way of [Stream.take].
-func (s *Stream) takeAny(f *Frame) {
+// advance sets the capture's time, and ends the waits that have run out by then.
+func (s *Stream) advance(now time.Time) {
+	s.clock.now = now
+	s.reassembly.expire(&s.clock)
+	if s.clock.isHurried() {
+		s.pairing.expire(&s.clock)
+	}
+}
+
+// take fills in the rest of a frame that the source has given.
+func (s *Stream) take(f *Frame) {
+	s.advance(f.Time)
 	given := f.Err
 	f.Err = nil
-	if s.examine(f); given != nil {
+	s.examine(f)
+	if given != nil {
 		f.Err = joinErrors(given, f.Err)
 	}
 }
@@ -163,11 +244,11 @@ func (s *Stream) examine(f *Frame) {
 			return
 		}
 	}
-	f.Attribute = s.catalog.Of(m)
+	f.Attribute = s.options.Catalog.Of(m)
 	if isRedirect(m) && m.BaseVersion() == 1 {
 		// Whatever was asked for, the answer is where to ask instead.
 		const classPortInfo = 1
-		f.Attribute = s.catalog.ByID(m.Class(), classPortInfo)
+		f.Attribute = s.options.Catalog.ByID(m.Class(), classPortInfo)
 	}
 	if !mayBeRMPP(m) {
 		s.whole(f)
@@ -178,12 +259,14 @@ func (s *Stream) examine(f *Frame) {
 		s.whole(f)
 	case h.Version != 1:
 		f.Err = fmt.Errorf("bad RMPP header: version %d", h.Version)
+		s.pairing.askIfRequest(f)
 	case isControl(h):
 		s.reassembly.control(f, h)
 	case h.Type == decode.RMPPData:
 		s.reassembly.segment(f, h)
 	default:
 		f.Err = fmt.Errorf("bad RMPP header: type %d", h.Type)
+		s.pairing.askIfRequest(f)
 	}
 }
 
@@ -200,14 +283,12 @@ func (s *Stream) whole(f *Frame) {
 	if f.IsResponse() {
 		s.pairing.answer(f)
 	}
-	if f.IsRequest() {
-		s.pairing.ask(f)
-	}
+	s.pairing.askIfRequest(f)
 }
 
 // pairs reports whether a class's MADs are paired. The SA's always are, since that tells a table from one sent again.
 func (s *Stream) pairs(class decode.Class) bool {
-	return s.unpaired == nil || class == decode.ClassSA || !s.unpaired(class)
+	return s.options.Unpaired == nil || class == decode.ClassSA || !s.options.Unpaired(class)
 }
 
 // pump reads a source on another goroutine, so that a wait for it can time out.

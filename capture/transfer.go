@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/spill"
 	"madsh/internal/wallclock"
 )
 
@@ -51,7 +52,7 @@ type transfer struct {
 
 	// newest is the latest segment, without its bytes, and held its place if it was held back.
 	newest Frame
-	held   ticket
+	held   spill.Ticket
 }
 
 func (t *transfer) bytes() int { return cap(t.message) + len(t.strays)*(decode.Size+strayOverhead) }

@@ -21,6 +21,9 @@ type commID struct {
 type connections struct {
 	// recent and earlier give the frame that began the connection.
 	recent, earlier map[commID]int
+	// hasForgotten is true once an ID has been dropped, and untraced counts the messages since then whose IDs were not found.
+	hasForgotten bool
+	untraced     int
 }
 
 // of returns the number of the first frame of a CM message's connection, or 0.
@@ -42,6 +45,9 @@ func (c *connections) of(f *render.Frame, from, to *peer) int {
 		if first = c.find(remote); first == 0 {
 			first = c.find(local)
 		}
+		if first == 0 && c.hasForgotten {
+			c.untraced++
+		}
 	}
 	if first == 0 {
 		first = f.Number
@@ -60,6 +66,7 @@ func (c *connections) find(id commID) int {
 
 func (c *connections) add(id commID, first int) {
 	if c.recent == nil || len(c.recent) >= maxCommIDs {
+		c.hasForgotten = c.hasForgotten || len(c.earlier) > 0
 		clear(c.earlier)
 		if c.recent, c.earlier = c.earlier, c.recent; c.recent == nil {
 			c.recent = map[commID]int{}

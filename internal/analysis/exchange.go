@@ -13,7 +13,10 @@ type exchange struct {
 	view *Transactions
 }
 
-var outcomeWords = [...]string{answered: "answered", unanswered: "unanswered", cutOff: "cut off", unasked: "no request", oneWay: "one way"}
+var outcomeWords = [...]string{
+	answered: "answered", unanswered: "unanswered", cutOff: "cut off", notJudged: "not judged", late: "late answer",
+	unasked: "no request", oneWay: "one way",
+}
 
 func (e exchange) Data() render.Object {
 	first, words, directory := e.first(), e.view.words, e.view.Names
@@ -90,9 +93,12 @@ func label(text string) render.Span { return render.Plain(padLeft(text, 16) + " 
 func (e exchange) verdict() []render.Span {
 	words, style := "", render.Normal
 	switch e.outcome {
-	case answered:
+	case answered, late:
 		if words = "answered"; e.isRefused() {
 			words, style = "refused", render.Bad
+		}
+		if e.outcome == late {
+			words += " late,"
 		}
 		if e.hasLatency() {
 			words += " in " + render.Duration(e.latency())
@@ -102,6 +108,8 @@ func (e exchange) verdict() []render.Span {
 		words, style = "no answer", render.Bad
 	case cutOff:
 		words = "no answer before the capture ends"
+	case notJudged:
+		words, style = "not judged", render.Warning
 	case unasked:
 		words = "its request is not in the capture"
 	case oneWay:
@@ -145,6 +153,7 @@ func (e exchange) frames(p *render.Printer) {
 		request := *e.request
 		request.Frame = request.Clone()
 		request.Unanswered, request.CutOff = e.outcome == unanswered || e.outcome == cutOff, e.outcome == cutOff
+		request.NotJudged = e.outcome == notJudged
 		request.Text(p)
 	}
 	if e.response.Number != 0 {

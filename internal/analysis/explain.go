@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
+	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/cm"
 	"madsh/internal/render"
@@ -14,6 +14,8 @@ import (
 const (
 	// maxRemembered bounds each table of what earlier frames said.
 	maxRemembered = 1 << 16
+	// maxLearnt bounds those of multicast groups, and of switches.
+	maxLearnt = 1 << 14
 	// shownFindings is how many findings of a kind text shows, unless all are asked for.
 	shownFindings = 5
 )
@@ -37,8 +39,12 @@ type Explain struct {
 	// closing has, for a connection, the frame of a DREQ that was answered.
 	closing [256]int
 
-	scratch      transaction
-	mads, cutOff int
+	scratch transaction
+	mads    int
+	// CutOff counts the requests that the capture ends too soon to judge.
+	CutOff int
+	// These count what a limit has kept from being judged.
+	notJudged, tablesNotJudged, uncompared, unlearnt, ofOthers int
 	// Found is how many findings have been emitted.
 	Found int
 }
@@ -64,6 +70,7 @@ func classSlot(class decode.Class) int {
 func NewExplain(options Options) *Explain {
 	v := &Explain{words: &render.Printer{Names: options.Names}, findings: map[fold]*finding{}, perKind: map[kind]int{}, groups: map[decode.GID]group{}}
 	v.tracker = newTracker(options, v.transaction)
+	v.readings = readings{}
 	v.seen = v.frame
 	return v
 }
@@ -79,9 +86,9 @@ func (v *Explain) Take(f *render.Frame) error {
 	return ErrEnough
 }
 
-// Wait implements [View].
-func (v *Explain) Wait(d time.Duration) error {
-	if err := v.tracker.Wait(d); err != nil {
+// Settle implements [View].
+func (v *Explain) Settle(request int, how capture.Outcome) error {
+	if err := v.tracker.Settle(request, how); err != nil {
 		return err
 	}
 	return v.emitFresh()
@@ -112,6 +119,9 @@ func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) e
 		return nil
 	}
 	v.mads++
+	if from == v.peers.others || to == v.peers.others {
+		v.ofOthers++
+	}
 	switch h := f.MAD.RMPP(); {
 	case f.Transfer == 0 && (h.Type == decode.RMPPAbort || h.Type == decode.RMPPStop):
 		v.strayAbort(f, from, to)
@@ -129,8 +139,16 @@ func (v *Explain) lone(f *render.Frame, from, to *peer) *transaction {
 }
 
 func (v *Explain) transaction(t *transaction) error {
-	if t.outcome == cutOff {
-		v.cutOff++
+	switch {
+	case t.outcome == cutOff:
+		v.CutOff++
+	case t.outcome == notJudged:
+		v.notJudged++
+	case t.outcome == repeated:
+		v.silence(t)
+		return nil
+	case t.response.NotJudged && !t.response.IsRequest():
+		v.tablesNotJudged++
 	}
 	if cm.IsMessage(t.first().MAD) {
 		v.connectionStep(t)
@@ -177,6 +195,9 @@ func (v *Explain) Finish() error {
 		e.emit(render.Note(v.headline))
 	}
 	v.emitReports(e, reports)
+	for _, g := range v.allGaps() {
+		e.emit(render.Result{Object: report{kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", count: g.count}.Data()})
+	}
 	if v.Live {
 		e.emit(render.Note(v.headline))
 	}
@@ -209,13 +230,19 @@ func (v *Explain) emitReports(e *emitter, reports []report) {
 
 func (v *Explain) headline(p *render.Printer) {
 	verdict := render.Plain("no fault").As(render.Good)
+	if len(v.allGaps()) > 0 {
+		verdict = render.Plain("no fault in what was judged,").As(render.Warning)
+	}
 	if v.Found > 0 {
 		verdict = render.Plain(render.Count(v.Found, "finding")).As(render.Bad)
 	}
 	rest := " in " + render.Count(v.mads, "MAD")
-	if v.cutOff > 0 {
-		rest += "; the capture ends too soon to judge " + render.Count(v.cutOff, "request")
+	if v.CutOff > 0 {
+		rest += "; the capture ends too soon to judge " + render.Count(v.CutOff, "request")
 	}
 	p.Gap()
 	p.Line(verdict, render.Plain(rest))
+	for _, g := range v.allGaps() {
+		p.Line(render.Plain("not judged: " + g.String()).As(render.Warning))
+	}
 }

@@ -205,7 +205,7 @@ func (v *Explain) table(t *transaction) {
 	r, k := t.response, known()
 	switch {
 	case errors.Is(r.Err, capture.ErrIncomplete):
-		if !r.CutOff && !t.isSnapped {
+		if !r.CutOff && !r.NotJudged && !t.isSnapped {
 			v.note(fold{kind: kindTable, who: t.answerer, a: uint64(tableTrouble(r.Err))}, tellTable, t, r.Number)
 		}
 	case t.request.Attribute == k.path.Attribute && r.Attribute == k.path.Attribute && r.Err == nil && r.Message.IsTable() && k.path.Records(r.Message).Len() == 0:

@@ -78,15 +78,15 @@ type lastReading struct {
 
 type readings map[place]lastReading
 
-// swap stores a reading, and returns the one before if it is certain to be earlier.
-func (r *readings) swap(at place, t *transaction, now lastReading) (before lastReading, ok bool) {
-	if *r == nil {
-		*r = readings{}
+// swapReading stores a reading, and returns the one before if it is certain to be earlier.
+func (v *Explain) swapReading(at place, t *transaction, now lastReading) (before lastReading, ok bool) {
+	before, ok = v.readings[at]
+	if !ok && len(v.readings) >= maxRemembered {
+		v.uncompared++
+		return before, false
 	}
-	if before, ok = (*r)[at]; ok || len(*r) < maxRemembered {
-		now.frame = t.response.Number
-		(*r)[at] = now
-	}
+	now.frame = t.response.Number
+	v.readings[at] = now
 	return before, ok && t.request.Number > before.frame
 }
 
@@ -116,7 +116,7 @@ func (v *Explain) portReading(t *transaction, info decode.View) {
 		now.values[i] = info.Uint(counter)
 	}
 	now.values[3], now.values[4] = info.Uint(k.port.smLID), info.Uint(k.port.lid)
-	before, ok := v.readings.swap(place{peer: int32(t.answerer.index), port: uint8(t.response.MAD.Modifier())}, t, now)
+	before, ok := v.swapReading(place{peer: int32(t.answerer.index), port: uint8(t.response.MAD.Modifier())}, t, now)
 	// A route may lead to another node than it did.
 	if !ok || before.values[4] != now.values[4] {
 		return
@@ -145,7 +145,7 @@ func (v *Explain) counterReading(t *transaction, watched []*decode.Field) {
 	for i, counter := range watched {
 		now.values[i], _ = counter.Uint(data)
 	}
-	before, ok := v.readings.swap(place{int32(t.answerer.index), t.response.MAD.AttrID(), data[1], true}, t, now)
+	before, ok := v.swapReading(place{int32(t.answerer.index), t.response.MAD.AttrID(), data[1], true}, t, now)
 	if !ok || t.request.MAD.Method() != decode.MethodGet || v.history.of(t.answerer).lastReset > before.frame {
 		return
 	}

@@ -79,8 +79,10 @@ func (v *Explain) learn(f *render.Frame) {
 		learn = func(record decode.View) { v.learnNode(record.Get(k.nodeInRecord).View()) }
 	case k.member.Attribute:
 		learn = func(record decode.View) {
-			if len(v.groups) < maxRemembered/4 && f.MAD.Method() != decode.MethodDeleteResp {
-				v.groups[record.Get(k.member.mgid).GID()] = group{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
+			mgid := record.Get(k.member.mgid).GID()
+			_, isKnown := v.groups[mgid]
+			if f.MAD.Method() != decode.MethodDeleteResp && (isKnown || v.hasRoom(len(v.groups))) {
+				v.groups[mgid] = group{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
 			}
 		}
 	default:
@@ -91,13 +93,23 @@ func (v *Explain) learn(f *render.Frame) {
 	}
 }
 
+// hasRoom reports whether a table of this size can learn one more record, and counts that if not.
+func (v *Explain) hasRoom(size int) bool {
+	if size >= maxLearnt {
+		v.unlearnt++
+	}
+	return size < maxLearnt
+}
+
 func (v *Explain) learnNode(info decode.View) {
 	const switchNode = 2
-	if k, p := known(), &v.paths; info.Uint(k.node.kind) == switchNode && len(p.switches) < maxRemembered/4 {
+	k, p := known(), &v.paths
+	guid := decode.GUID(info.Uint(k.node.portGUID))
+	if info.Uint(k.node.kind) == switchNode && !p.switches[guid] && v.hasRoom(len(p.switches)) {
 		if p.switches == nil {
 			p.switches = map[decode.GUID]bool{}
 		}
-		p.switches[decode.GUID(info.Uint(k.node.portGUID))] = true
+		p.switches[guid] = true
 	}
 }
 

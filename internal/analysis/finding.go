@@ -46,6 +46,8 @@ const (
 	kindLowMTU     kind = "low-mtu"
 	kindLowRate    kind = "low-rate"
 	kindReset      kind = "counter-reset"
+	// kindNotJudged is no fault. It tells a program what a limit has left out.
+	kindNotJudged kind = "not-judged"
 )
 
 // fold is what makes two occurrences the same finding.

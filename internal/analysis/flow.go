@@ -27,8 +27,8 @@ type arrow struct {
 	frame    keptFrame
 	from, to *peer
 	// group is the first frame of the MAD's connection, or else of its transaction.
-	group        int
-	isUnanswered bool
+	group   int
+	outcome outcome
 	// records stands for a long table, which would outweigh all the rest.
 	records int
 }
@@ -41,11 +41,16 @@ type Flow struct {
 	// recent is a ring of the latest frames that are not in the diagram.
 	recent []arrow
 	next   int
+	// forgotten is the last frame to have left the ring. Beheaded counts the
+	// groups that were chosen after their first frames had, and firstBeheaded is one.
+	forgotten, beheaded, firstBeheaded int
 	// transfers gives the group of a recent RMPP transfer, for its ACKs.
-	transfers [256]struct{ first, group int }
+	transfers [lookBack]struct{ first, group int }
 	chosen    map[int]bool
 	arrows    []*arrow
 	byNumber  map[int]*arrow
+	// judged is how many of the first arrows wait for nothing.
+	judged int
 	// IsCut is true if the diagram had no room for all that was selected.
 	IsCut bool
 }
@@ -58,6 +63,20 @@ func NewFlow(options Options, mermaid bool) *Flow {
 	v.tracker = newTracker(options, v.transaction)
 	v.seen = v.frame
 	return v
+}
+
+// Take implements [View]. A full diagram of a file reads on until it knows the outcomes of its requests.
+func (v *Flow) Take(f *render.Frame) error {
+	if err := v.tracker.Take(f); err != nil || !v.IsCut {
+		return err
+	}
+	for v.judged < len(v.arrows) && v.waiting.get(v.arrows[v.judged].frame.Number) == nil {
+		v.judged++
+	}
+	if v.judged == len(v.arrows) || v.Live || v.Piped {
+		return ErrEnough
+	}
+	return nil
 }
 
 func (v *Flow) groupOf(f *render.Frame, connection int) int {
@@ -73,26 +92,33 @@ func (v *Flow) groupOf(f *render.Frame, connection int) int {
 }
 
 func (v *Flow) frame(f *render.Frame, from, to *peer, _ bool, connection int) error {
+	if v.IsCut {
+		return nil
+	}
 	group := v.groupOf(f, connection)
 	if (v.match == nil || v.match(f.Frame)) && !v.chosen[group] {
 		v.chosen[group] = true
+		if group <= v.forgotten {
+			v.beheaded++
+			v.firstBeheaded = cmp.Or(v.firstBeheaded, group)
+		}
 		for i := range v.recent {
 			if a := &v.recent[(v.next+i)%len(v.recent)]; a.group == group {
-				if err := v.add(a); err != nil {
-					return err
-				}
+				v.add(a)
 			}
 		}
 	}
 	if v.chosen[group] {
 		var a arrow
 		a.set(f, from, to, group)
-		return v.add(&a)
+		v.add(&a)
+		return nil
 	}
 	if len(v.recent) < lookBack {
 		v.recent = append(v.recent, arrow{})
 		v.next = len(v.recent) - 1
 	}
+	v.forgotten = v.recent[v.next].frame.captured.Number
 	v.recent[v.next].set(f, from, to, group)
 	v.next = (v.next + 1) % len(v.recent)
 	return nil
@@ -110,24 +136,20 @@ func (a *arrow) set(f *render.Frame, from, to *peer, group int) {
 	a.frame.keep(f)
 }
 
-func (v *Flow) add(seen *arrow) error {
+func (v *Flow) add(seen *arrow) {
 	if len(v.arrows) == v.Limit {
 		v.IsCut = true
-		return ErrEnough
+		return
 	}
 	a := new(arrow)
 	a.set(&seen.frame.Frame, seen.from, seen.to, seen.group)
 	a.records = seen.records
 	v.arrows, v.byNumber[a.frame.Number] = append(v.arrows, a), a
-	return nil
 }
 
-// Abandon implements [View]. A diagram shows the segments that came, and no more.
-func (*Flow) Abandon(*capture.Frame) error { return nil }
-
 func (v *Flow) transaction(t *transaction) error {
-	if a := v.byNumber[t.request.Number]; a != nil {
-		a.isUnanswered = t.outcome == unanswered
+	if a := v.byNumber[t.request.Number]; a != nil && t.isOfNewRequest() {
+		a.outcome = t.outcome
 	}
 	return nil
 }
@@ -190,8 +212,14 @@ func (a *arrow) details(p *render.Printer) string {
 	if f.Retry != 0 {
 		parts = append(parts, fmt.Sprintf("retry of %d", f.Retry))
 	}
-	if a.isUnanswered {
+	switch a.outcome {
+	case unanswered:
 		parts = append(parts, "no answer")
+	case cutOff:
+		parts = append(parts, "no answer before the capture ends")
+	case notJudged:
+		parts = append(parts, "not judged")
+	default:
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
@@ -244,7 +272,7 @@ func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
 	p.Line(render.Plainf("%*s", margin, ""), render.Plain(strings.TrimRight(heading.String(), " ")).As(render.Strong))
 	for i, a := range arrows {
 		style := render.Normal
-		if a.isUnanswered || isRefusal(a.frame.MAD) {
+		if a.outcome == unanswered || isRefusal(a.frame.MAD) {
 			style = render.Bad
 		}
 		spans := []render.Span{render.Plainf("%*s", margin, stamps[i]).As(render.Faint), render.Plain(a.draw(peers, width))}
@@ -282,7 +310,7 @@ func (v *Flow) printMermaid(p *render.Printer) {
 	}
 	for _, a := range v.arrows {
 		line := "->>"
-		if a.isUnanswered {
+		if a.outcome == unanswered {
 			line = "-x"
 		} else if a.frame.IsResponse() {
 			line = "-->>"

@@ -95,6 +95,8 @@ type peers struct {
 	origins map[string]*origin
 	latest  *origin
 	routes  int
+	// withoutOrigin counts the frames from ports past maxOrigins.
+	withoutOrigin int
 }
 
 // origin is a port from which directed routes start. From another, the same route leads elsewhere.
@@ -124,6 +126,9 @@ func (ps *peers) ends(f *render.Frame, port string) (from, to *peer) {
 	}
 	if ps.latest == nil || port != ps.latest.port {
 		ps.latest = ps.originAt(port)
+	}
+	if port != ps.latest.port {
+		ps.withoutOrigin++
 	}
 	if f.MAD.IsResponse() {
 		return ps.routeEnd(f), ps.routeStart(&f.Dst)

@@ -128,6 +128,22 @@ func transactions(o Options) View { return NewTransactions(o) }
 func flow(o Options) View         { return NewFlow(o, false) }
 func mermaid(o Options) View      { return NewFlow(o, true) }
 
+// feed runs a pipeline into a view.
+func feed(view View, p listen.Pipeline) error {
+	var errs []error
+	p.Abandoned = func(f *capture.Frame) { errs = append(errs, view.Abandon(f)) }
+	p.Settled = func(request int, how capture.Outcome) {
+		if err := view.Settle(request, how); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	err := p.Run(context.Background(), listen.ConsumerFunc(view.Take))
+	if errors.Is(err, ErrEnough) {
+		return nil
+	}
+	return errors.Join(append(errs, err)...)
+}
+
 func run(t testing.TB, source capture.Source, w io.Writer, format render.Format, newView viewMaker, expression string) {
 	t.Helper()
 	directory := names.New(nil)
@@ -141,8 +157,8 @@ func run(t testing.TB, source capture.Source, w io.Writer, format render.Format,
 		options.Match = f.Match
 	}
 	view := newView(options)
-	p := listen.Pipeline{Source: source, Names: directory, Abandoned: func(f *capture.Frame) { _ = view.Abandon(f) }}
-	if err := p.Run(context.Background(), listen.ConsumerFunc(view.Take)); err != nil && !errors.Is(err, ErrEnough) {
+	defer view.Close()
+	if err := feed(view, listen.Pipeline{Source: source, Names: directory}); err != nil {
 		t.Fatal(err)
 	}
 	if err := errors.Join(view.Finish(), output.Flush()); err != nil {

@@ -15,17 +15,23 @@ const (
 )
 
 // counts is what a row of statistics counts.
-type counts struct{ mads, requests, refused, retries, unanswered int }
+type counts struct{ mads, requests, refused, retries, unanswered, cutOff, notJudged int }
 
 func (c *counts) add(t *transaction) {
-	if t.outcome != unasked && t.outcome != oneWay {
+	if t.isOfNewRequest() {
 		c.requests++
 	}
 	if t.isRefused() {
 		c.refused++
 	}
-	if t.outcome == unanswered {
+	switch t.outcome {
+	case unanswered:
 		c.unanswered++
+	case cutOff:
+		c.cutOff++
+	case notJudged:
+		c.notJudged++
+	default:
 	}
 	c.retries += t.retries
 }
@@ -67,16 +73,16 @@ type classStatus struct {
 // Stats counts MADs and transactions by class, attribute, peer and status.
 type Stats struct {
 	*tracker
-	total      timed
-	classes    [256]*timed
-	topics     map[topic]*timed
-	otherTopic timed
-	byPeer     perPeer[peerCounts]
-	talks      int
-	statuses   map[classStatus]int
-	timeline   timeline
-	cutOff     int
-	first, end time.Time
+	total         timed
+	classes       [256]*timed
+	topics        map[topic]*timed
+	otherTopic    timed
+	byPeer        perPeer[peerCounts]
+	talks         int
+	statuses      map[classStatus]int
+	timeline      timeline
+	otherStatuses int
+	first, end    time.Time
 	// latest remembers a topic, since a response follows its request.
 	latest      topic
 	latestTimed *timed
@@ -144,9 +150,7 @@ func (v *Stats) frame(f *render.Frame, from, to *peer, selected bool, _ int) err
 
 func (v *Stats) transaction(t *transaction) error {
 	about := v.topic(t.first())
-	if v.total.add(t); t.outcome == cutOff {
-		v.cutOff++
-	}
+	v.total.add(t)
 	v.class(t.class()).add(t)
 	about.add(t)
 	answerer := v.byPeer.of(t.answerer)
@@ -160,6 +164,8 @@ func (v *Stats) transaction(t *transaction) error {
 		}
 		if len(v.statuses) < maxStatuses || v.statuses[status] > 0 {
 			v.statuses[status]++
+		} else {
+			v.otherStatuses++
 		}
 	}
 	if t.outcome != unasked && t.outcome != oneWay {

@@ -40,8 +40,11 @@ func (v *Stats) headline(p *render.Printer) {
 	}
 	p.Line(render.Plain(render.Count(t.mads, "MAD")).As(render.Strong), render.Plainf("%s: %s", over, list(nonZero([]string{render.Count(t.requests, "request")},
 		tally{t.refused, "refused"}, tally{t.unanswered, "unanswered"}, tally{t.retries, plural(t.retries, "retry", "retries")}))))
-	if v.cutOff > 0 {
-		p.Linef("the capture ends too soon to judge %s", render.Count(v.cutOff, "request"))
+	if t.cutOff > 0 {
+		p.Linef("the capture ends too soon to judge %s", render.Count(t.cutOff, "request"))
+	}
+	if t.notJudged > 0 {
+		p.Line(render.Plainf("not judged: %s", render.Count(t.notJudged, "request")).As(render.Warning))
 	}
 	if t.count > 0 {
 		p.Linef("latency: median %s, 90%% within %s, 99%% within %s, slowest %s", render.Duration(t.percentile(50)),
@@ -129,7 +132,11 @@ func (v *Stats) statusTable(e *emitter) {
 	rows := slices.SortedFunc(maps.Keys(v.statuses), func(a, b classStatus) int {
 		return cmp.Or(v.statuses[b]-v.statuses[a], cmp.Compare(a.class, b.class), cmp.Compare(a.status, b.status))
 	})
-	v.table(e, []string{"STATUS", "RESPONSES"}, len(rows), func(i int) (statRow, []render.Span) {
+	v.table(e, []string{"STATUS", "RESPONSES"}, len(rows)+min(v.otherStatuses, 1), func(i int) (statRow, []render.Span) {
+		if i == len(rows) {
+			return statRow{by: "status", key: "others", counts: counts{mads: v.otherStatuses}},
+				[]render.Span{render.Plain("others"), number(v.otherStatuses)}
+		}
 		r, words := rows[i], "ok"
 		if r.status != 0 {
 			words = r.class.String() + " " + statusWords(r.status, r.class)
@@ -200,5 +207,6 @@ func (r statRow) Data() render.Object {
 		key("p50_us", when(l.count > 0, microseconds(l.percentile(50)))), key("p90_us", when(l.count > 0, microseconds(l.percentile(90)))),
 		key("p99_us", when(l.count > 0, microseconds(l.percentile(99)))), key("max_us", when(l.count > 0 || r.slowest > 0, microseconds(max(l.most, r.slowest)))),
 		key("start", when(!r.start.IsZero(), timestamp(r.start))), key("seconds", when(!r.start.IsZero(), render.Float(float64(r.span)/1e9))),
+		key("cut_off", when(hasRequests, render.Int(r.cutOff))), key("not_judged", when(hasRequests, render.Int(r.notJudged))),
 	}
 }

@@ -1,8 +1,8 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
-	"hash/crc32"
 	"time"
 
 	"madsh/capture"
@@ -10,14 +10,6 @@ import (
 	"madsh/internal/cm"
 	"madsh/internal/names"
 	"madsh/internal/render"
-)
-
-const (
-	// maxWaiting is how many requests wait for an answer, as in [capture.Stream].
-	maxWaiting = 16384
-	// filePatience and livePatience are how long silence takes to mean no answer.
-	filePatience = time.Minute
-	livePatience = 5 * time.Second
 )
 
 // Options is what every view needs.
@@ -47,37 +39,46 @@ type View interface {
 	Take(*render.Frame) error
 	// Abandon is given the last segment of a transfer that will not finish, after Take was.
 	Abandon(*capture.Frame) error
-	// Wait says that time has passed with no frame.
-	Wait(time.Duration) error
+	// Settle is given what [capture.Options.Settled] is.
+	Settle(request int, how capture.Outcome) error
 	// Finish emits what is left, at the capture's end.
 	Finish() error
+	// Gaps says, after Finish, what the view's own limits have left out of its results.
+	Gaps() error
+	// Close frees the view's temporary files.
+	Close()
 }
 
-// tracker gathers frames into transactions, by the pairing that a stream has done.
+// tracker gathers frames into transactions, by the pairing that a stream has done. It judges no request itself.
 type tracker struct {
 	Options
 	// done is given each selected transaction as it ends. It may keep no part of it.
 	done func(*transaction) error
 	// seen, if not nil, is given each frame first.
 	seen func(f *render.Frame, from, to *peer, selected bool, connection int) error
+	// asked, if not nil, is given each transaction that starts to wait, and dropped each that ends unselected.
+	asked, dropped func(*transaction)
 
+	packer      packer
 	peers       *peers
 	connections connections
 	waiting     waitingRoom
 	spares      spares
-	start, now  time.Time
+	start       time.Time
 	style       *render.FrameStyle
-	slowest     [256]time.Duration
 }
 
 func newTracker(options Options, done func(*transaction) error) *tracker {
-	return &tracker{Options: options, done: done, peers: newPeers()}
+	tr := &tracker{Options: options, done: done, peers: newPeers()}
+	tr.waiting = newWaitingRoom(&tr.packer, &tr.spares)
+	return tr
 }
 
 func (tr *tracker) Take(f *render.Frame) error {
 	from, to := tr.ends(f)
 	selected := tr.Match == nil || tr.Match(f.Frame)
-	if tr.now, tr.style = f.Time, f.Style; tr.start.IsZero() {
+	tr.style = f.Style
+	if tr.start.IsZero() {
 		tr.start = f.Time
 	}
 	connection := tr.connections.of(f, from, to)
@@ -105,7 +106,7 @@ func (tr *tracker) Take(f *render.Frame) error {
 	if err != nil {
 		return err
 	}
-	return tr.expire()
+	return tr.waiting.queue.Err()
 }
 
 // ends takes a response to be where its request was, since an analyser has a port for each direction.
@@ -127,10 +128,16 @@ func (tr *tracker) Abandon(last *capture.Frame) error {
 	return tr.answer(f, from, to, tr.Match == nil || tr.Match(f.Frame), 0)
 }
 
-func (tr *tracker) Wait(d time.Duration) error {
-	tr.now = tr.now.Add(d)
-	return tr.expire()
+func (tr *tracker) Settle(request int, how capture.Outcome) error {
+	t := tr.waiting.get(request)
+	if t == nil {
+		return tr.waiting.queue.Err()
+	}
+	tr.waiting.remove(t)
+	return tr.end(t, outcomeOf[how])
 }
+
+func (tr *tracker) Close() { tr.waiting.queue.Close() }
 
 func (tr *tracker) begin(asker, answerer *peer, selected bool, connection int) *transaction {
 	t := tr.spares.take()
@@ -142,45 +149,36 @@ func (tr *tracker) begin(asker, answerer *peer, selected bool, connection int) *
 }
 
 func (tr *tracker) ask(f *render.Frame, from, to *peer, selected bool, connection int) error {
-	var t *transaction
-	if f.Retry != 0 || f.MAD.RMPP().Segment > 1 {
-		if t = tr.waiting.get(max(f.Retry, f.Transfer)); t == nil {
-			t = tr.waiting.get(f.Retry)
-		}
-		if t == nil && (f.Retry == 0 || f.IsResponse()) {
-			return nil // more of a request that has been dealt with
-		}
-	}
-	if t != nil {
-		t.retries, t.selected = max(t.retries, f.Retries), t.selected || selected
-		tr.waiting.touch(t)
-	} else {
-		if tr.waiting.count >= maxWaiting {
-			if err := tr.giveUp(tr.waiting.byAge.Oldest(), true); err != nil {
-				return err
-			}
-		}
-		t = tr.begin(from, to, selected, connection)
+	isLaterSegment := f.Transfer != 0 && f.Transfer != f.Number
+	if f.Retry == 0 && !isLaterSegment {
+		t := tr.begin(from, to, selected, connection)
 		t.keepRequest(f)
-		// The stream's answer will name the first sending, though the wait for that one is over.
-		if f.Retry != 0 {
-			t.request.Number, t.retries = f.Retry, f.Retries
-		}
-		if earlier := tr.waiting.get(t.request.Number); earlier != nil {
-			if err := tr.giveUp(earlier, true); err != nil {
-				return err
-			}
+		t.lastSent = f.Time
+		if tr.asked != nil {
+			tr.asked(t)
 		}
 		tr.waiting.add(t)
+		return nil
 	}
-	t.lastSent, t.heard, t.isOverdue = f.Time, tr.now, f.Unanswered && !f.CutOff
-	return nil
+	if t := tr.waiting.get(cmp.Or(f.Retry, f.Transfer)); t != nil {
+		t.retries = max(t.retries, f.Retries)
+		t.selected = t.selected || selected
+		t.lastSent = f.Time
+		return nil
+	}
+	if f.Retry == 0 {
+		return nil
+	}
+	t := tr.begin(from, to, selected, connection)
+	t.request = f
+	t.retries = 1
+	return tr.end(t, repeated)
 }
 
 func (tr *tracker) answer(f *render.Frame, from, to *peer, selected bool, connection int) error {
 	t := tr.waiting.get(f.Request)
 	if t == nil {
-		if f.Message == nil || f.Duplicate || f.Retry != 0 {
+		if f.Message == nil || f.Duplicate || f.Retry != 0 || f.Request != 0 && cm.Is(f.MAD, cm.MRA) {
 			return nil
 		}
 		return tr.answerAlone(f, tr.begin(to, from, selected, connection))
@@ -188,24 +186,16 @@ func (tr *tracker) answer(f *render.Frame, from, to *peer, selected bool, connec
 	t.selected, t.isSnapped = t.selected || selected, t.isSnapped || errors.Is(f.Err, capture.ErrSnapped)
 	if !t.isAnswering {
 		t.isAnswering, t.delay = true, f.Time.Sub(t.lastSent)
-		tr.slowest[f.MAD.Class()] = max(tr.slowest[f.MAD.Class()], t.delay)
 	}
 	if t.answerer == tr.peers.unknown {
 		t.answerer = from
 	}
-	t.sawLast = t.sawLast || f.MAD.RMPP().Last
-	switch {
-	case f.Message == nil || cm.Is(f.MAD, cm.MRA):
-	case f.CutOff && f.Err != nil && !t.sawLast && len(f.Message) < 64<<10:
-		// Whether the capture's end is an excuse depends on how long after this it comes.
-		t.keepResponse(f)
-	default:
-		t.response = f
-		tr.waiting.remove(t)
-		return tr.end(t, answered)
+	if f.Message == nil || cm.Is(f.MAD, cm.MRA) {
+		return nil
 	}
-	tr.hear(t)
-	return nil
+	t.response = f
+	tr.waiting.remove(t)
+	return tr.end(t, answered)
 }
 
 // answerAlone ends a transaction whose request is not waiting: it was never seen, or given up.
@@ -220,88 +210,32 @@ func (tr *tracker) answerAlone(f *render.Frame, t *transaction) error {
 	if t.request.Attribute = f.Attribute; f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {
 		t.request.Attribute = decode.Builtin().Of(f.Asked)
 	}
-	t.retries, t.delay = f.Retries, f.Latency
-	return tr.end(t, answered)
+	t.delay = f.Latency
+	return tr.end(t, late)
 }
 
 func (tr *tracker) end(t *transaction, how outcome) (err error) {
-	if t.outcome = how; t.selected {
+	t.outcome = how
+	if t.selected {
 		err = tr.done(t)
+	} else if tr.dropped != nil {
+		tr.dropped(t)
 	}
 	tr.spares.give(t)
 	return err
 }
 
-// giveUp ends a transaction that is still waiting.
-func (tr *tracker) giveUp(t *transaction, isFault bool) error {
-	tr.waiting.remove(t)
-	switch {
-	case t.response.Number != 0:
-		t.response.CutOff = !isFault
-		return tr.end(t, answered)
-	case isFault:
-		return tr.end(t, unanswered)
-	}
-	return tr.end(t, cutOff)
-}
-
-func (tr *tracker) expire() error {
-	patience := filePatience
-	if tr.Live {
-		patience = livePatience
-	}
-	for t := tr.waiting.byAge.Oldest(); t != nil && tr.now.Sub(t.heard) > patience; t = tr.waiting.byAge.Oldest() {
-		// A table that stalls is the stream's to give up, with its records, and an MRA asks for time.
-		if t.isAnswering && t.response.Number == 0 && tr.now.Sub(t.lastSent) < 3*filePatience {
-			tr.hear(t)
-		} else if err := tr.giveUp(t, true); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Finish gives up on the requests that still wait. Silence means something
-// after a retry, or once it is far longer than any answer has taken.
+// Finish ends the transactions that the stream has not, because it was not read to its end.
 func (tr *tracker) Finish() error {
-	tr.markRepeated()
-	for t := tr.waiting.byAge.Oldest(); t != nil; t = tr.waiting.byAge.Oldest() {
-		grace := time.Second
-		if slowest := tr.slowest[t.class()]; t.isAnswering {
-			grace = livePatience
-		} else if slowest > 0 && t.class() != decode.ClassCM {
-			grace = max(100*time.Millisecond, min(10*slowest, slowest+time.Second))
+	for t := tr.waiting.first(); t != nil; t = tr.waiting.first() {
+		tr.waiting.remove(t)
+		how := cutOff
+		if known := t.request.Outcome(); known != capture.Answered {
+			how = outcomeOf[known]
 		}
-		isFault := tr.now.Sub(t.heard) >= grace || !t.isAnswering && (t.retries > 0 || t.isOverdue)
-		if err := tr.giveUp(t, isFault && (!t.isAnswering || t.response.Number != 0)); err != nil {
+		if err := tr.end(t, how); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// markRepeated finds the requests that were tried again under new TIDs, which shows that their sender had timed out.
-func (tr *tracker) markRepeated() {
-	const tries, attributeOffset = 3, 16
-	type question struct {
-		asker, answerer *peer
-		class           decode.Class
-		content         uint32
-	}
-	questionOf := func(t *transaction) question {
-		return question{t.asker, t.answerer, t.class(), crc32.ChecksumIEEE(t.request.MAD[attributeOffset:])}
-	}
-	sent := map[question]int{}
-	for t := range tr.waiting.byAge.All() {
-		sent[questionOf(t)]++
-	}
-	for t := range tr.waiting.byAge.All() {
-		t.isOverdue = t.isOverdue || len(t.request.MAD) >= decode.Size && sent[questionOf(t)] >= tries
-	}
-}
-
-// hear restarts the wait for a transaction.
-func (tr *tracker) hear(t *transaction) {
-	t.heard = tr.now
-	tr.waiting.touch(t)
+	return tr.waiting.queue.Err()
 }

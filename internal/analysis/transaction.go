@@ -8,6 +8,7 @@ import (
 	"madsh/internal/agelist"
 	"madsh/internal/cm"
 	"madsh/internal/render"
+	"madsh/internal/spill"
 	"madsh/pcap"
 )
 
@@ -17,10 +18,18 @@ type outcome uint8
 const (
 	answered outcome = iota
 	unanswered
-	cutOff  // the capture ends too soon to tell
-	unasked // a response whose request is not in the capture
-	oneWay  // a message that has no answer
+	cutOff    // the capture ends too soon to tell
+	unasked   // a response whose request is not in the capture
+	oneWay    // a message that has no answer
+	notJudged // given up at a limit
+	late      // an answer to a request whose transaction had ended
+	repeated  // another sending of such a request
 )
+
+// outcomeOf gives the stream's judgement of a request in the terms of transactions.
+var outcomeOf = [...]outcome{
+	capture.Answered: answered, capture.Unanswered: unanswered, capture.CutOff: cutOff, capture.NotJudged: notJudged,
+}
 
 // transaction is a request, its repetitions, and its response.
 type transaction struct {
@@ -40,11 +49,10 @@ type transaction struct {
 	isSnapped bool
 
 	// What the tracker needs while it waits.
-	heard       time.Time
 	isAnswering bool // a table's first segment, or an MRA, has come
-	sawLast     bool
-	isOverdue   bool // the stream, or its sender, has given up on it
-	age         agelist.Place[transaction]
+	// turn is its place among the results, if they are in the order of the requests.
+	turn spill.Ticket
+	age  agelist.Place[transaction]
 
 	// The frames point here when they must outlast the source's. These are kept from one use of the transaction to the next.
 	keptRequest, keptResponse *keptFrame
@@ -77,7 +85,14 @@ func (t *transaction) first() *render.Frame {
 
 func (t *transaction) class() decode.Class { return t.first().MAD.Class() }
 
-func (t *transaction) hasLatency() bool { return t.outcome == answered && !t.response.Time.IsZero() }
+// isOfNewRequest is true of exactly one transaction for each request.
+func (t *transaction) isOfNewRequest() bool {
+	return t.outcome == answered || t.outcome == unanswered || t.outcome == cutOff || t.outcome == notJudged
+}
+
+func (t *transaction) hasLatency() bool {
+	return (t.outcome == answered || t.outcome == late) && !t.response.Time.IsZero()
+}
 
 func (t *transaction) latency() time.Duration { return max(t.response.Latency, 0) }
 

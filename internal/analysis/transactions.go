@@ -1,16 +1,16 @@
 package analysis
 
 import (
-	"container/heap"
+	"errors"
 	"strings"
 
 	"madsh/internal/render"
+	"madsh/internal/spill"
 )
 
 const (
-	// maxQueued transactions, of maxQueuedBytes together, wait their turn behind one that has no answer yet.
-	maxQueued      = 4096
-	maxQueuedBytes = 8 << 20
+	// maxQueuedBytes of transactions wait their turn behind one that has not ended.
+	maxQueuedBytes = 4 << 30
 	// shownRecords and listedRecords are how many of a table's records text and JSON give.
 	shownRecords  = 8
 	listedRecords = 1000
@@ -19,15 +19,14 @@ const (
 // Transactions puts each request beside its response.
 type Transactions struct {
 	*tracker
-	words       *render.Printer
-	queue       byFirstFrame
-	queuedBytes int
-	// queued has the memory of those that have left the queue.
-	queued spares
-	// asked is the numbers of requests in order, from the oldest that may still wait.
-	asked []int
+	words *render.Printer
+	// turns has a record for each transaction in order, which is empty until that has ended.
+	turns spill.Queue
+	// overtaken is how many have lost their turns.
+	overtaken int
 
-	count, failed, unanswered, retries int
+	count, failed, retries int
+	byOutcome              [repeated]int
 	// path is the LIDs of the last path that the SA gave.
 	path [2]uint64
 }
@@ -37,69 +36,80 @@ type Transactions struct {
 func NewTransactions(options Options) *Transactions {
 	v := &Transactions{words: &render.Printer{Names: options.Names}}
 	v.tracker = newTracker(options, v.add)
+	if !v.Live && !v.Piped {
+		v.asked = func(t *transaction) { t.turn = v.turns.Push(nil) }
+		v.dropped = v.forgoTurn
+	}
 	return v
 }
 
 // Take implements [View].
 func (v *Transactions) Take(f *render.Frame) error {
-	if err := v.tracker.Take(f); err != nil || v.Live || v.Piped {
+	if err := v.tracker.Take(f); err != nil {
 		return err
 	}
-	if v.waiting.get(f.Number) != nil {
-		v.asked = append(v.asked, f.Number)
-	}
-	for v.dropAnswered(); len(v.queue) > 0 && v.isNext(v.queue[0]); {
-		if err := v.emitNext(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return v.emitEnded()
 }
 
-// isNext reports whether no request before a transaction still waits.
-func (v *Transactions) isNext(t *transaction) bool {
-	v.dropAnswered()
-	return len(v.asked) == 0 || t.first().Number < v.asked[0]
+// Close implements [View].
+func (v *Transactions) Close() {
+	v.tracker.Close()
+	v.turns.Close()
 }
 
-func (v *Transactions) dropAnswered() {
-	for len(v.asked) > 0 && (v.waiting.get(v.asked[0]) == nil || len(v.asked) > 4*maxWaiting) {
-		v.asked = v.asked[1:]
+func (v *Transactions) forgoTurn(t *transaction) {
+	if v.turns.Has(t.turn) {
+		v.turns.Remove(t.turn)
 	}
 }
 
 func (v *Transactions) add(t *transaction) error {
-	if v.Live || v.Piped || len(v.queue) == 0 && v.isNext(t) {
-		return v.emit(t)
-	}
-	t = t.copyTo(v.queued.take())
-	heap.Push(&v.queue, t)
-	for v.queuedBytes += keptBytes(t); len(v.queue) > maxQueued || v.queuedBytes > maxQueuedBytes; {
-		if err := v.emitNext(); err != nil {
+	switch {
+	case t.outcome == repeated:
+		v.retries += t.retries
+	case t.turn == v.turns.First():
+		v.forgoTurn(t)
+		if err := v.emit(t); err != nil {
 			return err
 		}
+		return v.emitEnded()
+	case t.turn == 0:
+		v.turns.Push(v.packer.pack(t))
+	case v.turns.Has(t.turn):
+		v.turns.Replace(t.turn, v.packer.pack(t))
+	default:
+		v.overtaken++
+		return v.emit(t)
 	}
 	return nil
 }
 
-func (v *Transactions) emitNext() error {
-	t, _ := heap.Pop(&v.queue).(*transaction)
-	v.queuedBytes -= keptBytes(t)
-	defer v.queued.give(t)
-	return v.emit(t)
+// emitEnded emits the transactions that have ended, up to the first that has not.
+func (v *Transactions) emitEnded() error {
+	for turn := v.turns.First(); turn != 0; turn = v.turns.First() {
+		t := v.packer.read(&v.turns, turn)
+		if t == nil && v.turns.Size() <= maxQueuedBytes {
+			break
+		}
+		v.turns.Remove(turn)
+		if t == nil {
+			continue
+		}
+		if err := v.emit(t); err != nil {
+			return err
+		}
+	}
+	return v.turns.Err()
 }
-
-func keptBytes(t *transaction) int { return len(t.request.Message) + len(t.response.Message) }
 
 func (v *Transactions) emit(t *transaction) error {
 	if v.Limit > 0 && v.count == v.Limit {
 		return ErrEnough
 	}
 	v.count, v.retries = v.count+1, v.retries+t.retries
+	v.byOutcome[t.outcome]++
 	if t.isRefused() {
 		v.failed++
-	} else if t.outcome == unanswered {
-		v.unanswered++
 	} else if k := known(); t.response.Attribute == k.path.Attribute && t.response.Message != nil {
 		if records := k.path.Records(t.response.Message); records.Len() > 0 {
 			v.path = [2]uint64{records.At(0).Uint(k.path.slid), records.At(0).Uint(k.path.dlid)}
@@ -118,36 +128,20 @@ func (v *Transactions) emit(t *transaction) error {
 // Finish emits the rest, and a total.
 func (v *Transactions) Finish() error {
 	err := v.tracker.Finish()
-	for err == nil && len(v.queue) > 0 {
-		err = v.emitNext()
+	if err == nil {
+		err = v.emitEnded()
 	}
-	if err != nil && err != ErrEnough { //nolint:errorlint // emit returns it bare
+	if err != nil && !errors.Is(err, ErrEnough) {
 		return err
 	}
 	return v.Sink.Emit(render.Note(func(p *render.Printer) {
 		p.Gap()
 		p.Linef("%s", strings.Join(nonZero([]string{render.Count(v.count, "transaction")},
-			tally{v.failed, "refused"}, tally{v.unanswered, "unanswered"}, tally{v.retries, plural(v.retries, "retry", "retries")}), ", "))
+			tally{v.failed, "refused"}, tally{v.byOutcome[unanswered], "unanswered"},
+			tally{v.byOutcome[notJudged], "not judged"}, tally{v.byOutcome[cutOff], "cut off"},
+			tally{v.retries, plural(v.retries, "retry", "retries")}), ", "))
 		if v.path[0] != 0 && v.path[1] != 0 {
 			p.Line(render.Plainf("On the fabric, `path %d %d` says whether both ends could do more, and which hop limits them.", v.path[0], v.path[1]).As(render.Faint))
 		}
 	}))
-}
-
-type byFirstFrame []*transaction
-
-func (q byFirstFrame) Len() int           { return len(q) }
-func (q byFirstFrame) Less(i, j int) bool { return q[i].first().Number < q[j].first().Number }
-func (q byFirstFrame) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-
-func (q *byFirstFrame) Push(x any) {
-	t, _ := x.(*transaction)
-	*q = append(*q, t)
-}
-
-func (q *byFirstFrame) Pop() any {
-	last := len(*q) - 1
-	t := (*q)[last]
-	(*q)[last], *q = nil, (*q)[:last]
-	return t
 }

@@ -126,19 +126,38 @@ func TestPercentilesAreWithinOnePercent(t *testing.T) {
 	}
 }
 
+// silent is a live source that has nothing more after its scene, until it is closed.
+type silent struct {
+	*scene
+	closed chan struct{}
+}
+
+func (s silent) Next(f *capture.Frame) error {
+	err := s.scene.Next(f)
+	if err != nil {
+		<-s.closed
+	}
+	return err
+}
+
 func TestLiveSilenceIsReportedWithoutAnotherFrame(t *testing.T) {
 	var out strings.Builder
 	output := render.NewOutput(&out, render.Text, false, nil)
-	view, s := NewExplain(Options{Sink: output, Live: true}), newScene()
-	s.send(hostA, sm, s.pathQuery())
-	f := &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
-	if capture.NewStream(s, capture.Options{}).Next(f.Frame) != nil || view.Take(f) != nil {
-		t.Fatal("no frame")
-	}
-	for _, want := range []int{0, 1, 1} {
-		if view.Wait(3*time.Second) != nil || output.Flush() != nil || strings.Count(out.String(), "did not answer") != want {
-			t.Errorf("want %d findings: %s", want, &out)
+	view, source := NewExplain(Options{Sink: output, Live: true}), silent{newScene(), make(chan struct{})}
+	source.send(hostA, sm, source.pathQuery())
+	settled := func(request int, how capture.Outcome) {
+		if view.Settle(request, how) != nil || output.Flush() != nil || strings.Count(out.String(), "did not answer") != 1 {
+			t.Errorf("want a finding: %s", &out)
 		}
+		close(source.closed)
+	}
+	stream := capture.NewStream(source, capture.Options{Live: true, Patience: 60 * time.Millisecond, Settled: settled})
+	f := &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
+	if stream.Next(f.Frame) != nil || view.Take(f) != nil || output.Flush() != nil || out.Len() > 0 {
+		t.Fatalf("want a frame and no finding yet: %s", &out)
+	}
+	if stream.Next(f.Frame) == nil {
+		t.Error("a second frame")
 	}
 }
 

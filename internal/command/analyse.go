@@ -122,14 +122,21 @@ func (c *Call) analyse(ctx context.Context, p *listen.Pipeline, name string) err
 		}
 	}
 	view := newView(name, options)
+	defer view.Close()
 	feed := &viewFeed{view: view, sink: c.Sink, source: p.Source}
 	p.Match, p.Limit, p.Abandoned, p.Quiet = nil, 0, feed.abandon, true
-	stop := feed.keepTime(p.Live)
+	p.Settled = feed.settle
 	err := p.Run(ctx, feed)
-	if stop(); match != nil {
+	if errors.Is(err, p.Gaps) {
+		err = nil // they are told after the results
+	}
+	if err == nil && !feed.hasEnough() {
+		err = feed.err
+	}
+	if match != nil {
 		p.Match, p.Selected = match, selected
 	}
-	if feed.hasEnough {
+	if feed.hasEnough() {
 		p.Limit = p.Selected
 	}
 	// A file that fails midway, and a pipe that is interrupted, still get their results.
@@ -138,6 +145,9 @@ func (c *Call) analyse(ctx context.Context, p *listen.Pipeline, name string) err
 	}
 	if finishErr := view.Finish(); err == nil {
 		err = finishErr
+	}
+	if gaps := errors.Join(p.Gaps, view.Gaps()); gaps != nil {
+		err = errors.Join(err, gaps)
 	}
 	return c.conclude(view, limit, err)
 }
@@ -158,6 +168,9 @@ func newView(name string, options analysis.Options) analysis.View {
 func (c *Call) conclude(view analysis.View, limit int, err error) error {
 	switch view := view.(type) {
 	case *analysis.Explain:
+		if view.CutOff > 0 && !c.ForPeople() {
+			c.Notice("the capture ends too soon to judge %s", render.Count(view.CutOff, "request"))
+		}
 		if err == nil && view.Found > 0 {
 			return ErrFault
 		}

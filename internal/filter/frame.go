@@ -34,7 +34,7 @@ func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 			func(f *frame) (uint64, bool) { return uint64(recordCount(f)), f.IsTable() }),
 		number("transfer", "the first frame of the RMPP transfer that this one is part of", kindNumber, 0,
 			func(f *frame) (uint64, bool) { return uint64(f.Transfer), f.Transfer != 0 }),
-		flag("incomplete", "a table or long message that lacks part of its data", func(f *frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) }),
+		flag("incomplete", "a table or long message that lacks part of its data", func(f *frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) && !f.NotJudged }),
 		{name: "error", about: "why the MAD could not be decoded whole", kind: kindText, some: func(s *scope, passes test) bool {
 			if s.frame.Err == nil {
 				return false
@@ -130,10 +130,14 @@ func pairingOperands() []*operand {
 			func(f *frame) (uint64, bool) { return uint64(f.Retries), f.Request != 0 || f.IsRequest() }),
 		flag("duplicate", "a response or a segment that was seen before", func(f *frame) bool { return f.Duplicate }),
 	}
-	unanswered := flag("unanswered", "a request that no frame answers", func(f *frame) bool { return f.Unanswered })
-	cutOff := flag("cutoff", "unanswered or unfinished, but so near the capture's end that nothing need be wrong", func(f *frame) bool { return f.CutOff })
-	unanswered.needsUnanswered, cutOff.needsUnanswered = true, true
-	return append(all, flag("response", "any response, whether or not its request was seen", (*frame).IsResponse), unanswered, cutOff)
+	unanswered := flag("unanswered", "a request that no frame answers, though the capture goes on long enough",
+		func(f *frame) bool { return f.Outcome() == capture.Unanswered })
+	cutOff := flag("cutoff", "a request with no answer, or an unfinished table, so near the capture's end that nothing need be wrong", func(f *frame) bool { return f.CutOff })
+	notJudged := flag("notjudged", "a request or a table that was given up at one of madsh's limits", func(f *frame) bool { return f.NotJudged })
+	unanswered.needsUnanswered = true
+	cutOff.needsUnanswered = true
+	notJudged.needsUnanswered = true
+	return append(all, flag("response", "any response, whether or not its request was seen", (*frame).IsResponse), unanswered, cutOff, notJudged)
 }
 
 func number(name, about string, k kind, digits int, read func(*frame) (uint64, bool)) *operand {

@@ -4,6 +4,7 @@
 package listen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +75,9 @@ type Pipeline struct {
 	Notice func(string)
 	// Abandoned is as in [capture.Options].
 	Abandoned func(*capture.Frame)
+	// Settled is as in [capture.Options] too.
+	Settled func(request int, how capture.Outcome)
+	Limits  capture.Limits
 	// Quiet leaves tables that are not whole to the consumer, and gives no notice of them.
 	Quiet bool
 	// Finally, if not nil, is called after the consumer's last flush.
@@ -81,6 +85,8 @@ type Pipeline struct {
 
 	// Seen and Selected count the frames of the last run.
 	Seen, Selected int
+	// Gaps says what the last run did not judge, or is nil. It is the run's error, if there was no other.
+	Gaps error
 }
 
 // IsPiped reports whether the source may keep its reader waiting, though it is not live.
@@ -101,6 +107,8 @@ type run struct {
 	flushed        time.Time
 	first, shown   time.Time
 	incomplete     int
+	// cutOff counts the requests that Match would have selected as unanswered, had the capture gone on.
+	cutOff int
 }
 
 // Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
@@ -113,16 +121,26 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	if p.Match != nil && p.Skipped == nil {
 		options.Unpaired = p.RulesOut
 	}
-	if p.Live && p.Unanswered {
+	options.Limits = p.Limits
+	options.Patience = time.Minute
+	wantsOutcomes := p.Unanswered || p.Settled != nil
+	if p.Live && wantsOutcomes {
 		options.Patience = livePatience
+	}
+	if p.Settled != nil {
+		options.Settled = r.settled
 	}
 	source := p.Source
 	if input, ok := source.(*Input); ok {
 		if source = input.Source; input.isPipe {
 			r.isPipe, options.Live, options.Idle, input.idle = true, true, r.idle, r.idle
+			options.Piped = !p.Live
+			// A filter must see a table's last segment together with its records.
+			options.HoldInSilence = p.Match != nil
 		}
 	}
 	stream := capture.NewStream(source, options)
+	defer stream.Release()
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 
@@ -138,7 +156,12 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	} else if errors.Is(err, io.EOF) || errors.Is(err, ErrEnough) {
 		err = nil
 	}
-	return r.finish(err)
+	gaps := stream.Gaps()
+	if !wantsOutcomes {
+		gaps.Late = 0 // nobody was told that they had no answer
+	}
+	p.Gaps = gapsError(gaps, options.Patience)
+	return cmp.Or(r.finish(err), p.Gaps)
 }
 
 // feed gives a consumer each selected frame as it is read.
@@ -164,6 +187,9 @@ func (r *run) finish(err error) error {
 	}
 	if r.incomplete > mostNotices && r.Notice != nil {
 		r.Notice(fmt.Sprintf("%s more tables or messages are incomplete", render.Grouped(uint64(r.incomplete-mostNotices))))
+	}
+	if r.cutOff > 0 && r.Notice != nil {
+		r.Notice(fmt.Sprintf("the capture ends too soon to judge %s, which -Y cutoff selects", render.Count(r.cutOff, "request")))
 	}
 	return err
 }
@@ -208,7 +234,17 @@ func (r *run) selects(f *capture.Frame) bool {
 		r.first = f.Time
 	}
 	r.learner.learn(f)
-	return r.Match == nil || r.Match(f)
+	if r.Match == nil || r.Match(f) {
+		return true
+	}
+	if f.Outcome() == capture.CutOff {
+		f.CutOff = false
+		if r.Match(f) {
+			r.cutOff++
+		}
+		f.CutOff = true
+	}
+	return false
 }
 
 func (r *run) skip(f *capture.Frame) error {
@@ -238,16 +274,19 @@ func (r *run) countTaken(f *capture.Frame) {
 // flushSoon shows a lone frame at once, and a burst in batches: a write for
 // each frame would be too slow to keep up with one.
 func (r *run) flushSoon() error {
-	switch {
-	case r.flushDue:
-	case time.Since(r.flushed) < liveBatch:
+	if r.flushDue || time.Since(r.flushed) < liveBatch {
+		r.flushLater()
+		return nil
+	}
+	defer func() { r.flushed = time.Now() }()
+	return r.consumer.Flush()
+}
+
+func (r *run) flushLater() {
+	if !r.flushDue {
 		r.flushDue = true
 		time.AfterFunc(liveBatch, r.idle)
-	default:
-		defer func() { r.flushed = time.Now() }()
-		return r.consumer.Flush()
 	}
-	return nil
 }
 
 func (r *run) sinceShown(now time.Time) (elapsed time.Duration) {
@@ -266,6 +305,15 @@ func (r *run) abandoned(f *capture.Frame) {
 	}
 	if r.Match == nil || r.Match(f) {
 		r.noteIncomplete(f)
+	}
+}
+
+func (r *run) settled(request int, how capture.Outcome) {
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	r.Settled(request, how)
+	if r.Live || r.isPipe {
+		r.flushLater()
 	}
 }
 

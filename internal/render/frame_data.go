@@ -76,8 +76,10 @@ func (f *Frame) transaction(w *members) {
 	w.frame("retry_of", f.Retry)
 	w.frame("redirected_by", f.Redirect)
 	w.flag("duplicate", f.Duplicate)
-	w.flag("unanswered", f.Unanswered)
+	w.flag("unanswered", f.Unanswered && !f.CutOff)
 	w.flag("cut_off", f.CutOff)
+	w.flag("not_judged", f.NotJudged)
+	w.flag("late", f.Late)
 	if h := f.MAD.RMPP(); h.Version == 1 && h.Type != 0 && int(h.Type) < len(rmppTypeNames) {
 		w.close(append(w.open("rmpp"), rmppTypeNames[h.Type]...))
 		w.number("segment", uint64(h.Segment))

@@ -139,6 +139,12 @@ func (f *Frame) notes(p *Printer) {
 	} else if f.Unanswered {
 		s.next("no answer")
 	}
+	if f.NotJudged {
+		s.next("not judged")
+	}
+	if f.Late {
+		s.next("late")
+	}
 	if s.separator == comma {
 		p.buf = append(p.buf, ']')
 	}

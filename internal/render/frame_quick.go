@@ -8,7 +8,7 @@ import (
 // lineQuickly is [Frame.line] for a [FrameWriter]. Each part has a short cut for the usual frame.
 func (f *Frame) lineQuickly(p *Printer) {
 	w := f.writeWhat(f.writeEnds(f.writeStamp(p), p), p)
-	if p.Color || f.Retry != 0 || f.Redirect != 0 || f.Duplicate || f.Unanswered || f.Err != nil {
+	if p.Color || f.Retry != 0 || f.Redirect != 0 || f.Duplicate || f.Unanswered || f.NotJudged || f.Late || f.Err != nil {
 		p.keep(w)
 		f.notes(p)
 		p.endLine()

@@ -1,0 +1,79 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/internal/render"
+)
+
+// gap is something that a view left out at one of its limits.
+type gap struct {
+	count int
+	// noun is what is counted, and why the limit that was passed.
+	noun, why string
+}
+
+func (g gap) String() string { return fmt.Sprintf("%s, %s", render.Count(g.count, g.noun), g.why) }
+
+// gapsError returns an error that names the gaps, or nil if all their counts are zero.
+func gapsError(gaps []gap) error {
+	var errs []error
+	for _, g := range gaps {
+		if g.count > 0 {
+			errs = append(errs, fmt.Errorf("not judged: %s; cut the capture into parts with `decode FILE -Y FILTER -w OUT`", g))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Gaps implements [View].
+func (tr *tracker) Gaps() error { return gapsError(tr.connectionGaps()) }
+
+func (tr *tracker) connectionGaps() []gap {
+	why := fmt.Sprintf("whose connection began before the last %s communication IDs, or before the capture", grouped(maxCommIDs))
+	return []gap{{tr.connections.untraced, "CM message", why}}
+}
+
+// Gaps implements [View]. What has no row of its own is counted in that of others.
+func (*Stats) Gaps() error { return nil }
+
+// Gaps implements [View].
+func (v *Explain) Gaps() error { return gapsError(v.gaps()) }
+
+// allGaps returns the gaps that there are, with those of the stream.
+func (v *Explain) allGaps() []gap {
+	all := append([]gap{
+		{v.notJudged, "request", "past a limit on how many may wait"},
+		{v.tablesNotJudged, "table", "past a limit on how many may be under way"},
+	}, v.gaps()...)
+	return slices.DeleteFunc(all, func(g gap) bool { return g.count == 0 })
+}
+
+func (v *Explain) gaps() []gap {
+	return append(v.connectionGaps(),
+		gap{v.uncompared, "reading", fmt.Sprintf("past the %s ports whose readings are compared", grouped(maxRemembered))},
+		gap{v.unlearnt, "record", fmt.Sprintf("past the %s multicast groups or switches that are remembered", grouped(maxLearnt))},
+		gap{v.ofOthers, "MAD", fmt.Sprintf("past the %s GIDs or routes that are told apart", grouped(maxPeers))},
+		gap{v.peers.withoutOrigin, "directed-route MAD", fmt.Sprintf("past the %s capturing ports that are told apart", grouped(maxOrigins))},
+	)
+}
+
+// Gaps implements [View].
+func (v *Flow) Gaps() error {
+	if v.beheaded > 0 {
+		return fmt.Errorf("the diagram lacks the start of %s, more than %s MADs before the one selected: draw it whole with --frame %d",
+			render.Count(v.beheaded, "exchange"), grouped(lookBack), v.firstBeheaded)
+	}
+	return nil
+}
+
+// Gaps implements [View].
+func (v *Transactions) Gaps() error {
+	if v.overtaken > 0 {
+		return errors.Join(v.tracker.Gaps(), fmt.Errorf("out of order: %s, which 4 GiB of later ones did not wait for",
+			render.Count(v.overtaken, "transaction")))
+	}
+	return v.tracker.Gaps()
+}

@@ -1,0 +1,29 @@
+package listen
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"madsh/capture"
+	"madsh/internal/render"
+)
+
+// gapsError returns an error that says what a stream did not judge, or nil.
+func gapsError(gaps capture.Gaps, patience time.Duration) error {
+	const advice = "cut the capture into parts, as editcap does"
+	var errs []error
+	if gaps.Requests > 0 {
+		errs = append(errs, fmt.Errorf("not judged: %s, since too many MADs were waiting at once; %s",
+			render.Count(gaps.Requests, "request"), advice))
+	}
+	if gaps.Transfers > 0 {
+		errs = append(errs, fmt.Errorf("not judged: %s, since too many were under way at once, or they were too long; %s",
+			render.Count(gaps.Transfers, "RMPP transfer"), advice))
+	}
+	if gaps.Late > 0 {
+		errs = append(errs, fmt.Errorf("judged too soon: %s called unanswered after %s had a late answer; "+
+			"`transactions` on a capture file waits for the file's end", render.Count(gaps.Late, "request"), patience))
+	}
+	return errors.Join(errs...)
+}
