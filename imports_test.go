@@ -16,7 +16,7 @@ import (
 // by its last name. Tests may import anything.
 var mayImport = map[string]string{
 	".":    "repl",
-	"repl": "command script render atomicfile textfile",
+	"repl": "command script render file textfile",
 
 	"decode":        "spelling stencilhook digits",
 	"umad":          "decode",
@@ -31,7 +31,7 @@ var mayImport = map[string]string{
 	"capture/internal/afpacket": "decode pcap live",
 
 	"internal/textfile":    "",
-	"internal/atomicfile":  "",
+	"internal/file":        "",
 	"internal/spelling":    "",
 	"internal/stencilhook": "",
 	"internal/agelist":     "",
@@ -57,9 +57,9 @@ var mayImport = map[string]string{
 	"internal/filter":   "decode spelling capture names render suggest stencilhook",
 	"internal/listen":   "decode pcap capture names render hexdump wallclock turns",
 	"internal/analysis": "decode pcap capture names render agelist cm",
-	"internal/export":   "decode pcap capture render atomicfile",
+	"internal/export":   "decode pcap capture render file",
 
-	"internal/command": "decode spelling pcap umad capture textfile atomicfile suggest names topology hexdump ibsim demo replay " +
+	"internal/command": "decode spelling pcap umad capture textfile file suggest names topology hexdump ibsim demo replay " +
 		"query fabric route counters render filter listen analysis export",
 	"internal/script": "decode spelling umad textfile suggest names query render command",
 

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"madsh/internal/atomicfile"
+	"madsh/internal/file"
 	"madsh/internal/render"
 )
 
@@ -41,13 +41,16 @@ func historyPath(getenv func(string) string) string {
 }
 
 // openHistory returns the file and its last lines, and trims it when it has grown to twice that.
-func openHistory(path string) (*history, []string, error) {
+func openHistory(files *file.Guard, path string) (*history, []string, error) {
 	if path == os.DevNull {
 		return nil, nil, nil
 	}
 	// Under sudo the directory may be another user's, who must not redirect root's writes.
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, nil, fmt.Errorf("%s is not a plain file", path)
+	}
+	if err := files.Check(path); err != nil {
+		return nil, nil, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, nil, err
@@ -58,18 +61,16 @@ func openHistory(path string) (*history, []string, error) {
 	}
 	kept := lines[max(0, len(lines)-historyLines):]
 	if len(lines) > 2*historyLines {
-		if err := rewrite(path, kept); err != nil {
+		// Another shell that starts at the same moment trims it as well as this one would.
+		if err := rewrite(files, path, kept); err != nil && !errors.Is(err, file.ErrBusy) {
 			return nil, kept, err
 		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	log, err := files.Append(path)
 	if err != nil {
 		return nil, kept, err
 	}
-	if err := file.Chmod(0o600); err != nil {
-		return nil, kept, errors.Join(err, file.Close())
-	}
-	return &history{file: file}, kept, nil
+	return &history{file: log}, kept, nil
 }
 
 func readTail(path string) ([]string, error) {
@@ -92,8 +93,8 @@ func readTail(path string) ([]string, error) {
 	return lines, err
 }
 
-func rewrite(path string, lines []string) error {
-	return atomicfile.WritePrivate(path, func(w io.Writer) error {
+func rewrite(files *file.Guard, path string, lines []string) error {
+	return files.Write(path, file.Options{Private: true, NoFollow: true}, func(w io.Writer) error {
 		_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 		return err
 	})

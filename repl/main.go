@@ -47,6 +47,10 @@ func Main(args []string) int {
 	if err != nil {
 		return report(err)
 	}
+	// The start-up file, which can write files, runs before the session begins.
+	if err := session.ProtectSettings(line.SessionFlags); err != nil {
+		return report(err)
+	}
 	sh := &shell{session: session, scripts: script.New(session)}
 	defer sh.watchSignals()()
 	if sh.runStartupFile() {
@@ -95,11 +99,22 @@ func (sh *shell) run(line command.Line) error {
 	case s.InShell && atTerminal:
 		return sh.interact()
 	case s.InShell:
-		return sh.runPipe()
-	case !line.Command.Verbatim && line.Command.Group != command.Defined:
-		s.Unbuffered()
+		return sh.noteEarlyEnd(sh.runPipe())
 	}
-	return sh.interruptible(func(ctx context.Context) error { return s.Print(ctx, line.Invocation) })
+	run := func(ctx context.Context) error { return s.Print(ctx, line.Invocation) }
+	if line.Command.Verbatim || line.Command.Group == command.Defined {
+		return sh.noteEarlyEnd(sh.interruptible(run))
+	}
+	s.Unbuffered()
+	return sh.interruptible(run)
+}
+
+// noteEarlyEnd passes on how a pipe or a script ended.
+func (sh *shell) noteEarlyEnd(err error) error {
+	if command.StatusOf(err) != command.StatusDone {
+		sh.session.CutShort()
+	}
+	return err
 }
 
 // runEntry runs a command, or Starlark that starts at a line of the input.

@@ -100,7 +100,7 @@ func openTerminal(sh *shell) (*terminal, error) {
 		return nil, fmt.Errorf("opening the terminal: %w", err)
 	}
 	var earlier []string
-	if t.history, earlier, err = openHistory(historyPath(session.Getenv)); err != nil {
+	if t.history, earlier, err = openHistory(&session.Files, historyPath(session.Getenv)); err != nil {
 		session.Notice("history is not kept: %v", err)
 	}
 	for _, line := range earlier {

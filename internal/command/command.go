@@ -87,6 +87,8 @@ type Arg struct {
 	Kind               Kind
 	Optional, Repeated bool
 	Choices            []string
+	// Output marks a [File] that is replaced. Any other is taken to be read, and is never written over.
+	Output bool
 }
 
 // Flag is an option of one command. Its name hides a session flag's.
@@ -100,6 +102,8 @@ type Flag struct {
 	Choices []string
 	// Bare, if set, is the value of the flag given alone; another needs "=".
 	Bare string
+	// Output is as in [Arg].
+	Output bool
 }
 
 // Usage returns the command's name and arguments, without its flags.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"madsh/internal/atomicfile"
 	"madsh/internal/counters"
 	"madsh/internal/fabric"
+	"madsh/internal/file"
 	"madsh/internal/render"
 	"madsh/internal/suggest"
 )
@@ -44,7 +44,7 @@ With --allow-write, --state clears 32-bit counters before they saturate.`,
 			{Name: "state", Kind: File, Value: "FILE", Help: "show 64-bit totals, which are kept in this file"},
 			{Name: "fabric", Help: "every port of the fabric, in place of TARGET"},
 			{Name: "sysfs", Kind: File, Value: "DIR", Bare: sysfsRoot, Help: "this host's ports, from sysfs, which needs no root"},
-			{Name: "prometheus", Kind: File, Value: "FILE", Bare: "-", Help: "Prometheus text, on stdout or replacing a file"},
+			{Name: "prometheus", Kind: File, Output: true, Value: "FILE", Bare: "-", Help: "Prometheus text, on stdout or replacing a file"},
 			{Name: "verbose", Short: "V", Help: "every counter on a line of its own, zeros too"},
 		},
 		Run: runCounters,
@@ -69,12 +69,21 @@ type counting struct {
 	found  time.Time
 	// missing says which ports that were asked for could not be found.
 	missing error
+	// metrics is the file of --prometheus, or nil.
+	metrics *file.Claim
 }
 
 func runCounters(ctx context.Context, call *Call) error {
 	c := &counting{Call: call}
 	if err := c.readArguments(); err != nil {
 		return err
+	}
+	if path := c.Text("prometheus"); c.uses("prometheus") && path != "-" {
+		var err error
+		if c.metrics, err = c.Files.Claim(path, file.Options{}); err != nil {
+			return err
+		}
+		defer c.metrics.Release()
 	}
 	if c.Given("since") {
 		var err error
@@ -240,8 +249,8 @@ func (c *counting) show(samples []counters.Sample) error {
 	}
 	if c.uses("prometheus") {
 		write := func(w io.Writer) error { return counters.WritePrometheus(w, samples, c.namer()) }
-		if path := c.Text("prometheus"); path != "-" {
-			return atomicfile.Write(path, write)
+		if c.metrics != nil {
+			return c.metrics.Write(write)
 		}
 		if err := c.Flush(); err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"madsh/internal/atomicfile"
 	"madsh/internal/fabric"
+	"madsh/internal/file"
 	"madsh/internal/render"
 	"madsh/internal/topology"
 )
@@ -27,7 +27,7 @@ with --format dot a graph for Graphviz. diff and --demo=FILE read text or JSON.
 A node that does not answer is named, the rest is kept, and the exit status is 1.`,
 		Examples: []string{"discover", "discover --format dot", "discover -o fabric.topo"},
 		Flags: []Flag{
-			{Name: "output", Short: "o", Kind: File, Value: "FILE", Help: "replace a file, whole or not at all; .dot, .json, .csv and .gz in its name count"},
+			{Name: "output", Short: "o", Kind: File, Output: true, Value: "FILE", Help: "replace a file, whole or not at all; .dot, .json, .csv and .gz in its name count"},
 			{Name: "format", Kind: Word, Value: "FORMAT", Choices: []string{"topology", "dot", "json", "csv"}, Help: "topology (the default), dot, json or csv"},
 		},
 		Run: runDiscover,
@@ -68,13 +68,20 @@ func runDiscover(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
+	var output *file.Claim
+	if path != "" {
+		if output, err = c.Files.Claim(path, file.Options{}); err != nil {
+			return err
+		}
+		defer output.Release()
+	}
 	_, found, err := c.Discover(ctx)
 	if err != nil {
 		return err
 	}
 	switch {
 	case path != "":
-		if err = atomicfile.Write(path, func(w io.Writer) error { return c.writeZipped(w, path, found, format) }); err == nil {
+		if err = output.Write(func(w io.Writer) error { return c.writeZipped(w, path, found, format) }); err == nil {
 			c.Notice("wrote %s to %s", census(found.Fabric), path)
 		}
 	case c.ForPeople():

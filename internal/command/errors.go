@@ -80,6 +80,9 @@ func (c *Call) readThresholds(t *fabric.Thresholds) error {
 	} else if !given {
 		path = diagsThresholds
 	}
+	if err := c.Files.Protect(path); err != nil {
+		return err
+	}
 	text, err := textfile.ReadFile(path, fabric.MaxThresholdFile)
 	if !given && errors.Is(err, fs.ErrNotExist) {
 		return nil

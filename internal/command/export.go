@@ -26,10 +26,10 @@ directions, port names, mixed link types, and madsh's summary as each packet's
 comment. FRAMES is a number or a range, such as 10-20. If any frame of an RMPP
 transfer is selected, all of them are written.
 
-The file has mode 0600, and appears whole or not at all. To convert, merge or
+A new file has mode 0600, and appears whole or not at all. To convert, merge or
 filter files, use decode FILE... -w OUT.`,
 		Examples: []string{"!export session.pcapng", "!export report.pcapng --anonymize", "!export query.pcap 7-8"},
-		Args:     []Arg{{Name: "FILE", Kind: File}, {Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
+		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}, {Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
 		Flags:    append(selectFlags(), captureFlags()...), Returns: One, Run: runExport,
 	}}
 }
@@ -45,7 +45,7 @@ func captureFlags() []Flag {
 
 // writeFlags let a command that prints frames write them instead.
 func writeFlags() []Flag {
-	return append([]Flag{{Name: "write", Short: "w", Kind: File, Value: "OUT", Help: "write a capture instead of printing; - is stdout"}}, captureFlags()...)
+	return append([]Flag{{Name: "write", Short: "w", Kind: File, Output: true, Value: "OUT", Help: "write a capture instead of printing; - is stdout"}}, captureFlags()...)
 }
 
 // rotateFlags go with [writeFlags] in a command whose frames never end.
@@ -78,7 +78,7 @@ func (c *Call) checkWriteFlags() error {
 
 func (c *Call) exportOptions(path string) (export.Options, error) {
 	options := export.Options{
-		Format: c.Text("format"), Stdout: c.Stdout, Inputs: c.filesInUse(),
+		Format: c.Text("format"), Stdout: c.Stdout, Files: &c.Files,
 		Scrub: c.On("scrub"), Anonymize: c.On("anonymize"), RotateCount: c.Int("rotate-count"),
 	}
 	if export.IsStdout(path) && c.StdoutIsTerminal {
@@ -103,18 +103,6 @@ func parseSize(text string) (int64, bool) {
 	n, err := strconv.ParseFloat(digits, 64)
 	n *= unit
 	return int64(n), err == nil && n >= 1e3 && n < math.MaxInt64
-}
-
-// filesInUse are those that the session or the command reads or records to.
-func (c *Call) filesInUse() []string {
-	files := append(slices.Clone(c.LoadedFiles), c.Options.Record, c.Options.NodeNameMap)
-	if c.Options.Fabric == "replay" || c.Options.Fabric == "demo" {
-		files = append(files, c.Options.Source)
-	}
-	if c.Given("write") {
-		files = append(files, c.Args...)
-	}
-	return files
 }
 
 func runExport(ctx context.Context, c *Call) error {
@@ -235,3 +223,5 @@ func (w written) sentence() string {
 	}
 	return text
 }
+
+func (c *Call) filesInUse() []string { return append([]string{c.Options.Source}, c.LoadedFiles...) }

@@ -14,6 +14,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/export"
+	"madsh/internal/file"
 	"madsh/internal/names"
 	"madsh/internal/render"
 	"madsh/internal/topology"
@@ -47,11 +48,13 @@ type Session struct {
 	RunScript func(ctx context.Context, path string, args []string, out render.Sink) error
 	last      *Results
 
+	// Files knows what the session reads, and is how it writes a file.
+	Files file.Guard
+
 	// Buffer holds the session's own MADs, and what `load` and `sniff start` put there.
 	Buffer *capture.Buffer
 	// Loaded names the capture in the buffer, for the prompt.
-	Loaded string
-	// LoadedFiles are its paths, which export must not write over.
+	Loaded      string
 	LoadedFiles []string
 	bufferOff   atomic.Bool
 	recording   recording
@@ -75,11 +78,14 @@ type Session struct {
 // NewSession opens no fabric: the first command that needs one does.
 func NewSession(env Env, options Options, commands []*Command) (*Session, error) {
 	s := &Session{Env: env, Options: options, given: options, Commands: commands, Catalog: decode.Builtin(), Buffer: capture.NewBuffer(bufferFrames)}
-	return s, s.resetNames()
+	return s, errors.Join(s.protectStart(), s.resetNames())
 }
 
 // Begin ends the start-up. The settings win over what a start-up file has set.
 func (s *Session) Begin(settings []Setting) error {
+	if err := s.ProtectSettings(settings); err != nil {
+		return err
+	}
 	options := s.Options
 	// A key may have come from a pipe, which cannot be read again.
 	settings = slices.DeleteFunc(slices.Clone(settings), func(setting Setting) bool {
@@ -124,9 +130,10 @@ func (s *Session) resetNames() error {
 // Close releases the fabric and finishes the recording. It may be called again.
 func (s *Session) Close() error {
 	// A second Ctrl-C closes the session without waiting for its command.
-	for file := range s.unfinished.Range {
-		file.(*export.Writer).Discard()
+	for w := range s.unfinished.Range {
+		w.(*export.Writer).Discard()
 	}
+	defer s.Files.Close()
 	s.pingServer.stop()
 	return errors.Join(s.closeSniffer(), s.closeFabric(), s.stopRecording())
 }
@@ -198,11 +205,9 @@ func (s *Session) Run(ctx context.Context, in Invocation, sink render.Sink) erro
 }
 
 func (s *Session) run(ctx context.Context, c *Call) error {
-	if err := c.check(); err != nil {
-		return err
-	}
 	defer s.Progress("")
-	err := c.Command.Run(s.ReportingMatches(ctx, c.Sink), c)
+	err := c.runGuarded(s.ReportingMatches(ctx, c.Sink))
+	s.recording.note(err)
 	if failure := s.recordingFailure(); failure != nil && Explain(err) == "" {
 		return failure // which an error with nothing to say would hide
 	} else if failure != nil {

@@ -89,6 +89,9 @@ func parsePlace(place Place, args []string) (Place, error) {
 
 // move opens another port or fabric, and only then lets go of the old one.
 func (s *Session) move(place Place) error {
+	if err := s.protectPlace(place); err != nil {
+		return err
+	}
 	fabric, err := s.open(place)
 	if err != nil {
 		return err
@@ -165,6 +168,9 @@ func (s *Session) change(person bool, settings []Setting) error {
 		if option := findOption(setting.Name); option.show == nil {
 			return errFixed(option)
 		}
+	}
+	if err := s.ProtectSettings(settings); err != nil {
+		return err
 	}
 	options := s.Options
 	if err := options.apply(settings); err != nil {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"madsh/decode"
+	"madsh/internal/file"
 	"madsh/internal/query"
 	"madsh/internal/render"
 	"madsh/umad"
@@ -64,10 +65,11 @@ func StatusOf(err error) int {
 		return exit.Status
 	}
 	_, badTarget := errors.AsType[query.TargetError](err)
+	_, badFile := errors.AsType[*file.RefusedError](err)
 	switch {
 	case err == nil || IsClosedPipe(err):
 		return StatusDone
-	case badTarget || errors.Is(err, umad.ErrWriteRefused):
+	case badTarget || badFile || errors.Is(err, umad.ErrWriteRefused):
 		return StatusRefused
 	}
 	return StatusFailed

@@ -17,6 +17,11 @@ const bufferFrames = 100_000
 type recording struct {
 	writer  atomic.Pointer[recorder]
 	failure atomic.Pointer[error]
+	// hasMADs, hasRun and hasRefused say whether the session has been worth recording:
+	// it has sent something, a valid command has run, one was refused as wrong.
+	hasMADs, hasRun, hasRefused atomic.Bool
+	// isCutShort says that commands were left unread, which might have named the file as an input.
+	isCutShort atomic.Bool
 }
 
 // recorder writes a capture that replays.
@@ -50,6 +55,7 @@ func (s *Session) observe(p decode.Packet) {
 		s.Buffer.Add(p)
 	}
 	if w := s.recording.writer.Load(); w != nil {
+		s.recording.hasMADs.Store(true)
 		if err := w.Packet(p); err != nil {
 			s.recording.failure.Store(new(fmt.Errorf("--record: %w", err)))
 		}
@@ -60,10 +66,7 @@ func (s *Session) startRecording() error {
 	if s.Options.Record == "" {
 		return nil
 	}
-	options := export.Options{Live: true, Stdout: s.Stdout}
-	if s.Options.Fabric == "replay" || s.Options.Fabric == "demo" && s.Options.Source != "" {
-		options.Inputs = []string{s.Options.Source}
-	}
+	options := export.Options{Live: true, Provisional: true, Stdout: s.Stdout, Files: &s.Files}
 	if s.Options.Record == "-" {
 		return Usagef("--record needs a file, because the results go to stdout")
 	}
@@ -88,9 +91,65 @@ func (s *Session) stopRecording() error {
 	if w == nil {
 		return nil
 	}
-	if err := w.close(); err != nil {
+	dropped, err := s.recording.drop(w)
+	if err == nil && !dropped {
+		err = errors.Join(s.spareReplaced(w), w.close())
+	}
+	if err != nil {
 		return fmt.Errorf("--record: %w", err)
 	}
-	s.notices(w.file.Result().Notices)
+	if !dropped {
+		s.notices(w.file.Result().Notices)
+	} else if s.recording.hasMADs.Load() {
+		s.Notice("--record: the command was refused, so %s is left as it was", s.Options.Record)
+	} else if !s.recording.hasRefused.Load() {
+		s.Notice("--record: there was nothing to record, so %s was not written", s.Options.Record)
+	}
 	return nil
+}
+
+// CutShort says that a pipe or a script has stopped at an error.
+func (s *Session) CutShort() { s.recording.isCutShort.Store(true) }
+
+func (s *Session) spareReplaced(w *recorder) error {
+	if !s.recording.isCutShort.Load() {
+		return nil
+	}
+	name, err := w.file.Spare()
+	if name != "" && err == nil {
+		s.Notice("--record: the commands stopped early, so the older %s is kept as %s", s.Options.Record, name)
+	}
+	return err
+}
+
+// note takes how a command ended.
+func (r *recording) note(err error) {
+	switch StatusOf(err) {
+	case StatusDone, StatusFault:
+		r.hasRun.Store(true)
+	case StatusFailed:
+		if r.hasMADs.Load() {
+			r.hasRun.Store(true)
+		}
+	case StatusRefused:
+		r.hasRefused.Store(true)
+	}
+}
+
+// drop discards a recording that is not worth its file, and reports whether it did.
+// A wrong command may have sent MADs, to find its target, but must not cost an older file.
+func (r *recording) drop(w *recorder) (bool, error) {
+	wasWrong := r.hasRefused.Load() && !r.hasRun.Load()
+	if r.hasMADs.Load() {
+		if wasWrong {
+			return w.file.Withdraw()
+		}
+		return false, nil
+	}
+	// Notes alone can replay a list of ports, or the failure to open one.
+	if w.HasNotes() && !wasWrong && (r.hasRun.Load() || !w.file.Replaces()) {
+		return false, nil
+	}
+	w.file.Discard()
+	return true, nil
 }

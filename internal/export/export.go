@@ -13,6 +13,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/file"
 	"madsh/internal/render"
 	"madsh/pcap"
 )
@@ -23,12 +24,16 @@ type Options struct {
 	Format string
 	// Stdout is where the path "-" leads.
 	Stdout io.Writer
-	// Inputs are the files being read, which are never written over. "-" is standard input.
+	// Files knows the session's inputs, which are never written over.
+	Files *file.Guard
+	// Inputs are guarded if there is no Files.
 	Inputs []string
 
 	// Live writes in place and flushes as it goes, so that a kill leaves a
 	// readable capture. Otherwise the file appears whole at Close, or not at all.
 	Live bool
+	// Provisional is as in [file.Options]. The file then appears with its first frame.
+	Provisional bool
 	// RotateSize starts a new, numbered file before one passes this many bytes,
 	// and RotateCount removes all but that many of the newest. They need Live.
 	RotateSize  int64
@@ -70,7 +75,7 @@ type Writer struct {
 
 var errClosed = errors.New("the capture is closed")
 
-// Create starts a capture, with mode 0600. A FIFO, a device and "-" are written as they are.
+// Create starts a capture. A new file has mode 0600. A FIFO, a device and "-" are written as they are.
 func Create(path string, options Options) (*Writer, error) {
 	out, err := openOutput(path, options)
 	if err != nil {
@@ -95,6 +100,9 @@ func (w *Writer) SetKeys(keys Keys) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.options.Keys = keys.orDefaults()
+	if w.err == nil && w.options.keepsKeys() {
+		w.err = w.out.conceal()
+	}
 }
 
 // Write adds a frame from a [capture.Stream], and with it the rest of its RMPP transfer.
@@ -262,7 +270,7 @@ type Result struct {
 func (w *Writer) Result() Result {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	r := Result{Files: append([]string(nil), w.out.files...), Removed: w.out.started - len(w.out.files), Format: "pcap", MADs: w.written, Notices: w.rewriter.notices()}
+	r := Result{Files: append([]string(nil), w.out.files...), Removed: w.out.removed, Format: "pcap", MADs: w.written, Notices: w.rewriter.notices()}
 	if w.out.format == pcap.FormatPcapng {
 		r.Format = "pcapng"
 	}

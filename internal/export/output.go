@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 
+	"madsh/internal/file"
 	"madsh/pcap"
 )
 
@@ -24,23 +24,33 @@ type output struct {
 	path    string
 	format  pcap.Format
 	zipped  bool
+	series  *file.Series // or nil
 	files   []string
-	started int // files so far
+	removed int // by rotation
 
-	sink io.Writer
-	file *os.File // the sink, unless that is standard output
-	// temporary is the file's name until it is renamed to target.
-	temporary, target string
-	zip               *gzip.Writer
-	records           *pcap.Writer
-	buffer            bytes.Buffer
-	size              int64 // of the records flushed to this file, before any zipping
-	sound             int64 // the file's length when it was last whole, or -1 if it cannot be cut back
-	count             int   // records in this file
-	hasPlaceholder    bool
+	sink  io.Writer
+	claim *file.Claim
+	file  *file.Writer // the sink, unless that is standard output
+	// isPublished says that the file has its name, or needs none.
+	isPublished    bool
+	zip            *gzip.Writer
+	records        *pcap.Writer
+	buffer         bytes.Buffer
+	size           int64 // of the records flushed to this file, before any zipping
+	sound          int64 // the file's length when it was last whole, or -1 if it cannot be cut back
+	count          int   // records in this file
+	hasPlaceholder bool
 }
 
 func openOutput(path string, options Options) (*output, error) {
+	if options.Files == nil {
+		options.Files = new(file.Guard)
+		for _, input := range options.Inputs {
+			if err := options.Files.Protect(input); err != nil {
+				return nil, err
+			}
+		}
+	}
 	o := &output{options: options, path: path}
 	if err := o.chooseFormat(); err != nil {
 		return nil, err
@@ -50,10 +60,36 @@ func openOutput(path string, options Options) (*output, error) {
 		return nil, usagef("the capture's name is empty: give a file, or - for standard output")
 	case options.RotateSize < 0 || options.RotateCount < 0 || options.RotateCount > 0 && options.RotateSize == 0:
 		return nil, usagef("keeping a number of files needs a size at which to start the next")
-	case options.RotateSize > 0 && (!options.Live || isStream(path)):
+	case options.RotateSize > 0 && (!options.Live || IsStdout(path) || file.IsStream(path)):
 		return nil, usagef("only a live capture to a regular file can rotate")
 	}
-	return o, o.open()
+	var err error
+	if options.RotateSize > 0 {
+		if o.series, err = options.Files.ClaimSeries(path, o.fileOptions()); err != nil {
+			return nil, err
+		}
+	}
+	if err := o.open(); err != nil {
+		o.abandon()
+		return nil, err
+	}
+	return o, nil
+}
+
+func (o *output) fileOptions() file.Options {
+	return file.Options{Private: true, Secret: o.options.keepsKeys(), Provisional: o.options.Provisional}
+}
+
+// keepsKeys reports whether real keys are written.
+func (o *Options) keepsKeys() bool { return o.Keys.Keep && !o.Scrub && !o.Anonymize }
+
+// conceal shuts others out of a capture that is about to be given real keys.
+func (o *output) conceal() error {
+	o.options.Keys.Keep = true
+	if o.file == nil {
+		return nil
+	}
+	return o.file.Conceal()
 }
 
 func (o *output) chooseFormat() error {
@@ -82,42 +118,19 @@ func (o *output) chooseFormat() error {
 // IsStdout reports whether a path means [Options.Stdout].
 func IsStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
 
-// isStream reports whether a path must be written as it is, and never replaced.
-func isStream(path string) bool {
-	if IsStdout(path) || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/") {
-		return true
-	}
-	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular()
-}
-
 // open starts the next file.
 func (o *output) open() error {
-	path := o.path
-	if o.started++; o.options.RotateSize > 0 {
-		path = numbered(path, o.started)
-	}
-	o.files = append(o.files, path)
 	o.buffer.Reset()
-	o.records, o.size, o.sound, o.count = pcap.NewWriter(&o.buffer, o.format), 0, -1, 0
-	if err := o.refuseInputs(path); err != nil {
+	o.records = pcap.NewWriter(&o.buffer, o.format)
+	o.size = 0
+	o.sound = -1
+	o.count = 0
+	open := o.openFile
+	if IsStdout(o.path) {
+		open = o.openStdout
+	}
+	if err := open(); err != nil {
 		return err
-	}
-	var err error
-	switch {
-	case IsStdout(path):
-		if o.sink = o.options.Stdout; o.sink == nil {
-			return usagef("standard output cannot take a capture here: name a file")
-		}
-	case isStream(path):
-		o.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-		o.sink = o.file
-	default:
-		err = o.openRegular(path)
-	}
-	if err != nil {
-		o.abandon()
-		return o.explain(err)
 	}
 	if o.zipped {
 		o.zip = gzip.NewWriter(o.sink)
@@ -125,81 +138,55 @@ func (o *output) open() error {
 	return nil
 }
 
-// numbered turns mads.pcap.gz into mads-00001.pcap.gz.
-func numbered(path string, n int) string {
-	stem := strings.TrimSuffix(path, ".gz")
-	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
-	return fmt.Sprintf("%s-%05d%s", stem, n, path[len(stem):])
-}
-
-func (o *output) refuseInputs(path string) error {
-	target, err := os.Stat(path)
-	if file, ok := o.options.Stdout.(*os.File); ok && IsStdout(path) {
-		target, err = file.Stat()
+func (o *output) openStdout() error {
+	o.files = []string{o.path}
+	o.sink = o.options.Stdout
+	o.isPublished = true
+	if o.sink == nil {
+		return usagef("standard output cannot take a capture here: name a file")
 	}
-	if err != nil || !target.Mode().IsRegular() {
-		return nil
-	}
-	for _, name := range o.options.Inputs {
-		input, err := os.Stat(name)
-		if name == "-" {
-			name = "standard input"
-			input, err = os.Stdin.Stat()
-		}
-		if err == nil && os.SameFile(input, target) {
-			if name == path {
-				return usagef("not writing over %s, which is an input or in use: choose another name", path)
-			}
-			return usagef("not writing to %s: it is the same file as %s, which is an input or in use; choose another name", path, name)
-		}
+	if stdout, ok := o.sink.(*os.File); ok {
+		return o.options.Files.CheckOpen(o.name(), stdout)
 	}
 	return nil
 }
 
-// openRegular always makes a new file, so that its mode is 0600 whatever had the name before.
-func (o *output) openRegular(path string) error {
-	o.target = path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		// Opening it lets the kernel refuse a read-only file, or a stranger's link in /tmp.
-		existing, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		existing.Close()
-		o.target = resolved
+func (o *output) openFile() error {
+	path := o.path
+	var err error
+	if o.series != nil {
+		path, o.claim, err = o.series.Next()
+	} else {
+		o.claim, err = o.options.Files.Claim(path, o.fileOptions())
 	}
-	file, err := os.CreateTemp(filepath.Dir(o.target), ".madsh-*.tmp")
 	if err != nil {
 		return err
 	}
-	o.file, o.sink, o.temporary, o.sound = file, file, file.Name(), 0
-	if !o.options.Live {
+	o.files = append(o.files, path)
+	if o.file, err = o.claim.Create(); err != nil {
+		return err
+	}
+	o.sink = o.file
+	o.isPublished = o.file.IsStream()
+	if o.isPublished {
+		return nil
+	}
+	o.sound = 0
+	// A file that is there stays until a MAD takes its place.
+	if !o.options.Live || o.options.Provisional || o.claim.Replaces() {
 		return nil
 	}
 	// Until the first packet says what its link type is, the file is an empty capture.
-	var empty bytes.Buffer
-	if err := pcap.NewWriter(&empty, o.format).Start(); err != nil {
-		return err
-	}
-	if _, err := file.Write(empty.Bytes()); err != nil {
-		return err
+	if err := pcap.NewWriter(o.file, o.format).Start(); err != nil {
+		return o.explain(err)
 	}
 	o.hasPlaceholder = true
 	return o.publish()
 }
 
-// publish gives the file its name. Windows renames no open file, so it is opened again.
 func (o *output) publish() error {
-	err := os.Rename(o.temporary, o.target)
-	if err != nil && o.file != nil && o.file.Close() == nil {
-		if err = os.Rename(o.temporary, o.target); err == nil {
-			o.file, err = os.OpenFile(o.target, os.O_WRONLY, 0)
-			o.sink = o.file
-		}
-	}
-	if err == nil {
-		o.temporary = ""
-	}
+	err := o.file.Publish()
+	o.isPublished = err == nil
 	return err
 }
 
@@ -215,7 +202,19 @@ func (o *output) write(r *pcap.Record) error {
 		}
 		return o.write(r)
 	}
-	if o.count++; o.buffer.Len() >= writeSize {
+	o.count++
+	if o.count == 1 {
+		if err := o.prune(o.options.RotateCount); err != nil {
+			return err
+		}
+	}
+	if o.options.Live && !o.isPublished {
+		if err := o.flush(); err != nil {
+			return err
+		}
+		return o.publish()
+	}
+	if o.buffer.Len() >= writeSize {
 		return o.flush()
 	}
 	return nil
@@ -225,14 +224,23 @@ func (o *output) rotate() error {
 	if err := o.finish(); err != nil {
 		return err
 	}
+	o.claim.Release()
 	// The oldest goes first, so that the files never take more room than was allowed.
-	if keep := o.options.RotateCount; keep > 0 && len(o.files) == keep {
-		if err := os.Remove(o.files[0]); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		o.files = o.files[1:]
+	if err := o.prune(o.options.RotateCount - 1); err != nil {
+		return err
 	}
 	return o.open()
+}
+
+// prune leaves the newest files of a rotation that has a count, this run's or not.
+func (o *output) prune(keep int) error {
+	if o.options.RotateCount == 0 {
+		return nil
+	}
+	removed, err := o.series.Prune(keep)
+	o.removed += len(removed)
+	o.files = slices.DeleteFunc(o.files, func(path string) bool { return slices.Contains(removed, path) })
+	return err
 }
 
 func (o *output) flush() error {
@@ -284,37 +292,53 @@ func (o *output) cutBack() {
 
 // finish completes the current file.
 func (o *output) finish() error {
+	if o.count == 0 && !o.isPublished && o.claim.Replaces() {
+		return fmt.Errorf("there was no MAD to write, so %s is left as it was", o.name())
+	}
 	if err := o.records.Start(); err != nil {
 		return err
 	}
 	if err := o.flush(); err != nil {
 		return err
 	}
-	var err error
 	if o.zip != nil {
-		err = o.zip.Close()
+		if err := o.zip.Close(); err != nil {
+			return o.explain(err)
+		}
 	}
-	if err == nil && o.temporary != "" {
-		err = o.file.Sync()
+	if o.file == nil {
+		return nil
 	}
-	if err == nil && o.file != nil {
-		err, o.file = o.file.Close(), nil
-	}
-	if err == nil && o.temporary != "" {
-		err = o.publish()
-	}
-	return o.explain(err)
+	return o.file.Commit()
 }
 
 // abandon lets go of the file, and removes it if it never got its name.
 func (o *output) abandon() {
 	if o.file != nil {
-		o.file.Close()
+		o.file.Discard()
 	}
-	if o.temporary != "" {
-		os.Remove(o.temporary)
+	if o.claim != nil {
+		o.claim.Release()
 	}
-	o.file, o.temporary = nil, ""
+	if o.series != nil {
+		o.series.Release()
+	}
+}
+
+// divert sends a file that has no name yet to another.
+func (o *output) divert(path string) error {
+	if o.isPublished {
+		return fmt.Errorf("%s has been written to already", o.name())
+	}
+	claim, err := o.options.Files.Claim(path, o.fileOptions())
+	if err != nil {
+		return err
+	}
+	o.file.Divert(claim)
+	o.claim.Release()
+	o.claim = claim
+	o.files = []string{path}
+	return nil
 }
 
 func (o *output) name() string {
@@ -324,22 +348,54 @@ func (o *output) name() string {
 	return "standard output"
 }
 
-// explain names the user's file, not the temporary one, and says what to do.
+// explain says what is left of a live capture when the disk fills.
 func (o *output) explain(err error) error {
-	if err == nil {
-		return nil
+	if file.IsFull(err) && o.options.Live && o.size > 0 && o.sound >= 0 {
+		return fmt.Errorf("cannot write %s: %w; the capture is readable up to there. Free some room, or rotate it",
+			o.name(), errors.Unwrap(err))
 	}
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
+	return file.WriteError(o.name(), err)
+}
+
+// Replaces reports whether the capture's name is taken by a file with something in it.
+func (w *Writer) Replaces() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.out.claim != nil && w.out.claim.Replaces()
+}
+
+// CloseAs is [Writer.Close] under another name in the same directory, and leaves
+// the first name as it was. The capture must not be live.
+func (w *Writer) CloseAs(path string) error {
+	w.mutex.Lock()
+	if w.err == nil {
+		w.err = w.out.divert(path)
 	}
-	advice := ""
-	switch isFull := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG); {
-	case isFull && o.options.Live && o.size > 0 && o.sound >= 0:
-		advice = "; the capture is readable up to there. Free some room, or rotate it"
-	case isFull:
-		advice = "; free some room, or write it elsewhere"
-	case errors.Is(err, fs.ErrNotExist):
-		advice = "; make its directory first"
+	w.mutex.Unlock()
+	return w.Close()
+}
+
+// Spare is [file.Claim.Spare] for a capture with [Options.Provisional].
+func (w *Writer) Spare() (string, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.out.claim == nil {
+		return "", nil
 	}
-	return fmt.Errorf("cannot write %s: %w%s", o.name(), err, advice)
+	return w.out.claim.Spare()
+}
+
+// Withdraw discards a capture if it has replaced a file under [Options.Provisional],
+// and puts that file back. It reports whether it did.
+func (w *Writer) Withdraw() (bool, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.out.claim == nil {
+		return false, nil
+	}
+	undone, err := w.out.claim.Undo()
+	if undone {
+		w.end()
+	}
+	return undone, err
 }

@@ -17,6 +17,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/export"
+	"madsh/internal/file"
 	"madsh/pcap"
 )
 
@@ -55,6 +56,7 @@ func TestExportIsAtomic(t *testing.T) {
 	dir := t.TempDir()
 	path, link := filepath.Join(dir, "old.pcap"), filepath.Join(dir, "link.pcap")
 	must(t, os.WriteFile(path, []byte("old"), 0o644))
+	must(t, os.Chmod(path, 0o644))
 	must(t, os.Symlink("old.pcap", link))
 	many := conversation(t, queries(2000)...)
 	for _, ending := range []string{"discard", "mixed links", "close"} {
@@ -79,7 +81,7 @@ func TestExportIsAtomic(t *testing.T) {
 			t.Errorf("after %s: %v", ending, names)
 		}
 	}
-	if info, _ := os.Stat(path); info.Mode() != 0o600 || len(readCapture(t, link)) != len(many) {
+	if info, _ := os.Stat(path); info.Mode() != 0o644 || len(readCapture(t, link)) != len(many) {
 		t.Errorf("mode %v", info.Mode())
 	}
 }
@@ -93,10 +95,12 @@ func TestInputIsNeverWrittenOver(t *testing.T) {
 	appended, err := os.OpenFile(input, os.O_WRONLY|os.O_APPEND, 0)
 	must(t, err)
 	defer appended.Close()
+	var files file.Guard
+	must(t, files.Protect(input))
 	for _, path := range []string{input, dir + "/./in.pcap", dir + "/hard.pcap", dir + "/soft.pcap", "-"} {
 		for _, live := range []bool{false, true} {
-			_, err := export.Create(path, export.Options{Inputs: []string{"other", input}, Stdout: appended, Live: live})
-			if !errors.As(err, new(*export.UsageError)) || string(contents(t, input)) != "precious" {
+			_, err := export.Create(path, export.Options{Files: &files, Stdout: appended, Live: live})
+			if !errors.As(err, new(*file.RefusedError)) || string(contents(t, input)) != "precious" {
 				t.Errorf("%s: %v", path, err)
 			}
 		}

@@ -76,7 +76,7 @@ func (c *Claim) acquire() error {
 		return err
 	}
 	if c.guard.isWriting(c.target) {
-		return refusef("not writing to %s, which this session is writing already: choose another name", c.path)
+		return refuseTwice(c.path)
 	}
 	c.unlock, err = lock(lockPath(c.target))
 	if errors.Is(err, ErrBusy) {
@@ -133,6 +133,30 @@ func (g *Guard) Write(path string, options Options, fill func(io.Writer) error) 
 	}
 	defer c.Release()
 	return c.Write(fill)
+}
+
+// Append opens a log that several processes add to, with mode 0600. It follows
+// no link, and the session then writes over the file no more than over an input.
+func (g *Guard) Append(path string) (*os.File, error) {
+	if err := g.Check(path); err != nil {
+		return nil, err
+	}
+	if target, _ := resolve(path); g.isWriting(target) {
+		return nil, refuseTwice(path)
+	}
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|noFollow, 0o600)
+	if err != nil {
+		return nil, WriteError(path, err)
+	}
+	if err := errors.Join(log.Chmod(0o600), g.Protect(path)); err != nil {
+		log.Close()
+		return nil, WriteError(path, err)
+	}
+	return log, nil
+}
+
+func refuseTwice(path string) error {
+	return refusef("not writing to %s, which this session is writing already: choose another name", path)
 }
 
 // Update is [Guard.Write] for a file that the caller has read and understood,

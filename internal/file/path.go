@@ -66,14 +66,14 @@ func splitNumbered(path string) (stem, extension string) {
 	return stem, path[len(stem):]
 }
 
-// unusedName turns c.pcap into c.new.pcap, or c.new2.pcap if that is taken.
-func unusedName(path string) string {
+// unusedName turns c.pcap and the label "new" into c.new.pcap, or c.new2.pcap if that is taken.
+func unusedName(path, label string) string {
 	stem, extension := splitNumbered(path)
-	name := stem + ".new" + extension
+	name := stem + "." + label + extension
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(name); err != nil {
 			return name
 		}
-		name = fmt.Sprintf("%s.new%d%s", stem, n, extension)
+		name = fmt.Sprintf("%s.%s%d%s", stem, label, n, extension)
 	}
 }

@@ -14,8 +14,8 @@ func (c *Claim) yieldTo(in *input) error {
 	if !c.options.Provisional {
 		return nil
 	}
-	info, err := os.Stat(c.target)
-	if err != nil || !in.is(c.target, info) {
+	info, _ := os.Stat(c.target)
+	if !in.is(c.target, info) {
 		return nil
 	}
 	if !c.published {
@@ -25,9 +25,10 @@ func (c *Claim) yieldTo(in *input) error {
 		return nil
 	}
 	// Whatever happens next, releasing the claim must not remove the old file.
-	aside, moved := c.aside, unusedName(c.target)
+	aside, moved := c.aside, unusedName(c.target, "new")
 	c.aside = ""
-	if err = os.Rename(c.target, moved); err == nil {
+	err := os.Rename(c.target, moved)
+	if err == nil {
 		err = os.Rename(aside, c.target)
 	}
 	if err != nil {
@@ -39,17 +40,33 @@ func (c *Claim) yieldTo(in *input) error {
 		c.path, moved)
 }
 
+// Spare gives what a provisional file replaced a name of its own, which it returns, or "" if there was nothing.
+func (c *Claim) Spare() (string, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.aside == "" {
+		return "", nil
+	}
+	name := unusedName(c.target, "old")
+	return name, c.moveAside(name)
+}
+
 // Undo puts back what a provisional file replaced, and reports whether there was anything.
 func (c *Claim) Undo() (bool, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	aside := c.aside
-	if aside == "" {
+	if c.aside == "" {
 		return false, nil
 	}
+	return true, c.moveAside(c.target)
+}
+
+// moveAside leaves the old file where it is if it fails, and says where.
+func (c *Claim) moveAside(name string) error {
+	aside := c.aside
 	c.aside = ""
-	if err := os.Rename(aside, c.target); err != nil {
-		return false, fmt.Errorf("what %s held is now in %s: %w", c.path, aside, err)
+	if err := os.Rename(aside, name); err != nil {
+		return fmt.Errorf("what %s held is now in %s: %w", c.path, aside, err)
 	}
-	return true, nil
+	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const noFollow = unix.O_NOFOLLOW
+
 // lock takes a lock file, which unlock removes. One that a killed process left is no longer locked.
 func lock(path string) (unlock func(), _ error) {
 	for {
@@ -41,7 +43,7 @@ func lock(path string) (unlock func(), _ error) {
 
 // openLock opens for writing if it may, since NFS locks no other file.
 func openLock(path string) (*os.File, error) {
-	const flags = unix.O_NOFOLLOW | unix.O_NONBLOCK
+	const flags = noFollow | unix.O_NONBLOCK
 	file, err := os.OpenFile(path, flags|os.O_RDWR|os.O_CREATE, 0o644)
 	if errors.Is(err, fs.ErrPermission) {
 		if others, err := os.OpenFile(path, flags|os.O_RDONLY, 0); err == nil {

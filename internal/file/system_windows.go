@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+const noFollow = 0
+
 // lock opens a file that nobody else can, and that goes when it is closed.
 func lock(path string) (unlock func(), _ error) {
 	name, err := windows.UTF16PtrFromString(path)

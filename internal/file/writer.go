@@ -1,8 +1,10 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -15,6 +17,7 @@ type Writer struct {
 	*os.File
 	claim     *Claim
 	temporary string // the file's name until it is published
+	isShared  bool   // it took an older file's owner and mode
 }
 
 // Create starts a temporary file beside the claimed one, or opens a stream.
@@ -51,6 +54,7 @@ func (w *Writer) openTemporary() error {
 	if !inherits {
 		return nil
 	}
+	w.isShared = true
 	if err := copyOwner(w.File, old); err != nil {
 		return refusef("not replacing %s, because its owner and group could not be kept (%w): "+
 			"remove it first, or choose another name", w.claim.path, errors.Unwrap(err))
@@ -59,6 +63,37 @@ func (w *Writer) openTemporary() error {
 		return err
 	}
 	return w.Chmod(old.Mode().Perm())
+}
+
+// Conceal turns on [Options.Secret] for a file that has begun. The content moves
+// to a new file, since a change of mode would not stop those who have it open.
+func (w *Writer) Conceal() error {
+	c := w.claim
+	c.options.Secret = true
+	if !w.isShared {
+		return nil
+	}
+	begun, err := os.Open(cmp.Or(w.temporary, c.target))
+	if err != nil {
+		return WriteError(c.path, err)
+	}
+	defer begun.Close()
+	next, err := c.Create()
+	if err != nil {
+		return err
+	}
+	defer next.Discard()
+	if _, err := io.Copy(next.File, begun); err != nil {
+		return WriteError(c.path, err)
+	}
+	if w.temporary == "" {
+		if err := next.rename(c.target); err != nil {
+			return WriteError(c.path, err)
+		}
+		next.temporary = ""
+	}
+	*w, *next = *next, *w
+	return nil
 }
 
 // IsStream reports whether what is written is passed on at once, and cannot be taken back.
@@ -82,7 +117,7 @@ func (w *Writer) Publish() error {
 	if err := g.check(c.path, c.target, old); err != nil {
 		return err
 	}
-	if c.options.Provisional && !c.published && old != nil {
+	if c.options.Provisional && !c.published && old != nil && old.Size() > 0 {
 		aside := strings.TrimSuffix(w.temporary, ".tmp") + ".old"
 		if err := os.Rename(c.target, aside); err != nil {
 			return WriteError(c.path, err)

@@ -174,6 +174,11 @@ func builtinReadText(c call) (starlark.Value, error) {
 	if err := c.unpack("path", &path); err != nil {
 		return nil, err
 	}
+	done, err := c.session.Files.Use(path)
+	defer done()
+	if err != nil {
+		return nil, err
+	}
 	text, err := textfile.ReadFile(path, maxTextFileBytes)
 	return starlark.String(text), err
 }

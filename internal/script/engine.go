@@ -161,6 +161,9 @@ func finished(err error) error {
 
 // exec leaves a file's globals unfrozen, so that its commands can keep state.
 func (j *job) exec(thread *starlark.Thread, path string) (starlark.StringDict, error) {
+	if err := j.session.Files.Protect(path); err != nil {
+		return nil, err
+	}
 	source, err := textfile.ReadFile(path, maxScriptBytes)
 	if err != nil {
 		return nil, err
