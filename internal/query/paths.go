@@ -36,9 +36,10 @@ type level struct {
 
 // pathRound is what the SA has been asked within one pathLife.
 type pathRound struct {
-	start      time.Time
-	answers    int
-	triedTable bool
+	start   time.Time
+	answers int
+	// table is made when the table is asked for, and closed when that has ended.
+	table chan struct{}
 	// isOver says that the SA has given every path, or does not answer.
 	isOver bool
 }
@@ -66,8 +67,8 @@ func (p *Paths) WithSL(ctx context.Context, d Dest) Dest {
 	if time.Since(p.round.start) > pathLife {
 		p.round = pathRound{start: time.Now()}
 	}
-	if p.lacks(d.LID) && p.round.answers >= maxPathQueries && !p.round.triedTable {
-		p.fetchTable(ctx, local.LID)
+	if p.lacks(d.LID) && p.round.answers >= maxPathQueries {
+		p.awaitTable(ctx, local.LID)
 	}
 	if p.lacks(d.LID) {
 		p.fetchOne(ctx, local.LID, d.LID)
@@ -88,10 +89,25 @@ func pathQuery(method decode.Method, from decode.LID) SA {
 	return NewSA(f.pathRecord, method).Where(f.pathSLID, uint64(from)).Where(f.pathCount, 1).Where(f.pathReversible, 1)
 }
 
-// fetchTable keeps the lock, since everybody else would ask for a part of the same.
-func (p *Paths) fetchTable(ctx context.Context, from decode.LID) {
+// awaitTable asks for the table once a round. It leaves the lock while it waits.
+func (p *Paths) awaitTable(ctx context.Context, from decode.LID) {
+	if done := p.round.table; done != nil {
+		p.mu.Unlock()
+		defer p.mu.Lock()
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		return
+	}
+	done := make(chan struct{})
+	defer close(done)
+	p.round.table = done
+	p.mu.Unlock()
 	records, err := pathQuery(decode.MethodGetTable, from).Do(ctx, p.client)
+	p.mu.Lock()
 	if ctx.Err() != nil {
+		p.round.table = nil
 		return
 	}
 	now := time.Now()
@@ -99,7 +115,6 @@ func (p *Paths) fetchTable(ctx context.Context, from decode.LID) {
 		path := records.At(i)
 		p.levels[decode.LID(path.Uint(sa().pathDLID))] = level{uint8(path.Uint(sa().pathSL)), now}
 	}
-	p.round.triedTable = true
 	p.round.isOver = err == nil && records.Len() > 0 || errors.Is(err, umad.ErrTimeout)
 }
 

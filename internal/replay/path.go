@@ -27,6 +27,10 @@ func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, kn
 	if source.Layout() == nil || model.Layout() == nil {
 		return nil, false
 	}
+	// This query only chooses the SL of other MADs, which a replay ignores: it is worth no notice.
+	if sourceLID == f.portAt(r.vantage).LID && r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible") {
+		return nil, false
+	}
 
 	// A replay of its own leaves this one's place in each request's answers alone.
 	ctx, client := context.Background(), umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
