@@ -44,6 +44,10 @@ type Options struct {
 	// Confirm, if set, is asked about each change that AllowWrite does not permit.
 	Confirm func(ctx context.Context, change string) bool
 
+	// WrongSAKey, if set, is called once for each SMKey that proves wrong, since
+	// a caller that can do without the SA may pass over [ErrSAKeyWrong].
+	WrongSAKey func()
+
 	// Observe, if set, sees every MAD sent and received. It is called from many
 	// goroutines, and must not keep the packet's bytes.
 	Observe func(decode.Packet)
@@ -56,6 +60,8 @@ type Client struct {
 	options   atomic.Pointer[Options]
 	window    window
 	lastTID   atomic.Uint32
+	// wrongSAKey is the last key that the SA was found to refuse.
+	wrongSAKey atomic.Uint64
 
 	mu       sync.Mutex
 	waiting  map[uint32]*attempt // by the TID's low bits, which transports leave alone; nil once stopped

@@ -117,6 +117,10 @@ func (x *exchange) address(req Request, options *Options) error {
 		key = options.CCKey
 	case decode.ClassSA:
 		key = options.SMKey
+		if mad.Method() == decode.MethodGetMulti && len(mad) >= decode.ClassSA.DataOffset() && !mad.RMPP().Active {
+			// The one request that goes by RMPP. Linux needs only the Active flag, and rewrites the rest.
+			mad.SetRMPP(mad.Segments()[0].RMPP())
+		}
 		if m.Peer == (decode.Address{}) {
 			m.Peer.LID, m.SL = port.SMLID, port.SMSL
 			if port.Ethernet {
@@ -155,7 +159,7 @@ func (x *exchange) run(ctx context.Context) (Response, error) {
 		case err != nil && ctx.Err() != nil:
 			return Response{}, ctx.Err()
 		case err != nil:
-			return Response{}, x.fail(err)
+			return Response{}, x.fail(x.explainSilence(ctx, err))
 		case status&decode.StatusBusy != 0 && !x.single && busy < maxBusy:
 			wait := firstBusyWait << busy
 			busy++

@@ -1,9 +1,11 @@
 package umad
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"madsh/decode"
 )
@@ -40,4 +42,33 @@ func needsSAKey(m decode.MAD, status decode.Status) bool {
 		return trap >= firstSecurityTrap && trap <= lastSecurityTrap
 	}
 	return attr.Name() == "P_KeyTableRecord"
+}
+
+// explainSilence returns [ErrSAKeyWrong] in place of a timeout that the request's key caused. An SA drops
+// such a request without a word, so the only proof is one small query that it answers without the key
+// and not with it.
+func (x *exchange) explainSilence(ctx context.Context, err error) error {
+	key := saKey(x.message.MAD)
+	if key == 0 || !errors.Is(err, ErrTimeout) {
+		return err
+	}
+	options := x.client.options.Load()
+	wait := min(x.message.Timeout, options.Timeout)
+	if x.probeSA(ctx, 0, wait) != nil || !errors.Is(x.probeSA(ctx, key, wait), ErrTimeout) {
+		return err
+	}
+	previous := x.client.wrongSAKey.Swap(key)
+	if previous != key && options.WrongSAKey != nil {
+		options.WrongSAKey()
+	}
+	return ErrSAKeyWrong
+}
+
+func (x *exchange) probeSA(ctx context.Context, key uint64, timeout time.Duration) error {
+	probe := exchange{client: x.client, node: x.node, message: x.message}
+	probe.message.Timeout = timeout
+	probe.message.MAD = decode.MustAttribute(decode.ClassSA, "ClassPortInfo").NewMAD(decode.MethodGet, 0)
+	probe.message.MAD.SetKey(key)
+	_, _, err := probe.try(ctx)
+	return err
 }

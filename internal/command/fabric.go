@@ -141,6 +141,7 @@ func (s *Session) clientOptions() umad.Options {
 		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey,
 		PKeyIndex: o.PKeyIndex, AllowWrite: o.AllowWrite,
 	}
+	options.WrongSAKey = func() { s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing") }
 	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.
 	if !s.bufferOff.Load() || s.recording.writer.Load() != nil {
 		options.Observe = s.observe

@@ -155,12 +155,12 @@ func (s *Session) fillFields(ctx context.Context, m decode.MAD, attr *decode.Att
 		if err != nil {
 			return err
 		}
-		if m.Class() == decode.ClassSA {
-			m.SetComponentMask(m.ComponentMask() | f.Mask())
-		}
 		value, err := f.in(attr.View(m))
 		if err != nil {
 			return err
+		}
+		if m.Class() == decode.ClassSA {
+			m.SetComponentMask(m.ComponentMask() | value.Mask())
 		}
 		if err := s.store(ctx, value, term.Value); err != nil {
 			return err

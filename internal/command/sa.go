@@ -18,7 +18,8 @@ var fullFlag = Flag{Name: "verbose", Short: "V", Help: "every field on a line of
 
 const conditionsHelp = `Naming a field sets its bit in the component mask. MTU, Rate and PacketLifeTime
 also take < and >, and the value "best". A LID, GID or GUID may be any target, as
-in DLID=host-b. "help ATTR" lists the fields, and mod=N sets the modifier.`
+in DLID=host-b. "help ATTR" lists the fields, and mod=N sets the modifier.
+A read gives only the records that match, even where the SA ignores a condition.`
 
 func saCommands() []*Command {
 	command := func(verb, summary string, returns Shape, method decode.Method, examples ...string) *Command {
@@ -78,16 +79,18 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 			return err
 		}
 	}
-	records, err := q.Do(ctx, fabric.Client)
+	found, err := askSA(ctx, fabric, q, isWrite)
+	records := found.Records
 	if emitErr := c.emitRecords(ctx, fabric, records, asTable); emitErr != nil {
 		return emitErr
 	}
+	c.noteOmissions(found)
 	switch {
 	case errors.Is(err, umad.ErrIncomplete) && !errors.Is(err, replay.ErrNotRecorded):
-		return fmt.Errorf("%w\nOnly %s came whole: add conditions to make the table smaller", err, render.Count(records.Len(), "record"))
+		return fmt.Errorf("%w\nOnly %s came whole: add conditions to make the table smaller", err, render.Count(len(records), "record"))
 	case err != nil:
 		return errors.Join(err, joinRefusal(ctx, fabric, q, err))
-	case records.Len() > 0:
+	case len(records) > 0:
 		return nil
 	case asTable:
 		c.Notice("no records: the SA has no %s with %s", attr.Name(), asked)
@@ -96,21 +99,44 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 	return fmt.Errorf("no records: the SA has no %s with %s%s", attr.Name(), asked, noRecordsHint[attr.Name()])
 }
 
+func askSA(ctx context.Context, fabric *Fabric, q query.SA, isWrite bool) (query.Found, error) {
+	if !isWrite {
+		return q.Find(ctx, fabric.Client)
+	}
+	records, err := q.Do(ctx, fabric.Client)
+	return query.Found{Records: query.Views(records)}, err
+}
+
+// noteOmissions says what the SA left out of its records, and what madsh left out of the SA's answer.
+func (c *Call) noteOmissions(found query.Found) {
+	// A script would hear this for every query of a loop.
+	if _, isPrinted := c.Sink.(*render.Output); !isPrinted {
+		return
+	}
+	if len(found.Hidden) > 0 && len(found.Records) > 0 {
+		c.Notice("the SA hid %s: it gives zeros to a request without the SA key (--sm-key)", strings.Join(found.Hidden, ", "))
+	}
+	if len(found.Ignored) > 0 {
+		c.Notice("the SA ignores %s here, so madsh left out the records that do not match; `mad` shows the SA's own answer",
+			strings.Join(found.Ignored, ", "))
+	}
+}
+
 // saReadMethods has the records that only a method of their own can fetch.
 var saReadMethods = map[string]decode.Method{"MultiPathRecord": decode.MethodGetMulti, "TraceRecord": decode.MethodGetTraceTable}
 
 var noRecordsHint = map[string]string{"PathRecord": "; `path SRC DST` looks for the reason"}
 
-func (c *Call) emitRecords(ctx context.Context, fabric *Fabric, records decode.Records, asTable bool) error {
-	if records.Len() == 0 {
+func (c *Call) emitRecords(ctx context.Context, fabric *Fabric, records []decode.View, asTable bool) error {
+	if len(records) == 0 {
 		return nil
 	}
-	layout := records.At(0).Layout()
+	layout := records[0].Layout()
 	if c.WantsNames() && (layout.Name() != "NodeRecord" || c.Names.HasMap()) {
 		leaves := slices.DeleteFunc(layout.Leaves(), func(f *decode.Field) bool { return f.Name() == "LinearFDBTop" })
 		var lids []decode.LID
-		for i := range records.Len() {
-			lids = lidsIn(lids, records.At(i), leaves)
+		for _, record := range records {
+			lids = lidsIn(lids, record, leaves)
 		}
 		fabric.LearnLIDs(ctx, lids)
 	}
@@ -118,8 +144,8 @@ func (c *Call) emitRecords(ctx context.Context, fabric *Fabric, records decode.R
 	if asTable && !record.Full {
 		record.Columns = render.Columns(records)
 	}
-	for i := range records.Len() {
-		record.View = c.Reveal(records.At(i))
+	for _, view := range records {
+		record.View = c.Reveal(view)
 		if err := c.Emit(record); err != nil {
 			return err
 		}

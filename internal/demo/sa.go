@@ -3,6 +3,7 @@ package demo
 import (
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"madsh/decode"
 )
@@ -79,6 +80,8 @@ func (f *Fabric) serve(q *query) decode.Status {
 		q.add(info)
 	case name == "PathRecord" && reads:
 		return f.findPaths(q)
+	case name == "MultiPathRecord":
+		return f.findMultiPaths(q)
 	case name == "MCMemberRecord" && reads:
 		f.findMembers(q)
 	case name == "MCMemberRecord" && method == decode.MethodSet:
@@ -97,6 +100,17 @@ func (f *Fabric) serve(q *query) decode.Status {
 }
 
 func (q *query) blank() record { return record{q.attribute.New()} }
+
+// ignore takes conditions out of the request, as OpenSM does not apply them.
+func (q *query) ignore(names ...string) {
+	mask := q.mad.ComponentMask()
+	for _, name := range names {
+		mask &^= q.attribute.MustField(name).Mask()
+	}
+	q.mad = slices.Clone(q.mad)
+	q.mad.SetComponentMask(mask)
+	q.want = q.request()
+}
 
 // isFull reports whether looking for more records is of no use.
 func (q *query) isFull() bool {
@@ -124,6 +138,7 @@ func (q *query) sees(p *port) bool { return p.known && (p == q.from || q.from.sh
 func (f *Fabric) serveServices(q *query) decode.Status {
 	method := q.mad.Method()
 	if method == decode.MethodGet || method == decode.MethodGetTable {
+		q.ignore("ServiceLease")
 		for _, service := range f.services {
 			if service = service.clone(); q.want.Matches(service.View) {
 				if !q.trusted {

@@ -108,6 +108,7 @@ func (f *Fabric) treeOf(g *group) map[*node][]uint8 {
 
 // findMembers lists members only to a trusted request. Any other gets one record a group, with no port in it.
 func (f *Fabric) findMembers(q *query) {
+	q.ignore("ProxyJoin", "PacketLifeTime")
 	for _, g := range f.groups {
 		if !q.from.admits(decode.PKey(g.get("P_Key"))) {
 			continue
@@ -117,7 +118,11 @@ func (f *Fabric) findMembers(q *query) {
 			continue
 		}
 		for _, m := range g.members {
-			if r := g.recordOf(m); q.trusted {
+			r := g.recordOf(m)
+			if m.proxy { // OpenSM on a little-endian host puts ProxyJoin at the wrong end of its byte.
+				r.Bytes()[r.value("ProxyJoin").Offset()/8] = 1
+			}
+			if q.trusted {
 				q.offer(r)
 			} else if q.want.Matches(r.View) {
 				q.add(g.record)

@@ -1,6 +1,10 @@
 package demo
 
-import "madsh/decode"
+import (
+	"math/bits"
+
+	"madsh/decode"
+)
 
 // lister offers the records of one end port. It is given a blank one, with the LID filled in, to copy.
 type lister func(f *Fabric, q *query, end *port, blank record)
@@ -14,10 +18,13 @@ func (f *Fabric) findSubnetRecords(q *query) decode.Status {
 		list = listNode
 	case "PortInfoRecord":
 		list, lidField = listPorts, "EndportLID"
+		q.ignore("Options", "InitTypeReply", "ClientReregister", "MulticastPKeyTrapSuppressionEnabled", "MaxCreditHint",
+			"LinkRoundTripLatency")
 	case "LinkRecord":
 		list, lidField = listLinks, "FromLID"
 	case "SMInfoRecord":
 		list = listManager
+		q.ignore("SM_Key", "ActCount")
 	case "SwitchInfoRecord":
 		list = listSwitch
 	case "LinearForwardingTableRecord":
@@ -26,6 +33,12 @@ func (f *Fabric) findSubnetRecords(q *query) decode.Status {
 		list = listMulticastRoutes
 	case "GUIDInfoRecord":
 		list = listGUIDs
+		if q.want.get("LID") == 0 {
+			q.ignore("LID")
+		}
+		if q.want.get("BlockNum") == 255 {
+			q.ignore("BlockNum")
+		}
 	case "SLtoVLMappingTableRecord":
 		list = listLanes
 	case "VLArbitrationTableRecord":
@@ -38,6 +51,9 @@ func (f *Fabric) findSubnetRecords(q *query) decode.Status {
 		return decode.StatusUnsupportedAttribute
 	}
 	byLID, lid := q.want.asks(lidField), decode.LID(q.want.get(lidField))
+	if lidField == "EndportLID" && q.want.asks("LID") {
+		byLID = true // by EndportLID, even if that is not in the mask
+	}
 	for end := range f.endPorts() {
 		if q.isFull() {
 			break
@@ -77,10 +93,14 @@ func listPorts(_ *Fabric, q *query, end *port, r record) {
 	for i := range ports {
 		r.set("PortNum", uint64(ports[i].Number))
 		info := r.nested("PortInfo")
-		if ports[i].fillInfo(info, end); !q.trusted {
+		ports[i].fillInfo(info, end)
+		if !q.want.Matches(r.View) {
+			continue
+		}
+		if !q.trusted {
 			info.set("M_Key", 0)
 		}
-		q.offer(r)
+		q.add(r)
 	}
 }
 
@@ -143,14 +163,40 @@ func listMulticastRoutes(f *Fabric, q *query, end *port, r record) {
 
 func listGUIDs(_ *Fabric, q *query, end *port, r record) {
 	end.node.fillTable(tableOf(r), storeKey{attribute: "GUIDInfo", port: end.Number})
-	q.offer(r)
+	if q.wants(r, "BlockNum", 0) && q.meetsGUIDs(end) {
+		q.add(r)
+	}
+}
+
+// meetsGUIDs compares as OpenSM does: the first GUID with the asking port's, and the others with zero.
+func (q *query) meetsGUIDs(end *port) bool {
+	guids := q.want.value("GUID")
+	if first := guids.Index(0); first.State() == decode.Present && (end != q.from || first.Uint() != uint64(end.GUID)) {
+		return false
+	}
+	for i := 1; i < guids.Field().Count(); i++ {
+		if guids.Index(i).Uint() != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// wantsPort is [query.wants] for a port's number, which OpenSM compares only on a switch.
+func (q *query) wantsPort(r record, name string, p *port) bool {
+	return q.wants(r, name, int(p.Number)) || !p.node.isSwitch()
 }
 
 func listLanes(_ *Fabric, q *query, end *port, r record) {
+	if !end.node.isSwitch() { // Both port numbers are zero, whatever was asked for.
+		end.node.fillTable(tableOf(r), storeKey{attribute: "SLtoVLMappingTable", port: end.Number})
+		q.add(r)
+		return
+	}
 	ports := end.physical()
 	for i := range ports {
 		for in := 0; q.wants(r, "OutputPortNum", int(ports[i].Number)) && in < len(ports); in++ {
-			if q.wants(r, "InputPortNum", in) {
+			if q.wants(r, "InputPortNum", in) && (in == 0 || in != i) {
 				end.node.fillTable(tableOf(r), storeKey{attribute: "SLtoVLMappingTable", port: ports[i].Number, inPort: uint8(in)})
 				q.offer(r)
 			}
@@ -162,10 +208,10 @@ func listArbitration(_ *Fabric, q *query, end *port, r record) {
 	ports := end.physical()
 	for i := range ports {
 		for _, block := range []int{1, 3} {
-			if q.wants(r, "OutputPortNum", int(ports[i].Number)) && q.wants(r, "BlockNum", block) {
+			if q.wantsPort(r, "OutputPortNum", &ports[i]) && q.wants(r, "BlockNum", block) {
 				clear(tableOf(r))
 				end.node.fillTable(tableOf(r), storeKey{attribute: "VLArbitrationTable", port: ports[i].Number, block: uint32(block)})
-				q.offer(r)
+				q.add(r)
 			}
 		}
 	}
@@ -173,13 +219,20 @@ func listArbitration(_ *Fabric, q *query, end *port, r record) {
 
 func listPKeys(_ *Fabric, q *query, end *port, r record) {
 	ports := end.physical()
+	first, last := 0, partitionCap/32-1
+	if q.want.asks("BlockNum") { // OpenSM makes up a block that a port lacks.
+		first = int(q.want.get("BlockNum"))
+		last = first
+	}
 	for i := range ports {
-		for block := range partitionCap / 32 {
-			if q.wants(r, "PortNum", int(ports[i].Number)) && q.wants(r, "BlockNum", block) {
-				clear(tableOf(r))
+		for block := first; block <= last && q.wantsPort(r, "PortNum", &ports[i]); block++ {
+			// OpenSM on a little-endian host forgets to swap these bytes.
+			r.set("BlockNum", uint64(bits.ReverseBytes16(uint16(block))))
+			clear(tableOf(r))
+			if block < partitionCap/32 {
 				ports[i].fillPKeys(tableOf(r), block)
-				q.offer(r)
 			}
+			q.add(r)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package render
 
-import "madsh/decode"
+import (
+	"slices"
+
+	"madsh/decode"
+)
 
 // Record is one attribute that a query returned.
 type Record struct {
@@ -36,22 +40,64 @@ func (r Record) Text(p *Printer) {
 	p.Tree(r.View, indentStep, !r.Full)
 }
 
-// Columns returns the brief fields that say something in at least one record.
-// It is nil for records that hold a list, which no row can sum up.
-func Columns(records decode.Records) []*decode.Field {
-	var columns []*decode.Field
-	for _, f := range records.At(0).Layout().Leaves() {
-		if f.Count() > 0 || f.Parent() != nil && f.Parent().Count() > 0 {
-			return nil
+// Columns returns the brief fields that say something in at least one record, and as many others as
+// it takes to give different records different rows. It is nil for records that hold a list, which
+// no row can sum up.
+func Columns(records []decode.View) []*decode.Field {
+	leaves := records[0].Layout().Leaves()
+	if slices.ContainsFunc(leaves, isInList) {
+		return nil
+	}
+	shown := map[*decode.Field]bool{}
+	rows := rowGroups{[][]decode.View{records}}
+	for _, f := range leaves {
+		if slices.ContainsFunc(records, func(r decode.View) bool { return isWorthAColumn(r.Get(f)) }) {
+			shown[f] = true
+			rows.split(f)
 		}
-		for i := 0; f.IsBrief() && i < records.Len(); i++ {
-			if v := records.At(i).Get(f); v.State() == decode.Present && (f.Requires() == "" || !v.IsZero()) {
-				columns = append(columns, f)
-				break
+	}
+	for _, f := range leaves {
+		// A selector is printed with its field.
+		if !shown[f] && !f.IsSelector() {
+			shown[f] = rows.split(f)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(leaves), func(f *decode.Field) bool { return !shown[f] })
+}
+
+func isInList(f *decode.Field) bool {
+	return f.Count() > 0 || f.Parent() != nil && f.Parent().Count() > 0
+}
+
+func isWorthAColumn(v decode.Value) bool {
+	f := v.Field()
+	if f.Name() == "PortGID" { // makes a multicast group's record a member's
+		return !v.IsZero()
+	}
+	return f.IsBrief() && v.State() == decode.Present && (f.Requires() == "" || !v.IsZero())
+}
+
+// rowGroups are the sets of records whose rows are still the same.
+type rowGroups struct{ groups [][]decode.View }
+
+// split adds a column, and reports whether it tells any records apart.
+func (r *rowGroups) split(f *decode.Field) (helped bool) {
+	var next [][]decode.View
+	for _, group := range r.groups {
+		byText := map[string][]decode.View{}
+		for _, record := range group {
+			text := record.Get(f).String()
+			byText[text] = append(byText[text], record)
+		}
+		helped = helped || len(byText) > 1
+		for _, alike := range byText {
+			if len(alike) > 1 {
+				next = append(next, alike)
 			}
 		}
 	}
-	return columns
+	r.groups = next
+	return helped
 }
 
 func (r Record) row(p *Printer) {
