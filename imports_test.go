@@ -51,7 +51,7 @@ var mayImport = map[string]string{
 	"internal/query":    "decode spelling umad names suggest",
 	"internal/fabric":   "decode spelling umad names suggest query topology",
 	"internal/route":    "decode umad names query topology fabric",
-	"internal/counters": "decode spelling umad textfile file file query topology fabric",
+	"internal/counters": "decode spelling umad textfile file query topology fabric",
 
 	"internal/render":   "decode spelling capture names digits stencilhook",
 	"internal/filter":   "decode spelling capture names render suggest stencilhook",
@@ -68,7 +68,7 @@ var mayImport = map[string]string{
 	"internal/simtest":    "testenv",
 	"internal/fabrictest": "decode topology",
 	"internal/docgen":     "decode command filter",
-	"internal/bench":      "decode pcap umad ibsim counters fabric counters fabrictest simtest",
+	"internal/bench":      "decode pcap umad ibsim fabric counters fabrictest simtest",
 	"internal/bench/run":  "bench render",
 
 	"internal/samples":            "decode pcap umad capture command demo replay",
