@@ -65,7 +65,7 @@ func (sh *shell) interact() error {
 
 // readEntry reads a line, and the rest of a script's block up to a blank line.
 func (t *terminal) readEntry() (string, error) {
-	first, err := t.readLine(t.prompt())
+	first, err := t.readLine(t.prompt(), "")
 	if err != nil || !t.scripts.IsCode(first) {
 		return first, err
 	}
@@ -73,7 +73,7 @@ func (t *terminal) readEntry() (string, error) {
 	defer func() { t.inBlock = false }()
 	entry, last := strings.TrimSpace(first)+"\n", first
 	for script.IsOpen(entry) || script.StartsBlock(entry) && strings.TrimSpace(last) != "" {
-		if last, err = t.readLine("... "); errors.Is(err, io.EOF) {
+		if last, err = t.readLine("... ", entry); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return "", err
@@ -116,10 +116,11 @@ func (t *terminal) close() {
 	t.history.close()
 }
 
-func (t *terminal) readLine(prompt string) (string, error) {
+// readLine takes the earlier lines of a block, in which a key's name may be.
+func (t *terminal) readLine(prompt, earlier string) (string, error) {
 	t.editor.SetPrompt(prompt)
 	line, err := t.editor.Readline()
-	if err == nil && strings.TrimSpace(line) != "" && !t.session.MayHoldKey(line) {
+	if err == nil && strings.TrimSpace(line) != "" && !t.session.MayHoldKey(earlier+line) {
 		_ = t.editor.SaveHistory(line)
 		t.history.add(line)
 	}

@@ -38,7 +38,7 @@ filter files, use decode FILE... -w OUT.`,
 func captureFlags() []Flag {
 	return []Flag{
 		{Name: "format", Kind: Word, Value: "FORMAT", Choices: []string{"pcap", "pcapng"}, Help: "write pcap or pcapng, whatever the file's name"},
-		{Name: "scrub", Help: "zero the keys in what is written"},
+		{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"},
 		{Name: "anonymize", Help: "also replace GUIDs, GIDs, addresses and names, and zero data that is not understood"},
 	}
 }
@@ -79,7 +79,7 @@ func (c *Call) checkWriteFlags() error {
 func (c *Call) exportOptions(path string) (export.Options, error) {
 	options := export.Options{
 		Format: c.Text("format"), Stdout: c.Stdout, Files: &c.Files,
-		Scrub: c.On("scrub"), Anonymize: c.On("anonymize"), RotateCount: c.Int("rotate-count"),
+		Keys: c.keyRules(), Scrub: c.On("scrub"), Anonymize: c.On("anonymize"), RotateCount: c.Int("rotate-count"),
 	}
 	if export.IsStdout(path) && c.StdoutIsTerminal {
 		return options, Usagef("a capture is binary, and stdout is a terminal: name a file, or pipe it to a program")

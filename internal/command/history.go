@@ -16,6 +16,7 @@ const pastedHexDigits = 48
 // MayHoldKey reports whether typed text could have a key in it: it names one
 // and gives a value, or it has raw bytes. It errs on the side of yes.
 func (s *Session) MayHoldKey(text string) bool {
+	text = strings.NewReplacer("–", "-", "—", "--").Replace(text) // as a word processor changes dashes
 	words := strings.FieldsFunc(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
 	})

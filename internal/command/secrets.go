@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/export"
 	"madsh/internal/textfile"
 )
 
@@ -82,4 +83,16 @@ func readKey(text string) (uint64, error) {
 		return 0, fmt.Errorf("a key is a 64-bit number, in decimal or as 0x and hex, or @FILE")
 	}
 	return key, nil
+}
+
+// keyRules say what becomes of keys in a capture that is written now. All of a session's captures share stand-ins.
+func (s *Session) keyRules() export.Keys {
+	return export.Keys{Keep: s.Options.ShowKeys, Catalog: s.Catalog, StandIns: &s.standIns}
+}
+
+// UpdateRecording makes --record follow a change of --show-keys or of the catalog.
+func (s *Session) UpdateRecording() {
+	if w := s.recording.writer.Load(); w != nil {
+		w.file.SetKeys(s.keyRules())
+	}
 }

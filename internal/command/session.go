@@ -58,6 +58,7 @@ type Session struct {
 	LoadedFiles []string
 	bufferOff   atomic.Bool
 	recording   recording
+	standIns    export.StandIns
 	sniffer     atomic.Pointer[backgroundSniff]
 	sniffs      sync.Map // the keys are each running *foregroundSniff
 

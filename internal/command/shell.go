@@ -101,6 +101,7 @@ func (s *Session) move(place Place) error {
 		s.Options.AllowWrite = false
 		fabric.Client.SetOptions(s.clientOptions())
 	}
+	s.UpdateRecording()
 	// Another port may be in another subnet, where the same LIDs have other names.
 	err = errors.Join(s.closeFabric(), s.resetNames())
 	s.opening.Lock()

@@ -66,7 +66,7 @@ func (s *Session) startRecording() error {
 	if s.Options.Record == "" {
 		return nil
 	}
-	options := export.Options{Live: true, Provisional: true, Stdout: s.Stdout, Files: &s.Files}
+	options := export.Options{Live: true, Provisional: true, Stdout: s.Stdout, Files: &s.Files, Keys: s.keyRules()}
 	if s.Options.Record == "-" {
 		return Usagef("--record needs a file, because the results go to stdout")
 	}

@@ -96,6 +96,7 @@ func builtinDefineAttribute(c call) (starlark.Value, error) {
 	catalog, err := c.session.Catalog.With(attr)
 	if err == nil {
 		c.session.Catalog = catalog
+		c.session.UpdateRecording()
 	}
 	return nil, err
 }
