@@ -17,9 +17,11 @@ const bufferFrames = 100_000
 type recording struct {
 	writer  atomic.Pointer[recorder]
 	failure atomic.Pointer[error]
-	// hasMADs, hasRun and hasRefused say whether the session has been worth recording:
-	// it has sent something, a valid command has run, one was refused as wrong.
-	hasMADs, hasRun, hasRefused atomic.Bool
+	// These say whether the session has been worth recording.
+	hasMADs    atomic.Bool
+	hasRun     atomic.Bool // a valid command has ended since the first MAD
+	hasFailed  atomic.Bool // one failed before it
+	hasRefused atomic.Bool
 	// isCutShort says that commands were left unread, which might have named the file as an input.
 	isCutShort atomic.Bool
 }
@@ -124,30 +126,28 @@ func (s *Session) spareReplaced(w *recorder) error {
 
 // note takes how a command ended.
 func (r *recording) note(err error) {
-	switch StatusOf(err) {
-	case StatusDone, StatusFault:
-		r.hasRun.Store(true)
-	case StatusFailed:
-		if r.hasMADs.Load() {
-			r.hasRun.Store(true)
-		}
-	case StatusRefused:
+	switch status := StatusOf(err); {
+	case r.writer.Load() == nil:
+	case status == StatusRefused:
 		r.hasRefused.Store(true)
+	case r.hasMADs.Load():
+		r.hasRun.Store(true)
+	case status == StatusFailed:
+		r.hasFailed.Store(true)
 	}
 }
 
 // drop discards a recording that is not worth its file, and reports whether it did.
 // A wrong command may have sent MADs, to find its target, but must not cost an older file.
 func (r *recording) drop(w *recorder) (bool, error) {
-	wasWrong := r.hasRefused.Load() && !r.hasRun.Load()
 	if r.hasMADs.Load() {
-		if wasWrong {
+		if r.hasRefused.Load() && !r.hasRun.Load() {
 			return w.file.Withdraw()
 		}
 		return false, nil
 	}
 	// Notes alone can replay a list of ports, or the failure to open one.
-	if w.HasNotes() && !wasWrong && (r.hasRun.Load() || !w.file.Replaces()) {
+	if w.HasNotes() && !r.hasRefused.Load() && (!r.hasFailed.Load() || !w.file.Replaces()) {
 		return false, nil
 	}
 	w.file.Discard()
