@@ -39,6 +39,8 @@ type Buffer struct {
 	skip           int
 	count, dropped int
 	number         int
+	lost           int
+	failure        error
 }
 
 // NewBuffer returns a buffer that keeps at most limit MADs. It takes memory only as they come.
@@ -90,18 +92,44 @@ func (b *Buffer) add(f buffered) {
 	}
 }
 
+// Lose counts MADs that were meant for the buffer, and never reached it.
+func (b *Buffer) Lose(count int) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.lost += count
+}
+
+// Fail notes that what was filling the buffer ended early.
+func (b *Buffer) Fail(err error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.failure = err
+}
+
 // Reset empties the buffer, and starts its numbers again.
 func (b *Buffer) Reset() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.chunks, b.skip, b.count, b.dropped, b.number = nil, 0, 0, 0, 0
+	b.lost = 0
+	b.failure = nil
 }
 
 // Snapshot returns a source of the frames that the buffer has now. It copies no MADs.
 func (b *Buffer) Snapshot() *Snapshot {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	return &Snapshot{chunks: append([]chunk(nil), b.chunks...), next: b.skip, count: b.count, dropped: b.dropped, end: time.Now()}
+	return &Snapshot{
+		chunks: append([]chunk(nil), b.chunks...), next: b.skip, first: b.firstNumber(), end: time.Now(),
+		count: b.count, dropped: b.dropped, lost: b.lost, failure: b.failure,
+	}
+}
+
+func (b *Buffer) firstNumber() int {
+	if b.count == 0 {
+		return 0
+	}
+	return b.chunks[0].frames[b.skip].number
 }
 
 // Snapshot is a [Source] of what a [Buffer] held at one moment. Its bytes stay
@@ -110,6 +138,8 @@ type Snapshot struct {
 	chunks         []chunk
 	next           int
 	count, dropped int
+	first, lost    int
+	failure        error
 	end            time.Time
 	closed         atomic.Bool
 }
@@ -119,6 +149,15 @@ func (s *Snapshot) Len() int { return s.count }
 
 // Dropped returns how many older frames had fallen out of the buffer.
 func (s *Snapshot) Dropped() int { return s.dropped }
+
+// First returns the number of the oldest frame, or 0 if there is none.
+func (s *Snapshot) First() int { return s.first }
+
+// Lost returns the sum of what [Buffer.Lose] was told.
+func (s *Snapshot) Lost() int { return s.lost }
+
+// Failure returns what [Buffer.Fail] was told last, or nil.
+func (s *Snapshot) Failure() error { return s.failure }
 
 // Next gives the next frame, or io.EOF.
 func (s *Snapshot) Next(f *Frame) error {

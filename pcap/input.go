@@ -108,9 +108,10 @@ func (in *input) ReadByte() (byte, error) {
 	return in.take(1)[0], nil
 }
 
-// Real captures shrink by 5 to 60 times, and deflate can reach 1,032.
+// Real captures shrink by 5 to 60 times, and one MAD repeated without any change
+// by about 250. Deflate reaches 1,032 on a run of one byte.
 const (
-	maxExpansion  = 100
+	maxExpansion  = 500
 	freeExpansion = 64 << 20
 )
 

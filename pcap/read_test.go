@@ -269,7 +269,7 @@ func TestGzipBomb(t *testing.T) {
 	le := binary.LittleEndian
 	bomb := slices.Concat(gzipped(slices.Concat(ngStart(le), words(le, 99, 1<<32-4))), bytes.Repeat(gzipped(make([]byte, 1<<20)), 4096))
 	source := bytes.NewReader(bomb)
-	if _, err := readAll(source); err == nil || !strings.Contains(err.Error(), "expands more than 100 times") || source.Len() < len(bomb)/2 {
+	if _, err := readAll(source); err == nil || !strings.Contains(err.Error(), "expands more than 500 times") || source.Len() < len(bomb)/2 {
 		t.Errorf("got %v, with %d of %d bytes unread", err, source.Len(), len(bomb))
 	}
 }

@@ -202,6 +202,11 @@ func TestDamagedCapturesAreRefused(t *testing.T) {
 	}
 	file := twoExchanges(pcap.FormatPcap)
 	header, request := file[:24], file[24:24+(len(file)-24)/3]
+	// Requests alone shrink too little to be a bomb: madsh itself may write such a file.
+	padded := append(bytes.Clone(request), make([]byte, 512<<10)...)
+	binary.LittleEndian.PutUint32(padded[8:], uint32(len(padded)-16))
+	binary.LittleEndian.PutUint32(padded[12:], uint32(len(padded)-16))
+	clear(padded[16:])
 	damages := []struct {
 		name, says string
 		fill       func(io.Writer)
@@ -210,7 +215,7 @@ func TestDamagedCapturesAreRefused(t *testing.T) {
 		{"a pcapng block of 4 GiB", "damaged", claim(pcap.FormatPcapng, 4)},
 		{"a pcapng packet of 4 GiB", "damaged", claim(pcap.FormatPcapng, 20, 24)},
 		{"a gzip bomb of zeros", "offset 24", bomb(header, []byte{0})},
-		{"a gzip bomb of requests", "zcat", bomb(header, request)},
+		{"a gzip bomb of long packets", "zcat", bomb(header, padded)},
 		{"a gzip bomb of hex", "", bomb(nil, []byte("01 03 02 01 00 00 00 00\n"))},
 	}
 	if !*full {
@@ -221,16 +226,8 @@ func TestDamagedCapturesAreRefused(t *testing.T) {
 			path := create(t, damage.fill)
 			for _, reader := range readers {
 				got := readBounded(t, reader, path)
-				// flow stops reading at its hundredth MAD.
-				if stopped := reader == "flow FILE" && damage.says == "zcat" && got.status == 0; stopped {
-					continue
-				}
-				says := damage.says
-				if says == "zcat" && strings.HasPrefix(reader, "--replay") {
-					says = "requests have no answer" // which it notices sooner
-				}
-				if got.status != 1 || !strings.Contains(got.stderr, says) || !strings.Contains(got.stderr, path) {
-					t.Errorf("%s: status %d, want 1 and %q: %s", reader, got.status, says, got.stderr)
+				if got.status != 1 || !strings.Contains(got.stderr, damage.says) || !strings.Contains(got.stderr, path) {
+					t.Errorf("%s: status %d, want 1 and %q: %s", reader, got.status, damage.says, got.stderr)
 				}
 			}
 		})

@@ -49,6 +49,12 @@ load. FRAMES is a number or a range, such as 7, 10-20 or 100-.`,
 		Examples: []string{"!show 8", "!show 8 -x"},
 		Args:     []Arg{{Name: "N", Kind: Word, Optional: true, Repeated: true}},
 		Flags:    styleFlags(), Returns: One, Run: runShow,
+	}, {
+		Name: "buffer clear", Group: Captures, Summary: "empty the session's buffer",
+		Help: `Once MADs have fallen out of the buffer, or a sniff has lost some, the commands
+that read it say so and exit 1. This starts it afresh, at frame 1.`,
+		Examples: []string{"buffer clear"},
+		Returns:  Nothing, Run: runBufferClear,
 	}}
 }
 
@@ -74,7 +80,7 @@ func runLoad(ctx context.Context, c *Call) error {
 		err := p.Run(ctx, listen.ConsumerFunc(func(f *render.Frame) error {
 			// A file that gives nothing leaves the buffer as it was.
 			if p.Selected == 0 {
-				c.Buffer.Reset()
+				c.clearBuffer()
 				c.Loaded, c.LoadedFiles, first = name, c.Args, f.Time
 			}
 			c.Buffer.AddFrame(f.Frame)
@@ -84,8 +90,11 @@ func runLoad(ctx context.Context, c *Call) error {
 		if p.Selected == 0 && err != nil {
 			return err
 		} else if p.Selected == 0 {
-			c.Buffer.Reset()
+			c.clearBuffer()
 			c.Loaded, c.LoadedFiles = name, c.Args
+		}
+		if err != nil {
+			c.Buffer.Fail(err)
 		}
 		snapshot := c.Buffer.Snapshot()
 		if emitErr := c.Emit(loaded{c.Args, snapshot.Len(), snapshot.Dropped(), last.Sub(first)}); err == nil {
@@ -170,12 +179,14 @@ func runList(ctx context.Context, c *Call) error {
 	if len(ranges) > 0 {
 		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
 	}
+	gap := bufferGap(snapshot, ranges)
 	if c.Given("last") {
 		narrow(p, func(*capture.Frame) bool { return snapshot.Len()-p.Seen < c.Int("last") })
-	} else if snapshot.Dropped() > 0 && len(ranges) == 0 {
-		c.Notice("the first %s have fallen out of the buffer", render.Count(snapshot.Dropped(), "MAD"))
+		if c.Int("last") <= snapshot.Len() {
+			gap = neverArrived(snapshot)
+		}
 	}
-	return c.printFrames(ctx, p)
+	return withGap(c.printFrames(ctx, p), gap)
 }
 
 func runShow(ctx context.Context, c *Call) error {
@@ -194,7 +205,11 @@ func runShow(ctx context.Context, c *Call) error {
 		}
 		return inRanges(ranges, f.Number) || len(ranges) == 0 && p.Seen == snapshot.Len()
 	}
-	if err := c.printFrames(ctx, p); err != nil || p.Selected > 0 {
+	var gap error
+	if len(ranges) > 0 {
+		gap = fallenOut(snapshot, ranges)
+	}
+	if err := withGap(c.printFrames(ctx, p), gap); err != nil || p.Selected > 0 {
 		return err
 	}
 	return Usagef("no MAD in the buffer has the number %s: `list` shows them, from %d to %d", strings.Join(c.Args, " "), held.first, held.last)

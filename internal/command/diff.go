@@ -125,6 +125,9 @@ func runDiff(ctx context.Context, c *Call) error {
 	})
 	for i, f := range []*fabric.Fabric{before, after} {
 		doubt := c.Incomplete(f.Problems)
+		if f.Incomplete {
+			doubt = errors.New("the result is incomplete: the discovery that wrote it met problems, so a node or a link may only seem new or lost")
+		}
 		if doubt != nil && i < len(c.Args) {
 			doubt = fmt.Errorf("in %s, %w", c.Arg(i), doubt)
 		}

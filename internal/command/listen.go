@@ -81,8 +81,8 @@ func (c *Call) printFrames(ctx context.Context, p *listen.Pipeline) error {
 // buffer, and calls run. It then tells what else the files held.
 func (c *Call) withFrames(ctx context.Context, p *listen.Pipeline, files []string, run func() error) error {
 	if len(files) == 0 {
-		c.readBuffer(p)
-		return run()
+		held := c.readBuffer(p)
+		return withGap(run(), bufferGap(held, nil))
 	}
 	options := listen.InputOptions{Stdin: c.Stdin, CheckCRC: c.On("check-crc"), Notice: p.Notice}
 	if name := c.Text("as"); name != "" {
@@ -112,14 +112,13 @@ func (c *Call) withFrames(ctx context.Context, p *listen.Pipeline, files []strin
 			c.Notice("%s", notice)
 		}
 	}
-	if crcErr := input.Err(); crcErr != nil {
-		return errors.Join(err, crcErr)
-	}
-	return err
+	return withGap(err, input.Err())
 }
 
-// readBuffer makes the session's buffer the pipeline's source.
+// readBuffer makes the session's buffer the pipeline's source. The caller
+// must report its [bufferGap].
 func (c *Call) readBuffer(p *listen.Pipeline) *capture.Snapshot {
+	c.countSniffLoss()
 	snapshot := c.Buffer.Snapshot()
 	p.Source, p.Unanswered = snapshot, true
 	if c.Loaded != "" {

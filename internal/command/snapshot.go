@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -22,7 +23,11 @@ the SA's records, into a capture. It changes nothing. With --replay FILE,
 doctor, trace, path, routes, counters, links and errors then work as they did
 on the fabric, and what did not answer still does not.
 
-The file appears whole or not at all. Name it .gz to compress it.`,
+The file appears whole or not at all. Name it .gz to compress it.
+
+If something could not be read, it is named and the exit status is 1. Such a
+snapshot replaces only another incomplete one: otherwise FILE is kept, and the
+new file has .incomplete in its name.`,
 		Examples: []string{"snapshot fabric.pcapng.gz"},
 		Args:     []Arg{{Name: "FILE", Kind: File}},
 		Flags:    []Flag{{Name: "scrub", Help: "zero every key, so that the file can be shared"}},
@@ -47,14 +52,18 @@ func runSnapshot(ctx context.Context, c *Call) error {
 	defer c.unfinished.Delete(w.file)
 	defer w.file.Discard()
 	found, err := c.recordFabric(ctx, open, w)
+	saved := path
 	if err == nil {
-		err = w.close()
+		saved, err = c.finishSnapshot(w, path, found)
 	}
 	if err != nil {
 		return fmt.Errorf("no snapshot was written: %w", err)
 	}
 	found.Teach(c.Names)
-	return c.reportSnapshot(path, found, w.file.Result())
+	if saved != path {
+		c.Notice("%s is left as it was, because the new snapshot is incomplete", path)
+	}
+	return errors.Join(c.reportSnapshot(saved, found, w.file.Result()), c.Incomplete(found.Problems))
 }
 
 // recordFabric asks through a client of its own, so that the file has every answer and nothing else.
@@ -107,11 +116,12 @@ func (c *Call) reportSnapshot(path string, found *fabric.Fabric, written export.
 		Object: render.Object{
 			render.Key("file", render.String(path)), render.Key("nodes", render.Int(len(found.Nodes))),
 			render.Key("mads", render.Int(written.MADs)), render.Key("bytes", render.Int(size)), render.Key("problems", render.Int(len(found.Problems))),
+			render.Key("complete", render.Bool(len(found.Problems) == 0)), render.Key("missing", render.Strings(c.missingFrom(found))),
 		},
 		Print: func(p *render.Printer) {
 			p.Linef("Saved %s to %s: %s, %s bytes.", census(found.Fabric), path, render.Count(written.MADs, "MAD"), render.Grouped(uint64(size)))
 			if len(found.Problems) > 0 {
-				p.Linef("The sweep met %s, which the snapshot keeps.", render.Count(len(found.Problems), "problem"))
+				p.Linef("It is incomplete: the sweep met %s.", render.Count(len(found.Problems), "problem"))
 			}
 			p.Linef("Next: madsh --replay %s doctor", path)
 		},

@@ -18,6 +18,10 @@ type backgroundSniff struct {
 	own    ownMADs
 	cancel context.CancelFunc
 	done   chan struct{}
+	// buffer is nil with -w. It has been told of counted losses.
+	buffer   *capture.Buffer
+	counting sync.Mutex
+	counted  uint64
 	// These are set before done is closed.
 	err   error
 	wrote *written // nil without -w
@@ -50,7 +54,7 @@ func runSniffStart(ctx context.Context, c *Call) error {
 		return err
 	}
 	b := &backgroundSniff{sniffing: s, done: make(chan struct{})}
-	run, where := b.fill(c.Buffer), "the buffer: `list` shows it, and"
+	run, where := b.fill, "the buffer: `list` shows it, and"
 	if c.Given("write") {
 		w, err := c.createCapture(s.Pipeline, c.Text("write"))
 		if err != nil {
@@ -58,6 +62,8 @@ func runSniffStart(ctx context.Context, c *Call) error {
 			return err
 		}
 		run, where = b.write(w), c.Text("write")+":"
+	} else {
+		b.buffer = c.Buffer
 	}
 	// It outlives this command, and so must not use its context or its output.
 	ctx, b.cancel = c.withDuration(context.Background())
@@ -72,11 +78,26 @@ func runSniffStart(ctx context.Context, c *Call) error {
 	return nil
 }
 
-func (b *backgroundSniff) fill(buffer *capture.Buffer) func(context.Context) error {
-	return func(ctx context.Context) error {
-		keeper := &transferKeeper{buffer: buffer, held: map[int][]*capture.Frame{}}
-		b.Source, b.Skipped = othersOnly{b.source, &b.own}, keeper.skip
-		return b.Run(ctx, listen.ConsumerFunc(keeper.take))
+func (b *backgroundSniff) fill(ctx context.Context) error {
+	keeper := &transferKeeper{buffer: b.buffer, held: map[int][]*capture.Frame{}}
+	b.Source, b.Skipped = othersOnly{b.source, &b.own}, keeper.skip
+	err := b.Run(ctx, listen.ConsumerFunc(keeper.take))
+	b.countLoss()
+	if err != nil {
+		b.buffer.Fail(err)
+	}
+	return err
+}
+
+func (b *backgroundSniff) countLoss() {
+	if b.buffer == nil {
+		return
+	}
+	b.counting.Lock()
+	defer b.counting.Unlock()
+	if lost := b.source.Lost(); lost > b.counted {
+		b.buffer.Lose(int(lost - b.counted))
+		b.counted = lost
 	}
 }
 
@@ -202,6 +223,7 @@ func (k *transferKeeper) skip(f *capture.Frame) error {
 		return nil
 	}
 	if k.count >= bufferFrames {
+		k.buffer.Lose(k.count)
 		clear(k.held)
 		k.count = 0
 	}

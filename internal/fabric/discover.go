@@ -28,9 +28,6 @@ type walk struct {
 	client   *umad.Client
 	bothWays bool
 	progress Progress
-	// found, if set, gets each end port once its LID is known, so that other work
-	// can overlap with the discovery.
-	found func(end *topology.Port, active bool)
 
 	byGUID map[decode.GUID][]*node
 	// suspect holds the GUIDs that two nodes may have.
@@ -53,16 +50,16 @@ type walk struct {
 // does not answer is listed in [Fabric.Problems]; an error means that the local
 // port failed, or the context ended.
 func Discover(ctx context.Context, c *umad.Client, progress Progress) (*Fabric, error) {
-	return discover(ctx, c, false, progress, nil)
+	return discover(ctx, c, false, progress)
 }
 
-func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progress, found func(*topology.Port, bool)) (*Fabric, error) {
+func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progress) (*Fabric, error) {
 	if port := c.Port(); port.Ethernet {
 		return nil, fmt.Errorf("%s is an Ethernet port, which has no subnet to discover: choose an InfiniBand port with -C and -P", port.Name())
 	}
 	w := &walk{
 		Fabric: &Fabric{Fabric: &topology.Fabric{}, nodes: map[*topology.Node]*node{}},
-		client: c, bothWays: bothWays, progress: progress, found: found, byGUID: map[decode.GUID][]*node{}, suspect: map[decode.GUID]bool{},
+		client: c, bothWays: bothWays, progress: progress, byGUID: map[decode.GUID][]*node{}, suspect: map[decode.GUID]bool{},
 	}
 	if err := w.start(ctx); err != nil {
 		return nil, err
@@ -130,7 +127,6 @@ func (w *walk) tier(ctx context.Context) {
 	var again []*probe
 	for _, n := range tier {
 		n.queued = false
-		w.announce(n)
 		again = append(again, w.disown(n)...)
 	}
 	w.report()
@@ -144,21 +140,6 @@ func (w *walk) tier(ctx context.Context) {
 }
 
 func (w *walk) report() { w.progress.report("finding nodes", len(w.Nodes), 0) }
-
-// announce passes on a node's end ports that have newly been read.
-func (w *walk) announce(n *node) {
-	for i := range n.ports {
-		p := &n.ports[i]
-		isEnd := p.reached || i == 0 && n.Type == topology.Switch && n.switchInfo != nil
-		if !isEnd || p.announced || !p.info.read {
-			continue
-		}
-		p.announced = true
-		if w.found != nil {
-			w.found(&n.Ports[i], w.isActive(&n.Ports[i]))
-		}
-	}
-}
 
 // CountedPorts lists the ports whose counters an end port's agent keeps: an
 // adapter's own, or a switch's outer ports and an enhanced port 0.

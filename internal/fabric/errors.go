@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
-	"madsh/internal/query"
 	"madsh/internal/topology"
 	"madsh/umad"
 )
@@ -17,110 +15,86 @@ var (
 	errLocalNotActive = errors.New("the local port is not Active, so it can send only SMPs: is a subnet manager running?")
 )
 
-// errorCheck reads error counters while the discovery goes on.
-type errorCheck struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	pma    *PMA
-	plan   Plan
-	jobs   map[*topology.Port]*errorJob
-
-	mu      sync.Mutex
-	queue   []*errorJob
-	workers int
-	done    int
-	running sync.WaitGroup
-}
-
-// errorJob is one agent's share. It copies what it needs of the port, which discovery still owns.
+// errorJob is one agent's share of a check of error counters.
 type errorJob struct {
-	dest    query.Dest
-	ports   []*topology.Port
 	faulty  []Reading
 	checked int
-	err     error
 }
 
-func startErrorCheck(ctx context.Context, pma *PMA, plan Plan) *errorCheck {
-	check := &errorCheck{pma: pma, plan: plan, jobs: map[*topology.Port]*errorJob{}}
-	check.ctx, check.cancel = context.WithCancel(ctx)
-	return check
+// checkErrors finds the ports whose counters a plan objects to.
+func (f *Fabric) checkErrors(ctx context.Context, pma *PMA, plan Plan, progress Progress) {
+	// An end port whose PortInfo is missing is a problem already.
+	ends := slices.DeleteFunc(f.switchesFirst(), func(end *topology.Port) bool {
+		return !f.Info(end).Known() || end.Node.Type == topology.Switch && f.nodes[end.Node].switchInfo == nil
+	})
+	jobs := make([]errorJob, len(ends))
+	failures := make([]error, len(ends))
+	local := pma.client.Port().State
+	progress.stage(ctx, "reading counters", len(ends), workersFor(pma.client), func(i int) {
+		failures[i] = f.whyUncountable(ends[i], local)
+		if failures[i] == nil {
+			failures[i] = jobs[i].run(ctx, pma, plan, ends[i])
+		}
+	})
+	for _, job := range jobs {
+		f.Errors = append(f.Errors, job.faulty...)
+		f.Checked += job.checked
+	}
+	f.listUncounted(ends, failures)
 }
 
-func (c *errorCheck) abandon() {
-	c.cancel()
-	c.running.Wait()
+// switchesFirst lists the end ports. The switches have the most to say, so they start first.
+func (f *Fabric) switchesFirst() []*topology.Port {
+	return slices.SortedStableFunc(f.EndPorts(), func(a, b *topology.Port) int {
+		return int(min(a.Number, 1)) - int(min(b.Number, 1))
+	})
 }
 
-func (c *errorCheck) add(end *topology.Port, active bool) {
-	job := &errorJob{dest: AgentOf(end)}
-	c.jobs[end] = job
-	switch local := c.pma.client.Port().State; {
+// whyUncountable returns why an end port must not be asked for its counters, or nil.
+func (f *Fabric) whyUncountable(end *topology.Port, local umad.PortState) error {
+	switch {
 	case end.LID == 0:
-		job.err = errNoLID
+		return errNoLID
 	case local != umad.PortActive:
-		job.err = errLocalNotActive
-	case !active:
-		job.err = errNotActive
+		return errLocalNotActive
+	case !f.isActive(end):
+		return errNotActive
 	}
-	for _, number := range CountedPorts(end) {
-		job.ports = append(job.ports, &end.Node.Ports[number])
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if job.err != nil {
-		c.done++
-		return
-	}
-	if c.queue = append(c.queue, job); c.workers < workersFor(c.pma.client) {
-		c.workers++
-		c.running.Go(c.work)
-	}
+	return f.whyUnroutable(end)
 }
 
-func (c *errorCheck) work() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for ; len(c.queue) > 0 && c.ctx.Err() == nil; c.done++ {
-		job := c.queue[0]
-		c.queue = c.queue[1:]
-		c.mu.Unlock()
-		job.err = c.check(job)
-		c.mu.Lock()
-	}
-	c.workers--
-}
-
-// check asks a switch for its sums first: if those are clean, so is every port.
-func (c *errorCheck) check(job *errorJob) error {
-	agent, err := c.pma.Agent(c.ctx, job.dest)
+// run asks a switch for its sums first: if those are clean, so is every port.
+func (job *errorJob) run(ctx context.Context, pma *PMA, plan Plan, end *topology.Port) error {
+	agent, err := pma.Agent(ctx, AgentOf(end))
 	if err != nil {
 		return err
 	}
 	want := ErrorCounters
-	if c.plan.Saturated {
+	if plan.Saturated {
 		// A counter of 64 bits does not fill in a lifetime.
 		want |= AllCounters &^ agent.Wide
 	}
-	if len(job.ports) > 1 && agent.AllPortSelect() {
-		sums, err := c.pma.Read(c.ctx, agent, AllPorts, want)
-		if err == nil && !c.isFaulty(&sums) {
-			job.checked = len(job.ports)
+	numbers := CountedPorts(end)
+	if len(numbers) > 1 && agent.AllPortSelect() {
+		sums, err := pma.Read(ctx, agent, AllPorts, want)
+		if err == nil && !plan.objectsTo(&sums) {
+			job.checked = len(numbers)
 			return nil
 		}
 		if errors.Is(err, umad.ErrTimeout) {
 			return err
 		}
 	}
-	run := make([]Reading, len(job.ports))
-	for i := range run {
-		run[i].Port = job.ports[i]
+	run := make([]Reading, len(numbers))
+	for i, number := range numbers {
+		run[i].Port = &end.Node.Ports[number]
 	}
-	c.pma.readRun(c.ctx, agent, nil, run, want, gmpsToOneNode)
+	pma.readRun(ctx, agent, nil, run, want, gmpsToOneNode)
 	for i := range run {
 		switch r := &run[i]; {
 		case r.Err == nil:
-			if job.checked++; c.isFaulty(&r.Counters) {
+			job.checked++
+			if plan.objectsTo(&r.Counters) {
 				job.faulty = append(job.faulty, *r)
 			}
 		case err == nil:
@@ -130,31 +104,23 @@ func (c *errorCheck) check(job *errorJob) error {
 	return err
 }
 
-func (c *errorCheck) isFaulty(counters *Counters) bool {
-	return c.plan.Errors.Exceeded(counters) != 0 || c.plan.Saturated && c.plan.Errors.saturated(counters) != 0
+func (p Plan) objectsTo(counters *Counters) bool {
+	return p.Errors.Exceeded(counters) != 0 || p.Saturated && p.Errors.saturated(counters) != 0
 }
 
-// finish waits for the last counters, and adds the results to the fabric.
-func (c *errorCheck) finish(f *Fabric, progress Progress) {
-	awaitWithProgress(&c.running, func() {
-		c.mu.Lock()
-		done := c.done
-		c.mu.Unlock()
-		progress.report("reading counters", done, len(c.jobs))
-	})
+// listUncounted makes a problem of each end port's failure, and one of all that were not asked for one reason.
+func (f *Fabric) listUncounted(ends []*topology.Port, failures []error) {
 	var unasked []Problem
-	for end := range f.EndPorts() {
-		job := c.jobs[end]
-		if job == nil {
-			continue // its PortInfo is missing, which is already a problem
+	for i, end := range ends {
+		err := failures[i]
+		if err == nil {
+			continue
 		}
-		f.Errors, f.Checked = append(f.Errors, job.faulty...), f.Checked+job.checked
-		problem := Problem{Kind: Uncounted, Ports: []*topology.Port{end}, Route: f.Route(end).Route, Err: job.err}
-		switch i := slices.IndexFunc(unasked, func(p Problem) bool { return errors.Is(job.err, p.Err) }); {
-		case job.err == nil:
-		case i >= 0:
-			unasked[i].Ports = append(unasked[i].Ports, end)
-		case wasNotAsked(job.err):
+		problem := Problem{Kind: Uncounted, Ports: []*topology.Port{end}, Route: f.Route(end).Route, Err: err}
+		switch same := slices.IndexFunc(unasked, func(p Problem) bool { return errors.Is(err, p.Err) }); {
+		case same >= 0:
+			unasked[same].Ports = append(unasked[same].Ports, end)
+		case wasNotAsked(err):
 			unasked = append(unasked, problem)
 		default:
 			f.Problems = append(f.Problems, problem)
@@ -163,6 +129,8 @@ func (c *errorCheck) finish(f *Fabric, progress Progress) {
 	f.Problems = append(f.Problems, unasked...)
 }
 
+// wasNotAsked knows the reasons that are findings of their own.
 func wasNotAsked(err error) bool {
-	return errors.Is(err, errNoLID) || errors.Is(err, errNotActive) || errors.Is(err, errLocalNotActive)
+	return errors.Is(err, errNoLID) || errors.Is(err, errNotActive) || errors.Is(err, errLocalNotActive) ||
+		errors.Is(err, errSharedLID)
 }

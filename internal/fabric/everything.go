@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
 
 	"madsh/decode"
 	"madsh/internal/query"
@@ -22,30 +24,34 @@ const (
 	requestsToSA = 4
 )
 
+// Unroutable is a LID to which a snapshot sent nothing, since the forwarding
+// tables show that no answer would come.
+type Unroutable struct {
+	LID decode.LID
+	// SMPsPass says that only a link that is not Active is in the way, which SMPs cross.
+	SMPsPass bool
+}
+
 // AskEverything puts each question that the diagnostic commands could put to a
-// fabric, for the sake of whoever records the client. It changes nothing, and a
-// question that fails is as much an answer as any other.
+// fabric, for the sake of whoever records the client. It changes nothing. What
+// it could not learn is among the fabric's problems.
 func AskEverything(ctx context.Context, c *umad.Client, progress Progress) (*Fabric, error) {
 	pma := NewPMA(c)
 	f, err := Survey(ctx, pma, Plan{BothWays: true, Managers: true}, progress)
 	if err != nil {
 		return nil, err
 	}
-	s := &snapshot{Fabric: f, client: c, pma: pma, progress: progress, ends: slices.Collect(f.EndPorts())}
-	// The switches have the most to say, so they start first.
-	slices.SortStableFunc(s.ends, func(a, b *topology.Port) int { return int(min(a.Number, 1)) - int(min(b.Number, 1)) })
-	s.askSA(ctx)
-	s.progress.stage(ctx, "reading tables", len(s.ends), workersFor(c), func(i int) { s.readTables(ctx, s.ends[i]) })
-
-	// Of two ports with one LID, only one can be asked.
-	var addressed []*topology.Port
-	taken := map[decode.LID]bool{0: true}
-	for _, end := range slices.Concat(s.ends, s.missing) {
-		if !taken[end.LID] {
-			addressed, taken[end.LID] = append(addressed, end), true
+	for _, m := range f.Managers {
+		if m.Err != nil {
+			f.Problems = append(f.Problems, Problem{Kind: NoManagerInfo, Ports: []*topology.Port{m.Port}, Err: m.Err})
 		}
 	}
-	s.progress.stage(ctx, "reading counters", len(addressed), workersFor(c), func(i int) { s.readByLID(ctx, addressed[i]) })
+	s := &snapshot{Fabric: f, client: c, pma: pma, progress: progress, guard: f.newRouteGuard(c), ends: f.switchesFirst()}
+	s.askSA(ctx)
+	s.readAllTables(ctx)
+	s.readAllCounters(ctx)
+	slices.SortFunc(f.Unroutable, func(a, b Unroutable) int { return cmp.Compare(a.LID, b.LID) })
+	f.Unroutable = slices.Compact(f.Unroutable)
 	return f, cmp.Or(stopped(ctx, c), canSend(ctx, c))
 }
 
@@ -54,59 +60,140 @@ type snapshot struct {
 	client   *umad.Client
 	pma      *PMA
 	progress Progress
-	ends     []*topology.Port
+	guard    *routeGuard
+	// mu guards the fabric's Unroutable.
+	mu   sync.Mutex
+	ends []*topology.Port
 	// missing stand for the end ports that the SA knows and discovery did not reach.
 	missing []*topology.Port
 	// groupBlocks are the blocks of a multicast table that hold the SA's groups.
 	groupBlocks map[uint64]bool
 }
 
+// unlessAnswered returns an error unless it is an agent's last word, such as that
+// it lacks an attribute. A snapshot that has such an answer misses nothing.
+func unlessAnswered(err error) error {
+	switch status := query.StatusOf(err); {
+	case status == 0, status&(decode.StatusBusy|decode.StatusRedirect) != 0:
+		return err
+	case status == decode.StatusNoResources, status == decode.StatusRequestDenied:
+		return err
+	}
+	return nil
+}
+
+// whyNotSend returns why counters and the SA cannot be asked at a LID, and whether SMPs get there all the same.
+func (s *snapshot) whyNotSend(ctx context.Context, lid decode.LID) (smpsPass bool, why error) {
+	if _, why = s.guard.roundTrip(ctx, lid, umad.PortActive); why == nil {
+		return true, nil
+	}
+	_, err := s.guard.roundTrip(ctx, lid, umad.PortInit)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Unroutable = append(s.Unroutable, Unroutable{LID: lid, SMPsPass: err == nil})
+	return err == nil, why
+}
+
+func (s *snapshot) lacks(records string, err error) {
+	if err != nil {
+		s.Problems = append(s.Problems, Problem{Kind: NoRecords, Records: records, Err: err})
+	}
+}
+
+// table returns the records of a kind, and why they are not all. An SA need not have every kind.
+func (s *snapshot) table(ctx context.Context, attr *decode.Attribute) (decode.Records, error) {
+	records, err := query.NewSA(attr, decode.MethodGetTable).Do(ctx, s.client)
+	if query.StatusOf(err) == decode.StatusUnsupportedAttribute {
+		return records, nil
+	}
+	return records, err
+}
+
+func saRecord(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSA, name) }
+
 // askSA gives up on an SA that does not answer its first question.
 func (s *snapshot) askSA(ctx context.Context) {
-	record := func(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSA, name) }
-	nodes, groups, paths := record("NodeRecord"), record("MCMemberRecord"), record("PathRecord")
+	const everything = "records of nodes, links, paths and multicast groups"
 	s.groupBlocks = map[uint64]bool{0: true}
-	known, err := query.NewSA(nodes, decode.MethodGetTable).Do(ctx, s.client)
-	isCut := errors.Is(err, umad.ErrIncomplete)
-	if err != nil && !isCut && query.StatusOf(err) == 0 {
+	if _, err := s.whyNotSend(ctx, s.client.Port().SMLID); err != nil {
+		s.lacks(everything, err)
 		return
 	}
+	known, err := s.table(ctx, saRecord("NodeRecord"))
+	if err != nil && !errors.Is(err, umad.ErrIncomplete) && query.StatusOf(err) == 0 {
+		s.lacks(everything, err)
+		return
+	}
+	s.lacks("NodeRecords", cmp.Or(err, s.unlisted(known)))
 	s.listMissing(known)
-	members, _ := query.NewSA(groups, decode.MethodGetTable).Do(ctx, s.client)
+
+	groups := saRecord("MCMemberRecord")
+	members, groupsErr := s.table(ctx, groups)
+	s.lacks("MCMemberRecords", groupsErr)
 	for i := range members.Len() {
 		s.groupBlocks[(members.At(i).Uint(groups.MustField("MLID"))-FirstMLID)/MLIDsInBlock] = true
 	}
 	for _, name := range []string{"LinkRecord", "SwitchInfoRecord", "SMInfoRecord"} {
-		_, _ = query.NewSA(record(name), decode.MethodGetTable).Do(ctx, s.client)
+		_, err := s.table(ctx, saRecord(name))
+		s.lacks(name+"s", err)
 	}
 
-	var questions []query.SA
+	questions := s.singleQuestions(err != nil)
+	failures := make([]error, len(questions))
+	var patience patience
+	s.progress.stage(ctx, "asking the SA", len(questions), requestsToSA, func(i int) {
+		failures[i] = patience.ask(func() error {
+			_, err := questions[i].Do(ctx, s.client)
+			return unlessAnswered(err)
+		})
+	})
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	if len(failures) > 0 {
+		s.lacks(fmt.Sprintf("answers to %d of %d queries for a path or a node", len(failures), len(questions)), failures[0])
+	}
+}
+
+// unlisted is the error for the Active end ports that the SA's table leaves out.
+func (s *snapshot) unlisted(records decode.Records) error {
+	field := saRecord("NodeRecord").MustField("LID")
+	listed := map[decode.LID]bool{0: true}
+	for i := range records.Len() {
+		listed[decode.LID(records.At(i).Uint(field))] = true
+	}
+	ends := slices.DeleteFunc(slices.Clone(s.ends), func(end *topology.Port) bool { return listed[end.LID] || !s.isActive(end) })
+	if len(ends) == 0 {
+		return nil
+	}
+	return fmt.Errorf("it gave none for %s; an SA shows a port only those that share a partition with it", list(ends, Namer{}.End))
+}
+
+// singleQuestions are the queries for paths, and with eachNode, for the nodes that their table did not give.
+func (s *snapshot) singleQuestions(eachNode bool) (questions []query.SA) {
+	nodes := saRecord("NodeRecord")
+	paths := saRecord("PathRecord")
 	var all []decode.LID
 	local := s.client.Port().GID
 	for _, end := range slices.Concat(s.ends, s.missing) {
 		gid := decode.NewGID(local.Prefix(), end.GUID)
 		questions = append(questions, query.NewSA(paths, decode.MethodGet).WhereBytes(paths.MustField("DGID"), gid[:]).
 			WhereBytes(paths.MustField("SGID"), local[:]).Where(paths.MustField("NumbPath"), 1))
-		if all = slices.AppendSeq(all, end.LIDs()); err != nil && end.LID != 0 {
+		all = slices.AppendSeq(all, end.LIDs())
+		if eachNode && end.LID != 0 {
 			questions = append(questions, query.NewSA(nodes, decode.MethodGet).Where(nodes.MustField("LID"), uint64(end.LID)))
 		}
 	}
-	if slices.Sort(all); len(all) <= mostPairedLIDs {
-		all = slices.Compact(all)
-		for _, from := range all {
-			for _, to := range all {
-				questions = append(questions, query.NewSA(paths, decode.MethodGet).
-					Where(paths.MustField("SLID"), uint64(from)).Where(paths.MustField("DLID"), uint64(to)))
-			}
+	if len(all) > mostPairedLIDs {
+		return questions
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	for _, from := range all {
+		for _, to := range all {
+			questions = append(questions, query.NewSA(paths, decode.MethodGet).
+				Where(paths.MustField("SLID"), uint64(from)).Where(paths.MustField("DLID"), uint64(to)))
 		}
 	}
-	var patience patience
-	s.progress.stage(ctx, "asking the SA", len(questions), requestsToSA, func(i int) {
-		_ = patience.ask(func() error {
-			_, err := questions[i].Do(ctx, s.client)
-			return err
-		})
-	})
+	return questions
 }
 
 func (s *snapshot) listMissing(records decode.Records) {
@@ -127,8 +214,21 @@ func (s *snapshot) listMissing(records decode.Records) {
 	}
 }
 
+func (s *snapshot) readAllTables(ctx context.Context) {
+	failures := make([]error, len(s.ends))
+	s.progress.stage(ctx, "reading tables", len(s.ends), workersFor(s.client), func(i int) {
+		failures[i] = s.readTables(ctx, s.ends[i])
+	})
+	for i, end := range s.ends {
+		// A node that failed discovery is a problem already.
+		if failures[i] != nil && s.nodes[end.Node].failure == nil {
+			s.Problems = append(s.Problems, Problem{Kind: Unread, Ports: []*topology.Port{end}, Route: s.Route(end).Route, Err: failures[i]})
+		}
+	}
+}
+
 // readTables reads by directed route what discovery left of an end port's node.
-func (s *snapshot) readTables(ctx context.Context, end *topology.Port) {
+func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 	type question struct {
 		attr     *decode.Attribute
 		modifier uint32
@@ -152,7 +252,7 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) {
 		var blocks []query.Block
 		_ = patience.ask(func() (err error) {
 			blocks, _, err = query.Blocks(ctx, s.client, dest, attr, end.Number)
-			return err
+			return unlessAnswered(err)
 		})
 		for _, block := range blocks {
 			if name != "MulticastForwardingTable" || len(blocks) <= mostMulticastBlocks || s.groupBlocks[block.Number] {
@@ -163,17 +263,54 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) {
 	each(ctx, len(questions), smpsToOneNode, func(i int) {
 		_ = patience.ask(func() error {
 			_, err := query.Get(ctx, s.client, dest, questions[i].attr, questions[i].modifier)
-			return err
+			return unlessAnswered(err)
 		})
 	})
+	return patience.err()
+}
+
+func (s *snapshot) readAllCounters(ctx context.Context) {
+	// Of two ports with one LID, only one can be asked.
+	var addressed []*topology.Port
+	index := map[decode.LID]int{}
+	for _, end := range slices.Concat(s.ends, s.missing) {
+		if _, taken := index[end.LID]; !taken && end.LID != 0 {
+			index[end.LID] = len(addressed)
+			addressed = append(addressed, end)
+		}
+	}
+	results := make([]error, len(addressed))
+	s.progress.stage(ctx, "reading counters", len(addressed), workersFor(s.client), func(i int) {
+		results[i] = s.readByLID(ctx, addressed[i])
+	})
+	failures := make([]error, len(s.ends))
+	local := s.client.Port().State
+	for i, end := range s.ends {
+		switch at := index[end.LID]; {
+		case end.LID == 0:
+			failures[i] = errNoLID
+		case results[at] != nil:
+			failures[i] = cmp.Or(s.whyUncountable(end, local), results[at])
+		case addressed[at] != end:
+			failures[i] = errors.New("another port has the same LID, and only one of them answers to it")
+		}
+	}
+	s.listUncounted(s.ends, failures)
 }
 
 // readByLID shows which node a LID reaches, and reads all that node's counters.
-func (s *snapshot) readByLID(ctx context.Context, end *topology.Port) {
-	_, _ = query.Get(ctx, s.client, AgentOf(end), smp().nodeInfo, 0)
+func (s *snapshot) readByLID(ctx context.Context, end *topology.Port) error {
+	smpsPass, err := s.whyNotSend(ctx, end.LID)
+	if smpsPass {
+		// Discovery has the node's NodeInfo, so nothing is missing if this fails.
+		_, _ = query.Get(ctx, s.client, AgentOf(end), smp().nodeInfo, 0)
+	}
+	if err != nil {
+		return err
+	}
 	agent, err := s.pma.Agent(ctx, AgentOf(end))
 	if err != nil {
-		return
+		return unlessAnswered(err)
 	}
 	numbers := CountedPorts(end)
 	if agent.AllPortSelect() {
@@ -187,7 +324,8 @@ func (s *snapshot) readByLID(ctx context.Context, end *topology.Port) {
 	each(ctx, len(numbers)*len(attrs), gmpsToOneNode, func(i int) {
 		_ = patience.ask(func() error {
 			_, err := s.pma.get(ctx, agent.Dest, attrs[i%len(attrs)], numbers[i/len(attrs)])
-			return err
+			return unlessAnswered(err)
 		})
 	})
+	return patience.err()
 }

@@ -26,6 +26,8 @@ type Fabric struct {
 	Errors   []Reading
 	Checked  int
 	Managers []Manager
+	// Unroutable is from [AskEverything], in the order of the LIDs.
+	Unroutable []Unroutable
 
 	nodes map[*topology.Node]*node
 }
@@ -53,8 +55,10 @@ type node struct {
 type port struct {
 	info PortInfo
 	// route enters an adapter by this port, once reached is set.
-	route                                            decode.Route
-	reached, probed, reprobed, announced, vendorRead bool
+	route                                 decode.Route
+	reached, probed, reprobed, vendorRead bool
+	// unroutable is why an end port must not be asked by its LID.
+	unroutable error
 }
 
 // Info returns a port's PortInfo. Every port of a switch has one, and of other

@@ -31,6 +31,10 @@ const (
 	Isolated
 	// TooLarge means that discovery stopped at its limit.
 	TooLarge
+	// NoRecords means that the SA did not give all that it was asked for.
+	NoRecords
+	// NoManagerInfo is a subnet manager that did not give its SMInfo.
+	NoManagerInfo
 )
 
 // Problem is something that makes a sweep's result incomplete or doubtful.
@@ -45,7 +49,9 @@ type Problem struct {
 	Neighbour *query.EndPort
 	// Elsewhere means that the silent neighbour did answer by another cable.
 	Elsewhere bool
-	Err       error
+	// Records names what the SA did not give.
+	Records string
+	Err     error
 }
 
 // Describe says what the problem is, and what shows it.
@@ -57,6 +63,10 @@ func (p Problem) Describe(n Namer) (what, evidence string) {
 		return n.End(p.Ports[0]) + " could not be read in full", p.Err.Error()
 	case Uncounted:
 		return "the counters of " + list(p.Ports, n.agent) + " could not be read", p.Err.Error()
+	case NoRecords:
+		return "the SA's " + p.Records + " are missing", p.Err.Error()
+	case NoManagerInfo:
+		return "the state of the subnet manager on " + n.End(p.Ports[0]) + " could not be read", p.Err.Error()
 	case Isolated:
 		return "the local port, " + n.Port(p.Ports[0]) + ", has no link", p.Err.Error()
 	case Lossy:

@@ -3,8 +3,6 @@ package fabric
 import (
 	"context"
 	"sync"
-
-	"madsh/internal/topology"
 )
 
 // Plan says what a survey reads beside the nodes and cables.
@@ -20,6 +18,8 @@ type Plan struct {
 	Managers bool
 	// Forwarding reads every switch's entries for the LIDs in use.
 	Forwarding bool
+	// Routes finds the LIDs that cannot be reached, so that [PMA.Sweep] sends them nothing. Errors implies it.
+	Routes bool
 }
 
 // Checkup is the plan that [Fabric.Findings] needs.
@@ -29,14 +29,7 @@ func Checkup(thresholds *Thresholds) Plan {
 
 // Survey is [Discover] and the rest of a plan, in one sweep.
 func Survey(ctx context.Context, pma *PMA, plan Plan, progress Progress) (*Fabric, error) {
-	var check *errorCheck
-	var found func(*topology.Port, bool)
-	if plan.Errors != nil {
-		check = startErrorCheck(ctx, pma, plan)
-		defer check.abandon()
-		found = check.add
-	}
-	f, err := discover(ctx, pma.client, plan.BothWays, progress, found)
+	f, err := discover(ctx, pma.client, plan.BothWays, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -47,9 +40,12 @@ func Survey(ctx context.Context, pma *PMA, plan Plan, progress Progress) (*Fabri
 	if plan.Forwarding {
 		f.readForwarding(ctx, pma.client, progress)
 	}
-	managers.Wait()
-	if check != nil {
-		check.finish(f, progress)
+	if plan.Routes || plan.Errors != nil {
+		f.checkRoutes(ctx, pma.client, progress)
 	}
+	if plan.Errors != nil {
+		f.checkErrors(ctx, pma, plan, progress)
+	}
+	managers.Wait()
 	return f, f.localFailure(ctx, pma.client)
 }

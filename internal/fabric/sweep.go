@@ -14,6 +14,8 @@ type Reading struct {
 	// Time is when the answer came.
 	Time time.Time
 	Err  error
+	// unroutable is why the port is not to be asked.
+	unroutable error
 }
 
 // Sweep reads the wanted counters of many ports at once, into the readings,
@@ -38,7 +40,11 @@ func (p *PMA) Sweep(ctx context.Context, readings []Reading, want CounterSet) er
 	}
 	jobs, workers := append(long, short...), workersFor(p.client)
 	each(ctx, len(jobs), workers, func(i int) {
-		agent, err := p.Agent(ctx, AgentOf(jobs[i][0].Port))
+		var agent Agent
+		err := jobs[i][0].unroutable
+		if err == nil {
+			agent, err = p.Agent(ctx, AgentOf(jobs[i][0].Port))
+		}
 		p.readRun(ctx, agent, err, jobs[i], want, min(max(workers/len(jobs), 1), gmpsToOneNode))
 	})
 	return stopped(ctx, p.client)
@@ -77,6 +83,8 @@ func (f *Fabric) Readings(down bool) []Reading {
 	}
 	visit(func(*topology.Port) { count++ })
 	readings := make([]Reading, 0, count)
-	visit(func(p *topology.Port) { readings = append(readings, Reading{Port: p}) })
+	visit(func(p *topology.Port) {
+		readings = append(readings, Reading{Port: p, unroutable: f.whyUnroutable(p.EndPort())})
+	})
 	return readings
 }

@@ -38,7 +38,11 @@ type Capture struct {
 	records map[decode.AttrID]*records
 
 	isSnapshot bool
-	notices    []string
+	// missing is what a snapshot said that it lacks.
+	missing string
+	// smpsPass has the LIDs that a snapshot found unroutable, and whether SMPs reach them all the same.
+	smpsPass map[decode.LID]bool
+	notices  []string
 }
 
 // A tryID or a scriptID is an index. The element at 0 is empty, and stands for none.
@@ -122,7 +126,7 @@ type opening struct {
 // Read reads a capture, which errors call by a name. One that is cut short
 // gives what it has, and says so in [Capture.Notices].
 func Read(stream io.Reader, name string) (*Capture, error) {
-	limit, err := memoryLimit()
+	limit, err := memoryLimit(stream)
 	if err != nil {
 		return nil, err
 	}

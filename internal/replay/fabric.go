@@ -110,6 +110,9 @@ func (f *Fabric) answer(r request) (outcome, error) {
 	} else if t != 0 {
 		return f.outcomeOf(t), nil
 	}
+	if f.isUnroutable(r) {
+		return outcome{}, nil
+	}
 	answer := f.fromNode
 	if r.mad.Class() == decode.ClassSA {
 		answer = f.fromRecords

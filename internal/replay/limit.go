@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"unsafe"
@@ -12,8 +13,10 @@ import (
 const (
 	// limitVariable lets a user who trusts a capture give it more memory.
 	limitVariable = "MADSH_REPLAY_MIB"
-	// defaultLimitMiB keeps the whole process under 300 MiB while it reads.
+	// defaultLimitMiB keeps the whole process under 300 MiB while it reads a small file or a pipe.
 	defaultLimitMiB = 160
+	// A larger file may take a multiple of its size, which no snapshot or recording comes near.
+	plainFactor, gzipFactor = 2, 16
 	// The last message, and the last tables to be given up, may overshoot the limit.
 	greatestLimitMiB = maxStore>>20 - 96
 )
@@ -27,16 +30,33 @@ const (
 	noteCost   = 320
 )
 
-func memoryLimit() (bytes int, _ error) {
+func memoryLimit(stream io.Reader) (bytes int, _ error) {
 	text := os.Getenv(limitVariable)
 	if text == "" {
-		return defaultLimitMiB << 20, nil
+		return int(min(max(defaultLimitMiB, allowanceOf(stream)>>20), greatestLimitMiB)) << 20, nil
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 || n > greatestLimitMiB {
 		return 0, fmt.Errorf("%s is a number of MiB from 1 to %d, not %q", limitVariable, greatestLimitMiB, text)
 	}
 	return n << 20, nil
+}
+
+// allowanceOf returns the memory that a file's size justifies, or 0 if it has no size.
+func allowanceOf(stream io.Reader) int64 {
+	file, isFile := stream.(*os.File)
+	if !isFile {
+		return 0
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	var magic [2]byte
+	if _, err := file.ReadAt(magic[:], 0); err == nil && string(magic[:]) == "\x1f\x8b" {
+		return gzipFactor * info.Size()
+	}
+	return plainFactor * info.Size()
 }
 
 // memory estimates what the capture takes so far.

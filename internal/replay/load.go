@@ -16,6 +16,7 @@ import (
 
 const (
 	// maxUnanswered keeps a flood of requests from filling that memory with nothing to replay.
+	// A recorded session is exempt, since its silences are part of what it replays.
 	maxUnanswered = 100_000
 	maxVantages   = 256
 	maxNotices    = 100
@@ -47,6 +48,7 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 		Capture: &Capture{
 			name: name, tries: make([]try, 1), scripts: make([]script, 1), fates: map[tryID]fate{}, byKey: map[digest]scriptID{},
 			byAttribute: map[attribute][]scriptID{}, places: map[digest]place{}, said: map[digest]tryID{}, records: map[decode.AttrID]*records{},
+			smpsPass: map[decode.LID]bool{},
 		},
 		reader: reader, limit: limit, byPort: map[string]*vantage{}, byTID: map[uint32]tryID{}, witness: map[*vantage]*witness{},
 	}
@@ -58,8 +60,9 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 		if !l.hasRoomFor(f.Message) {
 			return nil, l.errFull(fmt.Sprintf("by frame %d its answers take", f.Number))
 		}
-		if l.take(f); l.unanswered > maxUnanswered {
-			return nil, fmt.Errorf("by frame %d more than the limit of %d requests have no answer: keep the others with `decode FILE -Y '!unanswered' -w OUT`", f.Number, maxUnanswered)
+		l.take(f)
+		if l.current == nil && l.unanswered > maxUnanswered {
+			return nil, fmt.Errorf("by frame %d more than the limit of %d requests have no answer: keep the others with `decode FILE -Y '!unanswered && !cutoff' -w OUT`", f.Number, maxUnanswered)
 		}
 		if len(l.vantages) > maxVantages {
 			return nil, fmt.Errorf("it was made at more than the limit of %d ports", maxVantages)
@@ -77,6 +80,9 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 		return nil, errors.New("it holds no queries or answers to replay; `decode FILE` shows what it has")
 	case l.snapped > 0:
 		l.notices = append(l.notices, fmt.Sprintf("%s: %d MADs were captured without all their data, and are left out", name, l.snapped))
+	}
+	if l.missing != "" {
+		l.notices = append(l.notices, fmt.Sprintf("%s is an incomplete snapshot: %s", name, l.missing))
 	}
 	if l.index(); l.isFull() {
 		return nil, l.errFull("with their index, its answers take")

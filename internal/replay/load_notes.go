@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+
 	"madsh/capture"
 	"madsh/pcap"
 )
@@ -61,6 +63,13 @@ func (l *loader) heed(n *note) bool {
 		l.listings = append(l.listings, list)
 	}
 	l.notices = append(l.notices, n.Notices[:min(len(n.Notices), maxNotices-len(l.notices))]...)
+	l.missing = cmp.Or(l.missing, printable(n.Missing))
+	for _, lid := range n.Unroutable {
+		l.smpsPass[lid] = false
+	}
+	for _, lid := range n.SMPOnly {
+		l.smpsPass[lid] = true
+	}
 	l.isSnapshot = l.isSnapshot || n.Snapshot
 	if i, known := l.byTID[n.TID]; known && (n.Late || n.Failed != "" || n.Incomplete != "") {
 		l.tries[i].late, l.fates[i] = n.Late, fate{n.Incomplete, n.Failed}

@@ -44,6 +44,12 @@ type note struct {
 	Notices []string `json:"notices,omitempty"`
 	// Snapshot says that the capture was made to describe the whole fabric.
 	Snapshot bool `json:"snapshot,omitempty"`
+	// Missing says what a snapshot could not read.
+	Missing string `json:"missing,omitempty"`
+	// Unroutable are LIDs to which a snapshot sent nothing, since no answer could
+	// have come. SMPOnly are those to which it sent nothing but SMPs.
+	Unroutable []decode.LID `json:"unroutable,omitempty"`
+	SMPOnly    []decode.LID `json:"smp_only,omitempty"`
 
 	TID uint32 `json:"tid,omitempty"`
 	// Failed is why the request could not be sent, and Incomplete why its answer is not whole.

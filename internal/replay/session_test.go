@@ -170,8 +170,12 @@ func bothWays(t *testing.T, scenario string, lines []string) (live, replayed []s
 	must(t, err)
 	now := time.Now()
 	open.Demo.SetClock(func() time.Time { return now })
-	if out := fabric.run("snapshot " + path); !strings.HasSuffix(out, "status 0\n") {
+	isIncomplete := scenario == "sick" || scenario == "no-sm"
+	if out := fabric.run("snapshot " + path); !strings.HasSuffix(out, map[bool]string{false: "status 0\n", true: "status 1\n"}[isIncomplete]) {
 		t.Fatal(out)
+	}
+	if out := snapshot.run("ports"); strings.Contains(out, "is an incomplete snapshot: ") != isIncomplete {
+		t.Error(out)
 	}
 	if open.Demo.Stats().Writes != 0 {
 		t.Error("the snapshot wrote to the fabric")

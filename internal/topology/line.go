@@ -66,6 +66,7 @@ func nodeTypeOf(word string) NodeType {
 
 func (r *reader) readComment(number int, line string) {
 	if strings.HasPrefix(line, IncompleteMark) {
+		r.fabric.Incomplete = true
 		r.notices.add(number, "says that nodes or links may be missing", line)
 	}
 	if digits, ok := strings.CutPrefix(line, exactDescription); ok && len(digits) <= 2*maxNameBytes {

@@ -11,7 +11,10 @@ import (
 	"madsh/decode"
 )
 
-const maxNames = 1_000_000
+const (
+	maxNames    = 1_000_000
+	maxMapBytes = 128 << 20
+)
 
 // NameMap gives nodes names by their GUIDs, as the --node-name-map file of
 // infiniband-diags does. A name holds any bytes: escape it for output.
@@ -38,7 +41,7 @@ func readNameMap(input io.Reader) (NameMap, []string, error) {
 	names := NameMap{}
 	var skipped notices
 	size := 0
-	err := eachLine(input, maxTextBytes, maxLines, func(number int, line string) error {
+	err := eachLine(input, maxMapBytes, maxLines, func(number int, line string) error {
 		if line[0] == '#' {
 			return nil
 		}
@@ -48,8 +51,8 @@ func readNameMap(input io.Reader) (NameMap, []string, error) {
 			skipped.add(number, fault, line)
 		case repeated && earlier != name:
 			skipped.add(number, "names a GUID again, and the first name stands", line)
-		case len(names) == maxNames || size > maxTextBytes/2:
-			return fmt.Errorf("the map is larger than the limit of %d names or %d MiB of them", maxNames, maxTextBytes/2>>20)
+		case len(names) == maxNames || size > maxMapBytes/2:
+			return fmt.Errorf("the map is larger than the limit of %d names or %d MiB of them", maxNames, maxMapBytes/2>>20)
 		case !repeated:
 			names[guid] = strings.Clone(name)
 			size += len(name)

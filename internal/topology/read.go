@@ -16,7 +16,8 @@ import (
 
 // Limits on a file, each well above what a subnet's 49,151 LIDs allow.
 const (
-	maxTextBytes = 128 << 20
+	// maxTextBytes has room for discover's JSON of as many ports as it finds.
+	maxTextBytes = 1 << 30
 	maxLines     = 5_000_000
 	maxNodes     = 100_000
 	maxPorts     = 1_000_000

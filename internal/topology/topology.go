@@ -17,6 +17,8 @@ type Fabric struct {
 	Origin *Port
 	// Notices say what a file held that was not understood.
 	Notices []string
+	// Incomplete says that the file was written by a discovery that met problems.
+	Incomplete bool
 }
 
 // NodeType is coded as in NodeInfo.

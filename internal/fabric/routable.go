@@ -1,0 +1,173 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"madsh/decode"
+	"madsh/internal/query"
+	"madsh/internal/topology"
+	"madsh/umad"
+)
+
+// errSharedLID is why a port is not asked when its LID leads to another owner.
+var errSharedLID = errors.New("nothing was sent, because its LID leads to another port that has the same one")
+
+// routeGuard keeps a sweep from sending what the fabric would drop. A switch counts
+// such a packet as an error, which the next sweep would report as a fault.
+//
+// It reads only the blocks of the forwarding tables that its routes pass. A route
+// that cannot be read to its end is taken to work. It is safe for concurrent use.
+type routeGuard struct {
+	*Fabric
+	client *umad.Client
+	// inUse orders the tables that [Fabric.readForwarding] has read, if it has.
+	inUse []int
+
+	mu       sync.Mutex
+	blocks   map[forwardingBlock]*blockRead
+	patience map[*node]*patience
+}
+
+type forwardingBlock struct {
+	sw     *node
+	number int
+}
+
+func (f *Fabric) newRouteGuard(c *umad.Client) *routeGuard {
+	return &routeGuard{
+		Fabric: f, client: c, inUse: f.blocksInUse(),
+		blocks: map[forwardingBlock]*blockRead{}, patience: map[*node]*patience{},
+	}
+}
+
+// checkRoutes notes the end ports to which a query of counters cannot go, or from which it cannot return.
+func (f *Fabric) checkRoutes(ctx context.Context, c *umad.Client, progress Progress) {
+	guard := f.newRouteGuard(c)
+	ends := slices.Collect(f.EndPorts())
+	progress.stage(ctx, "checking routes", len(ends), workersFor(c), func(i int) {
+		end := ends[i]
+		owner, err := guard.roundTrip(ctx, end.LID, umad.PortActive)
+		if owner != nil && owner != end {
+			err = errSharedLID
+		}
+		f.nodes[end.Node].ports[end.Number].unroutable = err
+	})
+}
+
+// whyUnroutable returns what [Fabric.checkRoutes] found of an end port.
+func (f *Fabric) whyUnroutable(end *topology.Port) error {
+	return f.nodes[end.Node].ports[end.Number].unroutable
+}
+
+// roundTrip follows a request from the local port to a LID, and its answer back, over
+// links that are in at least a state. It returns the port that is reached, if that is known.
+func (g *routeGuard) roundTrip(ctx context.Context, lid decode.LID, least umad.PortState) (*topology.Port, error) {
+	if !lid.IsUnicast() || g.Origin.LID == 0 {
+		return nil, nil
+	}
+	owner, err := g.follow(ctx, g.Origin, lid, least)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was sent, because the route there is broken: %w", err)
+	}
+	if owner == nil {
+		return nil, nil
+	}
+	if _, err := g.follow(ctx, owner, g.Origin.LID, least); err != nil {
+		return owner, fmt.Errorf("nothing was sent, because the route back is broken: %w", err)
+	}
+	return owner, nil
+}
+
+// follow returns the end port that takes a packet, or why none does, or neither if that is not known.
+func (g *routeGuard) follow(ctx context.Context, at *topology.Port, lid decode.LID, least umad.PortState) (*topology.Port, error) {
+	var passed []*topology.Port
+	for !at.HasLID(lid) {
+		out := at
+		switch {
+		case slices.Contains(passed, at):
+			return nil, fmt.Errorf("LID %d goes round in a loop through %s", lid, Namer{}.End(at))
+		case at.Node.Type == topology.Switch:
+			exit, known := g.exit(ctx, g.nodes[at.Node], lid)
+			if !known {
+				return nil, nil
+			}
+			if exit == NoRoute {
+				return nil, fmt.Errorf("%s has no entry for LID %d", Namer{}.End(at), lid)
+			}
+			out = at.Node.Port(int(exit))
+			if exit == 0 || out == nil {
+				return nil, fmt.Errorf("%s sends LID %d to port %d, which has no cable", Namer{}.End(at), lid, exit)
+			}
+		case len(passed) > 0:
+			return nil, fmt.Errorf("LID %d is delivered to %s", lid, Namer{}.Port(at))
+		}
+		if info := g.Info(out); info.Known() && info.State() < least {
+			return nil, fmt.Errorf("LID %d leaves by %s, which is in state %s", lid, Namer{}.Port(out), info.State())
+		}
+		if out.Peer == nil || !g.Info(out.Peer.EndPort()).Known() {
+			return nil, nil
+		}
+		passed = append(passed, at)
+		at = out.Peer.EndPort()
+	}
+	return at, nil
+}
+
+// exit returns a switch's port for a LID.
+func (g *routeGuard) exit(ctx context.Context, sw *node, lid decode.LID) (port uint8, known bool) {
+	info := g.SwitchInfo(sw.Node)
+	if sw.switchInfo == nil || sw.failure != nil || info.Uint(smp().forwardingCap) == 0 {
+		return 0, false
+	}
+	if uint64(lid) > info.Uint(smp().forwardingTop) {
+		return NoRoute, true
+	}
+	number := int(lid) / LIDsInBlock
+	entry := int(lid) % LIDsInBlock
+	if i, inUse := slices.BinarySearch(g.inUse, number); inUse && sw.forwarding.read != nil {
+		return sw.forwarding.ports[i*LIDsInBlock+entry], sw.forwarding.read[i]
+	}
+	ports := g.read(ctx, forwardingBlock{sw, number})
+	if entry >= len(ports) {
+		return 0, false
+	}
+	return ports[entry], true
+}
+
+// blockRead has its ports once done is closed.
+type blockRead struct {
+	done  chan struct{}
+	ports []uint8
+}
+
+// read asks for a block once, however many routes pass it. It returns nil if the switch does not answer.
+func (g *routeGuard) read(ctx context.Context, b forwardingBlock) []uint8 {
+	g.mu.Lock()
+	if earlier := g.blocks[b]; earlier != nil {
+		g.mu.Unlock()
+		<-earlier.done
+		return earlier.ports
+	}
+	block := &blockRead{done: make(chan struct{})}
+	defer close(block.done)
+	g.blocks[b] = block
+	if g.patience[b.sw] == nil {
+		g.patience[b.sw] = new(patience)
+	}
+	patience := g.patience[b.sw]
+	g.mu.Unlock()
+
+	// A failure leaves the route unknown, and so the request is sent.
+	_ = patience.ask(func() error {
+		view, err := query.Get(ctx, g.client, b.sw.dest(0), smp().forwarding, uint32(b.number))
+		if err == nil {
+			block.ports = slices.Clone(view.Bytes())
+		}
+		return err
+	})
+	return block.ports
+}
