@@ -72,6 +72,11 @@ func runLoad(ctx context.Context, c *Call) error {
 		return err
 	}
 	return c.withFrames(ctx, p, c.Args, func() error {
+		for _, path := range c.Args {
+			if err := c.Files.Protect(path); err != nil {
+				return err
+			}
+		}
 		name := filepath.Base(c.Arg(0))
 		if len(c.Args) > 1 {
 			name += "+"
@@ -81,7 +86,8 @@ func runLoad(ctx context.Context, c *Call) error {
 			// A file that gives nothing leaves the buffer as it was.
 			if p.Selected == 0 {
 				c.clearBuffer()
-				c.Loaded, c.LoadedFiles, first = name, c.Args, f.Time
+				c.Loaded = name
+				first = f.Time
 			}
 			c.Buffer.AddFrame(f.Frame)
 			last = f.Time
@@ -91,7 +97,7 @@ func runLoad(ctx context.Context, c *Call) error {
 			return err
 		} else if p.Selected == 0 {
 			c.clearBuffer()
-			c.Loaded, c.LoadedFiles = name, c.Args
+			c.Loaded = name
 		}
 		if err != nil {
 			c.Buffer.Fail(err)

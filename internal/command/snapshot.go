@@ -29,7 +29,7 @@ If something could not be read, it is named and the exit status is 1. Such a
 snapshot replaces only another incomplete one: otherwise FILE is kept, and the
 new file has .incomplete in its name.`,
 		Examples: []string{"snapshot fabric.pcapng.gz"},
-		Args:     []Arg{{Name: "FILE", Kind: File}},
+		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}},
 		Flags:    []Flag{{Name: "scrub", Help: "zero every key, so that the file can be shared"}},
 		Returns:  One, Run: runSnapshot,
 	}}
@@ -44,7 +44,7 @@ func runSnapshot(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	w, err := newRecorder(path, export.Options{Inputs: c.filesInUse(), Scrub: c.On("scrub")})
+	w, err := newRecorder(path, export.Options{Files: &c.Files, Scrub: c.On("scrub")})
 	if err != nil {
 		return err
 	}

@@ -2,9 +2,12 @@ package command
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"madsh/internal/fabric"
+	"madsh/internal/replay"
 )
 
 // missingFrom says what a snapshot lacks, one problem at a time.
@@ -28,5 +31,46 @@ func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Fabric) (s
 		missing = append(missing[:mostNoted], fmt.Sprintf("and %d more", more))
 	}
 	w.MarkIncomplete(strings.Join(missing, "; "))
-	return path, w.close()
+	if !w.file.Replaces() || yieldsToIncomplete(path) {
+		return path, w.close()
+	}
+	aside := incompleteName(path, 1)
+	for n := 2; !yieldsToIncomplete(aside); n++ {
+		aside = incompleteName(path, n)
+	}
+	if err := w.Finish(); err != nil {
+		return "", err
+	}
+	return aside, w.file.CloseAs(aside)
+}
+
+// yieldsToIncomplete reports whether a name is free, or has a snapshot that is incomplete too.
+func yieldsToIncomplete(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return true // if it is not free, writing it will say why
+	}
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	old, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer old.Close()
+	return replay.IsIncompleteSnapshot(old)
+}
+
+// incompleteName turns f.pcap.gz into f.incomplete.pcap.gz, and then f.incomplete-2.pcap.gz.
+func incompleteName(path string, n int) string {
+	stem := path
+	if extension := filepath.Ext(stem); strings.EqualFold(extension, ".gz") {
+		stem = strings.TrimSuffix(stem, extension)
+	}
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	mark := ".incomplete"
+	if n > 1 {
+		mark += fmt.Sprintf("-%d", n)
+	}
+	return stem + mark + path[len(stem):]
 }
