@@ -223,5 +223,3 @@ func (w written) sentence() string {
 	}
 	return text
 }
-
-func (c *Call) filesInUse() []string { return append([]string{c.Options.Source}, c.LoadedFiles...) }

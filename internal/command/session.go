@@ -54,13 +54,12 @@ type Session struct {
 	// Buffer holds the session's own MADs, and what `load` and `sniff start` put there.
 	Buffer *capture.Buffer
 	// Loaded names the capture in the buffer, for the prompt.
-	Loaded      string
-	LoadedFiles []string
-	bufferOff   atomic.Bool
-	recording   recording
-	standIns    export.StandIns
-	sniffer     atomic.Pointer[backgroundSniff]
-	sniffs      sync.Map // the keys are each running *foregroundSniff
+	Loaded    string
+	bufferOff atomic.Bool
+	recording recording
+	standIns  export.StandIns
+	sniffer   atomic.Pointer[backgroundSniff]
+	sniffs    sync.Map // the keys are each running *foregroundSniff
 
 	opening  sync.Mutex
 	fabric   *Fabric

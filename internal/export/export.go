@@ -26,8 +26,6 @@ type Options struct {
 	Stdout io.Writer
 	// Files knows the session's inputs, which are never written over.
 	Files *file.Guard
-	// Inputs are guarded if there is no Files.
-	Inputs []string
 
 	// Live writes in place and flushes as it goes, so that a kill leaves a
 	// readable capture. Otherwise the file appears whole at Close, or not at all.

@@ -45,11 +45,6 @@ type output struct {
 func openOutput(path string, options Options) (*output, error) {
 	if options.Files == nil {
 		options.Files = new(file.Guard)
-		for _, input := range options.Inputs {
-			if err := options.Files.Protect(input); err != nil {
-				return nil, err
-			}
-		}
 	}
 	o := &output{options: options, path: path}
 	if err := o.chooseFormat(); err != nil {
