@@ -137,6 +137,9 @@ func (x *exchange) address(req Request, options *Options) error {
 	if key != 0 {
 		mad.SetKey(key)
 	}
+	if !options.AllowStandIns && decode.Builtin().HasStandIn(mad) {
+		return errors.New("nothing was sent: one of its keys is a stand-in from a capture, and a fabric needs the real key")
+	}
 	if mad.Class().IsSMP() {
 		return nil
 	}

@@ -139,7 +139,7 @@ func (s *Session) clientOptions() umad.Options {
 	o := s.Options
 	options := umad.Options{
 		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey,
-		PKeyIndex: o.PKeyIndex, AllowWrite: o.AllowWrite,
+		PKeyIndex: o.PKeyIndex, AllowWrite: o.AllowWrite, AllowStandIns: o.Fabric == "replay",
 	}
 	options.WrongSAKey = func() { s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing") }
 	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.

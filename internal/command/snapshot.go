@@ -30,7 +30,7 @@ snapshot replaces only another incomplete one: otherwise FILE is kept, and the
 new file has .incomplete in its name.`,
 		Examples: []string{"snapshot fabric.pcapng.gz"},
 		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}},
-		Flags:    []Flag{{Name: "scrub", Help: "zero every key, so that the file can be shared"}},
+		Flags:    []Flag{{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}},
 		Returns:  One, Run: runSnapshot,
 	}}
 }
@@ -44,7 +44,7 @@ func runSnapshot(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	w, err := newRecorder(path, export.Options{Files: &c.Files, Scrub: c.On("scrub")})
+	w, err := newRecorder(path, export.Options{Files: &c.Files, Scrub: c.On("scrub"), Keys: c.keyRules()})
 	if err != nil {
 		return err
 	}

@@ -209,6 +209,11 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 	if t.late {
 		return
 	}
+	if key := f.Asked.Key(); decode.IsStandIn(key) && reply.Class() != decode.ClassSA && reply.Key() != key {
+		// An agent need not echo the key, and only its answer can tell a replay which one the session had.
+		reply = slices.Clone(reply)
+		reply.SetKey(key)
+	}
 	if t.reply == 0 {
 		l.unanswered--
 	}

@@ -35,7 +35,17 @@ func (r *Recorder) Packet(p decode.Packet) error {
 		r.turnTo(port)
 	}
 	f := capture.Frame{Packet: p}
-	for _, f.MAD = range capture.OnWire(p.MAD) {
+	segments := capture.OnWire(p.MAD)
+	for i, segment := range segments {
+		f.MAD = segment
+		if len(segments) > 1 {
+			// As a stream would, so that the writer can join a key that straddles two segments.
+			f.Number = i + 1
+			f.Transfer = 1
+		}
+		if i == len(segments)-1 {
+			f.Message = p.MAD
+		}
 		if f.Record = pcap.Frame(&f.Packet)[0]; len(r.pending) > 0 && len(f.MAD) >= decode.Size {
 			r.pending = attachNotes(&f.Record, r.pending)
 		}
