@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"madsh/decode"
+	"madsh/internal/names"
 	"madsh/umad"
 )
 
@@ -92,9 +93,14 @@ func checkLID(ctx context.Context, c *umad.Client, routed Dest, lid decode.LID) 
 	if err != nil {
 		return err
 	}
-	if there, err := GetNode(ctx, c, Dest{LID: lid}); err == nil && there.GUID != meant.GUID {
-		return fmt.Errorf("nothing was written, because node %s has LID %d, but node %s answers there: "+
-			"`doctor` looks for duplicate LIDs and broken routes", meant.GUID, lid, there.GUID)
+	there, err := GetNode(ctx, c, Dest{LID: lid})
+	if err != nil || there.GUID == meant.GUID {
+		return ctx.Err()
 	}
-	return nil
+	name := there.GUID.String()
+	if description, err := Get(ctx, c, Dest{LID: lid}, smp().nodeDescription, 0); err == nil {
+		name = names.OneLine(description.Get(smp().nodeString).Text())
+	}
+	return fmt.Errorf("nothing was written, because the target has LID %d, but %s answers there: "+
+		"`doctor` looks for duplicate LIDs and broken routes", lid, name)
 }
