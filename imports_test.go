@@ -46,9 +46,10 @@ var mayImport = map[string]string{
 	"internal/inbox":  "umad",
 	"internal/ibsim":  "decode umad inbox",
 	"internal/demo":   "decode spelling umad inbox names topology",
-	"internal/replay": "decode spelling pcap umad capture inbox names query fabric route",
+	"internal/replay": "decode spelling pcap umad capture inbox names query change fabric route",
 
 	"internal/query":    "decode spelling umad names suggest",
+	"internal/change":   "decode umad query",
 	"internal/fabric":   "decode spelling umad names suggest query topology",
 	"internal/route":    "decode umad names query topology fabric",
 	"internal/counters": "decode spelling umad textfile file query topology fabric",
@@ -60,7 +61,7 @@ var mayImport = map[string]string{
 	"internal/export":   "decode pcap capture render file",
 
 	"internal/command": "decode spelling pcap umad capture textfile file suggest names topology hexdump ibsim demo replay " +
-		"query fabric route counters render filter listen analysis export",
+		"query change fabric route counters render filter listen analysis export",
 	"internal/script": "decode spelling umad textfile suggest names query render command",
 
 	// Nothing in the binary may import these.

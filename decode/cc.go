@@ -27,7 +27,8 @@ func congestionAttributes() []*Attribute {
 		)).startsAt(32).aka("CL").about("a node's latest congestion events"),
 
 		attribute(ClassCC, 0x0014, layout("SwitchCongestionSetting", 76,
-			row("Control_Map", 0, 32, flags(names{"Victim_Mask", "Credit_Mask", "Threshold", "CS_Threshold", "Marking_Rate"})),
+			row("Control_Map", 0, 32, flags(names{"Victim_Mask", "Credit_Mask", "Threshold", "CS_Threshold", "Marking_Rate"})).
+				keptByZero(),
 			row("Victim_Mask", 32, 256, asPortMap),
 			row("Credit_Mask", 288, 256, asPortMap),
 			row("Threshold", 544, 4, asNumber).brief(),

@@ -226,7 +226,7 @@ func TestTextRunsToTheEndOfALongMessage(t *testing.T) {
 func TestClearActionsLeavesSettings(t *testing.T) {
 	v := raw(t, ClassSMP, "PortInfo", at{16: "0016", 20: "00004000", 29: "03", 32: "7452", 35: "47", 43: "40", 51: "92", 63: "03"})
 	v.ClearActions()
-	want := raw(t, ClassSMP, "PortInfo", at{16: "0016", 20: "00004000", 32: "7000", 35: "40", 51: "12"})
+	want := raw(t, ClassSMP, "PortInfo", at{16: "0016", 20: "00004000", 32: "7002", 35: "40", 43: "40", 51: "12"})
 	if string(v.data) != string(want.data) {
 		t.Errorf("got  %x\nwant %x", v.data, want.data)
 	}

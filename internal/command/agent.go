@@ -9,10 +9,13 @@ func agentCommands() []*Command {
 	const getHelp = `port= and block= go into the attribute modifier, or into PortSelect, wherever
 the attribute has them; "help ATTR" shows its other options, and mod= sets the
 whole modifier. Without port=, an adapter answers for the port that the target
-names, and a switch for port 0. A table without block= is read whole.`
+names, and a switch for port 0. A table without block= is read whole, and a
+switch's SL2VL for every input port.`
 	const setHelp = `It reads the attribute, changes the named fields only, writes it back once, and
 shows each field before and after. An element of a list is Field[N]=value. It
-needs --allow-write, or a yes at the terminal.`
+sets the bits that the agent needs to act on those fields, and sends nothing if
+the node shows a key other than yours. It needs --allow-write, or a yes at the
+terminal.`
 	var commands []*Command
 	add := func(class decode.Class, agent string, getExamples, setExamples []string) {
 		args := []Arg{{Name: "ATTR", Kind: Attribute}, {Name: "TARGET", Kind: Target}}

@@ -30,14 +30,11 @@ func runGet(ctx context.Context, c *Call) error {
 	}
 	answers, err := q.fetch(ctx, requests)
 	var where string
-	for _, answer := range answers {
-		if answer == nil {
-			continue
-		}
+	for _, group := range q.groups(c.ForPeople(), answers) {
 		if where == "" {
 			where = c.Describe(ctx, q.fabric, q.dest)
 		}
-		if err := c.Emit(q.record(ctx, where, answer)); err != nil {
+		if err := c.Emit(q.record(ctx, where, answers[group.first], group.inputs)); err != nil {
 			return err
 		}
 	}
@@ -47,9 +44,13 @@ func runGet(ctx context.Context, c *Call) error {
 	return cmp.Or(err, q.doubt)
 }
 
-// requests returns the one Get, or one for each block of a table.
+// requests returns the one Get, or one for each block or input port of a table.
 func (q *agentQuery) requests(ctx context.Context) ([]decode.MAD, error) {
-	one := []decode.MAD{q.request}
+	if q.hasInputPorts && !q.inputGiven {
+		all, _ := q.modifierField(q.request, "AllInputPorts")
+		all.SetUint(1)
+	}
+	one := q.eachTable()
 	if _, isTable := q.modifierField(q.request, "Block"); !isTable || q.blockGiven || q.modSet {
 		return one, nil
 	}
@@ -83,6 +84,11 @@ func (q *agentQuery) requests(ctx context.Context) ([]decode.MAD, error) {
 // fetch keeps the answers in order, with nil for those that did not come. One
 // failure stops the rest, so that a dead node costs one timeout.
 func (q *agentQuery) fetch(ctx context.Context, requests []decode.MAD) ([]decode.MAD, error) {
+	if q.attr.Class() == decode.ClassSMP && q.attr.Name() == "PortInfo" && !q.modSet {
+		port, err := query.GetPortInfo(ctx, q.fabric.Client, q.dest, uint8(q.port.Wire()))
+		q.learnCapabilities(port)
+		return []decode.MAD{port.Answer}, err
+	}
 	answers := make([]decode.MAD, len(requests))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(4)

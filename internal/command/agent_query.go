@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/change"
 	"madsh/internal/query"
 	"madsh/internal/render"
 	"madsh/internal/spelling"
@@ -20,12 +21,15 @@ type agentQuery struct {
 	attr    *decode.Attribute
 	request decode.MAD
 	// port is where the attribute takes a port: in its modifier, or as PortSelect.
-	port                decode.Value
-	hasPort, portGiven  bool
-	blockGiven, modSet  bool
-	fields              []Term
-	have                decode.Capabilities
-	knowsWhatItSupports bool
+	port               decode.Value
+	hasPort, portGiven bool
+	blockGiven, modSet bool
+	// hasInputPorts says that the attribute is a switch's SL-to-VL table.
+	hasInputPorts, inputGiven bool
+	node                      query.Node
+	fields                    []Term
+	have                      decode.Capabilities
+	knowsWhatItSupports       bool
 	// doubt is why it does not, if the question was lost.
 	doubt error
 }
@@ -62,11 +66,8 @@ func newAgentQuery(ctx context.Context, c *Call) (*agentQuery, error) {
 		return nil, err
 	}
 	q := &agentQuery{Call: c, attr: attr, request: attr.NewMAD(decode.MethodGet, 0)}
-	if f := attr.Field("PortSelect"); f != nil {
-		q.port, q.hasPort = attr.View(q.request).Get(f), true
-	} else {
-		q.port, q.hasPort = q.modifierField(q.request, "Port")
-	}
+	q.port = q.portIn(q.request)
+	q.hasPort = q.port.Field() != nil
 	// mod= goes first, so that port= and block= can fill in parts of it.
 	terms := slices.Clone(c.Terms)
 	isMod := func(t Term) bool { return strings.EqualFold(t.Name, "mod") }
@@ -79,6 +80,15 @@ func newAgentQuery(ctx context.Context, c *Call) (*agentQuery, error) {
 		}
 	}
 	return q, nil
+}
+
+// portIn returns the port number in a MAD, which has no field if the attribute takes none.
+func (q *agentQuery) portIn(m decode.MAD) decode.Value {
+	if f := q.attr.Field("PortSelect"); f != nil {
+		return q.attr.View(m).Get(f)
+	}
+	port, _ := q.modifierField(m, "Port")
+	return port
 }
 
 func (q *agentQuery) modifierField(m decode.MAD, name string) (decode.Value, bool) {
@@ -105,7 +115,16 @@ func (q *agentQuery) addTerm(ctx context.Context, term Term) error {
 		return q.store(ctx, q.port, term.Value)
 	case isOption:
 		q.blockGiven = q.blockGiven || name == "block"
-		return q.store(ctx, option, term.Value)
+		err := q.store(ctx, option, term.Value)
+		switch option.Field().Name() {
+		case "InputPort":
+			q.inputGiven = true
+		case "AllInputPorts":
+			q.inputGiven = q.inputGiven || option.Wire() != 0
+		case "SMSupportsExtendedSpeeds":
+			q.modSet = true
+		}
+		return err
 	case name == "port" || name == "block":
 		if f := q.attr.Field(name); f == nil || !strings.Contains(term.Value, ",") {
 			return Usagef("%s takes no %s=; it takes %s=", q.attr.Name(), name, strings.Join(optionNames(q.attr), "=, "))
@@ -117,33 +136,104 @@ func (q *agentQuery) addTerm(ctx context.Context, term Term) error {
 
 // reach finds the target, and for a performance query the port's own agent.
 func (q *agentQuery) reach(ctx context.Context) (err error) {
-	if q.fabric, q.dest, err = q.Reach(ctx, q.Args[1]); err != nil || q.attr.Class() == decode.ClassSMP {
-		return err
-	}
-	client := q.fabric.Client
-	// The node is asked by the way that the user gave, which may be a route.
-	smpDest := q.dest
-	if q.dest, err = query.ByLID(ctx, client, q.dest); err != nil || q.attr.Class() != decode.ClassPMA || !q.hasPort {
-		return err
-	}
-	if port := uint8(q.port.Wire()); port != allPorts {
-		node, err := query.GetNode(ctx, client, smpDest)
-		switch {
-		case err != nil && (!q.portGiven || ctx.Err() != nil):
+	if q.attr.Class() == decode.ClassSMP {
+		if q.fabric, q.dest, err = q.Reach(ctx, q.Args[1]); err != nil {
 			return err
-		case err != nil:
-			// SMPs may be locked by a key while counters are not.
-		case !q.portGiven:
-			q.port.SetUint(uint64(node.EndPort()))
-		case port > node.Ports:
-			return Usagef("the node at %s has %s, so no port %d", q.dest, render.Count(int(node.Ports), "port"), port)
-		case port != 0:
-			if q.dest, err = query.OtherPort(ctx, client, q.dest, node, port); err != nil {
-				return err
-			}
+		}
+		return q.checkTablePort(ctx)
+	}
+	if q.fabric, err = q.Open(); err != nil {
+		return err
+	}
+	target, err := q.fabric.ResolveGlobal(ctx, q.Args[1])
+	if err != nil {
+		return err
+	}
+	if q.dest, err = query.ByLID(ctx, q.fabric.Client, target); err != nil {
+		return err
+	}
+	selectsPort := q.attr.Class() == decode.ClassPMA && q.hasPort
+	if selectsPort {
+		if err := q.findPortsAgent(ctx, target); err != nil {
+			return err
 		}
 	}
+	q.dest = q.fabric.PMA.Paths.WithSL(ctx, q.dest)
+	if !selectsPort {
+		return nil
+	}
 	return q.readAgentCapabilities(ctx)
+}
+
+// findPortsAgent asks the node by the way that the user gave, which may be a route.
+func (q *agentQuery) findPortsAgent(ctx context.Context, target query.Dest) error {
+	port := uint8(q.port.Wire())
+	if target.IsRemote() && !q.portGiven {
+		return Usagef("%s is in another subnet, where no SMP can ask for its port's number: give port=N", target.GID)
+	}
+	if port == allPorts || target.IsRemote() {
+		return nil
+	}
+	node, err := query.GetNode(ctx, q.fabric.Client, target)
+	switch {
+	case err != nil && (!q.portGiven || ctx.Err() != nil):
+		return err
+	case err != nil:
+		// SMPs may be locked by a key while counters are not.
+	case !q.portGiven:
+		q.port.SetUint(uint64(node.EndPort()))
+	case port > node.Ports:
+		return Usagef("the node at %s has %s, so no port %d", q.dest, render.Count(int(node.Ports), "port"), port)
+	case port != 0:
+		q.dest, err = query.OtherPort(ctx, q.fabric.Client, q.dest, node, port)
+		return err
+	}
+	return nil
+}
+
+// checkTablePort finds out what the port numbers of a table mean at the node.
+func (q *agentQuery) checkTablePort(ctx context.Context) (err error) {
+	isSLtoVL := q.attr.Name() == query.SLtoVL
+	if !query.IsPortTable(q.attr) || q.modSet || q.port.Wire() == 0 && !isSLtoVL {
+		return nil
+	}
+	if q.node, err = query.GetNode(ctx, q.fabric.Client, q.dest); err != nil {
+		return change.IfLost(ctx, err)
+	}
+	q.hasInputPorts = isSLtoVL && q.node.IsSwitch
+	if port := q.port.Wire(); !q.node.IsSwitch && port != 0 && port != uint64(q.node.Entry) {
+		return Usagef("an adapter gives the %s only of the port that is asked, and %s is port %d: "+
+			"for port %d, give that port's LID, or NAME/%[4]d", q.attr.Name(), q.dest, q.node.Entry, port)
+	}
+	return nil
+}
+
+// eachTable returns the request, or one for each SL-to-VL table that it covers.
+func (q *agentQuery) eachTable() []decode.MAD {
+	if !q.hasInputPorts {
+		return []decode.MAD{q.request}
+	}
+	requests := query.SLtoVLRequests(q.attr, q.request, q.node)
+	if len(requests) > 1 {
+		q.AsList()
+	}
+	return requests
+}
+
+// learnCapabilities keeps what came with a PortInfo, so that it is not asked for again.
+func (q *agentQuery) learnCapabilities(port query.PortInfo) {
+	if port.IsExternal {
+		q.noteCapabilities(port.Capabilities(), port.EndErr)
+	}
+}
+
+func (q *agentQuery) noteCapabilities(have decode.Capabilities, err error) {
+	q.have = have
+	q.knowsWhatItSupports = err == nil
+	if err != nil && query.StatusOf(err) == 0 {
+		q.doubt = fmt.Errorf("the result is incomplete: fields that the node may lack are shown, "+
+			"because its capabilities could not be read: %w", err)
+	}
 }
 
 const (
@@ -177,11 +267,7 @@ func (q *agentQuery) view(ctx context.Context, answer decode.MAD) decode.View {
 	if q.attr.Class() == decode.ClassSMP && !q.knowsWhatItSupports && q.doubt == nil && needsCapabilities(q.attr) {
 		own := q.attr.Field("CapabilityMask")
 		if own == nil || q.attr.Name() == "PortInfo" && view.Uint(own) == 0 && q.port.Wire() != 0 {
-			var err error
-			q.have, err = query.PortCapabilities(ctx, q.fabric.Client, q.dest)
-			if q.knowsWhatItSupports = err == nil; err != nil && query.StatusOf(err) == 0 {
-				q.doubt = fmt.Errorf("the result is incomplete: fields that the node may lack are shown, because its capabilities could not be read: %w", err)
-			}
+			q.noteCapabilities(query.PortCapabilities(ctx, q.fabric.Client, q.dest))
 		}
 	}
 	if q.knowsWhatItSupports {
@@ -190,17 +276,25 @@ func (q *agentQuery) view(ctx context.Context, answer decode.MAD) decode.View {
 	return view
 }
 
-// record says whose attribute an answer is.
-func (q *agentQuery) record(ctx context.Context, where string, answer decode.MAD) render.Record {
+// record says whose attribute an answer is. An SL-to-VL table is that of some input ports.
+func (q *agentQuery) record(ctx context.Context, where string, answer decode.MAD, inputs portSpan) render.Record {
 	r := render.Record{View: q.view(ctx, answer), Where: "of " + where, Full: q.On("verbose")}
 	if q.dest.LID != 0 {
 		r.About = append(r.About, render.Key("lid", render.Int(q.dest.LID)))
 	} else {
 		r.About = append(r.About, render.Key("route", render.String(q.dest.Route.String())))
 	}
-	if q.hasPort && (q.portGiven || q.port.Wire() != 0) {
-		r.Where += fmt.Sprintf(", port %d", q.port.Wire())
-		r.About = append(r.About, render.Key("port", render.Uint(q.port.Wire())))
+	port := q.port
+	if q.hasInputPorts {
+		port = q.portIn(answer)
+	}
+	if q.hasPort && (q.portGiven || q.hasInputPorts || port.Wire() != 0) {
+		r.Where += fmt.Sprintf(", port %d", port.Wire())
+		r.About = append(r.About, render.Key("port", render.Uint(port.Wire())))
+	}
+	if q.hasInputPorts {
+		r.Where += ", from input " + inputs.String()
+		r.About = append(r.About, render.Key("input_port", render.Uint(inputs[0])))
 	}
 	for _, name := range []string{"Block", "Position"} {
 		if v, ok := q.modifierField(answer, name); ok {

@@ -3,153 +3,211 @@ package command
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"madsh/decode"
+	"madsh/internal/change"
+	"madsh/internal/query"
 	"madsh/internal/render"
 )
 
-// change is one field of a Set.
-type change struct {
+// fieldChange is one field of a Set.
+type fieldChange struct {
 	field                 termField
 	before, wanted, after decode.Value
 }
 
+// edit is one Set. A command has several only for a switch's SL-to-VL tables.
+type edit struct {
+	*change.Draft
+	changes []fieldChange
+}
+
 func runChange(ctx context.Context, c *Call) error {
+	ctx = query.ForWrite(ctx)
 	q, err := newAgentQuery(ctx, c)
 	if err != nil {
 		return err
 	}
-	changes, err := q.namedFields()
+	fields, err := q.namedFields()
 	if err != nil {
 		return err
 	}
 	if err := q.reach(ctx); err != nil {
 		return err
 	}
-	client := q.fabric.Client
-	read, err := client.Do(ctx, q.dest.Request(q.request))
-	if err != nil {
-		return fmt.Errorf("nothing was written, because the attribute could not be read first: %w", err)
+	if q.hasInputPorts && !q.inputGiven {
+		return Usagef("a switch has an SL-to-VL table for each input port: say which with InputPort=N, or AllInputPorts=1")
 	}
-	set, err := q.compose(ctx, read.MAD, changes)
+	edits, err := q.prepare(ctx, fields)
 	if err != nil {
 		return err
 	}
 	where := c.Describe(ctx, q.fabric, q.dest)
-	if ctx, err = client.Permit(ctx, describeChanges(q.record(ctx, where, read.MAD), changes)); err != nil {
+	confirmation := q.describeEdits(ctx, where, edits) + c.describeCables(ctx, q.fabric, q.dest, q.portsOf(fields)...)
+	if ctx, err = q.fabric.Client.Permit(ctx, c.warn(confirmation, edits[0].Remark)); err != nil {
 		return err
 	}
-	request := q.dest.Request(set)
-	request.Resend = c.On("resend")
-	written, err := client.Do(ctx, request)
-	if err != nil {
-		return err
+	// The subnet manager may have changed other fields while the question was open.
+	if !c.Options.AllowWrite {
+		if edits, err = q.prepare(ctx, fields); err != nil {
+			return err
+		}
 	}
-	result := changed{Record: q.record(ctx, where, written.MAD), before: q.view(ctx, read.MAD), changes: changes}
-	for i := range changes {
-		changes[i].after, _ = changes[i].field.in(result.View) // compose found it in the same layout
-	}
-	return c.Emit(result)
+	return q.write(ctx, where, edits)
 }
 
 // namedFields finds the fields to change, and the block that their indexes imply.
-func (q *agentQuery) namedFields() ([]change, error) {
+func (q *agentQuery) namedFields() ([]termField, error) {
 	if len(q.fields) == 0 {
 		return nil, Usagef("%s needs a Field=value to change: `help %s` lists the fields", q.Command.Name, q.attr.Name())
 	}
-	changes := make([]change, len(q.fields))
+	fields := make([]termField, len(q.fields))
 	for i, term := range q.fields {
-		f, err := findField(q.attr, term.Name, optionNames(q.attr)...)
-		if err != nil {
+		var err error
+		if fields[i], err = findField(q.attr, term.Name, optionNames(q.attr)...); err != nil {
 			return nil, err
 		}
-		changes[i].field = f
 	}
 	block, isTable := q.modifierField(q.request, "Block")
 	if !isTable || q.blockGiven || q.modSet {
-		return changes, nil
+		return fields, nil
 	}
-	if f := changes[0].field; f.indexed && f.Count() > 0 && len(block.Field().Choices()) == 0 {
-		_, first := q.attr.View(q.request).Get(f.Field).Numbering()
-		block.SetUint(uint64(max(f.index-first, 0) / f.Count()))
-		return changes, nil
+	list := fields[0].Field
+	if list.Parent() != nil {
+		list = list.Parent()
+	}
+	if fields[0].indexed && list.Count() > 0 && len(block.Field().Choices()) == 0 {
+		_, first := q.attr.View(q.request).Get(list).Numbering()
+		block.SetUint(uint64(max(fields[0].index-first, 0) / list.Count()))
+		return fields, nil
 	}
 	return nil, Usagef("%s is a table: say which block to change, with block=N", q.attr.Name())
 }
 
-// compose makes the Set from what the Get returned, all of it: a newer device
-// may hold more than the layout knows.
-func (q *agentQuery) compose(ctx context.Context, read decode.MAD, changes []change) (decode.MAD, error) {
-	set := slices.Clone(q.request)
-	set.SetMethod(decode.MethodSet)
-	copy(set.Data(), read.Data())
-	q.attr.View(set).ClearActions()
-	before, wanted := q.view(ctx, read), q.Reveal(q.attr.View(set))
-	for i, term := range q.fields {
-		ch := &changes[i]
-		var err error
-		if ch.wanted, err = ch.field.in(wanted); err != nil {
+// prepare reads the attribute, and makes the Sets.
+func (q *agentQuery) prepare(ctx context.Context, fields []termField) ([]edit, error) {
+	drafts, err := q.agentAt(q.fabric, q.dest).Read(ctx, q.attr, q.eachTable()...)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was written, because the attribute could not be read first: %w", err)
+	}
+	q.learnCapabilities(drafts[0].Port)
+	edits := make([]edit, len(drafts))
+	for i, draft := range drafts {
+		if edits[i], err = q.fill(ctx, draft, fields); err != nil {
 			return nil, err
 		}
-		ch.before, _ = ch.field.in(before)
-		if ch.before.State() == decode.Unsupported {
-			return nil, Usagef("the node at %s lacks %s, so it has no %s", q.dest, ch.field.Requires(), ch.field.Name())
-		}
-		if err := q.store(ctx, ch.wanted, term.Value); err != nil {
-			return nil, err
-		}
-		q.selectField(set, ch.field.Field)
 	}
-	return set, q.keepKey(wanted, changes)
+	return edits, nil
 }
 
-// selectField sets the bits without which an agent ignores a field of a Set.
-func (q *agentQuery) selectField(set decode.MAD, f *decode.Field) {
-	view := q.attr.View(set)
-	for _, name := range []string{"CounterSelect", "CounterSelect2"} {
-		if selector := q.attr.Field(name); selector != nil {
-			if bit, err := selector.ParseUint(f.Name()); err == nil {
-				view.SetUint(selector, view.Uint(selector)|bit)
-			}
+// fill stores the terms' values in a Set.
+func (q *agentQuery) fill(ctx context.Context, draft *change.Draft, fields []termField) (edit, error) {
+	e := edit{Draft: draft}
+	var named []decode.Value
+	for i, f := range fields {
+		wanted, err := f.in(q.Reveal(draft.View()))
+		if err != nil {
+			return e, err
 		}
+		before, _ := f.in(q.view(ctx, draft.Before))
+		if before.State() == decode.Unsupported {
+			return e, Usagef("the node at %s lacks %s, so it has no %s", q.dest, f.Requires(), f.Name())
+		}
+		if err := q.store(ctx, wanted, q.fields[i].Value); err != nil {
+			return e, err
+		}
+		named = append(named, wanted)
+		e.changes = append(e.changes, fieldChange{field: f, before: before, wanted: wanted})
 	}
-	if q.attr.Name() == "PortInfo" && strings.HasPrefix(f.Name(), "LinkSpeedExt") {
-		const smSupportsExtendedSpeeds = 1 << 31
-		set.SetModifier(set.Modifier() | smSupportsExtendedSpeeds)
-	}
+	return e, asRefusal(draft.Complete(named...))
 }
 
-// keepKey stops a Set from clearing a key. A protected port shows its M_Key as
-// zero to whoever lacks it, and would refuse their Set anyway.
-func (q *agentQuery) keepKey(wanted decode.View, changes []change) error {
-	if q.attr.Name() != "PortInfo" {
-		return nil
+// portsOf returns the ports that a Set concerns. Port 0 stands for the target's own.
+func (q *agentQuery) portsOf(fields []termField) []uint8 {
+	var ports []uint8
+	switch {
+	case q.attr.Name() == "SwitchPortCongestionSetting":
+		for _, f := range fields {
+			ports = append(ports, uint8(f.index))
+		}
+	case q.hasPort:
+		for _, request := range q.eachTable() {
+			ports = append(ports, uint8(q.portIn(request).Wire()))
+		}
+	default:
+		ports = []uint8{0}
 	}
-	key, protection := q.attr.MustField("M_Key"), q.attr.MustField("M_KeyProtectBits")
-	named := slices.ContainsFunc(changes, func(ch change) bool { return ch.field.Field == key || ch.field.Field == protection })
-	if !named && wanted.Uint(key) == 0 && wanted.Uint(protection) == 1 && q.Options.MKey != 0 {
-		return errors.New("the port hides its M_Key, so --m-key is probably not its key; nothing was written")
-	}
-	return nil
+	slices.Sort(ports)
+	return slices.Compact(ports)
 }
 
-func describeChanges(r render.Record, changes []change) string {
-	text := "change " + r.View.Layout().Name() + " " + render.Printable(r.Where) + ":"
-	for _, ch := range changes {
-		text += fmt.Sprintf("\n  %s: %s -> %s", ch.field, ch.before, ch.wanted)
+func answersBefore(edits []edit) []decode.MAD {
+	answers := make([]decode.MAD, len(edits))
+	for i, e := range edits {
+		answers[i] = e.Before
+	}
+	return answers
+}
+
+func (q *agentQuery) describeEdits(ctx context.Context, where string, edits []edit) string {
+	text := "change "
+	for i, group := range q.groups(true, answersBefore(edits)) {
+		if i > 0 {
+			text += "\nand "
+		}
+		e := edits[group.first]
+		text += q.attr.Name() + " " + render.Printable(q.record(ctx, where, e.Before, group.inputs).Where) + ":"
+		for _, ch := range e.changes {
+			text += fmt.Sprintf("\n  %s: %s -> %s", ch.field, ch.before, ch.wanted)
+		}
+		// The modifier, and no field, says what a subnet manager is to do.
+		if control, ok := q.modifierField(e.Set, "Control"); ok && control.Wire() != 0 {
+			text += fmt.Sprintf("\n  and tell the subnet manager: %s", control)
+		}
 	}
 	return text
+}
+
+// write sends the Sets until one fails, and shows those that were made.
+func (q *agentQuery) write(ctx context.Context, where string, edits []edit) error {
+	var answers []decode.MAD
+	var failure error
+	for _, e := range edits {
+		request := q.dest.Request(e.Set)
+		request.Resend = q.On("resend")
+		written, err := q.fabric.Client.Do(ctx, request)
+		if err != nil {
+			failure = err
+			break
+		}
+		answers = append(answers, written.MAD)
+	}
+	for _, group := range q.groups(q.ForPeople(), answers, answersBefore(edits)) {
+		e := edits[group.first]
+		result := changed{
+			Record: q.record(ctx, where, answers[group.first], group.inputs),
+			before: q.view(ctx, e.Before), changes: e.changes,
+		}
+		for i := range e.changes {
+			e.changes[i].after, _ = e.changes[i].field.in(result.View) // fill found it in the same layout
+		}
+		if err := q.Emit(result); err != nil {
+			return err
+		}
+	}
+	if failure != nil && len(answers) > 0 {
+		return fmt.Errorf("only %d of %d tables were changed: %w", len(answers), len(edits), failure)
+	}
+	return failure
 }
 
 // changed is the result of a Set: the attribute as the node returned it, and as it was.
 type changed struct {
 	render.Record
 	before  decode.View
-	changes []change
+	changes []fieldChange
 }
 
 func (c changed) Data() render.Object {
@@ -170,9 +228,9 @@ func (c changed) Text(p *render.Printer) {
 		row(ch.field.String(), ch.before, ch.after, remark)
 	}
 	for _, f := range c.View.Layout().Leaves() {
-		named := slices.ContainsFunc(c.changes, func(ch change) bool { return ch.field.Field == f })
+		named := slices.ContainsFunc(c.changes, func(ch fieldChange) bool { return ch.field.Field == f })
 		before, after := c.before.Get(f), c.View.Get(f)
-		if !named && f.Count() == 0 && f.Kind() != decode.KindCounter && !strings.HasPrefix(f.Name(), "CounterSelect") && !same(before, after) {
+		if !named && f.Count() == 0 && f.Kind() != decode.KindCounter && !change.IsEnabler(f) && !same(before, after) {
 			row(f.Name(), before, after, "changed with it")
 		}
 	}

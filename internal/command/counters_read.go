@@ -184,7 +184,7 @@ func (c *counting) runReset(ctx context.Context) error {
 	for _, r := range c.agents.Readings {
 		chosen = append(chosen, counters.Sample{Reading: r})
 	}
-	ctx, err := c.agents.Client.Permit(ctx, "clear "+what(c.reset)+" of "+c.listPorts(chosen))
+	ctx, err := c.agents.Client.Permit(ctx, "clear "+what(c.reset)+" of "+c.listPorts(chosen)+c.listCables(ctx, chosen))
 	if err != nil {
 		return err
 	}
@@ -243,6 +243,18 @@ func (c *counting) listPorts(samples []counters.Sample) string {
 		return render.Printable(c.namer().End(first) + " " + portWords(numbers))
 	}
 	return render.Printable(strings.Join(each, " and "))
+}
+
+// listCables says what is cabled to some ports of one node.
+func (c *counting) listCables(ctx context.Context, samples []counters.Sample) string {
+	if c.On("fabric") {
+		return ""
+	}
+	var numbers []uint8
+	for _, s := range samples {
+		numbers = append(numbers, s.Port.Number)
+	}
+	return c.describeCables(ctx, c.Opened(), fabric.AgentOf(samples[0].Port), numbers...)
 }
 
 // otherPorts names the target's ports that were not chosen, if it has any.

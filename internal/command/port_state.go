@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/change"
 	"madsh/internal/fabric"
 	"madsh/internal/query"
 	"madsh/internal/render"
@@ -39,6 +40,7 @@ type portChange struct {
 	verb string
 	to   fabric.PhysicalState
 
+	open   *Fabric
 	client *umad.Client
 	dest   query.Dest
 	node   query.Node
@@ -74,7 +76,9 @@ func (c *portChange) locate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.client, c.dest = open.Client, dest
+	c.open = open
+	c.client = open.Client
+	c.dest = dest
 	if c.node, err = query.GetNode(ctx, c.client, dest); err != nil {
 		return err
 	}
@@ -111,45 +115,65 @@ func (c *portChange) warning() string {
 }
 
 func (c *portChange) run(ctx context.Context) error {
+	ctx = query.ForWrite(ctx)
 	if err := c.locate(ctx); err != nil {
 		return err
 	}
-	attr := decode.MustAttribute(decode.ClassSMP, "PortInfo")
-	physical := attr.MustField("PortPhysicalState")
-	before, err := query.Get(ctx, c.client, c.dest, attr, uint32(c.number))
+	draft, was, err := c.prepare(ctx)
 	if err != nil {
-		return fmt.Errorf("nothing was written, because the port could not be read first: %w", err)
-	}
-	was := fabric.PhysicalState(before.Uint(physical))
-	switch off := was == fabric.Disabled || was == fabric.Asleep; {
-	case c.verb == "reset" && off:
-		return Usagef("%s is in state %s, so it has no link to reset: `port enable` turns it on", c.where, was)
-	// Sending Polling to a port that has a link would take the link down.
-	case c.verb == "enable" && !off, c.verb == "disable" && was == fabric.Disabled:
-		return c.Emit(c.result(was, was, false))
-	}
-
-	change, warning := c.verb+" "+c.where, c.warning()
-	if warning != "" {
-		change += "\nWarning: " + warning + "."
-	}
-	if ctx, err = c.client.Permit(ctx, change); err != nil {
 		return err
 	}
-	if warning != "" && c.Options.AllowWrite {
-		c.Notice("warning: %s", warning)
+	warning := c.warning()
+	if draft != nil {
+		confirmation := c.verb + " " + c.where + c.describeCables(ctx, c.open, c.dest, c.number)
+		if ctx, err = c.client.Permit(ctx, c.warn(c.warn(confirmation, warning), draft.Remark)); err != nil {
+			return err
+		}
 	}
-	set := attr.NewMAD(decode.MethodSet, uint32(c.number))
-	copy(set.Data(), before.Bytes())
-	attr.View(set).ClearActions()
-	attr.View(set).SetUint(physical, uint64(c.to))
-	after, err := query.Send(ctx, c.client, attr, c.dest.Request(set))
+	// The port may have changed while the question was open.
+	if draft != nil && !c.Options.AllowWrite {
+		if draft, was, err = c.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	if draft == nil {
+		return c.Emit(c.result(was, was, false))
+	}
+	after, err := query.Send(ctx, c.client, portInfoAttribute(), c.dest.Request(draft.Set))
 	if errors.Is(err, umad.ErrTimeout) && warning != "" {
-		return fmt.Errorf("no answer came, as is usual when the link that carried the change goes down: %s was probably %s, which `links --down` will show", c.where, c.done())
+		return fmt.Errorf("no answer came, as is usual when the link that carried the change goes down: "+
+			"%s was probably %s, which `links --down` will show", c.where, c.done())
 	} else if err != nil {
 		return err
 	}
-	return c.Emit(c.result(was, fabric.PhysicalState(after.Uint(physical)), true))
+	return c.Emit(c.result(was, fabric.PhysicalState(physicalState(after).Wire()), true))
+}
+
+func portInfoAttribute() *decode.Attribute { return decode.MustAttribute(decode.ClassSMP, "PortInfo") }
+
+func physicalState(portInfo decode.View) decode.Value {
+	return portInfo.Get(portInfo.Layout().MustField("PortPhysicalState"))
+}
+
+// prepare reads the port's state, and makes the Set, which is nil if the port is as it should be.
+func (c *portChange) prepare(ctx context.Context) (*change.Draft, fabric.PhysicalState, error) {
+	attr := portInfoAttribute()
+	drafts, err := c.agentAt(c.open, c.dest).Read(ctx, attr, attr.NewMAD(decode.MethodGet, uint32(c.number)))
+	if err != nil {
+		return nil, 0, fmt.Errorf("nothing was written, because the port could not be read first: %w", err)
+	}
+	draft := drafts[0]
+	was := fabric.PhysicalState(physicalState(attr.View(draft.Before)).Wire())
+	switch off := was == fabric.Disabled || was == fabric.Asleep; {
+	case c.verb == "reset" && off:
+		return nil, was, Usagef("%s is in state %s, so it has no link to reset: `port enable` turns it on", c.where, was)
+	// Sending Polling to a port that has a link would take the link down.
+	case c.verb == "enable" && !off, c.verb == "disable" && was == fabric.Disabled:
+		return nil, was, nil
+	}
+	state := physicalState(draft.View())
+	state.SetUint(uint64(c.to))
+	return draft, was, asRefusal(draft.Complete(state))
 }
 
 func (c *portChange) done() string {

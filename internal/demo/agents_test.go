@@ -41,6 +41,9 @@ func (a asker) setPort(lid decode.LID, port uint32, settings ...string) outcome 
 	copy(m.Data(), a.smp("PortInfo", lid, port).records[0].Bytes())
 	attribute.View(m).ClearActions()
 	assign(a, attribute, m, settings)
+	if attribute.View(m).Get(attribute.MustField("LinkSpeedExtEnabled")).Wire() != 0 {
+		m.SetModifier(port | 1<<31)
+	}
 	return a.do(lid, m)
 }
 
@@ -228,7 +231,7 @@ func TestMKey(t *testing.T) {
 
 func TestCongestionSettingsAreKept(t *testing.T) {
 	a := attach(t, open(t, ""), "", 0)
-	a.do(2, compose(t, decode.ClassCC, set, "SwitchCongestionSetting", 0, "Threshold=9"))
+	a.do(2, compose(t, decode.ClassCC, set, "SwitchCongestionSetting", 0, "Threshold=9", "Control_Map=0x4"))
 	a.expect(a.do(2, compose(t, decode.ClassCC, get, "SwitchCongestionSetting", 0)), "Threshold=9")
 	a.refused(a.do(24, compose(t, decode.ClassCC, get, "SwitchCongestionSetting", 0)), decode.StatusUnsupportedAttribute)
 }

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"encoding/binary"
 	"strings"
 
 	"madsh/decode"
@@ -35,10 +36,77 @@ func answerCC(_ *Fabric, c call, answer record) decode.Status {
 		if name == "CongestionControlTable" && key.block >= congestionBlocks || key.block > 5 {
 			return decode.StatusInvalidField
 		}
-		if c.isSet() {
-			n.store(key, c.request().Bytes())
-		}
 		n.load(key, answer.Bytes())
+		if c.isSet() {
+			setCongestion(answer, c.request())
+			n.store(key, answer.Bytes())
+		}
 	}
 	return 0
+}
+
+// switchControls lists the fields that each bit of a switch's Control_Map enables.
+var switchControls = [][]string{
+	{"Victim_Mask"}, {"Credit_Mask"}, {"Threshold", "Packet_Size"}, {"CS_Threshold", "CS_ReturnDelay"}, {"Marking_Rate"},
+}
+
+// setCongestion takes from a Set only the parts that it enables.
+func setCongestion(kept, set record) {
+	switch kept.Layout().Name() {
+	case "SwitchCongestionSetting":
+		for bit, names := range switchControls {
+			if set.get("Control_Map")>>bit&1 == 0 {
+				continue
+			}
+			for _, name := range names {
+				copyValue(kept.value(name), set.value(name))
+			}
+		}
+	case "CACongestionSetting":
+		kept.copyFrom(set, "Port_Control")
+		for sl := range 16 {
+			if set.get("Control_Map")>>sl&1 != 0 {
+				copyValue(kept.value("Entry").Index(sl), set.value("Entry").Index(sl))
+			}
+		}
+	case "SwitchPortCongestionSetting":
+		elements, valid := set.value("Element"), set.Layout().MustField("Valid")
+		for i := range elements.Field().Count() {
+			if elements.Index(i).Member(valid).Wire() != 0 {
+				copyValue(kept.value("Element").Index(i), elements.Index(i))
+			}
+		}
+	case "CongestionKeyInfo":
+		kept.copyFrom(set, "CC_Key", "CC_KeyProtectBit", "CC_KeyLeasePeriod")
+		if set.get("CC_KeyViolations") == 0 {
+			kept.set("CC_KeyViolations", 0)
+		}
+	default:
+		copy(kept.Bytes(), set.Bytes())
+	}
+}
+
+func copyValue(to, from decode.Value) {
+	if from.Field().Width() > 64 {
+		to.SetBytes(from.Bytes())
+	} else {
+		to.SetUint(from.Wire())
+	}
+}
+
+// acceptsCCKey makes the CC_Key check. Without the protect bit, anybody may read.
+func (p *port) acceptsCCKey(c call) bool {
+	key := storeKey{attribute: "CongestionKeyInfo", port: p.Number}
+	info := newRecord(decode.ClassCC, key.attribute)
+	p.node.load(key, info.Bytes())
+	own := info.get("CC_Key")
+	if own == 0 || own == binary.BigEndian.Uint64(c.mad[decode.HeaderSize:]) {
+		return true
+	}
+	if !c.isSet() && info.get("CC_KeyProtectBit") == 0 {
+		return true
+	}
+	info.set("CC_KeyViolations", min(info.get("CC_KeyViolations")+1, 0xffff))
+	p.node.store(key, info.Bytes())
+	return false
 }

@@ -131,7 +131,7 @@ func (f *Fabric) answer(c call) decode.MAD {
 		return nil
 	}
 	switch {
-	case class.IsSMP() && !end.acceptsKey(c):
+	case class.IsSMP() && !end.acceptsKey(c), class == decode.ClassCC && !end.acceptsCCKey(c):
 		return nil
 	case class.IsSMP():
 		return f.run(c, answerSMP)

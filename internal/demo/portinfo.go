@@ -108,12 +108,22 @@ func (c call) infoPort() *port {
 
 func (f *Fabric) answerPortInfo(c call, answer record) decode.Status {
 	p := c.infoPort()
-	if p == nil || c.isSet() && !p.accepts(c.request()) {
+	knowsExtendedSpeeds := c.modifier().get("SMSupportsExtendedSpeeds") != 0
+	// A device from before FDR takes that bit for part of the port number.
+	if p == nil || knowsExtendedSpeeds && p.node.fastest < topology.FDR {
+		return decode.StatusInvalidField
+	}
+	set := c.request().clone()
+	if !knowsExtendedSpeeds {
+		set.set("LinkSpeedExtEnabled", 0)
+		set.set("LinkSpeedExtEnabled2", 0)
+	}
+	if c.isSet() && !p.accepts(set) {
 		return decode.StatusInvalidField
 	}
 	matched := c.at.end().matchesKey(c.mad)
 	if c.isSet() {
-		f.setPortInfo(p, c.request())
+		f.setPortInfo(p, set)
 	}
 	p.fillInfo(answer, c.at)
 	if !matched && c.at.end().settings.get("M_KeyProtectBits") == 1 {
@@ -194,14 +204,16 @@ func (p *port) enabledBy(set record) abilities {
 // accepts reports whether a Set asks only for what the port can do.
 func (p *port) accepts(set record) bool {
 	state, physical := umad.PortState(set.get("PortState")), set.get("PortPhysicalState")
-	lid, size := decode.LID(set.get("LID")), mtu(set.get("NeighborMTU"))
+	size := mtu(set.get("NeighborMTU"))
 	enabled := p.enabledBy(set)
 	switch {
 	case state == umad.PortInit, state > umad.PortActive, state > umad.PortInit && state != p.state+1 && state != p.state:
 		return false
 	case physical > physicalDisabled, p.Number == 0 && physical != 0:
 		return false
-	case p.isEnd() && lid != 0 && !lid.IsUnicast():
+	case physical != 0 && state > umad.PortDown, set.get("LinkDownDefaultState") > physicalPolling, size == 0:
+		return false
+	case p.isEnd() && !(decode.LID(set.get("LID")).IsUnicast() && decode.LID(set.get("MasterSMLID")).IsUnicast()):
 		return false
 	}
 	return size <= p.mtuCap && enabled.and(p.supported) == enabled && set.get("OperationalVLs") <= defaultSettings().get("VLCap")
@@ -214,12 +226,17 @@ func (f *Fabric) setPortInfo(p *port, set record) {
 		settings.set(name, cmp.Or(set.get(name), settings.get(name)))
 	}
 	if p.isEnd() {
-		settings.copyFrom(set, "M_Key", "M_KeyLeasePeriod", "M_KeyProtectBits", "MasterSMSL", "SubnetTimeOut",
-			"M_KeyViolations", "P_KeyViolations", "Q_KeyViolations")
+		settings.copyFrom(set, "M_Key", "M_KeyLeasePeriod", "M_KeyProtectBits", "MasterSMSL", "SubnetTimeOut")
+		for _, counter := range []string{"M_KeyViolations", "P_KeyViolations", "Q_KeyViolations"} {
+			if set.get(counter) == 0 {
+				settings.set(counter, 0)
+			}
+		}
 		p.prefix, p.smLID = set.get("GIDPrefix"), decode.LID(set.get("MasterSMLID"))
 		p.LID, p.LMC = decode.LID(set.get("LID")), uint8(set.get("LMC"))
 	}
-	p.enabled, p.neighborMTU = p.enabledBy(set), cmp.Or(mtu(set.get("NeighborMTU")), p.neighborMTU)
+	p.enabled = p.enabledBy(set)
+	p.neighborMTU = mtu(set.get("NeighborMTU"))
 	switch state, physical := umad.PortState(set.get("PortState")), set.get("PortPhysicalState"); {
 	case physical != 0:
 		p.disabled = physical == physicalDisabled || physical == physicalSleep
@@ -244,7 +261,7 @@ func answerExtendedPortInfo(c call, answer record) decode.Status {
 		}
 		return 0
 	}
-	if c.isSet() {
+	if c.isSet() && c.request().get("StateChangeEnable")&1 != 0 {
 		p.enabled.speeds.Vendor = uint8(c.request().get("LinkSpeedEnabled")) & p.supported.speeds.Vendor
 	}
 	answer.set("LinkSpeedSupported", uint64(p.supported.speeds.Vendor))

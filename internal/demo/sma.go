@@ -110,6 +110,10 @@ func answerTable(c call, answer record) decode.Status {
 			return decode.StatusInvalidField
 		}
 	case "SLtoVLMappingTable":
+		// No switch here offers OptimizedSLtoVLMappingProgramming.
+		if n.isSwitch() && modifier.get("AllInputPorts")|modifier.get("AllOutputPorts") != 0 {
+			return decode.StatusInvalidField
+		}
 		if p = c.tablePort(); n.isSwitch() {
 			key.inPort = uint8(modifier.get("InputPort"))
 		}

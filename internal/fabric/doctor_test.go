@@ -26,7 +26,7 @@ func (r rig) setPort(lid decode.LID, number uint32, field string, value uint64) 
 	attr, to := smp().portInfo, decode.Address{LID: lid}
 	read, err := r.client.Do(r.Context(), umad.Request{To: to, MAD: attr.NewMAD(decode.MethodGet, number)})
 	if err == nil {
-		set := attr.NewMAD(decode.MethodSet, number)
+		set := attr.NewMAD(decode.MethodSet, number|1<<31) // the fat tree has extended speeds
 		copy(set.Data(), read.MAD.Data())
 		attr.View(set).ClearActions()
 		attr.View(set).SetUint(attr.MustField(field), value)
@@ -59,7 +59,7 @@ func TestEachFaultAloneGivesItsFinding(t *testing.T) {
 		"a LID within another's range": {func(r rig) { r.demo.Node("spine-2").Port(0).SetLID(111) },
 			"duplicate-lid: 2 ports have LID 111"},
 		"one range twice":      {func(r rig) { r.demo.Node("node-06").Port(1).SetLID(110) }, "duplicate-lid: 2 ports have LID 110"},
-		"a switch with no LID": {func(r rig) { r.setPort(2, 0, "LID", 0) }, "no-lid: spine-2 has no LID"},
+		"a switch with no LID": {func(r rig) { r.demo.Node("spine-2").Port(0).SetLID(0) }, "no-lid: spine-2 has no LID"},
 		"MTUs": {func(r rig) { r.demo.Node("leaf-3").Port(7).SetNeighborMTU(1024) },
 			"mtu-mismatch: the ends of the link from spine-1 (LID 1) port 3 to leaf-3 (LID 13) port 7 have different MTUs"},
 		"a small MTU": {func(r rig) { r.demo.Node("node-09").SetMTU(2048) },

@@ -130,7 +130,7 @@ func (w *walk) recognise(ctx context.Context, p *probe) (*node, error) {
 // switch, cabled to the port by which the probe left.
 func (w *walk) leadsBack(ctx context.Context, n *node, p *probe) (bool, error) {
 	entry := p.found.entry
-	view, err := query.Get(ctx, w.client, n.dest(0), smp().portInfo, uint32(entry))
+	view, err := query.Get(ctx, w.client, n.dest(0), smp().portInfo, n.ports[0].info.modifierFor(entry))
 	if err != nil {
 		return false, err
 	}

@@ -157,6 +157,11 @@ func (i *PortInfo) ownCapabilities() (have capabilities) {
 	return have
 }
 
+// modifierFor returns PortInfo's modifier for a port whose end port this is.
+func (i *PortInfo) modifierFor(number uint8) uint32 {
+	return query.PortModifier(number, decode.Capabilities{Mask: uint32(i.field(smp().capabilities))})
+}
+
 // mayBeFDR10 reports whether only the vendor's attribute can tell the port's speed.
 func (i *PortInfo) mayBeFDR10(vendorID uint32, deviceID uint16) bool {
 	return hasVendorPortInfo(vendorID, deviceID) && i.Link().Speed == topology.QDR
@@ -183,16 +188,23 @@ func ReadPort(ctx context.Context, c *umad.Client, d query.Dest, number uint8) (
 		return info, err
 	}
 	id := identify(view)
-	if view, err = query.Get(ctx, c, d, f.portInfo, uint32(number)); err != nil {
-		return info, err
-	}
-	info.store(view)
-	end := *info
+	var end PortInfo
 	if id.kind == topology.Switch && number != 0 {
 		if view, err = query.Get(ctx, c, d, f.portInfo, 0); err != nil {
-			return &PortInfo{}, err
+			return info, err
 		}
 		end.store(view)
+		if view, err = query.Get(ctx, c, d, f.portInfo, end.modifierFor(number)); err != nil {
+			return info, err
+		}
+		info.store(view)
+	} else {
+		port, err := query.GetPortInfo(ctx, c, d, number)
+		if err != nil {
+			return info, err
+		}
+		info.store(f.portInfo.View(port.Answer))
+		end = *info
 	}
 	if info.have = end.ownCapabilities(); info.mayBeFDR10(id.vendorID, id.deviceID) {
 		if view, err = query.Get(ctx, c, d, f.vendorPortInfo, uint32(number)); err != nil && query.StatusOf(err) == 0 {

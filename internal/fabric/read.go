@@ -33,18 +33,11 @@ func (w *walk) read(ctx context.Context, n *node) {
 }
 
 func (r *reading) readSwitch(ctx context.Context) {
-	const others = 2
-	each(ctx, others+len(r.ports), smpsToOneNode, func(job int) {
-		switch job {
-		case 0:
-			r.readDescription(ctx)
-		case 1:
-			r.readSwitchInfo(ctx)
-		default:
-			r.readPort(ctx, uint8(job-others))
-		}
-	})
+	// Port 0 comes before the others, as its capabilities say how to ask for them.
+	first := []func(context.Context){func(ctx context.Context) { r.readPort(ctx, 0) }, r.readDescription, r.readSwitchInfo}
+	each(ctx, len(first), smpsToOneNode, func(job int) { first[job](ctx) })
 	have := r.ports[0].info.ownCapabilities()
+	each(ctx, len(r.ports)-1, smpsToOneNode, func(i int) { r.readPort(ctx, uint8(i+1)) })
 	var unsure []uint8
 	for i := range r.ports {
 		p := &r.ports[i]
@@ -72,9 +65,9 @@ func (r *reading) readAdapter(ctx context.Context) {
 }
 
 // get reads an attribute. An optional one that the node refuses is empty, and no failure.
-func (r *reading) get(ctx context.Context, attr *decode.Attribute, number uint8, optional bool) (view decode.View, ok bool) {
+func (r *reading) get(ctx context.Context, attr *decode.Attribute, modifier uint32, optional bool) (view decode.View, ok bool) {
 	err := r.ask(func() error {
-		resp, err := r.client.Do(ctx, r.dest(number).Request(attr.NewMAD(decode.MethodGet, uint32(number))))
+		resp, err := r.client.Do(ctx, r.dest(uint8(modifier)).Request(attr.NewMAD(decode.MethodGet, modifier)))
 		if resp.Retries > 0 || errors.Is(err, umad.ErrTimeout) {
 			r.losses.Add(1)
 		}
@@ -111,7 +104,7 @@ func (r *reading) readPort(ctx context.Context, number uint8) {
 	if info.read {
 		return
 	}
-	view, ok := r.get(ctx, smp().portInfo, number, false)
+	view, ok := r.getPortInfo(ctx, number)
 	if !ok {
 		return
 	}
@@ -121,9 +114,32 @@ func (r *reading) readPort(ctx context.Context, number uint8) {
 	}
 }
 
+// getPortInfo sets [query.ExtendedSpeedsBit] for a port that has extended speeds.
+// An adapter's port shows that only in its answer, and is then asked again. A
+// switch's port 0 is not, as it has no link whose speed could matter.
+func (r *reading) getPortInfo(ctx context.Context, number uint8) (decode.View, bool) {
+	if r.Type == topology.Switch && number != 0 {
+		return r.get(ctx, smp().portInfo, r.ports[0].info.modifierFor(number), false)
+	}
+	plain, ok := r.get(ctx, smp().portInfo, uint32(number), false)
+	if !ok || number == 0 {
+		return plain, ok
+	}
+	var own PortInfo
+	own.store(plain)
+	if own.modifierFor(number) == uint32(number) {
+		return plain, true
+	}
+	extended, ok := r.get(ctx, smp().portInfo, own.modifierFor(number), true)
+	if extended.Layout() == nil {
+		return plain, ok
+	}
+	return extended, ok
+}
+
 func (r *reading) readVendorInfo(ctx context.Context, number uint8) {
 	p := &r.ports[number]
-	view, ok := r.get(ctx, smp().vendorPortInfo, number, true)
+	view, ok := r.get(ctx, smp().vendorPortInfo, uint32(number), true)
 	copy(p.info.vendor[:], view.Bytes())
 	p.vendorRead = ok
 }

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,10 +25,16 @@ type Fabric struct {
 	upNext map[scriptID]tryID
 	// progress is the furthest try that was played.
 	progress tryID
+	// lastSet is the latest SMP Set that was played.
+	lastSet tryID
+	// plain has the try that a PortInfo got without the extended speeds bit, until it is asked for with the bit.
+	plain map[scriptID]tryID
 }
 
 // Play starts the capture from its beginning.
-func (c *Capture) Play() *Fabric { return &Fabric{Capture: c, upNext: map[scriptID]tryID{}} }
+func (c *Capture) Play() *Fabric {
+	return &Fabric{Capture: c, upNext: map[scriptID]tryID{}, plain: map[scriptID]tryID{}}
+}
 
 // Attach opens the port that -C and -P choose, and by default the capture's first.
 func (f *Fabric) Attach(adapter string, port int) (umad.Transport, error) {
@@ -80,19 +85,6 @@ func (f *Fabric) portAt(v *vantage) umad.Port {
 	defer f.mu.Unlock()
 	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > f.progress })
 	return v.states[max(next-1, 0)].Port
-}
-
-// next returns a request's next recorded try, or 0 if it has none.
-func (f *Fabric) next(r request) tryID {
-	s := f.scriptOf(r)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	t := cmp.Or(f.upNext[s], f.scripts[s].first)
-	if next := f.tries[t].next; next != 0 {
-		f.upNext[s] = next
-	}
-	f.progress = max(f.progress, t)
-	return t
 }
 
 // outcome is what a request gets. With no reply it times out.
@@ -160,6 +152,9 @@ func (t *transport) Send(m umad.Message) error {
 		return t.inbox.Deliver(silence)
 	}
 	o.reply.SetTID(m.MAD.TID())
+	if m.MAD.Class().IsSMP() && !o.ignored {
+		o.reply.SetModifier(m.MAD.Modifier()) // the two may differ in PortInfo's extended speeds bit
+	}
 	reply := umad.Message{Peer: o.from, SL: m.SL, PKeyIndex: m.PKeyIndex, MAD: o.reply, Err: o.cut}
 	if reply.Peer.LID == 0 || m.MAD.Class() == decode.ClassDirectedSMP {
 		reply.Peer = m.Peer

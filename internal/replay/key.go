@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/change"
 )
 
 // key is what a request means: two that the fabric could not tell apart, but
@@ -45,10 +46,12 @@ func isPurelyDirected(m decode.MAD) bool {
 }
 
 func appendQuestion(b []byte, m decode.MAD) []byte {
-	be := binary.BigEndian
+	be, attr := binary.BigEndian, decode.Builtin().Of(m)
+	if attr != nil && m.Method() == decode.MethodSet {
+		m = change.Essence(attr, m)
+	}
 	b = append(b, m.BaseVersion(), m.ClassVersion(), byte(m.Method()))
 	b = be.AppendUint32(be.AppendUint32(be.AppendUint16(b, uint16(m.AttrID())), m.Modifier()), m.OUI())
-	attr := decode.Builtin().Of(m)
 	switch {
 	case m.Class() == decode.ClassSA && attr != nil && attr.View(m).IsRequest():
 		return appendConditions(be.AppendUint64(b, m.ComponentMask()), attr, m)

@@ -1,0 +1,55 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+
+	"madsh/decode"
+)
+
+// next returns a request's next recorded try, or 0 if it has none.
+func (f *Fabric) next(r request) tryID {
+	s := f.scriptOf(r)
+	isSMP := r.mad.Class().IsSMP()
+	isPortInfo := isSMP && r.mad.AttrID() == portInfoID && r.mad.Method() == decode.MethodGet
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if isPortInfo && s == 0 && r.mad.Modifier()&extendedSpeedsBit != 0 {
+		return f.nextWithoutBit(r)
+	}
+	t := f.advance(s, isSMP)
+	if isPortInfo {
+		f.plain[s] = t
+	}
+	if isSMP && r.mad.Method() == decode.MethodSet {
+		f.lastSet = max(f.lastSet, t)
+	}
+	return t
+}
+
+// nextWithoutBit answers a PortInfo from a capture whose maker did not set the
+// extended speeds bit. That program asked once where the client asks twice.
+func (f *Fabric) nextWithoutBit(r request) tryID {
+	r.mad = slices.Clone(r.mad)
+	r.mad.SetModifier(r.mad.Modifier() &^ extendedSpeedsBit)
+	s := f.scriptOf(r)
+	if t := f.plain[s]; t != 0 {
+		delete(f.plain, s)
+		return t
+	}
+	return f.advance(s, true)
+}
+
+// advance plays a script's next try. An SMP passes over answers from before the
+// last Set, which are left over if only the recorded session asked for confirmation.
+func (f *Fabric) advance(s scriptID, isSMP bool) tryID {
+	t := cmp.Or(f.upNext[s], f.scripts[s].first)
+	for isSMP && t < f.lastSet && f.tries[t].next != 0 {
+		t = f.tries[t].next
+	}
+	if next := f.tries[t].next; next != 0 {
+		f.upNext[s] = next
+	}
+	f.progress = max(f.progress, t)
+	return t
+}
