@@ -55,9 +55,12 @@ const targetsHelp = `A target is any of:
   0x0002c9030000a621    a node's or a port's GUID; also 0002:c903:0000:a621
   fe80::2:c903:0:a621   a GID
   0,1,3                 a directed route, which needs no subnet manager; dr:0 is the local node
-  host-b                a node's name, or a part that no other name has
+  host-b                a node's name, or the host's name in it: node01 for "node01 mlx5_0"
   host-b/2              the same, by its port 2; without it, the first port
-  self, sm              the local port, and the master subnet manager's`
+  self, sm              the local port, and the master subnet manager's
+
+A read also takes part of a name, if it fits one node and splits no word or number:
+leaf1 is never leaf10. It then says which node it took. A write takes no part.`
 
 const valuesHelp = `Names of attributes and fields are the InfiniBand specification's. Case and
 underscores do not matter, and short names such as PR and NI work too.
