@@ -14,7 +14,8 @@ func (f *Fabric) findMultiPaths(q *query) decode.Status {
 		return decode.StatusRequestInvalid
 	case q.mad.Method() != decode.MethodGetMulti:
 		return decode.StatusUnsupportedAttribute
-	case !multi.asks("SGIDCount") || !multi.asks("DGIDCount") || multi.asks("ServiceID8MSB") != multi.asks("ServiceID56LSB"):
+	case !multi.asks("SGIDCount"), !multi.asks("DGIDCount"),
+		multi.asks("ServiceID8MSB") != multi.asks("ServiceID56LSB"):
 		return decode.StatusInsufficientComponents
 	case sources == 0 || ends == sources || ends > gids.Field().Count():
 		return decode.StatusRequestInvalid
