@@ -99,15 +99,14 @@ func (s *Session) move(place Place) error {
 	if place.Fabric == "" && s.Options.Fabric != "" && s.Options.AllowWrite {
 		s.Notice("writes were allowed on %s, and are now off: this is a real fabric", s.Options.Fabric)
 		s.Options.AllowWrite = false
-		fabric.Client.SetOptions(s.clientOptions())
 	}
-	s.UpdateRecording()
 	// Another port may be in another subnet, where the same LIDs have other names.
 	err = errors.Join(s.closeFabric(), s.resetNames())
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	fabric.Names = s.Names
 	s.fabric, s.Options.Place = fabric, place
+	fabric.Client.SetOptions(s.clientOptions()) // what may be sent depends on the fabric
 	return err
 }
 
@@ -192,6 +191,7 @@ func (s *Session) adopt(options Options) error {
 			return err
 		}
 	}
+	s.UpdateRecording()
 	if fabric := s.Opened(); fabric != nil {
 		fabric.Names = s.Names
 		fabric.Client.SetOptions(s.clientOptions())
