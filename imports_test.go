@@ -22,7 +22,7 @@ var mayImport = map[string]string{
 	"umad":          "decode",
 	"pcap":          "decode",
 	"pcap/madlayer": "decode pcap",
-	"capture":       "decode pcap umad live probe tracefs afpacket wallclock agelist cm turns",
+	"capture":       "decode spill pcap umad live probe tracefs afpacket wallclock agelist cm turns",
 	"fixtures":      "decode pcap umad capture inbox replay",
 
 	"capture/internal/live":     "decode",
@@ -35,6 +35,7 @@ var mayImport = map[string]string{
 	"internal/spelling":    "",
 	"internal/stencilhook": "",
 	"internal/agelist":     "",
+	"internal/spill":       "",
 	"internal/cm":          "decode",
 	"internal/wallclock":   "",
 	"internal/turns":       "",
@@ -57,7 +58,7 @@ var mayImport = map[string]string{
 	"internal/render":   "decode spelling capture names digits stencilhook",
 	"internal/filter":   "decode spelling capture names render suggest stencilhook",
 	"internal/listen":   "decode pcap capture names render hexdump wallclock turns",
-	"internal/analysis": "decode pcap capture names render agelist cm",
+	"internal/analysis": "decode spill pcap capture names render agelist cm",
 	"internal/export":   "decode pcap capture render file",
 
 	"internal/command": "decode spelling pcap umad capture textfile file suggest names topology hexdump ibsim demo replay " +

@@ -49,6 +49,7 @@ func (c *Call) choose(p *listen.Pipeline) error {
 			return Usagef("%w", err)
 		}
 		p.Match, p.RulesOut, p.Unanswered = c.selection.filter.Match, c.selection.filter.RulesOut, c.selection.filter.NeedsUnanswered()
+		p.MatchesNames = len(c.namedNodes()) > 0
 		p.Finally = func() { c.noteUnknownNodes(p) }
 	}
 	if c.Given("fields") {

@@ -17,6 +17,8 @@ type addresses struct {
 	rows  *addressFields
 	lids  []lidFacts
 	gids  map[decode.GID]gidFacts
+	// isFull is true once a GID has found no room.
+	isFull bool
 }
 
 type lidFacts struct {
@@ -137,7 +139,11 @@ func (a *addresses) lid(lid decode.LID) *lidFacts {
 // setGID is false if there is nothing new, or no room for it.
 func (a *addresses) setGID(gid decode.GID, facts gidFacts) bool {
 	old, isKnown := a.gids[gid]
-	if old == facts || gid.IsZero() || !isKnown && len(a.gids) >= maxPlaces {
+	if old == facts || gid.IsZero() {
+		return false
+	}
+	if !isKnown && len(a.gids) >= maxPlaces {
+		a.isFull = true
 		return false
 	}
 	if a.gids == nil {

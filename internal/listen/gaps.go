@@ -9,6 +9,18 @@ import (
 	"madsh/internal/render"
 )
 
+const tooManyNames = "the capture has more routes or GIDs than madsh learns names for, so some have no name"
+
+func (r *run) lacksNames() bool { return r.learner.isFull || r.learner.addresses.isFull }
+
+// namesError returns an error if a filter may have missed a node for lack of its name.
+func (r *run) namesError() error {
+	if r.lacksNames() && r.MatchesNames {
+		return fmt.Errorf("not judged: %s, and the filter may have missed their MADs; give the node's LID or GID", tooManyNames)
+	}
+	return nil
+}
+
 // gapsError returns an error that says what a stream did not judge, or nil.
 func gapsError(gaps capture.Gaps, patience time.Duration) error {
 	const advice = "cut the capture into parts, as editcap does"

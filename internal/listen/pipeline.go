@@ -66,6 +66,8 @@ type Pipeline struct {
 	Skipped func(*capture.Frame) error
 	// RulesOut, if not nil, is true of classes that Match never selects, which then need no pairing.
 	RulesOut func(decode.Class) bool
+	// MatchesNames is true if Match selects nodes by their names, so that one with no name may be missed.
+	MatchesNames bool
 	// Unanswered makes [capture.Frame.Unanswered] good, by holding requests back.
 	Unanswered bool
 	// Limit, if not zero, ends the pipeline after so many selected frames.
@@ -160,7 +162,7 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	if !wantsOutcomes {
 		gaps.Late = 0 // nobody was told that they had no answer
 	}
-	p.Gaps = gapsError(gaps, options.Patience)
+	p.Gaps = errors.Join(gapsError(gaps, options.Patience), r.namesError())
 	return cmp.Or(r.finish(err), p.Gaps)
 }
 
@@ -187,6 +189,9 @@ func (r *run) finish(err error) error {
 	}
 	if r.incomplete > mostNotices && r.Notice != nil {
 		r.Notice(fmt.Sprintf("%s more tables or messages are incomplete", render.Grouped(uint64(r.incomplete-mostNotices))))
+	}
+	if r.lacksNames() && !r.MatchesNames && r.Notice != nil {
+		r.Notice(tooManyNames)
 	}
 	if r.cutOff > 0 && r.Notice != nil {
 		r.Notice(fmt.Sprintf("the capture ends too soon to judge %s, which -Y cutoff selects", render.Count(r.cutOff, "request")))

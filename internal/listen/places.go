@@ -34,6 +34,8 @@ type places struct {
 	start routeStart
 	// routes counts the places in the trees, and ports the room in their beyond.
 	routes, ports int
+	// isFull is true once a route has found no room.
+	isFull bool
 }
 
 // routeStart is the port from which a route means something.
@@ -82,6 +84,7 @@ func (t *places) rootOf(start routeStart, create bool) *place {
 		}
 		t.roots[start] = new(place)
 	}
+	t.isFull = t.isFull || create && t.roots[start] == nil
 	return t.roots[start]
 }
 
@@ -89,6 +92,7 @@ func (t *places) rootOf(start routeStart, create bool) *place {
 func (t *places) branch(p *place, port int) *place {
 	more := max(port+1-len(p.beyond), 0)
 	if t.routes >= maxPlaces || t.ports+more > maxPorts {
+		t.isFull = true
 		return nil
 	}
 	t.routes, t.ports = t.routes+1, t.ports+more
