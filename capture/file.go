@@ -80,3 +80,6 @@ func (s *File) Close() error {
 	}
 	return s.closer.Close()
 }
+
+// Unfollowed is [pcap.Deframer.Unfollowed], for the packets read so far.
+func (s *File) Unfollowed() int { return s.deframer.Unfollowed() }

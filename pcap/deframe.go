@@ -43,15 +43,17 @@ func (v Verdict) String() string {
 
 const (
 	// shortestMAD ends with the attribute's identifier: less does not say what a MAD is.
-	shortestMAD  = 18
-	maxRedirects = 4096
+	shortestMAD = 18
+	// maxRedirects allows one for each port of the largest subnet.
+	maxRedirects = 65_536
 )
 
 // Deframer finds the MADs in the records of one capture: the unreliable
 // datagrams to queue pairs 0 and 1, and to any that an earlier MAD redirected
 // its class to. The zero value is ready to use.
 type Deframer struct {
-	redirects map[redirect]struct{}
+	redirects  map[redirect]struct{}
+	unfollowed int
 }
 
 type redirect struct {
@@ -153,18 +155,22 @@ func mayRedirect(m decode.MAD) bool {
 func (d *Deframer) noteRedirect(p *decode.Packet) {
 	const lidAt, qpAt = 28, 32
 	info := p.MAD.Data()
-	if !p.MAD.IsResponse() || p.MAD.Class().IsSMP() || len(info) < qpAt+4 || len(d.redirects) >= maxRedirects {
+	if !p.MAD.IsResponse() || p.MAD.Class().IsSMP() || len(info) < qpAt+4 {
 		return
 	}
 	to := redirect{decode.LID(uint16At(info, lidAt)), decode.QPN(binary.BigEndian.Uint32(info[qpAt:]) & qpMask), p.MAD.Class()}
-	if to.qp <= 1 {
+	if p.Src.LID == 0 {
+		to.lid = 0 // RoCE has none
+	}
+	if _, known := d.redirects[to]; known || to.qp <= 1 {
+		return
+	}
+	if len(d.redirects) >= maxRedirects {
+		d.unfollowed++
 		return
 	}
 	if d.redirects == nil {
 		d.redirects = map[redirect]struct{}{}
-	}
-	if p.Src.LID == 0 {
-		to.lid = 0 // RoCE has none
 	}
 	d.redirects[to] = struct{}{}
 }
@@ -178,3 +184,6 @@ func (d *Deframer) isRedirected(lid decode.LID, qp decode.QPN, m decode.MAD) boo
 	_, anywhere := d.redirects[redirect{0, qp, m.Class()}]
 	return atLID || anywhere
 }
+
+// Unfollowed counts the redirections past the limit. MADs to their queue pairs are taken for RDMA data.
+func (d *Deframer) Unfollowed() int { return d.unfollowed }

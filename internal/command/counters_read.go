@@ -58,7 +58,7 @@ func refusedChoice(err error) error {
 }
 
 func (c *counting) findFabric(ctx context.Context, open *Fabric) (*counters.Agents, error) {
-	found, err := c.survey(ctx, open, fabric.Plan{})
+	found, err := c.survey(ctx, open, fabric.Plan{Routes: true})
 	if err != nil {
 		return nil, err
 	}

@@ -127,7 +127,11 @@ func (c *Call) writeTopology(w io.Writer, found *fabric.Fabric, format string) e
 
 func (c *Call) emitNodes(sink render.Sink, found *fabric.Fabric) error {
 	for _, n := range found.Nodes {
-		if err := sink.Emit(render.Result{Object: nodeObject(found, n, c.namer())}); err != nil {
+		object := nodeObject(found, n, c.namer())
+		if len(found.Problems) > 0 {
+			object = append(object, render.Key("incomplete", render.Bool(true)))
+		}
+		if err := sink.Emit(render.Result{Object: object}); err != nil {
 			return err
 		}
 	}

@@ -117,12 +117,11 @@ func runExport(ctx context.Context, c *Call) error {
 	if c.Buffer.Snapshot().Len() == 0 {
 		return errors.New(emptyBuffer + "; outside the shell, use --record FILE or decode FILE -w OUT")
 	}
-	if dropped := c.readBuffer(p).Dropped(); len(ranges) > 0 {
+	held := c.readBuffer(p)
+	if len(ranges) > 0 {
 		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
-	} else if dropped > 0 {
-		c.Notice("the first %s have fallen out of the buffer; --record keeps them all", render.Count(dropped, "MAD"))
 	}
-	return c.writeFrames(ctx, p, c.Arg(0))
+	return withGap(c.writeFrames(ctx, p, c.Arg(0)), bufferGap(held, ranges))
 }
 
 // writeFrames runs a pipeline into a capture. If the source fails, what came before is kept.
@@ -159,7 +158,7 @@ func (c *Call) writeFrames(ctx context.Context, p *listen.Pipeline, path string)
 	for _, notice := range result.Notices {
 		c.Notice("%s", notice)
 	}
-	return readErr
+	return errors.Join(readErr, result.Gap)
 }
 
 func (c *Call) createCapture(p *listen.Pipeline, path string) (*export.Writer, error) {

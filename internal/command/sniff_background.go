@@ -110,7 +110,7 @@ func (b *backgroundSniff) write(w *export.Writer) func(context.Context) error {
 			return err
 		}
 		b.wrote = &written{w.Result()}
-		return readErr
+		return errors.Join(readErr, b.wrote.Gap)
 	}
 }
 

@@ -262,6 +262,8 @@ type Result struct {
 	MADs    int
 	// Notices say what the user should know of the capture, such as that it holds a key.
 	Notices []string
+	// Gap says what was selected and could not be written.
+	Gap error
 }
 
 // Result says what has been written so far.
@@ -273,8 +275,8 @@ func (w *Writer) Result() Result {
 		r.Format = "pcapng"
 	}
 	if n := w.queue.partial; n > 0 {
-		r.Notices = append(r.Notices, fmt.Sprintf("%s came to be selected too late to be written whole: at most %d MiB of frames wait for a transfer's end",
-			render.Count(n, "RMPP transfer"), maxQueued>>20))
+		r.Gap = fmt.Errorf("the capture is incomplete: %s came to be selected too late to be written whole; "+
+			"at most %d MiB of frames wait for a transfer's end", render.Count(n, "RMPP transfer"), maxQueued>>20)
 	}
 	return r
 }

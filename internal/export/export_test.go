@@ -65,8 +65,8 @@ func TestUnfinishedTransfersTakeBoundedMemory(t *testing.T) {
 	f.Transfer = 1
 	must(t, w.Write(f))
 	must(t, w.Close())
-	if notices := w.Result().Notices; memory.HeapAlloc > 80<<20 || len(notices) != 1 || !strings.Contains(notices[0], "1 RMPP transfer came to be selected too late") {
-		t.Errorf("%d MiB, %q", memory.HeapAlloc>>20, notices)
+	if gap := w.Result().Gap; memory.HeapAlloc > 80<<20 || gap == nil || !strings.Contains(gap.Error(), "1 RMPP transfer came to be selected too late") {
+		t.Errorf("%d MiB, %q", memory.HeapAlloc>>20, gap)
 	}
 }
 

@@ -228,7 +228,7 @@ func (d *doctor) checkProblems() {
 			f.Kind, f.Command = "local-down", "ports"
 		case Twins:
 			f.Kind = "duplicate-guid"
-		case Unread:
+		case Unread, Untested:
 			f.Severity, f.Kind = Warning, "incomplete"
 		case TooLarge:
 			f.Kind, f.Command = "incomplete", "discover"

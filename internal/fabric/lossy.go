@@ -33,15 +33,22 @@ func (w *walk) listLossy(ctx context.Context) {
 	}
 	slices.SortStableFunc(suspects, func(a, b decode.Route) int { return cmp.Compare(len(a), len(b)) })
 	isLossy := map[string]bool{}
+	var untried []decode.Route
 	for _, suspect := range suspects {
 		at := w.Origin
 		for i, exit := range suspect {
 			route := suspect[:i+1]
 			lossy, tried := isLossy[string(route)]
-			if at = at.Node.Ports[exit].Peer; at == nil || lossy || !tried && len(isLossy) == mostSuspects {
+			at = at.Node.Ports[exit].Peer
+			if at == nil || lossy {
 				break
-			} else if tried {
+			}
+			if tried {
 				continue
+			}
+			if len(isLossy) == mostSuspects {
+				untried = append(untried, suspect)
+				break
 			}
 			sent, lost := w.tryInCalm(ctx, route)
 			if isLossy[string(route)] = lost == calmLosses; lost == calmLosses {
@@ -52,6 +59,12 @@ func (w *walk) listLossy(ctx context.Context) {
 				break
 			}
 		}
+	}
+	if len(untried) > 0 {
+		w.Problems = append(w.Problems, Problem{
+			Kind: Untested, Route: untried[0],
+			Err: fmt.Errorf("only %d hops are tested, which leaves out %d of the routes, such as %s", mostSuspects, len(untried), untried[0]),
+		})
 	}
 }
 

@@ -31,6 +31,8 @@ const (
 	Isolated
 	// TooLarge means that discovery stopped at its limit.
 	TooLarge
+	// Untested are routes that lost SMPs, and were too many to be tested for it.
+	Untested
 	// NoRecords means that the SA did not give all that it was asked for.
 	NoRecords
 	// NoManagerInfo is a subnet manager that did not give its SMInfo.
@@ -63,6 +65,8 @@ func (p Problem) Describe(n Namer) (what, evidence string) {
 		return n.End(p.Ports[0]) + " could not be read in full", p.Err.Error()
 	case Uncounted:
 		return "the counters of " + list(p.Ports, n.agent) + " could not be read", p.Err.Error()
+	case Untested:
+		return "some routes that lost SMPs were not judged", p.Err.Error()
 	case NoRecords:
 		return "the SA's " + p.Records + " are missing", p.Err.Error()
 	case NoManagerInfo:

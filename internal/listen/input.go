@@ -153,6 +153,10 @@ func (in *Input) Notices() []string {
 func (in *Input) Err() error {
 	var errs []error
 	for _, file := range in.files {
+		if file.capture != nil && file.capture.Unfollowed() > 0 {
+			errs = append(errs, fmt.Errorf("%s: the result is incomplete: the MADs that follow %s are left out, past the limit on redirected queue pairs",
+				file.name, render.Count(file.capture.Unfollowed(), "redirection")))
+		}
 		if file.badCRCs > 0 {
 			errs = append(errs, fmt.Errorf("%s: a CRC is wrong in %s of %s", file.name, render.Grouped(uint64(file.badCRCs)), render.Count(file.count, "MAD")))
 		}

@@ -21,6 +21,7 @@ type jsonNode struct {
 	NumPorts      uint8  `json:"num_ports"`
 	EnhancedPort0 bool   `json:"enhanced_port0"`
 	Route         string `json:"route"`
+	Incomplete    bool   `json:"incomplete"`
 	Ports         []struct {
 		Number   uint8  `json:"port"`
 		GUID     string `json:"port_guid"`
@@ -47,7 +48,12 @@ func (r *reader) readJSON(number int, line string) error {
 	if err != nil {
 		return err
 	}
-	n.SystemGUID, _ = decode.ParseGUID(j.SystemGUID)
+	if n.SystemGUID, err = decode.ParseGUID(cmp.Or(j.SystemGUID, "0x0")); err != nil {
+		return fmt.Errorf("system_guid is no GUID: %s", excerpt(j.SystemGUID))
+	}
+	if j.Incomplete && !r.fabric.Incomplete {
+		r.markIncomplete(number, `"incomplete":true`)
+	}
 	n.VendorID, n.DeviceID, n.EnhancedPort0 = j.VendorID&0xffffff, j.DeviceID, j.EnhancedPort0
 	if kind == Switch {
 		n.Ports[0].LID = unicast(uint64(j.LID))
@@ -62,7 +68,9 @@ func (r *reader) readJSON(number int, line string) error {
 		}
 		end := port.EndPort()
 		if end.LID, end.LMC = unicast(uint64(p.LID)), min(p.LMC, maxLMC); p.GUID != "" {
-			end.GUID, _ = decode.ParseGUID(p.GUID)
+			if end.GUID, err = decode.ParseGUID(p.GUID); err != nil {
+				return fmt.Errorf("port_guid is no GUID: %s", excerpt(p.GUID))
+			}
 		}
 		_, _, link := readAddress(cmp.Or(p.Width, "??") + p.Speed)
 		r.cables = append(r.cables, cableEnd{port: port, line: int32(number), peerID: p.PeerGUID, peerPort: p.PeerPort, link: link})

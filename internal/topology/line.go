@@ -64,10 +64,14 @@ func nodeTypeOf(word string) NodeType {
 	return 0
 }
 
+func (r *reader) markIncomplete(number int, mark string) {
+	r.fabric.Incomplete = true
+	r.notices.add(number, "says that nodes or links may be missing", mark)
+}
+
 func (r *reader) readComment(number int, line string) {
 	if strings.HasPrefix(line, IncompleteMark) {
-		r.fabric.Incomplete = true
-		r.notices.add(number, "says that nodes or links may be missing", line)
+		r.markIncomplete(number, line)
 	}
 	if digits, ok := strings.CutPrefix(line, exactDescription); ok && len(digits) <= 2*maxNameBytes {
 		if text, err := hex.DecodeString(digits); err == nil {
