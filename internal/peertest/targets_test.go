@@ -110,12 +110,12 @@ func TestARouterNeverStandsInForAnotherSubnet(t *testing.T) {
 
 func TestGMPsGoOnThePathsSL(t *testing.T) {
 	t.Parallel()
-	hosts := make([]string, 30)
+	hosts := make([]string, 100)
 	for i := range hosts {
 		hosts[i] = fmt.Sprintf("node%02d", i+1)
 	}
 	policy := configFile(t, "qos-ulps\ndefault : 3\nend-qos-ulps\n")
-	// Without segments ibsim cuts the table of paths, and each has to be asked for.
+	// Without segments ibsim cuts the table of paths, and a sample is asked for singly.
 	for _, segments := range []bool{true, false} {
 		sim := simtest.Start(t, simtest.Options{Text: oneSwitch(hosts...), Segments: segments, SMArgs: []string{"-Q", "-Y", policy}})
 		record := filepath.Join(t.TempDir(), "sl.pcapng")
@@ -129,7 +129,7 @@ func TestGMPsGoOnThePathsSL(t *testing.T) {
 			if right, wrong := count("class == PMA && sl == 3"), count("class == PMA && sl != 3"); right == 0 || wrong != 0 {
 				t.Errorf("%s sent %d queries on SL 3, and %d on another", command, right, wrong)
 			}
-			if asked := count("attr == PathRecord"); segments && asked > 12 {
+			if asked := count("attr == PathRecord"); segments && asked > 12 || asked > 70 {
 				t.Errorf("%s put %d path queries to the SA", command, asked)
 			}
 		}

@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"errors"
+	"math/bits"
 	"sync"
 	"time"
 
@@ -15,7 +16,9 @@ const (
 	pathLife = time.Minute
 	// After this many single paths, one table of all the local port's paths serves the rest.
 	maxPathQueries = 8
-	pathsInFlight  = 4
+	// Where no whole table can be had, this many paths on one level stand for all, to spare the SA.
+	pathSample    = 64
+	pathsInFlight = 4
 )
 
 // Paths knows the service level of the SA's path from the local port to each
@@ -38,6 +41,8 @@ type level struct {
 type pathRound struct {
 	start   time.Time
 	answers int
+	// seen has a bit for each level of a single path.
+	seen uint16
 	// table is made when the table is asked for, and closed when that has ended.
 	table chan struct{}
 	// isOver says that the SA has given every path, or does not answer.
@@ -69,6 +74,9 @@ func (p *Paths) WithSL(ctx context.Context, d Dest) Dest {
 	}
 	if p.lacks(d.LID) && p.round.answers >= maxPathQueries {
 		p.awaitTable(ctx, local.LID)
+	}
+	if p.lacks(d.LID) && p.round.answers >= pathSample && bits.OnesCount16(p.round.seen) <= 1 {
+		p.levels[d.LID] = level{uint8(max(bits.Len16(p.round.seen)-1, 0)), time.Now()}
 	}
 	if p.lacks(d.LID) {
 		p.fetchOne(ctx, local.LID, d.LID)
@@ -130,6 +138,7 @@ func (p *Paths) fetchOne(ctx context.Context, from, to decode.LID) {
 	case ctx.Err() != nil:
 	case err == nil:
 		p.round.answers++
+		p.round.seen |= 1 << path.Uint(sa().pathSL)
 		p.levels[to] = level{uint8(path.Uint(sa().pathSL)), time.Now()}
 	case StatusOf(err) != 0:
 		p.round.answers++
