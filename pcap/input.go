@@ -109,7 +109,7 @@ func (in *input) ReadByte() (byte, error) {
 }
 
 // Real captures shrink by 5 to 60 times, and one MAD repeated without any change
-// by about 250. Deflate reaches 1,032 on a run of one byte.
+// by less than 250. Deflate reaches 1,032 on a run of one byte.
 const (
 	maxExpansion  = 500
 	freeExpansion = 64 << 20

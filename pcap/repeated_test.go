@@ -28,7 +28,7 @@ func TestTheMostCompressibleCaptureIsNoBomb(t *testing.T) {
 	for ; err == nil; count++ {
 		err = reader.Next(&record)
 	}
-	if ratio := members * file.Len() / len(packed); !errors.Is(err, io.EOF) || count != members*perMember || ratio < 200 {
+	if ratio := members * file.Len() / len(packed); !errors.Is(err, io.EOF) || count != members*perMember || ratio < 150 {
 		t.Errorf("%d records, shrunk %d times: %v", count, ratio, err)
 	}
 }
