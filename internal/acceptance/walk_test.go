@@ -146,12 +146,15 @@ func TestEveryCommandKeepsTextKeysAndTheFabricSafe(t *testing.T) {
 			cancel()
 			check(sh.Close())
 			if closing := sh.stderr.take(); !strings.Contains(closing, "key") {
-				t.Errorf("%s: --record does not say that the capture holds keys: %s", line, closing)
+				t.Errorf("%s: --record does not say what became of the keys: %s", line, closing)
 			}
 			if strings.Contains(got.stdout, forged) {
 				named++
 			}
 			faults := errors.Join(staysText(got.stdout), staysText(got.stderr), hidesKey(got.stdout+got.stderr), parses(flags, line, got.stdout), filesAreSafe())
+			if strings.Contains(readFile(".", "traffic.pcap"), string(binary.BigEndian.AppendUint64(nil, key))) {
+				faults = errors.Join(faults, errors.New("the recording holds the key"))
+			}
 			// The one write is the test's own, of the service.
 			if writes := writesIn("traffic.pcap"); writes != 1 {
 				faults = errors.Join(faults, fmt.Errorf("%d writes were sent", writes-1))
@@ -268,6 +271,9 @@ func filesAreSafe() (err error) {
 			// A packet's bytes hold the name as it came. Its comment must hold it escaped.
 			if !strings.Contains(content, `\x1b[2J`) {
 				err = errors.New("no comment of the pcapng file has the name, escaped")
+			}
+			if strings.Contains(content, string(binary.BigEndian.AppendUint64(nil, key))) {
+				err = errors.New("the pcapng file holds the key")
 			}
 		case "out.dot":
 			err = errors.Join(staysText(content), eachLineMatches(content, dotLine))

@@ -83,6 +83,9 @@ func (d *Draft) View() decode.View { return d.attr.View(d.Set) }
 // Complete adds what an agent needs to act on the named values, which are those
 // that the caller stored. It fails if the Set should not be sent.
 func (d *Draft) Complete(named ...decode.Value) error {
+	if d.lock.isRecorded {
+		d.lock = d.lock.asRecorded(d.Before.Key())
+	}
 	if err := d.lock.check(named); err != nil {
 		return RefusedError{err}
 	}

@@ -16,7 +16,8 @@ type lock struct {
 	key, protection, flag string
 	shown, ours           uint64
 	// hides says that the agent shows its key as zero to whoever lacks it.
-	hides bool
+	hides      bool
+	isRecorded bool
 }
 
 func (a Agent) managementLock(portInfo decode.View) lock {
@@ -32,9 +33,7 @@ func (a Agent) congestionLock(keyInfo decode.View) lock {
 }
 
 func (a Agent) lockOf(view decode.View, l lock) lock {
-	if a.IsRecording {
-		return lock{}
-	}
+	l.isRecorded = a.IsRecording
 	l.shown = view.Uint(view.Layout().MustField(l.key))
 	l.hides = view.Uint(view.Layout().MustField(l.protection)) == 1
 	return l
@@ -53,6 +52,18 @@ func (a Agent) readLock(ctx context.Context, d *Draft) (lock, error) {
 		return a.congestionLock(view), IfLost(ctx, err)
 	}
 	return lock{}, nil
+}
+
+// asRecorded returns the lock as a recorded session met it, given the key that its Get carried. Only
+// stand-ins can tell: zeros may have been scrubbed, and an agent need not echo a real key.
+func (l lock) asRecorded(sent uint64) lock {
+	l.ours = sent
+	wasOther := decode.IsStandIn(l.shown) && decode.KeysDiffer(l.shown, sent)
+	wasHidden := l.shown == 0 && decode.IsStandIn(sent)
+	if wasOther || wasHidden {
+		return l
+	}
+	return lock{}
 }
 
 func (l lock) check(named []decode.Value) error {

@@ -222,7 +222,7 @@ func (c changed) Text(p *render.Printer) {
 	p.Header("  FIELD", "BEFORE", "AFTER", "")
 	for _, ch := range c.changes {
 		remark := ""
-		if !same(ch.after, ch.wanted) {
+		if !same(ch.after, ch.wanted) && !mayStandFor(ch.after, ch.wanted) {
 			remark = "asked for " + ch.wanted.String()
 		}
 		row(ch.field.String(), ch.before, ch.after, remark)
@@ -234,6 +234,12 @@ func (c changed) Text(p *render.Printer) {
 			row(f.Name(), before, after, "changed with it")
 		}
 	}
+}
+
+// mayStandFor reports whether a replay's answer has a stand-in that could be for a key.
+func mayStandFor(answer, key decode.Value) bool {
+	_, isStandIn := answer.StandIn()
+	return isStandIn && !key.IsZero()
 }
 
 func same(a, b decode.Value) bool {
