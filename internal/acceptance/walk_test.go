@@ -316,7 +316,7 @@ func TestQuestionsAndCompletionStayText(t *testing.T) {
 	}
 	sh.mustRun(t, "set retries 2", "discover")
 	writes := []string{
-		"smp set PortInfo 24 M_Key=" + keyText, "smp set ND 24 NodeString=x", "port disable switch 2", "port reset host-b", "counters 24 --reset",
+		"smp set PortInfo 24 M_Key=" + keyText, "smp set ND 24 NodeString=x", "port disable 2 2", "port reset 24", "counters 24 --reset",
 		"pma set PortCounters 24 SymbolErrorCounter=0", "sa delete ServiceRecord ServiceKey=" + keyText + keyText[2:], "mad 24 class=1 method=2 attr=0x15",
 	}
 	for _, line := range writes {

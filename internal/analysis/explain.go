@@ -57,6 +57,10 @@ type history struct {
 	lastReset    int
 	asking       window
 	hasBadMKey   bool
+	// mKey is the key of the last SMP that it answered, and takesAnyMKey says that it has answered
+	// a Get with another key, or with none, since the last Set.
+	mKey         uint64
+	takesAnyMKey bool
 }
 
 func classSlot(class decode.Class) int {
@@ -107,11 +111,27 @@ func (v *Explain) emitFresh() error {
 	return nil
 }
 
+func (h *history) noteMKey(answered decode.MAD) {
+	if len(answered) < decode.Size || !answered.Class().IsSMP() || answered.Method() > decode.MethodSet {
+		return
+	}
+	key := answered.Key()
+	isSet := answered.Method() == decode.MethodSet // which may be what gives it a key
+	if !isSet && (key == 0 || h.mKey != 0 && decode.KeysDiffer(key, h.mKey)) {
+		h.takesAnyMKey = true
+	}
+	if isSet {
+		h.takesAnyMKey = false
+	}
+	h.mKey = key
+}
+
 // frame learns from every frame, selected or not, what later ones are judged by.
 func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) error {
 	h := v.history.of(from)
 	if h.lastSpoke = f.Number; f.IsResponse() {
 		h.lastAnswered[classSlot(f.MAD.Class())] = f.Number
+		h.noteMKey(f.Asked)
 		v.responses++
 		v.learn(f)
 	}

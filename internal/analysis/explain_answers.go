@@ -59,6 +59,10 @@ func (v *Explain) whySilent(f *finding) string {
 		return "the capture has no response from anyone, so it may hold one direction only; if not, the asker's own link is down"
 	case class.IsSMP() && h.hasBadMKey:
 		return "the M_Key is wrong: the node drops such SMPs, and has sent a trap to say so"
+	case class.IsSMP() && h.mKey != 0 && !h.takesAnyMKey && len(f.sample.request.MAD) == decode.Size &&
+		decode.KeysDiffer(f.sample.request.MAD.Key(), h.mKey):
+		return fmt.Sprintf("the M_Key is not that of the SMP which the node answered in frame %d, "+
+			"and a node drops SMPs with the wrong key; if both keys are right, it or a link on the way was down", lastAnswer)
 	case class == decode.ClassSA && lastAnswer > 0 && decode.Builtin().HasSecret(f.sample.request.MAD[:min(len(f.sample.request.MAD), class.DataOffset())]):
 		return "the request has an SM_Key, and OpenSM drops one whose key is wrong; if the key is right, the subnet manager has stopped or is overloaded"
 	case f.who.isLocal():

@@ -94,13 +94,18 @@ func (r *rewriter) removeKeys(it *item) {
 	if it.record.Data == nil {
 		return
 	}
+	icrc := after[:min(icrcSize, len(after))]
+	wasLeftOut := isZero(icrc)
 	clear(after)
 	it.record.Seal()
 	copy(after[len(after)-len(notes):], notes)
-	if wasDamaged {
+	switch {
+	case wasDamaged && wasLeftOut:
+		clear(icrc)
+	case wasDamaged:
 		// The old CRC would help to guess the key, and a right one would hide the damage.
-		for i := range min(icrcSize, len(after)) {
-			after[i] ^= 0xff
+		for i := range icrc {
+			icrc[i] ^= 0xff
 		}
 	}
 }
