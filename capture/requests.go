@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"hash/maphash"
 	"iter"
 	"time"
@@ -48,7 +49,12 @@ func (r *request) code(c *spill.Codec) {
 	spill.Int(c, &r.outcome)
 	spill.Int(c, &r.held)
 	spill.Int(c, &r.size)
-	c.Array(r.mad())
+	// Most of a request is zeros.
+	used := bytes.TrimRight(r.mad(), "\x00")
+	spill.Bytes(c, &used)
+	if c.IsReading {
+		clear(r.data[copy(r.data[:], used):])
+	}
 	spill.Int(c, &r.slot)
 	spill.Int(c, &r.level)
 }

@@ -10,6 +10,8 @@ const (
 	blockSize = 32 << 10
 	// recentBlocks is how many of the last blocks stay in memory, beside the first.
 	recentBlocks = 64
+	// windowSize holds a usual record, so that its header and its bytes take one system call.
+	windowSize = 1024
 )
 
 // block is in memory, or else at an offset in the file.
@@ -29,6 +31,9 @@ type store struct {
 	freeOffsets []int64
 	// leftName is the file's name on a system that cannot remove an open file.
 	leftName string
+	// window is a copy of the last bytes that were read from the file, which are at the position windowAt.
+	window   []byte
+	windowAt int64
 	err      error
 }
 
@@ -119,12 +124,27 @@ func (s *store) read(data []byte, position int64) {
 		if b.data != nil {
 			copy(data, b.data[at:])
 		} else {
-			s.check(s.file.ReadAt(data[:n], b.offset+at))
+			s.readFile(data[:n], position, b)
 		}
 		data = data[n:]
 		position += int64(n)
 	}
 	clear(data)
+}
+
+// readFile reads bytes that lie within one block.
+func (s *store) readFile(data []byte, position int64, b *block) {
+	at := position % blockSize
+	if len(data) > windowSize {
+		s.check(s.file.ReadAt(data, b.offset+at))
+		return
+	}
+	if position < s.windowAt || position+int64(len(data)) > s.windowAt+int64(len(s.window)) {
+		s.window = slices.Grow(s.window[:0], windowSize)[:min(windowSize, blockSize-at)]
+		s.windowAt = position
+		s.check(s.file.ReadAt(s.window, b.offset+at))
+	}
+	copy(data, s.window[position-s.windowAt:])
 }
 
 func (s *store) write(data []byte, position int64) {
@@ -134,6 +154,7 @@ func (s *store) write(data []byte, position int64) {
 			copy(b.data[at:], data)
 		} else {
 			s.check(s.file.WriteAt(data[:n], b.offset+at))
+			s.window = s.window[:0]
 		}
 		data = data[n:]
 		position += int64(n)
