@@ -167,7 +167,8 @@ func TestTsharkFindsOurValuesInTheExport(t *testing.T) {
 		theirs := make([]string, len(fields))
 		for line := range strings.Lines(simtest.Output(t, exec.Command(tshark, args...))) {
 			for i, value := range strings.Split(strings.TrimSuffix(line, "\n"), "\t") {
-				if value != "" {
+				// A later PathRecord gives the performance query its SL.
+				if value != "" && theirs[i] == "" {
 					theirs[i] = decimal(value)
 				}
 			}

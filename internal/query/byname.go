@@ -38,6 +38,9 @@ func (r *Resolver) byName(ctx context.Context, text string) (Dest, error) {
 	if !isSettled && ctx.Err() == nil {
 		var swept []EndPort
 		swept, sweepErr = r.fromSweep(ctx)
+		if saErr != nil && len(swept) > 0 {
+			all = nil // or the place at which a table was cut would decide between a LID and a route
+		}
 		all = merge(all, swept)
 		found = r.candidates(all, text)
 	}
