@@ -124,7 +124,10 @@ func (s *snapshot) askSA(ctx context.Context) {
 		s.lacks(everything, err)
 		return
 	}
-	s.lacks("NodeRecords", cmp.Or(err, s.unlisted(known)))
+	// The records of a table that was cut are asked for one by one.
+	if !errors.Is(err, umad.ErrIncomplete) {
+		s.lacks("NodeRecords", cmp.Or(err, s.unlisted(known)))
+	}
 	s.listMissing(known)
 
 	groups := saRecord("MCMemberRecord")
@@ -143,7 +146,10 @@ func (s *snapshot) askSA(ctx context.Context) {
 	var patience patience
 	s.progress.stage(ctx, "asking the SA", len(questions), requestsToSA, func(i int) {
 		failures[i] = patience.ask(func() error {
-			_, err := questions[i].Do(ctx, s.client)
+			records, err := questions[i].Do(ctx, s.client)
+			if err == nil && records.Len() == 0 && questions[i].Attr == saRecord("NodeRecord") {
+				return errors.New("it has no NodeRecord for a port that discovery found")
+			}
 			return unlessAnswered(err)
 		})
 	})

@@ -43,6 +43,13 @@ func (r *reader) readJSON(number int, line string) error {
 	if err != nil || j.NumPorts == 0 {
 		return errors.New("the object has no node_guid or no num_ports, so it is not from `discover --json`")
 	}
+	if j.Incomplete && !r.fabric.Incomplete {
+		r.markIncomplete(number, `"incomplete":true`)
+	}
+	if j.Route == "0" {
+		r.originNode = guid
+		r.discoveries++
+	}
 	kind := cmp.Or(map[string]NodeType{Switch.String(): Switch, Router.String(): Router}[j.Type], Adapter)
 	n, err := r.addNode(kind, j.GUID, guid, j.Description, uint64(j.NumPorts))
 	if err != nil {
@@ -51,15 +58,9 @@ func (r *reader) readJSON(number int, line string) error {
 	if n.SystemGUID, err = decode.ParseGUID(cmp.Or(j.SystemGUID, "0x0")); err != nil {
 		return fmt.Errorf("system_guid is no GUID: %s", excerpt(j.SystemGUID))
 	}
-	if j.Incomplete && !r.fabric.Incomplete {
-		r.markIncomplete(number, `"incomplete":true`)
-	}
 	n.VendorID, n.DeviceID, n.EnhancedPort0 = j.VendorID&0xffffff, j.DeviceID, j.EnhancedPort0
 	if kind == Switch {
 		n.Ports[0].LID = unicast(uint64(j.LID))
-	}
-	if j.Route == "0" {
-		r.originNode = guid
 	}
 	for _, p := range j.Ports {
 		port, err := r.listPort(uint64(p.Number))

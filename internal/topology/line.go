@@ -79,6 +79,7 @@ func (r *reader) readComment(number int, line string) {
 		}
 	}
 	if _, rest, ok := strings.Cut(line, "Initiated from node"); ok {
+		r.discoveries++
 		c := cursor{rest}
 		r.originNode = c.guid()
 		if c.take("port") {

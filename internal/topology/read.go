@@ -134,6 +134,10 @@ func excerpt(text string) string {
 
 // reader holds what the lines so far have said.
 type reader struct {
+	twins twins
+	// discoveries counts the beginnings of a discovery that the file has.
+	discoveries int
+
 	fabric     *Fabric
 	notices    notices
 	byID       map[string]*Node
@@ -186,7 +190,7 @@ func (r *reader) addNode(kind NodeType, id string, guid decode.GUID, description
 	switch {
 	case ports < 1 || ports > 255:
 		return nil, fmt.Errorf("a node has 1 to 255 ports, not %d", ports)
-	case r.byID[id] != nil:
+	case r.byID[id] != nil && !r.mayHaveTwins():
 		return nil, fmt.Errorf(`"%s" is described twice: the file holds two topologies, or two nodes have one GUID`, excerpt(id))
 	case len(r.fabric.Nodes) == maxNodes || r.ports > maxPorts:
 		return nil, fmt.Errorf("the fabric is larger than the limit of %d nodes or %d ports", maxNodes, maxPorts)
@@ -194,7 +198,11 @@ func (r *reader) addNode(kind NodeType, id string, guid decode.GUID, description
 		return nil, fmt.Errorf("the description is longer than the limit of %d bytes", maxNameBytes)
 	}
 	r.node = r.fabric.Add(kind, guid, strings.Clone(description), uint8(ports))
-	r.byID[strings.Clone(id)] = r.node
+	if first := r.byID[id]; first != nil {
+		r.twins.add(first, r.node)
+	} else {
+		r.byID[strings.Clone(id)] = r.node
+	}
 	return r.node, nil
 }
 
@@ -213,6 +221,7 @@ func (r *reader) listPort(number uint64) (*Port, error) {
 
 // connect joins the ports. One end's line is enough for a cable, but two must agree.
 func (r *reader) connect() error {
+	r.twins.index(r.cables, r.byID)
 	for _, end := range r.cables {
 		if err := r.connectEnd(end); err != nil {
 			return fmt.Errorf("line %d: %w", end.line, err)
@@ -233,6 +242,7 @@ func (r *reader) connectEnd(end cableEnd) error {
 	if node == nil {
 		return fmt.Errorf(`the cable leads to "%s", which the file does not describe: is the file cut short?`, excerpt(end.peerID))
 	}
+	node = r.twins.farNode(end, node)
 	port, peer := end.port, node.Port(int(end.peerPort))
 	switch {
 	case peer == nil || peer.Number == 0:
