@@ -126,7 +126,7 @@ func TestFloodsTakeBoundedMemory(t *testing.T) {
 		says map[string]string
 	}{
 		{"a million unanswered requests", unanswered, 1_000_000, map[string]string{"explain": "did not answer", "stats": "unanswered", "transactions": "no answer"}},
-		{"300,000 tables that never finish", unfinished, 300_000, map[string]string{"explain": "incomplete", "transactions": "incomplete"}},
+		{"300,000 tables that never finish", unfinished, 300_000, map[string]string{"explain": "not judged", "stats": "not judged", "transactions": "incomplete"}},
 	} {
 		t.Run(flood.name, func(t *testing.T) {
 			t.Parallel()
@@ -137,7 +137,7 @@ func TestFloodsTakeBoundedMemory(t *testing.T) {
 				long = fill(flood.size)
 				short = long
 			} else {
-				// These pass the limits on waiting requests and open transfers, and on the MADs that are kept.
+				// These pass the requests that wait in memory, and the limits on open transfers and on the MADs that are kept.
 				short, long = fill(20_000), fill(105_000)
 			}
 			for _, reader := range readers {

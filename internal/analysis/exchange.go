@@ -19,7 +19,7 @@ var outcomeWords = [...]string{
 }
 
 func (e exchange) Data() render.Object {
-	first, words, directory := e.first(), e.view.words, e.view.Names
+	first, words := e.first(), e.view.words
 	how := outcomeWords[e.outcome]
 	if e.isRefused() {
 		how = "refused"
@@ -46,8 +46,8 @@ func (e exchange) Data() render.Object {
 	}
 	object := append(make(render.Object, 0, 23),
 		key("request", frameNumber(e.request.Number)), key("response", frameNumber(e.response.Number)), key("time", when),
-		key("from", render.String(e.asker.address())), key("from_name", render.Optional(e.asker.name(directory))),
-		key("to", render.String(e.answerer.address())), key("to_name", render.Optional(e.answerer.name(directory))),
+		key("from", render.String(e.asker.address())), key("from_name", render.Optional(e.askerName)),
+		key("to", render.String(e.answerer.address())), key("to_name", render.Optional(e.answererName)),
 		key("class", render.String(first.MAD.Class().String())), key("method", render.String(first.MAD.Method().String())),
 		key("attr", render.String(attributeName(first))), key("mod", render.Uint(first.MAD.Modifier())), key("tid", render.Hex(first.MAD.TID())),
 		key("outcome", render.String(how)), key("status", status), key("latency_us", latency), key("retries", render.Int(e.retries)),
@@ -75,7 +75,8 @@ func (e exchange) Text(p *render.Printer) {
 		return
 	}
 	title := append(make([]render.Span, 0, 8), render.Plain(stamp(first)).As(render.Faint),
-		render.Plain(e.asker.text(p.Names)+" -> "+e.answerer.text(p.Names)+"  "), render.Plain(subject(first)).As(render.Strong))
+		render.Plain(withName(e.asker.address(), e.askerName)+" -> "+withName(e.answerer.address(), e.answererName)+"  "),
+		render.Plain(subject(first)).As(render.Strong))
 	if e.connection != 0 && e.connection != first.Number {
 		title = append(title, render.Plainf("  [connection of frame %d]", e.connection).As(render.Faint))
 	}

@@ -50,6 +50,8 @@ type transaction struct {
 
 	// What the tracker needs while it waits.
 	isAnswering bool // a table's first segment, or an MRA, has come
+	// askerName and answererName are as they were at the time, since a LID may pass to another node before its turn.
+	askerName, answererName string
 	// turn is its place among the results, if they are in the order of the requests.
 	turn spill.Ticket
 	age  agelist.Place[transaction]

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -37,7 +38,7 @@ func NewTransactions(options Options) *Transactions {
 	v := &Transactions{words: &render.Printer{Names: options.Names}}
 	v.tracker = newTracker(options, v.add)
 	if !v.Live && !v.Piped {
-		v.asked = func(t *transaction) { t.turn = v.turns.Push(nil) }
+		v.asked = v.takeTurn
 		v.dropped = v.forgoTurn
 	}
 	return v
@@ -57,6 +58,17 @@ func (v *Transactions) Close() {
 	v.turns.Close()
 }
 
+func (v *Transactions) takeTurn(t *transaction) {
+	t.turn = v.turns.Push(nil)
+	v.name(t)
+}
+
+// name gives a transaction the names that it lacks, as they are now.
+func (v *Transactions) name(t *transaction) {
+	t.askerName = cmp.Or(t.askerName, t.asker.name(v.Names))
+	t.answererName = cmp.Or(t.answererName, t.answerer.name(v.Names))
+}
+
 func (v *Transactions) forgoTurn(t *transaction) {
 	if v.turns.Has(t.turn) {
 		v.turns.Remove(t.turn)
@@ -64,6 +76,10 @@ func (v *Transactions) forgoTurn(t *transaction) {
 }
 
 func (v *Transactions) add(t *transaction) error {
+	if t.response != noFrame {
+		t.answererName = t.answerer.name(v.Names) // the answer may have taught it
+	}
+	v.name(t)
 	switch {
 	case t.outcome == repeated:
 		v.retries += t.retries

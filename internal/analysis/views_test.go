@@ -51,6 +51,18 @@ func TestTransactions(t *testing.T) {
 	same(t, results[paired](t, s, transactions, "MTU == 1024"), paired{1, 6, "answered", 1, 500, 0, 0})
 }
 
+func TestAQueuedTransactionKeepsItsNames(t *testing.T) {
+	s := newScene()
+	s.send(hostA, sm, s.pathQuery())
+	for _, name := range []string{"alpha", "beta"} {
+		s.exchange(hostA, hostB, s.mad(decode.ClassSMP, decode.MethodGet, "NodeDescription"), 0, "NodeString="+name)
+	}
+	type named struct {
+		To string `json:"to_name"`
+	}
+	same(t, results[named](t, s, transactions, "")[1:], named{"alpha"}, named{"beta"})
+}
+
 func twoConnections() *scene {
 	s := newScene()
 	s.connect(hostA, hostB, "1", "2")

@@ -122,6 +122,8 @@ func (p *packer) code(c *spill.Codec, t *transaction) {
 	c.Time(&t.lastSent)
 	spill.Int(c, &t.delay)
 	spill.Int(c, &t.connection)
+	c.Name(&t.askerName)
+	c.Name(&t.answererName)
 	spill.Int(c, &t.turn)
 }
 
