@@ -99,6 +99,7 @@ func unanswered(w io.Writer, requests int) {
 		attr.View(m).SetUint(dlid, uint64(1+i/49000))
 		tape.add(from, 1, m)
 	}
+	tape.goOn()
 }
 
 // unfinished gives the first segment of each table, which promises 2 GiB more.
@@ -148,6 +149,9 @@ func TestFloodsTakeBoundedMemory(t *testing.T) {
 					}
 					got := readBounded(t, reader, path)
 					said := got.stdout + got.stderr
+					if strings.Contains(said, "not judged") && got.status != 1 {
+						t.Errorf("%s: something was not judged, but the status is %d", reader, got.status)
+					}
 					if want := flood.says[strings.Fields(reader)[0]]; got.status == 2 || got.status == 1 && got.stderr == "" || !strings.Contains(said, want) {
 						t.Errorf("%s: status %d, want %q in\n%.600s\n%s", reader, got.status, want, got.stdout, got.stderr)
 					}

@@ -9,8 +9,10 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"madsh/decode"
+	"madsh/internal/cm"
 	"madsh/pcap"
 )
 
@@ -37,8 +39,13 @@ func jobStart(w io.Writer, requests int) {
 		to := request(i)
 		tape.add(1, to, m.Reply(0))
 	}
-	tape.now = tape.now.AddDate(0, 0, 1)
-	tape.add(2, 1, decode.NewMAD(decode.ClassCM, decode.MethodSend, 0x14, 0))
+	tape.goOn()
+}
+
+// goOn adds a MAD that wants no answer, so much later that the silence before it means something.
+func (t *tape) goOn() {
+	t.now = t.now.Add(time.Hour)
+	t.add(2, 1, decode.NewMAD(decode.ClassCM, decode.MethodSend, cm.RTU, 0))
 }
 
 func TestAStormIsPairedExactly(t *testing.T) {
