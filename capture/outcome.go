@@ -138,7 +138,7 @@ func (p *pairing) settle(r *request, outcome Outcome) {
 
 // finish judges the requests that still wait when the capture ends.
 func (p *pairing) finish(end time.Time) {
-	var questions []uint64
+	questions := make([]uint64, 0, p.waiting.len())
 	for r := range p.waiting.all() {
 		if r.retries == 0 {
 			questions = append(questions, r.question())
