@@ -266,6 +266,8 @@ func TestANameCannotActOnThePromptOrOnTab(t *testing.T) {
 	c := start(t, home, []string{"NO_COLOR=1"}, "--demo=net")
 	shown := c.await(`evil\x1b]0;title\x07/1> `)
 	c.send("smp get ND e\t\t\r")
+	shown += c.await("no node is named", "/1> ")
+	c.send("smp get ND title\r")
 	if shown += c.await("fits 2 nodes", "/1> "); strings.Contains(shown, "\x1b]") {
 		t.Errorf("a name reached the terminal: %q", shown)
 	}

@@ -9,10 +9,16 @@ import (
 
 func TestTheBareLoopSendsWhatASweepDoes(t *testing.T) {
 	sim := simtest.Start(t, simtest.Options{})
-	// Both ends of 7 cables, each with a narrow and a wide attribute.
+	// 16 switch ports and 5 adapter ports have a narrow and a wide attribute each. The rest are SMPs for links and LIDs.
 	_, requests, err := counterRequests(sim.Name)
-	if err != nil || len(requests) != 28 {
-		t.Fatal(len(requests), err)
+	smps := 0
+	for _, request := range requests {
+		if request.MAD.Class().IsSMP() {
+			smps++
+		}
+	}
+	if err != nil || len(requests)-smps != 42 || smps != 28 {
+		t.Fatal(len(requests), smps, err)
 	}
 	if took, err := ibsim.Ceiling(sim.Name, requests, 100); err != nil || took == 0 {
 		t.Fatal(took, err)

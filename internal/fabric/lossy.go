@@ -15,9 +15,11 @@ import (
 
 // A route that lost SMPs in the rush of a sweep is tried again in calm.
 const (
-	calmSMPs     = 64
-	calmLosses   = 2
-	mostSuspects = 16
+	calmSMPs   = 64
+	calmLosses = 2
+	// A sound hop costs round trips, and a lossy one timeouts, so each has its own limit.
+	maxTestedHops = 256
+	maxLossyHops  = 16
 )
 
 // listLossy tries the routes that lost SMPs, a hop at a time, since the loss may
@@ -33,6 +35,7 @@ func (w *walk) listLossy(ctx context.Context) {
 	}
 	slices.SortStableFunc(suspects, func(a, b decode.Route) int { return cmp.Compare(len(a), len(b)) })
 	isLossy := map[string]bool{}
+	lossyHops := 0
 	var untried []decode.Route
 	for _, suspect := range suspects {
 		at := w.Origin
@@ -46,12 +49,14 @@ func (w *walk) listLossy(ctx context.Context) {
 			if tried {
 				continue
 			}
-			if len(isLossy) == mostSuspects {
+			if len(isLossy) == maxTestedHops || lossyHops == maxLossyHops {
 				untried = append(untried, suspect)
 				break
 			}
 			sent, lost := w.tryInCalm(ctx, route)
-			if isLossy[string(route)] = lost == calmLosses; lost == calmLosses {
+			isLossy[string(route)] = lost == calmLosses
+			if lost == calmLosses {
+				lossyHops++
 				w.Problems = append(w.Problems, Problem{
 					Kind: Lossy, Ports: []*topology.Port{at}, Route: route,
 					Err: fmt.Errorf("of %d SMPs sent one at a time along route %s, into its port %d, %d got no answer", sent, route, at.Number, lost),
@@ -63,7 +68,7 @@ func (w *walk) listLossy(ctx context.Context) {
 	if len(untried) > 0 {
 		w.Problems = append(w.Problems, Problem{
 			Kind: Untested, Route: untried[0],
-			Err: fmt.Errorf("only %d hops are tested, which leaves out %d of the routes, such as %s", mostSuspects, len(untried), untried[0]),
+			Err: fmt.Errorf("testing stopped after %d hops, which leaves out %d of the routes, such as %s", len(isLossy), len(untried), untried[0]),
 		})
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestRoutesPastTheLimitOfLossTestsAreCounted(t *testing.T) {
-	onTopology(t, fabrictest.FatTree(2, 4), func(r rig) {
+	onTopology(t, fabrictest.FatTree(4, 8), func(r rig) {
 		w := &walk{Fabric: r.discover(), client: r.client}
 		w.nodes[fabrictest.Named(w.Fabric.Fabric, "host-2-4-4")].losses.Store(1)
 		w.listLossy(r.Context())
