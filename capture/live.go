@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"madsh/capture/internal/live"
 	"madsh/decode"
@@ -75,6 +76,8 @@ type liveSource[T any] struct {
 	// convert fills in a frame, and reports whether the item is wanted.
 	convert func(*T, *Frame) bool
 	notices []string
+	// unfollowed is kept by convert, where that takes packets apart.
+	unfollowed atomic.Int64
 
 	reading  sync.Mutex // held by Next while it waits
 	item     T
@@ -91,6 +94,9 @@ type liveSource[T any] struct {
 }
 
 func (s *liveSource[T]) Notices() []string { return s.notices }
+
+// Unfollowed is as [File.Unfollowed].
+func (s *liveSource[T]) Unfollowed() int { return int(s.unfollowed.Load()) }
 
 func (s *liveSource[T]) Next(f *Frame) error {
 	s.reading.Lock()

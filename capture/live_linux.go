@@ -116,12 +116,18 @@ func openInterface(name string, selection live.Selection) (LiveSource, error) {
 		notices = append(notices, fmt.Sprintf("%s handles RoCE in hardware, so its own MADs may never cross %s; "+
 			"to see them, run: madsh -C %[1]s sniff", filepath.Base(offloaders[0]), name))
 	}
+	return deframing(socket, notices), nil
+}
+
+// deframing returns the MADs among a feed's packets.
+func deframing(feed live.Feed[pcap.Record], notices []string) *liveSource[pcap.Record] {
 	var deframer pcap.Deframer
-	return &liveSource[pcap.Record]{
-		feed: socket, notices: notices,
-		convert: func(record *pcap.Record, f *Frame) bool {
-			f.Record = *record
-			return deframer.Deframe(record, &f.Packet) == pcap.IsMAD
-		},
-	}, nil
+	source := &liveSource[pcap.Record]{feed: feed, notices: notices}
+	source.convert = func(record *pcap.Record, f *Frame) bool {
+		f.Record = *record
+		verdict := deframer.Deframe(record, &f.Packet)
+		source.unfollowed.Store(int64(deframer.Unfollowed()))
+		return verdict == pcap.IsMAD
+	}
+	return source
 }

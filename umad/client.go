@@ -43,6 +43,8 @@ type Options struct {
 	AllowWrite bool
 	// Confirm, if set, is asked about each change that AllowWrite does not permit.
 	Confirm func(ctx context.Context, change string) bool
+	// Recheck, if set, is called once Confirm has said yes, which may have taken long. Its error stops the change.
+	Recheck func(ctx context.Context) error
 
 	// WrongSAKey, if set, is called once for each SMKey that proves wrong, since
 	// a caller that can do without the SA may pass over [ErrSAKeyWrong].

@@ -36,6 +36,11 @@ func (c *Client) Permit(ctx context.Context, change string) (context.Context, er
 	case options.AllowWrite || ctx.Value(permitKey{c}) != nil:
 		return ctx, nil
 	case options.Confirm != nil && options.Confirm(ctx, change):
+		if options.Recheck != nil {
+			if err := options.Recheck(ctx); err != nil {
+				return ctx, err
+			}
+		}
 		return context.WithValue(ctx, permitKey{c}, true), nil
 	}
 	return ctx, fmt.Errorf("%w, so nothing was sent; this would %s", ErrWriteRefused, change)

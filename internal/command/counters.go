@@ -13,6 +13,7 @@ import (
 	"madsh/internal/counters"
 	"madsh/internal/fabric"
 	"madsh/internal/file"
+	"madsh/internal/query"
 	"madsh/internal/render"
 	"madsh/internal/suggest"
 )
@@ -62,6 +63,8 @@ type counting struct {
 	roster      counters.Roster
 	// unranked counts the ports that --top last left out though they may belong.
 	unranked int
+	// unasked counts the down ports that a recording last had no answer for.
+	unasked int
 
 	// The ports are read from sysfs if it is set, and otherwise through agents.
 	sysfs  *counters.Sysfs
@@ -90,6 +93,9 @@ func runCounters(ctx context.Context, call *Call) error {
 		if c.baseline, err = counters.LoadBaseline(c.Text("since")); err != nil {
 			return fmt.Errorf("--since: %w", err)
 		}
+	}
+	if c.reset != 0 {
+		ctx = query.ForWrite(ctx)
 	}
 	if err := c.findPorts(ctx); err != nil {
 		return err

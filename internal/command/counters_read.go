@@ -12,6 +12,7 @@ import (
 	"madsh/internal/fabric"
 	"madsh/internal/query"
 	"madsh/internal/render"
+	"madsh/internal/replay"
 )
 
 const sysfsRoot = "/sys"
@@ -72,7 +73,7 @@ func (c *counting) findFabric(ctx context.Context, open *Fabric) (*counters.Agen
 }
 
 func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agents, error) {
-	if c.reset != 0 || c.Given("state") && c.Options.AllowWrite {
+	if c.Given("state") && c.Options.AllowWrite {
 		ctx = query.ForWrite(ctx)
 	}
 	dest, err := open.Resolve(ctx, c.Arg(0))
@@ -105,7 +106,7 @@ func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agen
 	}
 	if err := agents.ReadLinks(ctx); err != nil {
 		err = fmt.Errorf("the state and rate of the links of %s are unknown: %w", c.namer().Node(selection.Node), err)
-		if c.uses("prometheus") {
+		if c.uses("prometheus") && !errors.Is(err, replay.ErrNotRecorded) {
 			c.missing = errors.Join(c.missing, err)
 		} else if c.agents == nil {
 			c.Notice("%v", err)
@@ -131,7 +132,8 @@ func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
 		if c.On("fabric") {
 			defer onOneCore()()
 		}
-		return c.agents.Read(ctx, c.want)
+		samples, err := c.agents.Read(ctx, c.want)
+		return c.withoutUnasked(samples), err
 	}
 	if !c.Given("state") {
 		return read()
@@ -145,6 +147,24 @@ func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
 		return nil, err
 	}
 	return samples, c.reportClears(cleared)
+}
+
+// withoutUnasked leaves out the fabric's down ports that a recording never asked about, and
+// says so. They carry no traffic, and nobody named them, so the rest stands without them.
+func (c *counting) withoutUnasked(samples []counters.Sample) []counters.Sample {
+	if !c.On("fabric") {
+		return samples
+	}
+	all := len(samples)
+	samples = slices.DeleteFunc(samples, func(s counters.Sample) bool {
+		return s.IsDown() && errors.Is(s.Err, replay.ErrNotRecorded)
+	})
+	unasked := all - len(samples)
+	if unasked > 0 && unasked != c.unasked {
+		c.Notice("the counters of %s are unknown: the recording never asked for them", render.Count(unasked, "down port"))
+	}
+	c.unasked = unasked
+	return samples
 }
 
 // reportClears tells which counters were cleared for their totals' sake, and returns the clears that failed.

@@ -24,7 +24,9 @@ func discoverCommand() *Command {
 ibnetdiscover's, which ibsim loads. With --json it gives one object a node, and
 with --format dot a graph for Graphviz. diff and --demo=FILE read text or JSON.
 
-A node that does not answer is named, the rest is kept, and the exit status is 1.`,
+A node that does not answer is named, the rest is kept, and the exit status is 1.
+With -o, such a result replaces only another incomplete one: otherwise FILE is
+kept, and the new file has .incomplete in its name.`,
 		Examples: []string{"discover", "discover --format dot", "discover -o fabric.topo"},
 		Flags: []Flag{
 			{Name: "output", Short: "o", Kind: File, Output: true, Value: "FILE", Help: "replace a file, whole or not at all; .dot, .json, .csv and .gz in its name count"},
@@ -81,9 +83,7 @@ func runDiscover(ctx context.Context, c *Call) error {
 	}
 	switch {
 	case path != "":
-		if err = output.Write(func(w io.Writer) error { return c.writeZipped(w, path, found, format) }); err == nil {
-			c.Notice("wrote %s to %s", census(found.Fabric), path)
-		}
+		err = c.saveTopology(output, path, found, format)
 	case c.ForPeople():
 		var text bytes.Buffer
 		if err = c.writeTopology(&text, found, format); err == nil {
@@ -104,6 +104,12 @@ func (c *Call) writeZipped(w io.Writer, path string, found *fabric.Fabric, forma
 }
 
 func (c *Call) writeTopology(w io.Writer, found *fabric.Fabric, format string) error {
+	// Graphviz and ibsim both pass over a line that starts with #.
+	if len(found.Problems) > 0 && format != "json" && format != "csv" {
+		if _, err := fmt.Fprintf(w, "%sthe discovery met %s\n", topology.IncompleteMark, render.Count(len(found.Problems), "problem")); err != nil {
+			return err
+		}
+	}
 	switch format {
 	case "dot":
 		return found.WriteGraph(w, c.namer())
@@ -115,11 +121,6 @@ func (c *Call) writeTopology(w io.Writer, found *fabric.Fabric, format string) e
 	for _, n := range found.Nodes {
 		if name, mapped := c.Names.InMap(n.GUID); mapped {
 			n.Description = name
-		}
-	}
-	if len(found.Problems) > 0 {
-		if _, err := fmt.Fprintf(w, "%sthe discovery met %s\n", topology.IncompleteMark, render.Count(len(found.Problems), "problem")); err != nil {
-			return err
 		}
 	}
 	return found.Write(w)

@@ -126,7 +126,7 @@ func runExport(ctx context.Context, c *Call) error {
 
 // writeFrames runs a pipeline into a capture. If the source fails, what came before is kept.
 func (c *Call) writeFrames(ctx context.Context, p *listen.Pipeline, path string) error {
-	w, err := c.createCapture(p, path)
+	w, err := c.createCapture(p, path, false)
 	if err != nil {
 		p.Source.Close()
 		return err
@@ -161,13 +161,17 @@ func (c *Call) writeFrames(ctx context.Context, p *listen.Pipeline, path string)
 	return errors.Join(readErr, result.Gap)
 }
 
-func (c *Call) createCapture(p *listen.Pipeline, path string) (*export.Writer, error) {
+func (c *Call) createCapture(p *listen.Pipeline, path string, inBackground bool) (*export.Writer, error) {
 	options, err := c.exportOptions(path)
 	if err != nil {
 		return nil, err
 	}
 	// What comes down a pipe cannot be read again, so it is kept as it comes.
 	options.Live = p.Live || c.Given("write") && slices.ContainsFunc(c.Args, isPipe)
+	// A later command may ask for the file that this one replaces. A rotation replaces none.
+	if old, err := os.Stat(path); inBackground && err == nil && old.Size() > 0 && options.RotateSize == 0 {
+		options.Provisional = true
+	}
 	if options.Anonymize {
 		options.Summary = summaryOf(nil)
 	} else {

@@ -148,6 +148,7 @@ func (s *Session) clientOptions() umad.Options {
 	}
 	if s.Ask != nil {
 		options.Confirm = s.confirm
+		options.Recheck = query.Recheck
 	}
 	return options
 }

@@ -79,7 +79,7 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 			return err
 		}
 	}
-	found, err := askSA(ctx, fabric, q, isWrite)
+	found, err := c.askSA(ctx, fabric, q, isWrite)
 	records := found.Records
 	if emitErr := c.emitRecords(ctx, fabric, records, asTable); emitErr != nil {
 		return emitErr
@@ -99,12 +99,26 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 	return fmt.Errorf("no records: the SA has no %s with %s%s", attr.Name(), asked, noRecordsHint[attr.Name()])
 }
 
-func askSA(ctx context.Context, fabric *Fabric, q query.SA, isWrite bool) (query.Found, error) {
+func (c *Call) askSA(ctx context.Context, fabric *Fabric, q query.SA, isWrite bool) (query.Found, error) {
 	if !isWrite {
-		return q.Find(ctx, fabric.Client)
+		return c.findRecords(ctx, fabric, q)
 	}
 	records, err := q.Do(ctx, fabric.Client)
 	return query.Found{Records: query.Views(records)}, err
+}
+
+// findRecords falls back on the request as it was typed, where a recording has that and not the ones that madsh would send.
+func (c *Call) findRecords(ctx context.Context, fabric *Fabric, q query.SA) (query.Found, error) {
+	found, err := q.Find(ctx, fabric.Client)
+	if !errors.Is(err, replay.ErrNotRecorded) {
+		return found, err
+	}
+	records, typedErr := q.Do(ctx, fabric.Client)
+	if errors.Is(typedErr, replay.ErrNotRecorded) {
+		return found, err
+	}
+	c.Notice("the recording has only the SA's own answer, so it is unknown whether the SA applied each condition rightly")
+	return query.Found{Records: query.Views(records)}, typedErr
 }
 
 // noteOmissions says what the SA left out of its records, and what madsh left out of the SA's answer.

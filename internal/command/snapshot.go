@@ -63,7 +63,7 @@ func runSnapshot(ctx context.Context, c *Call) error {
 	if saved != path {
 		c.Notice("%s is left as it was, because the new snapshot is incomplete", path)
 	}
-	return errors.Join(c.reportSnapshot(saved, found, w.file.Result()), c.Incomplete(found.Problems))
+	return errors.Join(c.reportSnapshot(saved, found, w.file.Result()), c.Incomplete(found.Problems), w.Gap())
 }
 
 // recordFabric asks through a client of its own, so that the file has every answer and nothing else.

@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,12 +32,12 @@ func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Fabric) (s
 		missing = append(missing[:mostNoted], fmt.Sprintf("and %d more", more))
 	}
 	w.MarkIncomplete(strings.Join(missing, "; "))
-	if !w.file.Replaces() || yieldsToIncomplete(path) {
-		return path, w.close()
+	aside := path
+	if w.file.Replaces() {
+		aside = nameForIncomplete(path, replay.IsIncompleteSnapshot)
 	}
-	aside := incompleteName(path, 1)
-	for n := 2; !yieldsToIncomplete(aside); n++ {
-		aside = incompleteName(path, n)
+	if aside == path {
+		return path, w.close()
 	}
 	if err := w.Finish(); err != nil {
 		return "", err
@@ -44,8 +45,17 @@ func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Fabric) (s
 	return aside, w.file.CloseAs(aside)
 }
 
-// yieldsToIncomplete reports whether a name is free, or has a snapshot that is incomplete too.
-func yieldsToIncomplete(path string) bool {
+// nameForIncomplete returns path, or else the first name beside it, that an incomplete result may take.
+func nameForIncomplete(path string, isIncomplete func(io.Reader) bool) string {
+	name := path
+	for n := 1; !yieldsToIncomplete(name, isIncomplete); n++ {
+		name = incompleteName(path, n)
+	}
+	return name
+}
+
+// yieldsToIncomplete reports whether a name is free, or has a result that is incomplete too.
+func yieldsToIncomplete(path string, isIncomplete func(io.Reader) bool) bool {
 	info, err := os.Stat(path)
 	if err != nil {
 		return true // if it is not free, writing it will say why
@@ -58,7 +68,7 @@ func yieldsToIncomplete(path string) bool {
 		return false
 	}
 	defer old.Close()
-	return replay.IsIncompleteSnapshot(old)
+	return isIncomplete(old)
 }
 
 // incompleteName turns f.pcap.gz into f.incomplete.pcap.gz, and then f.incomplete-2.pcap.gz.

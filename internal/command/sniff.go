@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -98,8 +99,13 @@ func (s *sniffing) summary() string {
 }
 
 func (s *sniffing) errIfLost() error {
-	if s.source.Lost() == 0 {
-		return nil
+	var unfollowed error
+	if source, ok := s.source.(interface{ Unfollowed() int }); ok && source.Unfollowed() > 0 {
+		unfollowed = fmt.Errorf("the capture is incomplete: the MADs that follow %s are left out, "+
+			"past the limit on redirected queue pairs", render.Count(source.Unfollowed(), "redirection"))
 	}
-	return errors.New("the capture is incomplete: MADs came faster than they were read; narrow it with --class or --attr, or write it with -w and decode it afterwards")
+	if s.source.Lost() == 0 {
+		return unfollowed
+	}
+	return errors.Join(unfollowed, errors.New("the capture is incomplete: MADs came faster than they were read; narrow it with --class or --attr, or write it with -w and decode it afterwards"))
 }

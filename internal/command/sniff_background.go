@@ -56,7 +56,7 @@ func runSniffStart(ctx context.Context, c *Call) error {
 	b := &backgroundSniff{sniffing: s, done: make(chan struct{})}
 	run, where := b.fill, "the buffer: `list` shows it, and"
 	if c.Given("write") {
-		w, err := c.createCapture(s.Pipeline, c.Text("write"))
+		w, err := c.createCapture(s.Pipeline, c.Text("write"), true)
 		if err != nil {
 			s.source.Close()
 			return err

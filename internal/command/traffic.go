@@ -107,6 +107,9 @@ func (s *Session) stopRecording() error {
 	} else if !s.recording.hasRefused.Load() {
 		s.Notice("--record: there was nothing to record, so %s was not written", s.Options.Record)
 	}
+	if err := w.Gap(); err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
 	return nil
 }
 

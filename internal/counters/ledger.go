@@ -240,18 +240,25 @@ func loadLedger(path, format string) (*ledger, error) {
 
 // edit holds a file's lock while it gives its ledger, which may be new, to a
 // function. The lock is a file of its own, since saving replaces the ledger's.
-func edit(ctx context.Context, path, format string, waiting func(), change func(*ledger) error) error {
+func edit(ctx context.Context, path, format string, waiting func(), change func(*ledger) error) (err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	unlock, err := lock(ctx, path+".lock", waiting)
+	lockPath := path + ".lock"
+	_, absent := os.Lstat(lockPath)
+	unlock, err := lock(ctx, lockPath, waiting)
 	if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", path, err)
 	}
-	defer unlock()
+	defer func() {
+		if err != nil && absent != nil {
+			os.Remove(lockPath)
+		}
+		unlock()
+	}()
 	l, err := loadLedger(path, format)
 	if errors.Is(err, os.ErrNotExist) {
 		l = &ledger{format, map[key]*account{}}
@@ -269,7 +276,7 @@ func lock(ctx context.Context, path string, waiting func()) (unlock func(), _ er
 	}
 	locked := make(chan outcome)
 	go func() {
-		unlock, err := lockedfile.MutexAt(path).Lock()
+		unlock, err := lockNamed(path)
 		select {
 		case locked <- outcome{unlock, err}:
 		case <-ctx.Done():
@@ -287,5 +294,24 @@ func lock(ctx context.Context, path string, waiting func()) (unlock func(), _ er
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+	}
+}
+
+// lockNamed locks the file that has a name, which its last holder may have removed meanwhile.
+func lockNamed(path string) (unlock func(), _ error) {
+	for {
+		f, err := lockedfile.Edit(path)
+		if err != nil {
+			return nil, err
+		}
+		held, err := f.Stat()
+		if err != nil {
+			f.Close()
+			return nil, err
+		}
+		if named, err := os.Stat(path); err == nil && os.SameFile(held, named) {
+			return func() { f.Close() }, nil
+		}
+		f.Close()
 	}
 }

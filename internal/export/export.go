@@ -271,6 +271,9 @@ func (w *Writer) Result() Result {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	r := Result{Files: append([]string(nil), w.out.files...), Removed: w.out.removed, Format: "pcap", MADs: w.written, Notices: w.rewriter.notices()}
+	if claim := w.out.claim; claim != nil && claim.MovedTo() != "" {
+		r.Files = []string{claim.MovedTo()}
+	}
 	if w.out.format == pcap.FormatPcapng {
 		r.Format = "pcapng"
 	}

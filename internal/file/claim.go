@@ -42,6 +42,7 @@ type Claim struct {
 	mutex     sync.Mutex
 	published bool
 	aside     string // where a provisional file's predecessor waits
+	hasMoved  bool   // a provisional file gave its name back
 }
 
 // Claim refuses a path that the session reads, that another madsh is writing,

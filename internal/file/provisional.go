@@ -36,8 +36,19 @@ func (c *Claim) yieldTo(in *input) error {
 	}
 	in.info, _ = os.Stat(c.target)
 	c.target = moved
+	c.hasMoved = true
 	return refusef("not writing over %s, which is an input of this session: it is as it was, and the recording is in %s",
 		c.path, moved)
+}
+
+// MovedTo returns where a provisional file went when it gave its name back, or "".
+func (c *Claim) MovedTo() string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !c.hasMoved {
+		return ""
+	}
+	return c.target
 }
 
 // Spare gives what a provisional file replaced a name of its own, which it returns, or "" if there was nothing.

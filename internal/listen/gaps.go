@@ -9,12 +9,18 @@ import (
 	"madsh/internal/render"
 )
 
-const tooManyNames = "the capture has more routes or GIDs than madsh learns names for, so some have no name"
+const tooManyNames = "the capture has more nodes, routes or GIDs than madsh learns names for, so some have no name"
 
-func (r *run) lacksNames() bool { return r.learner.isFull || r.learner.addresses.isFull }
+func (r *run) lacksNames() bool {
+	return r.learner.isFull || r.learner.addresses.isFull || r.Names.Unlearnt() > 0
+}
 
 // namesError returns an error if a filter may have missed a node for lack of its name.
 func (r *run) namesError() error {
+	if count := r.Names.Unlearnt(); count > 0 && r.MatchesNames {
+		return fmt.Errorf("not judged: the table of names was full %s, so the filter may have missed MADs; give the node's LID or GID",
+			render.Count(count, "time"))
+	}
 	if r.lacksNames() && r.MatchesNames {
 		return fmt.Errorf("not judged: %s, and the filter may have missed their MADs; give the node's LID or GID", tooManyNames)
 	}

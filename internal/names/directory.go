@@ -31,6 +31,7 @@ type tables struct {
 	lidRoles map[decode.LID]Role
 	gidRoles map[decode.GID]Role
 	version  atomic.Uint64
+	unlearnt atomic.Int64
 	changes  [changeSlots]atomic.Uint32
 }
 
@@ -82,6 +83,7 @@ func (d *Directory) AddNode(node decode.GUID, description string) {
 	known := d.nodes[node]
 	if known == nil {
 		if len(d.nodes) >= maxEntries {
+			d.unlearnt.Add(1)
 			return
 		}
 		known = new(fact[string])
@@ -95,7 +97,7 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if port != 0 {
-		put(d.nodeOf, port, node)
+		put(d, d.nodeOf, port, node)
 	}
 	for i := range decode.LID(1) << (lmc & 7) {
 		if lid.IsUnicast() && (lid + i).IsUnicast() {
@@ -107,7 +109,7 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 		}
 	}
 	if port != 0 && lid.IsUnicast() {
-		put(d.portLID, port, lid)
+		put(d, d.portLID, port, lid)
 	}
 }
 
@@ -120,11 +122,11 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 	switch {
 	case !lid.IsUnicast() || port == 0:
 		if node != 0 && !gid.IsZero() {
-			put(d.gidOwner, gid, node)
+			put(d, d.gidOwner, gid, node)
 		}
 		return
 	case node != 0:
-		put(d.nodeOf, port, node)
+		put(d, d.nodeOf, port, node)
 	}
 	// A port may have alias GUIDs, so a strange one does not unseat the owner of a LID.
 	facts, owner := d.lids.write(lid), d.nodeOf[port]
@@ -134,7 +136,7 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 	if owner != 0 || facts.owner.value == 0 {
 		facts.port.set(d, slotOf(lid), port)
 	}
-	put(d.portLID, port, lid)
+	put(d, d.portLID, port, lid)
 }
 
 // AddLID records the description of a LID whose GUID is not known.

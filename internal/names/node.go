@@ -151,9 +151,9 @@ func (d *Directory) AddRole(address decode.Address, role Role) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if address.LID.IsUnicast() {
-		put(d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
+		put(d, d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
 	}
 	if !address.GID.IsZero() {
-		put(d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
+		put(d, d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
 	}
 }

@@ -5,10 +5,20 @@ import "madsh/decode"
 // maxEntries bounds each table, whatever a capture claims. A subnet has at most 49,151 LIDs.
 const maxEntries = 1 << 17
 
-func put[K comparable, V any](m map[K]V, key K, value V) {
+func put[K comparable, V any](d *Directory, m map[K]V, key K, value V) {
 	if _, known := m[key]; known || len(m) < maxEntries {
 		m[key] = value
+	} else {
+		d.unlearnt.Add(1)
 	}
+}
+
+// Unlearnt counts the times that a name or an address was not kept, because its table was full.
+func (d *Directory) Unlearnt() int {
+	if d == nil {
+		return 0
+	}
+	return int(d.unlearnt.Load())
 }
 
 // fact is something that the names of LIDs are made from.

@@ -74,6 +74,7 @@ func ByLID(ctx context.Context, c *umad.Client, d Dest) (Dest, error) {
 	}
 	if err == nil && IsForWrite(ctx) {
 		err = checkLID(ctx, c, d, lid)
+		addPremise(ctx, func(ctx context.Context) error { return checkLID(ctx, c, d, lid) })
 	}
 	return Dest{LID: lid, Node: d.Node}, err
 }

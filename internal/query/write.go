@@ -14,7 +14,12 @@ type writeKey struct{}
 // ForWrite returns the context in which to resolve everything that a write
 // names: its target, and any node given as a field's value. In it, part of a
 // name is refused, and the node found is asked who it is.
-func ForWrite(ctx context.Context) context.Context { return context.WithValue(ctx, writeKey{}, true) }
+func ForWrite(ctx context.Context) context.Context {
+	if IsForWrite(ctx) {
+		return ctx
+	}
+	return context.WithValue(ctx, writeKey{}, new(premises))
+}
 
 // IsForWrite reports whether a context came from [ForWrite].
 func IsForWrite(ctx context.Context) bool { return ctx.Value(writeKey{}) != nil }
@@ -56,6 +61,7 @@ func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (
 	}
 	isSame := there.Node == port.Node && there.Number == port.Number
 	if isSame && there.Description == port.Description {
+		r.relyOn(ctx, port)
 		return port.Dest, nil
 	}
 	swept, err := r.resweep(ctx)
@@ -65,6 +71,9 @@ func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (
 			text, port.Dest, err)
 	}
 	port, err = r.pick(ctx, found, swept)
+	if err == nil {
+		r.relyOn(ctx, port)
+	}
 	return port.Dest, err
 }
 
@@ -76,10 +85,12 @@ func (r *Resolver) confirmGUID(ctx context.Context, guid decode.GUID, d Dest) (D
 	}
 	if there.GUID == guid || there.Node == guid {
 		d.Node = there.Node
+		r.relyOn(ctx, there)
 		return d, nil
 	}
 	swept, _ := r.resweep(ctx) // whatever it missed, the answer below is no
 	if ports := havingGUID(swept, guid); len(ports) > 0 {
+		r.relyOn(ctx, ports[0])
 		return ports[0].Dest, nil
 	}
 	return Dest{}, fmt.Errorf("nothing was written, because GUID %s leads to %s, where %q answers with port GUID %s: "+

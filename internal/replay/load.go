@@ -15,11 +15,8 @@ import (
 )
 
 const (
-	// maxUnanswered keeps a flood of requests from filling that memory with nothing to replay.
-	// A recorded session is exempt, since its silences are part of what it replays.
-	maxUnanswered = 100_000
-	maxVantages   = 256
-	maxNotices    = 100
+	maxVantages = 256
+	maxNotices  = 100
 )
 
 // loader is the source of a capture's frames, and takes the notes out as they pass.
@@ -29,7 +26,6 @@ type loader struct {
 	deframer pcap.Deframer
 	// held is the memory of all but the messages.
 	held, limit int
-	unanswered  int
 
 	// current is the port that the notes named last, and nil in other people's captures.
 	current *vantage
@@ -37,6 +33,8 @@ type loader struct {
 	byTID   map[uint32]tryID
 	witness map[*vantage]*witness
 	snapped int
+	// dropped counts the notes that were too long to record.
+	dropped int
 }
 
 func load(stream io.Reader, name string, limit int) (*Capture, error) {
@@ -61,9 +59,6 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 			return nil, l.errFull(fmt.Sprintf("by frame %d its answers take", f.Number))
 		}
 		l.take(f)
-		if l.current == nil && l.unanswered > maxUnanswered {
-			return nil, fmt.Errorf("by frame %d more than the limit of %d requests have no answer: keep the others with `decode FILE -Y '!unanswered && !cutoff' -w OUT`", f.Number, maxUnanswered)
-		}
 		if len(l.vantages) > maxVantages {
 			return nil, fmt.Errorf("it was made at more than the limit of %d ports", maxVantages)
 		}
@@ -80,6 +75,13 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 		return nil, errors.New("it holds no queries or answers to replay; `decode FILE` shows what it has")
 	case l.snapped > 0:
 		l.notices = append(l.notices, fmt.Sprintf("%s: %d MADs were captured without all their data, and are left out", name, l.snapped))
+	}
+	if count := l.deframer.Unfollowed(); count > 0 {
+		l.notices = append(l.notices, fmt.Sprintf("%s: past the limit on redirected queue pairs, %d of its redirections were "+
+			"not followed, and a request that needs one fails as not recorded", name, count))
+	}
+	if l.dropped > 0 {
+		l.notices = append(l.notices, fmt.Sprintf("%s: %v", name, errDropped(l.dropped)))
 	}
 	if l.missing != "" {
 		l.notices = append(l.notices, fmt.Sprintf("%s is an incomplete snapshot: %s", name, l.missing))
@@ -146,7 +148,6 @@ func (l *loader) ask(r request, f *capture.Frame) tryID {
 	}
 	// Frames that complete late keep the tries in order, for tryAt's search.
 	l.tries = append(l.tries, try{script: s, frame: max(int32(f.Number), l.tries[id-1].frame)})
-	l.unanswered++
 	return id
 }
 
@@ -213,9 +214,6 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 		// An agent need not echo the key, and only its answer can tell a replay which one the session had.
 		reply = slices.Clone(reply)
 		reply.SetKey(key)
-	}
-	if t.reply == 0 {
-		l.unanswered--
 	}
 	t.reply, t.fits = l.messages.put(f.Src, reply), fits(l.requestOf(t.script).mad, reply)
 	t.isFinal, t.isSA = t.fits && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0, reply.Class() == decode.ClassSA

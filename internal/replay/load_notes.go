@@ -70,6 +70,9 @@ func (l *loader) heed(n *note) bool {
 	for _, lid := range n.SMPOnly {
 		l.smpsPass[lid] = true
 	}
+	if n.Dropped {
+		l.dropped++
+	}
 	l.isSnapshot = l.isSnapshot || n.Snapshot
 	if i, known := l.byTID[n.TID]; known && (n.Late || n.Failed != "" || n.Incomplete != "") {
 		l.tries[i].late, l.fates[i] = n.Late, fate{n.Incomplete, n.Failed}

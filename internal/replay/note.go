@@ -50,6 +50,8 @@ type note struct {
 	// have come. SMPOnly are those to which it sent nothing but SMPs.
 	Unroutable []decode.LID `json:"unroutable,omitempty"`
 	SMPOnly    []decode.LID `json:"smp_only,omitempty"`
+	// Dropped stands for a note that was too long to record.
+	Dropped bool `json:"dropped,omitempty"`
 
 	TID uint32 `json:"tid,omitempty"`
 	// Failed is why the request could not be sent, and Incomplete why its answer is not whole.
@@ -136,19 +138,21 @@ func samePort(a, b umad.Port) bool {
 }
 
 // attachNotes puts as many notes as fit after a whole ERF record's packet, and
-// returns the others. One that could never fit is dropped.
-func attachNotes(r *pcap.Record, pending []note) (rest []note) {
+// returns the others. One that could never fit gives way to a note that says so.
+func (r *Recorder) attachNotes(record *pcap.Record, pending []note) (rest []note) {
 	for count := len(pending); count > 0; count /= 2 {
 		text, err := json.Marshal(notes{notesVersion, pending[:count]})
 		if err != nil || len(text) > maxNotes {
 			continue
 		}
-		r.Data = append(append(r.Data, noteMagic...), text...)
-		r.Length = len(r.Data)
-		binary.BigEndian.PutUint16(r.Data[10:], uint16(len(r.Data)))
+		record.Data = append(append(record.Data, noteMagic...), text...)
+		record.Length = len(record.Data)
+		binary.BigEndian.PutUint16(record.Data[10:], uint16(len(record.Data)))
 		return pending[count:]
 	}
-	return pending[1:]
+	r.dropped++
+	pending[0] = note{Dropped: true}
+	return r.attachNotes(record, pending)
 }
 
 // bareRecord carries the notes that no MAD follows. It is ERF's record for

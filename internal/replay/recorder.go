@@ -19,6 +19,7 @@ type Recorder struct {
 	pending []note
 	ports   map[string]umad.Port
 	current string // the port that was noted last
+	dropped int    // notes that were too long
 }
 
 // NewRecorder returns a recorder that gives each frame to write, one at a time.
@@ -47,7 +48,7 @@ func (r *Recorder) Packet(p decode.Packet) error {
 			f.Message = p.MAD
 		}
 		if f.Record = pcap.Frame(&f.Packet)[0]; len(r.pending) > 0 && len(f.MAD) >= decode.Size {
-			r.pending = attachNotes(&f.Record, r.pending)
+			r.pending = r.attachNotes(&f.Record, r.pending)
 		}
 		if err := r.write(&f); err != nil {
 			return err
@@ -62,7 +63,7 @@ func (r *Recorder) Finish() error {
 	defer r.mu.Unlock()
 	for len(r.pending) > 0 {
 		f := capture.Frame{Record: bareRecord(time.Now())}
-		r.pending = attachNotes(&f.Record, r.pending)
+		r.pending = r.attachNotes(&f.Record, r.pending)
 		if err := r.write(&f); err != nil {
 			return err
 		}

@@ -287,13 +287,17 @@ func TestTheStoreGivesBackWhatItGot(t *testing.T) {
 	})
 }
 
-func TestAFloodOfUnansweredRequestsIsRefused(t *testing.T) {
+func TestOnlyMemoryLimitsUnansweredRequests(t *testing.T) {
 	skipIfShort(t)
 	var s scene
-	for get := counters(decode.MethodGet, 1, 0); s.tid <= maxUnanswered; {
+	for get := counters(decode.MethodGet, 1, 0); s.tid < 120_000; {
 		s.ask(agent(2), get, nil)
 	}
-	if _, err := Read(&s, "flood"); err == nil || !strings.Contains(err.Error(), "by frame 100001 ") {
+	if c, err := Read(bytes.NewReader(s.Bytes()), "flood"); err != nil || c.lastTry() != 120_000 {
+		t.Fatalf("not every request was kept: %v", err)
+	}
+	t.Setenv(limitVariable, "1")
+	if _, err := Read(&s, "flood"); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
 		t.Error(err)
 	}
 }
