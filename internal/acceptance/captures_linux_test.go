@@ -126,7 +126,7 @@ func TestFloodsTakeBoundedMemory(t *testing.T) {
 		// says is what the readers that give a verdict must say, by their first word.
 		says map[string]string
 	}{
-		{"a million unanswered requests", unanswered, 1_000_000, map[string]string{"explain": "did not answer", "stats": "unanswered", "transactions": "no answer"}},
+		{"a million unanswered requests", unanswered, 1_000_000, map[string]string{"explain": "did not answer", "stats": "unanswered", "transactions": "no answer", "--replay": "no answer"}},
 		{"300,000 tables that never finish", unfinished, 300_000, map[string]string{"explain": "not judged", "stats": "not judged", "transactions": "incomplete"}},
 	} {
 		t.Run(flood.name, func(t *testing.T) {
