@@ -13,7 +13,7 @@ import (
 
 // agentAt returns where a command's Sets go.
 func (c *Call) agentAt(open *Fabric, dest query.Dest) change.Agent {
-	return change.Agent{Client: open.Client, Dest: dest, IsRecording: c.Options.Place.Fabric == "replay"}
+	return change.Agent{Client: open.Client, Dest: dest, IsRecording: c.Options.Fabric == "replay"}
 }
 
 // asRefusal gives a Set that was not made the exit status of a refused command.

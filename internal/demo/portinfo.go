@@ -213,7 +213,7 @@ func (p *port) accepts(set record) bool {
 		return false
 	case physical != 0 && state > umad.PortDown, set.get("LinkDownDefaultState") > physicalPolling, size == 0:
 		return false
-	case p.isEnd() && !(decode.LID(set.get("LID")).IsUnicast() && decode.LID(set.get("MasterSMLID")).IsUnicast()):
+	case p.isEnd() && (!decode.LID(set.get("LID")).IsUnicast() || !decode.LID(set.get("MasterSMLID")).IsUnicast()):
 		return false
 	}
 	return size <= p.mtuCap && enabled.and(p.supported) == enabled && set.get("OperationalVLs") <= defaultSettings().get("VLCap")
