@@ -174,7 +174,7 @@ func (s *Socket) applyControl(record *pcap.Record, control []byte) {
 		switch {
 		case header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS:
 			copy(bytesOf(&stamp), data)
-			record.Time = time.Unix(stamp.Unix())
+			record.Time = wallTime(stamp)
 		case header.Level == unix.SOL_PACKET && header.Type == unix.PACKET_AUXDATA:
 			copy(bytesOf(&aux), data)
 			record.Length = int(aux.Len)
@@ -225,3 +225,13 @@ func (s *Socket) Lost() uint64 {
 
 // Close implements [live.Feed].
 func (s *Socket) Close() error { return s.file.Close() }
+
+// wallTime reads a packet's timestamp. One that another interface of this host sent,
+// as over a veth pair, can keep its sender's, which counts from the boot.
+func wallTime(stamp unix.Timespec) time.Time {
+	var uptime unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime) == nil && stamp.Nano() <= uptime.Nano() {
+		return time.Now().Add(time.Duration(stamp.Nano() - uptime.Nano()))
+	}
+	return time.Unix(stamp.Unix())
+}

@@ -181,7 +181,9 @@ func TestCommandSniffsInTheBackground(t *testing.T) {
 	script := t.TempDir() + "/script"
 	check(t, os.WriteFile(script, []byte(madsh+"-C ibp0 <<END\nsniff start\nmad 2 class=4 method=1 attr=0x12\nsniff stop\nlist --json\nEND\n"), 0o644))
 	_, listed, _ := strings.Cut(run(t, "sh "+script), `{"frame":1,`)
-	if got := conversation(t, `{"frame":1,`+listed); !strings.HasPrefix(got, "1>2 PMA Get PortCounters\n2>1 PMA GetResp PortCounters re 1\n") || strings.Count(got, "PMA") != 2 {
+	const want = "1>2 SA Get PathRecord\n2>1 SA GetResp PathRecord re 1\n" + // for the path's SL
+		"1>2 PMA Get PortCounters\n2>1 PMA GetResp PortCounters re 3\n"
+	if got := conversation(t, `{"frame":1,`+listed); !strings.HasPrefix(got, want) || strings.Count(got, "PMA") != 2 {
 		t.Errorf("the buffer holds:\n%s", got)
 	}
 }
