@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"madsh/internal/command"
-	"madsh/internal/testenv"
+	"madsh/internal/shell"
+	"madsh/internal/test/testenv"
 )
 
 // example is a "$ " line of a console block, with the output below it.
@@ -113,21 +113,21 @@ func TestDocsLinks(t *testing.T) {
 // TestHelpExamples runs each command's examples on the demo fabric, and parses
 // those that need another.
 func TestHelpExamples(t *testing.T) {
-	for _, c := range command.Builtin() {
+	for _, c := range shell.Builtin() {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			dir := scratch(t)
 			for _, text := range c.Examples {
 				if line, elsewhere := strings.CutPrefix(text, "!"); elsewhere {
-					words, err := command.Split(line)
-					if _, parseErr := command.Parse(command.Builtin(), words); err != nil || parseErr != nil {
+					words, err := shell.Split(line)
+					if _, parseErr := shell.Parse(shell.Builtin(), words); err != nil || parseErr != nil {
 						t.Errorf("%s: %v, %v", line, err, parseErr)
 					}
 					continue
 				}
 				cmd := shellIn(t, dir, "madsh --demo "+text)
 				output, err := cmd.CombinedOutput()
-				if status := cmd.ProcessState.ExitCode(); status != command.StatusDone && status != command.StatusFault {
+				if status := cmd.ProcessState.ExitCode(); status != shell.StatusDone && status != shell.StatusFault {
 					t.Errorf("%s: %v\n%s", text, err, output)
 				}
 			}
@@ -153,7 +153,7 @@ func TestHabitsAreCommands(t *testing.T) {
 				line += " -i 0"
 			}
 			cmd := shellIn(t, dir, "madsh --demo --allow-write "+line)
-			if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() == command.StatusRefused {
+			if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() == shell.StatusRefused {
 				t.Errorf("%s: %s", line, output)
 			}
 			checked++

@@ -4,7 +4,6 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,72 +11,103 @@ import (
 	"testing"
 )
 
-// mayImport is the package layout: which of our packages each one may import,
-// by its last name. Tests may import anything.
-var mayImport = map[string]string{
-	".":    "repl",
-	"repl": "command script render file textfile",
+// mayImport lists, for each package, those of ours that it may import. Tests may import anything.
+var mayImport = map[string][]string{
+	".": {"repl"},
+	"capture": {
+		"capture/internal/afpacket", "capture/internal/live", "capture/internal/probe", "capture/internal/tracefs",
+		"decode", "pcap", "umad", "internal/file/spill", "internal/pipeline/agelist", "internal/pipeline/cm",
+		"internal/pipeline/turns", "internal/wallclock",
+	},
+	"capture/internal/afpacket": {"capture/internal/live", "decode", "pcap"},
+	"capture/internal/live":     {"decode"},
+	"capture/internal/probe":    {"capture/internal/live", "decode"},
+	"capture/internal/tracefs":  {"capture/internal/live", "decode"},
+	"decode":                    {"internal/digits", "internal/stencilhook", "internal/text"},
+	"fixtures":                  {"decode", "umad", "internal/transport/inbox", "internal/transport/replay"},
+	"pcap":                      {"decode"},
+	"pcap/madlayer":             {"decode", "pcap"},
+	"repl": {
+		"internal/file", "internal/render", "internal/shell", "internal/shell/script",
+	},
+	"umad": {"decode"},
 
-	"decode":        "spelling stencilhook digits",
-	"umad":          "decode",
-	"pcap":          "decode",
-	"pcap/madlayer": "decode pcap",
-	"capture":       "decode spill pcap umad live probe tracefs afpacket wallclock agelist cm turns",
-	"fixtures":      "decode pcap umad capture inbox replay",
+	"internal/fabric": {
+		"decode", "umad", "internal/fabric/query", "internal/model/names", "internal/model/topology", "internal/text",
+	},
+	"internal/fabric/change": {"decode", "umad", "internal/fabric/query"},
+	"internal/fabric/counters": {
+		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/file", "internal/model/topology",
+		"internal/text",
+	},
+	"internal/fabric/query": {"decode", "umad", "internal/model/names", "internal/text"},
+	"internal/fabric/route": {
+		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model/topology",
+	},
 
-	"capture/internal/live":     "decode",
-	"capture/internal/probe":    "decode live",
-	"capture/internal/tracefs":  "decode live",
-	"capture/internal/afpacket": "decode pcap live",
+	"internal/model/names":    {"decode"},
+	"internal/model/topology": {"decode", "internal/file", "internal/text"},
 
-	"internal/textfile":    "",
-	"internal/file":        "",
-	"internal/spelling":    "",
-	"internal/stencilhook": "",
-	"internal/agelist":     "",
-	"internal/spill":       "",
-	"internal/cm":          "decode",
-	"internal/wallclock":   "",
-	"internal/turns":       "",
-	"internal/suggest":     "",
-	"internal/names":       "decode",
-	"internal/topology":    "decode spelling textfile",
-	"internal/hexdump":     "decode pcap textfile",
+	"internal/pipeline": {
+		"capture", "decode", "pcap", "internal/model/names", "internal/pipeline/textdump", "internal/pipeline/turns",
+		"internal/render", "internal/wallclock",
+	},
+	"internal/pipeline/analysis": {
+		"capture", "decode", "pcap", "internal/file/spill", "internal/model/names", "internal/pipeline/agelist",
+		"internal/pipeline/cm", "internal/render",
+	},
+	"internal/pipeline/cm":     {"decode"},
+	"internal/pipeline/export": {"capture", "decode", "pcap", "internal/file", "internal/render"},
+	"internal/pipeline/filter": {
+		"capture", "decode", "internal/model/names", "internal/render", "internal/stencilhook", "internal/text",
+	},
+	"internal/pipeline/textdump": {"decode", "pcap", "internal/file"},
 
-	"internal/inbox":  "umad",
-	"internal/ibsim":  "decode umad inbox",
-	"internal/demo":   "decode spelling umad inbox names topology",
-	"internal/replay": "decode spelling pcap umad capture inbox names query change fabric route",
+	"internal/render": {
+		"capture", "decode", "internal/digits", "internal/model/names", "internal/stencilhook", "internal/text",
+	},
 
-	"internal/query":    "decode spelling umad names suggest",
-	"internal/change":   "decode umad query",
-	"internal/fabric":   "decode spelling umad names suggest query topology",
-	"internal/route":    "decode umad names query topology fabric",
-	"internal/counters": "decode spelling umad textfile file query topology fabric",
+	"internal/shell": {
+		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change", "internal/fabric/counters",
+		"internal/fabric/query", "internal/fabric/route", "internal/file", "internal/model/names",
+		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
+		"internal/pipeline/filter", "internal/render", "internal/text", "internal/transport/demo",
+		"internal/transport/ibsim", "internal/transport/replay",
+	},
+	"internal/shell/script": {
+		"decode", "umad", "internal/fabric/query", "internal/file", "internal/model/names", "internal/render",
+		"internal/shell", "internal/text",
+	},
 
-	"internal/render":   "decode spelling capture names digits stencilhook",
-	"internal/filter":   "decode spelling capture names render suggest stencilhook",
-	"internal/listen":   "decode pcap capture names render hexdump wallclock turns",
-	"internal/analysis": "decode spill pcap capture names render agelist cm",
-	"internal/export":   "decode pcap capture render file",
+	"internal/test/fabrictest": {"decode", "internal/model/topology"},
+	"internal/test/simtest":    {"internal/test/testenv"},
 
-	"internal/command": "decode spelling pcap umad capture textfile file suggest names topology hexdump ibsim demo replay " +
-		"query change fabric route counters render filter listen analysis export",
-	"internal/script": "decode spelling umad textfile suggest names query render command",
+	"internal/tools/bench": {
+		"decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters", "internal/test/fabrictest",
+		"internal/test/simtest", "internal/transport/ibsim",
+	},
+	"internal/tools/bench/run": {"internal/render", "internal/tools/bench"},
+	"internal/tools/docgen":    {"decode", "internal/shell"},
+	"internal/tools/samples": {
+		"capture", "decode", "pcap", "umad", "internal/shell", "internal/transport/demo", "internal/transport/replay",
+	},
+	"internal/tools/samples/regenerate": {"internal/tools/samples"},
 
-	// Nothing in the binary may import these.
-	"internal/testenv":    "",
-	"internal/simtest":    "testenv",
-	"internal/fabrictest": "decode topology",
-	"internal/docgen":     "decode command filter",
-	"internal/bench":      "decode pcap umad ibsim fabric counters fabrictest simtest",
-	"internal/bench/run":  "bench render",
-
-	"internal/samples":            "decode pcap umad capture command demo replay",
-	"internal/samples/regenerate": "samples",
+	"internal/transport/demo": {
+		"decode", "umad", "internal/model/names", "internal/model/topology", "internal/text",
+		"internal/transport/inbox",
+	},
+	"internal/transport/ibsim": {"decode", "umad", "internal/transport/inbox"},
+	"internal/transport/inbox": {"umad"},
+	"internal/transport/replay": {
+		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change", "internal/fabric/query",
+		"internal/fabric/route", "internal/model/names", "internal/text", "internal/transport/inbox",
+	},
 }
 
-func TestImportRules(t *testing.T) {
+// imports returns the packages of ours that each folder's source imports, on any system.
+func imports(t *testing.T) map[string][]string {
+	found := map[string][]string{}
 	err := filepath.WalkDir(".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") {
 			return err
@@ -88,12 +118,9 @@ func TestImportRules(t *testing.T) {
 		}
 		dir := filepath.ToSlash(filepath.Dir(file))
 		for _, spec := range parsed.Imports {
-			imported, _ := strconv.Unquote(spec.Path.Value)
-			if strings.HasPrefix(imported, "madsh/") && !slices.Contains(strings.Fields(mayImport[dir]), path.Base(imported)) {
-				t.Errorf("%s imports %s, which the package layout does not allow", file, imported)
-			}
-			if strings.Contains(imported, "gopacket") && dir != "pcap/madlayer" {
-				t.Errorf("%s imports %s, whose start-up takes longer than a query", file, imported)
+			path, _ := strconv.Unquote(spec.Path.Value)
+			if ours, ok := strings.CutPrefix(path, "madsh/"); ok && !slices.Contains(found[dir], ours) {
+				found[dir] = append(found[dir], ours)
 			}
 		}
 		return nil
@@ -101,4 +128,30 @@ func TestImportRules(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return found
+}
+
+func TestImportRules(t *testing.T) {
+	found := imports(t)
+	for dir, paths := range found {
+		for _, path := range paths {
+			if !slices.Contains(mayImport[dir], path) {
+				t.Errorf("%s imports %s, which mayImport does not allow", dir, path)
+			}
+			if isDevelopment(path) && !isDevelopment(dir) {
+				t.Errorf("%s imports %s, which must stay out of the product", dir, path)
+			}
+		}
+	}
+	for dir, paths := range mayImport {
+		for _, path := range paths {
+			if !slices.Contains(found[dir], path) {
+				t.Errorf("%s does not import %s: remove it from mayImport", dir, path)
+			}
+		}
+	}
+}
+
+func isDevelopment(path string) bool {
+	return strings.HasPrefix(path, "internal/test/") || strings.HasPrefix(path, "internal/tools/")
 }

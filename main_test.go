@@ -10,7 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"madsh/fixtures"
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"madsh": main}) }

@@ -2,7 +2,7 @@ package capture
 
 import (
 	"madsh/decode"
-	"madsh/internal/spill"
+	"madsh/internal/file/spill"
 )
 
 // end is a port, by the one address that names it best. The zero end is unknown.

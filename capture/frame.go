@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/cm"
+	"madsh/internal/pipeline/cm"
 	"madsh/pcap"
 )
 

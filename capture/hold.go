@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"madsh/internal/spill"
+	"madsh/internal/file/spill"
 )
 
 // itemKind says whom an item of a hold is for.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/cm"
+	"madsh/internal/pipeline/cm"
 )
 
 func getPath(tid int) decode.MAD {

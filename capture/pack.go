@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"madsh/decode"
-	"madsh/internal/spill"
+	"madsh/internal/file/spill"
 )
 
 // Packer turns frames into bytes and back, for a program that must keep more of

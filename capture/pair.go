@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/cm"
+	"madsh/internal/pipeline/cm"
 )
 
 const (

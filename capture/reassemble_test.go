@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"madsh/decode"
-	"madsh/internal/cm"
+	"madsh/internal/pipeline/cm"
 )
 
 // wholeTable returns a whole response, in which each byte of a record is its number from 1.

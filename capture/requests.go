@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/agelist"
-	"madsh/internal/spill"
+	"madsh/internal/file/spill"
+	"madsh/internal/pipeline/agelist"
 )
 
 // request is one that an answer may yet come to.

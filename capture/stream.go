@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/spill"
-	"madsh/internal/turns"
+	"madsh/internal/file/spill"
+	"madsh/internal/pipeline/turns"
 )
 
 // Options says how a [Stream] reads. With the zero Options, each frame is

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/cm"
+	"madsh/internal/pipeline/cm"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"madsh/internal/agelist"
+	"madsh/internal/pipeline/agelist"
 )
 
 // table holds a value for each exchange, in order of age, and reuses the

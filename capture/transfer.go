@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/spill"
+	"madsh/internal/file/spill"
 	"madsh/internal/wallclock"
 )
 

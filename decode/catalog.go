@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // Catalog is a set of attributes. It never changes once made, and is safe for
@@ -90,7 +90,7 @@ func (c *Catalog) ByName(class Class, name string) *Attribute {
 // IsNamed reports whether the attribute has this name or short name,
 // ignoring case, underscores, hyphens and spaces.
 func (a *Attribute) IsNamed(name string) bool {
-	return spelling.SameName(a.name, name) || slices.ContainsFunc(a.aliases, func(alias string) bool { return spelling.SameName(alias, name) })
+	return text.SameName(a.name, name) || slices.ContainsFunc(a.aliases, func(alias string) bool { return text.SameName(alias, name) })
 }
 
 // Of returns the attribute that a MAD carries. It is nil if the attribute, the

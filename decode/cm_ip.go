@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // The RDMA-CM puts an IP protocol and port in a service ID, under this prefix,
@@ -25,11 +25,11 @@ func appendServicePort(b []byte, v Value) []byte {
 	return b
 }
 
-func parseServicePort(text string) (uint64, bool) {
-	name, number, _ := strings.Cut(strings.ToLower(text), "port")
+func parseServicePort(str string) (uint64, bool) {
+	name, number, _ := strings.Cut(strings.ToLower(str), "port")
 	port, err := strconv.ParseUint(strings.TrimSpace(number), 10, 16)
 	for _, space := range portSpaces {
-		if err == nil && spelling.SameName(name, space.Words) {
+		if err == nil && text.SameName(name, space.Words) {
 			return ipServicePrefix<<24 | space.Code<<16 | port, true
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // AttributeSpec describes an attribute that the table lacks, such as a vendor's.
@@ -82,7 +82,7 @@ func (spec AttributeSpec) attribute() (*Attribute, error) {
 		if err := checkName(field.Name); err != nil {
 			return nil, fmt.Errorf("field %w", err)
 		}
-		if slices.ContainsFunc(rows[:i], func(f *Field) bool { return spelling.SameName(f.name, field.Name) }) {
+		if slices.ContainsFunc(rows[:i], func(f *Field) bool { return text.SameName(f.name, field.Name) }) {
 			return nil, fmt.Errorf("two fields are named %s", field.Name)
 		}
 		var err error
@@ -185,7 +185,7 @@ func (spec FieldSpec) choice(code uint64, earlier []Choice) (Choice, error) {
 		return Choice{}, fmt.Errorf("the name of %d %s", code, wordsRule)
 	case notNumber == nil || isFlag && strings.ContainsAny(words, flagSeparators):
 		return Choice{}, fmt.Errorf("the name %q would be read as a number or a list", words)
-	case slices.ContainsFunc(earlier, func(c Choice) bool { return spelling.SameName(c.Words, words) }):
+	case slices.ContainsFunc(earlier, func(c Choice) bool { return text.SameName(c.Words, words) }):
 		return Choice{}, fmt.Errorf("two values are named %s", words)
 	case isFlag && code >= uint64(spec.Width):
 		return Choice{}, fmt.Errorf("it has no bit %d: flags are named by bit number, from 0 to %d", code, spec.Width-1)

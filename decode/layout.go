@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // Layout is the fields of an attribute or a header. Reserved bits have no field.
@@ -52,7 +52,7 @@ func (l *Layout) Field(path string) *Field {
 func findFields(found, fields []*Field, path string) []*Field {
 	name, rest, dotted := strings.Cut(path, ".")
 	for _, f := range fields {
-		if !spelling.SameName(f.name, name) {
+		if !text.SameName(f.name, name) {
 			continue
 		}
 		if dotted {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // Set stores a value as a person types it: a number, or the words that
@@ -101,19 +101,19 @@ func (f *Field) parseBytes(text string) ([]byte, error) {
 }
 
 // ParseUint reads a value of a numeric field, as [Value.Set] does.
-func (f *Field) ParseUint(text string) (uint64, error) {
-	n, err := f.format.parse(strings.TrimSpace(text))
-	if err != nil && f.format.kind == KindCounter && spelling.SameName(text, "saturated") {
+func (f *Field) ParseUint(str string) (uint64, error) {
+	n, err := f.format.parse(strings.TrimSpace(str))
+	if err != nil && f.format.kind == KindCounter && text.SameName(str, "saturated") {
 		return allOnes(f.width), nil
 	}
-	if bare := withoutGloss(text); err != nil && bare != text {
+	if bare := withoutGloss(str); err != nil && bare != str {
 		n, err = f.format.parse(bare)
 	}
 	if err == nil && n > allOnes(f.width) {
 		err = fmt.Errorf("it has %d bits, so the most is %d (%#[2]x)", f.width, allOnes(f.width))
 	}
 	if err != nil {
-		return 0, f.refuse(text, err)
+		return 0, f.refuse(str, err)
 	}
 	return n, nil
 }
@@ -146,38 +146,38 @@ func parseNumber(text string) (uint64, error) {
 	return strconv.ParseUint(text, 10, 64)
 }
 
-func (f *format) parse(text string) (uint64, error) {
+func (f *format) parse(str string) (uint64, error) {
 	if f.kind == KindGUID || f.kind == KindID {
 		// Sixteen digits are hex as sysfs and the diags print it, even with no letter among them.
-		if guid, err := ParseGUID(text); err == nil {
+		if guid, err := ParseGUID(str); err == nil {
 			return uint64(guid), nil
 		}
 	}
-	if code, found := strings.CutPrefix(text, "code 0x"); found && f.kind == KindQuantity {
-		text = "0x" + code
+	if code, found := strings.CutPrefix(str, "code 0x"); found && f.kind == KindQuantity {
+		str = "0x" + code
 	}
 	if f.reads != nil {
-		if n, ok := f.reads(text); ok {
+		if n, ok := f.reads(str); ok {
 			return n, nil
 		}
 	}
-	n, err := parseNumber(text)
-	if err == nil && (f.kind != KindQuantity || trimHexPrefix(text) != text) {
+	n, err := parseNumber(str)
+	if err == nil && (f.kind != KindQuantity || trimHexPrefix(str) != str) {
 		return n, nil
 	}
 	for _, choice := range slices.Concat(f.choices, f.exceptions) {
-		if spelling.SameName(choice.Words, text) && !strings.HasPrefix(text, "-") {
+		if text.SameName(choice.Words, str) && !strings.HasPrefix(str, "-") {
 			return choice.Code, nil
 		}
 	}
 	switch {
 	case f.kind == KindFlags:
-		return f.parseFlags(text)
+		return f.parseFlags(str)
 	case f.kind == KindQuantity:
-		return f.parseAmount(text)
-	case f == asBool && (spelling.SameName(text, "true") || spelling.SameName(text, "on")):
+		return f.parseAmount(str)
+	case f == asBool && (text.SameName(str, "true") || text.SameName(str, "on")):
 		return 1, nil
-	case f == asBool && (spelling.SameName(text, "false") || spelling.SameName(text, "off")):
+	case f == asBool && (text.SameName(str, "false") || text.SameName(str, "off")):
 		return 0, nil
 	case f.kind == KindEnum && len(f.choices) > 0:
 		return 0, fmt.Errorf("choose from %s", f.choiceList())
@@ -187,14 +187,14 @@ func (f *format) parse(text string) (uint64, error) {
 
 const flagSeparators = ",|+"
 
-func (f *format) parseFlags(text string) (uint64, error) {
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(flagSeparators, r) })
+func (f *format) parseFlags(str string) (uint64, error) {
+	words := strings.FieldsFunc(str, func(r rune) bool { return strings.ContainsRune(flagSeparators, r) })
 	if len(words) == 0 {
-		words = []string{text}
+		words = []string{str}
 	}
 	var set uint64
 	for _, word := range words {
-		i := slices.IndexFunc(f.choices, func(c Choice) bool { return spelling.SameName(c.Words, word) })
+		i := slices.IndexFunc(f.choices, func(c Choice) bool { return text.SameName(c.Words, word) })
 		if number, unnamed := strings.CutPrefix(strings.TrimSpace(word), "bit "); i < 0 && unnamed {
 			if bit, err := strconv.ParseUint(number, 10, 6); err == nil {
 				set |= 1 << bit

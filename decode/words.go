@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // AppendWire appends the value as it is on the wire: a number in decimal, an
@@ -35,7 +35,7 @@ func (v *Value) appendWire(b []byte, forPeople bool) []byte {
 	case kind == KindIP:
 		return netip.AddrFrom16(v.GID()).Unmap().AppendTo(b)
 	case kind == KindText:
-		return spelling.AppendPrintable(b, v.textBytes())
+		return text.AppendPrintable(b, v.textBytes())
 	}
 	return hex.AppendEncode(append(b, "0x"...), v.Bytes())
 }

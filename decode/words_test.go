@@ -6,15 +6,15 @@ import (
 	"strings"
 	"testing"
 
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 )
 
-func text(v View, name string) string { return v.Get(v.layout.MustField(name)).String() }
+func wordsOf(v View, name string) string { return v.Get(v.layout.MustField(name)).String() }
 
 func wantText(t *testing.T, v View, want map[string]string) {
 	t.Helper()
 	for name, words := range want {
-		if got := text(v, name); got != words {
+		if got := wordsOf(v, name); got != words {
 			t.Errorf("%s %s is %q, want %q", v.layout.name, name, got, words)
 		}
 	}
@@ -173,7 +173,7 @@ func TestRecordCounts(t *testing.T) {
 	}
 	table.SetRecordStride(72)
 	table[56+72+41] = 24
-	if records := a.Records(table); records.Len() != 2 || text(records.At(1), "DLID") != "24" {
+	if records := a.Records(table); records.Len() != 2 || wordsOf(records.At(1), "DLID") != "24" {
 		t.Errorf("200 bytes at a stride of 72: %d records", records.Len())
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"madsh/decode"
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 	"madsh/pcap"
 )
 

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"madsh/decode"
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 	"madsh/pcap"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"madsh/internal/command"
+	"madsh/internal/shell"
 )
 
 // extcapInterface is one of the capture interfaces that madsh offers Wireshark.
@@ -57,7 +57,7 @@ func extcap(args []string, out io.Writer) (sniff []string, _ error) {
 		}
 	}
 	if err := flags.Parse(args); err != nil {
-		return nil, command.Usagef("as a Wireshark extcap: %w", err)
+		return nil, shell.Usagef("as a Wireshark extcap: %w", err)
 	}
 	if *list {
 		fmt.Fprintf(out, "extcap {version=%s}\n", release)
@@ -68,7 +68,7 @@ func extcap(args []string, out io.Writer) (sniff []string, _ error) {
 	}
 	i := slices.IndexFunc(extcapInterfaces, func(offered extcapInterface) bool { return offered.name == *name })
 	if i < 0 {
-		return nil, command.Usagef("no extcap interface is named %q: --extcap-interfaces lists them", *name)
+		return nil, shell.Usagef("no extcap interface is named %q: --extcap-interfaces lists them", *name)
 	}
 	switch chosen := extcapInterfaces[i]; {
 	case *links:

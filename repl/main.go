@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
-	"madsh/internal/command"
-	"madsh/internal/script"
+	"madsh/internal/shell"
+	"madsh/internal/shell/script"
 )
 
 // Main runs madsh with the arguments after the program's name, on the
@@ -24,18 +24,18 @@ func Main(args []string) int {
 			return report(err)
 		}
 	}
-	commands := command.Builtin()
+	commands := shell.Builtin()
 	// An error here may only mean a command that the start-up file has yet to define.
-	line, parseErr := command.Parse(commands, args)
-	options, err := command.NewOptions(os.Getenv, line.SessionFlags)
+	line, parseErr := shell.Parse(commands, args)
+	options, err := shell.NewOptions(os.Getenv, line.SessionFlags)
 	if err != nil {
 		return report(err)
 	}
 	if options.Version {
 		fmt.Println("madsh", version())
-		return command.StatusDone
+		return shell.StatusDone
 	}
-	env := command.Env{
+	env := shell.Env{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
 		StdoutIsTerminal: isTerminal(os.Stdout), StderrIsTerminal: isTerminal(os.Stderr),
 	}
@@ -43,7 +43,7 @@ func Main(args []string) int {
 		// Wireshark shows anything on stderr as an error, so notices stay out of it.
 		env.Stderr = io.Discard
 	}
-	session, err := command.NewSession(env, options, commands)
+	session, err := shell.NewSession(env, options, commands)
 	if err != nil {
 		return report(err)
 	}
@@ -51,19 +51,19 @@ func Main(args []string) int {
 	if err := session.ProtectSettings(line.SessionFlags); err != nil {
 		return report(err)
 	}
-	sh := &shell{session: session, scripts: script.New(session)}
+	sh := &runner{session: session, scripts: script.New(session)}
 	defer sh.watchSignals()()
 	if sh.runStartupFile() {
-		line, parseErr = command.Parse(session.Commands, args)
+		line, parseErr = shell.Parse(session.Commands, args)
 	}
 	if sh.signals.isEnding() {
-		parseErr = &command.Exit{Status: command.StatusFailed} // Ctrl-C in the start-up file is for the command too
+		parseErr = &shell.Exit{Status: shell.StatusFailed} // Ctrl-C in the start-up file is for the command too
 	}
 	if err = parseErr; err == nil {
 		err = sh.run(line)
 	}
 	status := report(err)
-	if closing := report(session.Close()); status == command.StatusDone {
+	if closing := report(session.Close()); status == shell.StatusDone {
 		return closing
 	}
 	return status
@@ -73,20 +73,20 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // report prints an error, if there is one to print, and returns its exit status.
 func report(err error) int {
-	if text := command.Explain(err); text != "" {
+	if text := shell.Explain(err); text != "" {
 		fmt.Fprintln(os.Stderr, "madsh:", text)
 	}
-	return command.StatusOf(err)
+	return shell.StatusOf(err)
 }
 
-// shell runs commands and Starlark in a session.
-type shell struct {
-	session *command.Session
+// runner runs commands and Starlark in a session.
+type runner struct {
+	session *shell.Session
 	scripts *script.Engine
 	signals signals
 }
 
-func (sh *shell) run(line command.Line) error {
+func (sh *runner) run(line shell.Line) error {
 	s := sh.session
 	s.InShell = line.Command == nil
 	atTerminal := isTerminal(os.Stdin)
@@ -102,7 +102,7 @@ func (sh *shell) run(line command.Line) error {
 		return sh.noteEarlyEnd(sh.runPipe())
 	}
 	run := func(ctx context.Context) error { return s.Print(ctx, line.Invocation) }
-	if line.Command.Verbatim || line.Command.Group == command.Defined {
+	if line.Command.Verbatim || line.Command.Group == shell.Defined {
 		return sh.noteEarlyEnd(sh.interruptible(run))
 	}
 	s.Unbuffered()
@@ -110,20 +110,20 @@ func (sh *shell) run(line command.Line) error {
 }
 
 // noteEarlyEnd passes on how a pipe or a script ended.
-func (sh *shell) noteEarlyEnd(err error) error {
-	if command.StatusOf(err) != command.StatusDone {
+func (sh *runner) noteEarlyEnd(err error) error {
+	if shell.StatusOf(err) != shell.StatusDone {
 		sh.session.CutShort()
 	}
 	return err
 }
 
 // runEntry runs a command, or Starlark that starts at a line of the input.
-func (sh *shell) runEntry(entry string, line int) error {
+func (sh *runner) runEntry(entry string, line int) error {
 	return sh.interruptible(func(ctx context.Context) error {
 		if sh.scripts.IsCode(entry) {
 			return sh.scripts.Eval(ctx, entry, line)
 		}
-		words, err := command.Split(entry)
+		words, err := shell.Split(entry)
 		if err != nil {
 			return err
 		}

@@ -6,9 +6,9 @@ import (
 	"os"
 	"strings"
 
-	"madsh/internal/command"
-	"madsh/internal/script"
-	"madsh/internal/textfile"
+	"madsh/internal/file"
+	"madsh/internal/shell"
+	"madsh/internal/shell/script"
 )
 
 // maxEntryBytes bounds a block, which an unclosed bracket would let swallow the whole pipe.
@@ -16,7 +16,7 @@ const maxEntryBytes = 128 << 10
 
 // pipe reads entries: commands, and Starlark statements with their blocks.
 type pipe struct {
-	lines   *textfile.Scanner
+	lines   *file.Scanner
 	scripts *script.Engine
 	unread  bool // the current line ended a block, and starts the next entry
 }
@@ -47,13 +47,13 @@ func (p *pipe) entry() (string, error) {
 			return entry, nil
 		}
 	}
-	return "", command.Usagef("this statement is longer than the limit of %d KiB: is a bracket or a quote left open?", maxEntryBytes>>10)
+	return "", shell.Usagef("this statement is longer than the limit of %d KiB: is a bracket or a quote left open?", maxEntryBytes>>10)
 }
 
 // runPipe stops at the first failure, whose status becomes the program's.
-func (sh *shell) runPipe() error {
+func (sh *runner) runPipe() error {
 	sh.session.Stdin = takenStdin{}
-	p := pipe{lines: textfile.NewScanner(os.Stdin), scripts: sh.scripts}
+	p := pipe{lines: file.NewScanner(os.Stdin), scripts: sh.scripts}
 	for begun := false; p.scan(); {
 		line, start := p.lines.Line(), strings.TrimSpace(p.lines.Text())
 		first := !begun
@@ -65,8 +65,8 @@ func (sh *shell) runPipe() error {
 		if err == nil {
 			continue
 		}
-		status := command.StatusOf(err)
-		if text := command.Explain(err); text != "" {
+		status := shell.StatusOf(err)
+		if text := shell.Explain(err); text != "" {
 			if first && isTitle(start, err) {
 				text += "\n" + script.TitleHint
 			}
@@ -76,24 +76,24 @@ func (sh *shell) runPipe() error {
 			}
 			fmt.Fprintln(os.Stderr, "madsh:", text)
 		}
-		if status != command.StatusDone && !command.IsQuit(err) {
+		if status != shell.StatusDone && !shell.IsQuit(err) {
 			fmt.Fprintf(os.Stderr, "madsh: stopped at line %d with status %d\n", line, status)
 		}
-		return &command.Exit{Status: status}
+		return &shell.Exit{Status: status}
 	}
 	if err := p.lines.Err(); err != nil {
-		return command.Usagef("the commands on stdin: %w; to read a capture from stdin, run `madsh decode -`", err)
+		return shell.Usagef("the commands on stdin: %w; to read a capture from stdin, run `madsh decode -`", err)
 	}
 	return nil
 }
 
 // isTitle tells a first line that is prose from a command with a slip in it.
 func isTitle(line string, err error) bool {
-	if command.StatusOf(err) != command.StatusRefused || !script.MayBeTitle(line) {
+	if shell.StatusOf(err) != shell.StatusRefused || !script.MayBeTitle(line) {
 		return false
 	}
 	isLower := line[0] >= 'a' && line[0] <= 'z'
-	return !isLower || errors.Is(err, command.ErrNoCommand) && strings.Contains(line, " ")
+	return !isLower || errors.Is(err, shell.ErrNoCommand) && strings.Contains(line, " ")
 }
 
 type takenStdin struct{}

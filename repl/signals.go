@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"madsh/internal/command"
+	"madsh/internal/shell"
 )
 
 // grace is how long a command has to wind up once the process is told to end.
@@ -34,7 +34,7 @@ func (s *signals) isEnding() bool {
 }
 
 // interruptible runs work that a signal cancels.
-func (sh *shell) interruptible(work func(context.Context) error) error {
+func (sh *runner) interruptible(work func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s := &sh.signals
@@ -53,7 +53,7 @@ func (sh *shell) interruptible(work func(context.Context) error) error {
 
 // watchSignals makes sure that every way out closes the session, which gives a
 // simulator its slot back and finishes a recording.
-func (sh *shell) watchSignals() (stop func()) {
+func (sh *runner) watchSignals() (stop func()) {
 	received := make(chan os.Signal, 4)
 	// Taking SIGPIPE turns a closed stdout into a write error, instead of sudden death.
 	wanted := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGPIPE}
@@ -78,7 +78,7 @@ func (sh *shell) watchSignals() (stop func()) {
 	}
 }
 
-func (sh *shell) onSignal(sig os.Signal) {
+func (sh *runner) onSignal(sig os.Signal) {
 	s := &sh.signals
 	s.Lock()
 	defer s.Unlock()
@@ -98,7 +98,7 @@ func (sh *shell) onSignal(sig os.Signal) {
 }
 
 // exitIfStuck ends the process unless the cancelled command returns in time.
-func (sh *shell) exitIfStuck() {
+func (sh *runner) exitIfStuck() {
 	sh.session.SniffIsDraining() // progress counts from here
 	for time.Sleep(grace); sh.session.SniffIsDraining(); {
 		time.Sleep(grace)
@@ -114,7 +114,7 @@ func (sh *shell) exitIfStuck() {
 
 // exit ends the process with a failure. It waits only so long for the session
 // to close, and for stderr, which may be as stuck as the command.
-func (sh *shell) exit(reason error) {
+func (sh *runner) exit(reason error) {
 	if sh.signals.restore != nil {
 		sh.signals.restore()
 	}
@@ -133,5 +133,5 @@ func (sh *shell) exit(reason error) {
 	case <-closed:
 	case <-time.After(grace):
 	}
-	os.Exit(command.StatusFailed)
+	os.Exit(shell.StatusFailed)
 }

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"madsh/internal/simtest"
-	"madsh/internal/testenv"
+	"madsh/internal/test/simtest"
+	"madsh/internal/test/testenv"
 )
 
 // fullPipe returns the end of a pipe that takes no more.

@@ -23,7 +23,7 @@ func startupPath() string {
 
 // runStartupFile reports whether there was one. A fault in it is told and
 // passed over, so that it cannot lock anyone out of the shell.
-func (sh *shell) runStartupFile() bool {
+func (sh *runner) runStartupFile() bool {
 	path := startupPath()
 	info, err := os.Stat(path)
 	if path == "" || path == os.DevNull || err != nil && os.Getenv("MADSH_INIT") == "" {

@@ -13,14 +13,14 @@ import (
 	"github.com/chzyer/readline"
 	"golang.org/x/term"
 
-	"madsh/internal/command"
 	"madsh/internal/render"
-	"madsh/internal/script"
+	"madsh/internal/shell"
+	"madsh/internal/shell/script"
 )
 
 // terminal is the line editor.
 type terminal struct {
-	session *command.Session
+	session *shell.Session
 	scripts *script.Engine
 	editor  *readline.Instance
 	stdin   *readline.CancelableStdin
@@ -29,7 +29,7 @@ type terminal struct {
 	inBlock bool
 }
 
-func (sh *shell) interact() error {
+func (sh *runner) interact() error {
 	t, err := openTerminal(sh)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (sh *shell) interact() error {
 		case err != nil:
 			return err
 		}
-		if err = sh.runEntry(entry, 1); command.IsQuit(err) {
+		if err = sh.runEntry(entry, 1); shell.IsQuit(err) {
 			return err
 		}
 		report(err)
@@ -83,7 +83,7 @@ func (t *terminal) readEntry() (string, error) {
 	return entry, nil
 }
 
-func openTerminal(sh *shell) (*terminal, error) {
+func openTerminal(sh *runner) (*terminal, error) {
 	session := sh.session
 	t := &terminal{session: session, scripts: sh.scripts, stdin: readline.NewCancelableStdin(withoutNULs{os.Stdin})}
 	config := &readline.Config{
@@ -198,7 +198,7 @@ func askOnStdin() func(context.Context, string) bool {
 
 // Do completes the text before the cursor, for the editor, which can only add to it.
 func (t *terminal) Do(line []rune, cursor int) (endings [][]rune, typed int) {
-	var completion command.Completion
+	var completion shell.Completion
 	switch before := string(line[:cursor]); {
 	case t.inBlock && strings.TrimSpace(before) == "":
 		return [][]rune{[]rune("    ")}, 0

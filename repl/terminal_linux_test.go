@@ -13,7 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 )
 
 const patience = 30 * time.Second

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"madsh/decode"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 )
 
 // Change is one difference between two fabrics.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/demo"
-	"madsh/internal/fabrictest"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
+	"madsh/internal/test/fabrictest"
+	"madsh/internal/transport/demo"
 	"madsh/umad"
 )
 

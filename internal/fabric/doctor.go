@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"madsh/decode"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

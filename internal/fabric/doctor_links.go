@@ -3,7 +3,7 @@ package fabric
 import (
 	"fmt"
 
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"madsh/decode"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

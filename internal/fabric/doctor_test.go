@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"madsh/decode"
-	"madsh/internal/fabrictest"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
+	"madsh/internal/test/fabrictest"
 	"madsh/umad"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

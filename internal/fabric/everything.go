@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"madsh/decode"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"madsh/decode"
-	"madsh/internal/names"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/names"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 )
 
 // The client holds SMPs to two a node, but only if it is told the node, and a

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/demo"
-	"madsh/internal/fabrictest"
-	"madsh/internal/testenv"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
+	"madsh/internal/test/fabrictest"
+	"madsh/internal/test/testenv"
+	"madsh/internal/transport/demo"
 	"madsh/umad"
 )
 

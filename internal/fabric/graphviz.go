@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"madsh/internal/spelling"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
+	"madsh/internal/text"
 )
 
 // WriteGraph writes the fabric for Graphviz. Links below what their ends support are red.
@@ -48,9 +48,9 @@ func (f *Fabric) WriteGraph(output io.Writer, namer Namer) error {
 
 // dotText escapes text for a quoted label, in which Graphviz also expands
 // backslash sequences and HTML entities.
-func dotText(text string) string {
+func dotText(str string) string {
 	var label strings.Builder
-	for _, b := range spelling.AppendPrintable(nil, text) {
+	for _, b := range text.AppendPrintable(nil, str) {
 		switch b {
 		case '&':
 			label.WriteString("&amp;")

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"madsh/decode"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 )
 
 // join adds the answers of probes to the fabric. The first to reach a node gives

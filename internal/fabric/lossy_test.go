@@ -3,7 +3,7 @@ package fabric
 import (
 	"testing"
 
-	"madsh/internal/fabrictest"
+	"madsh/internal/test/fabrictest"
 )
 
 func TestRoutesPastTheLimitOfLossTestsAreCounted(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"madsh/internal/names"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/names"
+	"madsh/internal/model/topology"
 )
 
 // Namer gives the names that findings and problems use.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"madsh/decode"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

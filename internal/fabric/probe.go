@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

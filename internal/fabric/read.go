@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"madsh/decode"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 

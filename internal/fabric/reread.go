@@ -3,7 +3,7 @@ package fabric
 import (
 	"context"
 
-	"madsh/internal/query"
+	"madsh/internal/fabric/query"
 	"madsh/umad"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"madsh/internal/demo"
-	"madsh/internal/fabrictest"
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
+	"madsh/internal/test/fabrictest"
+	"madsh/internal/transport/demo"
 	"madsh/umad"
 )
 

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/demo"
-	"madsh/internal/fabrictest"
-	"madsh/internal/query"
-	"madsh/internal/topology"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+	"madsh/internal/test/fabrictest"
+	"madsh/internal/transport/demo"
 	"madsh/umad"
 )
 

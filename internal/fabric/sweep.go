@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"madsh/internal/topology"
+	"madsh/internal/model/topology"
 )
 
 // Reading is one port's counters, or why they could not be read.

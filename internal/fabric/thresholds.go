@@ -5,8 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"madsh/internal/spelling"
-	"madsh/internal/suggest"
+	"madsh/internal/text"
 )
 
 // Thresholds hold, for each error counter, the highest value that is not
@@ -47,7 +46,7 @@ func ErrorCounterNamed(name string) (Counter, error) {
 	if c, ok := CounterNamed(name); ok && ErrorCounters.Has(c) {
 		return c, nil
 	}
-	hint := suggest.Hint(name, ErrorCounters.Names())
+	hint := text.Hint(name, ErrorCounters.Names())
 	if hint == "" {
 		hint = ": `help errors` lists them"
 	}
@@ -55,8 +54,8 @@ func ErrorCounterNamed(name string) (Counter, error) {
 }
 
 // Set reads NAME=N for one counter, or N alone for all that are not ignored.
-func (t *Thresholds) Set(text string) error {
-	name, number, named := strings.Cut(text, "=")
+func (t *Thresholds) Set(str string) error {
+	name, number, named := strings.Cut(str, "=")
 	which := t.Watched()
 	if !named {
 		number = name
@@ -65,9 +64,9 @@ func (t *Thresholds) Set(text string) error {
 	} else {
 		which = c.Set()
 	}
-	value, err := spelling.ParseUint(strings.TrimSpace(number))
+	value, err := text.ParseUint(strings.TrimSpace(number))
 	if err != nil {
-		return fmt.Errorf("%.60q is no threshold: write a whole number, as in SymbolErrorCounter=10", strings.TrimSpace(text))
+		return fmt.Errorf("%.60q is no threshold: write a whole number, as in SymbolErrorCounter=10", strings.TrimSpace(str))
 	}
 	for c := range which.All() {
 		t[c] = value

@@ -2,7 +2,7 @@ package render
 
 import (
 	"madsh/decode"
-	"madsh/internal/names"
+	"madsh/internal/model/names"
 )
 
 // frameCache is what one printer remembers, without locks, to print frames quickly.

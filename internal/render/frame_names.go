@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"madsh/decode"
-	"madsh/internal/names"
+	"madsh/internal/model/names"
 )
 
 // namedLID is a LID as a frame's line shows it, such as "22 (host-a)".

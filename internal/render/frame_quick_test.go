@@ -11,7 +11,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
-	"madsh/internal/names"
+	"madsh/internal/model/names"
 )
 
 func oneOf[T any](random *rand.Rand, values ...T) T { return values[random.IntN(len(values))] }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"madsh/internal/digits"
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 const numberWidth = 5
@@ -54,7 +54,7 @@ func (f *Frame) stamp(p *Printer) (numberEnd, timeEnd int) {
 	numberEnd = len(p.buf) - 1
 	f.clock(p)
 	if timeEnd = len(p.buf) - 1; f.Port != "" {
-		p.buf = append(spelling.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
+		p.buf = append(text.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
 	}
 	p.close(Faint)
 	p.buf = append(p.buf, ' ')

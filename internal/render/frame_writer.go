@@ -1,6 +1,6 @@
 package render
 
-import "madsh/internal/names"
+import "madsh/internal/model/names"
 
 // spillAt is how much text one long table may build up before it is written.
 const spillAt = 1 << 20

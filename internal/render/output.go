@@ -4,7 +4,7 @@ import (
 	"io"
 	"slices"
 
-	"madsh/internal/names"
+	"madsh/internal/model/names"
 )
 
 // Format is a way to write items.

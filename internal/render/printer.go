@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"madsh/decode"
-	"madsh/internal/names"
-	"madsh/internal/spelling"
+	"madsh/internal/model/names"
+	"madsh/internal/text"
 )
 
 // Style is what a piece of text is to the reader. It shows as colour on a terminal.
@@ -47,13 +47,13 @@ func (s Span) As(style Style) Span { s.Style = style; return s }
 func (s Span) Right() Span { s.right = true; return s }
 
 // Printable returns text with whatever could act on a terminal escaped.
-func Printable(text string) string {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] >= 0x7f {
-			return string(spelling.AppendPrintable(nil, text))
+func Printable(str string) string {
+	for i := range len(str) {
+		if str[i] < ' ' || str[i] >= 0x7f {
+			return string(text.AppendPrintable(nil, str))
 		}
 	}
-	return text
+	return str
 }
 
 // Printer builds text for people. It escapes all that it is given, newlines too.
@@ -113,7 +113,7 @@ func (p *Printer) endLine() {
 
 func (p *Printer) appendSpan(s Span) {
 	p.open(s.Style)
-	p.buf = spelling.AppendPrintable(p.buf, s.Text)
+	p.buf = text.AppendPrintable(p.buf, s.Text)
 	p.close(s.Style)
 }
 

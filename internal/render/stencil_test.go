@@ -12,7 +12,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
-	"madsh/internal/names"
+	"madsh/internal/model/names"
 )
 
 // randomFrames returns a frame of an attribute, and others that differ from it in a few bits or in many.

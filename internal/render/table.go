@@ -4,7 +4,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"madsh/internal/spelling"
+	"madsh/internal/text"
 )
 
 // maxHeldRows bounds the rows held back for alignment. Later rows keep the widths.
@@ -49,7 +49,7 @@ func (p *Printer) Row(spans ...Span) {
 	t := &p.table
 	for i, span := range spans {
 		start := len(t.text)
-		t.text = spelling.AppendPrintable(t.text, span.Text)
+		t.text = text.AppendPrintable(t.text, span.Text)
 		c := cell{start: start, end: len(t.text), width: utf8.RuneCount(t.text[start:]), style: span.Style, right: span.right}
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)

@@ -11,7 +11,7 @@ import (
 	"github.com/google/gopacket/pcapgo"
 
 	"madsh/decode"
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 	"madsh/pcap/madlayer"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"madsh/capture/internal/live"
 	"madsh/decode"
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 	"madsh/pcap"
 )
 

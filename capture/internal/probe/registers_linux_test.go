@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"madsh/internal/testenv"
+	"madsh/internal/test/testenv"
 )
 
 // libbpf knows which register is which, and the kernel's headers where each lies.

@@ -1,0 +1,222 @@
+package counters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+	"madsh/umad"
+)
+
+// Choice is the ports that a user asked for. The zero Choice is all of a
+// switch's, and of an adapter the one that was addressed.
+type Choice struct {
+	All     bool
+	Numbers []uint8
+}
+
+// ChoiceError means that the node cannot have a port that was asked for.
+type ChoiceError struct{ error }
+
+func (e ChoiceError) Unwrap() error { return e.error }
+
+// Selection is some ports of one node.
+type Selection struct {
+	Node  *topology.Node
+	Ports []*topology.Port
+	// Missing says why each of the other chosen ports cannot be asked.
+	Missing []error
+}
+
+// ErrNoLID is a port's reason for being missing if it is down or in another subnet.
+var ErrNoLID = errors.New("has no LID in this subnet, so its counters cannot be asked for")
+
+// Select finds the chosen ports of the node at a destination, each with the LID at which to ask.
+func Select(ctx context.Context, pma *fabric.PMA, client *umad.Client, namer fabric.Namer, d query.Dest, choice Choice) (Selection, error) {
+	end, err := locate(ctx, client, namer, d)
+	if err != nil {
+		return Selection{}, err
+	}
+	n, numbers := end.Node, choice.Numbers
+	switch {
+	case choice.All && n.Type != topology.Switch:
+		for number := range n.NumPorts() {
+			numbers = append(numbers, number+1)
+		}
+	case len(numbers) == 0:
+		numbers = fabric.CountedPorts(end)
+	}
+	selection := Selection{Node: n}
+	for _, number := range numbers {
+		p := n.Port(int(number))
+		switch {
+		case number == fabric.AllPorts:
+			if agent, err := pma.Agent(ctx, fabric.AgentOf(end)); err != nil {
+				return selection, err
+			} else if !agent.AllPortSelect() {
+				return selection, ChoiceError{fmt.Errorf("%s: %w; `all --sum` reads each port and adds them up", namer.End(end), fabric.ErrNoAllPortSelect)}
+			}
+			p = &topology.Port{Node: n, GUID: end.GUID, LID: end.LID, Number: number}
+		case p == nil:
+			return selection, ChoiceError{fmt.Errorf("%s has no port %d: its ports run from 1 to %d", namer.End(end), number, n.NumPorts())}
+		case number == 0 && !n.EnhancedPort0:
+			return selection, ChoiceError{fmt.Errorf("%s has a base port 0, which has no counters", namer.End(end))}
+		case p.EndPort() != end:
+			if err := address(ctx, client, end, p); err != nil {
+				selection.Missing = append(selection.Missing, fmt.Errorf("%s port %d %w", namer.Node(n), number, err))
+				continue
+			}
+		}
+		selection.Ports = append(selection.Ports, p)
+	}
+	return selection, nil
+}
+
+// locate makes sure that the node at a destination is the one that answers at its LID.
+func locate(ctx context.Context, client *umad.Client, namer fabric.Namer, d query.Dest) (*topology.Port, error) {
+	if d.LID == 0 && d.Node == 0 {
+		node, err := query.GetNode(ctx, client, d)
+		if err != nil {
+			return nil, err
+		}
+		d.Node = node.GUID
+	}
+	d, err := query.ByLID(ctx, client, d)
+	if err != nil {
+		return nil, err
+	}
+	end, err := identify(ctx, client, d)
+	if err == nil && d.Node != 0 && d.Node != end.Node.GUID {
+		err = fmt.Errorf("the target has LID %d, but %s answers there: `doctor` looks for duplicate LIDs and broken routes", d.LID, namer.Node(end.Node))
+	}
+	return end, err
+}
+
+// Unambiguous leaves out the readings of ports that share a LID, since either
+// might answer for the other, and names those ports. With byGUID it does the same
+// for a shared GUID, by which rates, baselines, totals and metrics know a port.
+func Unambiguous(readings []fabric.Reading, byGUID bool, namer fabric.Namer) ([]fabric.Reading, error) {
+	type claim struct {
+		lid decode.LID
+		key key
+	}
+	owners, shared := map[claim]*topology.Port{}, map[*topology.Port]bool{}
+	var clashes []error
+	take := func(end *topology.Port, c claim, what string) {
+		if other := owners[c]; other != nil && other != end && !shared[end] {
+			shared[end], shared[other] = true, true
+			clashes = append(clashes, fmt.Errorf("%s and %s share a %s, so neither was read", namer.End(other), namer.End(end), what))
+		}
+		owners[c] = end
+	}
+	for _, r := range readings {
+		end := r.Port.EndPort()
+		for lid := range end.LIDs() {
+			take(end, claim{lid: lid}, "LID")
+		}
+		if byGUID {
+			take(end, claim{key: keyOf(r.Port)}, "GUID")
+		}
+	}
+	return slices.DeleteFunc(readings, func(r fabric.Reading) bool { return shared[r.Port.EndPort()] }), errors.Join(clashes...)
+}
+
+// Others returns the node's ports that have counters and are not among some.
+func Others(n *topology.Node, among []uint8) (others []uint8) {
+	for i := range n.Ports {
+		if number := uint8(i); (number > 0 || n.EnhancedPort0) && !slices.Contains(among, number) && !slices.Contains(among, fabric.AllPorts) {
+			others = append(others, number)
+		}
+	}
+	return others
+}
+
+// about reads one of a node's SMP attributes. Where an M_Key or a virtual
+// function keeps SMPs out, the SA's record of it serves.
+func about(ctx context.Context, client *umad.Client, d query.Dest, bySA *bool, name, recordName string) (decode.View, error) {
+	var view decode.View
+	var err error
+	if !*bySA {
+		if view, err = query.Get(ctx, client, d, decode.MustAttribute(decode.ClassSMP, name), 0); err == nil || ctx.Err() != nil {
+			return view, err
+		}
+	}
+	record := decode.MustAttribute(decode.ClassSA, recordName)
+	records, saErr := query.NewSA(record, decode.MethodGet).Where(record.MustField("LID"), uint64(d.LID)).Do(ctx, client)
+	if records.Len() == 0 {
+		if err == nil {
+			err = errors.Join(fmt.Errorf("the SA gave no %s for %s", recordName, d), saErr)
+		}
+		return view, err
+	}
+	*bySA = true
+	return records.At(0), nil
+}
+
+func field(view decode.View, name string) uint64 { return view.Uint(view.Layout().MustField(name)) }
+
+// identify returns the end port that has a LID, in a node of its own.
+func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology.Port, error) {
+	var bySA bool
+	info, err := about(ctx, client, d, &bySA, "NodeInfo", "NodeRecord")
+	if err != nil {
+		return nil, err
+	}
+	description, err := about(ctx, client, d, &bySA, "NodeDescription", "NodeRecord")
+	if err != nil {
+		return nil, err
+	}
+	name := description.Get(description.Layout().MustField("NodeString")).Text()
+	n := new(topology.Fabric).Add(topology.NodeType(field(info, "NodeType")), decode.GUID(field(info, "NodeGUID")), name, uint8(field(info, "NumPorts")))
+	end := n.Port(int(field(info, "LocalPortNum")))
+	if end == nil || n.NumPorts() == fabric.AllPorts {
+		return nil, fmt.Errorf("the NodeInfo of %s makes no sense: it answered on port %d of %d", d, field(info, "LocalPortNum"), n.NumPorts())
+	}
+	end = end.EndPort()
+	end.LID, end.GUID = d.LID, decode.GUID(field(info, "PortGUID"))
+	if n.Type == topology.Switch {
+		if info, err = about(ctx, client, d, &bySA, "SwitchInfo", "SwitchInfoRecord"); err != nil {
+			return nil, err
+		}
+		n.EnhancedPort0 = field(info, "EnhancedPort0") != 0
+	}
+	return end, nil
+}
+
+// address finds the LID and GUID of an adapter's other port. If there is no SA,
+// or it hides the port in another partition, it takes the LID that the adapter
+// gives. That may be another subnet's, so it checks who answers there.
+func address(ctx context.Context, client *umad.Client, known, p *topology.Port) error {
+	at := fabric.AgentOf(known)
+	d, saErr := query.OtherPort(ctx, client, at, query.Node{GUID: p.Node.GUID, Entry: known.Number}, p.Number)
+	_, saFailed := errors.AsType[*umad.RequestError](saErr)
+	if saErr != nil {
+		info, err := query.Get(ctx, client, at, decode.MustAttribute(decode.ClassSMP, "PortInfo"), uint32(p.Number))
+		switch {
+		case err != nil && saFailed:
+			return fmt.Errorf("cannot be found: %w", err)
+		case err != nil: // an M_Key keeps SMPs out, so the SA's word is all there is
+			return ErrNoLID
+		}
+		d.LID = decode.LID(field(info, "LID"))
+		if !d.LID.IsUnicast() || umad.PortState(field(info, "PortState")) <= umad.PortDown {
+			return ErrNoLID
+		}
+	}
+	there, err := identify(ctx, client, d)
+	switch {
+	case err != nil && saErr != nil && !saFailed: // the SA does not know it either
+		return ErrNoLID
+	case err != nil:
+		return fmt.Errorf("does not answer: %w", err)
+	case there.Node.GUID != p.Node.GUID || there.Number != p.Number:
+		return ErrNoLID
+	}
+	p.LID, p.GUID = d.LID, there.GUID
+	return nil
+}

@@ -1,0 +1,174 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/model/names"
+	"madsh/internal/text"
+	"madsh/umad"
+)
+
+// TargetError means that a target was mistyped or ambiguous, rather than that
+// the fabric failed.
+type TargetError struct{ error }
+
+func badTarget(format string, args ...any) error { return TargetError{fmt.Errorf(format, args...)} }
+
+// EndPort is a port that can have a LID: an adapter's, or a switch's port 0.
+type EndPort struct {
+	// Dest has a LID if the SA gave the port, and otherwise a route.
+	Dest
+	GUID        decode.GUID
+	Number      uint8
+	Description string
+}
+
+// Resolver finds what a user's target means. It is safe for concurrent use.
+type Resolver struct {
+	Client *umad.Client
+	// Names learns what the resolver finds, and holds the user's name map.
+	Names *names.Directory
+	// Discover, if set, lists the fabric's end ports by directed route, for those
+	// that the SA does not show.
+	Discover func(context.Context) ([]EndPort, error)
+
+	listed, swept census
+}
+
+// Resolve reads a LID, a GUID, a GID, a directed route, a node's name, "self" or
+// "sm". Part of a name will do, except under [ForWrite]. A node with several ports
+// means its first, unless /N follows its name.
+func (r *Resolver) Resolve(ctx context.Context, text string) (Dest, error) {
+	d, err := r.ResolveGlobal(ctx, text)
+	if d.IsRemote() {
+		return Dest{}, badTarget("%s is in another subnet, behind the router at LID %d, and SMPs cannot cross a router: "+
+			"run this in that subnet, or use `pma get` with port=N, `cc get` or `ping`, which can", d.GID, d.LID)
+	}
+	return d, err
+}
+
+// ResolveGlobal is [Resolver.Resolve] for a caller that needs no SMP, and so can take a GID of another subnet.
+func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error) {
+	if lid, isNumber, err := parseLID(text); isNumber {
+		return Dest{LID: lid}, err
+	}
+	if guid, err := decode.ParseGUID(text); err == nil {
+		return r.byGID(ctx, decode.NewGID(r.Client.Port().GID.Prefix(), guid), true)
+	}
+	if gid, err := decode.ParseGID(text); err == nil && strings.Contains(text, ":") {
+		return r.byGID(ctx, gid, false)
+	}
+	switch lower := strings.ToLower(text); {
+	case text == "":
+		return Dest{}, badTarget("the target is empty: `help targets` lists the forms")
+	case lower == "self":
+		return Dest{Node: r.Client.Port().NodeGUID}, nil
+	case lower == "sm":
+		port := r.Client.Port()
+		if !port.SMLID.IsUnicast() {
+			return Dest{}, fmt.Errorf("%s knows no subnet manager: start one, or query by directed route, as in `smp get NodeInfo 0,1`", port.Name())
+		}
+		return Dest{LID: port.SMLID, SL: port.SMSL}, nil
+	case strings.HasPrefix(lower, "dr:") || strings.Trim(text, "0123456789, ") == "":
+		route, err := decode.ParseRoute(text)
+		if err != nil {
+			return Dest{}, TargetError{err}
+		}
+		return Dest{Route: route}, nil
+	}
+	return r.byName(ctx, text)
+}
+
+// parseLID takes a number of up to eight digits for a LID. A longer one is a GUID.
+func parseLID(str string) (lid decode.LID, isNumber bool, _ error) {
+	n, err := text.ParseUint(str)
+	switch {
+	case err != nil || len(strings.TrimPrefix(strings.ToLower(str), "0x")) > 8:
+		return 0, false, nil
+	case n == 0:
+		return 0, true, badTarget("no port has LID 0: the local node is self, or dr:0")
+	case n > 0xffff || !decode.LID(n).IsUnicast():
+		return 0, true, badTarget("%s is no port's LID: those run from 1 to 49151 (0xbfff)", str)
+	}
+	return decode.LID(n), true, nil
+}
+
+func (r *Resolver) byGID(ctx context.Context, gid decode.GID, typedAsGUID bool) (Dest, error) {
+	d, err := r.findGID(ctx, gid, typedAsGUID)
+	if err != nil || d.IsRemote() || !IsForWrite(ctx) {
+		return d, err
+	}
+	return r.confirmGUID(ctx, gid.GUID(), d)
+}
+
+// findGID asks the SA for a path, which also gives the service level to use. A
+// port in another partition has none, nor has a node's own GUID.
+func (r *Resolver) findGID(ctx context.Context, gid decode.GID, typedAsGUID bool) (Dest, error) {
+	const linkLocal = 0xfe80 << 48
+	local, f := r.Client.Port().GID, sa()
+	isRemote := gid.Prefix() != local.Prefix() && gid.Prefix() != linkLocal
+	q := NewSA(f.pathRecord, decode.MethodGet).WhereBytes(f.pathDGID, gid[:]).WhereBytes(f.pathSGID, local[:])
+	paths, err := q.Where(f.pathCount, 1).Do(ctx, r.Client)
+	if paths.Len() > 0 {
+		d := Dest{LID: decode.LID(paths.At(0).Uint(f.pathDLID)), SL: uint8(paths.At(0).Uint(f.pathSL))}
+		if isRemote {
+			d.GID = gid
+		}
+		if d.LID.IsUnicast() {
+			return d, nil
+		}
+	}
+	if isRemote {
+		subnet := decode.NewGID(local.Prefix(), 0)
+		noPath := fmt.Errorf("the SA has no path to %s, which is outside this subnet (%s/64)", gid, subnet)
+		return Dest{}, errors.Join(noPath, err)
+	}
+	guid := gid.GUID()
+	saAnswers := err == nil || StatusOf(err) != 0
+	var ports []EndPort
+	if saAnswers {
+		ports, err = r.recordsOfGUID(ctx, guid)
+		saAnswers = err == nil
+	}
+	if len(ports) == 0 && ctx.Err() == nil {
+		ports, err = r.fromSweep(ctx)
+		ports = havingGUID(ports, guid)
+	}
+	if len(ports) > 0 {
+		return ports[0].Dest, nil
+	}
+	unknown := fmt.Errorf("no port in this subnet has GID %s: is its link up?", gid)
+	if typedAsGUID {
+		unknown = fmt.Errorf("no node or port in this subnet has GUID %s: is its link up?", guid)
+	}
+	switch {
+	case err == nil:
+		return Dest{}, unknown
+	case saAnswers && ctx.Err() == nil:
+		return Dest{}, fmt.Errorf("%w\nA sweep may have missed it: %w", unknown, err)
+	}
+	return Dest{}, fmt.Errorf("finding GUID %s: %w", guid, err)
+}
+
+// recordsOfGUID asks the SA what [havingGUID] finds in a list.
+func (r *Resolver) recordsOfGUID(ctx context.Context, guid decode.GUID) ([]EndPort, error) {
+	ask := func(field *decode.Field) ([]EndPort, error) {
+		return r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable).Where(field, uint64(guid)))
+	}
+	if ports, err := ask(sa().recordPortGUID); err != nil || len(ports) > 0 {
+		return ports, err
+	}
+	return ask(sa().recordNodeGUID)
+}
+
+// havingGUID returns the port that has a GUID, or else the ports of the node that has it.
+func havingGUID(all []EndPort, guid decode.GUID) []EndPort {
+	if ports := choose(all, func(p EndPort) bool { return p.GUID == guid }); len(ports) > 0 {
+		return ports
+	}
+	return choose(all, func(p EndPort) bool { return p.Node == guid })
+}

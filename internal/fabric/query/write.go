@@ -1,0 +1,117 @@
+package query
+
+import (
+	"context"
+	"fmt"
+
+	"madsh/decode"
+	"madsh/internal/model/names"
+	"madsh/umad"
+)
+
+type writeKey struct{}
+
+// ForWrite returns the context in which to resolve everything that a write
+// names: its target, and any node given as a field's value. In it, part of a
+// name is refused, and the node found is asked who it is.
+func ForWrite(ctx context.Context) context.Context {
+	if IsForWrite(ctx) {
+		return ctx
+	}
+	return context.WithValue(ctx, writeKey{}, new(premises))
+}
+
+// IsForWrite reports whether a context came from [ForWrite].
+func IsForWrite(ctx context.Context) bool { return ctx.Value(writeKey{}) != nil }
+
+// occupant asks which port is at a destination now. Where a key keeps SMPs
+// out, the SA's present record of the LID serves.
+func (r *Resolver) occupant(ctx context.Context, d Dest) (EndPort, error) {
+	node, err := GetNode(ctx, r.Client, d)
+	if err == nil {
+		var description decode.View
+		if description, err = Get(ctx, r.Client, d, smp().nodeDescription, 0); err == nil {
+			d.Node = node.GUID
+			text := description.Get(smp().nodeString).Text()
+			return EndPort{Dest: d, GUID: node.PortGUID, Number: node.EndPort(), Description: text}, nil
+		}
+	}
+	if d.LID != 0 && ctx.Err() == nil {
+		ports, _ := r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGet).Where(sa().recordLID, uint64(d.LID)))
+		if len(ports) == 1 {
+			return ports[0], nil
+		}
+	}
+	return EndPort{}, fmt.Errorf("nothing was written, because the node at %s did not say which it is: %w", d, err)
+}
+
+// resweep is for when the lists have proved out of date, as the SA's own is until
+// its subnet manager notices a change. Directed routes do not depend on either.
+func (r *Resolver) resweep(ctx context.Context) ([]EndPort, error) {
+	r.listed.forget()
+	r.swept.forget()
+	return r.fromSweep(ctx)
+}
+
+// confirmName makes sure that a write goes to the node that has a name now.
+func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (Dest, error) {
+	there, err := r.occupant(ctx, port.Dest)
+	if err != nil {
+		return Dest{}, err
+	}
+	isSame := there.Node == port.Node && there.Number == port.Number
+	if isSame && there.Description == port.Description {
+		r.relyOn(ctx, port)
+		return port.Dest, nil
+	}
+	swept, err := r.resweep(ctx)
+	found := r.candidates(swept, text)
+	if err != nil && (len(found.ports) == 0 || found.ports[0].Node != port.Node) {
+		return Dest{}, fmt.Errorf("nothing was written, because %q is no longer at %s, and a sweep did not find it: %w",
+			text, port.Dest, err)
+	}
+	port, err = r.pick(ctx, found, swept)
+	if err == nil {
+		r.relyOn(ctx, port)
+	}
+	return port.Dest, err
+}
+
+// confirmGUID makes sure that a write goes to the node or port that has a GUID.
+func (r *Resolver) confirmGUID(ctx context.Context, guid decode.GUID, d Dest) (Dest, error) {
+	there, err := r.occupant(ctx, d)
+	if err != nil {
+		return Dest{}, err
+	}
+	if there.GUID == guid || there.Node == guid {
+		d.Node = there.Node
+		r.relyOn(ctx, there)
+		return d, nil
+	}
+	swept, _ := r.resweep(ctx) // whatever it missed, the answer below is no
+	if ports := havingGUID(swept, guid); len(ports) > 0 {
+		r.relyOn(ctx, ports[0])
+		return ports[0].Dest, nil
+	}
+	return Dest{}, fmt.Errorf("nothing was written, because GUID %s leads to %s, where %q answers with port GUID %s: "+
+		"it is an alias of that port, or it has left the fabric", guid, d, r.nameOfPort(there), there.GUID)
+}
+
+// checkLID fails if another node answers at the LID that a route's end claims.
+// Silence proves nothing, and the write itself will show it.
+func checkLID(ctx context.Context, c *umad.Client, routed Dest, lid decode.LID) error {
+	meant, err := GetNode(ctx, c, routed)
+	if err != nil {
+		return err
+	}
+	there, err := GetNode(ctx, c, Dest{LID: lid})
+	if err != nil || there.GUID == meant.GUID {
+		return ctx.Err()
+	}
+	name := there.GUID.String()
+	if description, err := Get(ctx, c, Dest{LID: lid}, smp().nodeDescription, 0); err == nil {
+		name = names.OneLine(description.Get(smp().nodeString).Text())
+	}
+	return fmt.Errorf("nothing was written, because the target has LID %d, but %s answers there: "+
+		"`doctor` looks for duplicate LIDs and broken routes", lid, name)
+}

@@ -1,0 +1,184 @@
+package route
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+)
+
+// Limit compares a path's MTU or rate with what the fabric could do. An amount
+// that is not known is zero.
+type Limit struct {
+	// Unit is "bytes" or "Gb/s".
+	Unit string
+	// Given is the SA's, Source and Destination are what the end ports support,
+	// and Route is the least of the hops.
+	Given, Source, Destination, Route float64
+	// Hop is the first that holds the route below both end ports, or nil.
+	Hop *Hop
+	// Cause says in words what holds the path there, if it is not what both end ports support.
+	Cause string
+}
+
+// Ends returns what both end ports support.
+func (l *Limit) Ends() float64 { return min(l.Source, l.Destination) }
+
+// IsLow reports whether the SA gives less than both end ports support.
+func (l *Limit) IsLow() bool { return l.Given > 0 && l.Given < l.Ends() }
+
+// Limits compares a PathRecord with its route. Unless the trace is whole, only the SA's amounts are known.
+func (w *Walker) Limits(path decode.View, t *Trace) (mtu, rate Limit) {
+	given := func(name string) float64 {
+		amount, _ := path.Layout().MustField(name).Magnitude(field(path, name))
+		return amount
+	}
+	mtu, rate = Limit{Unit: "bytes", Given: given("MTU")}, Limit{Unit: "Gb/s", Given: given("Rate")}
+	if t.End == nil {
+		return mtu, rate
+	}
+	from, to := w.Info(t.Start), w.Info(t.End)
+	mtu.Source, mtu.Destination = float64(from.MTUCap()), float64(to.MTUCap())
+	rate.Source, rate.Destination = from.Supported().Best().NominalRate(), to.Supported().Best().NominalRate()
+	mtu.explain(t, func(h *Hop) float64 { return float64(h.MTU) }, w.mtuCause)
+	rate.explain(t, func(h *Hop) float64 { return h.Link.NominalRate() }, w.RateCause)
+	return mtu, rate
+}
+
+func (l *Limit) explain(t *Trace, amount func(*Hop) float64, cause func(*Hop) string) {
+	var least *Hop
+	for i := range t.Hops {
+		if hop := &t.Hops[i]; amount(hop) > 0 && (least == nil || amount(hop) < l.Route) {
+			least, l.Route = hop, amount(hop)
+		}
+	}
+	if least != nil && l.Route < l.Ends() {
+		l.Hop = least
+	}
+	switch {
+	case least != nil && l.Given > l.Route:
+		l.Cause = fmt.Sprintf("more than hop %d carries, so the SA may be out of date: %s", least.Number, cause(least))
+	case l.IsLow() && (least == nil || l.Given < l.Route):
+		l.Hop, l.Cause = nil, "limited by no hop, but by the request's conditions or the subnet manager's QoS or partition settings"
+	case l.Hop != nil:
+		l.Cause = fmt.Sprintf("limited by hop %d: %s", least.Number, cause(least))
+	}
+}
+
+func (w *Walker) mtuCause(h *Hop) string {
+	for _, p := range []*topology.Port{h.From, h.To} {
+		if w.Info(p).MTUCap() == h.MTU {
+			return fmt.Sprintf("%s supports at most %d bytes", w.Namer.Port(p), h.MTU)
+		}
+	}
+	return fmt.Sprintf("the link from %s is set to %d bytes, though both its ports support more", w.Namer.Port(h.From), h.MTU)
+}
+
+// RateCause says how fast a hop runs, and why no faster.
+func (w *Walker) RateCause(h *Hop) string {
+	text := fmt.Sprintf("the link from %s runs at %s (%g Gb/s)", w.Namer.Port(h.From), h.Link, h.Link.NominalRate())
+	if h.To == nil {
+		return text
+	}
+	for _, p := range []*topology.Port{h.From, h.To} {
+		info := w.Info(p)
+		if info.Supported().Best() == h.Link {
+			return fmt.Sprintf("%s, the most that %s supports", text, w.Namer.Port(p))
+		}
+		if h.IsDegraded() && info.Enabled().Best() == h.Link {
+			return fmt.Sprintf("%s, the most that is enabled on %s; both ports support %s", text, w.Namer.Port(p), h.Best)
+		}
+	}
+	if h.IsDegraded() {
+		return fmt.Sprintf("%s, though both its ports support %s (%g Gb/s)", text, h.Best, h.Best.NominalRate())
+	}
+	return text + ", the most that its ports have in common"
+}
+
+// WhyNoPath looks for the reasons why the SA has no path between two ports, in
+// a partition or, with key 0, in any. It is nil if it finds none.
+func (w *Walker) WhyNoPath(ctx context.Context, from, to query.Dest, key decode.PKey) error {
+	start, startErr := w.Locate(ctx, from)
+	end, endErr := w.Locate(ctx, to)
+	if err := errors.Join(startErr, endErr); err != nil {
+		return err
+	}
+	if err := w.Unicast(ctx, start, to).Err(); err != nil {
+		return err
+	}
+	if err := w.sharePartition(ctx, start, end, key); err != nil {
+		return err
+	}
+	if err := w.Unicast(ctx, end, from).Err(); err != nil {
+		return fmt.Errorf("on the way back, %w", err)
+	}
+	for _, p := range []*topology.Port{start, end} {
+		if err := w.sharePartition(ctx, w.seen.Origin.EndPort(), p, 0); err != nil && p != w.seen.Origin.EndPort() {
+			return fmt.Errorf("the SA shows only the ports that share a partition with the asker, and %w", err)
+		}
+	}
+	return nil
+}
+
+const fullMember = 0x8000
+
+func (w *Walker) sharePartition(ctx context.Context, a, b *topology.Port, only decode.PKey) error {
+	ours, err := w.partitions(ctx, a)
+	theirs, theirErr := w.partitions(ctx, b)
+	if err := errors.Join(err, theirErr); err != nil {
+		return fmt.Errorf("the P_Key tables cannot be read: %w", err)
+	}
+	problem := "the ports share no P_Key"
+	if only != 0 {
+		problem = fmt.Sprintf("the ports do not share P_Key %#04x", uint16(only))
+	}
+	for _, key := range ours {
+		switch {
+		case only != 0 && key|fullMember != only|fullMember:
+		case slices.Contains(theirs, key|fullMember), key&fullMember != 0 && slices.Contains(theirs, key&^fullMember):
+			return nil
+		case slices.Contains(theirs, key):
+			problem = "the ports share no P_Key of which either is a full member"
+		}
+	}
+	return fmt.Errorf("%s: %s has %s, and %s has %s", problem, w.Namer.End(a), listKeys(ours), w.Namer.End(b), listKeys(theirs))
+}
+
+func (w *Walker) partitions(ctx context.Context, p *topology.Port) (keys []decode.PKey, _ error) {
+	at := w.places[p.Node]
+	blocks, _, err := query.Blocks(ctx, w.Client, at.dest, smp().partitions, p.Number)
+	if err != nil {
+		return nil, err
+	}
+	for _, block := range blocks {
+		data, err := w.block(ctx, at, smp().partitions, uint32(block.Number))
+		if err != nil {
+			return nil, err
+		}
+		for entry := range slices.Chunk(data[:smp().partitions.Size()], 2) {
+			if key := decode.PKey(binary.BigEndian.Uint16(entry)); key&^fullMember != 0 {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys, nil
+}
+
+func listKeys(keys []decode.PKey) string {
+	if len(keys) == 0 {
+		return "none"
+	}
+	words := make([]string, len(keys))
+	for i, key := range keys {
+		if words[i] = fmt.Sprintf("%#04x", uint16(key)); key&fullMember == 0 {
+			words[i] += " (limited)"
+		}
+	}
+	return strings.Join(words, " ")
+}

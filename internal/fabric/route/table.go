@@ -1,0 +1,114 @@
+package route
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+)
+
+// Entry is the ports by which a switch sends one LID: one, unless it is a multicast LID.
+type Entry struct {
+	LID   decode.LID
+	Ports []uint8
+}
+
+// LIDs is a range that holds both its ends.
+type LIDs struct{ First, Last decode.LID }
+
+// Entries reads a switch's entries for a range of LIDs, unicast and multicast,
+// and leaves out those that it drops. With an error, it returns what came before.
+func (w *Walker) Entries(ctx context.Context, sw *topology.Node, lids LIDs) ([]Entry, error) {
+	entries, err := w.linear(ctx, sw, lids)
+	if err != nil {
+		return entries, err
+	}
+	groups, err := w.multicast(ctx, sw, lids)
+	return append(entries, groups...), err
+}
+
+// top is the highest unicast LID that a switch forwards, whatever its table holds above.
+func (w *Walker) top(sw *topology.Node) decode.LID {
+	return min(decode.LID(field(w.places[sw].switchInfo, "LinearFDBTop")), fabric.FirstMLID-1)
+}
+
+func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
+	at := w.places[sw]
+	if lids.First < fabric.FirstMLID && field(at.switchInfo, "LinearFDBCap") == 0 {
+		return nil, errors.New("it has no linear forwarding table; `smp get RandomForwardingTable` reads the other kind")
+	}
+	for lid, last := max(lids.First, 1), min(lids.Last, w.top(sw)); lid <= last; {
+		block := lid / fabric.LIDsInBlock
+		ports, err := w.block(ctx, at, smp().linear, uint32(block))
+		if err != nil {
+			return entries, err
+		}
+		for ; lid <= last && lid/fabric.LIDsInBlock == block; lid++ {
+			if port := ports[lid%fabric.LIDsInBlock]; port != fabric.NoRoute {
+				entries = append(entries, Entry{lid, []uint8{port}})
+			}
+		}
+	}
+	return entries, nil
+}
+
+func (w *Walker) multicast(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
+	at := w.places[sw]
+	last := min(int(lids.Last), int(fabric.FirstMLID)+int(field(at.switchInfo, "MulticastFDBCap"))-1, int(decode.PermissiveLID)-1)
+	// A top of 0xbfff says that there are no groups; one of 0, that it is not kept.
+	if top := int(field(at.switchInfo, "MulticastFDBTop")); top >= int(fabric.FirstMLID)-1 {
+		last = min(last, top)
+	}
+	for lid := int(max(lids.First, fabric.FirstMLID)); lid <= last; {
+		block := (lid - int(fabric.FirstMLID)) / fabric.MLIDsInBlock
+		var ports [fabric.MLIDsInBlock][]uint8
+		for position := range int(sw.NumPorts())/fabric.PortsInPosition + 1 {
+			masks, err := w.block(ctx, at, smp().multicast, uint32(position)<<fabric.PositionShift|uint32(block))
+			if err != nil {
+				return entries, err
+			}
+			for i := range ports {
+				for bit := range fabric.PortsInPosition {
+					if binary.BigEndian.Uint16(masks[2*i:])>>bit&1 != 0 {
+						ports[i] = append(ports[i], uint8(position*fabric.PortsInPosition+bit))
+					}
+				}
+			}
+		}
+		for ; lid <= last && (lid-int(fabric.FirstMLID))/fabric.MLIDsInBlock == block; lid++ {
+			if out := ports[lid%fabric.MLIDsInBlock]; out != nil {
+				entries = append(entries, Entry{decode.LID(lid), out})
+			}
+		}
+	}
+	return entries, nil
+}
+
+// block reads all 64 bytes of one part of a table.
+func (w *Walker) block(ctx context.Context, at *place, table *decode.Attribute, modifier uint32) ([]byte, error) {
+	view, err := query.Get(ctx, w.Client, at.dest, table, modifier)
+	if err == nil && len(view.Bytes()) < table.Size() {
+		err = fmt.Errorf("its %s came cut short", table.Name())
+	}
+	return view.Bytes(), err
+}
+
+// Neighbours finds the Peer of each port that the entries use, where it answers.
+func (w *Walker) Neighbours(ctx context.Context, sw *topology.Node, entries []Entry) {
+	var tried [256]bool
+	for _, entry := range entries {
+		for _, number := range entry.Ports {
+			if p := sw.Port(int(number)); p != nil && number != 0 && !tried[number] {
+				tried[number] = true
+				if info, err := w.read(ctx, p); err == nil && info.IsUp() {
+					_, _ = w.Peer(ctx, p)
+				}
+			}
+		}
+	}
+}

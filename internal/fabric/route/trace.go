@@ -1,0 +1,259 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+	"madsh/umad"
+)
+
+// Fault is a way in which a route fails. Its text is a word for programs.
+type Fault string
+
+// The faults.
+const (
+	NoEntry   Fault = "no_entry"   // the switch drops the LID
+	Loop      Fault = "loop"       // the hop leads to a switch that the packet has passed
+	Down      Fault = "down"       // the port has no link, or does not exist
+	NotActive Fault = "not_active" // the link carries only SMPs
+	NoAnswer  Fault = "no_answer"  // a node does not answer
+	WrongEnd  Fault = "wrong_end"  // the packet is given to a port that is not its destination
+)
+
+// Hop is one cable of a route.
+type Hop struct {
+	// Number counts from 1. In a tree it is the depth.
+	Number int
+	// From is a switch's port 0 if the switch has chosen no port, and To is nil
+	// if the far end is not known.
+	From, To *topology.Port
+	// Link is how the cable runs, and Best what both its ports support.
+	Link, Best topology.Link
+	// MTU is the largest packet that both ports take as they are set, in bytes.
+	MTU int
+	// Bottleneck marks the slowest hops of a route that has faster ones.
+	Bottleneck bool
+	Fault      Fault
+	// Problem is the fault in words.
+	Problem string
+}
+
+// IsDegraded reports whether the link runs below what both its ports support.
+func (h *Hop) IsDegraded() bool {
+	return h.Link.DataRate() > 0 && h.Link.DataRate() < h.Best.DataRate()
+}
+
+func (h *Hop) fail(fault Fault, format string, args ...any) {
+	h.Fault, h.Problem = fault, fmt.Sprintf(format, args...)
+}
+
+// Trace is a route, or a multicast tree with each branch before the next.
+type Trace struct {
+	// End is nil unless the packet comes to its destination.
+	Start, End *topology.Port
+	LID        decode.LID
+	Hops       []Hop
+}
+
+// mostProblems is how many of a tree's faults an error spells out.
+const mostProblems = 20
+
+// Err names the trace's faults, and is nil if it has none.
+func (t *Trace) Err() error {
+	var problems []error
+	for _, hop := range t.Hops {
+		if hop.Fault != "" {
+			problems = append(problems, errors.New(hop.Problem))
+		}
+	}
+	if more := len(problems) - mostProblems; more > 0 {
+		problems = append(problems[:mostProblems], fmt.Errorf("and %d more", more))
+	}
+	return errors.Join(problems...)
+}
+
+// Slowest returns the first of the slowest hops, or nil if no hop has a link.
+func (t *Trace) Slowest() (slowest *Hop) {
+	for i := range t.Hops {
+		if rate := t.Hops[i].Link.DataRate(); rate > 0 && (slowest == nil || rate < slowest.Link.DataRate()) {
+			slowest = &t.Hops[i]
+		}
+	}
+	return slowest
+}
+
+func (t *Trace) markBottleneck() {
+	slowest := t.Slowest()
+	if slowest == nil {
+		return
+	}
+	least := slowest.Link.DataRate()
+	uneven := slices.ContainsFunc(t.Hops, func(h Hop) bool { return h.Link.DataRate() > least })
+	for i := range t.Hops {
+		t.Hops[i].Bottleneck = uneven && t.Hops[i].Link.DataRate() == least
+	}
+}
+
+// Unicast follows a LID from an end port for as far as it goes. If the
+// destination's node is given, another node with the same LID is the wrong end.
+func (w *Walker) Unicast(ctx context.Context, start *topology.Port, to query.Dest) *Trace {
+	t := &Trace{Start: start, LID: to.LID}
+	defer t.markBottleneck()
+	passed := map[*topology.Node]bool{start.Node: true}
+	arrived := func(p *topology.Port) bool {
+		return p.EndPort().HasLID(to.LID) && (to.Node == 0 || to.Node == p.Node.GUID)
+	}
+	for at := start; ; {
+		// An adapter turns its own packets round, and a switch asks its table.
+		if at.Node.Type != topology.Switch && arrived(at) {
+			t.End = at
+			return t
+		}
+		hop := Hop{Number: len(t.Hops) + 1, From: at.EndPort()}
+		switch ports := w.exits(ctx, &hop, to.LID); {
+		case len(ports) == 0:
+		case ports[0] == 0 && arrived(at):
+			t.End = at.EndPort()
+			return t
+		case ports[0] == 0:
+			hop.fail(WrongEnd, "%s keeps LID %d for itself, though it is not the destination", w.Namer.End(at), to.LID)
+		default:
+			w.cross(ctx, &hop, ports[0], to.LID)
+		}
+		goesOn := w.admit(&hop, passed, to.LID)
+		if goesOn && hop.To.Node.Type != topology.Switch && !arrived(hop.To) {
+			goesOn = false
+			if hop.fail(WrongEnd, "the route to LID %d ends at %s, which is not its destination", to.LID, w.Namer.Port(hop.To)); hop.To.HasLID(to.LID) {
+				hop.Problem += ": two ports have that LID"
+			}
+		}
+		if t.Hops, at = append(t.Hops, hop), hop.To; !goesOn {
+			return t
+		}
+	}
+}
+
+// exits returns the ports by which a hop's node sends a LID, or marks the hop.
+func (w *Walker) exits(ctx context.Context, hop *Hop, lid decode.LID) []uint8 {
+	n, name := hop.From.Node, w.Namer.End(hop.From)
+	if n.Type != topology.Switch {
+		return []uint8{hop.From.Number}
+	}
+	switch entries, err := w.Entries(ctx, n, LIDs{lid, lid}); {
+	case err != nil:
+		hop.fail(NoAnswer, "the forwarding table of %s cannot be read: %v", name, err)
+	case len(entries) > 0:
+		return entries[0].Ports
+	case lid.IsUnicast() && lid > w.top(n):
+		hop.fail(NoEntry, "%s has no forwarding entry for LID %d: its table ends at LID %d", name, lid, w.top(n))
+	default:
+		hop.fail(NoEntry, "%s has no forwarding entry for %s", name, Words(lid))
+	}
+	return nil
+}
+
+// Words returns "LID 24", or "multicast LID 0xc000".
+func Words(lid decode.LID) string {
+	if lid.IsMulticast() {
+		return fmt.Sprintf("multicast LID %#04x", uint16(lid))
+	}
+	return fmt.Sprintf("LID %d", lid)
+}
+
+// cross fills in a hop that leaves its node by a port.
+func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.LID) {
+	out := hop.From.Node.Port(int(number))
+	if out == nil {
+		hop.fail(Down, "%s sends %s to port %d, which it does not have", w.Namer.End(hop.From), Words(lid), number)
+		return
+	}
+	hop.From = out
+	near, err := w.read(ctx, out)
+	if err != nil {
+		hop.fail(NoAnswer, "%s cannot be read: %v", w.Namer.Port(out), err)
+		return
+	}
+	if !near.IsUp() {
+		hop.fail(Down, "%s leaves by %s, which is down (%s)", Words(lid), w.Namer.Port(out), near.Physical())
+		return
+	}
+	hop.Link, hop.MTU = near.Link(), near.MTU()
+	in, err := w.Peer(ctx, out)
+	if err == nil {
+		_, err = w.read(ctx, in)
+	}
+	if err != nil {
+		hop.fail(NoAnswer, "%s, behind %s, does not answer though the link is up: %v", w.neighbour(ctx, out), w.Namer.Port(out), err)
+		return
+	}
+	far := w.Info(in)
+	hop.To, hop.Best = in, near.Supported().And(far.Supported()).Best()
+	hop.MTU = min(hop.MTU, far.MTU(), near.MTUCap(), far.MTUCap())
+	if state := min(near.State(), far.State()); state != umad.PortActive {
+		hop.fail(NotActive, "the link from %s to %s is in %s, so it carries only SMPs", w.Namer.Port(out), w.Namer.Port(in), state)
+	}
+}
+
+// admit reports whether the packet goes on from a hop's far end, and marks a loop.
+func (w *Walker) admit(hop *Hop, passed map[*topology.Node]bool, lid decode.LID) bool {
+	switch {
+	case hop.To == nil:
+		return false
+	case passed[hop.To.Node] && hop.To.Node.Type == topology.Switch:
+		hop.fail(Loop, "a loop: %s sends %s back to %s", w.Namer.Port(hop.From), Words(lid), w.Namer.End(hop.To))
+		return false
+	}
+	passed[hop.To.Node] = true
+	return true
+}
+
+// neighbour names a silent node from what the SA remembers of a cable.
+func (w *Walker) neighbour(ctx context.Context, out *topology.Port) string {
+	if known := fabric.RecallNeighbour(ctx, w.Client, out); known != nil {
+		return w.Namer.Recalled(known)
+	}
+	return "the node"
+}
+
+// Cabling returns a shortest way along the cables between two end ports, for
+// when there is no LID to follow.
+func (w *Walker) Cabling(ctx context.Context, start, end *topology.Port) (*Trace, error) {
+	found, err := w.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	same := func(a, b *topology.Port) bool { return a.Node.GUID == b.Node.GUID && a.Number == b.Number }
+	ways, queue := map[*topology.Port][]uint8{}, []*topology.Port{}
+	for p := range found.EndPorts() {
+		if same(p, start) {
+			ways[p], queue = []uint8{}, append(queue, p)
+		}
+	}
+	for ; len(queue) > 0 && !same(queue[0], end); queue = queue[1:] {
+		at := queue[0]
+		for out := range at.Node.Cabled() {
+			if next := out.Peer.EndPort(); ways[next] == nil && (at.Node.Type == topology.Switch || out == at) {
+				ways[next], queue = append(slices.Clip(ways[at]), out.Number), append(queue, next)
+			}
+		}
+	}
+	if len(queue) == 0 {
+		return nil, fmt.Errorf("no cables were found that lead from %s to %s", w.Namer.End(start), w.Namer.End(end))
+	}
+	t, at := &Trace{Start: start}, start
+	for _, number := range ways[queue[0]] {
+		hop := Hop{Number: len(t.Hops) + 1, From: at}
+		w.cross(ctx, &hop, number, 0)
+		if t.Hops, at = append(t.Hops, hop), hop.To; at == nil {
+			break
+		}
+	}
+	t.markBottleneck()
+	return t, nil
+}

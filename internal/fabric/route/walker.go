@@ -1,0 +1,192 @@
+// Package route follows packets through the switches' forwarding tables, and
+// compares a route with the path that the SA gives. It asks by directed route,
+// so that it needs no subnet manager and reaches the place where a route breaks.
+package route
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+	"madsh/umad"
+)
+
+// Walker learns the nodes that one command passes, and no others.
+type Walker struct {
+	Client *umad.Client
+	Namer  fabric.Namer
+	// Discover walks the whole fabric. It is called at most once, for a port
+	// that the forwarding tables do not lead to.
+	Discover func(context.Context) (*fabric.Fabric, error)
+
+	seen       topology.Fabric
+	switches   map[decode.GUID]*topology.Node
+	places     map[*topology.Node]*place
+	discovered *fabric.Fabric
+}
+
+// place is how a node is reached, and what has been read of it. An adapter has
+// one for each port by which it was entered, as no SMP passes through it.
+type place struct {
+	dest       query.Dest
+	ports      map[uint8]*fabric.PortInfo
+	switchInfo decode.View
+}
+
+type smpAttributes struct {
+	description, switchInfo, portInfo, linear, multicast, partitions *decode.Attribute
+}
+
+var smp = sync.OnceValue(func() smpAttributes {
+	named := func(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSMP, name) }
+	return smpAttributes{
+		named("NodeDescription"), named("SwitchInfo"), named("PortInfo"),
+		named("LinearForwardingTable"), named("MulticastForwardingTable"), named("P_KeyTable"),
+	}
+})
+
+func field(view decode.View, name string) uint64 { return view.Uint(view.Layout().MustField(name)) }
+
+// enter reads the node at the end of a route, and returns the port by which it was entered.
+func (w *Walker) enter(ctx context.Context, route decode.Route) (*topology.Port, error) {
+	if len(route) > decode.MaxHops {
+		return nil, fmt.Errorf("it is more than %d hops away, which no directed route reaches", decode.MaxHops)
+	}
+	if w.places == nil {
+		w.switches, w.places = map[decode.GUID]*topology.Node{}, map[*topology.Node]*place{}
+	}
+	id, err := query.GetNode(ctx, w.Client, query.Dest{Route: route})
+	if err != nil {
+		return nil, err
+	}
+	n := w.switches[id.GUID]
+	if n == nil || !id.IsSwitch {
+		if n, err = w.add(ctx, id, route); err != nil {
+			return nil, err
+		}
+	}
+	if n.Port(int(id.Entry)) == nil {
+		return nil, fmt.Errorf("its NodeInfo makes no sense: it was entered by port %d of %d", id.Entry, n.NumPorts())
+	}
+	return &n.Ports[id.Entry], nil
+}
+
+func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*topology.Node, error) {
+	at := &place{dest: query.Dest{Route: route, Node: id.GUID}, ports: map[uint8]*fabric.PortInfo{}}
+	description, err := query.Get(ctx, w.Client, at.dest, smp().description, 0)
+	if err != nil {
+		return nil, err
+	}
+	kind := topology.Adapter
+	if id.IsRouter {
+		kind = topology.Router
+	} else if id.IsSwitch {
+		kind = topology.Switch
+		if at.switchInfo, err = query.Get(ctx, w.Client, at.dest, smp().switchInfo, 0); err != nil {
+			return nil, err
+		}
+	}
+	n := w.seen.Add(kind, id.GUID, description.Get(smp().description.MustField("NodeString")).Text(), max(id.Ports, id.Entry))
+	w.places[n] = at
+	end := &n.Ports[id.EndPort()]
+	info, err := w.read(ctx, end)
+	if err != nil {
+		return nil, err
+	}
+	if lid := decode.LID(field(info.View(), "LID")); lid.IsUnicast() {
+		end.LID, end.LMC = lid, uint8(field(info.View(), "LMC"))
+	}
+	if end.GUID = id.PortGUID; id.IsSwitch {
+		w.switches[id.GUID] = n
+	}
+	return n, nil
+}
+
+func (w *Walker) read(ctx context.Context, p *topology.Port) (*fabric.PortInfo, error) {
+	at := w.places[p.Node]
+	if info := at.ports[p.Number]; info != nil {
+		return info, nil
+	}
+	info, err := fabric.ReadPort(ctx, w.Client, at.dest, p.Number)
+	if err == nil {
+		at.ports[p.Number], p.Link = info, info.Link()
+	}
+	return info, err
+}
+
+// Info returns a port's PortInfo, which is zero if the walker has not read it.
+func (w *Walker) Info(p *topology.Port) *fabric.PortInfo {
+	if p != nil && w.places[p.Node].ports[p.Number] != nil {
+		return w.places[p.Node].ports[p.Number]
+	}
+	return &fabric.PortInfo{}
+}
+
+// Peer returns the port at the other end of a port's cable.
+func (w *Walker) Peer(ctx context.Context, out *topology.Port) (*topology.Port, error) {
+	if out.Peer != nil {
+		return out.Peer, nil
+	}
+	in, err := w.enter(ctx, w.places[out.Node].dest.Route.Then(out.Number))
+	if err == nil {
+		out.Peer, in.Peer = in, out
+	}
+	return in, err
+}
+
+// along returns the end port at the end of a directed route.
+func (w *Walker) along(ctx context.Context, route decode.Route) (_ *topology.Port, err error) {
+	if w.seen.Origin == nil {
+		if w.seen.Origin, err = w.enter(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
+	at := w.seen.Origin
+	for i, number := range route {
+		out := at.Node.Port(int(number))
+		if out == nil || number == 0 || at.Node.Type != topology.Switch && (i > 0 || out != at) {
+			return nil, fmt.Errorf("route %s cannot leave %s by port %d", route, w.Namer.End(at), number)
+		}
+		if at, err = w.Peer(ctx, out); err != nil {
+			return nil, err
+		}
+	}
+	return at.EndPort(), nil
+}
+
+// Locate returns the end port that a destination means. A LID is looked for
+// through the forwarding tables, and if they fail, in the whole fabric.
+func (w *Walker) Locate(ctx context.Context, d query.Dest) (*topology.Port, error) {
+	end, err := w.along(ctx, d.Route)
+	if err != nil || d.LID == 0 {
+		return end, err
+	}
+	trace := w.Unicast(ctx, end, query.Dest{LID: d.LID, Node: d.Node})
+	if trace.End != nil {
+		return trace.End, nil
+	}
+	found, err := w.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for p := range found.EndPorts() {
+		if p.HasLID(d.LID) && (d.Node == 0 || d.Node == p.Node.GUID) {
+			return w.along(ctx, found.Route(p).Route)
+		}
+	}
+	if len(found.Problems) > 0 {
+		return nil, fmt.Errorf("no port that answers has LID %d; on the way from the local port, %w", d.LID, trace.Err())
+	}
+	return nil, fmt.Errorf("no port whose link is up has LID %d", d.LID)
+}
+
+func (w *Walker) discover(ctx context.Context) (_ *fabric.Fabric, err error) {
+	if w.discovered == nil {
+		w.discovered, err = w.Discover(ctx)
+	}
+	return w.discovered, err
+}

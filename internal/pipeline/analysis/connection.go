@@ -1,0 +1,78 @@
+package analysis
+
+import (
+	"encoding/binary"
+
+	"madsh/decode"
+	"madsh/internal/pipeline/cm"
+	"madsh/internal/render"
+)
+
+// maxCommIDs is how many communication IDs are remembered at least, and twice it at most.
+const maxCommIDs = 1 << 15
+
+// commID is a communication ID with the port that chose it, since two may choose alike.
+type commID struct {
+	owner int32
+	id    uint32
+}
+
+// connections follows CM messages, whose TIDs change from phase to phase.
+type connections struct {
+	// recent and earlier give the frame that began the connection.
+	recent, earlier map[commID]int
+	// hasForgotten is true once an ID has been dropped, and untraced counts the messages since then whose IDs were not found.
+	hasForgotten bool
+	untraced     int
+}
+
+// of returns the number of the first frame of a CM message's connection, or 0.
+func (c *connections) of(f *render.Frame, from, to *peer) int {
+	m := f.MAD
+	id := m.AttrID()
+	if !cm.IsMessage(m) || id < cm.REQ || id > cm.APR || id == cm.SIDRREQ || id == cm.SIDRREP || len(m) < decode.HeaderSize+8 {
+		return 0
+	}
+	local := commID{int32(from.index), binary.BigEndian.Uint32(m[decode.HeaderSize:])}
+	remote := commID{int32(to.index), binary.BigEndian.Uint32(m[decode.HeaderSize+4:])}
+	first := 0
+	switch {
+	case id == cm.REQ:
+		first, remote.id = f.Retry, 0
+	case cm.Is(f.Asked, cm.REQ):
+		first = f.Request
+	default:
+		if first = c.find(remote); first == 0 {
+			first = c.find(local)
+		}
+		if first == 0 && c.hasForgotten {
+			c.untraced++
+		}
+	}
+	if first == 0 {
+		first = f.Number
+	}
+	c.add(local, first)
+	c.add(remote, first)
+	return first
+}
+
+func (c *connections) find(id commID) int {
+	if first, ok := c.recent[id]; ok {
+		return first
+	}
+	return c.earlier[id]
+}
+
+func (c *connections) add(id commID, first int) {
+	if c.recent == nil || len(c.recent) >= maxCommIDs {
+		c.hasForgotten = c.hasForgotten || len(c.earlier) > 0
+		clear(c.earlier)
+		if c.recent, c.earlier = c.earlier, c.recent; c.recent == nil {
+			c.recent = map[commID]int{}
+		}
+	}
+	if id.id != 0 {
+		c.recent[id] = first
+	}
+}

@@ -1,0 +1,268 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/pipeline/cm"
+	"madsh/internal/render"
+)
+
+const (
+	// maxRemembered bounds each table of what earlier frames said.
+	maxRemembered = 1 << 16
+	// maxLearnt bounds those of multicast groups, and of switches.
+	maxLearnt = 1 << 14
+	// shownFindings is how many findings of a kind text shows, unless all are asked for.
+	shownFindings = 5
+)
+
+// Explain says what went wrong in a capture, and what is likely to have caused it.
+type Explain struct {
+	*tracker
+	words    *render.Printer
+	findings map[fold]*finding
+	perKind  map[kind]int
+	// fresh are the findings that a live view may have to emit now.
+	fresh []*finding
+
+	history                perPeer[history]
+	responses, slowAnswers int
+	storms                 storms
+	paths                  paths
+	groups                 map[decode.GID]group
+	master                 master
+	readings               readings
+	// closing has, for a connection, the frame of a DREQ that was answered.
+	closing [256]int
+
+	scratch transaction
+	mads    int
+	// CutOff counts the requests that the capture ends too soon to judge.
+	CutOff int
+	// These count what a limit has kept from being judged.
+	notJudged, tablesNotJudged, uncompared, unlearnt, ofOthers int
+	// Found is how many findings have been emitted.
+	Found int
+}
+
+// history is what a peer has done so far.
+type history struct {
+	// lastSpoke is the last frame that it sent, and lastAnswered its last answer in each class that it has answered in.
+	lastSpoke    int
+	lastAnswered [5]int
+	lastReset    int
+	asking       window
+	hasBadMKey   bool
+	// mKey is the key of the last SMP that it answered, and takesAnyMKey says that it has answered
+	// a Get with another key, or with none, since the last Set.
+	mKey         uint64
+	takesAnyMKey bool
+}
+
+func classSlot(class decode.Class) int {
+	if class.IsSMP() {
+		return 1
+	}
+	return max(0, slices.Index([]decode.Class{2: decode.ClassSA, 3: decode.ClassPMA, 4: decode.ClassCM}, class))
+}
+
+// NewExplain emits findings at the capture's end, and of a live source also as each first shows.
+func NewExplain(options Options) *Explain {
+	v := &Explain{words: &render.Printer{Names: options.Names}, findings: map[fold]*finding{}, perKind: map[kind]int{}, groups: map[decode.GID]group{}}
+	v.tracker = newTracker(options, v.transaction)
+	v.readings = readings{}
+	v.seen = v.frame
+	return v
+}
+
+// Take implements [View]. Limit counts MADs.
+func (v *Explain) Take(f *render.Frame) error {
+	if err := v.tracker.Take(f); err != nil {
+		return err
+	}
+	if err := v.emitFresh(); err != nil || v.Limit == 0 || v.mads < v.Limit {
+		return err
+	}
+	return ErrEnough
+}
+
+// Settle implements [View].
+func (v *Explain) Settle(request int, how capture.Outcome) error {
+	if err := v.tracker.Settle(request, how); err != nil {
+		return err
+	}
+	return v.emitFresh()
+}
+
+func (v *Explain) emitFresh() error {
+	for _, f := range v.fresh {
+		if f.reported == 0 && !f.isDormant {
+			v.Found++
+			if err := v.Sink.Emit(v.report(f)); err != nil {
+				return err
+			}
+		}
+	}
+	v.fresh = v.fresh[:0]
+	return nil
+}
+
+func (h *history) noteMKey(answered decode.MAD) {
+	if len(answered) < decode.Size || !answered.Class().IsSMP() || answered.Method() > decode.MethodSet {
+		return
+	}
+	key := answered.Key()
+	isSet := answered.Method() == decode.MethodSet // which may be what gives it a key
+	if !isSet && (key == 0 || h.mKey != 0 && decode.KeysDiffer(key, h.mKey)) {
+		h.takesAnyMKey = true
+	}
+	if isSet {
+		h.takesAnyMKey = false
+	}
+	h.mKey = key
+}
+
+// frame learns from every frame, selected or not, what later ones are judged by.
+func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) error {
+	h := v.history.of(from)
+	if h.lastSpoke = f.Number; f.IsResponse() {
+		h.lastAnswered[classSlot(f.MAD.Class())] = f.Number
+		h.noteMKey(f.Asked)
+		v.responses++
+		v.learn(f)
+	}
+	if !selected {
+		return nil
+	}
+	v.mads++
+	if from == v.peers.others || to == v.peers.others {
+		v.ofOthers++
+	}
+	switch h := f.MAD.RMPP(); {
+	case f.Transfer == 0 && (h.Type == decode.RMPPAbort || h.Type == decode.RMPPStop):
+		v.strayAbort(f, from, to)
+	case f.Retry == 0 && f.Message != nil && f.IsRequest():
+		v.question(f, from, to)
+		v.notice(f, from, to)
+	}
+	return nil
+}
+
+// lone returns a transaction of one frame, which is good until the next call.
+func (v *Explain) lone(f *render.Frame, from, to *peer) *transaction {
+	v.scratch.request, v.scratch.response, v.scratch.asker, v.scratch.answerer = f, noFrame, from, to
+	return &v.scratch
+}
+
+func (v *Explain) transaction(t *transaction) error {
+	switch {
+	case t.outcome == cutOff:
+		v.CutOff++
+	case t.outcome == notJudged:
+		v.notJudged++
+	case t.outcome == repeated:
+		v.silence(t)
+		return nil
+	case t.response.NotJudged && !t.response.IsRequest():
+		v.tablesNotJudged++
+	}
+	if cm.IsMessage(t.first().MAD) {
+		v.connectionStep(t)
+		return nil
+	}
+	v.silence(t)
+	v.handover(t)
+	v.reset(t)
+	if t.response.Number == 0 {
+		return nil
+	}
+	v.slowness(t)
+	if t.isRefused() {
+		v.refusal(t)
+	} else if t.status() == 0 {
+		v.table(t)
+		v.pathGiven(t)
+		v.reading(t)
+	}
+	return nil
+}
+
+// Finish emits the findings, and a total.
+func (v *Explain) Finish() error {
+	if err := v.tracker.Finish(); err != nil {
+		return err
+	}
+	v.compare()
+	var reports []report
+	for f := range maps.Values(v.findings) {
+		if f.isDormant || f.reported == f.count {
+			continue
+		}
+		if f.reported == 0 {
+			v.Found++
+		}
+		reports = append(reports, v.report(f))
+	}
+	slices.SortFunc(reports, func(a, b report) int {
+		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), b.weight-a.weight, a.frames[0]-b.frames[0], cmp.Compare(a.summary, b.summary))
+	})
+	e := &emitter{sink: v.Sink}
+	if !v.Live {
+		e.emit(render.Note(v.headline))
+	}
+	v.emitReports(e, reports)
+	for _, g := range v.allGaps() {
+		e.emit(render.Result{Object: report{kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", count: g.count}.Data()})
+	}
+	if v.Live {
+		e.emit(render.Note(v.headline))
+	}
+	return e.err
+}
+
+func (v *Explain) emitReports(e *emitter, reports []report) {
+	for len(reports) > 0 {
+		same := slices.IndexFunc(reports, func(r report) bool { return r.kind != reports[0].kind })
+		if same < 0 {
+			same = len(reports)
+		}
+		folds := !v.All && same > shownFindings+1
+		for i, r := range reports[:same] {
+			if folds && i >= shownFindings {
+				e.emit(render.Result{Object: r.Data()})
+			} else {
+				e.emit(r)
+			}
+		}
+		if k := reports[0].kind; folds {
+			e.emit(render.Note(func(p *render.Printer) {
+				p.Gap()
+				p.Line(render.Plainf("and %s more of the kind %s; --all shows them", grouped(same-shownFindings), k).As(render.Faint))
+			}))
+		}
+		reports = reports[same:]
+	}
+}
+
+func (v *Explain) headline(p *render.Printer) {
+	verdict := render.Plain("no fault").As(render.Good)
+	if len(v.allGaps()) > 0 {
+		verdict = render.Plain("no fault in what was judged,").As(render.Warning)
+	}
+	if v.Found > 0 {
+		verdict = render.Plain(render.Count(v.Found, "finding")).As(render.Bad)
+	}
+	rest := " in " + render.Count(v.mads, "MAD")
+	if v.CutOff > 0 {
+		rest += "; the capture ends too soon to judge " + render.Count(v.CutOff, "request")
+	}
+	p.Gap()
+	p.Line(verdict, render.Plain(rest))
+	for _, g := range v.allGaps() {
+		p.Line(render.Plain("not judged: " + g.String()).As(render.Warning))
+	}
+}

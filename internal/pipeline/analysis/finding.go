@@ -1,0 +1,295 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/model/names"
+	"madsh/internal/render"
+)
+
+const (
+	// maxFindings is how many findings of a kind are told apart. Any more are counted in one.
+	maxFindings = 300
+	// keptFrames and keptPeers are how many of each a finding names.
+	keptFrames = 8
+	keptPeers  = 3
+)
+
+// kind is a sort of finding. Its text is a promise to programs.
+type kind string
+
+// The kinds, in the order in which they are reported: causes before their effects.
+var kinds = []kind{
+	kindHandover, kindFlapping, kindKey, kindTrap, kindQueryStorm, kindBusy, kindSlow, kindUnanswered, kindRetries,
+	kindTable, kindJoin, kindRejected, kindHalfMade, kindError, kindLowMTU, kindLowRate, kindReset,
+}
+
+const (
+	kindHandover   kind = "sm-handover"
+	kindFlapping   kind = "link-flapping"
+	kindKey        kind = "key-violation"
+	kindTrap       kind = "trap"
+	kindQueryStorm kind = "query-storm"
+	kindBusy       kind = "busy"
+	kindSlow       kind = "slow"
+	kindUnanswered kind = "unanswered"
+	kindRetries    kind = "retry-storm"
+	kindTable      kind = "incomplete-table"
+	kindJoin       kind = "join-refused"
+	kindRejected   kind = "connection-rejected"
+	kindHalfMade   kind = "connection-half-made"
+	kindError      kind = "error"
+	kindLowMTU     kind = "low-mtu"
+	kindLowRate    kind = "low-rate"
+	kindReset      kind = "counter-reset"
+	// kindNotJudged is no fault. It tells a program what a limit has left out.
+	kindNotJudged kind = "not-judged"
+)
+
+// fold is what makes two occurrences the same finding.
+type fold struct {
+	kind  kind
+	who   *peer
+	about topic
+	// a and b are whatever else tells findings of the kind apart.
+	a, b uint64
+}
+
+// teller puts a finding into words, once all that the capture says of it is known.
+type teller func(*Explain, *finding) (summary, cause string)
+
+// finding is one fault, however often it occurred.
+type finding struct {
+	fold
+	tell teller
+	// sample is the first occurrence.
+	sample            *transaction
+	count             int
+	frames            []int
+	last              int
+	askers, answerers somePeers
+	// amount and total are the kind's own measures, such as the worst delay.
+	amount, total uint64
+	// isDormant is true until a finding has passed its kind's threshold.
+	isDormant bool
+	// reported is the count at which a live view last emitted it.
+	reported int
+}
+
+// somePeers is the first few of a set.
+type somePeers struct {
+	first   []*peer
+	hasMore bool
+}
+
+func (s *somePeers) add(p *peer) {
+	switch {
+	case slices.Contains(s.first, p):
+	case len(s.first) < keptPeers:
+		s.first = append(s.first, p)
+	default:
+		s.hasMore = true
+	}
+}
+
+func (s *somePeers) prose(directory *names.Directory) string {
+	var parts []string
+	for _, p := range s.first {
+		parts = append(parts, p.prose(directory))
+	}
+	if s.hasMore {
+		parts = append(parts, "others")
+	}
+	if last := len(parts) - 1; last > 0 {
+		return list(parts[:last]) + " and " + parts[last]
+	}
+	return list(parts)
+}
+
+// note counts an occurrence, which the given frame shows.
+func (v *Explain) note(key fold, tell teller, t *transaction, frame int) *finding {
+	f := v.findings[key]
+	if f == nil && v.perKind[key.kind] >= maxFindings {
+		key, tell = fold{kind: key.kind, who: v.peers.others}, tellOverflow
+		f = v.findings[key]
+	}
+	if f == nil {
+		f = &finding{fold: key, tell: tell, sample: sampleOf(t)}
+		v.findings[key] = f
+		v.perKind[key.kind]++
+	}
+	f.count, f.last = f.count+1, max(f.last, frame)
+	if at, isKept := slices.BinarySearch(f.frames, frame); !isKept && at < keptFrames {
+		f.frames = slices.Insert(f.frames[:min(len(f.frames), keptFrames-1)], at, frame)
+	}
+	f.askers.add(t.asker)
+	f.answerers.add(t.answerer)
+	if v.Live && f.reported == 0 {
+		v.fresh = append(v.fresh, f)
+	}
+	return f
+}
+
+// sampleOf copies a transaction, with no more than the start of a long message.
+func sampleOf(t *transaction) *transaction {
+	short := func(f render.Frame) *render.Frame {
+		f.Message = f.Message[:min(len(f.Message), decode.Size)]
+		return &f
+	}
+	sample := *t
+	sample.request, sample.response = short(*t.request), short(*t.response)
+	return sample.copyTo(new(transaction))
+}
+
+func tellOverflow(_ *Explain, f *finding) (summary, cause string) {
+	return fmt.Sprintf("%s of this kind, beyond the first %d findings", render.Count(f.count, "more occurrence"), maxFindings),
+		"something that the whole fabric shares; -Y narrows the capture to a part of it"
+}
+
+// report is a finding in words.
+type report struct {
+	kind           kind
+	summary, cause string
+	count, last    int
+	// weight puts the findings of a kind in order.
+	weight int
+	frames []int
+	peer   *peer
+	name   string
+}
+
+func (v *Explain) report(f *finding) report {
+	r := report{kind: f.kind, count: f.count, last: f.last, frames: slices.Clone(f.frames), peer: f.who}
+	r.summary, r.cause = f.tell(v, f)
+	if f.kind == kindTrap && isFlapping(f) {
+		r.kind = kindFlapping
+	}
+	if f.who != v.peers.others {
+		r.weight = f.count
+	}
+	if f.who != nil {
+		r.name = f.who.name(v.Names)
+	}
+	f.reported = f.count
+	return r
+}
+
+func (r report) Data() render.Object {
+	frames := make(render.List, len(r.frames))
+	for i, n := range r.frames {
+		frames[i] = render.Int(n)
+	}
+	address := ""
+	if r.peer != nil {
+		address = r.peer.address()
+	}
+	return render.Object{
+		key("kind", render.String(r.kind)), key("summary", render.String(r.summary)), key("cause", render.String(r.cause)),
+		key("count", render.Int(r.count)), key("frames", frames), key("last_frame", render.Int(r.last)),
+		key("peer", render.Optional(address)), key("name", render.Optional(r.name)),
+	}
+}
+
+func (r report) Text(p *render.Printer) {
+	numbers := make([]string, len(r.frames))
+	for i, n := range r.frames {
+		numbers[i] = strconv.Itoa(n)
+	}
+	frames := plural(len(numbers), "frame ", "frames ") + list(numbers)
+	if r.last > r.frames[len(r.frames)-1] {
+		frames += " and on to " + strconv.Itoa(r.last)
+	}
+	p.Gap()
+	p.Line(render.Plain(string(r.kind)).As(render.Bad), render.Plain(": "), render.Plain(r.summary).As(render.Strong))
+	p.Linef("  %s", frames)
+	const width = 100
+	line := "  likely cause:"
+	for _, word := range splitOutsideCommands(r.cause) {
+		if len(line)+1+len(word) > width {
+			p.Linef("%s", line)
+			line = "   "
+		}
+		line += " " + word
+	}
+	p.Linef("%s", line)
+}
+
+// splitOutsideCommands cuts text into words, but keeps a `command to type` on one line.
+func splitOutsideCommands(text string) []string {
+	isCommand := false
+	return strings.FieldsFunc(text, func(r rune) bool {
+		isCommand = isCommand != (r == '`')
+		return r == ' ' && !isCommand
+	})
+}
+
+// times is how often something happened, for the end of a sentence, or "" for once.
+func times(count int) string {
+	switch count {
+	case 1:
+		return ""
+	case 2:
+		return ", twice"
+	}
+	return ", " + grouped(count) + " times"
+}
+
+// target is how a command would name a peer.
+func target(p *peer) string {
+	if p.label != "" && !strings.HasPrefix(p.label, "dr:") {
+		return "TARGET"
+	}
+	return p.address()
+}
+
+// field returns a frame's value of a field, if it has one that means anything.
+func field(f *render.Frame, name string) (decode.Value, bool) {
+	if f.Attribute == nil || f.Message == nil {
+		return decode.Value{}, false
+	}
+	view := f.Attribute.View(f.Message)
+	if row := presentField(&view, view.Fields(), name); row != nil {
+		return view.Get(row), true
+	}
+	return decode.Value{}, false
+}
+
+// presentField finds a leaf in the variant that is in use, since several may have one name.
+func presentField(view *decode.View, rows []*decode.Field, name string) *decode.Field {
+	for _, row := range rows {
+		if member := presentField(view, row.Members(), name); member != nil {
+			return member
+		}
+		if row.Name() == name && row.Members() == nil && view.Get(row).State() == decode.Present {
+			return row
+		}
+	}
+	return nil
+}
+
+// fieldText returns a field in words, or "?".
+func fieldText(f *render.Frame, name string) string {
+	if value, ok := field(f, name); ok {
+		return value.String()
+	}
+	return "?"
+}
+
+func (v *Explain) lidProse(lid decode.LID) string {
+	return "LID " + withName(lidText(lid), v.Names.LID(lid))
+}
+
+// about is a request's content in brackets, or "".
+func (v *Explain) about(f *render.Frame) string {
+	if f.Number == 0 {
+		return ""
+	}
+	if details := v.words.Details(f); details != "" {
+		return " (" + details + ")"
+	}
+	return ""
+}

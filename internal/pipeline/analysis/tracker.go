@@ -1,0 +1,241 @@
+package analysis
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/model/names"
+	"madsh/internal/pipeline/cm"
+	"madsh/internal/render"
+)
+
+// Options is what every view needs.
+type Options struct {
+	Sink  render.Sink
+	Names *names.Directory
+	// Match, if not nil, selects frames. A transaction is selected if any of its frames is.
+	Match func(*capture.Frame) bool
+	// Live is true of a source whose clock is the wall's. Results come as they are known.
+	Live bool
+	// Piped is true of a source that may keep its reader waiting, though its clock is its own.
+	Piped bool
+	// Limit, if not zero, is how many results are wanted.
+	Limit int
+	// All lifts the limit on the rows of each kind that text shows.
+	All bool
+	// Flat leaves lists of records out of the results, for CSV.
+	Flat bool
+}
+
+// ErrEnough is what a view returns once it has reached its limit.
+var ErrEnough = errors.New("the view has enough")
+
+// View takes every frame of a capture, selected or not, in order.
+type View interface {
+	// Take may keep no part of the frame.
+	Take(*render.Frame) error
+	// Abandon is given the last segment of a transfer that will not finish, after Take was.
+	Abandon(*capture.Frame) error
+	// Settle is given what [capture.Options.Settled] is.
+	Settle(request int, how capture.Outcome) error
+	// Finish emits what is left, at the capture's end.
+	Finish() error
+	// Gaps says, after Finish, what the view's own limits have left out of its results.
+	Gaps() error
+	// Close frees the view's temporary files.
+	Close()
+}
+
+// tracker gathers frames into transactions, by the pairing that a stream has done. It judges no request itself.
+type tracker struct {
+	Options
+	// done is given each selected transaction as it ends. It may keep no part of it.
+	done func(*transaction) error
+	// seen, if not nil, is given each frame first.
+	seen func(f *render.Frame, from, to *peer, selected bool, connection int) error
+	// asked, if not nil, is given each transaction that starts to wait, and dropped each that ends unselected.
+	asked, dropped func(*transaction)
+
+	packer      packer
+	peers       *peers
+	connections connections
+	waiting     waitingRoom
+	spares      spares
+	start       time.Time
+	style       *render.FrameStyle
+}
+
+func newTracker(options Options, done func(*transaction) error) *tracker {
+	tr := &tracker{Options: options, done: done, peers: newPeers()}
+	tr.waiting = newWaitingRoom(&tr.packer, &tr.spares)
+	return tr
+}
+
+func (tr *tracker) Take(f *render.Frame) error {
+	from, to := tr.ends(f)
+	selected := tr.Match == nil || tr.Match(f.Frame)
+	tr.style = f.Style
+	if tr.start.IsZero() {
+		tr.start = f.Time
+	}
+	connection := tr.connections.of(f, from, to)
+	if tr.seen != nil {
+		if err := tr.seen(f, from, to, selected, connection); err != nil {
+			return err
+		}
+	}
+	if len(f.MAD) < decode.HeaderSize {
+		return nil
+	}
+	isRequest, isResponse := f.IsRequest(), f.IsResponse()
+	var err error
+	switch {
+	case isResponse:
+		err = tr.answer(f, from, to, selected, connection)
+	case !isRequest && !f.MAD.RMPP().Active:
+		t := tr.begin(from, to, selected, connection)
+		t.request = f
+		err = tr.end(t, oneWay)
+	}
+	if isRequest && err == nil {
+		err = tr.ask(f, from, to, selected, connection)
+	}
+	if err != nil {
+		return err
+	}
+	return tr.waiting.queue.Err()
+}
+
+// ends takes a response to be where its request was, since an analyser has a port for each direction.
+func (tr *tracker) ends(f *render.Frame) (from, to *peer) {
+	if f.Port != "" && f.Request != 0 {
+		if t := tr.waiting.get(f.Request); t != nil {
+			return tr.peers.ends(f, t.request.Port)
+		}
+	}
+	return tr.peers.ends(f, f.Port)
+}
+
+func (tr *tracker) Abandon(last *capture.Frame) error {
+	if !last.IsResponse() {
+		return nil
+	}
+	f := &render.Frame{Frame: last, Style: tr.style, Elapsed: last.Time.Sub(tr.start)}
+	from, to := tr.ends(f)
+	return tr.answer(f, from, to, tr.Match == nil || tr.Match(f.Frame), 0)
+}
+
+func (tr *tracker) Settle(request int, how capture.Outcome) error {
+	t := tr.waiting.get(request)
+	if t == nil {
+		return tr.waiting.queue.Err()
+	}
+	tr.waiting.remove(t)
+	return tr.end(t, outcomeOf[how])
+}
+
+func (tr *tracker) Close() { tr.waiting.queue.Close() }
+
+func (tr *tracker) begin(asker, answerer *peer, selected bool, connection int) *transaction {
+	t := tr.spares.take()
+	*t = transaction{
+		request: noFrame, response: noFrame, asker: asker, answerer: answerer, selected: selected, connection: connection,
+		keptRequest: t.keptRequest, keptResponse: t.keptResponse,
+	}
+	return t
+}
+
+func (tr *tracker) ask(f *render.Frame, from, to *peer, selected bool, connection int) error {
+	isLaterSegment := f.Transfer != 0 && f.Transfer != f.Number
+	if f.Retry == 0 && !isLaterSegment {
+		t := tr.begin(from, to, selected, connection)
+		t.keepRequest(f)
+		t.lastSent = f.Time
+		if tr.asked != nil {
+			tr.asked(t)
+		}
+		tr.waiting.add(t)
+		return nil
+	}
+	if t := tr.waiting.get(cmp.Or(f.Retry, f.Transfer)); t != nil {
+		t.retries = max(t.retries, f.Retries)
+		t.selected = t.selected || selected
+		t.lastSent = f.Time
+		return nil
+	}
+	if f.Retry == 0 {
+		return nil
+	}
+	t := tr.begin(from, to, selected, connection)
+	t.request = f
+	t.retries = 1
+	return tr.end(t, repeated)
+}
+
+func (tr *tracker) answer(f *render.Frame, from, to *peer, selected bool, connection int) error {
+	t := tr.waiting.get(f.Request)
+	if t == nil {
+		if f.Message == nil || f.Duplicate || f.Retry != 0 || f.Request != 0 && cm.Is(f.MAD, cm.MRA) {
+			return nil
+		}
+		return tr.answerAlone(f, tr.begin(to, from, selected, connection))
+	}
+	t.selected, t.isSnapped = t.selected || selected, t.isSnapped || errors.Is(f.Err, capture.ErrSnapped)
+	if !t.isAnswering {
+		t.isAnswering, t.delay = true, f.Time.Sub(t.lastSent)
+	}
+	if t.answerer == tr.peers.unknown {
+		t.answerer = from
+	}
+	if f.Message == nil || cm.Is(f.MAD, cm.MRA) {
+		return nil
+	}
+	t.response = f
+	tr.waiting.remove(t)
+	return tr.end(t, answered)
+}
+
+// answerAlone ends a transaction whose request is not waiting: it was never seen, or given up.
+func (tr *tracker) answerAlone(f *render.Frame, t *transaction) error {
+	t.response, t.isSnapped = f, errors.Is(f.Err, capture.ErrSnapped)
+	if f.Request == 0 || f.Asked == nil {
+		return tr.end(t, unasked)
+	}
+	t.request = &render.Frame{Frame: new(capture.Frame), Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
+	t.request.Number, t.request.MAD, t.request.Message = f.Request, f.Asked, f.Asked
+	t.request.Time, t.request.Src, t.request.Dst = f.Time.Add(-f.Latency), f.Dst, f.Src
+	if t.request.Attribute = f.Attribute; f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {
+		t.request.Attribute = decode.Builtin().Of(f.Asked)
+	}
+	t.delay = f.Latency
+	return tr.end(t, late)
+}
+
+func (tr *tracker) end(t *transaction, how outcome) (err error) {
+	t.outcome = how
+	if t.selected {
+		err = tr.done(t)
+	} else if tr.dropped != nil {
+		tr.dropped(t)
+	}
+	tr.spares.give(t)
+	return err
+}
+
+// Finish ends the transactions that the stream has not, because it was not read to its end.
+func (tr *tracker) Finish() error {
+	for t := tr.waiting.first(); t != nil; t = tr.waiting.first() {
+		tr.waiting.remove(t)
+		how := cutOff
+		if known := t.request.Outcome(); known != capture.Answered {
+			how = outcomeOf[known]
+		}
+		if err := tr.end(t, how); err != nil {
+			return err
+		}
+	}
+	return tr.waiting.queue.Err()
+}

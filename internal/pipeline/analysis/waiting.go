@@ -1,0 +1,157 @@
+package analysis
+
+import (
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/file/spill"
+	"madsh/internal/pipeline/agelist"
+	"madsh/internal/render"
+)
+
+// waitingRoom holds the transactions that have not ended, by their requests' numbers.
+// The newest are in memory. The others are parked in a queue, and then cost only an entry in a map.
+type waitingRoom struct {
+	recent    map[int]*transaction
+	byAge     agelist.List[transaction]
+	maxRecent int
+	parked    map[int]spill.Ticket
+	queue     spill.Queue
+	packer    *packer
+	spares    *spares
+}
+
+func newWaitingRoom(packer *packer, spares *spares) waitingRoom {
+	return waitingRoom{
+		recent: map[int]*transaction{}, parked: map[int]spill.Ticket{}, maxRecent: 2048, packer: packer, spares: spares,
+	}
+}
+
+// get returns a transaction, which is good until the next get or add, or nil.
+func (w *waitingRoom) get(number int) *transaction {
+	if t := w.recent[number]; t != nil {
+		return t
+	}
+	if ticket := w.parked[number]; ticket != 0 {
+		return w.unpark(ticket)
+	}
+	return nil
+}
+
+// unpark returns nil if the queue has failed.
+func (w *waitingRoom) unpark(ticket spill.Ticket) *transaction {
+	t := w.packer.read(&w.queue, ticket)
+	if t == nil {
+		return nil
+	}
+	t = t.copyTo(w.spares.take())
+	w.queue.Remove(ticket)
+	delete(w.parked, t.request.Number)
+	w.add(t)
+	return t
+}
+
+func (w *waitingRoom) add(t *transaction) {
+	w.recent[t.request.Number] = t
+	w.byAge.Add(&t.age, t)
+	if len(w.recent) > w.maxRecent {
+		old := w.byAge.Oldest()
+		w.remove(old)
+		w.parked[old.request.Number] = w.queue.Push(w.packer.pack(old))
+		w.spares.give(old)
+	}
+}
+
+// remove takes out a transaction that get or first returned.
+func (w *waitingRoom) remove(t *transaction) {
+	delete(w.recent, t.request.Number)
+	w.byAge.Remove(&t.age)
+}
+
+// first returns one of the oldest transactions, or nil.
+func (w *waitingRoom) first() *transaction {
+	if ticket := w.queue.First(); ticket != 0 {
+		return w.unpark(ticket)
+	}
+	return w.byAge.Oldest()
+}
+
+// packer turns transactions into a queue's records and back.
+type packer struct {
+	frames capture.Packer
+	peers  spill.Shared[*peer]
+	styles spill.Shared[*render.FrameStyle]
+	// written is the last record that was packed. The rest are the last that was read.
+	written, loaded []byte
+	transaction     transaction
+	kept            [2]keptFrame
+}
+
+// pack returns a record that is good until the next call.
+func (p *packer) pack(t *transaction) []byte {
+	c := spill.Codec{Record: p.written[:0]}
+	p.code(&c, t)
+	p.written = c.Record
+	return c.Record
+}
+
+// read returns a transaction that is good until the next call, or nil if the record is empty or the queue has failed.
+func (p *packer) read(queue *spill.Queue, ticket spill.Ticket) *transaction {
+	p.loaded = queue.Append(p.loaded[:0], ticket)
+	if len(p.loaded) == 0 || queue.Err() != nil {
+		return nil
+	}
+	p.transaction = transaction{request: noFrame, response: noFrame}
+	p.code(&spill.Codec{Record: p.loaded, IsReading: true}, &p.transaction)
+	return &p.transaction
+}
+
+func (p *packer) code(c *spill.Codec, t *transaction) {
+	hasRequest := t.request != noFrame
+	hasResponse := t.response != noFrame
+	c.Flags(&hasRequest, &hasResponse, &t.selected, &t.isSnapped, &t.isAnswering)
+	if hasRequest {
+		t.request = p.codeFrame(c, t.request, &p.kept[0])
+	}
+	if hasResponse {
+		t.response = p.codeFrame(c, t.response, &p.kept[1])
+	}
+	p.peers.Code(c, &t.asker)
+	p.peers.Code(c, &t.answerer)
+	spill.Int(c, &t.outcome)
+	spill.Int(c, &t.retries)
+	c.Time(&t.lastSent)
+	spill.Int(c, &t.delay)
+	spill.Int(c, &t.connection)
+	c.Name(&t.askerName)
+	c.Name(&t.answererName)
+	spill.Int(c, &t.turn)
+}
+
+// codeFrame writes a frame, or reads one into some memory, and returns it.
+func (p *packer) codeFrame(c *spill.Codec, f *render.Frame, memory *keptFrame) *render.Frame {
+	if c.IsReading {
+		memory.Frame = render.Frame{Frame: &memory.captured}
+		f = &memory.Frame
+		c.Record = p.frames.Unpack(c.Record, f.Frame)
+	} else {
+		c.Record = p.frames.Pack(c.Record, f.Frame)
+	}
+	p.styles.Code(c, &f.Style)
+	spill.Int(c, &f.Elapsed)
+	c.Name(&f.Node)
+	spill.Int(c, &f.NamesVersion)
+	hasCapabilities := f.Capabilities != nil
+	c.Flags(&hasCapabilities)
+	if hasCapabilities {
+		var masks decode.Capabilities
+		if !c.IsReading {
+			masks = *f.Capabilities
+		}
+		spill.Int(c, &masks.Mask)
+		spill.Int(c, &masks.Mask2)
+		if c.IsReading {
+			f.Capabilities = new(masks)
+		}
+	}
+	return f
+}

@@ -1,0 +1,259 @@
+package filter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/text"
+)
+
+// trial is a test of one operand.
+type trial struct {
+	attribute *decode.Attribute
+	some      func(*scope, test) bool
+	passes    test
+}
+
+// someTrial holds if any value of any operand passes its test.
+func someTrial(trials []trial) predicate {
+	return func(s *scope) bool {
+		for i := range trials {
+			if t := &trials[i]; (t.attribute == nil || t.attribute == s.frame.Attribute) && t.some(s, t.passes) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func always(*scope) bool { return true }
+
+func (c *compiler) operands(name token) ([]*operand, error) {
+	found := c.fields.find(name.text)
+	if found == nil {
+		return nil, c.errorAt(name, "%s", c.fields.unknown(name.text))
+	}
+	if !c.ShowKeys && slices.ContainsFunc(found, (*operand).isSecret) {
+		return nil, c.errorAt(name, "%s is a key: a filter may test it only with --show-keys", name.text)
+	}
+	return found, nil
+}
+
+func (o *operand) isSecret() bool { return o.field != nil && o.field.IsSecret() }
+
+func (c *compiler) compile(cmp *comparison) (condition, error) {
+	isAlone := cmp.operator.text == "" && cmp.mask == nil
+	if isAlone {
+		if named := c.protocol(cmp.name.text); named.holds != nil {
+			return named, nil
+		}
+	}
+	operands, err := c.compared(cmp)
+	if err != nil {
+		return condition{}, err
+	}
+	if isAlone && operands[0].alone != nil {
+		c.needsUnanswered = c.needsUnanswered || operands[0].needsUnanswered
+		return condition{holds: operands[0].alone}, nil
+	}
+	// Of the fields that share a name, those that cannot hold the value are left out.
+	var trials, present []trial
+	var attributes []*decode.Attribute
+	var result condition
+	var refusal error
+	for _, o := range operands {
+		passes, err := c.test(o, cmp)
+		if err != nil {
+			if refusal == nil {
+				refusal = err
+			}
+			continue
+		}
+		trials = append(trials, trial{o.attribute, o.forTests(), passes})
+		present = append(present, trial{o.attribute, o.some, c.comparable(o, cmp)})
+		attributes = append(attributes, o.attribute)
+		c.needsUnanswered, result.perRecord = c.needsUnanswered || o.needsUnanswered, result.perRecord || o.perRecord
+	}
+	if trials == nil {
+		var wrong *wrongValue
+		errors.As(refusal, &wrong)
+		return condition{}, c.errorAt(wrong.at, "%v", wrong.error)
+	}
+	result.holds, result.never = someTrial(trials), classesWithout(attributes)
+	if k := operands[0].kind; (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
+		result.never = c.classesUnlike(k, cmp.values[0].low.text)
+	}
+	if cmp.negated || cmp.operator.is("!=") {
+		// As in Wireshark, the field must be there, and none of its values may be equal.
+		result.holds = allOf([]predicate{someTrial(present), negate(result).holds})
+	}
+	return result, nil
+}
+
+// protocol returns the condition for a class's or an attribute's name standing alone, or else the zero one.
+func (c *compiler) protocol(name string) condition {
+	if slices.ContainsFunc(c.fields.frameOperands(), func(o *operand) bool { return text.SameName(o.name, name) }) {
+		return condition{}
+	}
+	if class, ok := codeNamed[decode.Class](name); ok {
+		return condition{holds: func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }, never: classesOutside(class)}
+	}
+	if attributes := c.fields.attributes(name); attributes != nil {
+		return condition{holds: predicate(carries(attributes)), never: classesWithout(attributes)}
+	}
+	return condition{}
+}
+
+// wrongValue is an operand's reason for refusing part of a comparison.
+type wrongValue struct {
+	error
+	at token
+}
+
+func wrongAt(t token, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &wrongValue{err, t}
+}
+
+func (c *compiler) test(o *operand, cmp *comparison) (test, error) {
+	if o.isSecret() {
+		return c.keyTest(o, cmp)
+	}
+	return c.valueTest(o, cmp)
+}
+
+func (c *compiler) valueTest(o *operand, cmp *comparison) (test, error) {
+	if cmp.mask == nil {
+		return c.unmasked(o, cmp)
+	}
+	if !o.kind.isNumeric() || o.kind == kindDuration {
+		return nil, wrongAt(cmp.name, fmt.Errorf("%s is %v, and & takes the bits of a number", o.name, o.kind))
+	}
+	mask, err := c.bits(o, cmp.mask.text)
+	if err != nil {
+		return nil, wrongAt(*cmp.mask, err)
+	}
+	passes := func(s *scope) bool { return s.datum.number != 0 }
+	if cmp.operator.text != "" {
+		if passes, err = c.unmasked(o, cmp); err != nil {
+			return nil, err
+		}
+	}
+	return func(s *scope) bool {
+		s.datum.number &= mask
+		return passes(s)
+	}, nil
+}
+
+func (c *compiler) unmasked(o *operand, cmp *comparison) (test, error) {
+	if cmp.operator.text == "" {
+		return always, nil
+	}
+	if cmp.operator.is("in") {
+		return c.within(o, cmp.values)
+	}
+	value := cmp.values[0].low
+	switch operator := cmp.operator.text; operator {
+	case "==", "!=":
+		passes, err := c.equal(o, value)
+		return passes, wrongAt(value, err)
+	case "contains":
+		return c.contains(o, cmp.operator, value)
+	case "matches":
+		return c.matches(o, cmp.operator, value)
+	default:
+		return c.ordered(o, operator, value)
+	}
+}
+
+func (c *compiler) within(o *operand, values []valueRange) (test, error) {
+	var members []predicate
+	var refusal error
+	for _, r := range values {
+		passes, err := c.member(o, r)
+		// An end has a LID and a GID, and a set may have both.
+		if err != nil && (!o.isEnd() || !isAddress(r.low.text)) {
+			return nil, err
+		} else if err != nil {
+			refusal = err
+			continue
+		}
+		members = append(members, predicate(passes))
+	}
+	if members == nil {
+		return nil, refusal
+	}
+	return test(anyOf(members)), nil
+}
+
+func (c *compiler) member(o *operand, r valueRange) (test, error) {
+	if r.high == nil {
+		passes, err := c.equal(o, r.low)
+		return passes, wrongAt(r.low, err)
+	}
+	above, err := c.ordered(o, ">=", r.low)
+	if err != nil {
+		return nil, err
+	}
+	below, err := c.ordered(o, "<=", *r.high)
+	return func(s *scope) bool { return above(s) && below(s) }, err
+}
+
+func (c *compiler) ordered(o *operand, operator string, value token) (test, error) {
+	order, err := c.order(o, value.text)
+	if err != nil {
+		return nil, wrongAt(value, err)
+	}
+	least, most := 1, 1
+	switch operator {
+	case "<":
+		least, most = -1, -1
+	case "<=":
+		least, most = -1, 0
+	case ">=":
+		least = 0
+	}
+	return func(s *scope) bool {
+		sign, ok := order(&s.datum)
+		return ok && least <= sign && sign <= most
+	}, nil
+}
+
+func (c *compiler) contains(o *operand, operator, value token) (test, error) {
+	switch {
+	case o.kind == kindText || o.kind == kindBytes || o.kind == kindRoute:
+		part, err := parseBytes(o, value)
+		if o.kind == kindRoute {
+			return func(s *scope) bool { return bytes.HasPrefix(s.datum.bytes, part) }, wrongAt(value, err)
+		}
+		return func(s *scope) bool { return bytes.Contains(s.datum.bytes, part) }, wrongAt(value, err)
+	case o.field != nil && o.field.Kind() == decode.KindFlags:
+		bits, err := c.bits(o, value.text)
+		return func(s *scope) bool { return s.datum.number&bits == bits }, wrongAt(value, err)
+	}
+	return c.matches(o, operator, token{quoted, regexp.QuoteMeta(value.text), value.start, value.end})
+}
+
+// matches tests text, or the name of a node, against a regular expression. As in Wireshark, case does not count.
+func (c *compiler) matches(o *operand, operator, value token) (test, error) {
+	if o.kind != kindText && !o.isNode() {
+		return nil, wrongAt(operator, fmt.Errorf("%s is %v, and `%s` is for text: compare it with == or in {...}", o.name, o.kind, operator.text))
+	}
+	pattern, err := regexp.Compile("(?i)" + value.text)
+	if err != nil {
+		return nil, wrongAt(value, errors.New("this is not a regular expression in Go's syntax"))
+	}
+	if o.kind == kindText {
+		return func(s *scope) bool { return pattern.Match(s.datum.bytes) }, nil
+	}
+	return func(s *scope) bool {
+		name := o.nodeName(c.Names(), &s.datum)
+		return name != "" && pattern.MatchString(name)
+	}, nil
+}

@@ -1,0 +1,72 @@
+package filter
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"madsh/internal/text"
+)
+
+// shownAround is how many bytes of a long expression an error shows either side of the fault.
+const shownAround = 50
+
+// Error is a fault in an expression. Its text has the expression, with carets under the fault.
+type Error struct {
+	Reason string
+	// Start and End are the fault's place in the expression, in bytes.
+	Start, End int
+	text       string
+}
+
+func (e *Error) Error() string {
+	end := min(e.End, e.Start+shownAround)
+	from, to := max(0, e.Start-shownAround), min(len(e.text), end+shownAround)
+	before, fault, after := oneLine(e.text[from:e.Start]), oneLine(e.text[e.Start:end]), oneLine(e.text[end:to])
+	if from > 0 {
+		before = "..." + before
+	}
+	if to < len(e.text) {
+		after += "..."
+	}
+	carets := strings.Repeat(" ", utf8.RuneCountInString(before)) + strings.Repeat("^", max(1, utf8.RuneCountInString(fault)))
+	return fmt.Sprintf("%s\n  %s%s%s\n  %s", e.Reason, before, fault, after, carets)
+}
+
+func oneLine(str string) string {
+	return string(text.AppendPrintable(nil, strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(str)))
+}
+
+func (c *compiler) errorAt(t token, format string, args ...any) error {
+	reason := string(text.AppendPrintable(nil, fmt.Sprintf(format, args...)))
+	misspelt := -1
+	if _, meant, _ := strings.Cut(reason, "did you mean"); strings.Contains(meant, "Key") {
+		misspelt = t.start
+	}
+	return &Error{Reason: reason, Start: t.start, End: t.end, text: c.withoutKeys(misspelt)}
+}
+
+// withoutKeys stars out the numbers in any comparison that names a key, even
+// misspelt, as the token that starts at misspelt does.
+func (c *compiler) withoutKeys(misspelt int) string {
+	mayNameKey := func(t token) bool { return t.start == misspelt || mayNameKey(t) }
+	text := []byte(c.text)
+	for start, end := 0, 0; start < len(c.tokens) && !c.ShowKeys; start = end + 1 {
+		hasKey := false
+		for end = start; end < len(c.tokens) && !c.tokens[end].is("&&") && !c.tokens[end].is("||"); end++ {
+			hasKey = hasKey || mayNameKey(c.tokens[end])
+		}
+		for _, t := range c.tokens[start:end] {
+			if hasKey && t.kind != symbol && !mayNameKey(t) {
+				copy(text[t.start:t.end], strings.Repeat("*", t.end-t.start))
+			}
+		}
+	}
+	return string(text)
+}
+
+func mayNameKey(t token) bool {
+	name := t.text[strings.LastIndex(t.text, ".")+1:]
+	// Partition and queue keys are addresses, not secrets.
+	return t.kind == word && strings.HasSuffix(strings.ToLower(name), "key") && !text.SameName(name, "P_Key") && !text.SameName(name, "Q_Key")
+}

@@ -1,0 +1,160 @@
+// Package filter selects frames by expressions in Wireshark's manner, and
+// picks fields out of them for columns. An expression is compiled once, to
+// closures that read a MAD's bytes and allocate nothing.
+package filter
+
+import (
+	"slices"
+	"time"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/model/names"
+)
+
+// Options is what an expression's names are looked up in.
+type Options struct {
+	// Catalog has the attributes. Nil means the built-in one.
+	Catalog *decode.Catalog
+	// ShowKeys lets an expression test keys, and columns show them.
+	ShowKeys bool
+	// Names, if not nil, returns the directory that says who a LID or a GID is.
+	// It is asked for each frame, so a capture may teach it as it goes.
+	Names func() *names.Directory
+}
+
+func (o Options) withDefaults() Options {
+	if o.Catalog == nil {
+		o.Catalog = decode.Builtin()
+	}
+	if o.Names == nil {
+		o.Names = func() *names.Directory { return nil }
+	}
+	return o
+}
+
+// Filter is a compiled expression. It is not safe for concurrent use.
+type Filter struct {
+	// whole is decided once for a frame, and record for each record of a table.
+	whole, record   predicate
+	never           classSet
+	needsUnanswered bool
+	nodes           []string
+	scope           scope
+}
+
+// Compile returns an [*Error] for an expression that is wrong. An empty one selects every frame.
+func Compile(text string, options Options) (*Filter, error) {
+	c := &compiler{Options: options.withDefaults(), text: text}
+	parts, err := c.parse()
+	if err != nil {
+		return nil, err
+	}
+	var whole, record []predicate
+	var never classSet
+	for _, part := range parts {
+		if never = never.or(part.never); part.perRecord {
+			record = append(record, part.holds)
+		} else {
+			whole = append(whole, part.holds)
+		}
+	}
+	return &Filter{whole: allOf(whole), record: allOf(record), never: never, needsUnanswered: c.needsUnanswered, nodes: c.nodes}, nil
+}
+
+// NeedsUnanswered reports whether requests must be held back until their fate is known.
+func (f *Filter) NeedsUnanswered() bool { return f.needsUnanswered }
+
+// RulesOut reports whether it is plain that no frame of a class can match.
+func (f *Filter) RulesOut(class decode.Class) bool { return f.never.has(class) }
+
+// Match reports whether the expression holds of a frame: of a table, for any one record.
+func (f *Filter) Match(frame *capture.Frame) bool {
+	s := &f.scope
+	s.enter(frame)
+	if f.RulesOut(frame.MAD.Class()) || f.whole != nil && !f.whole(s) {
+		return false
+	}
+	if f.record == nil {
+		return true
+	}
+	for count := recordCount(frame); !f.record(s); {
+		if s.index++; s.index >= count {
+			return false
+		}
+	}
+	return true
+}
+
+// Nodes returns the names that the expression uses for nodes.
+func (f *Filter) Nodes() []string {
+	return slices.Compact(slices.Sorted(slices.Values(f.nodes)))
+}
+
+// scope is the frame, and the record of it, that is being tested.
+type scope struct {
+	frame *capture.Frame
+	index int
+	// start is the time of the first frame.
+	start time.Time
+	// datum and scrubbed are reused from test to test.
+	datum    datum
+	scrubbed []byte
+}
+
+func (s *scope) enter(f *capture.Frame) {
+	if s.frame, s.index = f, 0; s.start.IsZero() {
+		s.start = f.Time
+	}
+}
+
+type predicate func(*scope) bool
+
+func recordCount(f *capture.Frame) int {
+	if f.IsTable() {
+		return f.Attribute.Records(f.Message).Len()
+	}
+	return 1
+}
+
+// record returns the view under test. A table's early segments have none, nor has an empty table.
+func (s *scope) record() (decode.View, bool) {
+	f := s.frame
+	if !f.IsTable() {
+		return f.Attribute.View(f.Message), f.Message != nil
+	}
+	records := f.Attribute.Records(f.Message)
+	if s.index >= records.Len() {
+		return decode.View{}, false
+	}
+	return records.At(s.index), true
+}
+
+// allOf returns nil for no predicates.
+func allOf(parts []predicate) predicate {
+	switch len(parts) {
+	case 0:
+		return nil
+	case 1:
+		return parts[0]
+	}
+	return func(s *scope) bool {
+		for _, holds := range parts {
+			if !holds(s) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func anyOf(parts []predicate) predicate {
+	return func(s *scope) bool {
+		for _, holds := range parts {
+			if holds(s) {
+				return true
+			}
+		}
+		return false
+	}
+}

@@ -1,0 +1,212 @@
+package filter
+
+import (
+	"slices"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/text"
+)
+
+// kind says how an operand's values are written and compared.
+type kind uint8
+
+const (
+	kindNumber kind = iota
+	kindFlag
+	kindDuration
+	kindLID
+	kindGUID
+	kindClass
+	kindMethod
+	kindAttr
+	kindStatus
+	// The kinds above are in a datum's number, and those below are not.
+	kindGID
+	kindText
+	kindBytes
+	kindRoute
+)
+
+func (k kind) isNumeric() bool { return k < kindGID }
+
+func (k kind) String() string {
+	return [...]string{
+		"a number", "yes or no", "a time", "a LID", "a GUID", "a class", "a method", "an attribute", "a status",
+		"an address", "text", "bytes", "a directed route",
+	}[k]
+}
+
+// datum is one value of an operand, in whichever part suits its kind.
+type datum struct {
+	number uint64
+	gid    decode.GID
+	bytes  []byte
+	// value is set if the operand is a row of a layout, but not by [operand.forTests].
+	value decode.Value
+}
+
+type test func(*scope) bool
+
+// operand is one thing that a name stands for. A bare name such as LID stands for many.
+type operand struct {
+	name  string
+	about string
+	kind  kind
+	// digits is how many hex digits show a number, or 0 for decimal.
+	digits          int
+	needsUnanswered bool
+	// some puts each of the operand's values in the scope's datum in turn, until one passes.
+	some func(*scope, test) bool
+	// alone, if not nil, is what the name means with no comparison.
+	alone predicate
+
+	// The rest are set for a row of a layout. Attribute is nil for a header's.
+	field     *decode.Field
+	attribute *decode.Attribute
+	// path is the names of the row's layout, the groups around it, and itself.
+	path      []string
+	perRecord bool
+}
+
+// fieldIndex finds what names stand for. It reads the catalog only once a name needs it.
+type fieldIndex struct {
+	catalog  *decode.Catalog
+	showKeys bool
+	frame    []*operand
+	rows     []*operand
+}
+
+func (x *fieldIndex) frameOperands() []*operand {
+	if x.frame == nil {
+		x.frame = frameOperands(x.catalog, x.showKeys)
+	}
+	return x.frame
+}
+
+func (x *fieldIndex) rowOperands() []*operand {
+	if x.rows == nil {
+		x.rows = rowsOf(x.catalog, func(*decode.Attribute, *decode.Field) bool { return true })
+	}
+	return x.rows
+}
+
+// find returns what a name stands for. A frame's own fields come first, but the
+// addresses among them only in lower case, since attributes have a DLID too.
+func (x *fieldIndex) find(name string) []*operand {
+	var own, rows []*operand
+	for _, o := range x.frameOperands() {
+		if text.SameName(o.name, name) {
+			own = append(own, o)
+		}
+	}
+	if own != nil && (own[0].name == name || !slices.Contains(addressNames, own[0].name)) {
+		return own
+	}
+	parts := strings.Split(name, ".")
+	// Making every row would take longer than reading a small capture does.
+	mayBeNamed := func(a *decode.Attribute, f *decode.Field) bool {
+		return text.SameName(f.Name(), parts[len(parts)-1]) || isOnlyField(a, f)
+	}
+	for _, o := range rowsOf(x.catalog, mayBeNamed) {
+		if o.isNamed(parts) {
+			rows = append(rows, o)
+		}
+	}
+	if rows == nil {
+		return own
+	}
+	return rows
+}
+
+// isNamed reports whether parts end in the row's name, after any of the names
+// that lead to it: its class, its attribute, its groups. The only field of a
+// layout goes by the layout's name too, as NodeDescription's does.
+func (o *operand) isNamed(parts []string) bool {
+	last, at := len(parts)-1, len(o.path)-1
+	if !o.hasName(at, parts[last]) {
+		if at--; !isOnlyField(o.attribute, o.field) || !o.hasName(at, parts[last]) {
+			return false
+		}
+	}
+	for last--; last >= 0; last-- {
+		for at--; at >= 0 && !o.hasName(at, parts[last]); {
+			at--
+		}
+		if at < 0 {
+			return last == 0 && o.attribute != nil && text.SameName(o.attribute.Class().String(), parts[0])
+		}
+	}
+	return true
+}
+
+func (o *operand) hasName(at int, name string) bool {
+	if at == 0 && o.attribute != nil {
+		return o.attribute.IsNamed(name)
+	}
+	return text.SameName(o.path[at], name)
+}
+
+func isOnlyField(a *decode.Attribute, f *decode.Field) bool {
+	if group := f.Parent(); group != nil {
+		return len(group.Members()) == 1
+	}
+	return a != nil && len(a.Fields()) == 1 && a.Fields()[0] == f
+}
+
+// attributes returns those of any class that have a name, which may be CLASS.NAME.
+func (x *fieldIndex) attributes(name string) []*decode.Attribute {
+	var found []*decode.Attribute
+	class, rest, qualified := strings.Cut(name, ".")
+	for _, a := range x.catalog.Attributes() {
+		if a.IsNamed(name) || qualified && text.SameName(a.Class().String(), class) && a.IsNamed(rest) {
+			found = append(found, a)
+		}
+	}
+	return found
+}
+
+func (x *fieldIndex) attributeNames() []string {
+	var all []string
+	for _, a := range x.catalog.Attributes() {
+		all = append(all, a.Name())
+	}
+	return all
+}
+
+// names returns the fields' names that can follow a qualifier, or with none, every bare name.
+func (x *fieldIndex) names(qualifier string) []string {
+	var all []string
+	if qualifier == "" {
+		for _, o := range x.frameOperands() {
+			all = append(all, o.name)
+		}
+	}
+	parts := append(strings.Split(qualifier, "."), "")
+	for _, o := range x.rowOperands() {
+		if parts[len(parts)-1] = o.name; qualifier == "" || o.isNamed(parts) {
+			all = append(all, o.name)
+		}
+	}
+	return all
+}
+
+// unknown says why a name stands for nothing, and what may have been meant.
+func (x *fieldIndex) unknown(name string) string {
+	dot := strings.LastIndex(name, ".")
+	qualifier, last := name[:max(dot, 0)], name[dot+1:]
+	switch fields := x.names(name); {
+	case len(fields) > 0:
+		return name + " has several fields: name one, such as " + name + "." + fields[0]
+	case isDigit(name[0]):
+		return "expected a field's name here: the field comes first, as in lid == 22"
+	case strings.HasPrefix(strings.ToLower(name), "infiniband."):
+		return "that is Wireshark's name for a field: leave out \"infiniband.\"" + text.Hint(last, x.names(""))
+	case qualifier == "":
+		return "no field is called " + name + text.Hint(name, append(x.names(""), x.attributeNames()...))
+	}
+	if fields := x.names(qualifier); len(fields) > 0 {
+		return qualifier + " has no field " + last + text.Hint(last, fields)
+	}
+	return "no attribute is called " + qualifier + text.Hint(qualifier, x.attributeNames())
+}

@@ -1,0 +1,338 @@
+// Package pipeline is the one path from a source of MADs to a command's output:
+// it reassembles and pairs the frames, learns names and capabilities from them,
+// selects, and hands them to a consumer, which may print them on all cores.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/model/names"
+	"madsh/internal/render"
+	"madsh/internal/wallclock"
+)
+
+// Consumer takes a pipeline's frames.
+type Consumer interface {
+	// Take is given each selected frame in order. The frame is good until it returns.
+	Take(*render.Frame) error
+	// Flush finishes with the frames so far. It is called before the pipeline
+	// waits, before a name is replaced, before a notice, and at the end.
+	Flush() error
+}
+
+// ConsumerFunc is a [Consumer] that holds nothing back.
+type ConsumerFunc func(*render.Frame) error
+
+// Take calls the function.
+func (take ConsumerFunc) Take(f *render.Frame) error { return take(f) }
+
+// Flush does nothing.
+func (ConsumerFunc) Flush() error { return nil }
+
+// ErrEnough is what a consumer returns to end a pipeline early, with no error.
+var ErrEnough = errors.New("no more frames are wanted")
+
+const (
+	// livePatience is how long a live request waits before it is called unanswered.
+	livePatience = 5 * time.Second
+	// liveBatch is the longest that a live frame waits to be shown.
+	liveBatch = 20 * time.Millisecond
+	// mostNotices is how many incomplete tables are named, before the rest are only counted.
+	mostNotices = 5
+)
+
+// Pipeline says what to read, and which frames are wanted.
+type Pipeline struct {
+	// Source is closed when the pipeline has run.
+	Source capture.Source
+	// Live marks a source whose frames come as they happen. The consumer is flushed
+	// soon after each, and cancelling is the normal end, after what was already captured.
+	Live    bool
+	Catalog *decode.Catalog
+	// Names learns what the capture tells. It may be nil.
+	Names *names.Directory
+	Style render.FrameStyle
+
+	// Match, if not nil, selects frames, and Skipped is given the others.
+	Match   func(*capture.Frame) bool
+	Skipped func(*capture.Frame) error
+	// RulesOut, if not nil, is true of classes that Match never selects, which then need no pairing.
+	RulesOut func(decode.Class) bool
+	// MatchesNames is true if Match selects nodes by their names, so that one with no name may be missed.
+	MatchesNames bool
+	// Unanswered makes [capture.Frame.Unanswered] good, by holding requests back.
+	Unanswered bool
+	// Limit, if not zero, ends the pipeline after so many selected frames.
+	Limit int
+
+	// Notice, if not nil, is told of tables that are not whole.
+	Notice func(string)
+	// Abandoned is as in [capture.Options].
+	Abandoned func(*capture.Frame)
+	// Settled is as in [capture.Options] too.
+	Settled func(request int, how capture.Outcome)
+	Limits  capture.Limits
+	// Quiet leaves tables that are not whole to the consumer, and gives no notice of them.
+	Quiet bool
+	// Finally, if not nil, is called after the consumer's last flush.
+	Finally func()
+
+	// Seen and Selected count the frames of the last run.
+	Seen, Selected int
+	// Gaps says what the last run did not judge, or is nil. It is the run's error, if there was no other.
+	Gaps error
+}
+
+// IsPiped reports whether the source may keep its reader waiting, though it is not live.
+func (p *Pipeline) IsPiped() bool {
+	input, ok := p.Source.(*Input)
+	return ok && input.isPipe
+}
+
+// run is the state of one [Pipeline.Run].
+type run struct {
+	*Pipeline
+	consumer interface{ Flush() error }
+	learner  learner
+	// busy guards the consumer of a pipe or a live source, which another goroutine may flush.
+	busy           sync.Mutex
+	isPipe, isOver bool
+	flushDue       bool
+	flushed        time.Time
+	first, shown   time.Time
+	incomplete     int
+	// cutOff counts the requests that Match would have selected as unanswered, had the capture gone on.
+	cutOff int
+}
+
+// Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
+func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
+	r := &run{Pipeline: p, consumer: consumer}
+	// Frames that are still being printed need the old names. A consumer keeps its error for the next call.
+	r.learner = newLearner(p.Names.Warning(func() { _ = r.consumer.Flush() }))
+	p.Seen, p.Selected, p.Style.Catalog = 0, 0, p.Catalog
+	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live, Abandoned: r.abandoned}
+	if p.Match != nil && p.Skipped == nil {
+		options.Unpaired = p.RulesOut
+	}
+	options.Limits = p.Limits
+	options.Patience = time.Minute
+	wantsOutcomes := p.Unanswered || p.Settled != nil
+	if p.Live && wantsOutcomes {
+		options.Patience = livePatience
+	}
+	if p.Settled != nil {
+		options.Settled = r.settled
+	}
+	source := p.Source
+	if input, ok := source.(*Input); ok {
+		if source = input.Source; input.isPipe {
+			r.isPipe, options.Live, options.Idle, input.idle = true, true, r.idle, r.idle
+			options.Piped = !p.Live
+			// A filter must see a table's last segment together with its records.
+			options.HoldInSilence = p.Match != nil
+		}
+	}
+	stream := capture.NewStream(source, options)
+	defer stream.Release()
+	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { stream.Close() })()
+
+	var err error
+	// Reading ahead would keep a pipe's frames waiting, and count those past a limit.
+	if printer, ok := consumer.(*printer); ok && !options.Live && p.Limit == 0 {
+		err = r.printOnAllCores(ctx, stream, printer)
+	} else {
+		err = r.feed(ctx, stream, consumer)
+	}
+	if ctx.Err() != nil && !p.Live {
+		err = ctx.Err()
+	} else if errors.Is(err, io.EOF) || errors.Is(err, ErrEnough) {
+		err = nil
+	}
+	gaps := stream.Gaps()
+	if !wantsOutcomes {
+		gaps.Late = 0 // nobody was told that they had no answer
+	}
+	p.Gaps = errors.Join(gapsError(gaps, options.Patience), r.namesError())
+	return cmp.Or(r.finish(err), p.Gaps)
+}
+
+// feed gives a consumer each selected frame as it is read.
+func (r *run) feed(ctx context.Context, stream *capture.Stream, consumer Consumer) (err error) {
+	f, take := &render.Frame{Frame: new(capture.Frame), Style: &r.Style}, consumer.Take
+	for err == nil && (r.Live || ctx.Err() == nil) {
+		if err = stream.Next(f.Frame); err == nil {
+			err = r.processGuarded(f, take)
+		}
+	}
+	return err
+}
+
+func (r *run) finish(err error) error {
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	r.isOver = true
+	if flushErr := r.consumer.Flush(); err == nil {
+		err = flushErr
+	}
+	if r.Finally != nil {
+		r.Finally()
+	}
+	if r.incomplete > mostNotices && r.Notice != nil {
+		r.Notice(fmt.Sprintf("%s more tables or messages are incomplete", render.Grouped(uint64(r.incomplete-mostNotices))))
+	}
+	if r.lacksNames() && !r.MatchesNames && r.Notice != nil {
+		r.Notice(tooManyNames)
+	}
+	if r.cutOff > 0 && r.Notice != nil {
+		r.Notice(fmt.Sprintf("the capture ends too soon to judge %s, which -Y cutoff selects", render.Count(r.cutOff, "request")))
+	}
+	return err
+}
+
+func (r *run) idle() {
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	if !r.isOver {
+		_ = r.consumer.Flush() // a consumer keeps its error for the next call
+		r.flushed, r.flushDue = time.Now(), false
+	}
+}
+
+func (r *run) processGuarded(f *render.Frame, take func(*render.Frame) error) error {
+	if r.isPipe || r.Live {
+		r.busy.Lock()
+		defer r.busy.Unlock()
+	}
+	return r.process(f, take)
+}
+
+func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error {
+	if !r.selects(shown.Frame) {
+		return r.skip(shown.Frame)
+	}
+	r.describe(shown)
+	if err := take(shown); err != nil {
+		return err
+	}
+	if r.countTaken(shown.Frame); r.Selected == r.Limit {
+		return ErrEnough
+	}
+	if r.Live {
+		return r.flushSoon()
+	}
+	return nil
+}
+
+// selects learns from a frame, and reports whether it is wanted.
+func (r *run) selects(f *capture.Frame) bool {
+	if r.Seen++; r.first.IsZero() {
+		r.first = f.Time
+	}
+	r.learner.learn(f)
+	if r.Match == nil || r.Match(f) {
+		return true
+	}
+	if f.Outcome() == capture.CutOff {
+		f.CutOff = false
+		if r.Match(f) {
+			r.cutOff++
+		}
+		f.CutOff = true
+	}
+	return false
+}
+
+func (r *run) skip(f *capture.Frame) error {
+	if r.Skipped == nil {
+		return nil
+	}
+	return r.Skipped(f)
+}
+
+// describe fills in the rest of the frame that was just selected.
+func (r *run) describe(shown *render.Frame) {
+	f := shown.Frame
+	shown.Node, shown.Capabilities = r.learner.describe(f)
+	shown.NamesVersion = r.Names.Version()
+	if shown.Elapsed = wallclock.Between(r.first, f.Time); r.Style.Clock == render.Delta {
+		shown.Elapsed = r.sinceShown(f.Time)
+	}
+}
+
+func (r *run) countTaken(f *capture.Frame) {
+	if f.Err != nil && errors.Is(f.Err, capture.ErrIncomplete) {
+		r.noteIncomplete(f)
+	}
+	r.Selected++
+}
+
+// flushSoon shows a lone frame at once, and a burst in batches: a write for
+// each frame would be too slow to keep up with one.
+func (r *run) flushSoon() error {
+	if r.flushDue || time.Since(r.flushed) < liveBatch {
+		r.flushLater()
+		return nil
+	}
+	defer func() { r.flushed = time.Now() }()
+	return r.consumer.Flush()
+}
+
+func (r *run) flushLater() {
+	if !r.flushDue {
+		r.flushDue = true
+		time.AfterFunc(liveBatch, r.idle)
+	}
+}
+
+func (r *run) sinceShown(now time.Time) (elapsed time.Duration) {
+	if r.Selected > 0 {
+		elapsed = now.Sub(r.shown)
+	}
+	r.shown = now
+	return elapsed
+}
+
+func (r *run) abandoned(f *capture.Frame) {
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	if r.Abandoned != nil {
+		r.Abandoned(f)
+	}
+	if r.Match == nil || r.Match(f) {
+		r.noteIncomplete(f)
+	}
+}
+
+func (r *run) settled(request int, how capture.Outcome) {
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	r.Settled(request, how)
+	if r.Live || r.isPipe {
+		r.flushLater()
+	}
+}
+
+func (r *run) noteIncomplete(f *capture.Frame) {
+	if r.Quiet {
+		return
+	}
+	if r.incomplete++; r.incomplete > mostNotices || r.Notice == nil {
+		return
+	}
+	what := fmt.Sprintf("attribute %#04x", uint16(f.MAD.AttrID()))
+	if f.Attribute != nil {
+		what = f.Attribute.Name()
+	}
+	_ = r.consumer.Flush() // a consumer keeps its error for the next call
+	r.Notice(fmt.Sprintf("frame %d, %s: %v", f.Number, what, f.Err))
+}

@@ -1,0 +1,33 @@
+package pipeline
+
+import (
+	"madsh/internal/model/names"
+	"madsh/internal/render"
+)
+
+// Print returns a consumer that gives frames to a sink. To a [render.Output],
+// a pipeline prints files on all cores, and keeps their order.
+func Print(sink render.Sink, directory *names.Directory) Consumer {
+	if output, ok := sink.(*render.Output); ok {
+		return &printer{output, directory, output.NewFrameWriter(directory)}
+	}
+	return emitter{sink}
+}
+
+type emitter struct{ render.Sink }
+
+func (e emitter) Take(f *render.Frame) error {
+	item := *f
+	item.Frame = f.Clone()
+	return e.Emit(&item)
+}
+
+type printer struct {
+	output *render.Output
+	names  *names.Directory
+	writer *render.FrameWriter
+}
+
+func (p *printer) Take(f *render.Frame) error { return p.writer.Write(f) }
+
+func (p *printer) Flush() error { return p.writer.Commit() }

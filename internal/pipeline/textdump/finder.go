@@ -1,0 +1,292 @@
+package textdump
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"madsh/decode"
+	"madsh/pcap"
+)
+
+// shortestBlock is more than a CRC, or a word that happens to be hex.
+const shortestBlock = 8
+
+// finder tells what each block holds, and collects the MADs.
+type finder struct {
+	Options
+	dumps []Dump
+	// skipped counts the blocks that held no MAD, of which largest is the longest.
+	skipped int
+	largest block
+	noticed []string
+	err     error
+}
+
+func (f *finder) notice(text string) {
+	if f.Notice != nil && !slices.Contains(f.noticed, text) {
+		f.noticed = append(f.noticed, text)
+		f.Notice(text)
+	}
+}
+
+func (f *finder) result() ([]Dump, error) {
+	switch {
+	case f.err != nil:
+		return nil, f.err
+	case len(f.dumps) > maxDumps:
+		return nil, errTooMany
+	case len(f.dumps) == 0 && f.largest.data == nil:
+		return nil, ErrNoHex
+	case len(f.dumps) == 0:
+		return nil, fmt.Errorf("the %d bytes of hex at line %d do not start as a MAD or a frame that holds one; if they are an attribute alone, name it, as in --as PortInfo",
+			len(f.largest.data), f.largest.line)
+	case f.skipped == 1:
+		f.notice(fmt.Sprintf("the %d bytes of hex at line %d hold no MAD", len(f.largest.data), f.largest.line))
+	case f.skipped > 1:
+		f.notice(fmt.Sprintf("%d blocks of hex hold no MAD; the longest is at line %d", f.skipped, f.largest.line))
+	}
+	return f.dumps, nil
+}
+
+// isOnePayload reports whether a row is the attribute of --as, whole.
+func (f *finder) isOnePayload(data []byte) bool {
+	const longestRow = 32
+	return f.As != nil && len(data) >= f.As.Size() && len(data) > longestRow
+}
+
+// continues reports whether a paragraph of bare rows belongs to the block before it.
+func (f *finder) continues(before, paragraph []byte, rows int) bool {
+	if f.As != nil && !startsSomething(before) {
+		if len(before) < shortestBlock && len(paragraph) > len(before) {
+			return false
+		}
+		return len(before) < f.As.Size() || rows == 1 && !f.isOnePayload(paragraph) && len(before)+len(paragraph) <= roomFor(f.As)
+	}
+	return !startsSomething(paragraph) && (rows == 1 || len(before) < decode.Size || !startsSomething(before) || len(paragraph) < decode.Size)
+}
+
+func (f *finder) add(b block) {
+	if b.data == nil {
+		return
+	}
+	if f.As != nil && len(b.data) < min(shortestBlock, f.As.Size()) && !isText(f.As) {
+		return
+	}
+	if f.As != nil && (len(b.data) < decode.Size || !startsSomething(b.data)) {
+		f.addPayload(b)
+		return
+	}
+	if f.As != nil {
+		f.notice("a whole MAD names its own attribute, so --as does not apply to it")
+	}
+	for len(b.data) > 0 && len(f.dumps) <= maxDumps {
+		size := f.addFirst(b)
+		if size == 0 {
+			break
+		}
+		b.data, b.title = b.data[size:], ""
+	}
+	if len(b.data) > len(f.largest.data) {
+		f.largest = b
+	}
+	if len(b.data) >= shortestBlock {
+		f.skipped++
+	}
+}
+
+// addFirst takes the MAD that a block starts with, and returns its bytes in the block, or 0.
+func (f *finder) addFirst(b block) int {
+	d := Dump{Line: b.line}
+	if size := frameSize(b.data, &d); size > 0 {
+		f.keep(d)
+		return size
+	}
+	start := 0
+	if !looksLikeMAD(b.data) {
+		start = umadHeaderSize(b.data)
+	}
+	mad := decode.MAD(b.data[start:])
+	// A dump of just the right length is taken for a MAD, however odd its header.
+	if !looksLikeMAD(mad) && (len(mad) != decode.Size || mad.BaseVersion() != 1 && mad.BaseVersion() != omniPath) {
+		return 0
+	}
+	if !mad.RMPP().Active || len(mad) < decode.Size || startsSomething(mad[decode.Size:]) || mad.RMPP().Segment > 1 {
+		mad = mad[:min(len(mad), decode.Size)]
+	}
+	d.Packet = barePacket(mad)
+	switch b.title { // as libibmad and the diags head their dumps
+	case "send buf", "SA Request:", "before send:", "mad respond pkt":
+		d.Packet.Direction = decode.Sent
+	case "rcv buf", "SA Response:":
+		d.Packet.Direction = decode.Received
+		f.joinToRequest(&d.Packet)
+	}
+	if start > 0 {
+		readUmadHeader(b.data, &d.Packet)
+	}
+	f.keep(d)
+	return start + len(mad)
+}
+
+func (f *finder) keep(d Dump) {
+	if m := d.Packet.MAD; d.Err == nil && len(m) < decode.Size && (d.Record.Data != nil || !isWholeTable(m)) {
+		d.Err = fmt.Errorf("the hex at line %d has only %d of the MAD's %d bytes", d.Line, len(m), decode.Size)
+	}
+	f.dumps = append(f.dumps, d)
+}
+
+// isWholeTable reports whether a short MAD is a table as the kernel delivers one, with no padding.
+func isWholeTable(m decode.MAD) bool {
+	const rmppHeadersSize = 36
+	h, records := m.RMPP(), len(m)-m.Class().DataOffset()
+	if !h.Active || !m.IsTable() || records < 0 || records%max(m.RecordStride(), 1) != 0 {
+		return false
+	}
+	return h.Length == 0 || int(h.Length) == len(m)-rmppHeadersSize
+}
+
+func barePacket(mad decode.MAD) decode.Packet {
+	p := decode.Packet{MAD: mad, PKey: decode.DefaultPKey}
+	if !mad.Class().IsSMP() {
+		p.Src.QP, p.Dst.QP, p.QKey = 1, 1, decode.ManagementQKey
+	}
+	return p
+}
+
+// joinToRequest gives a reply the address that its request went to, and the
+// request the TID that it had on the wire.
+func (f *finder) joinToRequest(reply *decode.Packet) {
+	if n := len(f.dumps); n > 0 {
+		if request := f.dumps[n-1].Packet; request.Direction == decode.Sent && uint32(request.MAD.TID()) == uint32(reply.MAD.TID()) {
+			if reply.Src = request.Dst; request.MAD.TID() != reply.MAD.TID() {
+				request.MAD.SetTID(reply.MAD.TID())
+				f.notice("requests are shown with their replies' TIDs: the kernel fills in the high half after the diags have dumped it")
+			}
+		}
+	}
+}
+
+func startsSomething(data []byte) bool {
+	return looksLikeMAD(data) || umadHeaderSize(data) > 0 || frameSize(data, &Dump{}) > 0
+}
+
+const omniPath = 0x80
+
+// looksLikeMAD must refuse an adapter's NodeInfo, which starts as a Get or a Set does.
+func looksLikeMAD(m decode.MAD) bool {
+	if len(m) < decode.HeaderSize || m[18] != 0 || m[19] != 0 || m.Class() == 0 || m.ClassVersion() == 0 || m.Method()&0x7f == 0 {
+		return false
+	}
+	if m.BaseVersion() != 1 {
+		return m.BaseVersion() == omniPath && m.ClassVersion() == omniPath
+	}
+	if !m.Class().IsSMP() {
+		return true
+	}
+	switch m.Method() {
+	case decode.MethodGet, decode.MethodSet, decode.MethodGetResp, decode.MethodTrap, decode.MethodTrapRepress:
+		const vendorAttributes, pastStandardAttributes = 0xff00, 0x100
+		return m.ClassVersion() == 1 && m.AttrID() != 0 && (m.AttrID() < pastStandardAttributes || m.AttrID() >= vendorAttributes)
+	}
+	return false
+}
+
+// umadHeaderSize returns the length of the ib_user_mad in front of a MAD, in its new or old form, or 0.
+func umadHeaderSize(data []byte) int {
+	for _, size := range [...]int{64, 56} {
+		if len(data) > size && looksLikeMAD(data[size:]) && data[1] == 0 && data[2] == 0 && data[20] == 0 && data[30] < 16 && data[32] <= 1 {
+			return size
+		}
+	}
+	return 0
+}
+
+func readUmadHeader(header []byte, p *decode.Packet) {
+	be := binary.BigEndian
+	peer := decode.Address{QP: decode.QPN(be.Uint32(header[20:])), LID: decode.LID(be.Uint16(header[28:]))}
+	if hasGRH := header[32] != 0; hasGRH {
+		peer.GID = decode.GID(header[36:52])
+	}
+	if p.SL = header[30]; p.Direction == decode.Received || p.Direction == 0 && p.MAD.IsResponse() {
+		p.Src = peer
+	} else {
+		p.Dst, p.QKey = peer, decode.QKey(be.Uint32(header[24:]))
+	}
+}
+
+// frameSize fills in the dump if the data starts with link headers and a MAD.
+func frameSize(data []byte, d *Dump) int {
+	const longestFrame, longestTrailer = 1024, 16
+	if len(data) < decode.HeaderSize {
+		return 0
+	}
+	for _, link := range [...]pcap.LinkType{pcap.LinkEthernet, pcap.LinkERF, pcap.LinkLinuxSLL2, pcap.LinkLinuxSLL, pcap.LinkRawIP, pcap.LinkInfiniBand} {
+		record := pcap.Record{Link: link, Data: data[:min(len(data), longestFrame)]}
+		var p decode.Packet
+		if link == pcap.LinkInfiniBand && data[0]&0x0f != 0 || new(pcap.Deframer).Deframe(&record, &p) != pcap.IsMAD {
+			continue
+		}
+		end := bytes.Index(data, p.MAD) + len(p.MAD)
+		if len(data)-end <= longestTrailer {
+			end = len(data)
+		} else if end += 4; link == pcap.LinkERF || link == pcap.LinkInfiniBand {
+			end += 2
+		}
+		record.Data = data[:end]
+		d.Packet, d.Record = p, record
+		return end
+	}
+	return 0
+}
+
+// isText reports whether an attribute is one string, whose trailing zeros nobody types.
+func isText(a *decode.Attribute) bool {
+	return len(a.Fields()) == 1 && a.Fields()[0].Kind() == decode.KindText
+}
+
+// roomFor returns how many bytes a MAD has for an attribute.
+func roomFor(a *decode.Attribute) int {
+	const smpDataSize = 64
+	if a.Class().IsSMP() {
+		return smpDataSize
+	}
+	return max(a.Size(), decode.Size-a.Start())
+}
+
+// addPayload puts a header in front of an attribute, or of several SA records.
+func (f *finder) addPayload(b block) {
+	as, method := f.As, decode.MethodGetResp
+	if as.Class() == decode.ClassCM {
+		method = decode.MethodSend
+	}
+	mad := as.NewMAD(method, 0)
+	room, stride := roomFor(as), (as.Size()+7)&^7
+	d := Dump{Line: b.line}
+	used := len(bytes.TrimRight(b.data, "\x00"))
+	switch {
+	case len(b.data) < as.Size() && !isText(as):
+		mad = append(mad[:as.Start()], b.data...)
+		d.Err = fmt.Errorf("the hex at line %d has only %d of a %s's %d bytes", b.line, len(b.data), as.Name(), as.Size())
+	case as.Class() == decode.ClassSA && used > stride:
+		records := (used + stride - 1) / stride * stride
+		mad = append(mad[:as.Start()], b.data[:min(len(b.data), records)]...)
+		mad.SetMethod(decode.MethodGetTableResp)
+		mad.SetRecordStride(stride)
+		const saHeaderSize = 20
+		mad.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true, Segment: 1, Length: uint32(len(mad) - as.Start() + saHeaderSize)})
+		if len(b.data) < records {
+			d.Err = fmt.Errorf("the hex at line %d ends %d bytes into a %s of %d", b.line, len(b.data)%stride, as.Name(), stride)
+		}
+	case len(b.data) > room:
+		if f.err == nil {
+			f.err = fmt.Errorf("the hex at line %d has %d bytes, and a MAD has room for %d of %s: put a blank line between attributes", b.line, len(b.data), room, as.Name())
+		}
+		return
+	default:
+		copy(mad[as.Start():], b.data)
+	}
+	d.Packet = barePacket(mad)
+	f.dumps = append(f.dumps, d)
+}

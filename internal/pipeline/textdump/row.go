@@ -1,0 +1,243 @@
+package textdump
+
+import (
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// row is one line of a dump.
+type row struct {
+	line int
+	// offset is the digits that the line starts with, in a base not yet known.
+	offset string
+	data   []byte
+	// wordSize is the bytes in each group of digits.
+	wordSize int
+	order    wordOrder
+	// afterRepeat marks a row that follows a "*" line.
+	afterRepeat bool
+}
+
+// wordOrder is what a row shows of the order of the bytes in its words.
+type wordOrder uint8
+
+const (
+	probablyInOrder wordOrder = iota
+	probablyReversed
+	certainlyInOrder
+	certainlyReversed
+)
+
+// withoutDecoration drops what terminals, mail and system logs put around a line.
+func withoutDecoration(line string) string {
+	if strings.Contains(line, "\x1b[") {
+		var plain strings.Builder
+		for more := true; more; {
+			var text string
+			text, line, more = strings.Cut(line, "\x1b[")
+			plain.WriteString(text)
+			if line = strings.TrimLeft(line, "0123456789;?"); line != "" {
+				line = line[1:] // the letter that ends the sequence
+			}
+		}
+		line = plain.String()
+	}
+	line = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r):
+			return -1
+		}
+		return r
+	}, line)
+	line = strings.TrimLeft(line, "> ")
+	if _, rest, ok := strings.Cut(line, " kernel: "); ok {
+		line = rest
+	}
+	if strings.HasPrefix(line, "[") {
+		if stamp, rest, ok := strings.Cut(line, "]"); ok && strings.ContainsAny(stamp, ".:") && !strings.ContainsAny(stamp, ",x") {
+			line = rest
+		}
+	}
+	return strings.TrimSpace(line)
+}
+
+func isHexDigit(r rune) bool {
+	return '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'f'
+}
+
+func isHex(word string) bool {
+	for i := range len(word) {
+		if !isHexDigit(rune(word[i])) {
+			return false
+		}
+	}
+	return word != ""
+}
+
+func withoutHexPrefix(word string) string {
+	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
+		return word[2:]
+	}
+	return word
+}
+
+// nextWord returns the first word, and how many spaces came before it.
+func nextWord(text string) (word string, gap int, rest string) {
+	trimmed := strings.TrimLeft(text, " ")
+	end := strings.IndexByte(trimmed, ' ')
+	if end < 0 {
+		end = len(trimmed)
+	}
+	return trimmed[:end], len(text) - len(trimmed), trimmed[end:]
+}
+
+// parseOffsetRow reads a line that starts with an offset, which has a colon or
+// is not as wide as the words after it.
+func parseOffsetRow(line string) (r row, ok bool) {
+	first, _, rest := nextWord(line)
+	offset, hasColon := strings.CutSuffix(withoutHexPrefix(first), ":")
+	second, _, _ := nextWord(rest)
+	width := len(second)
+	if !isHex(offset) || len(offset) > 16 || !isHex(second) || width%2 != 0 {
+		return row{}, false
+	}
+	isOD := len(offset) == 6 || len(offset) == 7
+	if !hasColon && (len(offset) < 4 || len(offset) == width || len(offset) < width && !isOD) {
+		return row{}, false
+	}
+	r = row{offset: offset, wordSize: width / 2}
+	isOctal := width == 6 && len(offset) == 7 && !hasColon // od with no options
+	if isOctal {
+		r.wordSize = 2
+	}
+	for {
+		word, gap, after := nextWord(rest)
+		// A wider gap starts the text column, which may itself look like hex.
+		isData := gap == 1 || len(r.data) == 0 || gap == 2 && len(r.data) == 8 && width == 2 || !hasColon && width > 2
+		if !isData || !isHex(word) || len(word) > width || len(word)%2 != 0 {
+			break
+		}
+		if isOctal {
+			value, err := strconv.ParseUint(word, 8, 16)
+			if err != nil {
+				return row{}, false
+			}
+			r.data = append(r.data, byte(value>>8), byte(value))
+		} else {
+			r.data, _ = hex.AppendDecode(r.data, []byte(word))
+		}
+		if rest = after; len(word) < width {
+			break
+		}
+	}
+	if r.wordSize > 1 {
+		r.order = orderOf(r, strings.TrimSpace(rest), hasColon)
+	}
+	return r, true
+}
+
+// orderOf believes the text column if it tells. Otherwise, xxd and tcpdump
+// print bytes in order, and od and hexdump print little-endian words.
+func orderOf(r row, column string, hasColon bool) wordOrder {
+	if len(column) == len(r.data)+2 {
+		column = column[1 : len(column)-1]
+	}
+	switch inOrder, reversed := asText(r.data), asText(reverseWords(r.data, r.wordSize)); {
+	case column == inOrder && column != reversed:
+		return certainlyInOrder
+	case column == reversed && column != inOrder:
+		return certainlyReversed
+	case hasColon:
+		return probablyInOrder
+	}
+	return probablyReversed
+}
+
+func asText(data []byte) string {
+	text := slices.Clone(data)
+	for i, b := range text {
+		if b < ' ' || b > '~' {
+			text[i] = '.'
+		}
+	}
+	return string(text)
+}
+
+func reverseWords(data []byte, size int) []byte {
+	reversed := slices.Clone(data)
+	for word := range slices.Chunk(reversed, size) {
+		slices.Reverse(word)
+	}
+	return reversed
+}
+
+// parseBareRow reads a line with no offset: digits in any grouping, or the
+// literals of a program. It gives no bytes for a line of other text, and an
+// error for one that is hex but for a slip.
+func parseBareRow(line string) ([]byte, error) {
+	for _, comment := range [...]string{"/*", "//", "#", "|"} {
+		line, _, _ = strings.Cut(line, comment)
+	}
+	data, err := parseWords(line)
+	if data == nil && err == nil {
+		// A label, as in "mad: 0101 0101" or "mad = {0x01, 0x01".
+		const enoughToBeSure = 8
+		if end := strings.IndexAny(line, "=:"); end > 0 {
+			if labelled, _ := parseWords(line[end+1:]); len(labelled) >= enoughToBeSure && !strings.Contains(line, "..") {
+				return labelled, nil
+			}
+		}
+	}
+	return data, err
+}
+
+func parseWords(line string) ([]byte, error) {
+	words := strings.FieldsFunc(strings.ReplaceAll(line, `\x`, " "), func(r rune) bool {
+		return r == ' ' || !isHexDigit(r) && strings.ContainsRune(",:;-{}[]()\"'`\\", r)
+	})
+	digits, widest, strays := 0, 0, 0
+	var stray rune
+	for i, word := range words {
+		words[i] = withoutHexPrefix(word)
+		widest = max(widest, len(words[i]))
+		for _, r := range words[i] {
+			if isHexDigit(r) {
+				digits++
+			} else if strays++; strays == 1 {
+				stray = r
+			}
+		}
+	}
+	const surelyHex = 24
+	if strays > 0 {
+		if strays <= 2 && digits >= surelyHex && len(words[0]) == widest && !strings.Contains(line, "=") {
+			return nil, fmt.Errorf("%q is not a hex digit", stray)
+		}
+		return nil, nil
+	}
+	if widest > 2 && digits < surelyHex && strings.ContainsAny(line, "-:") {
+		return nil, nil // a date
+	}
+	var data []byte
+	for _, word := range words {
+		if len(word) == 1 && widest <= 2 {
+			data, _ = hex.AppendDecode(data, []byte{'0', word[0]})
+			continue
+		}
+		if len(word)%2 != 0 {
+			if digits < surelyHex {
+				return nil, nil
+			}
+			return nil, fmt.Errorf("a group has an odd number of hex digits (%d), so one is lost or doubled", len(word))
+		}
+		data, _ = hex.AppendDecode(data, []byte(word))
+	}
+	return data, nil
+}

@@ -1,0 +1,187 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"madsh/capture"
+	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/analysis"
+	"madsh/internal/render"
+)
+
+var (
+	viewFlag = Flag{
+		Name: "view", Kind: Word, Value: "VIEW", Choices: []string{"transactions", "stats", "explain", "flow", "mermaid"},
+		Help: "show the MADs as the command of that name does: transactions, stats, explain, flow, or flow as mermaid",
+	}
+	allFlag = Flag{Name: "all", Help: "show every row, and not only the first few of each kind"}
+)
+
+const sameInputs = `
+With no FILE it reads the shell's buffer, and - is stdin. For live traffic,
+use sniff --view.`
+
+func analysisCommands() []*Command {
+	files := []Arg{{Name: "FILE", Kind: File, Optional: true, Repeated: true}}
+	flags := func(limit string, more ...Flag) []Flag {
+		return slices.Concat(filterFlags(), []Flag{
+			{Name: "attr", Kind: Word, Value: "ATTR,...", Help: "select these attributes, by name (PathRecord) or number"},
+			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: limit},
+		}, more, fileFlags()[1:])
+	}
+	connection := Flag{Name: "connection", Kind: Word, Value: "ID", Help: "follow the CM connection that has this communication ID, at either end"}
+	clock := styleFlags()[slices.IndexFunc(styleFlags(), func(f Flag) bool { return f.Name == "time" })]
+	clock.Choices, clock.Help = slices.DeleteFunc(slices.Clone(clock.Choices), func(name string) bool { return name == "delta" }), "relative (to the first MAD), absolute (local) or utc"
+	return []*Command{{
+		Name: "transactions", Group: Captures, Summary: "show each request beside its response",
+		Help: `Each says what was asked and what came back, in words, with its latency and
+retries, or that no answer came. A transaction is selected if any of its MADs
+is, so -Y 'MTU < 2048' shows the requests too.
+` + sameInputs,
+		Examples: []string{
+			"!transactions sniffer.pcap --attr PathRecord --node host-a", "!transactions sniffer.pcap -Y 'unanswered || latency > 5ms'",
+			"!transactions roce.pcap --connection 0x8d2f01a4", "sniff --view transactions --attr PathRecord --node self -c 1",
+		},
+		Args: files, Flags: flags("stop after N transactions", append(styleFlags()[:2], clock, connection)...), Returns: Stream, Run: runView,
+	}, {
+		Name: "stats", Group: Captures, Summary: "count who asked what, how often and how slowly",
+		Help: `It counts MADs, requests, refusals, retries and unanswered requests by class,
+attribute, status and peer, with latency percentiles, the top talkers, and a
+chart of the rate over time.
+` + sameInputs,
+		Examples: []string{"!stats sniffer.pcap", "!stats sniffer.pcap -Y 'class == SA' --all", "sniff --view stats -c 5"},
+		Args:     files, Flags: flags("stop after N MADs have been selected", allFlag), Returns: Many, Run: runView,
+	}, {
+		Name: "explain", Group: Captures, Summary: "say what went wrong in a capture, and its likely cause",
+		Help: `It finds refusals, unanswered requests, retry and query storms, a busy or slow
+SA, broken tables, refused multicast joins, rejected and half-made connections,
+paths with a low MTU or rate, flapping links and other traps, SM handovers, key
+violations and counter resets. Repeats are folded into one finding. The exit
+status is 3 if there is any.
+` + sameInputs,
+		Examples: []string{"!explain sniffer.pcap", "!explain sniffer.pcap --node host-a", "sniff --view explain -c 5"},
+		Args:     files, Flags: flags("stop after N MADs have been selected", allFlag), Returns: Many, Run: runView,
+	}, {
+		Name: "flow", Group: Captures, Summary: "draw a transaction or a connection as a sequence diagram",
+		Help: `It draws the whole of each transaction or CM connection that a selected MAD
+belongs to, or with no selection, the capture's start. A number after the files
+is a frame's, as with --frame.
+` + sameInputs,
+		Examples: []string{"!flow roce.pcap", "!flow sniffer.pcap --frame 33", "!flow roce.pcap --mermaid", "sniff --view flow -c 5"},
+		Args:     files, Returns: Many, Run: runView,
+		Flags: flags("draw at most N MADs (100 unless given, and at most 2,000)", clock, connection,
+			Flag{Name: "frame", Kind: Word, Value: "N", Help: "draw the transaction or connection that this frame is part of"},
+			Flag{Name: "mermaid", Help: "write the diagram in Mermaid's language"}),
+	}}
+}
+
+func runView(ctx context.Context, c *Call) error {
+	view, files := c.Command.Name, c.Args
+	if last := len(files) - 1; view == "flow" && last >= 0 && isFrameNumber(files[last]) {
+		if c.Flags == nil {
+			c.Flags = map[string][]string{}
+		}
+		c.Flags["frame"], files = append(c.Flags["frame"], files[last]), files[:last]
+	}
+	if c.On("mermaid") {
+		view = "mermaid"
+	}
+	if len(files) == 0 && c.bufferOff.Load() {
+		return Usagef("%s needs FILE, or - for stdin; in the shell it reads the buffer, and `sniff --view %[1]s` is for live traffic", c.Command.Name)
+	}
+	p, err := c.newPipeline()
+	if err != nil {
+		return err
+	}
+	return c.withFrames(ctx, p, files, func() error { return c.analyse(ctx, p, view) })
+}
+
+func isFrameNumber(word string) bool {
+	_, notNumber := parseNumber(word)
+	_, notFile := os.Stat(word)
+	return notNumber == nil && notFile != nil
+}
+
+// analyse runs a pipeline into a view. The view does the selecting, since it must see the other half of each transaction.
+func (c *Call) analyse(ctx context.Context, p *pipeline.Pipeline, name string) error {
+	output, _ := c.Sink.(*render.Output)
+	match, limit, selected := p.Match, p.Limit, 0
+	options := analysis.Options{
+		Sink: c.Sink, Names: p.Names, Live: p.Live, Piped: p.IsPiped(), Limit: limit, All: c.On("all"), Flat: output != nil && output.Format() == render.CSV,
+	}
+	if match != nil {
+		options.Match = func(f *capture.Frame) bool {
+			if !match(f) {
+				return false
+			}
+			selected++
+			return true
+		}
+	}
+	view := newView(name, options)
+	defer view.Close()
+	feed := &viewFeed{view: view, sink: c.Sink, source: p.Source}
+	p.Match, p.Limit, p.Abandoned, p.Quiet = nil, 0, feed.abandon, true
+	p.Settled = feed.settle
+	err := p.Run(ctx, feed)
+	if errors.Is(err, p.Gaps) {
+		err = nil // they are told after the results
+	}
+	if err == nil && !feed.hasEnough() {
+		err = feed.err
+	}
+	if match != nil {
+		p.Match, p.Selected = match, selected
+	}
+	if feed.hasEnough() {
+		p.Limit = p.Selected
+	}
+	// A file that fails midway, and a pipe that is interrupted, still get their results.
+	if IsClosedPipe(err) || err != nil && (p.Seen == 0 || ctx.Err() != nil && !options.Piped) {
+		return err
+	}
+	if finishErr := view.Finish(); err == nil {
+		err = finishErr
+	}
+	if gaps := errors.Join(p.Gaps, view.Gaps()); gaps != nil {
+		err = errors.Join(err, gaps)
+	}
+	return c.conclude(view, limit, err)
+}
+
+func newView(name string, options analysis.Options) analysis.View {
+	switch name {
+	case "transactions":
+		return analysis.NewTransactions(options)
+	case "stats":
+		return analysis.NewStats(options)
+	case "explain":
+		return analysis.NewExplain(options)
+	}
+	return analysis.NewFlow(options, name == "mermaid")
+}
+
+// conclude says what a view's results lack, and gives its exit status.
+func (c *Call) conclude(view analysis.View, limit int, err error) error {
+	switch view := view.(type) {
+	case *analysis.Explain:
+		if view.CutOff > 0 && !c.ForPeople() {
+			c.Notice("the capture ends too soon to judge %s", render.Count(view.CutOff, "request"))
+		}
+		if err == nil && view.Found > 0 {
+			return ErrFault
+		}
+	case *analysis.Flow:
+		if view.IsCut && (limit == 0 || limit > analysis.MaxArrows) {
+			c.Notice("the diagram stops at %s: choose with --frame N or -Y, or draw more with -c N (at most %s)",
+				render.Count(view.Len(), "MAD"), render.Grouped(analysis.MaxArrows))
+		}
+		if err == nil && view.Len() == 0 {
+			return errors.New("no MAD was selected, so there is nothing to draw")
+		}
+	}
+	return err
+}

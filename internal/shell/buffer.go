@@ -1,0 +1,70 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/capture"
+	"madsh/internal/render"
+)
+
+func runBufferClear(_ context.Context, c *Call) error {
+	c.clearBuffer()
+	c.Loaded = ""
+	return nil
+}
+
+// clearBuffer also forgets what the buffer has lost so far.
+func (s *Session) clearBuffer() {
+	s.countSniffLoss()
+	s.Buffer.Reset()
+}
+
+// countSniffLoss tells the buffer what a running sniff has lost since it was last asked.
+func (s *Session) countSniffLoss() {
+	if sniffer := s.sniffer.Load(); sniffer != nil {
+		sniffer.countLoss()
+	}
+}
+
+// bufferGap returns the error for what a reading of the buffer has missed, or nil.
+// Ranges are the frames that were asked for, and none means all.
+func bufferGap(held *capture.Snapshot, ranges []frameRange) error {
+	return errors.Join(fallenOut(held, ranges), neverArrived(held))
+}
+
+func fallenOut(held *capture.Snapshot, ranges []frameRange) error {
+	startsEarlier := func(r frameRange) bool { return r.first < held.First() }
+	if held.Dropped() == 0 || len(ranges) > 0 && !slices.ContainsFunc(ranges, startsEarlier) {
+		return nil
+	}
+	return fmt.Errorf("the result is incomplete: the %s before frame %d fell out of the buffer, which keeps %s\n"+
+		"--record FILE keeps every MAD, a capture that is named as FILE is read whole, and `buffer clear` starts afresh",
+		render.Count(held.Dropped(), "MAD"), held.First(), render.Grouped(bufferFrames))
+}
+
+func neverArrived(held *capture.Snapshot) (err error) {
+	if held.Lost() > 0 {
+		err = fmt.Errorf("the result is incomplete: the sniff lost %s on the way to the buffer, so a request may only seem unanswered",
+			render.Count(held.Lost(), "MAD"))
+	}
+	if held.Failure() != nil {
+		// The failure's own status and advice belong to the command that met it.
+		err = errors.Join(err, errors.New("the result is incomplete: the buffer lacks what came after this: "+held.Failure().Error()))
+	}
+	return err
+}
+
+// withGap adds what a result lacks to a command's error. An incomplete result
+// has status 1 even if it shows a fault.
+func withGap(err, gap error) error {
+	switch {
+	case gap == nil || IsClosedPipe(err) || StatusOf(err) == StatusRefused:
+		return err
+	case errors.Is(err, ErrFault):
+		return gap
+	}
+	return errors.Join(err, gap)
+}

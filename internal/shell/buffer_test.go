@@ -1,0 +1,77 @@
+package shell
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"madsh/capture"
+)
+
+// smallBuffer is a shell on the demo whose buffer keeps four MADs. Its function runs a line and checks the outcome.
+func smallBuffer(t *testing.T) (*Session, func(line string, status int, says string)) {
+	env := Env{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }, InShell: true}
+	options, err := NewOptions(env.Getenv, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options.Fabric = "demo"
+	options.NoNames = true
+	s, err := NewSession(env, options, Builtin())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	s.Buffer = capture.NewBuffer(4)
+	return s, func(line string, status int, says string) {
+		t.Helper()
+		err := s.Execute(t.Context(), strings.Fields(line))
+		if StatusOf(err) != status || !strings.Contains(Explain(err), says) {
+			t.Errorf("%s: status %d, want %d and %q: %s", line, StatusOf(err), status, says, Explain(err))
+		}
+	}
+}
+
+func wholeBufferReaders(t *testing.T) []string {
+	return []string{"list", "explain", "stats", "transactions", "flow", "export " + filepath.Join(t.TempDir(), "b.pcap")}
+}
+
+func TestReadersSayWhatFellOutOfTheBuffer(t *testing.T) {
+	_, run := smallBuffer(t)
+	run("smp get NodeInfo 2", 0, "")
+	run("smp get NodeInfo 3", 0, "")
+	run("explain", 0, "")
+	run("smp get NodeInfo 24", 0, "")
+	for _, line := range append(wholeBufferReaders(t), "show 1", "list 2-4", "list --last 5", "list -c 1") {
+		run(line, 1, "the 2 MADs before frame 3 fell out")
+	}
+	for _, line := range []string{"show", "show 3", "list 3-", "list --last 4"} {
+		run(line, 0, "")
+	}
+	run("show 9", 2, "no MAD in the buffer has the number 9")
+	run("smp get SwitchInfo 24", 1, "")
+	run("explain", 1, "fell out")
+	run("buffer clear", 0, "")
+	run("smp get NodeInfo 2", 0, "")
+	run("explain", 0, "")
+}
+
+func TestReadersSayWhatASniffLost(t *testing.T) {
+	s, run := smallBuffer(t)
+	run("smp get NodeInfo 2", 0, "")
+	queue := newPacketQueue(capture.LiveOptions{})
+	queue.lost = 7
+	s.sniffer.Store(&backgroundSniff{sniffing: &sniffing{source: queue}, buffer: s.Buffer})
+	defer s.sniffer.Store(nil)
+	for _, line := range append(wholeBufferReaders(t), "list --last 1") {
+		run(line, 1, "the sniff lost 7 MADs")
+	}
+	run("show 1", 0, "")
+	run("buffer clear", 0, "")
+	run("smp get NodeInfo 2", 0, "")
+	run("stats", 0, "")
+	s.Buffer.Fail(errors.New("the tap has gone"))
+	run("stats", 1, "the tap has gone")
+}

@@ -1,0 +1,209 @@
+package shell
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"madsh/decode"
+	"madsh/internal/render"
+	"madsh/internal/text"
+)
+
+// Term is a name=value word. Op is '=', '<' or '>'.
+type Term struct {
+	Name  string
+	Op    byte
+	Value string
+}
+
+// Invocation is a command with its arguments, as parsed from a line or built by a script.
+type Invocation struct {
+	Command *Command
+	Args    []string
+	Terms   []Term
+	// Flags has the values given for each flag, by its long name. A switch's is "true" or "false".
+	Flags map[string][]string
+}
+
+// Call is a command being run.
+type Call struct {
+	*Session
+	Invocation
+	// Sink takes the results. It is a [*render.Output] unless a script is calling.
+	render.Sink
+	selection selection
+	kept      *Results
+}
+
+// check refuses an invocation that does not fit its command, so that the
+// accessors below cannot fail.
+func (in *Invocation) check() error {
+	c := in.Command
+	for i, arg := range c.Args {
+		if i >= len(in.Args) && !arg.Optional {
+			return Usagef("%s needs %s\nusage: %s", c.Name, arg.Name, c.Usage())
+		}
+	}
+	for i, value := range in.Args {
+		arg := c.ArgAt(i)
+		if arg == nil {
+			return in.surplus(value)
+		}
+		if err := checkValue(arg.Name, arg.Kind, arg.Choices, value); err != nil {
+			return err
+		}
+	}
+	if len(in.Terms) > 0 && c.Terms == "" {
+		return Usagef("%s takes no %s=\nusage: %s", c.Name, in.Terms[0].Name, c.Usage())
+	}
+	for i, term := range in.Terms {
+		// Only the SA has no pair of names, such as port and Port, that differ in case alone.
+		if slices.ContainsFunc(in.Terms[:i], func(t Term) bool {
+			return t.Op == term.Op && (t.Name == term.Name || c.Class == decode.ClassSA && text.SameName(t.Name, term.Name))
+		}) {
+			return Usagef("%s is given twice, and a request has room for one value", term.Name)
+		}
+	}
+	for name, values := range in.Flags {
+		flag := c.Flag(name)
+		if flag == nil {
+			return Usagef("%s has no flag --%s", c.Name, name)
+		}
+		for _, value := range values {
+			if err := checkValue("--"+name, flag.Kind, flag.Choices, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (in *Invocation) surplus(word string) error {
+	c, hint := in.Command, ""
+	if _, err := parseNumber(word); err == nil && !looksLikeKey(word) && strings.Contains(c.Terms, "port=") {
+		hint = "; for a port, write port=" + word
+	} else if c.Terms != "" {
+		hint = "; write name=value, and at a system shell put quotes round < and >"
+	}
+	if strings.HasPrefix(word, "–") || strings.HasPrefix(word, "—") {
+		hint = "; a word processor has changed its dashes"
+	}
+	if looksLikeKey(word) {
+		word = "a long number"
+	} else {
+		word = strconv.Quote(withoutKey(word))
+	}
+	return Usagef("%s does not expect %s%s\nusage: %s", c.Name, word, hint, c.Usage())
+}
+
+func checkValue(name string, kind Kind, choices []string, value string) error {
+	if len(choices) > 0 && !slices.Contains(choices, value) {
+		return Usagef("%s cannot be %q: choose from %s%s", name, value, strings.Join(choices, ", "), text.Hint(value, choices))
+	}
+	switch kind {
+	case Switch:
+		if _, ok := parseSwitch(value); !ok {
+			return Usagef("%s is on or off, not %q", name, value)
+		}
+	case Number:
+		if n, err := parseNumber(value); err != nil || n > math.MaxInt {
+			return Usagef("%s takes a whole number, not %q", name, value)
+		}
+	case Duration:
+		if _, ok := parseDuration(value); !ok {
+			return Usagef("%s takes a time such as 500ms, 10s or 5m, not %q", name, value)
+		}
+	}
+	return nil
+}
+
+func parseSwitch(str string) (on, ok bool) {
+	switch strings.ToLower(str) {
+	case "true", "on", "yes", "1", "0x1":
+		return true, true
+	case "false", "off", "no", "0", "0x0":
+		return false, true
+	}
+	return false, false
+}
+
+var parseNumber = text.ParseUint
+
+func parseDuration(text string) (time.Duration, bool) {
+	if n, err := parseNumber(text); err == nil {
+		text = strconv.FormatUint(n, 10)
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		d, err = time.ParseDuration(text + "s")
+	}
+	return d, err == nil && d >= 0
+}
+
+// Arg returns a positional argument, or "" if it was left out.
+func (in *Invocation) Arg(i int) string {
+	if i >= len(in.Args) {
+		return ""
+	}
+	return in.Args[i]
+}
+
+// Given reports whether a flag was given at all.
+func (in *Invocation) Given(name string) bool { return len(in.Flags[name]) > 0 }
+
+// Text returns a flag's last value, or its default. A flag that the command
+// lacks is "", so that commands can share code and not all of its flags.
+func (in *Invocation) Text(name string) string {
+	if values := in.Flags[name]; len(values) > 0 {
+		return values[len(values)-1]
+	}
+	if flag := in.Command.Flag(name); flag != nil {
+		return flag.Default
+	}
+	return ""
+}
+
+// List returns all of a flag's values, split at commas.
+func (in *Invocation) List(name string) []string {
+	values := in.Flags[name]
+	if len(values) == 0 {
+		values = []string{in.Text(name)}
+	}
+	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// On returns a [Switch] flag.
+func (in *Invocation) On(name string) bool {
+	on, _ := parseSwitch(in.Text(name))
+	return on
+}
+
+// Int returns a [Number] flag.
+func (in *Invocation) Int(name string) int {
+	n, _ := parseNumber(in.Text(name))
+	return int(n)
+}
+
+// Duration returns a [Duration] flag.
+func (in *Invocation) Duration(name string) time.Duration {
+	d, _ := parseDuration(in.Text(name))
+	return d
+}
+
+// ForPeople reports whether the results become text, so that names are worth fetching.
+func (c *Call) ForPeople() bool {
+	out, ok := c.Sink.(*render.Output)
+	return ok && out.Format() == render.Text
+}
+
+// Note emits something that only people see.
+func (c *Call) Note(print func(*render.Printer)) error { return c.Emit(render.Note(print)) }
+
+// Notice tells the user something on stderr, after the results so far.
+func (c *Call) Notice(format string, args ...any) {
+	_ = c.Flush() // a failed write shows again at the next Emit, or at the end
+	c.Session.Notice(format, args...)
+}

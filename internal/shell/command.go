@@ -1,0 +1,161 @@
+// Package shell is the table of madsh's commands and the session that they
+// run in. The REPL, the command line, scripts, help, completion and the docs
+// all read the one table. A command never prints: it emits items to a sink.
+package shell
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"madsh/decode"
+)
+
+// Command is one row of the table.
+type Command struct {
+	// Name is one word, or two, as in "smp get".
+	Name    string
+	Group   Group
+	Summary string
+	// Help is paragraphs for `help NAME`, already wrapped.
+	Help string
+	// Examples are command lines. Those that start with "!" cannot run on the
+	// demo fabric as they stand; the tests run the rest.
+	Examples []string
+
+	Args  []Arg
+	Flags []Flag
+	// Terms, if set, lets the command take name=value words. It is how usage
+	// shows them, such as "[port=N] [Field=value...]".
+	Terms string
+	// Class is the class whose attributes an [Attribute] argument names.
+	Class decode.Class
+	// Verbatim takes every word after the first argument as it is, for a script.
+	Verbatim bool
+
+	Returns Shape
+	Run     func(context.Context, *Call) error
+}
+
+// Group is a heading in the list of commands.
+type Group string
+
+// The groups, in the order of [Groups].
+const (
+	Queries  Group = "Queries"
+	Problems Group = "Diagnosis"
+	Sweeps   Group = "The whole fabric"
+	Captures Group = "Captures"
+	Shell    Group = "The shell"
+	Defined  Group = "Defined by scripts"
+)
+
+// Groups lists the headings in order.
+var Groups = []Group{Queries, Problems, Sweeps, Captures, Shell, Defined}
+
+// Shape is what a command's items are to a script.
+type Shape uint8
+
+// The shapes.
+const (
+	Many    Shape = iota // a list
+	One                  // the item itself, or a list if there are several
+	Stream               // an iterator, because there may be very many, or no end
+	Nothing              // None
+)
+
+// Kind is what an argument or a flag's value is, for checks and completion.
+type Kind uint8
+
+// The kinds.
+const (
+	Switch    Kind = iota // a flag with no value
+	Word                  // any text, or one of Choices
+	Number                // a whole number, not negative
+	Duration              // such as 1s or 500ms; a bare number is seconds
+	File                  // a path
+	Target                // a LID, GUID, GID, route or name
+	Attribute             // an attribute's name
+	Filter                // a filter expression
+	FieldList             // field names between commas
+	Topic                 // what help explains
+)
+
+// Arg is a positional argument.
+type Arg struct {
+	Name               string
+	Kind               Kind
+	Optional, Repeated bool
+	Choices            []string
+	// Output marks a [File] that is replaced. Any other is taken to be read, and is never written over.
+	Output bool
+}
+
+// Flag is an option of one command. Its name hides a session flag's.
+type Flag struct {
+	Name, Short string
+	Kind        Kind
+	// Value is what usage calls the flag's value, such as FILE.
+	Value   string
+	Help    string
+	Default string
+	Choices []string
+	// Bare, if set, is the value of the flag given alone; another needs "=".
+	Bare string
+	// Output is as in [Arg].
+	Output bool
+}
+
+// Usage returns the command's name and arguments, without its flags.
+func (c *Command) Usage() string {
+	words := []string{c.Name}
+	for _, arg := range c.Args {
+		word := arg.Name
+		if arg.Repeated {
+			word += "..."
+		}
+		if arg.Optional {
+			word = "[" + word + "]"
+		}
+		words = append(words, word)
+	}
+	if c.Terms != "" {
+		words = append(words, c.Terms)
+	}
+	return strings.Join(words, " ")
+}
+
+// Flag returns the command's flag with a long or short name, or nil.
+func (c *Command) Flag(name string) *Flag {
+	i := slices.IndexFunc(c.Flags, func(f Flag) bool { return f.Name == name || f.Short != "" && f.Short == name })
+	if i < 0 {
+		return nil
+	}
+	return &c.Flags[i]
+}
+
+// ArgAt returns the argument at a position, or nil if the command takes none there.
+func (c *Command) ArgAt(position int) *Arg {
+	switch last := len(c.Args) - 1; {
+	case position <= last:
+		return &c.Args[position]
+	case last >= 0 && c.Args[last].Repeated:
+		return &c.Args[last]
+	}
+	return nil
+}
+
+// Spelling returns the flag as help shows it, such as "-c, --count N".
+func (f *Flag) Spelling() string {
+	text := "--" + f.Name
+	if f.Short != "" {
+		text = "-" + f.Short + ", " + text
+	}
+	switch {
+	case f.Bare != "":
+		text += "[=" + f.Value + "]"
+	case f.Kind != Switch:
+		text += " " + f.Value
+	}
+	return text
+}

@@ -1,0 +1,72 @@
+package shell
+
+import (
+	"context"
+	"strings"
+
+	"madsh/internal/render"
+)
+
+func completionCommands() []*Command {
+	return []*Command{{
+		Name: "completion", Group: Shell, Summary: "print the Tab completion script for bash or zsh",
+		Help: `The packages install both. Otherwise, put  source <(madsh completion bash)  in
+.bashrc. Completion at a system shell opens no fabric.`,
+		Examples: []string{"completion bash"},
+		Args:     []Arg{{Name: "SHELL", Kind: Word, Choices: []string{"bash", "zsh"}}},
+		Flags: []Flag{
+			{Name: "line", Kind: Word, Value: "TEXT", Help: "for the script: print what could finish this command line"},
+			{Name: "word", Kind: Word, Value: "TEXT", Help: "for the script: the end of the line, which the shell will replace"},
+		},
+		Run: runCompletion,
+	}}
+}
+
+var completionScripts = map[string]string{
+	"bash": `_madsh() {
+    mapfile -t COMPREPLY < <("$1" completion bash --line="${COMP_LINE:0:COMP_POINT}" --word="$2" 2>/dev/null)
+}
+complete -o nospace -F _madsh madsh`,
+	"zsh": `#compdef madsh
+_madsh() {
+    local -a found
+    found=(${(f)"$(${words[1]} completion zsh --line="${(j: :)words[1,CURRENT-1]} $QIPREFIX$PREFIX" --word="$PREFIX" 2>/dev/null)"})
+    compadd -U -Q -S '' -- $found
+}
+if [[ $funcstack[1] == _madsh ]]; then _madsh; else compdef _madsh madsh; fi`,
+}
+
+// shellSpecial is what a system shell would act on, in a name that a node chose for itself.
+const shellSpecial = " \t\\\"'`$&|;<>()[]{}*?!#~^"
+
+func runCompletion(ctx context.Context, c *Call) error {
+	if !c.Given("line") {
+		return page(completionScripts[c.Args[0]])(c)
+	}
+	_, line, _ := strings.Cut(strings.TrimLeft(c.Text("line"), " "), " ")
+	completion := c.Complete(ctx, line)
+	for _, candidate := range completion.Candidates {
+		ending, whole := strings.CutSuffix(candidate[len(completion.Typed):], " ")
+		if render.Printable(ending) != ending || completion.Quoted && strings.ContainsAny(ending, "\\\"'`$!") {
+			continue
+		}
+		word := c.Text("word")
+		// Where the shell replaces all that was typed, the right case goes in.
+		if start, ok := strings.CutSuffix(word, completion.Typed); ok && !strings.ContainsAny(completion.Typed, shellSpecial) {
+			word = start + candidate[:len(completion.Typed)]
+		}
+		for _, r := range ending {
+			if !completion.Quoted && strings.ContainsRune(shellSpecial, r) {
+				word += `\`
+			}
+			word += string(r)
+		}
+		if whole && !completion.Quoted {
+			word += " "
+		}
+		if err := c.Emit(render.Result{Object: render.Object{render.Key("word", render.String(word))}, Print: func(p *render.Printer) { p.Line(render.Plain(word)) }}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

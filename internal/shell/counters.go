@@ -1,0 +1,325 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/counters"
+	"madsh/internal/fabric/query"
+	"madsh/internal/file"
+	"madsh/internal/render"
+	"madsh/internal/text"
+)
+
+func countersCommands() []*Command {
+	return []*Command{{
+		Name: "counters", Group: Problems, Summary: "read, compare, watch or reset ports' counters",
+		Help: `PORTS is 3, 1,3-5, all, or 255 for the node's own sum. Left out, it is all of a
+switch's ports, or the adapter's port that TARGET means. Counters come in 64 bits
+wherever the port has them, and one that has stopped is marked saturated.
+
+NAMES are counters between commas, or "errors" or "traffic". --reset needs
+--allow-write, or your yes at a terminal; --save and --since need no reset.
+With --allow-write, --state clears 32-bit counters before they saturate.`,
+		Examples: []string{
+			"counters 22", "counters switch all --sum", "counters host-a all --reset --allow-write", "counters switch 1,3-5 --watch 10ms -c 1",
+			"counters --fabric --prometheus", "!counters host-a all --since before.json", "!counters --sysfs",
+		},
+		Args: []Arg{{Name: "TARGET", Kind: Target, Optional: true}, {Name: "PORTS", Kind: Word, Optional: true}},
+		Flags: []Flag{
+			{Name: "sum", Help: "one sum for the node, not a row a port"},
+			{Name: "only", Kind: Word, Value: "NAMES", Help: "read, or reset, only these counters"},
+			{Name: "reset", Kind: Word, Value: "NAMES", Bare: "all", Help: "show the counters and then clear them, or those named"},
+			{Name: "watch", Short: "w", Kind: Duration, Value: "TIME", Help: "show rates and utilisation at this interval, until Ctrl-C"},
+			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: "end --watch after N intervals"},
+			{Name: "top", Kind: Number, Value: "N", Help: "only the N busiest ports, or those highest in the counters of --only"},
+			{Name: "save", Kind: File, Value: "FILE", Help: "save the counters as a baseline"},
+			{Name: "since", Kind: File, Value: "FILE", Help: "show how far they have risen since a baseline"},
+			{Name: "state", Kind: File, Value: "FILE", Help: "show 64-bit totals, which are kept in this file"},
+			{Name: "fabric", Help: "every port of the fabric, in place of TARGET"},
+			{Name: "sysfs", Kind: File, Value: "DIR", Bare: sysfsRoot, Help: "this host's ports, from sysfs, which needs no root"},
+			{Name: "prometheus", Kind: File, Output: true, Value: "FILE", Bare: "-", Help: "Prometheus text, on stdout or replacing a file"},
+			{Name: "verbose", Short: "V", Help: "every counter on a line of its own, zeros too"},
+		},
+		Run: runCounters,
+	}}
+}
+
+// counting is one run of counters.
+type counting struct {
+	*Call
+	choice counters.Choice
+	// want are the counters to read, and reset those to clear.
+	want, reset fabric.CounterSet
+	baseline    *counters.Baseline
+	meter       counters.Meter
+	roster      counters.Roster
+	// unranked counts the ports that --top last left out though they may belong.
+	unranked int
+	// unasked counts the down ports that a recording last had no answer for.
+	unasked int
+
+	// The ports are read from sysfs if it is set, and otherwise through agents.
+	sysfs  *counters.Sysfs
+	agents *counters.Agents
+	found  time.Time
+	// missing says which ports that were asked for could not be found.
+	missing error
+	// metrics is the file of --prometheus, or nil.
+	metrics *file.Claim
+}
+
+func runCounters(ctx context.Context, call *Call) error {
+	c := &counting{Call: call}
+	if err := c.readArguments(); err != nil {
+		return err
+	}
+	if path := c.Text("prometheus"); c.uses("prometheus") && path != "-" {
+		var err error
+		if c.metrics, err = c.Files.Claim(path, file.Options{}); err != nil {
+			return err
+		}
+		defer c.metrics.Release()
+	}
+	if c.Given("since") {
+		var err error
+		if c.baseline, err = counters.LoadBaseline(c.Text("since")); err != nil {
+			return fmt.Errorf("--since: %w", err)
+		}
+	}
+	if c.reset != 0 {
+		ctx = query.ForWrite(ctx)
+	}
+	if err := c.findPorts(ctx); err != nil {
+		return err
+	}
+	switch {
+	case c.reset != 0:
+		return c.runReset(ctx)
+	case c.Given("watch"):
+		return c.watch(ctx)
+	}
+	return c.once(ctx)
+}
+
+// uses reports whether a flag was given and not turned off, as a script's reset=False is.
+func (c *counting) uses(flag string) bool { return c.Given(flag) && c.Text(flag) != "false" }
+
+// counterConflicts are the flags that each flag cannot be given with.
+var counterConflicts = [][]string{
+	{"reset", "watch", "save", "since", "state", "sysfs", "prometheus", "top"},
+	{"save", "watch", "state"}, {"since", "watch", "state", "prometheus"}, {"sysfs", "fabric"}, {"prometheus", "top"},
+}
+
+func (c *counting) readArguments() (err error) {
+	for _, flags := range counterConflicts {
+		if i := slices.IndexFunc(flags[1:], c.uses); c.uses(flags[0]) && i >= 0 {
+			return Usagef("--%s and --%s cannot be given together", flags[0], flags[1+i])
+		}
+	}
+	for _, flag := range []string{"save", "since", "state", "sysfs", "prometheus"} {
+		if c.Given(flag) && c.Text(flag) == "" {
+			return Usagef("--%s needs a path", flag)
+		}
+	}
+	_, prints := c.Sink.(*render.Output)
+	switch {
+	case c.On("fabric") && len(c.Args) > 0:
+		return Usagef("--fabric reads every port, so it takes no TARGET%s", c.bareHint())
+	case c.uses("sysfs") && len(c.Args) > 0 && !strings.EqualFold(c.Arg(0), "self"):
+		return Usagef("--sysfs reads this host's ports, so TARGET can only be self; -C chooses an adapter, and --sysfs=DIR another directory")
+	case len(c.Args) == 0 && !c.On("fabric") && !c.uses("sysfs"):
+		return Usagef("counters needs TARGET, or --fabric, or --sysfs\nusage: %s", c.Command.Usage())
+	case c.Given("count") && (!c.Given("watch") || c.Int("count") == 0):
+		return Usagef("--count is how many intervals --watch shows, from 1")
+	case c.Given("watch") && !c.Given("count") && !prints:
+		return Usagef("in a script, watch= needs count=, since the results come back as one list")
+	case c.Text("prometheus") == "-" && !c.ForPeople():
+		return Usagef("--prometheus is a format of its own; beside JSON, CSV or a script, give it a file: --prometheus=FILE")
+	}
+	if c.choice, err = parsePorts(c.Args[min(1, len(c.Args)):]); err != nil {
+		return Usagef("%w%s", err, c.bareHint())
+	}
+	if slices.Contains(c.choice.Numbers, fabric.AllPorts) && (c.uses("state") || c.uses("sysfs")) {
+		return Usagef("port 255 is the agent's own sum, which has no totals and is not in sysfs: use `all --sum`")
+	}
+	if c.want, err = c.counterSet("only"); err == nil && c.uses("reset") {
+		c.reset, err = c.counterSet("reset")
+		if c.reset &= c.want; c.reset == 0 && err == nil {
+			return Usagef("--only leaves out every counter that --reset names")
+		}
+	}
+	return err
+}
+
+// bareHint is for a flag's value that was taken for an argument.
+func (c *counting) bareHint() string {
+	for _, flag := range c.Command.Flags {
+		if flag.Bare != "" && c.Text(flag.Name) == flag.Bare {
+			return fmt.Sprintf("; to give --%s a value, write --%[1]s=%s", flag.Name, flag.Value)
+		}
+	}
+	return ""
+}
+
+func parsePorts(args []string) (choice counters.Choice, _ error) {
+	if len(args) == 0 {
+		return choice, nil
+	}
+	if strings.EqualFold(args[0], "all") {
+		return counters.Choice{All: true}, nil
+	}
+	var chosen [fabric.AllPorts + 1]bool
+	for part := range strings.SplitSeq(args[0], ",") {
+		first, last, ok := parseRange(part, fabric.AllPorts)
+		if !ok {
+			return choice, fmt.Errorf("PORTS is 3, 1,3-5, all or 255, not %q", args[0])
+		}
+		for ; first <= last; first++ {
+			chosen[first] = true
+		}
+	}
+	for number, is := range chosen {
+		if is {
+			choice.Numbers = append(choice.Numbers, uint8(number))
+		}
+	}
+	if chosen[fabric.AllPorts] && len(choice.Numbers) > 1 {
+		return choice, errors.New("port 255 stands for all ports, so it cannot be in a list")
+	}
+	return choice, nil
+}
+
+// counterSet reads a flag's names. With no flag, it is every counter.
+func (c *counting) counterSet(flag string) (set fabric.CounterSet, _ error) {
+	if !c.Given(flag) {
+		return fabric.AllCounters, nil
+	}
+	groups := map[string]fabric.CounterSet{"all": fabric.AllCounters, "errors": fabric.ErrorCounters, "traffic": fabric.TrafficCounters}
+	for _, name := range c.List(flag) {
+		if counter, ok := fabric.CounterNamed(name); ok {
+			set |= counter.Set()
+		} else if group, ok := groups[strings.ToLower(name)]; ok {
+			set |= group
+		} else {
+			hint := text.Hint(name, append(fabric.AllCounters.Names(), "errors", "traffic"))
+			if hint == "" {
+				hint = ": `help PortCountersExtended` lists them"
+			}
+			return 0, Usagef("--%s: no counter is named %q%s", flag, name, hint)
+		}
+	}
+	if set == 0 {
+		return 0, Usagef("--%s names no counter", flag)
+	}
+	return set, nil
+}
+
+func (c *counting) once(ctx context.Context) error {
+	samples, err := c.read(ctx)
+	if samples == nil {
+		return err
+	}
+	if c.Given("save") {
+		notice, err := c.save(ctx, samples)
+		if err != nil {
+			return fmt.Errorf("--save: %w", err)
+		}
+		defer c.Notice("%s", notice)
+	}
+	var vanished []string
+	if c.baseline != nil {
+		samples, vanished = c.compare(samples)
+	}
+	// The whole fabric's table would only bury the notice.
+	if !c.On("fabric") || !c.Given("save") || c.Given("since") || !c.ForPeople() {
+		if err := c.show(samples); err != nil {
+			return err
+		}
+		c.footnote(samples)
+	}
+	return errors.Join(err, c.failures(samples, vanished...))
+}
+
+// show gives one round's samples in the form that was asked for.
+func (c *counting) show(samples []counters.Sample) error {
+	if c.On("sum") {
+		samples = counters.SumByNode(samples)
+	}
+	if c.uses("prometheus") {
+		write := func(w io.Writer) error { return counters.WritePrometheus(w, samples, c.namer()) }
+		if c.metrics != nil {
+			return c.metrics.Write(write)
+		}
+		if err := c.Flush(); err != nil {
+			return err
+		}
+		return write(c.Stdout)
+	}
+	style := &counterStyle{
+		namer: c.namer(), want: c.want, reset: c.reset, verbose: c.On("verbose"),
+		since: c.baseline != nil, watch: c.Given("watch"), totals: c.Given("state"), alone: len(samples) == 1,
+	}
+	rows := make([]*counters.Sample, 0, len(samples))
+	for i := range samples {
+		s := &samples[i]
+		if s.Err == nil && (s.Change != nil || !style.watch) && !c.isSpare(s) {
+			rows = append(rows, s)
+		}
+	}
+	unranked := 0
+	if top := c.Int("top"); top > 0 {
+		rows, unranked = counters.Top(rows, c.want, top)
+	}
+	for _, row := range rows {
+		if err := c.Emit(counterItem{row, style}); err != nil {
+			return err
+		}
+	}
+	if unranked > 0 && (unranked != c.unranked || c.ForPeople()) {
+		c.say([]string{fmt.Sprintf("Not ranked: %s with a counter that has saturated or been reset. Leave out --top to see all.",
+			render.Count(unranked, "more port"))})
+	}
+	c.unranked = unranked
+	return nil
+}
+
+// isSpare is for the fabric's unused switch ports, which would bury the others.
+func (c *counting) isSpare(s *counters.Sample) bool { return c.On("fabric") && s.IsSpare() }
+
+// failures names the ports and counters that are not in a result, with one line
+// for each reason, after the lines that it is given.
+func (c *counting) failures(samples []counters.Sample, lines ...string) error {
+	for rest := samples; len(rest) > 0; {
+		port, reason := rest[0].Port, failureOf(&rest[0])
+		var numbers []uint8
+		for len(rest) > 0 && rest[0].Port.EndPort() == port.EndPort() && failureOf(&rest[0]) == reason {
+			numbers = append(numbers, rest[0].Port.Number)
+			rest = rest[1:]
+		}
+		if reason != "" {
+			lines = append(lines, render.Printable(c.namer().End(port)+" "+portWords(numbers)+": "+reason))
+		}
+	}
+	if len(lines) == 0 {
+		return c.missing
+	}
+	if more := len(lines) - mostProblems; more > 0 {
+		lines = append(lines[:mostProblems], fmt.Sprintf("and %d more", more))
+	}
+	return errors.Join(fmt.Errorf("the result is incomplete:\n  %s", strings.Join(lines, "\n  ")), c.missing)
+}
+
+func failureOf(s *counters.Sample) string {
+	if err := cmp.Or(s.Err, s.Gap); err != nil {
+		return err.Error()
+	}
+	return ""
+}

@@ -1,0 +1,222 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"madsh/capture"
+	"madsh/internal/pipeline"
+	"madsh/internal/render"
+)
+
+func decodeCommands() []*Command {
+	files := []Arg{{Name: "FILE", Kind: File, Repeated: true}}
+	return []*Command{{
+		Name: "decode", Group: Captures, Summary: "show the MADs of a capture or a hex dump",
+		Help: `FILE is pcap, pcapng or ERF, gzipped or not, or a hex dump; - is stdin. Hex can
+also be typed in its place. Several files are merged by time.
+
+Each MAD is one line: its number, its time, who sent it to whom, and what it
+says. A response names the request that it answers. A table's records are shown
+on the segment that completes it.`,
+		Examples: []string{
+			"!decode sniffer.pcap", "!decode sniffer.pcap -V -c 10", "!decode host-a.pcapng host-b.pcapng --time utc",
+			"decode --as NodeDescription 686f73742d61",
+		},
+		Args: files, Flags: slices.Concat(viewFlags(), fileFlags(), writeFlags()), Returns: Stream, Run: runDecode,
+	}, {
+		Name: "load", Group: Captures, Summary: "put a capture in the session's buffer",
+		Help: `The capture replaces what the buffer held, and keeps its frame numbers. The
+buffer has room for the last 100,000 MADs.`,
+		Examples: []string{"!load sniffer.pcap"},
+		Args:     files, Flags: fileFlags(), Returns: One, Run: runLoad,
+	}, {
+		Name: "list", Group: Captures, Summary: "show the session's buffer, one line a MAD",
+		Help: `The buffer holds the MADs of the session's own queries, after those of the last
+load. FRAMES is a number or a range, such as 7, 10-20 or 100-.`,
+		Examples: []string{"list", "list --last 10"},
+		Args:     []Arg{{Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
+		Flags:    append(viewFlags(), Flag{Name: "last", Kind: Number, Value: "N", Help: "look only at the last N MADs"}),
+		Returns:  Stream, Run: runList,
+	}, {
+		Name: "show", Group: Captures, Summary: "show every field of a MAD in the session's buffer",
+		Help:     "N is a frame's number, as list gives it, or a range. Without it, the last MAD is shown.",
+		Examples: []string{"!show 8", "!show 8 -x"},
+		Args:     []Arg{{Name: "N", Kind: Word, Optional: true, Repeated: true}},
+		Flags:    styleFlags(), Returns: One, Run: runShow,
+	}, {
+		Name: "buffer clear", Group: Captures, Summary: "empty the session's buffer",
+		Help: `Once MADs have fallen out of the buffer, or a sniff has lost some, the commands
+that read it say so and exit 1. This starts it afresh, at frame 1.`,
+		Examples: []string{"buffer clear"},
+		Returns:  Nothing, Run: runBufferClear,
+	}}
+}
+
+func runDecode(ctx context.Context, c *Call) error {
+	p, err := c.newPipeline()
+	if err != nil {
+		return err
+	}
+	return c.withFrames(ctx, p, c.Args, func() error { return c.printFrames(ctx, p) })
+}
+
+func runLoad(ctx context.Context, c *Call) error {
+	p, err := c.newPipeline()
+	if err != nil {
+		return err
+	}
+	return c.withFrames(ctx, p, c.Args, func() error {
+		for _, path := range c.Args {
+			if err := c.Files.Protect(path); err != nil {
+				return err
+			}
+		}
+		name := filepath.Base(c.Arg(0))
+		if len(c.Args) > 1 {
+			name += "+"
+		}
+		var first, last time.Time
+		err := p.Run(ctx, pipeline.ConsumerFunc(func(f *render.Frame) error {
+			// A file that gives nothing leaves the buffer as it was.
+			if p.Selected == 0 {
+				c.clearBuffer()
+				c.Loaded = name
+				first = f.Time
+			}
+			c.Buffer.AddFrame(f.Frame)
+			last = f.Time
+			return nil
+		}))
+		if p.Selected == 0 && err != nil {
+			return err
+		} else if p.Selected == 0 {
+			c.clearBuffer()
+			c.Loaded = name
+		}
+		if err != nil {
+			c.Buffer.Fail(err)
+		}
+		snapshot := c.Buffer.Snapshot()
+		if emitErr := c.Emit(loaded{c.Args, snapshot.Len(), snapshot.Dropped(), last.Sub(first)}); err == nil {
+			err = emitErr
+		}
+		if err == nil && snapshot.Dropped() > 0 {
+			return errors.New("the buffer is full, and the first " + render.Count(snapshot.Dropped(), "MAD") + " fell out; decode reads a capture of any size")
+		}
+		return err
+	})
+}
+
+type loaded struct {
+	files         []string
+	kept, dropped int
+	span          time.Duration
+}
+
+func (l loaded) Data() render.Object {
+	return render.Object{
+		render.Key("files", render.Strings(l.files)), render.Key("mads", render.Int(l.kept)),
+		render.Key("dropped", render.Int(l.dropped)), render.Key("seconds", render.Float(l.span.Seconds())),
+	}
+}
+
+func (l loaded) Text(p *render.Printer) {
+	over := ""
+	if l.span > 0 && l.dropped == 0 {
+		over = ", over " + render.Duration(l.span)
+	}
+	p.Linef("loaded %s%s", render.Count(l.kept, "MAD"), over)
+}
+
+// frameRange is the frames from one number to another, both included.
+type frameRange struct{ first, last int }
+
+func parseFrameRanges(words []string) ([]frameRange, error) {
+	var ranges []frameRange
+	for word := range strings.FieldsFuncSeq(strings.Join(words, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
+		from, to, isRange := strings.Cut(word, "-")
+		first, err := parseNumber(from)
+		last := first
+		if isRange && to == "" {
+			last = math.MaxInt
+		} else if isRange && err == nil {
+			last, err = parseNumber(to)
+		}
+		if err != nil || first == 0 || last < first || last > math.MaxInt {
+			return nil, Usagef("%q is not a frame's number, or a range such as 10-20", word)
+		}
+		ranges = append(ranges, frameRange{int(first), int(last)})
+	}
+	return ranges, nil
+}
+
+func inRanges(ranges []frameRange, number int) bool {
+	return slices.ContainsFunc(ranges, func(r frameRange) bool { return r.first <= number && number <= r.last })
+}
+
+// narrow makes a pipeline select only the frames that pass one more test.
+func narrow(p *pipeline.Pipeline, test func(*capture.Frame) bool) {
+	match := p.Match
+	p.Match = func(f *capture.Frame) bool { return test(f) && (match == nil || match(f)) }
+}
+
+// rangesPipeline is [Call.newPipeline] for a command whose arguments are frames.
+func (c *Call) rangesPipeline() ([]frameRange, *pipeline.Pipeline, error) {
+	ranges, err := parseFrameRanges(c.Args)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := c.newPipeline()
+	return ranges, p, err
+}
+
+func runList(ctx context.Context, c *Call) error {
+	ranges, p, err := c.rangesPipeline()
+	if err != nil {
+		return err
+	}
+	snapshot := c.readBuffer(p)
+	if len(ranges) > 0 {
+		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
+	}
+	gap := bufferGap(snapshot, ranges)
+	if c.Given("last") {
+		narrow(p, func(*capture.Frame) bool { return snapshot.Len()-p.Seen < c.Int("last") })
+		if c.Int("last") <= snapshot.Len() {
+			gap = neverArrived(snapshot)
+		}
+	}
+	return withGap(c.printFrames(ctx, p), gap)
+}
+
+func runShow(ctx context.Context, c *Call) error {
+	ranges, p, err := c.rangesPipeline()
+	if err != nil {
+		return err
+	}
+	if c.Buffer.Snapshot().Len() == 0 {
+		return errors.New(emptyBuffer)
+	}
+	snapshot := c.readBuffer(p)
+	var held frameRange
+	p.Style.Verbose, p.RulesOut, p.Match = true, nil, func(f *capture.Frame) bool {
+		if held.last = max(held.last, f.Number); held.first == 0 {
+			held.first = f.Number
+		}
+		return inRanges(ranges, f.Number) || len(ranges) == 0 && p.Seen == snapshot.Len()
+	}
+	var gap error
+	if len(ranges) > 0 {
+		gap = fallenOut(snapshot, ranges)
+	}
+	if err := withGap(c.printFrames(ctx, p), gap); err != nil || p.Selected > 0 {
+		return err
+	}
+	return Usagef("no MAD in the buffer has the number %s: `list` shows them, from %d to %d", strings.Join(c.Args, " "), held.first, held.last)
+}

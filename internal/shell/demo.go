@@ -1,0 +1,63 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"madsh/internal/transport/demo"
+	"madsh/umad"
+)
+
+// demoFabric is the session's last demo fabric, kept so that what was set in
+// it outlasts a change of port.
+type demoFabric struct {
+	sync.Mutex
+	source string
+	fabric *demo.Fabric
+}
+
+func (s *Session) locateDemo(place Place) (*Fabric, error) {
+	s.demo.Lock()
+	defer s.demo.Unlock()
+	if s.demo.fabric == nil || s.demo.source != place.Source {
+		fabric, err := demo.Open(place.Source)
+		if errors.Is(err, demo.ErrUnknown) {
+			return nil, Usagef("%w", err)
+		} else if err != nil {
+			return nil, err
+		}
+		s.fabricNotices(fabric.Notices())
+		s.demo.source, s.demo.fabric = place.Source, fabric
+	}
+	fabric := s.demo.fabric
+	return &Fabric{
+		Demo:  fabric,
+		Ports: func() ([]umad.Port, error) { return fabric.Ports(place.Adapter) },
+		Attach: func(node string, port int) (umad.Transport, error) {
+			transport, err := fabric.Attach(node, port)
+			if err != nil {
+				return nil, Usagef("%w", err)
+			}
+			return transport, nil
+		},
+	}, nil
+}
+
+func scenarioNames() []string {
+	var names []string
+	for _, scenario := range demo.Scenarios() {
+		names = append(names, scenario.Name)
+	}
+	return names
+}
+
+func demoHelp() string {
+	text := "--demo=NAME, or `use demo NAME`, opens a fabric that lives in memory:\n"
+	for _, scenario := range demo.Scenarios() {
+		text += fmt.Sprintf("  %-14s%s\n", scenario.Name, scenario.Summary)
+	}
+	return text + `
+--demo=FILE builds one from ibnetdiscover's output or an ibsim net file.
+-C and -P choose the node and port to send from, as in -C host-b -P 2.`
+}

@@ -1,0 +1,114 @@
+package shell
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"madsh/internal/fabric"
+	"madsh/internal/render"
+)
+
+// mostOfAKind is how many findings of one kind people are shown, so that a
+// thousand old counters do not bury the rest.
+const mostOfAKind = 10
+
+func doctorCommand() *Command {
+	return &Command{
+		Name: "doctor", Group: Problems, Summary: "check the whole fabric, and list what is wrong, worst first",
+		Help: `One sweep, which changes nothing, looks for: no master subnet manager or two,
+duplicate GUIDs and LIDs, nodes that do not answer or lose packets, links stuck
+in Init, broken routes, mismatched MTUs and virtual lanes, links below what both
+ends support, error counters and saturated counters. Each finding has its
+evidence and a command that shows it. The exit status is 3 if there is any.
+
+PortXmitWait measures congestion, so it counts only if you give it a threshold.`,
+		Examples: []string{"doctor", "doctor -T 10 --skip saturated"},
+		Flags: append(thresholdFlags(),
+			Flag{Name: "skip", Kind: Word, Value: "KINDS", Help: "kinds of finding to leave out, between commas"},
+			Flag{Name: "all", Short: "a", Help: "print more than ten findings of a kind; JSON always has all"},
+		),
+		Run: runDoctor,
+	}
+}
+
+// kinds returns a flag's list, each word of which must be one of some kinds.
+func (c *Call) kinds(flag string, known []string) ([]string, error) {
+	for _, kind := range c.List(flag) {
+		if err := checkValue("--"+flag, Word, known, kind); err != nil {
+			return nil, err
+		}
+	}
+	return c.List(flag), nil
+}
+
+func runDoctor(ctx context.Context, c *Call) error {
+	skipped, err := c.kinds("skip", fabric.FindingKinds())
+	if err != nil {
+		return err
+	}
+	thresholds := &fabric.Thresholds{}
+	thresholds.Ignore(fabric.PortXmitWait)
+	if thresholds, err = c.thresholds(thresholds); err != nil {
+		return err
+	}
+	_, found, err := c.Survey(ctx, fabric.Checkup(thresholds))
+	if err != nil {
+		return err
+	}
+	findings := slices.DeleteFunc(found.Findings(thresholds, c.namer()), func(f fabric.Finding) bool { return slices.Contains(skipped, f.Kind) })
+	seen, folded := map[string]int{}, 0
+	for i, finding := range findings {
+		if seen[finding.Kind]++; seen[finding.Kind] > mostOfAKind && c.ForPeople() && !c.On("all") {
+			folded++
+		} else if err := c.Emit(findingItem{finding, i + 1, c.namer()}); err != nil {
+			return err
+		}
+	}
+	if err := c.Note(func(p *render.Printer) { doctorSummary(p, found, findings, folded) }); err != nil || len(findings) == 0 {
+		return err
+	}
+	return ErrFault
+}
+
+func doctorSummary(p *render.Printer, found *fabric.Fabric, findings []fabric.Finding, folded int) {
+	if p.Gap(); len(findings) == 0 {
+		p.Line(render.Plain("No findings").As(render.Good), render.Plainf(" in %s.", census(found.Fabric)))
+		return
+	}
+	var counts [fabric.Minor + 1]uint64
+	for _, f := range findings {
+		counts[f.Severity]++
+	}
+	var parts []string
+	for severity, count := range counts {
+		if count > 0 {
+			parts = append(parts, render.Grouped(count)+" "+fabric.Severity(severity).String())
+		}
+	}
+	p.Linef("%s (%s) in %s.", render.Count(len(findings), "finding"), strings.Join(parts, ", "), census(found.Fabric))
+	if folded > 0 {
+		p.Linef("Only the first %d of each kind are shown: --all shows the other %s.", mostOfAKind, render.Grouped(uint64(folded)))
+	}
+}
+
+type findingItem struct {
+	fabric.Finding
+	rank  int
+	namer fabric.Namer
+}
+
+func (i findingItem) Data() render.Object {
+	return append(render.Object{
+		render.Key("rank", render.Int(i.rank)), render.Key("severity", render.String(i.Severity.String())), render.Key("kind", render.String(i.Kind)),
+		render.Key("summary", render.String(i.Summary)), render.Key("evidence", render.String(i.Evidence)), render.Key("command", render.String(i.Command)),
+	}, portObject("", i.Port, i.namer)...)
+}
+
+func (i findingItem) Text(p *render.Printer) {
+	style := [...]render.Style{fabric.Critical: render.Bad, fabric.Warning: render.Warning, fabric.Minor: render.Normal}[i.Severity]
+	p.Gap()
+	p.Line(render.Plainf("%s %s", i.Severity, i.Kind).As(style), render.Plain(": "), render.Plain(i.Summary).As(render.Strong))
+	p.Line(render.Plain("  " + i.Evidence))
+	p.Line(render.Plain("  see: ").As(render.Faint), render.Plain(i.Command))
+}

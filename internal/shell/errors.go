@@ -1,0 +1,179 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"madsh/internal/fabric"
+	"madsh/internal/file"
+	"madsh/internal/render"
+)
+
+// diagsThresholds is the file that ibqueryerrors reads by default.
+const diagsThresholds = "/etc/infiniband-diags/error_thresholds"
+
+func thresholdFlags() []Flag {
+	return []Flag{
+		{Name: "threshold", Short: "T", Kind: Word, Value: "[NAME=]N", Help: "report a counter, or every counter, only above N; may be repeated"},
+		{Name: "threshold-file", Kind: File, Value: "FILE", Help: "NAME=N lines, as ibqueryerrors reads; on real adapters the default is " + diagsThresholds},
+		{Name: "ignore", Short: "s", Kind: Word, Value: "NAMES", Help: "counters to leave out, between commas"},
+	}
+}
+
+func errorsCommand() *Command {
+	return &Command{
+		Name: "errors", Group: Sweeps, Summary: "list the ports whose error counters are above their thresholds",
+		Help: `It reads every port's counters, in 64 bits where the port has them, and changes
+none. The exit status is 3 if a counter is above its threshold, which is 0 unless
+you give another, and 1 if some port could not be read. The counters are:
+
+  SymbolErrorCounter  LinkErrorRecoveryCounter  LinkDownedCounter  PortRcvErrors
+  PortRcvRemotePhysicalErrors  PortRcvSwitchRelayErrors  PortXmitDiscards
+  PortXmitConstraintErrors  PortRcvConstraintErrors  LocalLinkIntegrityErrors
+  ExcessiveBufferOverrunErrors  QP1Dropped  VL15Dropped  PortXmitWait
+
+PortXmitWait rises on any busy link, so you may want --ignore PortXmitWait.`,
+		Examples: []string{"errors", "errors --ignore PortXmitWait -T 10 -T SymbolErrorCounter=100"},
+		Flags:    thresholdFlags(), Run: runErrors,
+	}
+}
+
+// thresholds applies the file and then the flags to a command's defaults.
+func (c *Call) thresholds(t *fabric.Thresholds) (*fabric.Thresholds, error) {
+	if err := c.readThresholds(t); err != nil {
+		return nil, err
+	}
+	// N alone goes first wherever it stands, so that it does not undo NAME=N.
+	for _, named := range []bool{false, true} {
+		for _, flag := range c.Flags["threshold"] {
+			for i, text := range strings.Split(flag, ",") {
+				if strings.Contains(text, "=") != named {
+					continue
+				}
+				if !named && i > 0 {
+					return nil, Usagef("--threshold: in %q, a number with no NAME= must come first, and a number has no commas", flag)
+				}
+				if err := t.Set(text); err != nil {
+					return nil, Usagef("--threshold: %w", err)
+				}
+			}
+		}
+	}
+	for _, name := range c.List("ignore") {
+		counter, err := fabric.ErrorCounterNamed(name)
+		if err != nil {
+			return nil, Usagef("--ignore: %w", err)
+		}
+		t.Ignore(counter)
+	}
+	return t, nil
+}
+
+func (c *Call) readThresholds(t *fabric.Thresholds) error {
+	path, given := c.Text("threshold-file"), c.Given("threshold-file")
+	if !given && c.Options.Fabric != "" {
+		return nil
+	} else if !given {
+		path = diagsThresholds
+	}
+	if err := c.Files.Protect(path); err != nil {
+		return err
+	}
+	text, err := file.ReadText(path, fabric.MaxThresholdFile)
+	if !given && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("--threshold-file: %w", err)
+	}
+	set, notices, err := t.Read(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for _, notice := range notices {
+		c.Notice("%s: %s", path, notice)
+	}
+	if !given && set > 0 {
+		c.Notice("using %s from %s", render.Count(set, "threshold"), path)
+	}
+	return nil
+}
+
+func runErrors(ctx context.Context, c *Call) error {
+	thresholds, err := c.thresholds(&fabric.Thresholds{})
+	if err != nil {
+		return err
+	}
+	if thresholds.Watched() == 0 {
+		return Usagef("every counter is ignored, so there is nothing to check")
+	}
+	_, found, err := c.Survey(ctx, fabric.Plan{Errors: thresholds})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(found.Errors, func(a, b fabric.Reading) int { return c.namer().Compare(a.Port, b.Port) })
+	for i := range found.Errors {
+		r := &found.Errors[i]
+		if err := c.Emit(errorItem{r, thresholds.Exceeded(&r.Counters), c.namer()}); err != nil {
+			return err
+		}
+	}
+	err = c.Note(func(p *render.Printer) {
+		verdict := render.Plain("No errors")
+		if len(found.Errors) > 0 {
+			verdict = render.Plain("Errors on " + render.Count(len(found.Errors), "port")).As(render.Bad)
+		}
+		if *thresholds != (fabric.Thresholds{}) {
+			verdict.Text += " above the thresholds"
+		}
+		if p.Gap(); found.Checked == 0 {
+			p.Linef("No port's counters could be read.")
+		} else {
+			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(found.Checked, "port")))
+		}
+	})
+	if err := errors.Join(err, c.Incomplete(found.Problems)); err != nil || len(found.Errors) == 0 {
+		return err
+	}
+	return ErrFault
+}
+
+type errorItem struct {
+	*fabric.Reading
+	exceeded fabric.CounterSet
+	namer    fabric.Namer
+}
+
+func (i errorItem) Data() render.Object {
+	var fields render.Object
+	for c := range fabric.ErrorCounters.All() {
+		var value render.Value = render.Null{}
+		if i.Has.Has(c) {
+			value = render.Uint(i.Values[c])
+		}
+		fields = append(fields, render.Key(c.String(), value))
+	}
+	return slices.Concat(portObject("", i.Port, i.namer), render.Object{
+		render.Key("exceeded", render.Strings(i.exceeded.Names())), render.Key("fields", fields),
+		render.Key("saturated", render.Strings(i.Saturated.Names())),
+	}, portObject("peer_", i.Port.Peer, i.namer))
+}
+
+func (i errorItem) Text(p *render.Printer) {
+	p.Header("NODE", "LID", "PORT", "COUNTER", "COUNT", "", "CABLED TO")
+	where, peer := portCells(i.Port, i.namer), render.Span{}
+	if i.Port.Peer != nil {
+		peer = render.Plain(i.namer.Port(i.Port.Peer))
+	}
+	for c := range i.exceeded.All() {
+		var mark render.Span
+		if i.Saturated.Has(c) {
+			mark = render.Plain("saturated").As(render.Warning)
+		}
+		p.Row(append(where, render.Plain(c.String()), render.Plain(render.Grouped(i.Values[c])).Right(), mark, peer)...)
+		peer = render.Span{}
+	}
+}

@@ -1,0 +1,228 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"madsh/capture"
+	"madsh/internal/model/names"
+	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/export"
+	"madsh/internal/render"
+)
+
+func exportCommands() []*Command {
+	return []*Command{{
+		Name: "export", Group: Captures, Summary: "write the session's buffer to a capture that Wireshark opens",
+		Help: `FILE's extension chooses pcap or pcapng, and .gz compresses it. Only pcapng keeps
+directions, port names, mixed link types, and madsh's summary as each packet's
+comment. FRAMES is a number or a range, such as 10-20. If any frame of an RMPP
+transfer is selected, all of them are written.
+
+A new file has mode 0600, and appears whole or not at all. To convert, merge or
+filter files, use decode FILE... -w OUT.`,
+		Examples: []string{"!export session.pcapng", "!export report.pcapng --anonymize", "!export query.pcap 7-8"},
+		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}, {Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
+		Flags:    append(selectFlags(), captureFlags()...), Returns: One, Run: runExport,
+	}}
+}
+
+// captureFlags say how a capture is written.
+func captureFlags() []Flag {
+	return []Flag{
+		{Name: "format", Kind: Word, Value: "FORMAT", Choices: []string{"pcap", "pcapng"}, Help: "write pcap or pcapng, whatever the file's name"},
+		{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"},
+		{Name: "anonymize", Help: "also replace GUIDs, GIDs, addresses and names, and zero data that is not understood"},
+	}
+}
+
+// writeFlags let a command that prints frames write them instead.
+func writeFlags() []Flag {
+	return append([]Flag{{Name: "write", Short: "w", Kind: File, Output: true, Value: "OUT", Help: "write a capture instead of printing; - is stdout"}}, captureFlags()...)
+}
+
+// rotateFlags go with [writeFlags] in a command whose frames never end.
+func rotateFlags() []Flag {
+	return []Flag{
+		{Name: "rotate-size", Kind: Word, Value: "SIZE", Help: "with -w, start a new numbered file at this size, such as 100M"},
+		{Name: "rotate-count", Kind: Number, Value: "N", Help: "with --rotate-size, keep only the newest N files"},
+	}
+}
+
+// checkWriteFlags refuses flags that would otherwise do nothing.
+func (c *Call) checkWriteFlags() error {
+	if c.Command.Flag("write") == nil {
+		return nil
+	}
+	if c.Given("write") {
+		if c.On("verbose") || c.On("hex") || c.Given("view") {
+			return Usagef("-w writes a capture instead of printing, so -V, -x and --view do nothing; decode the capture afterwards")
+		}
+		_, err := c.exportOptions(c.Text("write"))
+		return err
+	}
+	for _, flag := range slices.Concat(captureFlags(), rotateFlags()) {
+		if c.Given(flag.Name) {
+			return Usagef("--%s applies to a capture that is written: add -w OUT", flag.Name)
+		}
+	}
+	return nil
+}
+
+func (c *Call) exportOptions(path string) (export.Options, error) {
+	options := export.Options{
+		Format: c.Text("format"), Stdout: c.Stdout, Files: &c.Files,
+		Keys: c.keyRules(), Scrub: c.On("scrub"), Anonymize: c.On("anonymize"), RotateCount: c.Int("rotate-count"),
+	}
+	if export.IsStdout(path) && c.StdoutIsTerminal {
+		return options, Usagef("a capture is binary, and stdout is a terminal: name a file, or pipe it to a program")
+	}
+	if c.Given("rotate-count") && (options.RotateCount == 0 || !c.Given("rotate-size")) {
+		return options, Usagef("--rotate-count must be at least 1, and needs --rotate-size")
+	}
+	if c.Given("rotate-size") {
+		var ok bool
+		if options.RotateSize, ok = parseSize(c.Text("rotate-size")); !ok {
+			return options, Usagef("--rotate-size takes a size of 1k or more, such as 500k, 100M or 2G, not %q", c.Text("rotate-size"))
+		}
+	}
+	return options, nil
+}
+
+// parseSize reads bytes, with k, M or G for powers of 1,000, and KiB, MiB or GiB for those of 1,024.
+func parseSize(text string) (int64, bool) {
+	digits := strings.TrimRight(strings.ToLower(text), "kmgib")
+	unit := map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}[strings.TrimSuffix(strings.ToLower(text)[len(digits):], "b")]
+	n, err := strconv.ParseFloat(digits, 64)
+	n *= unit
+	return int64(n), err == nil && n >= 1e3 && n < math.MaxInt64
+}
+
+func runExport(ctx context.Context, c *Call) error {
+	ranges, err := parseFrameRanges(c.Args[1:])
+	if err != nil {
+		return Usagef("%w; to export from a file, use decode FILE -w OUT", err)
+	}
+	p, err := c.newPipeline()
+	if err != nil {
+		return err
+	}
+	if c.Buffer.Snapshot().Len() == 0 {
+		return errors.New(emptyBuffer + "; outside the shell, use --record FILE or decode FILE -w OUT")
+	}
+	held := c.readBuffer(p)
+	if len(ranges) > 0 {
+		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
+	}
+	return withGap(c.writeFrames(ctx, p, c.Arg(0)), bufferGap(held, ranges))
+}
+
+// writeFrames runs a pipeline into a capture. If the source fails, what came before is kept.
+func (c *Call) writeFrames(ctx context.Context, p *pipeline.Pipeline, path string) error {
+	w, err := c.createCapture(p, path, false)
+	if err != nil {
+		p.Source.Close()
+		return err
+	}
+	defer w.Discard()
+	p.Skipped = w.Skip
+	var shown time.Time
+	readErr := p.Run(ctx, pipeline.ConsumerFunc(func(f *render.Frame) error {
+		const progressEvery = 200 * time.Millisecond
+		if c.StderrIsTerminal && (p.Live || p.Selected%4096 == 4095) && time.Since(shown) > progressEvery {
+			c.Progress(render.Count(p.Selected+1, "MAD"))
+			shown = time.Now()
+		}
+		return w.Write(f.Frame)
+	}))
+	c.Progress("")
+	if readErr != nil && !w.IsLive() && (ctx.Err() != nil || p.Seen == 0) {
+		return readErr
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	result := written{w.Result()}
+	if export.IsStdout(path) {
+		c.Notice("%s", result.sentence())
+	} else if err := c.Emit(result); err != nil {
+		return err
+	}
+	for _, notice := range result.Notices {
+		c.Notice("%s", notice)
+	}
+	return errors.Join(readErr, result.Gap)
+}
+
+func (c *Call) createCapture(p *pipeline.Pipeline, path string, inBackground bool) (*export.Writer, error) {
+	options, err := c.exportOptions(path)
+	if err != nil {
+		return nil, err
+	}
+	// What comes down a pipe cannot be read again, so it is kept as it comes.
+	options.Live = p.Live || c.Given("write") && slices.ContainsFunc(c.Args, isPipe)
+	// A later command may ask for the file that this one replaces. A rotation replaces none.
+	if old, err := os.Stat(path); inBackground && err == nil && old.Size() > 0 && options.RotateSize == 0 {
+		options.Provisional = true
+	}
+	if options.Anonymize {
+		options.Summary = summaryOf(nil)
+	} else {
+		options.Summary = summaryOf(p.Names)
+	}
+	w, err := export.Create(path, options)
+	if _, refused := errors.AsType[*export.UsageError](err); refused {
+		return nil, Usagef("%w", err)
+	}
+	return w, err
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	if path == "-" {
+		info, err = os.Stdin.Stat()
+	}
+	return err == nil && !info.Mode().IsRegular()
+}
+
+// summaryOf makes packet comments. They never show keys, and name no other
+// frame, since the new file numbers its frames anew.
+func summaryOf(directory *names.Directory) func([]byte, *capture.Frame) []byte {
+	printer, frame := &render.Printer{Names: directory}, &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
+	return func(b []byte, f *capture.Frame) []byte {
+		*frame.Frame = *f
+		frame.Request, frame.Retry, frame.Redirect = 0, 0, 0
+		return append(b, printer.Summary(frame)...)
+	}
+}
+
+type written struct{ export.Result }
+
+func (w written) Data() render.Object {
+	return render.Object{
+		render.Key("files", render.Strings(w.Files)), render.Key("format", render.String(w.Format)), render.Key("mads", render.Int(w.MADs)),
+	}
+}
+
+func (w written) Text(p *render.Printer) { p.Linef("%s", w.sentence()) }
+
+func (w written) sentence() string {
+	where := w.Files[0]
+	if export.IsStdout(where) {
+		where = "stdout"
+	} else if len(w.Files) > 1 {
+		where += " ... " + w.Files[len(w.Files)-1]
+	}
+	text := fmt.Sprintf("wrote %s to %s (%s)", render.Count(w.MADs, "MAD"), where, w.Format)
+	if w.Removed > 0 {
+		text += "; rotation removed " + render.Count(w.Removed, "older file")
+	}
+	return text
+}

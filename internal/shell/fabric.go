@@ -1,0 +1,172 @@
+package shell
+
+import (
+	"errors"
+
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/transport/demo"
+	"madsh/internal/transport/ibsim"
+	"madsh/internal/transport/replay"
+	"madsh/umad"
+)
+
+// Fabric is an open fabric.
+type Fabric struct {
+	*query.Resolver
+	// PMA reads counters, and remembers what each agent offers.
+	PMA *fabric.PMA
+	// Ports lists the local ports, and Attach opens another of them.
+	Ports  func() ([]umad.Port, error)
+	Attach func(adapter string, port int) (umad.Transport, error)
+	// Demo is the model behind a demo fabric, and otherwise nil.
+	Demo *demo.Fabric
+
+	// announces, if set, reports whether to tell the user which port was chosen.
+	announces func(adapter string, port int) bool
+	// opensToList says that Ports opens the session's port.
+	opensToList bool
+}
+
+// Open returns the session's fabric, opening it on first use, and again if its
+// port has stopped working.
+func (s *Session) Open() (*Fabric, error) {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	if s.fabric != nil && s.fabric.Client.Err() == nil {
+		return s.fabric, nil
+	}
+	fabric, err := s.open(s.Options.Place)
+	if err != nil {
+		return nil, err
+	}
+	if s.fabric != nil {
+		_ = s.fabric.Client.Close() // it has already failed
+	}
+	s.fabric = fabric
+	return fabric, nil
+}
+
+func (s *Session) open(place Place) (*Fabric, error) {
+	fabric, err := s.locate(place)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := fabric.Attach(place.Adapter, place.Port)
+	if err != nil {
+		if w := s.recording.writer.Load(); w != nil {
+			w.Refused(replay.Opening{Adapter: place.Adapter, Port: place.Port}, err, StatusOf(err) == StatusRefused)
+		}
+		return nil, err
+	}
+	port, announce := transport.Port(), fabric.announces != nil && fabric.announces(place.Adapter, place.Port)
+	if announce {
+		s.Notice("using %s (%s, LID %d); -C and -P choose another port", port.Name(), port.State, port.LID)
+	}
+	if w := s.recording.writer.Load(); w != nil {
+		w.Opened(port, replay.Opening{Adapter: place.Adapter, Port: place.Port, Announced: announce})
+		if !fabric.opensToList {
+			_, _ = fabric.Ports() // which records them
+		}
+	}
+	fabric.Resolver = &query.Resolver{Client: s.NewClient(transport), Names: s.Names}
+	s.equip(fabric)
+	return fabric, nil
+}
+
+// locate finds a fabric's ports without opening one.
+func (s *Session) locate(place Place) (*Fabric, error) {
+	fabric, err := s.locateKind(place)
+	if w := s.recording.writer.Load(); w != nil && err == nil {
+		list := fabric.Ports
+		fabric.Ports = func() ([]umad.Port, error) {
+			ports, err := list()
+			if err == nil {
+				w.Listed(place.Adapter, ports, fabric.opensToList)
+			}
+			return ports, err
+		}
+	}
+	return fabric, err
+}
+
+func (s *Session) locateKind(place Place) (*Fabric, error) {
+	switch place.Fabric {
+	case "":
+		return &Fabric{Ports: umad.Ports, Attach: umad.Open, announces: func(adapter string, port int) bool { return adapter == "" || port == 0 }}, nil
+	case "replay":
+		return s.locateReplay(place)
+	case "demo":
+		return s.locateDemo(place)
+	case "sim":
+		return s.locateSim(place), nil
+	}
+	return nil, errors.New("unknown fabric")
+}
+
+func (s *Session) locateSim(place Place) *Fabric {
+	return &Fabric{
+		opensToList: true,
+		Ports: func() ([]umad.Port, error) {
+			fabric, err := s.Open()
+			if err != nil {
+				return nil, err
+			}
+			return []umad.Port{fabric.Client.Port()}, nil
+		},
+		Attach: func(adapter string, port int) (umad.Transport, error) {
+			transport, err := ibsim.Dial(place.Source)
+			if err != nil {
+				return nil, err
+			}
+			if have := transport.Port(); adapter != "" && adapter != have.Adapter || port != 0 && port != have.Number {
+				return nil, errors.Join(Usagef("ibsim gives a client one port, %s: SIM_HOST chooses the node", have.Name()), transport.Close())
+			}
+			return transport, nil
+		},
+	}
+}
+
+// NewClient puts a client with the session's rules on a transport.
+func (s *Session) NewClient(transport umad.Transport) *umad.Client {
+	if w := s.recording.writer.Load(); w != nil {
+		transport = w.Watch(transport)
+	}
+	return umad.NewClient(transport, s.clientOptions())
+}
+
+func (s *Session) clientOptions() umad.Options {
+	o := s.Options
+	options := umad.Options{
+		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey,
+		PKeyIndex: o.PKeyIndex, AllowWrite: o.AllowWrite, AllowStandIns: o.Fabric == "replay",
+	}
+	options.WrongSAKey = func() { s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing") }
+	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.
+	if !s.bufferOff.Load() || s.recording.writer.Load() != nil {
+		options.Observe = s.observe
+	}
+	if s.Ask != nil {
+		options.Confirm = s.confirm
+		options.Recheck = query.Recheck
+	}
+	return options
+}
+
+// Opened returns the fabric if it is open, and otherwise nil.
+func (s *Session) Opened() *Fabric {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	return s.fabric
+}
+
+func (s *Session) closeFabric() error {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	if s.fabric == nil {
+		return nil
+	}
+	client := s.fabric.Client
+	s.fabric = nil
+	return client.Close()
+}

@@ -1,0 +1,177 @@
+package shell
+
+import (
+	"context"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+	"madsh/internal/render"
+	"madsh/umad"
+)
+
+func linksCommand() *Command {
+	return &Command{
+		Name: "links", Group: Sweeps, Summary: "list every cable, with its width, speed and state",
+		Help: `Each cable is listed once, from its switch's end, or with TARGET, only that
+node's. A link below what both of its ends support says what it could be. It
+goes by directed route, so it needs no subnet manager.`,
+		Examples: []string{"links", "links --down", "links --slow", "links host-b"},
+		Args:     []Arg{{Name: "TARGET", Kind: Target, Optional: true}},
+		Flags: []Flag{
+			{Name: "down", Short: "d", Help: "also list the switch ports that have no link"},
+			{Name: "slow", Help: "of the cables, list only those below what both ends support"},
+		},
+		Run: runLinks,
+	}
+}
+
+func runLinks(ctx context.Context, c *Call) error {
+	only, err := c.optionalNode(ctx)
+	if err != nil {
+		return err
+	}
+	_, found, err := c.Discover(ctx)
+	if err != nil {
+		return err
+	}
+	var ports []*topology.Port
+	for p := range found.Cables() {
+		if only != nil && p.Node.GUID != *only {
+			p = p.Peer
+		}
+		if !c.On("slow") || found.Shortfall(p) != (fabric.Shortfall{}) {
+			ports = append(ports, p)
+		}
+	}
+	for _, n := range found.Nodes {
+		for i := 1; c.On("down") && i < len(n.Ports); i++ {
+			if p := &n.Ports[i]; p.Peer == nil && found.Info(p).Known() {
+				ports = append(ports, p)
+			}
+		}
+	}
+	ports = slices.DeleteFunc(ports, func(p *topology.Port) bool { return only != nil && p.Node.GUID != *only })
+	slices.SortStableFunc(ports, c.namer().Compare)
+	for _, p := range ports {
+		if err := c.Emit(linkItem{found, p, c.namer()}); err != nil {
+			return err
+		}
+	}
+	if err := c.Note(func(p *render.Printer) { linksSummary(p, found) }); err != nil {
+		return err
+	}
+	return c.Incomplete(found.Problems)
+}
+
+// optionalNode returns the GUID of the node that the first argument names, or nil if there is none.
+func (c *Call) optionalNode(ctx context.Context) (*decode.GUID, error) {
+	if len(c.Args) == 0 {
+		return nil, nil
+	}
+	open, dest, err := c.Reach(ctx, c.Arg(0))
+	if err != nil {
+		return nil, err
+	}
+	node, err := query.GetNode(ctx, open.Client, dest)
+	return &node.GUID, err
+}
+
+func linksSummary(p *render.Printer, found *fabric.Fabric) {
+	slow, inactive := 0, 0
+	for port := range found.Cables() {
+		if found.Shortfall(port) != (fabric.Shortfall{}) {
+			slow++
+		}
+		if state := linkState(found, port); state != 0 && state != umad.PortActive {
+			inactive++
+		}
+	}
+	line := []render.Span{render.Plain("The fabric has " + census(found.Fabric))}
+	if slow > 0 {
+		line = append(line, render.Plain("; "), render.Plainf("%d below what both ends support", slow).As(render.Warning))
+	}
+	if inactive > 0 {
+		line = append(line, render.Plain("; "), render.Plainf("%d not Active", inactive).As(render.Bad))
+	}
+	p.Gap()
+	p.Line(append(line, render.Plain("."))...)
+}
+
+// linkState is the lesser state of a cable's ends, or zero if neither was read.
+func linkState(f *fabric.Fabric, p *topology.Port) umad.PortState {
+	state := f.Info(p).State()
+	if p.Peer == nil {
+		return state
+	}
+	if other := f.Info(p.Peer).State(); state == 0 || other != 0 && other < state {
+		return other
+	}
+	return state
+}
+
+func linkOf(f *fabric.Fabric, p *topology.Port) topology.Link {
+	if p.Peer == nil {
+		return f.Info(p).Link()
+	}
+	return p.Link
+}
+
+// linkObject describes the link at a port, with Null for what is not known.
+func linkObject(f *fabric.Fabric, p *topology.Port) render.Object {
+	var width, speed, rate, could, state, physical, mtu render.Value = render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}
+	if link := linkOf(f, p); link.Width != 0 && link.Speed != 0 {
+		width, speed, rate = render.String(link.Width.String()), render.String(link.Speed.String()), render.Float(link.NominalRate())
+	}
+	if short := f.Shortfall(p); short != (fabric.Shortfall{}) {
+		could = render.String(short.Could.String())
+	}
+	if s := linkState(f, p); s != 0 {
+		state = render.String(s.String())
+	}
+	if info := f.Info(p); info.Known() {
+		if physical = render.String(info.Physical().String()); info.State() == umad.PortActive {
+			mtu = render.Int(info.MTU())
+		}
+	}
+	return render.Object{
+		render.Key("state", state), render.Key("physical_state", physical), render.Key("width", width), render.Key("speed", speed),
+		render.Key("rate_gbps", rate), render.Key("mtu", mtu), render.Key("could_be", could),
+	}
+}
+
+type linkItem struct {
+	found *fabric.Fabric
+	port  *topology.Port
+	namer fabric.Namer
+}
+
+func (i linkItem) Data() render.Object {
+	return slices.Concat(portObject("", i.port, i.namer), portObject("peer_", i.port.Peer, i.namer), linkObject(i.found, i.port))
+}
+
+func (i linkItem) Text(p *render.Printer) {
+	info, state := i.found.Info(i.port), linkState(i.found, i.port)
+	link, status := render.Plain(linkOf(i.found, i.port).String()), render.Plain(state.String())
+	peer, note := portCells(i.port.Peer, i.namer), render.Span{}
+	switch short := i.found.Shortfall(i.port); {
+	case i.port.Peer == nil && !info.IsUp():
+		link, note = render.Span{}, render.Plain(info.Physical().String()).As(render.Faint)
+	case i.port.Peer == nil:
+		note = render.Plain("the other end does not answer").As(render.Bad)
+	case short.BySetting:
+		link, note = link.As(render.Warning), render.Plainf("could be %s, if enabled", short.Could).As(render.Warning)
+	case short != fabric.Shortfall{}:
+		link, note = link.As(render.Warning), render.Plainf("could be %s", short.Could).As(render.Warning)
+	}
+	if state == 0 {
+		status = render.Plain("?")
+	} else if state != umad.PortActive && info.IsUp() {
+		status = status.As(render.Bad)
+	}
+	p.Header("NODE", "LID", "PORT", "LINK", "STATE", "PEER", "LID", "PORT", "")
+	own := portCells(i.port, i.namer)
+	p.Row(own[0], own[1], own[2], link, status, peer[0], peer[1], peer[2], note)
+}

@@ -1,0 +1,88 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"madsh/internal/transport/replay"
+	"madsh/umad"
+)
+
+// replayedFabric is the session's last capture, kept so that a change of port
+// neither reads it again nor starts it over.
+type replayedFabric struct {
+	sync.Mutex
+	file   os.FileInfo
+	fabric *replay.Fabric
+}
+
+func (s *Session) locateReplay(place Place) (*Fabric, error) {
+	played, err := s.play(place.Source)
+	if err != nil {
+		return nil, err
+	}
+	_, opens := played.Ports(place.Adapter)
+	return &Fabric{
+		announces: played.Announces, opensToList: opens,
+		Ports: func() (ports []umad.Port, err error) {
+			if ports, _ = played.Ports(place.Adapter); opens {
+				_, err = s.Open()
+			}
+			return ports, err
+		},
+		Attach: func(adapter string, port int) (umad.Transport, error) {
+			transport, err := played.Attach(adapter, port)
+			if _, wrong := errors.AsType[*replay.PortError](err); wrong {
+				return nil, Usagef("%w", err)
+			}
+			return transport, err
+		},
+	}, nil
+}
+
+func (s *Session) play(path string) (*replay.Fabric, error) {
+	if path == "" || path == "-" {
+		return nil, Usagef("--replay needs a capture file, such as one made by --record or snapshot")
+	}
+	s.replayed.Lock()
+	defer s.replayed.Unlock()
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot replay %s: %w", path, errors.Unwrap(err))
+	}
+	if old := s.replayed.file; old != nil && os.SameFile(old, file) && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
+		return s.replayed.fabric, nil
+	}
+	capture, err := readCapture(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot replay: %w", err)
+	}
+	s.fabricNotices(capture.Notices())
+	fabric := capture.Play()
+	fabric.Notify = func(notice string) { s.Notice("%s", notice) }
+	s.replayed.file, s.replayed.fabric = file, fabric
+	return fabric, nil
+}
+
+func readCapture(path string) (*replay.Capture, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// By default, garbage would double the memory that the replay's limit allows.
+	// What is kept has few pointers, so collecting often is cheap.
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
+	return replay.Read(file, path)
+}
+
+// fabricNotices prints what finding a fabric had to say, as its replay will.
+func (s *Session) fabricNotices(notices []string) {
+	s.notices(notices)
+	if w := s.recording.writer.Load(); w != nil {
+		w.Noticed(notices)
+	}
+}

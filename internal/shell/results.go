@@ -1,0 +1,54 @@
+package shell
+
+import "madsh/internal/render"
+
+// mostKept bounds the items that the shell keeps of its last command.
+const mostKept = 200_000
+
+// Results is a sink that keeps a command's items for a script.
+type Results struct {
+	Shape Shape
+	Items []render.Item
+}
+
+// Emit keeps an item, unless it is only for people.
+func (r *Results) Emit(item render.Item) error {
+	if _, isNote := item.(render.Note); !isNote {
+		r.Items = append(r.Items, item)
+	}
+	return nil
+}
+
+// Flush does nothing.
+func (*Results) Flush() error { return nil }
+
+// Emit gives an item to the sink, and keeps it if it may become the shell's _.
+func (c *Call) Emit(item render.Item) error {
+	if c.kept != nil && len(c.kept.Items) == mostKept {
+		*c.kept, c.kept = Results{Shape: Nothing}, nil
+	}
+	if c.kept != nil {
+		_ = c.kept.Emit(item) // it cannot fail
+	}
+	return c.Sink.Emit(item)
+}
+
+// AsList tells a script to expect a list, however many items there turn out to be.
+func (c *Call) AsList() { c.reshape(Many) }
+
+// reshape replaces the shape that the command's row promises.
+func (c *Call) reshape(shape Shape) {
+	if results, ok := c.Sink.(*Results); ok {
+		results.Shape = shape
+	}
+	if c.kept != nil {
+		c.kept.Shape = shape
+	}
+}
+
+// TakeLast returns the results of the shell's last command, once, or nil.
+func (s *Session) TakeLast() *Results {
+	last := s.last
+	s.last = nil
+	return last
+}

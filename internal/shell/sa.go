@@ -1,0 +1,168 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/render"
+	"madsh/internal/transport/replay"
+	"madsh/umad"
+)
+
+var fullFlag = Flag{Name: "verbose", Short: "V", Help: "every field on a line of its own, zeros too"}
+
+const conditionsHelp = `Naming a field sets its bit in the component mask. MTU, Rate and PacketLifeTime
+also take < and >, and the value "best". A LID, GID or GUID may be any target, as
+in DLID=host-b. "help ATTR" lists the fields, and mod=N sets the modifier.
+A read gives only the records that match, even where the SA ignores a condition.`
+
+func saCommands() []*Command {
+	command := func(verb, summary string, returns Shape, method decode.Method, examples ...string) *Command {
+		return &Command{
+			Name: "sa " + verb, Group: Queries, Summary: summary, Help: conditionsHelp, Examples: examples,
+			Args: []Arg{{Name: "ATTR", Kind: Attribute}}, Terms: "[Field=value...]", Class: decode.ClassSA,
+			Flags: []Flag{fullFlag}, Returns: returns,
+			Run: func(ctx context.Context, c *Call) error { return runSA(ctx, c, method) },
+		}
+	}
+	return []*Command{
+		command("get", "ask the SA for the one record that matches", One, decode.MethodGet,
+			"sa get PathRecord SLID=22 DLID=24", "sa get PR SGID=self DGID=host-b 'MTU>1024'"),
+		command("table", "ask the SA for all the records that match", Many, decode.MethodGetTable,
+			"sa table NodeRecord", "sa table LinkRecord FromLID=2", "sa table PathRecord SLID=23 'Rate>2.5'"),
+		command("set", "create or change an SA record, such as a multicast membership", One, decode.MethodSet,
+			"!sa set MCMemberRecord MGID=ff12:401b:ffff::ffff:ffff PortGID=self JoinState=1"),
+		command("delete", "delete an SA record", One, decode.MethodDelete,
+			"!sa delete MCMemberRecord MGID=ff12:401b:ffff::ffff:ffff PortGID=self JoinState=1"),
+	}
+}
+
+func runSA(ctx context.Context, c *Call, method decode.Method) error {
+	attr, err := c.Attribute(decode.ClassSA, c.Args[0])
+	if err != nil {
+		return err
+	}
+	isWrite := method == decode.MethodSet || method == decode.MethodDelete
+	if isWrite {
+		ctx = query.ForWrite(ctx)
+	}
+	asTable := method == decode.MethodGetTable
+	if special, ok := saReadMethods[attr.Name()]; ok && !isWrite {
+		method = special
+	}
+	request := attr
+	if method == decode.MethodGetTraceTable {
+		request = decode.MustAttribute(decode.ClassSA, "PathRecord")
+	}
+	q := query.NewSA(request, method)
+	for _, term := range c.Terms {
+		if err := c.addCondition(ctx, q, term, isWrite); err != nil {
+			return err
+		}
+	}
+	fabric, err := c.Open()
+	if err != nil {
+		return err
+	}
+	if port := fabric.Client.Port(); port.Ethernet {
+		return fmt.Errorf("%s is an Ethernet port, and RoCE has no SA: `sniff -i INTERFACE` shows its connections", port.Name())
+	}
+	asked := c.conditions(q)
+	if isWrite {
+		change := fmt.Sprintf("%s a %s at the SA: %s", strings.ToLower(method.String()), attr.Name(), asked)
+		if ctx, err = fabric.Client.Permit(ctx, change); err != nil {
+			return err
+		}
+	}
+	found, err := c.askSA(ctx, fabric, q, isWrite)
+	records := found.Records
+	if emitErr := c.emitRecords(ctx, fabric, records, asTable); emitErr != nil {
+		return emitErr
+	}
+	c.noteOmissions(found)
+	switch {
+	case errors.Is(err, umad.ErrIncomplete) && !errors.Is(err, replay.ErrNotRecorded):
+		return fmt.Errorf("%w\nOnly %s came whole: add conditions to make the table smaller", err, render.Count(len(records), "record"))
+	case err != nil:
+		return errors.Join(err, joinRefusal(ctx, fabric, q, err))
+	case len(records) > 0:
+		return nil
+	case asTable:
+		c.Notice("no records: the SA has no %s with %s", attr.Name(), asked)
+		return nil
+	}
+	return fmt.Errorf("no records: the SA has no %s with %s%s", attr.Name(), asked, noRecordsHint[attr.Name()])
+}
+
+func (c *Call) askSA(ctx context.Context, fabric *Fabric, q query.SA, isWrite bool) (query.Found, error) {
+	if !isWrite {
+		return c.findRecords(ctx, fabric, q)
+	}
+	records, err := q.Do(ctx, fabric.Client)
+	return query.Found{Records: query.Views(records)}, err
+}
+
+// findRecords falls back on the request as it was typed, where a recording has that and not the ones that madsh would send.
+func (c *Call) findRecords(ctx context.Context, fabric *Fabric, q query.SA) (query.Found, error) {
+	found, err := q.Find(ctx, fabric.Client)
+	if !errors.Is(err, replay.ErrNotRecorded) {
+		return found, err
+	}
+	records, typedErr := q.Do(ctx, fabric.Client)
+	if errors.Is(typedErr, replay.ErrNotRecorded) {
+		return found, err
+	}
+	c.Notice("the recording has only the SA's own answer, so it is unknown whether the SA applied each condition rightly")
+	return query.Found{Records: query.Views(records)}, typedErr
+}
+
+// noteOmissions says what the SA left out of its records, and what madsh left out of the SA's answer.
+func (c *Call) noteOmissions(found query.Found) {
+	// A script would hear this for every query of a loop.
+	if _, isPrinted := c.Sink.(*render.Output); !isPrinted {
+		return
+	}
+	if len(found.Hidden) > 0 && len(found.Records) > 0 {
+		c.Notice("the SA hid %s: it gives zeros to a request without the SA key (--sm-key)", strings.Join(found.Hidden, ", "))
+	}
+	if len(found.Ignored) > 0 {
+		c.Notice("the SA ignores %s here, so madsh left out the records that do not match; `mad` shows the SA's own answer",
+			strings.Join(found.Ignored, ", "))
+	}
+}
+
+// saReadMethods has the records that only a method of their own can fetch.
+var saReadMethods = map[string]decode.Method{"MultiPathRecord": decode.MethodGetMulti, "TraceRecord": decode.MethodGetTraceTable}
+
+var noRecordsHint = map[string]string{"PathRecord": "; `path SRC DST` looks for the reason"}
+
+func (c *Call) emitRecords(ctx context.Context, fabric *Fabric, records []decode.View, asTable bool) error {
+	if len(records) == 0 {
+		return nil
+	}
+	layout := records[0].Layout()
+	if c.WantsNames() && (layout.Name() != "NodeRecord" || c.Names.HasMap()) {
+		leaves := slices.DeleteFunc(layout.Leaves(), func(f *decode.Field) bool { return f.Name() == "LinearFDBTop" })
+		var lids []decode.LID
+		for _, record := range records {
+			lids = lidsIn(lids, record, leaves)
+		}
+		fabric.LearnLIDs(ctx, lids)
+	}
+	record := render.Record{Full: c.On("verbose")}
+	if asTable && !record.Full {
+		record.Columns = render.Columns(records)
+	}
+	for _, view := range records {
+		record.View = c.Reveal(view)
+		if err := c.Emit(record); err != nil {
+			return err
+		}
+	}
+	return nil
+}

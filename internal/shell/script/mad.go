@@ -1,0 +1,69 @@
+package script
+
+import (
+	"fmt"
+
+	"go.starlark.net/starlark"
+
+	"madsh/decode"
+	"madsh/internal/shell"
+	"madsh/umad"
+)
+
+// builtinBuildMAD takes the terms of the mad command, the first three also by position.
+func builtinBuildMAD(c call) (starlark.Value, error) {
+	positions := []string{"class", "method", "attr"}
+	if len(c.args) > len(positions) {
+		return nil, fmt.Errorf("build_mad takes a class, a method and an attribute, and all else by name")
+	}
+	var kwargs []starlark.Tuple
+	for i, value := range c.args {
+		kwargs = append(kwargs, starlark.Tuple{starlark.String(positions[i]), value})
+	}
+	in, err := invocation(&shell.Command{Terms: "..."}, nil, append(kwargs, c.kwargs...))
+	if err != nil {
+		return nil, err
+	}
+	var req umad.Request
+	c.waiting(func() { req, err = c.session.BuildMAD(c.session.ReportingMatches(c.ctx, nil), in.Terms) })
+	return starlark.Bytes(req.MAD), err
+}
+
+func builtinSendMAD(c call) (starlark.Value, error) {
+	var target starlark.Value
+	var data starlark.Bytes
+	check, resend := true, false
+	if err := c.unpack("target", &target, "mad", &data, "check?", &check, "resend?", &resend); err != nil {
+		return nil, err
+	}
+	word, err := spell(target, shell.Target, false)
+	if err != nil {
+		return nil, fmt.Errorf("the target %w", err)
+	}
+	if len(data) < decode.HeaderSize || len(data) > decode.Size {
+		return nil, fmt.Errorf("a MAD has from %d to %d bytes, not %d", decode.HeaderSize, decode.Size, len(data))
+	}
+	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: shell.PathSL, Resend: resend}
+	copy(req.MAD, data)
+	var resp umad.Response
+	c.waiting(func() { resp, err = c.session.SendMAD(c.session.ReportingMatches(c.ctx, nil), word, req) })
+	var answer starlark.Value = starlark.None
+	if resp.MAD != nil {
+		answer = c.newObject(c.session.Decoded(resp.MAD))
+	}
+	if err != nil {
+		return c.failed(err, answer, check)
+	}
+	return answer, nil
+}
+
+func builtinDecodeMAD(c call) (starlark.Value, error) {
+	var data starlark.Bytes
+	if err := c.unpack("mad", &data); err != nil {
+		return nil, err
+	}
+	if len(data) < decode.HeaderSize {
+		return nil, fmt.Errorf("a MAD starts with a header of %d bytes, and this has %d", decode.HeaderSize, len(data))
+	}
+	return c.newObject(c.session.Decoded(decode.MAD(data))), nil
+}

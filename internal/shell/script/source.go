@@ -1,0 +1,110 @@
+package script
+
+import (
+	"strings"
+
+	"madsh/internal/shell"
+)
+
+// These keep the recursive parser's stack small. A chain is operators, dots,
+// calls and indexes with no comma or end of statement between them.
+const (
+	maxNesting = 200
+	maxChain   = 20_000 // bytes, outside strings and comments
+)
+
+// shape is what can be told of source text without parsing it.
+type shape struct {
+	open     bool // it ends inside brackets or a long string, or with a backslash
+	deepLine int  // the line on which brackets first nest too deep, or 0
+	longLine int  // the like for a chain that is too long
+}
+
+func shapeOf(source string) (s shape) {
+	depth, line, quote := 0, 1, ""
+	var chains [maxNesting + 2]int // the one under way at each depth
+	for i := 0; i < len(source); i++ {
+		chain := &chains[min(max(depth, 0), maxNesting+1)]
+		if quote == "" && source[i] != ' ' {
+			if *chain++; *chain > maxChain && s.longLine == 0 {
+				s.longLine = line
+			}
+		}
+		switch c := source[i]; {
+		case c == ',' && quote == "":
+			*chain = 0
+		case c == '\n':
+			if depth <= 0 && len(quote) < 3 {
+				*chain = 0
+			}
+			if line++; len(quote) == 1 {
+				quote = ""
+			}
+		case c == '\\':
+			if i++; i < len(source) && source[i] == '\n' {
+				line++
+			}
+		case quote != "":
+			if strings.HasPrefix(source[i:], quote) {
+				i, quote = i+len(quote)-1, ""
+			}
+		case c == '"' || c == '\'':
+			if quote = string(c); strings.HasPrefix(source[i:], strings.Repeat(quote, 3)) {
+				i, quote = i+2, strings.Repeat(quote, 3)
+			}
+		case c == '#':
+			for i+1 < len(source) && source[i+1] != '\n' {
+				i++
+			}
+		case c == '(' || c == '[' || c == '{':
+			if depth++; depth > maxNesting && s.deepLine == 0 {
+				s.deepLine = line
+			}
+		case c == ')' || c == ']' || c == '}':
+			depth, *chain = depth-1, 0
+		}
+	}
+	s.open = depth > 0 || len(quote) == 3 || strings.HasSuffix(source, "\\\n")
+	return s
+}
+
+func checkNesting(path, source string) error {
+	switch s := shapeOf(source); {
+	case s.deepLine != 0:
+		return shell.Usagef("%s:%d: brackets nest deeper than the limit of %d", path, s.deepLine, maxNesting)
+	case s.longLine != 0:
+		return shell.Usagef("%s:%d: one expression is longer than the limit of %d characters: split it", path, s.longLine, maxChain)
+	}
+	return nil
+}
+
+// IsOpen reports whether source, which ends in a newline, must go on.
+func IsOpen(source string) bool {
+	s := shapeOf(source)
+	return s.open && s.deepLine == 0
+}
+
+// StartsBlock reports whether a line starts a statement that indented lines may follow.
+func StartsBlock(line string) bool {
+	switch leadingName(line) {
+	case "def", "if", "for", "while":
+		return true
+	}
+	return false
+}
+
+// ContinuesBlock reports whether a line that is not blank belongs to the block before it.
+func ContinuesBlock(line string) bool {
+	name := leadingName(line)
+	return line[0] == ' ' || line[0] == '\t' || line[0] == '#' || name == "else" || name == "elif"
+}
+
+func leadingName(line string) string {
+	end := strings.IndexFunc(line, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+	})
+	if end < 0 {
+		return line
+	}
+	return line[:end]
+}

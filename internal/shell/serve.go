@@ -1,0 +1,121 @@
+package shell
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/transport/ibsim"
+	"madsh/umad"
+)
+
+func serveCommands() []*Command {
+	return []*Command{{
+		Name: "serve", Group: Captures, Summary: "offer the demo or a replayed fabric to ibsim's clients",
+		Help: `It stands in for ibsim on the socket SOCKNAME until Ctrl-C, so that the C diags,
+OpenSM and programs built on libibumad can be tested against a known fabric:
+
+    IBSIM_SOCKNAME=SOCKNAME ibsim-run ibnetdiscover
+
+On a demo fabric, SIM_HOST chooses a client's node (host-b) or port (host-b/2).
+A client's Sets are refused unless madsh has --allow-write. A C program gets
+only the records of a table that fit in one MAD; madsh --sim gets them all.`,
+		Examples: []string{"!serve fixture", "!serve fixture --delay 1ms --loss 10%"},
+		Args:     []Arg{{Name: "SOCKNAME", Kind: Word}},
+		Flags:    slices.Concat([]Flag{durationFlag}, impairmentFlags),
+		Returns:  Nothing, Run: runServe,
+	}}
+}
+
+var durationFlag = Flag{Name: "duration", Kind: Duration, Value: "TIME", Help: "stop after this long, such as 30s or 5m"}
+
+// impairmentFlags make a simulated fabric as slow and lossy as a real one.
+var impairmentFlags = []Flag{
+	{Name: "delay", Kind: Duration, Value: "TIME", Help: "add this to each reply to a client, such as 1ms"},
+	{Name: "loss", Kind: Word, Value: "PERCENT", Help: "drop this share of the replies to clients, such as 10%"},
+	{Name: "seed", Kind: Number, Value: "N", Help: "another choice of the replies that --loss drops"},
+	{Name: "hold-failures", Kind: Duration, Value: "TIME", Help: "make a request that cannot be delivered take this long to fail"},
+}
+
+// withDuration ends a context when the time that --duration gives is up.
+func (c *Call) withDuration(ctx context.Context) (context.Context, context.CancelFunc) {
+	if !c.Given(durationFlag.Name) {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, c.Duration(durationFlag.Name))
+}
+
+func runServe(ctx context.Context, c *Call) error {
+	switch c.Options.Fabric {
+	case "":
+		return Usagef("serve offers a made-up fabric, never this host's: start madsh with --demo or --replay FILE")
+	case "sim":
+		return Usagef("serve offers a --demo or --replay fabric; to relay ibsim under another name, use `sniff --tap %s`", c.Arg(0))
+	}
+	var observe func(decode.Packet)
+	if c.Options.Record != "" || c.InShell {
+		observe = c.observe
+	}
+	server, err := c.startServer(c.Arg(0), observe)
+	if err != nil {
+		return err
+	}
+	c.Notice("serving on socket %q; Ctrl-C stops it\n%s", c.Arg(0), clientHint(c.Arg(0)))
+	ctx, cancel := c.withDuration(ctx)
+	defer cancel()
+	<-ctx.Done()
+	return server.Close()
+}
+
+func clientHint(name string) string {
+	return fmt.Sprintf("run a client as `IBSIM_SOCKNAME=%s ibsim-run PROGRAM`, or `madsh --sim=%[1]s`", name)
+}
+
+// startServer offers the session's simulated fabric under a socket name.
+func (c *Call) startServer(name string, observe func(decode.Packet)) (*ibsim.Server, error) {
+	options := ibsim.Options{
+		Delay: c.Duration("delay"), HoldFailures: c.Duration("hold-failures"), Seed: uint64(c.Int("seed")),
+		Observe: observe, Notify: func(notice string) { c.Session.Notice("%s", notice) },
+	}
+	if c.Given("loss") {
+		percent, err := strconv.ParseFloat(strings.TrimSuffix(c.Text("loss"), "%"), 64)
+		if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+			return nil, Usagef("--loss takes a percentage from 0 to 100, such as 10%%, not %q", c.Text("loss"))
+		}
+		options.Loss = percent / 100
+	}
+	if c.Options.Fabric == "sim" {
+		return ibsim.Tap(name, c.Options.Source, options)
+	}
+	fabric, err := c.Open()
+	if err != nil {
+		return nil, err
+	}
+	place, allowWrite := c.Options.Place, c.Options.AllowWrite
+	return ibsim.Serve(name, ibsim.Fabric{
+		Attach: func(host string) (umad.Transport, error) {
+			// A capture was made at one port, whatever SIM_HOST says.
+			if host == "" || place.Fabric == "replay" {
+				return fabric.Attach(place.Adapter, place.Port)
+			}
+			slash := strings.LastIndexByte(host, '/')
+			if port, err := strconv.ParseUint(host[slash+1:], 10, 8); err == nil && slash > 0 {
+				return fabric.Attach(host[:slash], int(port))
+			}
+			return fabric.Attach(host, 0)
+		},
+		Refuse: func(m decode.MAD) error {
+			if allowWrite || !umad.IsWrite(m) {
+				return nil
+			}
+			what := fmt.Sprintf("%#04x", uint16(m.AttrID()))
+			if attr := decode.Builtin().Of(m); attr != nil {
+				what = attr.Name()
+			}
+			return fmt.Errorf("refused a client's %s %s(%s): start madsh with --allow-write to pass it", m.Class(), m.Method(), what)
+		},
+	}, options)
+}

@@ -1,0 +1,231 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/file"
+	"madsh/internal/model/names"
+	"madsh/internal/model/topology"
+	"madsh/internal/pipeline/export"
+	"madsh/internal/render"
+)
+
+// Env is the world outside a session.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+	// StdoutIsTerminal and StderrIsTerminal turn on colour and progress.
+	StdoutIsTerminal, StderrIsTerminal bool
+	// InShell is true if more commands will follow: in the REPL, or from a pipe.
+	InShell bool
+	// Ask puts a yes-or-no question. It is nil unless a person is at a terminal.
+	Ask func(ctx context.Context, question string) bool
+}
+
+// Session is what lasts from one command to the next. Commands may run at the
+// same time, as a script's do, but not while `set` or `use` does.
+type Session struct {
+	Env
+	Options Options
+	given   Options // as they were before the start-up file
+	// Commands and Catalog start as the built-in ones. A script may add to both.
+	Commands []*Command
+	Catalog  *decode.Catalog
+	Names    *names.Directory
+
+	// RunScript is how the run command reaches the script engine.
+	RunScript func(ctx context.Context, path string, args []string, out render.Sink) error
+	last      *Results
+
+	// Files knows what the session reads, and is how it writes a file.
+	Files file.Guard
+
+	// Buffer holds the session's own MADs, and what `load` and `sniff start` put there.
+	Buffer *capture.Buffer
+	// Loaded names the capture in the buffer, for the prompt.
+	Loaded    string
+	bufferOff atomic.Bool
+	recording recording
+	standIns  export.StandIns
+	sniffer   atomic.Pointer[backgroundSniff]
+	sniffs    sync.Map // the keys are each running *foregroundSniff
+
+	opening  sync.Mutex
+	fabric   *Fabric
+	demo     demoFabric
+	replayed replayedFabric
+
+	stderr       sync.Mutex
+	showProgress bool // whether a progress line is on the terminal
+
+	pingServer pingServer // the one in the background
+
+	// unfinished has the files being written, as *export.Writer keys, for Close to discard.
+	unfinished sync.Map
+}
+
+// NewSession opens no fabric: the first command that needs one does.
+func NewSession(env Env, options Options, commands []*Command) (*Session, error) {
+	s := &Session{Env: env, Options: options, given: options, Commands: commands, Catalog: decode.Builtin(), Buffer: capture.NewBuffer(bufferFrames)}
+	return s, errors.Join(s.protectStart(), s.resetNames())
+}
+
+// Begin ends the start-up. The settings win over what a start-up file has set.
+func (s *Session) Begin(settings []Setting) error {
+	if err := s.ProtectSettings(settings); err != nil {
+		return err
+	}
+	options := s.Options
+	// A key may have come from a pipe, which cannot be read again.
+	settings = slices.DeleteFunc(slices.Clone(settings), func(setting Setting) bool {
+		option := findOption(setting.Name)
+		path, inFile := strings.CutPrefix(setting.Value, "@")
+		if option.key == nil || !inFile || *option.key(&s.given) == 0 {
+			return false
+		}
+		*option.key(&options) = *option.key(&s.given)
+		info, err := os.Stat(path)
+		return err != nil || !info.Mode().IsRegular()
+	})
+	if slices.ContainsFunc(settings, func(setting Setting) bool { return slices.Contains(fabricWords, setting.Name) }) {
+		options.Fabric = ""
+	}
+	if err := options.apply(settings); err != nil {
+		return err
+	}
+	if options.Place != s.Options.Place {
+		_ = s.closeFabric() // it was only the start-up file's
+	}
+	if err := s.adopt(options); err != nil {
+		return err
+	}
+	return s.startRecording()
+}
+
+func (s *Session) resetNames() error {
+	var mapped topology.NameMap
+	if path := s.Options.NodeNameMap; path != "" {
+		var notices []string
+		var err error
+		if mapped, notices, err = topology.ReadNameMap(path); err != nil {
+			return fmt.Errorf("--node-name-map: %w", err)
+		}
+		s.notices(notices)
+	}
+	s.Names = names.New(mapped)
+	return nil
+}
+
+// Close releases the fabric and finishes the recording. It may be called again.
+func (s *Session) Close() error {
+	// A second Ctrl-C closes the session without waiting for its command.
+	for w := range s.unfinished.Range {
+		w.(*export.Writer).Discard()
+	}
+	defer s.Files.Close()
+	s.pingServer.stop()
+	return errors.Join(s.closeSniffer(), s.closeFabric(), s.stopRecording())
+}
+
+// Unbuffered keeps the session's MADs out of the buffer, for a run of one
+// command after which nothing could look at them.
+func (s *Session) Unbuffered() { s.bufferOff.Store(true) }
+
+// Execute runs one line of the shell. Of the session flags, those that `set`
+// changes hold for this line alone.
+func (s *Session) Execute(ctx context.Context, words []string) error {
+	// The manual's lines can be pasted whole.
+	if len(words) > 1 && words[0] == "madsh" {
+		words = words[1:]
+	}
+	line, err := Parse(s.Commands, words)
+	if slices.Contains(words, "|") && err != nil {
+		return errRedirection
+	}
+	if err != nil || len(words) == 0 {
+		return err
+	}
+	if line.Command == nil {
+		return Usagef("a command must follow the flags; `set` and `use` change the session")
+	}
+	if err := line.refuseRedirection(words); err != nil {
+		return err
+	}
+	if len(line.SessionFlags) == 0 {
+		return s.Print(ctx, line.Invocation)
+	}
+	before := s.Options
+	if err := s.change(s.Ask != nil, line.SessionFlags); err != nil {
+		return err
+	}
+	err = s.Print(ctx, line.Invocation)
+	after := s.Options
+	after.revert(line.SessionFlags, before)
+	return errors.Join(err, s.adopt(after))
+}
+
+// Print runs a command and writes its results to stdout.
+func (s *Session) Print(ctx context.Context, in Invocation) error {
+	var kept *Results
+	if shape := in.Command.Returns; s.InShell && shape != Nothing && in.Command.Group != Shell {
+		// A stream may have no end, so it leaves None.
+		if s.last = (&Results{Shape: Nothing}); shape != Stream {
+			s.last.Shape, kept = shape, s.last
+		}
+	}
+	return s.WithOutput(func(out render.Sink) error {
+		return s.run(ctx, &Call{Session: s, Invocation: in, Sink: out, kept: kept})
+	})
+}
+
+// WithOutput gives work a sink that writes to stdout, in the session's format.
+func (s *Session) WithOutput(work func(render.Sink) error) error {
+	out := render.NewOutput(s.Stdout, s.Options.Format, s.Color(), s.Names)
+	err := work(out)
+	if flushErr := out.Flush(); flushErr != nil && (err == nil || errors.Is(err, ErrFault)) {
+		return flushErr
+	}
+	return err
+}
+
+// Run runs a command and gives its results to a sink.
+func (s *Session) Run(ctx context.Context, in Invocation, sink render.Sink) error {
+	return s.run(ctx, &Call{Session: s, Invocation: in, Sink: sink})
+}
+
+func (s *Session) run(ctx context.Context, c *Call) error {
+	defer s.Progress("")
+	err := c.runGuarded(s.ReportingMatches(ctx, c.Sink))
+	s.recording.note(err)
+	if failure := s.recordingFailure(); failure != nil && Explain(err) == "" {
+		return failure // which an error with nothing to say would hide
+	} else if failure != nil {
+		return errors.Join(err, failure)
+	}
+	return err
+}
+
+// Color reports whether text on stdout is coloured.
+func (s *Session) Color() bool {
+	auto := s.StdoutIsTerminal && s.Getenv("NO_COLOR") == "" && s.Getenv("TERM") != "dumb"
+	return s.Options.Color == "always" || s.Options.Color == "auto" && auto
+}
+
+// Reveal lets a view show its keys if the user asked for that.
+func (s *Session) Reveal(view decode.View) decode.View {
+	if s.Options.ShowKeys {
+		return view.Revealed()
+	}
+	return view
+}

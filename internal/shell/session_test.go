@@ -1,0 +1,122 @@
+package shell
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"madsh/capture"
+)
+
+func demoSession(tb testing.TB, stdout io.Writer) *Session {
+	tb.Helper()
+	getenv := func(string) string { return "" }
+	options, err := NewOptions(getenv, []Setting{{"demo", bare}})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	s, err := NewSession(Env{Stdin: strings.NewReader(""), Stdout: stdout, Stderr: io.Discard, Getenv: getenv, InShell: true}, options, Builtin())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { s.Close() })
+	return s
+}
+
+func TestSplit(t *testing.T) {
+	for line, want := range map[string][]string{
+		`a  "b c" 'd"e' f\ g # rest`: {"a", "b c", `d"e`, "f g"},
+		`x="" a#b`:                   {"x=", "a#b"},
+		"load C:\\temp\\a.pcap":      {"load", `C:\temp\a.pcap`},
+		"get\u00a0“host a”\t''":      {"get", "host a", ""},
+	} {
+		if got, err := Split(line); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, %v", line, got, err)
+		}
+	}
+	if _, err := Split(`a "b`); StatusOf(err) != StatusRefused {
+		t.Errorf("an open quote gave %v", err)
+	}
+}
+
+// FuzzCommandLine parses and completes any line, and runs it on the demo fabric
+// if it is a query: those touch no file.
+func FuzzCommandLine(f *testing.F) {
+	for _, c := range Builtin() {
+		for _, example := range c.Examples {
+			f.Add(strings.TrimPrefix(example, "!"))
+		}
+	}
+	s := demoSession(f, io.Discard)
+	f.Fuzz(func(t *testing.T, text string) {
+		completion := s.Complete(t.Context(), text)
+		for _, candidate := range completion.Candidates {
+			if len(candidate) < len(completion.Typed) {
+				t.Errorf("candidate %q is shorter than %q", candidate, completion.Typed)
+			}
+		}
+		s.MayHoldKey(text)
+		words, _ := Split(text)
+		line, err := Parse(s.Commands, words)
+		if err != nil && StatusOf(err) != StatusRefused {
+			t.Errorf("%v has status %d", err, StatusOf(err))
+		}
+		if err == nil && line.Command != nil && line.Command.Group == Queries {
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			defer cancel()
+			if said := Explain(s.Print(ctx, line.Invocation)); strings.ContainsAny(said, "\x1b\a\r") {
+				t.Errorf("the error %q could act on a terminal", said)
+			}
+		}
+	})
+}
+
+func TestLongSessionLeaksNothing(t *testing.T) {
+	lines := []string{
+		"smp get NodeInfo 24", "sa get PathRecord SLID=22 DLID=24 --json", "smp get NodeInfo 99", "pma get PortCounters 2 port=4",
+		"nonsense", "sa table NodeRecord", "smp get PortInfo 0,1 port=2", "set timeout 500", "smp get ND host-b", "use 1",
+	}
+	var out bytes.Buffer
+	s := demoSession(t, &out)
+	type usage struct{ heap, goroutines, descriptors int }
+	after := func(commands int) usage {
+		for i := range commands {
+			out.Reset()
+			err := s.Execute(t.Context(), strings.Fields(lines[i%len(lines)]))
+			if fails := i%len(lines) == 2 || i%len(lines) == 4; (err != nil) != fails {
+				t.Fatalf("%s: %v", lines[i%len(lines)], err)
+			}
+		}
+		runtime.GC()
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		descriptors, _ := os.ReadDir("/proc/self/fd") // none to count off Linux
+		return usage{int(memory.HeapAlloc), runtime.NumGoroutine(), len(descriptors)}
+	}
+	commands := 100_000
+	if testing.Short() {
+		commands = 5_000
+	}
+	// A small buffer is full by the first count.
+	s.Buffer = capture.NewBuffer(100)
+	early, late := after(1000), after(commands)
+	if late.heap > early.heap+256<<10 || late.goroutines > early.goroutines+1 || late.descriptors > early.descriptors {
+		t.Errorf("%+v grew to %+v in %d commands", early, late, commands)
+	}
+}
+
+func TestALinesFlagsDoNotCarryLeaveToARealFabric(t *testing.T) {
+	for _, settings := range [][]Setting{{{"json", "true"}}, {{"allow-write", "false"}}} {
+		before := Options{Place: Place{Fabric: "demo"}, AllowWrite: true}
+		var afterUseLocal Options
+		if afterUseLocal.revert(settings, before); afterUseLocal.AllowWrite {
+			t.Errorf("writes are allowed again after a line with %v", settings)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"madsh/internal/fabric"
+	"madsh/internal/render"
+)
+
+func smCommand() *Command {
+	return &Command{
+		Name: "sm", Group: Sweeps, Summary: "list the subnet managers, the master first",
+		Help: `It asks each port that says IsSM by directed route, so it also finds a second
+master and a manager that has hung. FOLLOWERS counts the ports that take it for
+their master. The exit status is 1 if there is no master, or one does not answer.`,
+		Examples: []string{"sm"}, Run: runSM,
+	}
+}
+
+func runSM(ctx context.Context, c *Call) error {
+	_, found, err := c.Survey(ctx, fabric.Plan{Managers: true})
+	if err != nil {
+		return err
+	}
+	var failures []error
+	masters := 0
+	for _, m := range found.Managers {
+		if err := c.Emit(managerItem{m, found.Followers(m), found.Route(m.Port).Route.String(), c.namer()}); err != nil {
+			return err
+		}
+		if m.IsMaster() {
+			masters++
+		} else if m.Err != nil {
+			failures = append(failures, fmt.Errorf("the subnet manager on %s: %w", render.Printable(c.namer().End(m.Port)), m.Err))
+		}
+	}
+	switch {
+	case len(found.Managers) == 0:
+		failures = append(failures, errors.New("no port says that it runs a subnet manager: start one, such as opensm"))
+	case masters == 0:
+		failures = append(failures, errors.New("no subnet manager is master"))
+	case masters > 1:
+		c.Notice("%d subnet managers are master at once, which should last only as long as a handover: do they have different SM_Keys?", masters)
+	}
+	return errors.Join(append(failures, c.Incomplete(found.Problems))...)
+}
+
+type managerItem struct {
+	fabric.Manager
+	followers int
+	route     string
+	namer     fabric.Namer
+}
+
+func (i managerItem) Data() render.Object {
+	var state, priority, activity render.Value = render.Null{}, render.Null{}, render.Null{}
+	if i.Err == nil {
+		state, priority, activity = render.String(i.State()), render.Int(i.Priority()), render.Uint(i.Activity())
+	}
+	return append(portObject("", i.Port, i.namer), render.Key("state", state), render.Key("priority", priority),
+		render.Key("activity", activity), render.Key("followers", render.Int(i.followers)), render.Key("route", render.String(i.route)))
+}
+
+func (i managerItem) Text(p *render.Printer) {
+	state, priority, activity := render.Plain(i.State()), render.Plainf("%d", i.Priority()), render.Plain(render.Grouped(i.Activity()))
+	if i.IsMaster() {
+		state = state.As(render.Good)
+	} else if i.Err != nil {
+		state, priority, activity = state.As(render.Bad), render.Plain("-"), render.Plain("-")
+	}
+	p.Header("NODE", "LID", "PORT", "STATE", "PRIORITY", "FOLLOWERS", "ACTIVITY", "PORT GUID")
+	p.Row(append(portCells(i.Port, i.namer), state, priority.Right(), render.Plain(render.Grouped(uint64(i.followers))).Right(),
+		activity.Right(), render.Plain(i.Port.GUID.String()))...)
+}

@@ -1,0 +1,129 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/pipeline/export"
+	"madsh/internal/render"
+	"madsh/internal/transport/replay"
+	"madsh/umad"
+)
+
+func snapshotCommands() []*Command {
+	return []*Command{{
+		Name: "snapshot", Group: Sweeps, Summary: "save the whole fabric, so that it can be debugged offline",
+		Help: `It reads every node, link, forwarding table, partition table and counter, and
+the SA's records, into a capture. It changes nothing. With --replay FILE,
+doctor, trace, path, routes, counters, links and errors then work as they did
+on the fabric, and what did not answer still does not.
+
+The file appears whole or not at all. Name it .gz to compress it.
+
+If something could not be read, it is named and the exit status is 1. Such a
+snapshot replaces only another incomplete one: otherwise FILE is kept, and the
+new file has .incomplete in its name.`,
+		Examples: []string{"snapshot fabric.pcapng.gz"},
+		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}},
+		Flags:    []Flag{{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}},
+		Returns:  One, Run: runSnapshot,
+	}}
+}
+
+func runSnapshot(ctx context.Context, c *Call) error {
+	path := c.Arg(0)
+	if export.IsStdout(path) {
+		return Usagef("snapshot needs a file, because its summary goes to stdout")
+	}
+	open, err := c.Open()
+	if err != nil {
+		return err
+	}
+	w, err := newRecorder(path, export.Options{Files: &c.Files, Scrub: c.On("scrub"), Keys: c.keyRules()})
+	if err != nil {
+		return err
+	}
+	c.unfinished.Store(w.file, nil)
+	defer c.unfinished.Delete(w.file)
+	defer w.file.Discard()
+	found, err := c.recordFabric(ctx, open, w)
+	saved := path
+	if err == nil {
+		saved, err = c.finishSnapshot(w, path, found)
+	}
+	if err != nil {
+		return fmt.Errorf("no snapshot was written: %w", err)
+	}
+	found.Teach(c.Names)
+	if saved != path {
+		c.Notice("%s is left as it was, because the new snapshot is incomplete", path)
+	}
+	return errors.Join(c.reportSnapshot(saved, found, w.file.Result()), c.Incomplete(found.Problems), w.Gap())
+}
+
+// recordFabric asks through a client of its own, so that the file has every answer and nothing else.
+func (c *Call) recordFabric(ctx context.Context, open *Fabric, w *recorder) (*fabric.Fabric, error) {
+	transport, err := open.Attach(c.Options.Adapter, c.Options.Port)
+	if err != nil {
+		return nil, err
+	}
+	w.MarkSnapshot()
+	w.Opened(transport.Port(), replay.Opening{Adapter: c.Options.Adapter, Port: c.Options.Port})
+	if ports, err := open.Ports(); err == nil {
+		w.Listed(c.Options.Adapter, ports, open.opensToList)
+	}
+	if session := c.recording.writer.Load(); session != nil {
+		session.MarkSnapshot()
+		transport = session.Watch(transport)
+	}
+	asking, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	options := c.clientOptions()
+	options.Observe = func(p decode.Packet) {
+		if c.observe(p); asking.Err() == nil {
+			if err := w.Packet(p); err != nil {
+				fail(err)
+			}
+		}
+	}
+	client := umad.NewClient(w.Watch(transport), options)
+	defer client.Close()
+	progress, stop := c.showingProgress()
+	defer stop()
+	found, err := fabric.AskEverything(asking, client, progress)
+	if asking.Err() != nil {
+		err = context.Cause(asking)
+	}
+	return found, err
+}
+
+func (c *Call) reportSnapshot(path string, found *fabric.Fabric, written export.Result) error {
+	const worthCompressing = 20 << 20
+	var size int64
+	if info, err := os.Stat(path); err == nil {
+		size = info.Size()
+	}
+	c.notices(written.Notices)
+	if size > worthCompressing && !strings.HasSuffix(strings.ToLower(path), ".gz") {
+		c.Session.Notice("gzip makes the file far smaller, and --replay reads it so")
+	}
+	return c.Emit(render.Result{
+		Object: render.Object{
+			render.Key("file", render.String(path)), render.Key("nodes", render.Int(len(found.Nodes))),
+			render.Key("mads", render.Int(written.MADs)), render.Key("bytes", render.Int(size)), render.Key("problems", render.Int(len(found.Problems))),
+			render.Key("complete", render.Bool(len(found.Problems) == 0)), render.Key("missing", render.Strings(c.missingFrom(found))),
+		},
+		Print: func(p *render.Printer) {
+			p.Linef("Saved %s to %s: %s, %s bytes.", census(found.Fabric), path, render.Count(written.MADs, "MAD"), render.Grouped(uint64(size)))
+			if len(found.Problems) > 0 {
+				p.Linef("It is incomplete: the sweep met %s.", render.Count(len(found.Problems), "problem"))
+			}
+			p.Linef("Next: madsh --replay %s doctor", path)
+		},
+	})
+}

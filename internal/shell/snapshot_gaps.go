@@ -1,0 +1,86 @@
+package shell
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"madsh/internal/fabric"
+	"madsh/internal/transport/replay"
+)
+
+// missingFrom says what a snapshot lacks, one problem at a time.
+func (c *Call) missingFrom(found *fabric.Fabric) []string {
+	missing := make([]string, len(found.Problems))
+	for i, problem := range found.Problems {
+		missing[i], _ = problem.Describe(c.namer())
+	}
+	return missing
+}
+
+// finishSnapshot notes in the file what it lacks, and returns the name under which it was saved.
+func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Fabric) (string, error) {
+	const mostNoted = 3
+	w.Skipped(found.Unroutable)
+	missing := c.missingFrom(found)
+	if len(missing) == 0 {
+		return path, w.close()
+	}
+	if more := len(missing) - mostNoted; more > 0 {
+		missing = append(missing[:mostNoted], fmt.Sprintf("and %d more", more))
+	}
+	w.MarkIncomplete(strings.Join(missing, "; "))
+	aside := path
+	if w.file.Replaces() {
+		aside = nameForIncomplete(path, replay.IsIncompleteSnapshot)
+	}
+	if aside == path {
+		return path, w.close()
+	}
+	if err := w.Finish(); err != nil {
+		return "", err
+	}
+	return aside, w.file.CloseAs(aside)
+}
+
+// nameForIncomplete returns path, or else the first name beside it, that an incomplete result may take.
+func nameForIncomplete(path string, isIncomplete func(io.Reader) bool) string {
+	name := path
+	for n := 1; !yieldsToIncomplete(name, isIncomplete); n++ {
+		name = incompleteName(path, n)
+	}
+	return name
+}
+
+// yieldsToIncomplete reports whether a name is free, or has a result that is incomplete too.
+func yieldsToIncomplete(path string, isIncomplete func(io.Reader) bool) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return true // if it is not free, writing it will say why
+	}
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	old, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer old.Close()
+	return isIncomplete(old)
+}
+
+// incompleteName turns f.pcap.gz into f.incomplete.pcap.gz, and then f.incomplete-2.pcap.gz.
+func incompleteName(path string, n int) string {
+	stem := path
+	if extension := filepath.Ext(stem); strings.EqualFold(extension, ".gz") {
+		stem = strings.TrimSuffix(stem, extension)
+	}
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	mark := ".incomplete"
+	if n > 1 {
+		mark += fmt.Sprintf("-%d", n)
+	}
+	return stem + mark + path[len(stem):]
+}

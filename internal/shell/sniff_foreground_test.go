@@ -1,0 +1,40 @@
+package shell
+
+import (
+	"testing"
+
+	"madsh/capture"
+	"madsh/decode"
+)
+
+// A signal must not cut a sniff short while it is still getting on, however slowly.
+func TestASniffIsDrainingWhileItReadsOrDetaches(t *testing.T) {
+	var session Session
+	detaching, detached := make(chan struct{}), make(chan struct{})
+	queue := newPacketQueue(capture.LiveOptions{})
+	queue.stop = func() error { close(detaching); <-detached; return nil }
+	queue.add(decode.Packet{MAD: decode.NewMAD(decode.ClassSA, decode.MethodGet, 1, 0)})
+	sniff := &foregroundSniff{LiveSource: queue, announce: func() {}}
+	session.sniffs.Store(sniff, nil)
+	want := func(draining bool, when string) {
+		t.Helper()
+		if session.SniffIsDraining() != draining {
+			t.Errorf("%s, draining is not %v", when, draining)
+		}
+	}
+
+	want(false, "at first")
+	if err := sniff.Next(new(capture.Frame)); err != nil {
+		t.Fatal(err)
+	}
+	want(true, "after a MAD")
+	want(false, "with no MAD since")
+	closed := make(chan error)
+	go func() { closed <- sniff.Close() }()
+	<-detaching
+	want(true, "while it detaches")
+	close(detached)
+	<-closed
+	want(true, "just after it has detached")
+	want(false, "later")
+}

@@ -1,0 +1,95 @@
+package shell
+
+import (
+	"io"
+	"slices"
+	"sync"
+
+	"madsh/capture"
+	"madsh/decode"
+)
+
+// maxQueued bounds the MADs that wait for a slow reader, at about 40 MB.
+const maxQueued = 100_000
+
+// packetQueue is the live source of a simulated fabric. As in the kernel, the
+// traffic never waits for the reader: what does not fit is counted as lost.
+type packetQueue struct {
+	selection capture.LiveOptions
+	notices   []string
+	// stop ends the traffic, and returns why it had ended already, if it had.
+	stop    func() error
+	closing sync.Once
+
+	mu      sync.Mutex
+	arrived sync.Cond
+	waiting []decode.Packet
+	count   int
+	lost    uint64
+	ended   error
+}
+
+func newPacketQueue(selection capture.LiveOptions) *packetQueue {
+	q := &packetQueue{selection: selection}
+	q.arrived.L = &q.mu
+	return q
+}
+
+func (q *packetQueue) wants(m decode.MAD) bool {
+	s := &q.selection
+	return (len(s.Classes) == 0 || slices.Contains(s.Classes, m.Class())) && (!s.NoSMPs || !m.Class().IsSMP()) &&
+		(len(s.Attributes) == 0 || slices.Contains(s.Attributes, m.AttrID()))
+}
+
+// add keeps the packet's bytes.
+func (q *packetQueue) add(p decode.Packet) {
+	if !q.wants(p.MAD) {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == maxQueued {
+		q.lost++
+		return
+	}
+	q.waiting = append(q.waiting, p)
+	q.arrived.Signal()
+}
+
+func (q *packetQueue) Next(f *capture.Frame) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.waiting) == 0 {
+		if q.ended != nil {
+			return q.ended
+		}
+		q.arrived.Wait()
+	}
+	q.count++
+	f.Number, f.Packet = q.count, q.waiting[0]
+	q.waiting[0], q.waiting = decode.Packet{}, q.waiting[1:]
+	return nil
+}
+
+// Close leaves what is waiting to be read.
+func (q *packetQueue) Close() error {
+	q.closing.Do(func() {
+		err := q.stop()
+		if err == nil {
+			err = io.EOF
+		}
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.ended = err
+		q.arrived.Broadcast()
+	})
+	return nil
+}
+
+func (q *packetQueue) Lost() uint64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.lost
+}
+
+func (q *packetQueue) Notices() []string { return q.notices }

@@ -1,0 +1,158 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"madsh/decode"
+	"madsh/internal/pipeline/export"
+	"madsh/internal/transport/replay"
+)
+
+// bufferFrames is how many MADs the session's buffer holds.
+const bufferFrames = 100_000
+
+// recording is the file of --record.
+type recording struct {
+	writer  atomic.Pointer[recorder]
+	failure atomic.Pointer[error]
+	// These say whether the session has been worth recording.
+	hasMADs    atomic.Bool
+	hasRun     atomic.Bool // a valid command has ended since the first MAD
+	hasFailed  atomic.Bool // one failed before it
+	hasRefused atomic.Bool
+	// isCutShort says that commands were left unread, which might have named the file as an input.
+	isCutShort atomic.Bool
+}
+
+// recorder writes a capture that replays.
+type recorder struct {
+	*replay.Recorder
+	file *export.Writer
+}
+
+func newRecorder(path string, options export.Options) (*recorder, error) {
+	file, err := export.Create(path, options)
+	if _, refused := errors.AsType[*export.UsageError](err); refused {
+		return nil, Usagef("%w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return &recorder{replay.NewRecorder(file.Write), file}, nil
+}
+
+func (r *recorder) close() error {
+	// The file keeps its first error, and Close returns it.
+	_ = r.Finish()
+	return r.file.Close()
+}
+
+// observe takes each MAD that the session sends or receives.
+func (s *Session) observe(p decode.Packet) {
+	if sniffer := s.sniffer.Load(); sniffer != nil {
+		sniffer.own.add(p.MAD)
+	}
+	if !s.bufferOff.Load() {
+		s.Buffer.Add(p)
+	}
+	if w := s.recording.writer.Load(); w != nil {
+		s.recording.hasMADs.Store(true)
+		if err := w.Packet(p); err != nil {
+			s.recording.failure.Store(new(fmt.Errorf("--record: %w", err)))
+		}
+	}
+}
+
+func (s *Session) startRecording() error {
+	if s.Options.Record == "" {
+		return nil
+	}
+	options := export.Options{Live: true, Provisional: true, Stdout: s.Stdout, Files: &s.Files, Keys: s.keyRules()}
+	if s.Options.Record == "-" {
+		return Usagef("--record needs a file, because the results go to stdout")
+	}
+	w, err := newRecorder(s.Options.Record, options)
+	if err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
+	s.recording.writer.Store(w)
+	return nil
+}
+
+// recordingFailure returns, once, why the recording stopped.
+func (s *Session) recordingFailure() error {
+	if s.recording.failure.Swap(nil) == nil {
+		return nil
+	}
+	return s.stopRecording()
+}
+
+func (s *Session) stopRecording() error {
+	w := s.recording.writer.Swap(nil)
+	if w == nil {
+		return nil
+	}
+	dropped, err := s.recording.drop(w)
+	if err == nil && !dropped {
+		err = errors.Join(s.spareReplaced(w), w.close())
+	}
+	if err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
+	if !dropped {
+		s.notices(w.file.Result().Notices)
+	} else if s.recording.hasMADs.Load() {
+		s.Notice("--record: the command was refused, so %s is left as it was", s.Options.Record)
+	} else if !s.recording.hasRefused.Load() {
+		s.Notice("--record: there was nothing to record, so %s was not written", s.Options.Record)
+	}
+	if err := w.Gap(); err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
+	return nil
+}
+
+// CutShort says that a pipe or a script has stopped at an error.
+func (s *Session) CutShort() { s.recording.isCutShort.Store(true) }
+
+func (s *Session) spareReplaced(w *recorder) error {
+	if !s.recording.isCutShort.Load() {
+		return nil
+	}
+	name, err := w.file.Spare()
+	if name != "" && err == nil {
+		s.Notice("--record: the commands stopped early, so the older %s is kept as %s", s.Options.Record, name)
+	}
+	return err
+}
+
+// note takes how a command ended.
+func (r *recording) note(err error) {
+	switch status := StatusOf(err); {
+	case r.writer.Load() == nil:
+	case status == StatusRefused:
+		r.hasRefused.Store(true)
+	case r.hasMADs.Load():
+		r.hasRun.Store(true)
+	case status == StatusFailed:
+		r.hasFailed.Store(true)
+	}
+}
+
+// drop discards a recording that is not worth its file, and reports whether it did.
+// A wrong command may have sent MADs, to find its target, but must not cost an older file.
+func (r *recording) drop(w *recorder) (bool, error) {
+	if r.hasMADs.Load() {
+		if r.hasRefused.Load() && !r.hasRun.Load() {
+			return w.file.Withdraw()
+		}
+		return false, nil
+	}
+	// Notes alone can replay a list of ports, or the failure to open one.
+	if w.HasNotes() && !r.hasRefused.Load() && (!r.hasFailed.Load() || !w.file.Replaces()) {
+		return false, nil
+	}
+	w.file.Discard()
+	return true, nil
+}

@@ -1,0 +1,64 @@
+// Package text has the rules for text that all of madsh shares: how a name
+// or a number may be typed, and how a stranger's text is shown.
+package text
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+const hexDigits = "0123456789abcdef"
+
+// AppendPrintable appends text from a fabric or a file so that it can do
+// nothing to a terminal: control and invisible characters and invalid UTF-8
+// become escapes such as \x1b.
+func AppendPrintable[Text string | []byte](b []byte, text Text) []byte {
+	for i := 0; i < len(text); {
+		c := text[i]
+		if c >= ' ' && c < 0x7f {
+			b = append(b, c)
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(string(text[i:min(i+utf8.UTFMax, len(text))]))
+		if size > 1 && unicode.IsGraphic(r) {
+			b = append(b, text[i:i+size]...)
+		} else {
+			for j := i; j < i+size; j++ {
+				b = append(b, '\\', 'x', hexDigits[text[j]>>4], hexDigits[text[j]&15])
+			}
+		}
+		i += size
+	}
+	return b
+}
+
+// SameName reports whether two names are the same to madsh, which ignores
+// case, underscores, hyphens and spaces.
+func SameName(a, b string) bool {
+	i, j := 0, 0
+	for {
+		for i < len(a) && isNameFiller(a[i]) {
+			i++
+		}
+		for j < len(b) && isNameFiller(b[j]) {
+			j++
+		}
+		if i == len(a) || j == len(b) {
+			return i == len(a) && j == len(b)
+		}
+		if lower(a[i]) != lower(b[j]) {
+			return false
+		}
+		i, j = i+1, j+1
+	}
+}
+
+func isNameFiller(c byte) bool { return c == '_' || c == '-' || c == ' ' }
+
+func lower(c byte) byte {
+	if c >= 'A' && c <= 'Z' {
+		return c + 'a' - 'A'
+	}
+	return c
+}

@@ -1,0 +1,105 @@
+// Run times madsh beside its peers on the same input, and prints a Markdown
+// table of ratios and peak memory. From the project's top directory:
+//
+//	go run ./internal/tools/bench/run [decode] [sweeps] [counters] [query]
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"madsh/internal/render"
+	"madsh/internal/tools/bench"
+)
+
+var (
+	mads     = pflag.Int("mads", 500_000, "the MADs in the smaller capture")
+	runs     = pflag.Int("runs", 5, "how often to run each sweep, and a third of how often to decode; the median counts")
+	topology = pflag.String("topology", "../shared/data/topologies/public-hdr-5007-nodes.topo.gz", "the ibnetdiscover file for the counter sweeps")
+)
+
+func main() {
+	pflag.Parse()
+	if err := run(pflag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(chosen []string) error {
+	madsh, err := filepath.Abs("dist/bench/madsh")
+	if err != nil {
+		return err
+	}
+	one := func(row bench.Row, err error) error {
+		if err == nil {
+			printRow(row)
+		}
+		return err
+	}
+	parts := map[string]func() error{
+		"decode":   func() error { return bench.Decodes(madsh, *mads, 3**runs, printRow) },
+		"counters": func() error { return one(bench.CounterSweeps(madsh, *topology, min(*runs, 3))) },
+		"query":    func() error { return one(bench.OneQuery(madsh, 60**runs)) },
+		"sweeps": func() error {
+			rows, err := bench.Sweeps(madsh, *runs)
+			for i := 0; err == nil && i < len(rows); i++ {
+				printRow(rows[i])
+			}
+			return err
+		},
+	}
+	if len(chosen) == 0 {
+		chosen = []string{"decode", "sweeps", "counters", "query"}
+	}
+	if i := slices.IndexFunc(chosen, func(name string) bool { return parts[name] == nil }); i >= 0 {
+		return fmt.Errorf("no part is named %q: choose from decode, sweeps, counters and query", chosen[i])
+	}
+	build := exec.Command("go", "build", "-o", madsh, ".")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err := build.Run(); err != nil {
+		return fmt.Errorf("building madsh, which needs the project's top directory: %w", err)
+	}
+	fmt.Println("| work | madsh | beside | result | aim |\n|---|---|---|---|---|")
+	var shares []string
+	for _, name := range chosen {
+		stolen, err := bench.StolenDuring(parts[name])
+		if err != nil {
+			return fmt.Errorf("%s: %w (.ci/packages lists the peers)", name, err)
+		}
+		shares = append(shares, fmt.Sprintf("%s %.0f%%", name, 100*stolen))
+	}
+	fmt.Printf("\nCPU time stolen by the hypervisor: %s.\n", strings.Join(shares, ", "))
+	return nil
+}
+
+func printRow(row bench.Row) {
+	result, aim := fmt.Sprintf("%.3g×", row.Ratio()), fmt.Sprintf("%g×", row.Target)
+	switch {
+	case row.Allowance > 0:
+		result, aim = render.Duration(row.Ours.Time-row.Theirs.Time)+" longer", render.Duration(row.Allowance)
+	case row.Target == 0:
+		aim = "linear"
+	}
+	if !row.Met() {
+		aim += ", missed"
+	}
+	fmt.Printf("| %s | %s | %s: %s | %s | %s |\n", row.Work, figures(row.Ours), row.Theirs.Name, figures(row.Theirs), result, aim)
+}
+
+func figures(run bench.Run) string {
+	text := render.Duration(run.Time)
+	if run.PeakMemory > 0 {
+		text += fmt.Sprintf(", %d MiB", run.PeakMemory>>20)
+	}
+	if run.MADs > 0 {
+		text += ", " + render.Count(run.MADs, "MAD")
+	}
+	return text
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/internal/shell"
+)
+
+// commandsPage shows a flag that several commands share under the first, and
+// only names it under the rest.
+func commandsPage() []byte {
+	var page bytes.Buffer
+	page.WriteString("# Commands\n\n<!-- Generated from the command table: go run ./internal/tools/docgen -->\n\n" +
+		"`madsh [OPTIONS] COMMAND [ARGS]` runs one command, spelt as in [the shell](shell.md). `help COMMAND` prints the same text.\n\n" +
+		"## Options\n\nOn the command line these may also follow the command.\n\n")
+	writeFlagTable(&page, shell.SessionFlags())
+	firstUser := map[string]string{}
+	for _, group := range shell.Groups {
+		commands := inGroup(group)
+		if len(commands) > 0 {
+			fmt.Fprintf(&page, "## %s\n\n", group)
+		}
+		for i, c := range commands {
+			fmt.Fprintf(&page, "### %s\n\n`%s`: %s.\n\n", c.Name, c.Usage(), c.Summary)
+			if same := slices.IndexFunc(commands[:i], func(other *shell.Command) bool { return other.Help == c.Help }); c.Help != "" && same >= 0 {
+				fmt.Fprintf(&page, "As %s.\n\n", linkTo(commands[same].Name))
+			} else if c.Help != "" {
+				fmt.Fprintf(&page, "```text\n%s\n```\n\n", c.Help)
+			}
+			writeCommandFlags(&page, c, firstUser)
+			if len(c.Examples) > 0 {
+				fmt.Fprintf(&page, "```sh\nmadsh %s\n```\n\n", strings.Join(examples(c), "\nmadsh "))
+			}
+		}
+	}
+	return append(bytes.TrimRight(page.Bytes(), "\n"), '\n')
+}
+
+func inGroup(group shell.Group) []*shell.Command {
+	return slices.DeleteFunc(shell.Builtin(), func(c *shell.Command) bool { return c.Group != group })
+}
+
+func examples(c *shell.Command) []string {
+	lines := make([]string, len(c.Examples))
+	for i, example := range c.Examples {
+		lines[i] = strings.TrimPrefix(example, "!")
+	}
+	return lines
+}
+
+func linkTo(name string) string {
+	return fmt.Sprintf("[%s](#%s)", name, strings.ReplaceAll(name, " ", "-"))
+}
+
+func writeCommandFlags(page *bytes.Buffer, c *shell.Command, firstUser map[string]string) {
+	var own []shell.Flag
+	var owners []string
+	shared := map[string][]string{}
+	for _, flag := range c.Flags {
+		key := flag.Spelling() + flag.Description()
+		owner, seen := firstUser[key]
+		if !seen {
+			firstUser[key], own = c.Name, append(own, flag)
+			continue
+		}
+		if shared[owner] == nil {
+			owners = append(owners, owner)
+		}
+		shared[owner] = append(shared[owner], "`--"+flag.Name+"`")
+	}
+	writeFlagTable(page, own)
+	for _, owner := range owners {
+		fmt.Fprintf(page, "As for %s: %s.\n\n", linkTo(owner), strings.Join(shared[owner], ", "))
+	}
+}
+
+func writeFlagTable(page *bytes.Buffer, flags []shell.Flag) {
+	if len(flags) == 0 {
+		return
+	}
+	page.WriteString("| flag | meaning |\n|---|---|\n")
+	for _, flag := range flags {
+		fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flag.Spelling(), "|", `\|`), strings.ReplaceAll(flag.Description(), "|", `\|`))
+	}
+	page.WriteString("\n")
+}

@@ -1,0 +1,122 @@
+// Package samples records the captures that package fixtures embeds, from the
+// demo scenarios. The same code always gives the same bytes.
+package samples
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"madsh/internal/shell"
+)
+
+// Sample is a demo scenario, and what is done in it after its snapshot.
+type Sample struct {
+	Scenario string
+	// Commands show the scenario's problem.
+	Commands []string
+	// Repeated is run three more times, a second apart, so that its counters move.
+	Repeated string
+	// Connects adds an application's connection, as a sniffer would see it.
+	Connects bool
+}
+
+// All lists the samples.
+func All() []Sample {
+	return []Sample{
+		{Scenario: "slow-path", Connects: true, Commands: []string{"path 22 24", "trace host-a host-b", "sa get PathRecord SLID=22 DLID=24"}},
+		{Scenario: "loopback", Commands: []string{"ports", "ping 1 -c 1", "-P 2 ping 3 -c 1"}},
+		{Scenario: "saturated", Commands: []string{"counters host-b all", "counters host-a all"}, Repeated: "counters --fabric"},
+		{Scenario: "two-ports", Commands: []string{"counters host-a all", "trace 22 24", "trace 23 25", "doctor"}, Repeated: "counters --fabric"},
+		{Scenario: "no-all-ports", Commands: []string{
+			"counters old-switch all", "counters old-switch all --sum", "counters old-switch 255", "counters new-switch 255",
+		}},
+	}
+}
+
+var (
+	opened = time.Date(2026, time.January, 1, 10, 0, 0, 0, time.UTC)
+	// By the time of the snapshot, the traffic has filled the narrow counters.
+	snapshotAt = opened.Add(time.Minute)
+)
+
+// run stops a demo fabric's clock at a time.
+func run(line string, now time.Time, more ...string) (output string, status int) {
+	var text strings.Builder
+	err := func() error {
+		commands := shell.Builtin()
+		parsed, err := shell.Parse(commands, append(strings.Fields(line), more...))
+		if err != nil {
+			return err
+		}
+		env := shell.Env{Stdout: &text, Stderr: &text, Getenv: func(string) string { return "" }}
+		options, err := shell.NewOptions(env.Getenv, parsed.SessionFlags)
+		if err != nil {
+			return err
+		}
+		session, err := shell.NewSession(env, options, commands)
+		if err != nil {
+			return err
+		}
+		err = session.Begin(parsed.SessionFlags)
+		if err == nil {
+			err = setClock(session, now)
+		}
+		if err == nil {
+			err = session.Print(context.Background(), parsed.Invocation)
+		}
+		return errors.Join(err, session.Close())
+	}()
+	return text.String() + shell.Explain(err), shell.StatusOf(err)
+}
+
+func setClock(session *shell.Session, now time.Time) error {
+	fabric, err := session.Open()
+	if err == nil && fabric.Demo != nil {
+		clock := opened
+		fabric.Demo.SetClock(func() time.Time { return clock })
+		clock = now
+	}
+	return err
+}
+
+// Record returns the sample as gzipped pcapng.
+func (s Sample) Record() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "madsh-sample-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "step.pcapng")
+
+	w, err := newWriter(s.Scenario)
+	if err != nil {
+		return nil, err
+	}
+	if s.Connects {
+		if err := w.addConnection(); err != nil {
+			return nil, err
+		}
+	}
+	step := func(line string, now time.Time, more ...string) error {
+		_ = os.Remove(path) // so that a step that fails leaves nothing to read
+		output, _ := run("--demo="+s.Scenario+" "+line, now, more...)
+		if err := w.add(path, now); err != nil {
+			return fmt.Errorf("%s: %w: %s", line, err, output)
+		}
+		return nil
+	}
+	errs := []error{step("snapshot", snapshotAt, path)}
+	for _, line := range s.Commands {
+		errs = append(errs, step(line, snapshotAt, "--record", path))
+	}
+	for second := 1; s.Repeated != "" && second <= 3; second++ {
+		errs = append(errs, step(s.Repeated, snapshotAt.Add(time.Duration(second)*time.Second), "--record", path))
+	}
+	err = errors.Join(append(errs, w.zip.Close())...)
+	return w.out.Bytes(), err
+}

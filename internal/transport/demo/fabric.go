@@ -1,0 +1,227 @@
+// Package demo is a fabric in memory. Its agents answer encoded MADs from its
+// cables, forwarding tables and counters, and a Set changes what later
+// requests find.
+//
+// [Open] gives a scenario or a topology file's fabric, and [Fabric.Attach] a
+// transport on any of its ports. Tests plant faults through [Fabric.Node] and
+// [Fabric.SetFaults].
+package demo
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"madsh/decode"
+	"madsh/internal/model/names"
+	"madsh/internal/model/topology"
+	"madsh/internal/text"
+	"madsh/umad"
+)
+
+// Fabric is a subnet. It is safe for concurrent use.
+type Fabric struct {
+	mu      sync.Mutex
+	nodes   []*node
+	local   *port
+	notices []string
+
+	managers []*port // the ports that run a subnet manager
+	routes   *routes
+	groups   []*group
+	services []record
+	// linksChanged means that the master has yet to sweep.
+	linksChanged bool
+
+	clock func() time.Time
+	start time.Time
+	// running is false while a scenario is being built.
+	running bool
+
+	transports    map[uint32]*Transport
+	lastTransport uint32
+	network       network
+	smKey         uint64 // zero for the default
+}
+
+type node struct {
+	*topology.Node
+	ports []port
+	// fastest is the best speed that any port supports.
+	fastest topology.Speed
+	// place is a switch's index in the routes, or -1.
+	place int
+	// entries are the forwarding entries that were set or planted, and hide the computed ones.
+	entries map[decode.LID]uint8
+	// stored holds the attributes that the node keeps for whoever sets them.
+	stored map[storeKey][]byte
+
+	counting     decode.Capabilities
+	dead, mute   bool
+	stateChanged bool
+	smps         smpLoad
+}
+
+// New builds a fabric on a topology, which it takes over. A subnet manager
+// runs on the origin, keeps the LIDs that ports have, and gives out the rest.
+func New(t *topology.Fabric) (*Fabric, error) {
+	if switches := t.Count(topology.Switch); switches > maxSwitches {
+		return nil, fmt.Errorf("the fabric has %d switches, and the demo's limit is %d", switches, maxSwitches)
+	}
+	f := build(t)
+	f.local.manage(f, master, 0)
+	if err := f.assignLIDs(); err != nil {
+		return nil, err
+	}
+	f.bringUp()
+	f.running = true
+	return f, nil
+}
+
+// build cables the nodes and trains their links, with no subnet manager.
+func build(t *topology.Fabric) *Fabric {
+	f := &Fabric{notices: t.Notices, routes: &routes{}, clock: time.Now, start: time.Now(), transports: map[uint32]*Transport{}}
+	made := make(map[*topology.Node]*node, len(t.Nodes))
+	for _, n := range t.Nodes {
+		made[n] = newNode(n)
+		f.nodes = append(f.nodes, made[n])
+	}
+	for _, n := range f.nodes {
+		for p := range n.Cabled() {
+			n.ports[p.Number].peer = &made[p.Peer.Node].ports[p.Peer.Number]
+		}
+	}
+	for p := range t.Cables() {
+		made[p.Node].ports[p.Number].train()
+	}
+	origin := cmp.Or(t.Origin, &t.Nodes[0].Ports[1]).EndPort()
+	f.local = &made[origin.Node].ports[origin.Number]
+	return f
+}
+
+func newNode(t *topology.Node) *node {
+	n := &node{Node: t, ports: make([]port, len(t.Ports)), fastest: topology.SDR, place: -1, counting: modernCounters}
+	for p := range t.Cabled() {
+		n.fastest = max(n.fastest, p.Speed)
+	}
+	if n.isSwitch() {
+		n.counting.Mask |= allPortSelect
+	}
+	for i := range n.ports {
+		n.ports[i] = newPort(n, &t.Ports[i])
+	}
+	return n
+}
+
+func (n *node) isSwitch() bool { return n.Type == topology.Switch }
+
+// port returns nil if the node has no such port.
+func (n *node) port(number int) *port {
+	if n.Port(number) == nil {
+		return nil
+	}
+	return &n.ports[number]
+}
+
+// endPorts returns the ports that can have a LID.
+func (n *node) endPorts() []port {
+	if n.isSwitch() {
+		return n.ports[:1]
+	}
+	return n.ports[1:]
+}
+
+func (n *node) name() string { return string(text.AppendPrintable(nil, n.Description)) }
+
+// Notices returns what the topology's file held that was not understood.
+func (f *Fabric) Notices() []string { return f.notices }
+
+// Ports describes the ports of a node, which is named as for [Fabric.Attach].
+func (f *Fabric) Ports(node string) ([]umad.Port, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n, err := f.findNode(node)
+	if err != nil {
+		return nil, err
+	}
+	var ports []umad.Port
+	ends := n.endPorts()
+	for i := range ends {
+		ports = append(ports, ends[i].describe())
+	}
+	return ports, nil
+}
+
+// SetClock replaces the clock by which traffic flows, and starts the scenario's traffic afresh.
+func (f *Fabric) SetClock(clock func() time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.clock, f.start = clock, clock()
+}
+
+func (f *Fabric) elapsed() time.Duration { return max(0, f.clock().Sub(f.start)) }
+
+// age is when a flow that starts now began. A scenario's own began at the start.
+func (f *Fabric) age() time.Duration {
+	if !f.running {
+		return 0
+	}
+	return f.elapsed()
+}
+
+// findNode takes a description, what fits only one, or a GUID, bare or as a topology file writes it.
+func (f *Fabric) findNode(name string) (*node, error) {
+	if name == "" || name == f.local.node.name() {
+		return f.local.node, nil
+	}
+	guid, err := decode.ParseGUID(name[strings.IndexByte(name, '-')+1:])
+	for _, n := range f.nodes {
+		if n.name() == name || err == nil && n.GUID == guid {
+			return n, nil
+		}
+	}
+	found, _ := names.Best(f.nodes, func(n *node) names.Fit { return names.Match(name, n.Description) })
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("the demo fabric has no node %q: it has %s", name, someNames(f.nodes))
+	case 1:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%q could be %s", name, someNames(found))
+}
+
+func someNames(nodes []*node) string {
+	const most = 6
+	var names []string
+	for _, n := range nodes[:min(len(nodes), most)] {
+		names = append(names, n.name())
+	}
+	if len(nodes) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(nodes)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// findLocalPort chooses as the kernel's transport does: number 0 means the first port that is up.
+func (f *Fabric) findLocalPort(name string, number int) (*port, error) {
+	n, err := f.findNode(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.isSwitch() && number != 0:
+		return nil, errors.New(n.name() + " is a switch, which sends from port 0 only")
+	case number != 0 && n.port(number) == nil:
+		return nil, fmt.Errorf("%s has no port %d: its ports are 1 to %d", n.name(), number, n.NumPorts())
+	case number != 0:
+		return n.port(number), nil
+	case n == f.local.node && f.local.state == umad.PortActive:
+		return f.local, nil
+	}
+	ends := n.endPorts()
+	best := slices.MaxFunc(ends, func(a, b port) int { return cmp.Compare(a.state, b.state) })
+	return n.port(int(best.Number)), nil
+}

@@ -1,0 +1,240 @@
+package demo
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/model/topology"
+)
+
+// Node is a handle by which scenarios and tests change one node. Its methods
+// return it, so that changes chain.
+type Node struct {
+	fabric *Fabric
+	node   *node
+}
+
+// Port is the like for one port.
+type Port struct {
+	fabric *Fabric
+	port   *port
+}
+
+// Node finds a node as [Fabric.Attach] does. The name is written in a program: it panics if there is none.
+func (f *Fabric) Node(name string) Node {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n, err := f.findNode(name)
+	if err != nil {
+		panic(err)
+	}
+	return Node{f, n}
+}
+
+// Port panics if the node has no such port.
+func (n Node) Port(number int) Port {
+	p := n.node.port(number)
+	if p == nil {
+		panic(fmt.Sprintf("%s has no port %d", n.node.name(), number))
+	}
+	return Port{n.fabric, p}
+}
+
+func (f *Fabric) change(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
+	f.settle()
+}
+
+func (n Node) change(change func(*node)) Node {
+	n.fabric.change(func() { change(n.node) })
+	return n
+}
+
+func (p Port) change(change func(*port)) Port {
+	p.fabric.change(func() { change(p.port) })
+	return p
+}
+
+// SetDead makes the node neither answer nor forward. Its links stay up, and the master does not notice.
+func (n Node) SetDead(dead bool) Node { return n.change(func(n *node) { n.dead = dead }) }
+
+// SetMute makes the node answer nothing, though a switch still forwards.
+func (n Node) SetMute(mute bool) Node { return n.change(func(n *node) { n.mute = mute }) }
+
+// SetDescription renames the node.
+func (n Node) SetDescription(text string) Node {
+	return n.change(func(n *node) { n.Description = text })
+}
+
+// SetGUID gives the node another GUID, and moves its ports' by as much.
+func (n Node) SetGUID(guid decode.GUID) Node {
+	return n.change(func(n *node) {
+		ends := n.endPorts()
+		for i := range ends {
+			ends[i].GUID += guid - n.GUID
+		}
+		n.GUID, n.SystemGUID = guid, guid
+	})
+}
+
+// SetRoute replaces a switch's forwarding entry for good. Port 255 is no route.
+func (n Node) SetRoute(lid decode.LID, port uint8) Node {
+	return n.change(func(n *node) { n.setEntry(lid, port) })
+}
+
+// SetCounterCapabilities replaces the masks of the performance agent's ClassPortInfo, which it then keeps to.
+func (n Node) SetCounterCapabilities(have decode.Capabilities) Node {
+	return n.change(func(n *node) { n.counting = have })
+}
+
+// SetMTU sets the largest packet, in bytes, that each of the node's ports can take, and lets its links agree again.
+func (n Node) SetMTU(bytes int) Node {
+	return n.change(func(n *node) {
+		for i := range n.ports {
+			n.ports[i].mtuCap = mtuOf(bytes)
+		}
+		for i := range n.ports {
+			p := &n.ports[i]
+			if p.neighborMTU = p.mtuCap; p.peer != nil {
+				p.neighborMTU = min(p.mtuCap, p.peer.mtuCap)
+				p.peer.neighborMTU = p.neighborMTU
+			}
+		}
+	})
+}
+
+func mtuOf(bytes int) mtu { return mtu(bits.Len(uint(bytes)) - 8) }
+
+// PeakSMPs returns the most SMPs that were in flight to the node at once since the faults were last set.
+func (n Node) PeakSMPs() (peak int) {
+	n.change(func(n *node) { peak = n.smps.peak })
+	return peak
+}
+
+// SetNeighborMTU sets the MTU in use at this end of the link alone.
+func (p Port) SetNeighborMTU(bytes int) Port {
+	return p.change(func(p *port) { p.neighborMTU = mtuOf(bytes) })
+}
+
+// retrain is a change from before anybody looked, so no counter notes it.
+func (p Port) retrain(change func(*port)) Port {
+	return p.change(func(changed *port) {
+		change(changed)
+		changed.train()
+		p.fabric.linksChanged = true
+	})
+}
+
+// Degrade makes the cable carry no more than a width and speed, whatever its ends support.
+func (p Port) Degrade(width topology.Width, speed topology.Speed) Port {
+	return p.retrain(func(p *port) { p.cable = upTo(topology.Link{Width: width, Speed: speed}) })
+}
+
+// HoldInInit keeps both ends of the link in Init.
+func (p Port) HoldInInit() Port { return p.retrain(func(p *port) { p.stuck = true }) }
+
+// SetUnplugged pulls the cable or puts it back. The master reroutes at once.
+func (p Port) SetUnplugged(unplugged bool) Port {
+	return p.change(func(changed *port) {
+		changed.unplugged = unplugged
+		p.fabric.bounce(changed)
+	})
+}
+
+// SetLID readdresses the port and routes to it. Of ports that share a LID, the first in the fabric gets the packets.
+func (p Port) SetLID(lid decode.LID) Port {
+	return p.change(func(changed *port) { changed.end().LID, p.fabric.linksChanged = lid, true })
+}
+
+// SetPKeys replaces the port's partitions.
+func (p Port) SetPKeys(keys ...decode.PKey) Port {
+	return p.change(func(p *port) { p.pkeys = slices.Clone(keys) })
+}
+
+// SetMKey protects the port's SMPs, at a level from 0 to 3.
+func (p Port) SetMKey(key uint64, protection uint8) Port {
+	return p.change(func(p *port) {
+		p.ownSettings().set("M_Key", key)
+		p.ownSettings().set("M_KeyProtectBits", uint64(protection))
+	})
+}
+
+// SetCounter makes a counter, narrow and wide, read a value now. A narrow one stops at its maximum.
+func (p Port) SetCounter(name string, value uint64) Port {
+	return p.change(func(changed *port) {
+		c, tally := mustCounter(name), changed.tally()
+		tally.counts[c] += value - tally.at(p.fabric.age())[c]
+		tally.narrowZero[c], tally.wideZero[c] = 0, 0
+	})
+}
+
+// RaiseCounter makes a counter rise steadily by the fabric's clock.
+func (p Port) RaiseCounter(name string, perSecond float64) Port {
+	return p.change(func(changed *port) {
+		changed.tally().flows = append(changed.tally().flows, flow{mustCounter(name), perSecond, p.fabric.age()})
+	})
+}
+
+func mustCounter(name string) counter {
+	c := counterNamed(name)
+	if c < 0 {
+		panic("the demo fabric has no counter " + name)
+	}
+	return c
+}
+
+// Sent counts past traffic to a LID, on every link of its route.
+func (p Port) Sent(to decode.LID, bytes float64) Port {
+	return p.along(to, bytes, func(tally *counters, c counter, amount float64) { tally.counts[c] += uint64(amount) })
+}
+
+// Sends starts steady traffic to a LID, on every link of its present route.
+func (p Port) Sends(to decode.LID, bytesPerSecond float64) Port {
+	return p.along(to, bytesPerSecond, func(tally *counters, c counter, amount float64) {
+		tally.flows = append(tally.flows, flow{c, amount, p.fabric.age()})
+	})
+}
+
+func (p Port) along(to decode.LID, bytes float64, raise func(*counters, counter, float64)) Port {
+	return p.change(func(from *port) {
+		p.fabric.routes.follow(from, to, func(out *port) bool {
+			traffic(out, bytes, raise)
+			return true
+		})
+	})
+}
+
+// ServePing answers ibping on the port with a host name, or stops if that is empty.
+func (p Port) ServePing(host string) Port { return p.change(func(p *port) { p.pong = host }) }
+
+// JoinBroadcast makes the port a full member of the IP broadcast group, MLID 0xc000.
+func (p Port) JoinBroadcast() Port {
+	return p.change(func(joiner *port) { p.fabric.groups[0].add(joiner, joinFull, false) })
+}
+
+// StartSM runs a subnet manager on the port, as a master or a standby. The
+// first master sweeps, and gives a LID to each port that has none.
+func (p Port) StartSM(isMaster bool, priority uint8) Port {
+	return p.change(func(host *port) {
+		f := p.fabric
+		if !isMaster {
+			host.manage(f, standby, priority)
+			return
+		}
+		host.manage(f, master, priority)
+		_ = f.assignLIDs() // Past the last LID, ports stay without one.
+		f.bringUp()
+	})
+}
+
+// StopSM ends the port's subnet manager. LIDs and routes stay, and no standby takes over.
+func (p Port) StopSM() Port {
+	return p.change(func(host *port) {
+		host.manager = nil
+		p.fabric.managers = slices.DeleteFunc(p.fabric.managers, func(other *port) bool { return other == host })
+	})
+}

@@ -1,0 +1,178 @@
+package demo
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/model/topology"
+	"madsh/umad"
+)
+
+const linkLocalPrefix = 0xfe80 << 48
+
+// mtu is coded as in PortInfo.
+type mtu uint8
+
+const mtu2048 mtu = 4
+
+// Physical states, coded as in PortInfo.
+const (
+	physicalSleep    = 1
+	physicalPolling  = 2
+	physicalDisabled = 3
+	physicalLinkUp   = 5
+)
+
+// abilities is a set of widths and speeds, coded as in PortInfo.
+type abilities struct {
+	widths uint8
+	speeds topology.SpeedCodes
+}
+
+// upTo returns what a port that runs at a link's rate can also do.
+func upTo(link topology.Link) abilities {
+	a := abilities{widths: link.Width.Code()}
+	for _, w := range []topology.Width{1, 2, 4, 8} {
+		if w < link.Width && (w != 2 || link.Speed >= topology.HDR) {
+			a.widths |= w.Code()
+		}
+	}
+	for s := topology.SDR; s <= link.Speed; s++ {
+		a.speeds = a.speeds.Or(s.Codes())
+	}
+	return a
+}
+
+func (a abilities) and(b abilities) abilities {
+	return abilities{a.widths & b.widths, a.speeds.And(b.speeds)}
+}
+
+// port adds to the topology's port, whose Link is the rate of the moment.
+type port struct {
+	*topology.Port
+	node *node
+	peer *port
+
+	state umad.PortState
+	// A link trains at the best rate that both ends enable and the cable carries.
+	supported, enabled, cable abilities
+	disabled, unplugged       bool
+	// stuck keeps the port in Init, whatever the subnet manager does.
+	stuck bool
+	// known means that the master found the port in its last sweep.
+	known bool
+
+	mtuCap, neighborMTU mtu
+	smLID               decode.LID
+	prefix              uint64
+	pkeys               []decode.PKey
+	// settings is the PortInfo in which Sets have left the fields that the model does not act on.
+	settings *record
+	counters *counters
+	manager  *manager
+	// pong is the name with which a ping server on the port answers.
+	pong      string
+	listeners []listener
+}
+
+var defaultPKeys = []decode.PKey{decode.DefaultPKey}
+
+func newPort(n *node, t *topology.Port) port {
+	link := topology.Link{Width: cmp.Or(t.Width, 4), Speed: cmp.Or(t.Speed, n.fastest)}
+	p := port{
+		Port: t, node: n, state: umad.PortDown, cable: upTo(link), prefix: linkLocalPrefix,
+		mtuCap: mtu2048, neighborMTU: mtu2048, pkeys: defaultPKeys,
+	}
+	t.Link = link
+	if link.Width == 1 { // No port is built that narrow: the cable is at fault.
+		link.Width = 4
+	}
+	p.supported, p.enabled = upTo(link), upTo(link)
+	switch {
+	case n.isSwitch() && t.Number == 0:
+		p.state = umad.PortInit
+	case !n.isSwitch() && t.GUID == 0:
+		t.GUID = n.GUID + decode.GUID(t.Number)
+	}
+	return p
+}
+
+// end returns the port that holds this one's address.
+func (p *port) end() *port { return &p.node.ports[p.EndPort().Number] }
+
+func (p *port) isEnd() bool { return p.end() == p }
+
+func (p *port) gid() decode.GID { return decode.NewGID(p.prefix, p.GUID) }
+
+func (p *port) isUp() bool { return p.state > umad.PortDown }
+
+// train takes the link down, and brings it up again to Init if it can.
+func (p *port) train() {
+	if p.peer == nil {
+		return
+	}
+	common := p.enabled.and(p.peer.enabled).and(p.cable).and(p.peer.cable)
+	link := topology.Link{Width: topology.WidestOf(common.widths), Speed: common.speeds.Fastest()}
+	up := link.Width != 0 && link.Speed != 0 && !p.disabled && !p.peer.disabled && !p.unplugged && !p.peer.unplugged
+	for _, end := range []*port{p, p.peer} {
+		end.state = umad.PortDown
+		if up {
+			end.state, end.Link = umad.PortInit, link
+		}
+	}
+}
+
+// bounce retrains a link as an event, which counters and the switches note.
+func (f *Fabric) bounce(p *port) {
+	if p.peer == nil {
+		return
+	}
+	for _, end := range []*port{p, p.peer} {
+		if end.isUp() {
+			end.tally().counts[linkDowned]++
+		}
+		end.node.stateChanged = true
+	}
+	p.train()
+	f.linksChanged = true
+}
+
+func (p *port) physicalState() uint64 {
+	switch {
+	case p.isUp():
+		return physicalLinkUp
+	case p.disabled:
+		return physicalDisabled
+	}
+	return physicalPolling
+}
+
+func (p *port) describe() umad.Port {
+	physical := [...]string{physicalPolling: "Polling", physicalDisabled: "Disabled", physicalLinkUp: "LinkUp"}
+	return umad.Port{
+		Adapter: p.node.name(), Number: int(p.Number), State: p.state, PhysicalState: physical[p.physicalState()],
+		Rate: fmt.Sprintf("%g Gb/sec (%s)", p.NominalRate(), p.Link), LID: p.LID, LMC: p.LMC, SMLID: p.smLID,
+		NodeGUID: p.node.GUID, GID: p.gid(), PKeys: slices.Clone(p.pkeys),
+	}
+}
+
+const fullMember decode.PKey = 0x8000
+
+// admits reports whether the port takes a packet with this key: two limited members may not talk.
+func (p *port) admits(key decode.PKey) bool {
+	return key&^fullMember != 0 && slices.ContainsFunc(p.pkeys, func(own decode.PKey) bool {
+		return own|fullMember == key|fullMember && (own|key)&fullMember != 0
+	})
+}
+
+// sharedKey returns the port's first key that the other port admits, or zero.
+func (p *port) sharedKey(other *port) decode.PKey {
+	for _, key := range p.pkeys {
+		if other.admits(key) {
+			return key
+		}
+	}
+	return 0
+}

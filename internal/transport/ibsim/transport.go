@@ -1,0 +1,151 @@
+package ibsim
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"madsh/decode"
+	"madsh/internal/transport/inbox"
+	"madsh/umad"
+)
+
+// Dial attaches to a running simulator, at the node that SIM_HOST names or else
+// at its default one. The socket's name is resolved by [SocketName].
+//
+// The transport outlives the simulator: while that is gone Send fails, and once
+// it is back Send attaches again.
+func Dial(sockname string) (umad.Transport, error) {
+	return DialHost(sockname, os.Getenv("SIM_HOST"))
+}
+
+// DialHost is [Dial] at a node given by its name or description.
+func DialHost(sockname, host string) (umad.Transport, error) {
+	if len(host) > maxHost {
+		return nil, fmt.Errorf("SIM_HOST %q is longer than the %d bytes that ibsim takes: "+
+			"use the node's name from the topology file, such as H-0002c9030000a620", host, maxHost)
+	}
+	l, err := newLink(SocketName(sockname))
+	if err != nil {
+		return nil, err
+	}
+	t := &transport{link: l, host: host, inbox: inbox.New()}
+	if err := t.attach(); err != nil {
+		l.close()
+		return nil, err
+	}
+	go l.pump(t.accept)
+	return t, nil
+}
+
+type transport struct {
+	link *link
+	host string
+	// isIbsim is false when the other end is a fabric that madsh serves.
+	isIbsim atomic.Bool
+
+	portMu   sync.Mutex // also held while attaching
+	port     umad.Port
+	portTime time.Time
+
+	tables reassembler // the pump's alone
+	inbox  *inbox.Inbox
+}
+
+func (t *transport) attach() error {
+	reply, err := t.link.attach(hello{host: t.host, mark: clientMark})
+	if err != nil {
+		return err
+	}
+	t.isIbsim.Store(reply.mark != serverMark)
+	return t.readPort()
+}
+
+func (t *transport) readPort() error {
+	nodeInfo, portInfo, pkeys := newControl(opNodeInfo, 0), newControl(opPortInfo, 0), newControl(opPKeys, 0)
+	err := t.link.ask(nodeInfo, portInfo, pkeys)
+	if err == nil {
+		t.port = describePort(nodeInfo.data(), portInfo.data(), pkeys.data(), t.isIbsim.Load())
+	}
+	t.portTime = time.Now()
+	return err
+}
+
+// Port reads the port again at most once a second, so that a new SM is found.
+func (t *transport) Port() umad.Port {
+	t.portMu.Lock()
+	defer t.portMu.Unlock()
+	if time.Since(t.portTime) > time.Second && t.readPort() != nil && !t.link.isReachable() {
+		// If the simulator is still away, the next Send says so.
+		_ = t.attach()
+	}
+	return t.port
+}
+
+func (t *transport) Send(m umad.Message) error {
+	class := m.MAD.Class()
+	if len(m.MAD) > decode.Size {
+		return fmt.Errorf("ibsim has no RMPP, and cannot carry a request of %d bytes", len(m.MAD))
+	}
+	if t.isIbsim.Load() && isMistaken(class) {
+		return fmt.Errorf("ibsim does not simulate class %s, and would take the MAD for an SMP or a PMA query; "+
+			"nothing was sent", class)
+	}
+	if gid := m.Peer.GID; !gid.IsZero() && gid.Prefix() != t.Port().GID.Prefix() {
+		return fmt.Errorf("ibsim carries no global header, so the router would answer in place of %s; nothing was sent", gid)
+	}
+	var p packet
+	p.fillFrom(m)
+	switch err := t.link.send(&p); {
+	case err == nil:
+		return nil
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return t.link.explain(err)
+	}
+	return t.sendAnew(&p)
+}
+
+// isMistaken reports whether ibsim, which looks at a class's low four bits
+// only, would act on the class as on another.
+func isMistaken(class decode.Class) bool {
+	seen := class & 0xf
+	return seen == decode.ClassSMP && !class.IsSMP() || seen == decode.ClassPMA && class != decode.ClassPMA
+}
+
+// sendAnew takes a new slot for a packet that the old one refused, because the
+// simulator has restarted or has given the slot away.
+func (t *transport) sendAnew(p *packet) error {
+	t.portMu.Lock()
+	defer t.portMu.Unlock()
+	// Another goroutine may just have attached.
+	if t.link.send(p) == nil {
+		return nil
+	}
+	if !isBound(serverControlName(t.link.name)) {
+		return t.link.errGone()
+	}
+	if err := t.attach(); err != nil {
+		return err
+	}
+	if err := t.link.send(p); err != nil {
+		return t.link.explain(err)
+	}
+	return nil
+}
+
+func (t *transport) accept(p *packet) {
+	if m, ok := t.tables.message(p); ok {
+		_ = t.inbox.Deliver(m) // it fails only once nobody listens
+	}
+}
+
+func (t *transport) Recv() (umad.Message, error) { return t.inbox.Recv() }
+
+func (t *transport) Close() error {
+	t.inbox.Close()
+	t.link.close()
+	return nil
+}

@@ -1,0 +1,178 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"sync"
+
+	"madsh/decode"
+	"madsh/internal/transport/inbox"
+	"madsh/umad"
+)
+
+// Fabric is a capture being played. Its transports share one place in each
+// request's answers, as the users of a fabric share its state.
+type Fabric struct {
+	*Capture
+	// Notify, if set, is told once that answers are being worked out, and are not the fabric's own.
+	Notify func(string)
+	told   sync.Once
+
+	mu sync.Mutex
+	// upNext has the try to play next, for the scripts that are past their first.
+	upNext map[scriptID]tryID
+	// progress is the furthest try that was played.
+	progress tryID
+	// lastSet is the latest SMP Set that was played.
+	lastSet tryID
+	// plain has the try that a PortInfo got without the extended speeds bit, until it is asked for with the bit.
+	plain map[scriptID]tryID
+}
+
+// Play starts the capture from its beginning.
+func (c *Capture) Play() *Fabric {
+	return &Fabric{Capture: c, upNext: map[scriptID]tryID{}, plain: map[scriptID]tryID{}}
+}
+
+// Attach opens the port that -C and -P choose, and by default the capture's first.
+func (f *Fabric) Attach(adapter string, port int) (umad.Transport, error) {
+	v, _, err := f.find(adapter, port)
+	if err != nil {
+		return nil, err
+	}
+	return f.attach(v), nil
+}
+
+func (f *Fabric) attach(v *vantage) *transport {
+	return &transport{f, v, inbox.New()}
+}
+
+// Announces reports whether the recorded session said which port it had chosen.
+func (f *Fabric) Announces(adapter string, port int) bool {
+	_, how, _ := f.find(adapter, port)
+	return how.Announced
+}
+
+// Ports lists the local ports as the session did under -C adapter, or else those
+// that the capture shows. Opens says that the session opened one to list them.
+func (f *Fabric) Ports(adapter string) (ports []umad.Port, opens bool) {
+	f.mu.Lock()
+	progress := f.progress
+	f.mu.Unlock()
+	var chosen *listing
+	for i := range f.listings {
+		if l := &f.listings[i]; l.adapter == adapter && (chosen == nil || l.after <= progress) {
+			chosen = l
+		}
+	}
+	if chosen == nil && len(f.listings) > 0 {
+		chosen = &f.listings[0]
+	}
+	if chosen != nil {
+		return slices.Clone(chosen.ports), chosen.opens
+	}
+	for _, v := range f.vantages {
+		ports = append(ports, f.portAt(v))
+	}
+	return ports, false
+}
+
+// portAt returns a port as it was at the point that the replay has come to.
+func (f *Fabric) portAt(v *vantage) umad.Port {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > f.progress })
+	return v.states[max(next-1, 0)].Port
+}
+
+// outcome is what a request gets. With no reply it times out.
+type outcome struct {
+	reply decode.MAD
+	from  decode.Address
+	cut   error
+	// ignored marks a reply that does not fit, after which the request times out.
+	ignored bool
+}
+
+func (f *Fabric) answer(r request) (outcome, error) {
+	if t := f.next(r); f.fates[t].failed != "" {
+		return outcome{}, errors.New(f.fates[t].failed)
+	} else if t != 0 {
+		return f.outcomeOf(t), nil
+	}
+	if f.isUnroutable(r) {
+		return outcome{}, nil
+	}
+	answer := f.fromNode
+	if r.mad.Class() == decode.ClassSA {
+		answer = f.fromRecords
+	}
+	if o, found := answer(r); found {
+		o.from = r.to
+		return o, nil
+	}
+	// A sweep gives an agent up after two silences, and which requests meet them varies from run to run.
+	const mostSilences = 2
+	p := f.places[r.place()]
+	if r.mad.Class() != decode.ClassSA && p.silences >= mostSilences || f.isSnapshot && p.silences > 0 && !p.answered {
+		return outcome{}, nil
+	}
+	return outcome{}, &missError{f.Capture, request{r.vantage, r.to, slices.Clone(r.mad)}}
+}
+
+type transport struct {
+	fabric  *Fabric
+	vantage *vantage
+	inbox   *inbox.Inbox
+}
+
+func (t *transport) Port() umad.Port { return t.fabric.portAt(t.vantage) }
+
+func (t *transport) Send(m umad.Message) error {
+	if len(m.MAD) < decode.HeaderSize {
+		return fmt.Errorf("a MAD of %d bytes is shorter than its header", len(m.MAD))
+	}
+	if m.MAD.IsResponse() || m.MAD.Method() == decode.MethodSend {
+		return t.inbox.Deliver()
+	}
+	if len(m.MAD) < decode.Size {
+		m.MAD = append(slices.Clip(m.MAD), make([]byte, decode.Size-len(m.MAD))...) // as the wire pads it
+	}
+	o, err := t.fabric.answer(request{t.vantage, m.Peer, m.MAD})
+	if err != nil {
+		return err
+	}
+	silence := umad.Message{Peer: m.Peer, Err: umad.ErrTimeout}
+	if o.reply == nil || o.ignored {
+		silence.MAD = slices.Clone(m.MAD[:decode.HeaderSize])
+	}
+	if o.reply == nil {
+		return t.inbox.Deliver(silence)
+	}
+	o.reply.SetTID(m.MAD.TID())
+	if m.MAD.Class().IsSMP() && !o.ignored {
+		o.reply.SetModifier(m.MAD.Modifier()) // the two may differ in PortInfo's extended speeds bit
+	}
+	reply := umad.Message{Peer: o.from, SL: m.SL, PKeyIndex: m.PKeyIndex, MAD: o.reply, Err: o.cut}
+	if reply.Peer.LID == 0 || m.MAD.Class() == decode.ClassDirectedSMP {
+		reply.Peer = m.Peer
+	}
+	if !m.MAD.Class().IsSMP() {
+		reply.QKey = decode.ManagementQKey
+	}
+	if o.ignored {
+		return t.inbox.Deliver(reply, silence)
+	}
+	return t.inbox.Deliver(reply)
+}
+
+func (t *transport) Recv() (umad.Message, error) { return t.inbox.Recv() }
+
+func (t *transport) Behind() bool { return t.inbox.Behind() }
+
+func (t *transport) Close() error {
+	t.inbox.Close()
+	return nil
+}

@@ -1,0 +1,93 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/route"
+	"madsh/internal/model/names"
+	"madsh/umad"
+)
+
+const workedOut = "the snapshot does not have the SA's answer for this path, so it is worked out from the route and the partitions; " +
+	"its SL, P_Key and lifetime are those of the path from the local port"
+
+// workOutPath makes the PathRecord of two ports that a snapshot did not ask
+// about, since a large fabric has millions of pairs. It takes the MTU and rate
+// from the route, and the rest from the SA's path from the local port. Known is
+// false if the snapshot cannot tell.
+func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, known bool) {
+	field, want := paths.attr.MustField, paths.attr.View(r.mad)
+	source, sourceLID := f.pathTo(r, paths, field("SLID"), field("SGID"))
+	model, lid := f.pathTo(r, paths, field("DLID"), field("DGID"))
+	if source.Layout() == nil || model.Layout() == nil {
+		return nil, false
+	}
+	// This query only chooses the SL of other MADs, which a replay ignores: it is worth no notice.
+	if sourceLID == f.portAt(r.vantage).LID && r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible") {
+		return nil, false
+	}
+
+	// A replay of its own leaves this one's place in each request's answers alone.
+	ctx, client := context.Background(), umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
+	defer client.Close()
+	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Fabric, error) {
+		return fabric.Discover(ctx, client, nil)
+	}}
+	from, to := query.Dest{LID: sourceLID}, query.Dest{LID: lid}
+	if err := walker.WhyNoPath(ctx, from, to, 0); err != nil {
+		return nil, !errors.Is(err, ErrNotRecorded)
+	}
+	start, err := walker.Locate(ctx, from)
+	if err != nil {
+		return nil, false
+	}
+	path := paths.attr.Over(slices.Clone(model.Bytes()))
+	trace := walker.Unicast(ctx, start, to)
+	mtu, rate := walker.Limits(path, trace)
+	if len(trace.Hops) == 0 {
+		mtu.Route, rate.Route = mtu.Source, rate.Source
+	}
+	if trace.End == nil || !setAmount(path, field("MTU"), min(mtu.Route, mtu.Ends())) || !setAmount(path, field("Rate"), rate.Route) {
+		return nil, false
+	}
+	path.SetUint(field("SLID"), uint64(sourceLID))
+	path.SetUint(field("DLID"), uint64(lid))
+	path.Get(field("SGID")).SetBytes(source.Get(field("DGID")).Bytes())
+	// Under other conditions the SA might have chosen another partition, level or MTU.
+	if !want.Matches(path) {
+		return nil, false
+	}
+	return []decode.View{path}, true
+}
+
+// pathTo returns a recorded path that leads to one end of a request, and that end's LID.
+func (f *Fabric) pathTo(r request, paths *records, lidField, gidField *decode.Field) (decode.View, decode.LID) {
+	want, dlid, dgid := paths.attr.View(r.mad), paths.attr.MustField("DLID"), paths.attr.MustField("DGID")
+	lid, gid := decode.LID(want.Uint(lidField)), want.Get(gidField).GID()
+	for path := range paths.all {
+		switch have := decode.LID(path.Uint(dlid)); {
+		case lid != 0 && (have == lid || have == r.vantage.bases[lid]):
+			return path, lid
+		case lid == 0 && path.Get(dgid).GID() == gid:
+			return path, have
+		}
+	}
+	return decode.View{}, 0
+}
+
+// setAmount stores the code of the greatest quantity that is not above an amount.
+func setAmount(view decode.View, f *decode.Field, amount float64) bool {
+	var best float64
+	for code := range uint64(1) << f.Width() {
+		if quantity, known := f.Magnitude(code); known && quantity <= amount && quantity > best {
+			best = quantity
+			view.SetUint(f, code)
+		}
+	}
+	return best > 0
+}
