@@ -75,11 +75,15 @@ func (s *Stream) NextBatch(b *Batch) error {
 	if cap(b.store) > 4*batchBytes {
 		b.store = nil
 	}
-	b.read, b.store, b.frames, b.released = b.read[:0], b.store[:0], b.frames[:0], b.released[:0]
+	b.read = b.read[:0]
+	b.store = b.store[:0]
+	b.frames = b.frames[:0]
+	b.released = b.released[:0]
 	b.stream = s
 
 	b.number = int(s.batches.Add(1) - 1)
-	if s.reading.Await(b.number); s.sourceErr == nil {
+	s.reading.Await(b.number)
+	if s.sourceErr == nil {
 		s.sourceErr = b.readFrom(s.source)
 	}
 	err := s.sourceErr
@@ -123,7 +127,8 @@ func (b *Batch) readFrom(source Source) error {
 		if b.holds(f.MAD) && b.holds(f.Record.Data) && b.holds(f.Record.Comment) {
 			continue
 		}
-		if b.store = f.ownPacket(b.store); len(b.store) >= batchBytes {
+		b.store = f.ownPacket(b.store)
+		if len(b.store) >= batchBytes {
 			b.read = b.read[:i+1]
 			break
 		}

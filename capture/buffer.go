@@ -86,9 +86,11 @@ func (b *Buffer) add(f buffered) {
 		return
 	}
 	b.dropped++
-	if b.skip++; b.skip == cap(b.chunks[0].frames) {
+	b.skip++
+	if b.skip == cap(b.chunks[0].frames) {
 		b.chunks[0] = chunk{}
-		b.chunks, b.skip = b.chunks[1:], 0
+		b.chunks = b.chunks[1:]
+		b.skip = 0
 	}
 }
 
@@ -110,7 +112,11 @@ func (b *Buffer) Fail(err error) {
 func (b *Buffer) Reset() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.chunks, b.skip, b.count, b.dropped, b.number = nil, 0, 0, 0, 0
+	b.chunks = nil
+	b.skip = 0
+	b.count = 0
+	b.dropped = 0
+	b.number = 0
 	b.lost = 0
 	b.failure = nil
 }
@@ -162,14 +168,17 @@ func (s *Snapshot) Failure() error { return s.failure }
 // Next gives the next frame, or io.EOF.
 func (s *Snapshot) Next(f *Frame) error {
 	for len(s.chunks) > 0 && s.next == len(s.chunks[0].frames) {
-		s.chunks, s.next = s.chunks[1:], 0
+		s.chunks = s.chunks[1:]
+		s.next = 0
 	}
 	if len(s.chunks) == 0 || s.closed.Load() {
 		return io.EOF
 	}
 	kept := &s.chunks[0].frames[s.next]
-	f.Number, f.Packet = kept.number, kept.packet
-	if f.Record = (pcap.Record{}); kept.record != nil {
+	f.Number = kept.number
+	f.Packet = kept.packet
+	f.Record = (pcap.Record{})
+	if kept.record != nil {
 		f.Record = *kept.record
 	}
 	s.next++

@@ -50,7 +50,10 @@ func (e *exchange) setReversed(f *Frame) {
 func (e *exchange) setEnds(f *Frame, from, to *decode.Address) {
 	m := f.MAD
 	*e = exchange{}
-	e.tid, e.class, e.direction, e.port = m.TID(), m.Class(), f.Direction, f.Port
+	e.tid = m.TID()
+	e.class = m.Class()
+	e.direction = f.Direction
+	e.port = f.Port
 	if e.class != decode.ClassDirectedSMP {
 		e.from.set(from)
 		e.to.set(to)

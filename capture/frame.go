@@ -126,8 +126,10 @@ func (f *Frame) CopyTo(dst *Frame, store []byte) []byte {
 
 // ownPacket moves the bytes that a source gave to the end of a store.
 func (f *Frame) ownPacket(store []byte) []byte {
-	at, isWhole := offsetIn(f.Record.Data, f.MAD), isPrefix(f.Message, f.MAD)
-	if f.Record.Data, store = keep(store, f.Record.Data); at >= 0 {
+	at := offsetIn(f.Record.Data, f.MAD)
+	isWhole := isPrefix(f.Message, f.MAD)
+	f.Record.Data, store = keep(store, f.Record.Data)
+	if at >= 0 {
 		f.MAD = f.Record.Data[at : at+len(f.MAD) : at+len(f.MAD)]
 	} else {
 		f.MAD, store = keep(store, f.MAD)

@@ -110,7 +110,8 @@ func (s *liveSource[T]) Next(f *Frame) error {
 
 func (s *liveSource[T]) read(f *Frame) error {
 	for s.ended == nil {
-		if s.ended = s.feed.Read(&s.item); s.ended == nil && s.convert(&s.item, f) {
+		s.ended = s.feed.Read(&s.item)
+		if s.ended == nil && s.convert(&s.item, f) {
 			s.count++
 			f.Number = s.count
 			return nil
@@ -130,7 +131,8 @@ func (s *liveSource[T]) Close() error {
 		}
 		s.counting.Lock()
 		defer s.counting.Unlock()
-		s.lost, s.freed = s.feed.Lost(), true
+		s.lost = s.feed.Lost()
+		s.freed = true
 		s.closeErr = s.feed.Close()
 	})
 	return s.closeErr

@@ -44,7 +44,8 @@ func openKernel(options LiveOptions, selection live.Selection) (LiveSource, erro
 	return &liveSource[live.Event]{
 		feed: feed, notices: append([]string{listening}, notices...),
 		convert: func(e *live.Event, f *Frame) bool {
-			f.Packet, f.Record = addresser.Packet(e), pcap.Record{}
+			f.Packet = addresser.Packet(e)
+			f.Record = pcap.Record{}
 			return everywhere || slices.Contains(chosen, f.Port)
 		},
 	}, nil

@@ -38,7 +38,8 @@ func isZero(data []byte) bool {
 // zeros after its records can show that it ended there.
 func unsegmentedTable(m decode.MAD) (decode.MAD, error) {
 	const convincingZeros = 16 // a PathRecord starts with eight
-	start, stride := m.Class().DataOffset(), m.RecordStride()
+	start := m.Class().DataOffset()
+	stride := m.RecordStride()
 	if len(m) <= start {
 		return m, nil
 	}
@@ -65,7 +66,8 @@ func unsegmentedTable(m decode.MAD) (decode.MAD, error) {
 
 // checkRecords returns a reassembled table without any part of a record at its end.
 func checkRecords(m decode.MAD) (decode.MAD, error) {
-	start, stride := m.Class().DataOffset(), m.RecordStride()
+	start := m.Class().DataOffset()
+	stride := m.RecordStride()
 	switch size := len(m) - start; {
 	case !m.IsTable() || size <= 0 || m.Status() != 0:
 		return m, nil
@@ -80,7 +82,8 @@ func checkRecords(m decode.MAD) (decode.MAD, error) {
 // segmentData returns the data that a segment should carry, as far as it was
 // captured, and whether that is all of it.
 func segmentData(m decode.MAD, h decode.RMPP) (data []byte, whole bool) {
-	start, end := m.Class().DataOffset(), decode.Size
+	start := m.Class().DataOffset()
+	end := decode.Size
 	if h.Last && hasSoundLength(m, h) {
 		end = rmppEnd + int(payloadLength(m, h))
 	}

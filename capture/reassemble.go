@@ -126,7 +126,8 @@ func (r *reassembly) extend(e *entry[transfer], f *Frame, h decode.RMPP) {
 		f.Asked = t.query
 	}
 	r.open.touch(e)
-	if f.Duplicate = t.has(h.Segment); !f.Duplicate {
+	f.Duplicate = t.has(h.Segment)
+	if !f.Duplicate {
 		r.bytes -= t.bytes()
 		t.add(f.MAD, h)
 		r.bytes += t.bytes()
@@ -169,7 +170,8 @@ func (r *reassembly) conclude(e *entry[transfer], f *Frame, why string) {
 		segments = t.last
 	}
 	r.remember(&e.key, t.origin, segments)
-	t.message, t.strays = nil, nil
+	t.message = nil
+	t.strays = nil
 	r.open.remove(e)
 }
 
@@ -213,7 +215,8 @@ func (r *reassembly) control(f *Frame, h decode.RMPP) {
 	var key exchange
 	key.setReversed(f)
 	key.response = !f.MAD.IsResponse()
-	e, who := r.open.near(&key), "receiver"
+	e := r.open.near(&key)
+	who := "receiver"
 	if e == nil {
 		if done := r.finished.near(&key); done != nil {
 			f.Transfer = done.value.number
@@ -224,7 +227,9 @@ func (r *reassembly) control(f *Frame, h decode.RMPP) {
 		}
 		// A sender that aborts may flip the bit or not.
 		key.reverse()
-		if e, who = r.open.near(&key), "sender"; e == nil {
+		e = r.open.near(&key)
+		who = "sender"
+		if e == nil {
 			key.response = !key.response
 			e = r.open.near(&key)
 		}

@@ -304,14 +304,16 @@ type pump struct {
 func (p *pump) next(f *Frame) (time.Duration, error) {
 	const limit = 50 * time.Millisecond
 	if !p.reading {
-		p.reading, p.frame = true, Frame{}
+		p.reading = true
+		p.frame = Frame{}
 		go func() { p.result <- p.source.Next(&p.frame) }()
 	} else if p.idle != nil {
 		p.idle()
 	}
 	select {
 	case err := <-p.result:
-		p.reading, *f = false, p.frame
+		p.reading = false
+		*f = p.frame
 		return 0, err
 	case <-time.After(limit):
 		return limit, nil

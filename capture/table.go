@@ -66,7 +66,8 @@ func (t *table[V]) add(key *exchange) *entry[V] {
 	}
 	t.spare = e.chained
 	e.key, e.short = *key, key.short()
-	if e.crowded = !t.byTID.put(e); e.crowded {
+	e.crowded = !t.byTID.put(e)
+	if e.crowded {
 		t.crowded[*key] = e
 	}
 	t.byAge.Add(&e.place, e)
@@ -126,8 +127,10 @@ func (x *tidIndex[V]) put(e *entry[V]) bool {
 	if *link != nil {
 		return false
 	}
-	*link, e.chained = e, nil
-	if x.count++; 4*x.count > len(x.buckets) {
+	*link = e
+	e.chained = nil
+	x.count++
+	if 4*x.count > len(x.buckets) {
 		x.grow()
 	}
 	return true
@@ -139,7 +142,8 @@ func (x *tidIndex[V]) grow() {
 	for _, e := range old {
 		for e != nil {
 			moved := e
-			e, moved.chained = e.chained, nil
+			e = e.chained
+			moved.chained = nil
 			*x.link(moved.short) = moved
 		}
 	}

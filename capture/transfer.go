@@ -22,7 +22,8 @@ type origin struct {
 }
 
 func (o *origin) describe(f *Frame) {
-	f.Transfer, o.latest = o.number, f.Time
+	f.Transfer = o.number
+	o.latest = f.Time
 	if o.request != 0 {
 		f.Request, f.Latency, f.Retries = o.request, wallclock.Between(o.asked, f.Time), o.retries
 	}
@@ -146,25 +147,30 @@ func (t *transfer) result(why string) (decode.MAD, error) {
 // says where its data belongs, so records after a gap are found too.
 func (t *transfer) salvage(strays []uint32) decode.MAD {
 	m := t.message
-	start, stride := m.Class().DataOffset(), int64(m.RecordStride())
+	start := m.Class().DataOffset()
+	stride := int64(m.RecordStride())
 	if !m.IsTable() || stride == 0 {
 		return m
 	}
 	// The records will start right after the headers, as in a first segment: keys are found by that.
 	m.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true, First: true, Segment: 1})
 	// The run of data that is being gathered starts at m[run], and the next byte of it is at position in the table.
-	run, position := start, int64(len(m)-start)
+	run := start
+	position := int64(len(m) - start)
 	trim := func() { m = m[:len(m)-int(int64(len(m)-run)%stride)] }
 	var skip int64
 	for _, number := range strays {
-		data, at := t.strays[number].data, int64(number-1)*int64(decode.Size-start)
+		data := t.strays[number].data
+		at := int64(number-1) * int64(decode.Size-start)
 		if at != position {
 			trim()
-			run, skip = len(m), (stride-at%stride)%stride
+			run = len(m)
+			skip = (stride - at%stride) % stride
 		}
 		skipped := min(skip, int64(len(data)))
 		m = append(m, data[skipped:]...)
-		position, skip = at+int64(len(data)), skip-skipped
+		position = at + int64(len(data))
+		skip = skip - skipped
 	}
 	trim()
 	return m
@@ -180,12 +186,14 @@ func (t *transfer) missing(strays []uint32) string {
 		if present == next+1 {
 			gaps = append(gaps, fmt.Sprint(next))
 		} else if present > next {
-			gaps, several = append(gaps, fmt.Sprintf("%d-%d", next, present-1)), true
+			gaps = append(gaps, fmt.Sprintf("%d-%d", next, present-1))
+			several = true
 		}
 		next = present + 1
 	}
 	for _, number := range strays {
-		if gapBefore(uint64(number)); len(gaps) > mostGaps {
+		gapBefore(uint64(number))
+		if len(gaps) > mostGaps {
 			return fmt.Sprintf("segments %s and more are missing", strings.Join(gaps[:mostGaps], ", "))
 		}
 	}
@@ -197,7 +205,9 @@ func (t *transfer) missing(strays []uint32) string {
 	if uint64(total)+1 >= next && (t.last != 0 || uint64(total) >= next) {
 		gapBefore(uint64(total) + 1)
 	} else {
-		gaps, several, of = append(gaps, fmt.Sprintf("%d onwards", next)), true, ""
+		gaps = append(gaps, fmt.Sprintf("%d onwards", next))
+		several = true
+		of = ""
 	}
 	if len(gaps) == 1 && !several {
 		return fmt.Sprintf("segment %s%s is missing", gaps[0], of)

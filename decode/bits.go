@@ -21,7 +21,8 @@ func readBits(data []byte, offset, width int) uint64 {
 
 // readWord reads a field with one load. It is false unless the eight bytes from its first are there, and hold it.
 func readWord(data []byte, offset, width uint) (uint64, bool) {
-	first, skip := offset/8, offset%8
+	first := offset / 8
+	skip := offset % 8
 	if first+8 > uint(len(data)) || skip+width > 64 {
 		return 0, false
 	}

@@ -75,7 +75,8 @@ func (c *Catalog) ByID(class Class, id AttrID) *Attribute {
 	slot := &c.found[(uint(class.family())*67+uint(id))%uint(len(c.found))]
 	a := slot.Load()
 	if a == nil || a.id != id || a.class != class.family() {
-		if a = c.first(class, func(a *Attribute) bool { return a.id == id }); a != nil {
+		a = c.first(class, func(a *Attribute) bool { return a.id == id })
+		if a != nil {
 			slot.Store(a)
 		}
 	}
@@ -110,7 +111,8 @@ func (c *Catalog) find(m MAD) *Attribute {
 	if len(m) < HeaderSize || m.BaseVersion() != 1 {
 		return nil
 	}
-	first, oui := c.ByID(m.Class(), m.AttrID()), m.OUI()
+	first := c.ByID(m.Class(), m.AttrID())
+	oui := m.OUI()
 	if first == nil || first.oui == oui {
 		return first
 	}

@@ -93,7 +93,8 @@ var (
 
 	// asPortMap is a bit for each of 256 ports, port 0's being the last.
 	asPortMap = asBytes.withNumber().worded(func(b []byte, v Value) []byte {
-		start, raw := len(b), v.Bytes()
+		start := len(b)
+		raw := v.Bytes()
 		for i := range raw {
 			b = appendPorts(b, start, uint64(raw[len(raw)-1-i]), 8*i)
 		}

@@ -60,7 +60,8 @@ func NewAttribute(spec AttributeSpec) (*Attribute, error) {
 }
 
 func (spec AttributeSpec) attribute() (*Attribute, error) {
-	first, end := spec.Class.DataOffset(), Size
+	first := spec.Class.DataOffset()
+	end := Size
 	if spec.Class.IsSMP() {
 		end = initialPathOffset
 	}
@@ -119,7 +120,8 @@ func (spec FieldSpec) row(room int) (*Field, error) {
 		return nil, err
 	}
 	f := row(spec.Name, spec.Offset, spec.Width, format).times(spec.Count)
-	f.isSecret, f.isBrief = spec.Secret, spec.Brief
+	f.isSecret = spec.Secret
+	f.isBrief = spec.Brief
 	return f, nil
 }
 
@@ -128,15 +130,20 @@ func (spec FieldSpec) checkWidth() error {
 	var rule string
 	switch width := spec.Width; spec.Kind {
 	case KindNumber, KindCounter, KindEnum, KindFlags, KindID:
-		fits, rule = width <= 64, "at most 64"
+		fits = width <= 64
+		rule = "at most 64"
 	case KindLID:
-		fits, rule = width == 16, "16"
+		fits = width == 16
+		rule = "16"
 	case KindGUID:
-		fits, rule = width == 64, "64"
+		fits = width == 64
+		rule = "64"
 	case KindGID:
-		fits, rule = width == 128, "128"
+		fits = width == 128
+		rule = "128"
 	case KindIP:
-		fits, rule = width == 32 || width == 128, "32 or 128"
+		fits = width == 32 || width == 128
+		rule = "32 or 128"
 	case KindText, KindBytes:
 		return nil
 	default:
@@ -165,7 +172,8 @@ func (spec FieldSpec) format() (*format, error) {
 	case spec.Kind == KindCounter:
 		f = asCounter
 	case spec.Kind == KindFlags:
-		f.hex, f.both = true, true
+		f.hex = true
+		f.both = true
 	}
 	for _, code := range slices.Sorted(maps.Keys(spec.Names)) {
 		choice, err := spec.choice(code, f.choices)

@@ -113,7 +113,8 @@ func (m MAD) IsResponse() bool {
 // Data returns the bytes after the headers of the MAD's class. An SMP's paths
 // are not among them.
 func (m MAD) Data() []byte {
-	start, end := HeaderSize, len(m)
+	start := HeaderSize
+	end := len(m)
 	if m.BaseVersion() == 1 {
 		start = m.Class().DataOffset()
 		if m.Class().IsSMP() {

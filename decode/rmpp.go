@@ -60,7 +60,8 @@ func (m MAD) SetRMPP(h RMPP) {
 // into the MADs that carry it on the wire.
 func (m MAD) Segments() []MAD {
 	headerSize := m.Class().DataOffset()
-	data, room := m[min(headerSize, len(m)):], Size-headerSize
+	data := m[min(headerSize, len(m)):]
+	room := Size - headerSize
 	// The payload length counts the class's own header once in every segment.
 	classHeader := headerSize - rmppEnd
 	segments := make([]MAD, max(1, (len(data)+room-1)/room))

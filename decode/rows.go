@@ -23,11 +23,15 @@ func moved(fields []*Field, offset int, parent *Field) []*Field {
 	if fields == nil {
 		return nil
 	}
-	copies, out := make([]Field, len(fields)), make([]*Field, len(fields))
+	copies := make([]Field, len(fields))
+	out := make([]*Field, len(fields))
 	for i, f := range fields {
 		copies[i] = *f
 		c := &copies[i]
-		c.offset, c.scope, c.parent, c.mask = f.offset+offset, f.scope+offset/8, parent, 0
+		c.offset = f.offset + offset
+		c.scope = f.scope + offset/8
+		c.parent = parent
+		c.mask = 0
 		c.members = moved(f.members, offset, c)
 		out[i] = c
 	}
@@ -114,7 +118,8 @@ func (a *Attribute) ofVendor(oui uint32) *Attribute { a.oui = oui; return a }
 
 // unless gives the attribute's ID another layout in the MADs that pass a test.
 func (a *Attribute) unless(test func(MAD) bool, other *Attribute) *Attribute {
-	a.isOther, a.other = test, other
+	a.isOther = test
+	a.other = other
 	return a
 }
 

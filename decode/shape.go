@@ -38,9 +38,11 @@ func (f *Field) markInputs(marks []byte) bool {
 	if !f.isSelfContained() || f.selector != nil && !f.selector.markInputs(marks) {
 		return false
 	}
-	start, end := f.offset, f.offset+f.span()
+	start := f.offset
+	end := f.offset + f.span()
 	if f.count > 0 || !f.Kind().IsNumeric() {
-		start, end = start&^7, (end+7)&^7
+		start = start &^ 7
+		end = (end + 7) &^ 7
 	}
 	for bit := range min(end, len(marks)*8) {
 		if bit >= start || bit < f.format.context*8 {

@@ -37,7 +37,8 @@ func exponentialTime(codes int) *format {
 }
 
 var exponentialTimes = func() []Choice {
-	choices, words := make([]Choice, 64), make([]byte, 0, 16)
+	choices := make([]Choice, 64)
+	words := make([]byte, 0, 16)
 	for n := range choices {
 		seconds := 4.096e-6 * float64(uint64(1)<<n)
 		choices[n] = Choice{uint64(n), string(appendSeconds(words, seconds)), seconds}

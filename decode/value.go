@@ -65,7 +65,8 @@ func (v Value) Member(f *Field) Value { return Value{view: v.view, field: f, shi
 // NodeInfo in a NodeRecord can be read with NodeInfo's own fields.
 func (v Value) View() View {
 	inner := v.view
-	inner.layout, inner.masked = v.field.nested, false
+	inner.layout = v.field.nested
+	inner.masked = false
 	inner.data = inner.data[min(v.Offset()/8, len(inner.data)):]
 	inner.data = inner.data[:min(v.field.width/8, len(inner.data))]
 	return inner
@@ -127,7 +128,8 @@ func (v *Value) isChosen() bool {
 }
 
 func (v *Value) isSupported() bool {
-	have, known := v.view.have, v.view.known
+	have := v.view.have
+	known := v.view.known
 	if s := v.scope(); !known && s.layout.capabilities != nil && !s.masked {
 		have, known = s.layout.capabilities(s)
 	}
@@ -146,7 +148,8 @@ func (v Value) Uint() uint64 {
 func (v Value) Wire() uint64 { return v.wire() }
 
 func (v *Value) wire() uint64 {
-	offset, width := v.field.offset+int(v.shift), v.field.width
+	offset := v.field.offset + int(v.shift)
+	width := v.field.width
 	if width > 64 || offset+width > len(v.view.data)*8 {
 		return 0
 	}

@@ -39,7 +39,8 @@ func (v View) IsRequest() bool { return v.masked }
 // WithCapabilities returns a view in which the fields that need a capability
 // outside have are [Unsupported].
 func (v View) WithCapabilities(have Capabilities) View {
-	v.have, v.known = have, true
+	v.have = have
+	v.known = true
 	return v
 }
 

@@ -62,7 +62,8 @@ func (c *classic) next(r *Reader, record *Record) error {
 	if !in.has(c.headerSize) {
 		return r.end()
 	}
-	size, length := c.order.uint32(in.unread[8:]), c.order.uint32(in.unread[12:])
+	size := c.order.uint32(in.unread[8:])
+	length := c.order.uint32(in.unread[12:])
 	if size > maxRecord {
 		return r.tooLong(size)
 	}
@@ -73,8 +74,12 @@ func (c *classic) next(r *Reader, record *Record) error {
 		return r.cut(in.offset())
 	}
 	whole := in.take(c.headerSize + int(size))
-	record.Data, record.Length, record.Link = whole[c.headerSize:], int(max(length, size)), c.link
-	record.Direction, record.Port, record.Comment = 0, "", nil
+	record.Data = whole[c.headerSize:]
+	record.Length = int(max(length, size))
+	record.Link = c.link
+	record.Direction = 0
+	record.Port = ""
+	record.Comment = nil
 	if c.link == LinkERF && size >= erfHeaderSize && binary.LittleEndian.Uint64(record.Data) != 0 {
 		record.Time = erfTime(record.Data) // finer than the record's, and what Wireshark shows
 	} else {

@@ -163,7 +163,8 @@ var vcrcTables = sync.OnceValue(func() *[8][256]uint16 {
 })
 
 func vcrc(data []byte) uint16 {
-	t, crc := vcrcTables(), uint16(0xffff)
+	t := vcrcTables()
+	crc := uint16(0xffff)
 	for ; len(data) >= 8; data = data[8:] {
 		crc = t[7][data[0]^byte(crc)] ^ t[6][data[1]^byte(crc>>8)] ^ t[5][data[2]] ^ t[4][data[3]] ^
 			t[3][data[4]] ^ t[2][data[5]] ^ t[1][data[6]] ^ t[0][data[7]]

@@ -71,20 +71,31 @@ func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
 		start, end           = dethAt + dethSize, dethAt + dethSize + decode.Size
 		words                = (end + icrcSize - lrhAt) / 4
 	)
-	data, be := r.Data, binary.BigEndian
+	data := r.Data
+	be := binary.BigEndian
 	if r.Link != LinkERF || len(data) < end {
 		return d.deframeAny(r, p)
 	}
-	lrh, bth, deth, m := data[lrhAt:bthAt], data[bthAt:dethAt], data[dethAt:start], decode.MAD(data[start:end:end])
+	lrh := data[lrhAt:bthAt]
+	bth := data[bthAt:dethAt]
+	deth := data[dethAt:start]
+	m := decode.MAD(data[start:end:end])
 	qp := decode.QPN(be.Uint32(bth[4:]) & qpMask)
 	if data[8] != erfInfiniBand || lrh[1]&3 != nextIsBTH || be.Uint16(lrh[4:]) != words ||
 		bth[0] != opcodeUDSend || bth[1]>>4&3 != 0 || qp > 1 || mayRedirect(m) {
 		return d.deframeAny(r, p)
 	}
 	p.Src.LID, p.Src.QP, p.Src.GID = decode.LID(be.Uint16(lrh[6:])), decode.QPN(be.Uint32(deth[4:])&qpMask), decode.GID{}
-	p.Dst.LID, p.Dst.QP, p.Dst.GID = decode.LID(be.Uint16(lrh[2:])), qp, decode.GID{}
-	p.SL, p.Direction, p.PKey, p.QKey = lrh[1]>>4, r.Direction, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(deth))
-	p.Time, p.Port, p.MAD = r.Time, r.Port, m
+	p.Dst.LID = decode.LID(be.Uint16(lrh[2:]))
+	p.Dst.QP = qp
+	p.Dst.GID = decode.GID{}
+	p.SL = lrh[1] >> 4
+	p.Direction = r.Direction
+	p.PKey = decode.PKey(be.Uint16(bth[2:]))
+	p.QKey = decode.QKey(be.Uint32(deth))
+	p.Time = r.Time
+	p.Port = r.Port
+	p.MAD = m
 	return IsMAD
 }
 
@@ -93,7 +104,8 @@ func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 	if verdict := h.find(r); verdict != IsMAD {
 		return verdict
 	}
-	data, be := r.Data, binary.BigEndian
+	data := r.Data
+	be := binary.BigEndian
 	bth := data[h.bthAt:]
 	start := h.bthAt + bthSize + dethSize
 	if bth[0] == opcodeUDSendImmediate {
@@ -105,7 +117,9 @@ func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 	var sl uint8
 	if h.link == LinkInfiniBand {
 		lrh := data[h.linkAt : h.linkAt+lrhSize]
-		sl, dlid, slid = lrh[1]>>4, decode.LID(be.Uint16(lrh[2:])), decode.LID(be.Uint16(lrh[6:]))
+		sl = lrh[1] >> 4
+		dlid = decode.LID(be.Uint16(lrh[2:]))
+		slid = decode.LID(be.Uint16(lrh[6:]))
 	}
 	qp := decode.QPN(be.Uint32(bth[4:]) & qpMask)
 	if qp > 1 && !d.isRedirected(dlid, qp, data[min(start, len(data)):]) {
@@ -115,23 +129,31 @@ func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 	if end < start+decode.HeaderSize {
 		return Malformed
 	}
-	if end = min(end, len(data)); end < start+shortestMAD {
+	end = min(end, len(data))
+	if end < start+shortestMAD {
 		return Snapped
 	}
 
-	p.Time, p.Port, p.Direction = r.Time, r.Port, r.Direction
+	p.Time = r.Time
+	p.Port = r.Port
+	p.Direction = r.Direction
 	if p.Direction == 0 {
 		p.Direction = h.direction
 	}
 	p.Src.LID, p.Src.QP, p.Src.GID = slid, decode.QPN(be.Uint32(bth[bthSize+4:])&qpMask), decode.GID{}
-	p.Dst.LID, p.Dst.QP, p.Dst.GID = dlid, qp, decode.GID{}
+	p.Dst.LID = dlid
+	p.Dst.QP = qp
+	p.Dst.GID = decode.GID{}
 	if h.network != networkNone {
 		source, destination := h.networkAddresses(data)
 		setGID(&p.Src.GID, source)
 		setGID(&p.Dst.GID, destination)
 	}
-	p.SL, p.PKey, p.QKey = sl, decode.PKey(be.Uint16(bth[2:])), decode.QKey(be.Uint32(bth[bthSize:]))
-	if p.MAD = data[start:end:end]; mayRedirect(p.MAD) {
+	p.SL = sl
+	p.PKey = decode.PKey(be.Uint16(bth[2:]))
+	p.QKey = decode.QKey(be.Uint32(bth[bthSize:]))
+	p.MAD = data[start:end:end]
+	if mayRedirect(p.MAD) {
 		d.noteRedirect(p)
 	}
 	return IsMAD

@@ -66,7 +66,8 @@ func isRawERF(head []byte) bool {
 		return false
 	}
 	const longestFrame = 16 << 10
-	size, wire := erfRecordSize(head), erfWireLength(head)
+	size := erfRecordSize(head)
+	wire := erfWireLength(head)
 	switch erfType(head) {
 	case erfEthernet, erfColorEthernet, erfDSMColorEthernet, erfColorHashEthernet, erfInfiniBand, erfInfiniBandLink, erfIPv4, erfIPv6:
 		return size > erfHeaderSize && size <= longestFrame && wire > 0 && wire <= longestFrame && head[12] == 0

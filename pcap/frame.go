@@ -34,9 +34,11 @@ func frameOne(p *decode.Packet, mad decode.MAD) Record {
 	mad = mad[:min(len(mad), longestPayload)]
 	payload := padded(max(len(mad), decode.Size))
 	transport := bthSize + dethSize + payload + icrcSize
-	size, next := lrhSize+transport, byte(nextIsBTH)
+	size := lrhSize + transport
+	next := byte(nextIsBTH)
 	if !p.Src.GID.IsZero() || !p.Dst.GID.IsZero() {
-		size, next = size+grhSize, nextIsGRH
+		size = size + grhSize
+		next = nextIsGRH
 	}
 	var lane byte
 	if p.Dst.QP == 0 && mad.Class().IsSMP() {

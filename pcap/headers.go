@@ -77,7 +77,8 @@ func (h *headers) find(r *Record) Verdict {
 		case erfInfiniBand:
 			h.link = LinkInfiniBand
 		case erfEthernet, erfColorEthernet, erfDSMColorEthernet, erfColorHashEthernet:
-			h.link, h.linkAt = LinkEthernet, h.linkAt+2
+			h.link = LinkEthernet
+			h.linkAt = h.linkAt + 2
 		case erfIPv4, erfIPv6:
 			h.link = LinkRawIP
 		case erfInfiniBandLink, erfProvenance, erfPadding:
@@ -155,7 +156,9 @@ func (h *headers) findInGRH(data []byte, at int) Verdict {
 	if data[at+6] != grhNextIsBTH {
 		return OtherProtocol
 	}
-	h.network, h.networkAt, h.bthAt = networkGRH, at, at+grhSize
+	h.network = networkGRH
+	h.networkAt = at
+	h.bthAt = at + grhSize
 	if h.link != LinkInfiniBand {
 		h.end = h.bthAt + uint16At(data, at+4)
 	}
@@ -167,7 +170,8 @@ func (h *headers) findInEtherType(data []byte, etherType, at int) Verdict {
 		if len(data) < at+4 {
 			return Snapped
 		}
-		etherType, at = uint16At(data, at+2), at+4
+		etherType = uint16At(data, at+2)
+		at = at + 4
 	}
 	switch etherType {
 	case etherTypeIPv4, etherTypeIPv6:
@@ -186,12 +190,14 @@ func (h *headers) findInIP(data []byte, at int) Verdict {
 	switch data[at] >> 4 {
 	case 4:
 		const fragmentOffset = 0x1fff
-		h.network, udp = networkIPv4, at+int(data[at]&0xf)*4
+		h.network = networkIPv4
+		udp = at + int(data[at]&0xf)*4
 		if data[at+9] != protocolUDP || uint16At(data, at+6)&fragmentOffset != 0 || udp < at+ipv4Size {
 			return OtherProtocol
 		}
 	case 6:
-		h.network, udp = networkIPv6, at+grhSize
+		h.network = networkIPv6
+		udp = at + grhSize
 		if data[at+6] != protocolUDP {
 			return OtherProtocol
 		}
@@ -204,7 +210,9 @@ func (h *headers) findInIP(data []byte, at int) Verdict {
 	if uint16At(data, udp+2) != portRoCEv2 {
 		return OtherProtocol
 	}
-	h.networkAt, h.bthAt, h.end = at, udp+udpSize, udp+uint16At(data, udp+4)
+	h.networkAt = at
+	h.bthAt = udp + udpSize
+	h.end = udp + uint16At(data, udp+4)
 	return IsMAD
 }
 

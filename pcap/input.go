@@ -33,11 +33,13 @@ type input struct {
 func (in *input) use(buffer []byte) {
 	if len(buffer) < len(in.unread) {
 		if in.isLent {
-			in.unread, in.isLent = bytes.Clone(in.unread), false
+			in.unread = bytes.Clone(in.unread)
+			in.isLent = false
 		}
 		return
 	}
-	in.unread, in.isLent = buffer[:copy(buffer, in.unread):len(buffer)], true
+	in.unread = buffer[:copy(buffer, in.unread):len(buffer)]
+	in.isLent = true
 	in.expected = (in.offset() - in.lentAt) * int64(len(buffer)) / max(in.lentSize, 1)
 	in.lentAt, in.lentSize = in.offset(), int64(len(buffer))
 }
@@ -48,7 +50,8 @@ func (in *input) offset() int64 { return in.total - int64(len(in.unread)) }
 func (in *input) has(n int) bool { return len(in.unread) >= n || in.fill(n) }
 
 func (in *input) fill(n int) bool {
-	window, end := in.window(n), len(in.unread)
+	window := in.window(n)
+	end := len(in.unread)
 	for idle := 0; end < n && in.err == nil; {
 		var got int
 		got, in.err = in.source.Read(window[end:])
@@ -66,7 +69,8 @@ func (in *input) fill(n int) bool {
 
 // window returns room for n bytes or more, which starts with those that are unread.
 func (in *input) window(n int) []byte {
-	if in.isLent = in.isLent && n <= cap(in.unread); in.isLent {
+	in.isLent = in.isLent && n <= cap(in.unread)
+	if in.isLent {
 		taken := in.offset() - in.lentAt
 		wanted := max(in.expected-taken, taken/4) + lentSlack
 		return in.unread[:max(n, int(min(wanted, int64(cap(in.unread)))))]

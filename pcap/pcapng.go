@@ -129,7 +129,8 @@ func (p *pcapng) next(r *Reader, record *Record) error {
 
 func (p *pcapng) holdsRecord(unread []byte) bool {
 	for len(unread) >= blockOverhead {
-		kind, size := p.order.uint32(unread), int64(p.order.uint32(unread[4:]))
+		kind := p.order.uint32(unread)
+		size := int64(p.order.uint32(unread[4:]))
 		if kind == blockSection || size < blockOverhead || size > int64(len(unread)) {
 			return false
 		}
@@ -185,7 +186,8 @@ func (p *pcapng) readInterface(r *Reader, body []byte) error {
 		case code == optionTimeOffset && len(value) == 8:
 			ifc.offsetSeconds = int64(p.order.uint64(value))
 		case code == optionResolution && len(value) == 1:
-			if ifc.ticksPerSecond = ticksPerSecond(value[0]); ifc.ticksPerSecond == 0 {
+			ifc.ticksPerSecond = ticksPerSecond(value[0])
+			if ifc.ticksPerSecond == 0 {
 				return r.damaged("an interface has the impossible time resolution %#x, so the file is damaged there", value[0])
 			}
 		}
@@ -213,9 +215,11 @@ func (ifc *ngInterface) time(ticks uint64) time.Time {
 	var seconds, nanoseconds uint64
 	switch ifc.ticksPerSecond { // dividing by a constant is much quicker
 	case 1e6:
-		seconds, nanoseconds = ticks/1e6, ticks%1e6*1e3
+		seconds = ticks / 1e6
+		nanoseconds = ticks % 1e6 * 1e3
 	case 1e9:
-		seconds, nanoseconds = ticks/1e9, ticks%1e9
+		seconds = ticks / 1e9
+		nanoseconds = ticks % 1e9
 	default:
 		seconds = ticks / ifc.ticksPerSecond
 		high, low := bits.Mul64(ticks%ifc.ticksPerSecond, 1e9)
@@ -235,7 +239,8 @@ func (p *pcapng) readSimplePacket(r *Reader, body []byte, record *Record) error 
 	if len(p.interfaces) == 0 {
 		return unknownInterface(r, 0)
 	}
-	ifc, length := &p.interfaces[0], p.order.uint32(body)
+	ifc := &p.interfaces[0]
+	length := p.order.uint32(body)
 	size := min(length, uint32(len(body)-4))
 	if ifc.snapLength != 0 {
 		size = min(size, ifc.snapLength)
@@ -248,7 +253,8 @@ func (p *pcapng) readPacket(r *Reader, kind uint32, body []byte, record *Record)
 	if len(body) < packetHeader {
 		return shortBlock(r)
 	}
-	id, size := p.order.uint32(body), p.order.uint32(body[12:])
+	id := p.order.uint32(body)
+	size := p.order.uint32(body[12:])
 	if kind == blockObsoletePacket {
 		id = uint32(p.order.uint16(body))
 	}
@@ -258,10 +264,15 @@ func (p *pcapng) readPacket(r *Reader, kind uint32, body []byte, record *Record)
 	if size > uint32(len(body)-packetHeader) {
 		return r.damaged("a packet claims %d bytes in a block of %d, so the file is damaged there", size, len(body)+blockOverhead)
 	}
-	ifc, end := &p.interfaces[id], packetHeader+int(size)
+	ifc := &p.interfaces[id]
+	end := packetHeader + int(size)
 	record.Time = ifc.time(uint64(p.order.uint32(body[4:]))<<32 | uint64(p.order.uint32(body[8:])))
-	record.Data, record.Length, record.Link = body[packetHeader:end:end], int(max(size, p.order.uint32(body[16:]))), ifc.link
-	record.Direction, record.Port, record.Comment = 0, ifc.name, nil
+	record.Data = body[packetHeader:end:end]
+	record.Length = int(max(size, p.order.uint32(body[16:])))
+	record.Link = ifc.link
+	record.Direction = 0
+	record.Port = ifc.name
+	record.Comment = nil
 	if options := body[padded(end):]; len(options) > 0 {
 		p.readPacketOptions(options, record)
 	}
@@ -280,10 +291,12 @@ func (p *pcapng) readPacketOptions(options []byte, record *Record) {
 				record.Direction = decode.Sent
 			}
 		case code == optionComment:
-			if comments++; comments == 2 {
+			comments++
+			if comments == 2 {
 				p.comments = append(p.comments[:0], record.Comment...)
 			}
-			if record.Comment = value; comments > 1 {
+			record.Comment = value
+			if comments > 1 {
 				p.comments = append(append(p.comments, '\n'), value...)
 				record.Comment = p.comments
 			}

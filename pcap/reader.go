@@ -133,13 +133,20 @@ func (r *Reader) Next(record *Record) error {
 	}
 	if in := r.in; r.isIbdump && len(in.unread) >= classicRecordHeaderSize+erfHeaderSize {
 		const start = classicRecordHeaderSize
-		unread, le := in.unread, binary.LittleEndian
+		unread := in.unread
+		le := binary.LittleEndian
 		size := int(le.Uint32(unread[8:12]))
 		if end := start + size; end > start+erfHeaderSize && end < len(unread) && size <= maxRecord && le.Uint64(unread[start:]) != 0 {
 			r.packets++
 			in.unread = unread[end:]
-			record.Number, record.Length, record.Link, record.Direction = r.packets, max(size, int(le.Uint32(unread[12:16]))), LinkERF, 0
-			record.Time, record.Data, record.Port, record.Comment = erfTime(unread[start:]), unread[start:end:end], "", nil
+			record.Number = r.packets
+			record.Length = max(size, int(le.Uint32(unread[12:16])))
+			record.Link = LinkERF
+			record.Direction = 0
+			record.Time = erfTime(unread[start:])
+			record.Data = unread[start:end:end]
+			record.Port = ""
+			record.Comment = nil
 			return nil
 		}
 	}

@@ -66,7 +66,8 @@ type Record struct {
 // Clone returns a copy that shares no bytes with the record.
 func (r *Record) Clone() Record {
 	c := *r
-	c.Data, c.Comment = bytes.Clone(r.Data), bytes.Clone(r.Comment)
+	c.Data = bytes.Clone(r.Data)
+	c.Comment = bytes.Clone(r.Comment)
 	return c
 }
 

@@ -61,7 +61,9 @@ func (w *Writer) Write(record *Record) error {
 	if r.Link == LinkInfiniBand {
 		wire := max(r.Length, len(r.Data))
 		w.wrapped = append(appendERFHeader(w.wrapped[:0], r.Time, len(r.Data), wire), r.Data...)
-		r.Link, r.Data, r.Length = LinkERF, w.wrapped, erfHeaderSize+wire
+		r.Link = LinkERF
+		r.Data = w.wrapped
+		r.Length = erfHeaderSize + wire
 	}
 	b := w.buffer[:0]
 	if !w.started {
@@ -93,7 +95,8 @@ func (w *Writer) WritePacket(p *decode.Packet) error {
 }
 
 func (w *Writer) appendHeader(b []byte, link LinkType) []byte {
-	w.started, w.link = true, link
+	w.started = true
+	w.link = link
 	if w.format == FormatPcap {
 		return appendClassicHeader(b, link)
 	}
@@ -114,7 +117,8 @@ func (w *Writer) appendPort(b []byte, port portKey) ([]byte, uint32) {
 		b = w.appendHeader(b, port.link)
 	}
 	const nanoseconds, noSnapLength = 9, 0
-	id, start := uint32(len(w.ports)), len(b)
+	id := uint32(len(w.ports))
+	start := len(b)
 	w.ports[port] = id
 	b = appendWords(b, blockInterface, 0, uint32(port.link), noSnapLength)
 	b = appendText(b, optionName, []byte(port.name))
@@ -124,7 +128,8 @@ func (w *Writer) appendPort(b []byte, port portKey) ([]byte, uint32) {
 
 func appendPacketBlock(b []byte, port uint32, r *Record) []byte {
 	seconds, nanoseconds := sinceEpoch(r.Time)
-	ticks, start := seconds*1e9+uint64(nanoseconds), len(b)
+	ticks := seconds*1e9 + uint64(nanoseconds)
+	start := len(b)
 	b = appendWords(b, blockPacket, 0, port, uint32(ticks>>32), uint32(ticks), uint32(len(r.Data)), uint32(max(r.Length, len(r.Data))))
 	b = appendPadded(b, r.Data)
 	optionsStart := len(b)

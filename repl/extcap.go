@@ -46,9 +46,12 @@ func extcap(args []string, out io.Writer) (sniff []string, _ error) {
 	flags := pflag.NewFlagSet("extcap", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
-	list, links := flags.Bool("extcap-interfaces", false, ""), flags.Bool("extcap-dlts", false, "")
-	config, capturing := flags.Bool("extcap-config", false, ""), flags.Bool("capture", false, "")
-	name, fifo := flags.String("extcap-interface", "", ""), flags.String("fifo", "", "")
+	list := flags.Bool("extcap-interfaces", false, "")
+	links := flags.Bool("extcap-dlts", false, "")
+	config := flags.Bool("extcap-config", false, "")
+	capturing := flags.Bool("capture", false, "")
+	name := flags.String("extcap-interface", "", "")
+	fifo := flags.String("fifo", "", "")
 	filter := flags.String("extcap-capture-filter", "", "")
 	values := map[string]*string{}
 	for _, offered := range extcapInterfaces {

@@ -55,7 +55,8 @@ func (sh *runner) runPipe() error {
 	sh.session.Stdin = takenStdin{}
 	p := pipe{lines: file.NewScanner(os.Stdin), scripts: sh.scripts}
 	for begun := false; p.scan(); {
-		line, start := p.lines.Line(), strings.TrimSpace(p.lines.Text())
+		line := p.lines.Line()
+		start := strings.TrimSpace(p.lines.Text())
 		first := !begun
 		begun = begun || start != "" && start[0] != '#'
 		entry, err := p.entry()

@@ -39,7 +39,8 @@ func (sh *runner) interruptible(work func(context.Context) error) error {
 	defer cancel()
 	s := &sh.signals
 	s.Lock()
-	s.cancel, s.interrupted = cancel, false
+	s.cancel = cancel
+	s.interrupted = false
 	s.Unlock()
 	err := work(ctx)
 	s.Lock()
@@ -92,7 +93,8 @@ func (sh *runner) onSignal(sig os.Signal) {
 		sh.exit(nil)
 	default:
 		s.cancel()
-		s.interrupted, s.ending = true, true
+		s.interrupted = true
+		s.ending = true
 		go sh.exitIfStuck()
 	}
 }
@@ -118,7 +120,8 @@ func (sh *runner) exit(reason error) {
 	if sh.signals.restore != nil {
 		sh.signals.restore()
 	}
-	reported, closed := make(chan struct{}), make(chan struct{})
+	reported := make(chan struct{})
+	closed := make(chan struct{})
 	go func() {
 		defer close(reported)
 		report(reason)

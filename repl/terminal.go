@@ -71,7 +71,8 @@ func (t *terminal) readEntry() (string, error) {
 	}
 	t.inBlock = true
 	defer func() { t.inBlock = false }()
-	entry, last := strings.TrimSpace(first)+"\n", first
+	entry := strings.TrimSpace(first) + "\n"
+	last := first
 	for script.IsOpen(entry) || script.StartsBlock(entry) && strings.TrimSpace(last) != "" {
 		if last, err = t.readLine("... ", entry); errors.Is(err, io.EOF) {
 			break
@@ -143,7 +144,8 @@ func (t *terminal) prompt() string {
 	if len(parts) == 0 {
 		parts = []string{"(no port)"}
 	}
-	text, end := "madsh "+render.Printable(strings.Join(parts, " ")), "> "
+	text := "madsh " + render.Printable(strings.Join(parts, " "))
+	end := "> "
 	if s.Options.AllowWrite {
 		end = "# "
 	}

@@ -33,7 +33,8 @@ func (c *Client) expect(tid uint32, request decode.MAD) (*attempt, error) {
 	if a.ended == nil {
 		a.ended, a.timer = make(chan struct{}, 1), time.NewTimer(latestOverdue)
 	}
-	a.request, a.ignored = request, ""
+	a.request = request
+	a.ignored = ""
 	c.waiting[tid] = a
 	return a, nil
 }
@@ -47,14 +48,16 @@ func (c *Client) forget(tid uint32, a *attempt) (arrived time.Time, ignored stri
 	if len(a.ended) > 0 {
 		<-a.ended // it came just too late
 	}
-	a.request, a.answer = nil, Message{}
+	a.request = nil
+	a.answer = Message{}
 	c.spare.put(a)
 	return a.arrived, a.ignored
 }
 
 // try sends the request once, within the window.
 func (x *exchange) try(ctx context.Context) (answer Message, latency time.Duration, err error) {
-	c, m := x.client, x.message
+	c := x.client
+	m := x.message
 	place, err := c.window.enter(ctx, laneOf(m, x.node))
 	if err != nil {
 		return Message{}, 0, err
@@ -114,7 +117,8 @@ func (c *Client) await(ctx context.Context, a *attempt, place *place, timeout ti
 			if len(a.ended) > 0 {
 				continue
 			}
-			if timeout -= wait; timeout <= 0 {
+			timeout -= wait
+			if timeout <= 0 {
 				return Message{}, ErrTimeout
 			}
 			c.window.overdue(place)

@@ -171,7 +171,8 @@ func (c *Client) deliver(m Message) {
 		return
 	}
 	delete(c.waiting, tid)
-	a.answer, a.arrived = m, time.Now()
+	a.answer = m
+	a.arrived = time.Now()
 	a.ended <- struct{}{}
 }
 

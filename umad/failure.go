@@ -66,7 +66,8 @@ func (e *RequestError) Error() string {
 }
 
 func describe(m Message) string {
-	class, name := m.MAD.Class(), fmt.Sprintf("attribute %#04x", uint16(m.MAD.AttrID()))
+	class := m.MAD.Class()
+	name := fmt.Sprintf("attribute %#04x", uint16(m.MAD.AttrID()))
 	if attr := decode.Builtin().Of(m.MAD); attr != nil {
 		name = attr.Name()
 	}

@@ -48,15 +48,19 @@ func (t *kernelTransport) Port() Port {
 	defer t.mu.Unlock()
 	if time.Since(t.readAt) > statusLifetime {
 		was := t.local
-		if t.local.readStatus(); t.local.State == 0 {
+		t.local.readStatus()
+		if t.local.State == 0 {
 			t.local = was // the adapter is gone, as Send and Recv will say
 		} else if t.local.State != was.State || t.local.LID != was.LID || t.local.SMLID != was.SMLID {
 			t.local.PKeys = t.local.readPKeys()
 		}
-		t.readAt, t.gidPeer = time.Now(), decode.GID{}
+		t.readAt = time.Now()
+		t.gidPeer = decode.GID{}
 	}
 	port := t.local.Port
-	port.Adapter, port.Number, port.SMPOnly = t.named.Adapter, t.named.Number, t.named.SMPOnly
+	port.Adapter = t.named.Adapter
+	port.Number = t.named.Number
+	port.SMPOnly = t.named.SMPOnly
 	return port
 }
 
@@ -73,7 +77,8 @@ func (t *kernelTransport) Send(m Message) error {
 		return err
 	}
 	if m.MAD.Class().IsSMP() {
-		m.PKeyIndex, m.Peer.GID = 0, decode.GID{} // partitions and routers do not apply
+		m.PKeyIndex = 0
+		m.Peer.GID = decode.GID{} // partitions and routers do not apply
 		return d.send(m, 0)
 	}
 	gidIndex, err := t.checkAddress(m)

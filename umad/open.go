@@ -37,7 +37,8 @@ func (h host) openPort(adapter string, number int) (*kernelTransport, error) {
 	if err != nil {
 		return nil, err
 	}
-	gsi, smi := chosen, chosen
+	gsi := chosen
+	smi := chosen
 	if chosen.SMPOnly {
 		gsi = ports[slices.IndexFunc(ports, chosen.carriesSMPsOf)]
 	} else if planes := where(ports, func(p localPort) bool { return p.carriesSMPsOf(chosen) }); len(planes) > 0 {
@@ -52,7 +53,8 @@ func (h host) openPort(adapter string, number int) (*kernelTransport, error) {
 	t.smi = t.gsi
 	if smi.Name() != gsi.Name() {
 		// Without its SMI device, the port can still ask the SA and the PMAs.
-		if t.smi, t.smiErr = h.openDevice(smi); t.smiErr == nil {
+		t.smi, t.smiErr = h.openDevice(smi)
+		if t.smiErr == nil {
 			go t.pump(t.smi)
 		}
 	}
@@ -101,7 +103,8 @@ func (h host) best(ports []localPort) localPort {
 			p.State > PortDown,
 			p.PhysicalState != "Disabled",
 		} {
-			if rank *= 2; virtue {
+			rank *= 2
+			if virtue {
 				rank++
 			}
 		}

@@ -57,7 +57,8 @@ func (p Port) pkeyIndex(pkey decode.PKey) (index uint16, found bool) {
 			return uint16(i), true
 		}
 		if entry == pkey&^fullMember && !found {
-			index, found = uint16(i), true
+			index = uint16(i)
+			found = true
 		}
 	}
 	return index, found

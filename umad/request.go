@@ -122,7 +122,8 @@ func (x *exchange) address(req Request, options *Options) error {
 			mad.SetRMPP(mad.Segments()[0].RMPP())
 		}
 		if m.Peer == (decode.Address{}) {
-			m.Peer.LID, m.SL = port.SMLID, port.SMSL
+			m.Peer.LID = port.SMLID
+			m.SL = port.SMSL
 			if port.Ethernet {
 				return errors.New("it is an Ethernet port, and RoCE has no subnet administrator")
 			}
@@ -143,8 +144,10 @@ func (x *exchange) address(req Request, options *Options) error {
 	if mad.Class().IsSMP() {
 		return nil
 	}
-	m.QKey, m.Peer.QP = decode.ManagementQKey, max(m.Peer.QP, 1)
-	if m.PKeyIndex, _ = port.pkeyIndex(decode.DefaultPKey); options.PKeyIndex != nil {
+	m.QKey = decode.ManagementQKey
+	m.Peer.QP = max(m.Peer.QP, 1)
+	m.PKeyIndex, _ = port.pkeyIndex(decode.DefaultPKey)
+	if options.PKeyIndex != nil {
 		m.PKeyIndex = *options.PKeyIndex
 	}
 	return nil
@@ -172,7 +175,8 @@ func (x *exchange) run(ctx context.Context) (Response, error) {
 				return Response{}, ctx.Err()
 			}
 		case status&(decode.StatusBusy|decode.StatusRedirect) == decode.StatusRedirect && !answer.MAD.Class().IsSMP():
-			if redirects++; redirects > maxRedirects {
+			redirects++
+			if redirects > maxRedirects {
 				return response, x.fail(fmt.Errorf("redirected more than %d times, so the agents probably point at each other", maxRedirects))
 			}
 			if err := x.redirect(answer.MAD); err != nil {
@@ -218,7 +222,9 @@ func (x *exchange) redirect(reply decode.MAD) error {
 		}
 		x.message.PKeyIndex = index
 	}
-	x.message.Peer, x.node = peer, 0
-	x.message.SL, x.message.QKey = uint8(info.Uint(redirectSL)), decode.QKey(info.Uint(redirectQKey))
+	x.message.Peer = peer
+	x.node = 0
+	x.message.SL = uint8(info.Uint(redirectSL))
+	x.message.QKey = decode.QKey(info.Uint(redirectQKey))
 	return nil
 }

@@ -44,9 +44,11 @@ func (c *Client) answer(request Message) {
 		return
 	}
 	reply := request
-	reply.QKey, reply.Timeout = decode.ManagementQKey, 0
+	reply.QKey = decode.ManagementQKey
+	reply.Timeout = 0
 	// Anything but a response would go round the write gate.
-	if reply.MAD = handler(request); reply.MAD.Method() == decode.MethodGetResp {
+	reply.MAD = handler(request)
+	if reply.MAD.Method() == decode.MethodGetResp {
 		_ = c.send(reply) // to the asker, a failed send is one more lost packet
 	}
 }

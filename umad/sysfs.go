@@ -62,7 +62,9 @@ func (h host) scan() ([]localPort, error) {
 		nodeGUID, _ := decode.ParseGUID(adapter.text("node_guid"))
 		for _, number := range adapter.sub("ports").numbered() {
 			p := localPort{dir: adapter.sub("ports").sub(strconv.Itoa(number))}
-			p.Adapter, p.Number, p.NodeGUID = entry.Name(), number, nodeGUID
+			p.Adapter = entry.Name()
+			p.Number = number
+			p.NodeGUID = nodeGUID
 			p.umad = umads[p.Name()]
 			layer := p.dir.text("link_layer")
 			p.Ethernet = layer != "" && layer != "InfiniBand" && layer != "IB"
@@ -131,7 +133,8 @@ func (p localPort) sourceGIDIndex(peer decode.GID) uint8 {
 	if !p.Ethernet {
 		return 0
 	}
-	best, bestScore := 0, -1
+	best := 0
+	bestScore := -1
 	// The kernel fills the table from the front, and most of it is empty.
 	const longestGap = 32
 	for index, lastUsed := 0, 0; index <= min(lastUsed+longestGap, math.MaxUint8); index++ {
@@ -146,7 +149,8 @@ func (p localPort) sourceGIDIndex(peer decode.GID) uint8 {
 			score++
 		}
 		if score > bestScore {
-			best, bestScore = index, score
+			best = index
+			bestScore = score
 		}
 	}
 	return uint8(best)

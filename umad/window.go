@@ -40,7 +40,8 @@ func laneOf(m Message, node decode.GUID) lane {
 		l.width = smpsToOneNode
 	}
 	if node == 0 {
-		l.lid, l.route = m.Peer.LID, string(m.MAD.Route())
+		l.lid = m.Peer.LID
+		l.route = string(m.MAD.Route())
 	}
 	return l
 }
@@ -99,10 +100,13 @@ func (w *window) setLimit(limit int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.lanes == nil {
-		w.lanes, w.roundTrip = map[lane]*laneState{}, latestOverdue/overdueTrips
+		w.lanes = map[lane]*laneState{}
+		w.roundTrip = latestOverdue / overdueTrips
 	}
 	if limit != w.limit {
-		w.limit, w.size, w.threshold = limit, smallestWindow, float64(limit)
+		w.limit = limit
+		w.size = smallestWindow
+		w.threshold = float64(limit)
 		w.admit()
 	}
 }
@@ -210,7 +214,9 @@ func (w *window) admit() {
 			w.releaseLane(p.lane)
 			continue
 		}
-		p.inFlight, p.epoch, p.patience = true, w.epoch, min(max(overdueTrips*w.roundTrip, soonestOverdue), latestOverdue)
+		p.inFlight = true
+		p.epoch = w.epoch
+		p.patience = min(max(overdueTrips*w.roundTrip, soonestOverdue), latestOverdue)
 		w.inFlight++
 		w.recent++
 		if p.admitted != nil {

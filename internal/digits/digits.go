@@ -57,7 +57,9 @@ func Right(b []byte, n uint64, width int) []byte {
 // Padded appends a number in so many digits, with leading zeros. It must fit them.
 func Padded(b []byte, n uint32, count int) []byte {
 	if count > 6 {
-		b, n, count = Padded(b, n/1e6, count-6), n%1e6, 6
+		b = Padded(b, n/1e6, count-6)
+		n = n % 1e6
+		count = 6
 	}
 	return binary.LittleEndian.AppendUint64(b, six(n)>>(8*(6-count)&63))[:len(b)+count]
 }
@@ -82,7 +84,8 @@ func Thousand(b []byte, n uint64) []byte {
 func Hex(b []byte, n uint64, count int) []byte {
 	end := len(b) + count
 	n <<= uint(64 - 4*count)
-	if b = binary.BigEndian.AppendUint64(b, eightHex(uint32(n>>32))); count > 8 {
+	b = binary.BigEndian.AppendUint64(b, eightHex(uint32(n>>32)))
+	if count > 8 {
 		b = binary.BigEndian.AppendUint64(b, eightHex(uint32(n)))
 	}
 	return b[:end]
@@ -101,7 +104,8 @@ func eightHex(n uint32) uint64 {
 // IPv6 appends an address or a GID, as [netip.Addr.AppendTo] does.
 func IPv6(b []byte, address *[16]byte) []byte {
 	const linkLocal = 0xfe80 << 48
-	prefix, id := binary.BigEndian.Uint64(address[:]), binary.BigEndian.Uint64(address[8:])
+	prefix := binary.BigEndian.Uint64(address[:])
+	id := binary.BigEndian.Uint64(address[8:])
 	switch {
 	case prefix == 0 && id == 0:
 		return append(b, "::"...)
@@ -110,7 +114,8 @@ func IPv6(b []byte, address *[16]byte) []byte {
 	}
 	// Nearly every GID is a GUID under the default prefix, whose zeros are then the first longest run.
 	b = append(b, "fe80:"...)
-	high, low := eightHex(uint32(id>>32)), eightHex(uint32(id))
+	high := eightHex(uint32(id >> 32))
+	low := eightHex(uint32(id))
 	return appendGroup(appendGroup(appendGroup(appendGroup(b, uint32(high>>32)), uint32(high)), uint32(low>>32)), uint32(low))
 }
 

@@ -34,7 +34,8 @@ type nodeKey struct {
 }
 
 func byKey(f *topology.Fabric) map[nodeKey]*topology.Node {
-	nodes, seen := make(map[nodeKey]*topology.Node, len(f.Nodes)), make(map[decode.GUID]int, len(f.Nodes))
+	nodes := make(map[nodeKey]*topology.Node, len(f.Nodes))
+	seen := make(map[decode.GUID]int, len(f.Nodes))
 	for _, n := range f.Nodes {
 		nodes[nodeKey{n.GUID, seen[n.GUID]}] = n
 		seen[n.GUID]++
@@ -100,7 +101,8 @@ func (d *differ) compareNodes(old, n *topology.Node) {
 		d.changes = append(d.changes, Change{"name", FirstEnd(n), true, old.Description, n.Description})
 	}
 	for i := range min(len(old.Ports), len(n.Ports)) {
-		was, is := &old.Ports[i], &n.Ports[i]
+		was := &old.Ports[i]
+		is := &n.Ports[i]
 		addressed := is.EndPort() == is && (i == 0 || was.Peer != nil && is.Peer != nil)
 		if addressed && (was.LID != is.LID || was.LMC != is.LMC) {
 			d.changes = append(d.changes, Change{"lid", is, i == 0, lidRange(was), lidRange(is)})

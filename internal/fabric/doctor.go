@@ -172,7 +172,8 @@ func (d *doctor) checkLIDs(managed bool) (shared map[decode.LID]bool) {
 				continue
 			}
 			// Ranges that overlap are one finding, at their first LID.
-			if shared[lid] = true; !slices.Equal(ports, owners[lid-1]) {
+			shared[lid] = true
+			if !slices.Equal(ports, owners[lid-1]) {
 				d.add(Finding{
 					Severity: Critical, Kind: "duplicate-lid", Port: p, Summary: fmt.Sprintf("%d ports have LID %d", len(ports), lid),
 					Evidence: list(ports, d.place), Command: d.showPort(ports[1]),
@@ -201,7 +202,8 @@ func (d *doctor) checkCounters(thresholds *Thresholds) {
 				counts = append(counts, fmt.Sprintf("%s %d", c, r.Values[c]))
 				f.weight += float64(r.Values[c])
 			}
-			if f.Evidence = strings.Join(counts, ", "); r.Port.Peer != nil {
+			f.Evidence = strings.Join(counts, ", ")
+			if r.Port.Peer != nil {
 				f.Evidence += "; its cable leads to " + d.Port(r.Port.Peer)
 			}
 			d.add(f)
@@ -218,20 +220,24 @@ func (d *doctor) checkCounters(thresholds *Thresholds) {
 func (d *doctor) checkProblems() {
 	for _, p := range d.Problems {
 		f := Finding{Severity: Critical, Kind: "unreachable", Command: "smp get NodeInfo " + target(p.Route)}
-		if f.Summary, f.Evidence = p.Describe(d.Namer); len(p.Ports) > 0 {
+		f.Summary, f.Evidence = p.Describe(d.Namer)
+		if len(p.Ports) > 0 {
 			f.Port = p.Ports[0]
 		}
 		switch p.Kind {
 		case Lossy:
 			f.Kind = "lossy"
 		case Isolated:
-			f.Kind, f.Command = "local-down", "ports"
+			f.Kind = "local-down"
+			f.Command = "ports"
 		case Twins:
 			f.Kind = "duplicate-guid"
 		case Unread, Untested:
-			f.Severity, f.Kind = Warning, "incomplete"
+			f.Severity = Warning
+			f.Kind = "incomplete"
 		case TooLarge:
-			f.Kind, f.Command = "incomplete", "discover"
+			f.Kind = "incomplete"
+			f.Command = "discover"
 		case Uncounted:
 			if wasNotAsked(p.Err) {
 				continue // the reason is a finding already

@@ -21,11 +21,13 @@ func (f *Fabric) Shortfall(p *topology.Port) Shortfall {
 	if p.Peer == nil || p.Width == 0 || p.Speed == 0 {
 		return Shortfall{}
 	}
-	a, b := f.Info(p), f.Info(p.Peer)
+	a := f.Info(p)
+	b := f.Info(p.Peer)
 	atLeast := func(l topology.Link) topology.Link {
 		return topology.Link{Width: max(l.Width, p.Width), Speed: max(l.Speed, p.Speed)}
 	}
-	enabled, supported := atLeast(a.Enabled().And(b.Enabled()).Best()), atLeast(a.Supported().And(b.Supported()).Best())
+	enabled := atLeast(a.Enabled().And(b.Enabled()).Best())
+	supported := atLeast(a.Supported().And(b.Supported()).Best())
 	switch {
 	case enabled != p.Link:
 		return Shortfall{Could: enabled}
@@ -41,7 +43,8 @@ func (d *doctor) checkLinks(managed bool) {
 	var waiting []*topology.Port
 	usualMTU := d.usualMTU()
 	for p := range d.Cables() {
-		a, b := d.Info(p), d.Info(p.Peer)
+		a := d.Info(p)
+		b := d.Info(p.Peer)
 		if !a.Known() || !b.Known() {
 			continue
 		}
@@ -97,7 +100,8 @@ func (d *doctor) usualMTU() (usual int) {
 	for p := range d.Cables() {
 		if info := d.Info(p); info.State() == umad.PortActive {
 			size := info.MTU()
-			if counts[size]++; counts[size] > counts[usual] || counts[size] == counts[usual] && size > usual {
+			counts[size]++
+			if counts[size] > counts[usual] || counts[size] == counts[usual] && size > usual {
 				usual = size
 			}
 		}
@@ -106,7 +110,8 @@ func (d *doctor) usualMTU() (usual int) {
 }
 
 func (d *doctor) checkSettings(p *topology.Port, usualMTU int) {
-	a, b := d.Info(p), d.Info(p.Peer)
+	a := d.Info(p)
+	b := d.Info(p.Peer)
 	lesser := func(isPeer bool) string {
 		if isPeer {
 			return d.showPort(p.Peer)

@@ -93,7 +93,8 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 	index := map[*topology.Node]int{}
 	for _, n := range c.Nodes {
 		if n.Type == topology.Switch {
-			index[n], c.switches = len(c.switches), append(c.switches, c.nodes[n])
+			index[n] = len(c.switches)
+			c.switches = append(c.switches, c.nodes[n])
 		}
 	}
 	c.visits = make([]int, len(c.switches))
@@ -106,7 +107,8 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 			case peer.Node.Type == topology.Switch:
 				next[p.Number] = int32(index[peer.Node])
 			case peer == c.Origin:
-				local, host = []start{{at, peer}}, peer
+				local = []start{{at, peer}}
+				host = peer
 			case host == nil && peer.LID != 0 && !isAggregationNode(peer.Node):
 				host = peer
 			}
@@ -114,7 +116,8 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 		if c.Origin.Node == n.Node && c.Origin.LID != 0 && c.isActive(c.Origin) {
 			local = []start{{at, c.Origin}}
 		}
-		if c.next = append(c.next, next); host != nil {
+		c.next = append(c.next, next)
+		if host != nil {
 			hosts = append(hosts, start{at, host})
 		}
 	}
@@ -128,7 +131,8 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 // follow walks from each start until it meets a switch that an earlier walk to
 // this destination has passed, so each switch is looked at once.
 func (c *routeCheck) follow(from []start, to destination, block int) {
-	first, entry := c.walks+1, block*LIDsInBlock+int(to.lid)%LIDsInBlock
+	first := c.walks + 1
+	entry := block*LIDsInBlock + int(to.lid)%LIDsInBlock
 	for _, s := range from {
 		c.walks++
 		for at := s.at; at >= 0; {
@@ -183,13 +187,15 @@ func (c *routeCheck) note(b breakage, from start, to destination, exit uint8, cy
 	broken := c.known[b]
 	if broken == nil {
 		broken = &brokenRoutes{breakage: b, source: from.port, exit: exit, cycle: cycle}
-		c.known[b], c.broken = broken, append(c.broken, broken)
+		c.known[b] = broken
+		c.broken = append(c.broken, broken)
 	}
 	broken.destinations = append(broken.destinations, to)
 }
 
 func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
-	at, first := &c.switches[b.at].Ports[0], b.destinations[0]
+	at := &c.switches[b.at].Ports[0]
+	first := b.destinations[0]
 	targets := list(b.destinations, func(d destination) string { return fmt.Sprintf("%s (LID %d)", n.Node(d.port.Node), d.lid) })
 	f := Finding{Severity: Critical, Kind: "broken-route", Port: at, Command: fmt.Sprintf("trace %d %d", b.source.LID, first.lid)}
 	exit := at.Node.Port(int(b.exit))
@@ -200,13 +206,16 @@ func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
 		f.Summary = "packets for " + targets + " go round in a loop"
 		f.Evidence = fmt.Sprintf("LID %d is passed between %s", first.lid, list(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) }))
 	case b.fault == faultDeadEnd && exit == nil:
-		f.Summary, f.Evidence = n.End(at)+" routes "+targets+" to a dead end", sends+", which it does not have"
+		f.Summary = n.End(at) + " routes " + targets + " to a dead end"
+		f.Evidence = sends + ", which it does not have"
 	case b.fault == faultDeadEnd:
 		f.Summary, f.Evidence = n.End(at)+" routes "+targets+" to a dead end", sends+", which is in state "+c.Info(exit).State().String()
 	case b.exit == 0:
-		f.Summary, f.Evidence = n.End(at)+" delivers packets for "+targets+" to the wrong node", sends+", which is itself"
+		f.Summary = n.End(at) + " delivers packets for " + targets + " to the wrong node"
+		f.Evidence = sends + ", which is itself"
 	default:
-		f.Summary, f.Evidence = n.End(at)+" delivers packets for "+targets+" to the wrong node", sends+", which leads to "+n.Port(exit.Peer)
+		f.Summary = n.End(at) + " delivers packets for " + targets + " to the wrong node"
+		f.Evidence = sends + ", which leads to " + n.Port(exit.Peer)
 	}
 	return f
 }

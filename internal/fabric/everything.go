@@ -84,7 +84,8 @@ func unlessAnswered(err error) error {
 
 // whyNotSend returns why counters and the SA cannot be asked at a LID, and whether SMPs get there all the same.
 func (s *snapshot) whyNotSend(ctx context.Context, lid decode.LID) (smpsPass bool, why error) {
-	if _, why = s.guard.roundTrip(ctx, lid, umad.PortActive); why == nil {
+	_, why = s.guard.roundTrip(ctx, lid, umad.PortActive)
+	if why == nil {
 		return true, nil
 	}
 	_, err := s.guard.roundTrip(ctx, lid, umad.PortInit)
@@ -213,7 +214,9 @@ func (s *snapshot) listMissing(records decode.Records) {
 			n := new(topology.Fabric).Add(topology.NodeType(field("NodeType")), decode.GUID(field("NodeGUID")), "", uint8(field("NumPorts")))
 			if p := n.Port(int(field("LocalPortNum"))); p != nil {
 				end := p.EndPort()
-				end.LID, end.GUID, found[lid] = lid, decode.GUID(field("PortGUID")), true
+				end.LID = lid
+				end.GUID = decode.GUID(field("PortGUID"))
+				found[lid] = true
 				s.missing = append(s.missing, end)
 			}
 		}
@@ -239,7 +242,8 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 		attr     *decode.Attribute
 		modifier uint32
 	}
-	dest, tables := s.Route(end), []string{"P_KeyTable"}
+	dest := s.Route(end)
+	tables := []string{"P_KeyTable"}
 	var questions []question
 	if end.Node.Type == topology.Switch {
 		tables = append(tables, "LinearForwardingTable", "MulticastForwardingTable")

@@ -129,7 +129,8 @@ func (f *Fabric) settle() {
 	slices.SortStableFunc(f.Nodes, func(a, b *topology.Node) int { return cmp.Compare(a.GUID, b.GUID) })
 	for _, n := range f.Nodes {
 		for p := range n.Cabled() {
-			own, other := f.Info(p).Link(), f.Info(p.Peer).Link()
+			own := f.Info(p).Link()
+			other := f.Info(p.Peer).Link()
 			p.Link = topology.Link{Width: cmp.Or(own.Width, other.Width), Speed: cmp.Or(own.Speed, other.Speed)}
 		}
 	}

@@ -24,8 +24,12 @@ type linkFields struct{ width, speed, extended, extended2, vendor *decode.Field 
 
 var smp = sync.OnceValue(func() *smpFields {
 	attribute := func(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSMP, name) }
-	node, description, sw := attribute("NodeInfo"), attribute("NodeDescription"), attribute("SwitchInfo")
-	port, vendor, sm := attribute("PortInfo"), attribute("MlnxExtPortInfo"), attribute("SMInfo")
+	node := attribute("NodeInfo")
+	description := attribute("NodeDescription")
+	sw := attribute("SwitchInfo")
+	port := attribute("PortInfo")
+	vendor := attribute("MlnxExtPortInfo")
+	sm := attribute("SMInfo")
 	link := func(which string) linkFields {
 		return linkFields{
 			port.MustField("LinkWidth" + which), port.MustField("LinkSpeed" + which), port.MustField("LinkSpeedExt" + which),

@@ -85,7 +85,8 @@ func (w *walk) askLinks(ctx context.Context, probes []*probe) error {
 
 // linksOf returns the SA's far end for a port, or for all of its switch's, by port number.
 func linksOf(ctx context.Context, c *umad.Client, p *topology.Port, all bool, timeout time.Duration) (ends [256]cableEnd, _ error) {
-	f, lid := linkRecord(), uint64(p.EndPort().LID)
+	f := linkRecord()
+	lid := uint64(p.EndPort().LID)
 	q := query.NewSA(f.Attribute, decode.MethodGetTable)
 	if !all {
 		q = query.NewSA(f.Attribute, decode.MethodGet).Where(f.fromPort, uint64(p.Number))

@@ -40,7 +40,9 @@ func wavesOf(probes []*probe) []wave {
 		end := farEnd{p.peer, p.expected.lid}
 		i, known := index[end]
 		if !known {
-			i, index[end], gates = len(gates), len(gates), append(gates, nil)
+			i = len(gates)
+			index[end] = len(gates)
+			gates = append(gates, nil)
 		}
 		gates[i] = append(gates[i], p)
 	}
@@ -113,7 +115,8 @@ func (w *walk) pass(ctx context.Context, g gate, timeout time.Duration) {
 		}
 		for i := next.Add(1) - 1; i < int64(len(g)); i = next.Add(1) - 1 {
 			relief = nil
-			if w.try(ctx, g[i], timeout, sending); g[i].timedOut() {
+			w.try(ctx, g[i], timeout, sending)
+			if g[i].timedOut() {
 				hurried.Store(true)
 			}
 			if relief != nil {

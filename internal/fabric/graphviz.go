@@ -30,7 +30,8 @@ func (f *Fabric) WriteGraph(output io.Writer, namer Namer) error {
 		separator := `\nLID `
 		for i := range n.Ports {
 			if p := &n.Ports[i]; p.LID != 0 {
-				label, separator = label+separator+lidRange(p), ", "
+				label = label + separator + lidRange(p)
+				separator = ", "
 			}
 		}
 		fmt.Fprintf(w, "\t%s [shape=%s, label=\"%s\"];\n", ids[n], shape, label)

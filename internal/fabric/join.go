@@ -49,7 +49,8 @@ func (w *walk) findSuspects(probes []*probe) {
 }
 
 func (w *walk) joinOne(ctx context.Context, p *probe) {
-	near, id := p.port(), p.found
+	near := p.port()
+	id := p.found
 	if near.Peer != nil && near.Peer.Node.GUID == id.guid && near.Peer.Number == id.entry {
 		return // it confirms what the other end said
 	}
@@ -85,7 +86,8 @@ func (p *port) reprobe() bool {
 	if p.reprobed {
 		return false
 	}
-	p.probed, p.reprobed = false, true
+	p.probed = false
+	p.reprobed = true
 	return true
 }
 
@@ -105,7 +107,8 @@ func (w *walk) recognise(ctx context.Context, p *probe) (*node, error) {
 		if n.Type != id.kind || n.NumPorts() != id.ports {
 			continue
 		}
-		far, state := &n.Ports[id.entry], &n.ports[id.entry]
+		far := &n.Ports[id.entry]
+		state := &n.ports[id.entry]
 		if far == p.port() {
 			continue
 		}
@@ -135,7 +138,8 @@ func (w *walk) leadsBack(ctx context.Context, n *node, p *probe) (bool, error) {
 		return false, err
 	}
 	info := &n.ports[entry].info
-	if info.store(view); !info.IsUp() {
+	info.store(view)
+	if !info.IsUp() {
 		return false, nil
 	}
 	back := newProbe(n, entry)
@@ -152,7 +156,8 @@ func (w *walk) disown(n *node) (again []*probe) {
 	}
 	for p := range n.Cabled() {
 		if info := &n.ports[p.Number].info; info.read && !info.IsUp() {
-			from, number := w.nodes[p.Peer.Node], p.Peer.Number
+			from := w.nodes[p.Peer.Node]
+			number := p.Peer.Number
 			if from.ports[number].reprobe() {
 				uncable(p)
 				from.ports[number].probed = true
@@ -165,12 +170,15 @@ func (w *walk) disown(n *node) (again []*probe) {
 
 func (w *walk) add(id identity, parent *node, route decode.Route) *node {
 	t := w.Add(id.kind, id.guid, "", id.ports)
-	t.SystemGUID, t.VendorID, t.DeviceID = id.systemGUID, id.vendorID, id.deviceID
+	t.SystemGUID = id.systemGUID
+	t.VendorID = id.vendorID
+	t.DeviceID = id.deviceID
 	if id.kind == topology.Switch {
 		t.Ports[0].GUID = id.portGUID
 	}
 	n := &node{Node: t, ports: make([]port, len(t.Ports)), parent: parent, route: route}
-	w.nodes[t], w.byGUID[id.guid] = n, append(w.byGUID[id.guid], n)
+	w.nodes[t] = n
+	w.byGUID[id.guid] = append(w.byGUID[id.guid], n)
 	w.ports += len(t.Ports)
 	w.enqueue(n)
 	return n

@@ -19,7 +19,8 @@ func (n Namer) Node(node *topology.Node) string {
 	if !mapped {
 		name = node.Description
 	}
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return node.GUID.String()
 	}
 	return names.OneLine(name)
@@ -83,14 +84,17 @@ func (n Namer) Compare(a, b *topology.Port) int {
 
 func compareNames(a, b string) int {
 	for a != "" && b != "" {
-		i, j := digitsAtStart(a), digitsAtStart(b)
+		i := digitsAtStart(a)
+		j := digitsAtStart(b)
 		if i == 0 || j == 0 {
-			i, j = 1, 1
+			i = 1
+			j = 1
 		}
 		if order := cmp.Or(cmp.Compare(i, j), cmp.Compare(a[:i], b[:j])); order != 0 {
 			return order
 		}
-		a, b = a[i:], b[j:]
+		a = a[i:]
+		b = b[j:]
 	}
 	return cmp.Compare(len(a), len(b))
 }

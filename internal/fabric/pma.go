@@ -92,12 +92,14 @@ func (p *PMA) Agent(ctx context.Context, d query.Dest) (Agent, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if agent, known = p.kinds[have]; !known {
+	agent, known = p.kinds[have]
+	if !known {
 		f := pma()
 		agent = Agent{Capabilities: have, Narrow: offered(f.narrow, &f.narrowFields, have), Wide: offered(f.wide, &f.wideFields, have)}
 	}
 	if d.Node != 0 && len(p.agents) < 2*maxNodes {
-		p.agents[key], p.kinds[have] = agent, agent
+		p.agents[key] = agent
+		p.kinds[have] = agent
 	}
 	agent.Dest = d
 	return agent, nil
@@ -132,7 +134,8 @@ func (p *PMA) Read(ctx context.Context, agent Agent, port uint8, want CounterSet
 }
 
 func (p *PMA) get(ctx context.Context, d query.Dest, attr *decode.Attribute, port uint8) ([]byte, error) {
-	m, selector := attr.NewMAD(decode.MethodGet, 0), pma().portSelect
+	m := attr.NewMAD(decode.MethodGet, 0)
+	selector := pma().portSelect
 	attr.View(m).SetUint(selector, uint64(port))
 	resp, err := p.client.Do(ctx, d.Request(m))
 	if err != nil {

@@ -128,7 +128,8 @@ func (i *PortInfo) Supported() Abilities {
 	const everyWidth = 0x1f
 	supported := i.abilities(smp().supported)
 	if supported.Widths == everyWidth {
-		if supported = i.Enabled(); i.Link().Width == 1 {
+		supported = i.Enabled()
+		if i.Link().Width == 1 {
 			supported.Widths |= topology.Width(4).Code()
 		}
 	}
@@ -148,12 +149,15 @@ func (i *PortInfo) abilities(f linkFields) Abilities {
 }
 
 func (i *PortInfo) ownCapabilities() (have capabilities) {
-	if have.Mask = uint32(i.field(smp().capabilities)); have.Mask == 0 {
+	have.Mask = uint32(i.field(smp().capabilities))
+	if have.Mask == 0 {
 		return have
 	}
-	view, active := smp().portInfo.Over(i.data[:]), smp().active
+	view := smp().portInfo.Over(i.data[:])
+	active := smp().active
 	have.Mask2 = uint32(view.Uint(smp().capabilities2))
-	have.extended, have.extended2 = view.Get(active.extended).State() == decode.Present, view.Get(active.extended2).State() == decode.Present
+	have.extended = view.Get(active.extended).State() == decode.Present
+	have.extended2 = view.Get(active.extended2).State() == decode.Present
 	return have
 }
 
@@ -182,7 +186,8 @@ func hasVendorPortInfo(vendorID uint32, deviceID uint16) bool {
 
 // ReadPort reads one port of the node at a destination, with no discovery.
 func ReadPort(ctx context.Context, c *umad.Client, d query.Dest, number uint8) (*PortInfo, error) {
-	f, info := smp(), &PortInfo{}
+	f := smp()
+	info := &PortInfo{}
 	view, err := query.Get(ctx, c, d, f.nodeInfo, 0)
 	if err != nil {
 		return info, err
@@ -206,7 +211,8 @@ func ReadPort(ctx context.Context, c *umad.Client, d query.Dest, number uint8) (
 		info.store(f.portInfo.View(port.Answer))
 		end = *info
 	}
-	if info.have = end.ownCapabilities(); info.mayBeFDR10(id.vendorID, id.deviceID) {
+	info.have = end.ownCapabilities()
+	if info.mayBeFDR10(id.vendorID, id.deviceID) {
 		if view, err = query.Get(ctx, c, d, f.vendorPortInfo, uint32(number)); err != nil && query.StatusOf(err) == 0 {
 			return &PortInfo{}, err
 		}

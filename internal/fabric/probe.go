@@ -80,7 +80,8 @@ func (w *walk) probeAll(ctx context.Context, tier []*node) {
 		for i := 1; i < len(n.ports); i++ {
 			passes := n.Type == topology.Switch || w.Origin == &n.Ports[i]
 			if p := &n.ports[i]; passes && !p.probed && n.Ports[i].Peer == nil && p.info.IsUp() {
-				p.probed, probes = true, append(probes, newProbe(n, uint8(i)))
+				p.probed = true
+				probes = append(probes, newProbe(n, uint8(i)))
 			}
 		}
 	}
@@ -96,7 +97,9 @@ func (w *walk) confirm(ctx context.Context, tier []*node) {
 		for port := range n.Cabled() {
 			if state := &n.ports[port.Number]; n.Type == topology.Switch && !state.probed && state.info.IsUp() {
 				p := newProbe(n, port.Number)
-				state.probed, p.peer, probes = true, port.Peer.Node, append(probes, p)
+				state.probed = true
+				p.peer = port.Peer.Node
+				probes = append(probes, p)
 			}
 		}
 	}
@@ -134,10 +137,15 @@ func (w *walk) try(ctx context.Context, p *probe, timeout time.Duration, sending
 		return
 	}
 	req := query.Dest{Route: p.route}.Request(smp().nodeInfo.NewMAD(decode.MethodGet, 0))
-	req.Timeout, req.Once, req.Sending = timeout, true, sending
+	req.Timeout = timeout
+	req.Once = true
+	req.Sending = sending
 	resp, err := w.client.Do(ctx, req)
-	if p.tries, p.err = p.tries+1, err; err == nil {
-		p.found, p.latency = identify(smp().nodeInfo.View(resp.MAD)), resp.Latency
+	p.tries = p.tries + 1
+	p.err = err
+	if err == nil {
+		p.found = identify(smp().nodeInfo.View(resp.MAD))
+		p.latency = resp.Latency
 		p.err = p.found.check(false)
 	}
 	if p.err == nil && p.tries > 1 {

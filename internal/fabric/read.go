@@ -41,7 +41,8 @@ func (r *reading) readSwitch(ctx context.Context) {
 	var unsure []uint8
 	for i := range r.ports {
 		p := &r.ports[i]
-		if p.info.have = have; i > 0 && !p.vendorRead && p.info.mayBeFDR10(r.VendorID, r.DeviceID) {
+		p.info.have = have
+		if i > 0 && !p.vendorRead && p.info.mayBeFDR10(r.VendorID, r.DeviceID) {
 			unsure = append(unsure, uint8(i))
 		}
 	}
@@ -58,7 +59,8 @@ func (r *reading) readAdapter(ctx context.Context) {
 			continue
 		}
 		r.readPort(ctx, uint8(i))
-		if p.info.have = p.info.ownCapabilities(); !p.vendorRead && p.info.mayBeFDR10(r.VendorID, r.DeviceID) {
+		p.info.have = p.info.ownCapabilities()
+		if !p.vendorRead && p.info.mayBeFDR10(r.VendorID, r.DeviceID) {
 			r.readVendorInfo(ctx, uint8(i))
 		}
 	}
@@ -86,7 +88,8 @@ func (r *reading) readDescription(ctx context.Context) {
 		return
 	}
 	if view, ok := r.get(ctx, smp().nodeDescription, 0, false); ok {
-		r.Description, r.described = view.Get(smp().nodeString).Text(), true
+		r.Description = view.Get(smp().nodeString).Text()
+		r.described = true
 	}
 }
 

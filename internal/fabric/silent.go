@@ -39,8 +39,10 @@ func (w *walk) listSilent(ctx context.Context) {
 			continue
 		}
 		problem := Problem{Kind: Silent, Ports: []*topology.Port{p.port()}, Route: p.route, Err: p.err}
-		if problem.Neighbour = sa.node(ctx, lid); problem.Neighbour != nil {
-			problemOf[lid], problem.Elsewhere = len(w.Problems), len(w.byGUID[problem.Neighbour.Node]) > 0
+		problem.Neighbour = sa.node(ctx, lid)
+		if problem.Neighbour != nil {
+			problemOf[lid] = len(w.Problems)
+			problem.Elsewhere = len(w.byGUID[problem.Neighbour.Node]) > 0
 		}
 		w.Problems = append(w.Problems, problem)
 	}
@@ -83,7 +85,8 @@ func (r *recall) node(ctx context.Context, lid decode.LID) *query.EndPort {
 	attr := decode.MustAttribute(decode.ClassSA, "NodeRecord")
 	q := query.NewSA(attr, decode.MethodGet).Where(attr.MustField("LID"), uint64(lid))
 	record, err := query.Send(ctx, r.client, attr, umad.Request{MAD: q.MAD, Timeout: r.timeout, Once: true})
-	if r.note(err); err != nil {
+	r.note(err)
+	if err != nil {
 		return nil
 	}
 	guid := decode.GUID(record.Uint(attr.MustField("NodeGUID")))

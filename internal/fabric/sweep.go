@@ -38,7 +38,8 @@ func (p *PMA) Sweep(ctx context.Context, readings []Reading, want CounterSet) er
 		}
 		rest = rest[n:]
 	}
-	jobs, workers := append(long, short...), workersFor(p.client)
+	jobs := append(long, short...)
+	workers := workersFor(p.client)
 	each(ctx, len(jobs), workers, func(i int) {
 		var agent Agent
 		err := jobs[i][0].unroutable
@@ -58,7 +59,9 @@ func (p *PMA) readRun(ctx context.Context, agent Agent, unknown error, run []Rea
 	var patience patience
 	each(ctx, len(run), workers, func(i int) {
 		r := &run[i]
-		if r.Counters, r.Err = (Counters{}), unknown; unknown == nil {
+		r.Counters = (Counters{})
+		r.Err = unknown
+		if unknown == nil {
 			r.Err = patience.ask(func() (err error) {
 				r.Counters, err = p.Read(ctx, agent, r.Port.Number, want)
 				return err

@@ -25,7 +25,8 @@ func (c *Claim) yieldTo(in *input) error {
 		return nil
 	}
 	// Whatever happens next, releasing the claim must not remove the old file.
-	aside, moved := c.aside, unusedName(c.target, "new")
+	aside := c.aside
+	moved := unusedName(c.target, "new")
 	c.aside = ""
 	err := os.Rename(c.target, moved)
 	if err == nil {

@@ -70,7 +70,8 @@ func copyOwner(file *os.File, old fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	have, want := info.Sys().(*syscall.Stat_t), old.Sys().(*syscall.Stat_t)
+	have := info.Sys().(*syscall.Stat_t)
+	want := old.Sys().(*syscall.Stat_t)
 	if have.Uid == want.Uid && have.Gid == want.Gid {
 		return nil
 	}

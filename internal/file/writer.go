@@ -37,7 +37,8 @@ func (c *Claim) Create() (*Writer, error) {
 }
 
 func (w *Writer) openTemporary() error {
-	target, options := w.claim.target, w.claim.options
+	target := w.claim.target
+	options := w.claim.options
 	old, err := os.Lstat(target)
 	// A file that was left in /tmp for root to fill must not make its owner a reader.
 	inherits := err == nil && old.Mode().IsRegular() && !options.Secret && (!options.Private || !isPlanted(target, old))
@@ -107,7 +108,8 @@ func (w *Writer) Publish() error {
 	if w.temporary == "" {
 		return nil
 	}
-	c, g := w.claim, w.claim.guard
+	c := w.claim
+	g := w.claim.guard
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	c.mutex.Lock()

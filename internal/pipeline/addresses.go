@@ -41,7 +41,9 @@ type addressFields struct {
 }
 
 var addressRows = sync.OnceValue(func() *addressFields {
-	path, connect, accept := decode.MustAttribute(decode.ClassSA, "PathRecord"), decode.MustAttribute(decode.ClassCM, "REQ"), decode.MustAttribute(decode.ClassCM, "REP")
+	path := decode.MustAttribute(decode.ClassSA, "PathRecord")
+	connect := decode.MustAttribute(decode.ClassCM, "REQ")
+	accept := decode.MustAttribute(decode.ClassCM, "REP")
 	pair := func(a *decode.Attribute, end string) [2]*decode.Field {
 		return [2]*decode.Field{a.MustField(end + "LID"), a.MustField(end + "GID")}
 	}
@@ -66,7 +68,8 @@ func (a *addresses) learnSelf(f *capture.Frame) {
 
 // learnSA reads a message of the SA.
 func (a *addresses) learnSA(f *capture.Frame) {
-	m, path := f.Message, a.rows.path
+	m := f.Message
+	path := a.rows.path
 	if a.names == nil {
 		return
 	}
@@ -176,7 +179,9 @@ func (a *addresses) add(end decode.Address, node decode.GUID) {
 		if facts.port == end.GID.GUID() && (facts.hasNode || node == 0) || facts.moves >= maxMoves || end.GID.IsZero() {
 			return
 		}
-		facts.port, facts.hasNode, facts.moves = end.GID.GUID(), node != 0, facts.moves+1
+		facts.port = end.GID.GUID()
+		facts.hasNode = node != 0
+		facts.moves = facts.moves + 1
 	} else if node == 0 || !a.setGID(end.GID, gidFacts{node, a.gids[end.GID].roles}) {
 		return
 	}

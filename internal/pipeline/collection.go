@@ -14,7 +14,8 @@ var hasPutOff atomic.Bool
 func putOffFirstCollection() (end func()) {
 	const usual, patient = 100, 300
 	var stats debug.GCStats
-	if debug.ReadGCStats(&stats); stats.NumGC > 0 || hasPutOff.Swap(true) {
+	debug.ReadGCStats(&stats)
+	if stats.NumGC > 0 || hasPutOff.Swap(true) {
 		return func() {}
 	}
 	before := debug.SetGCPercent(patient)

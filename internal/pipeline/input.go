@@ -45,7 +45,8 @@ func Open(ctx context.Context, words []string, options InputOptions) (*Input, er
 	in := new(Input)
 	if isTypedHex(words, options.As != nil) {
 		file := &inputFile{name: "the hex"}
-		in.Source, in.files = file, []*inputFile{file}
+		in.Source = file
+		in.files = []*inputFile{file}
 		return in, file.readHex(strings.NewReader(strings.Join(words, " ")), options)
 	}
 	var sources []capture.Source
@@ -56,9 +57,11 @@ func Open(ctx context.Context, words []string, options InputOptions) (*Input, er
 			return nil, err
 		}
 		if len(words) > 1 {
-			file.ports, file.label = map[string]string{}, label(path, words)
+			file.ports = map[string]string{}
+			file.label = label(path, words)
 		}
-		in.files, sources = append(in.files, file), append(sources, file)
+		in.files = append(in.files, file)
+		sources = append(sources, file)
 	}
 	in.Source = capture.Merge(sources...)
 	return in, nil
@@ -129,10 +132,12 @@ func (in *Input) Notices() []string {
 		if file.capture == nil {
 			continue
 		}
-		others, total := file.capture.Others(), 0
+		others := file.capture.Others()
+		total := 0
 		var kinds []string
 		for _, verdict := range slices.Sorted(maps.Keys(others)) {
-			kinds, total = append(kinds, render.Grouped(uint64(others[verdict]))+" "+verdict.String()), total+others[verdict]
+			kinds = append(kinds, render.Grouped(uint64(others[verdict]))+" "+verdict.String())
+			total = total + others[verdict]
 		}
 		switch list := strings.Join(kinds, ", "); {
 		case total > 0 && file.count == 0:
@@ -204,7 +209,8 @@ func (file *inputFile) Next(f *capture.Frame) error {
 	switch {
 	case file.capture != nil:
 		if err := file.capture.Next(f); err != nil {
-			if file.ended = errors.Is(err, io.EOF); file.ended {
+			file.ended = errors.Is(err, io.EOF)
+			if file.ended {
 				return io.EOF
 			}
 			return file.failed(err)
@@ -213,7 +219,10 @@ func (file *inputFile) Next(f *capture.Frame) error {
 		return io.EOF
 	default:
 		dump := &file.dumps[file.count]
-		f.Number, f.Packet, f.Record, f.Err = file.count+1, dump.Packet, dump.Record, dump.Err
+		f.Number = file.count + 1
+		f.Packet = dump.Packet
+		f.Record = dump.Record
+		f.Err = dump.Err
 	}
 	file.count++
 	if file.checkCRC && f.Record.Data != nil {
@@ -243,7 +252,8 @@ func (file *inputFile) portName(port string) string {
 	}
 	name, known := file.ports[port]
 	if !known {
-		if name = file.label + ":" + port; len(file.ports) < mostPorts {
+		name = file.label + ":" + port
+		if len(file.ports) < mostPorts {
 			file.ports[port] = name
 		}
 	}

@@ -52,16 +52,19 @@ var known = sync.OnceValue(func() *knownFields {
 })
 
 func (l *learner) learn(f *capture.Frame) {
-	if l.latest = nil; f.Direction != 0 {
+	l.latest = nil
+	if f.Direction != 0 {
 		l.addresses.learnSelf(f)
 	}
-	m, k := f.Message, l.rows
+	m := f.Message
+	k := l.rows
 	if f.Attribute == nil || len(f.MAD) < decode.Size || len(m) < decode.HeaderSize {
 		return
 	}
 	switch a := f.Attribute; {
 	case a.Class() == decode.ClassSA:
-		if l.addresses.learnSA(f); a == k.nodeRecord && isSuccess(m) {
+		l.addresses.learnSA(f)
+		if a == k.nodeRecord && isSuccess(m) {
 			l.nodeRecords(m)
 		}
 	case a.Class() == decode.ClassCM:
@@ -89,7 +92,8 @@ func (l *learner) nodeRecords(m decode.MAD) {
 // answer reads what a node says of itself.
 func (l *learner) answer(f *capture.Frame) {
 	p := l.farEnd(f, true)
-	if l.latest = p; p == nil {
+	l.latest = p
+	if p == nil {
 		return
 	}
 	switch k, data := l.rows, f.Message[f.Attribute.Start():]; f.Attribute {
@@ -141,22 +145,27 @@ func (l *learner) remember(slot **decode.Capabilities, have decode.Capabilities)
 func (l *learner) nodeInfo(p *place, data []byte) {
 	const switchNode = 2
 	k := l.rows
-	node, port := guidIn(data, k.nodeGUID), guidIn(data, k.portGUID)
+	node := guidIn(data, k.nodeGUID)
+	port := guidIn(data, k.portGUID)
 	// Storing what is already there would take the place out of the other cores' caches.
 	if isSwitch, localPort := byteIn(data, k.nodeType) == switchNode, byteIn(data, k.localPort); isSwitch != p.isSwitch || localPort != p.localPort {
-		p.isSwitch, p.localPort = isSwitch, localPort
+		p.isSwitch = isSwitch
+		p.localPort = localPort
 	}
 	if node == p.node && port == p.port {
 		return
 	}
 	if p.node != 0 && node != p.node {
 		// Another node has taken the place.
-		p.description, p.smp, p.pma = "", nil, nil
+		p.description = ""
+		p.smp = nil
+		p.pma = nil
 		if l.atLID(p.lid, false) != p {
 			p.lid = 0
 		}
 	}
-	p.node, p.port = node, port
+	p.node = node
+	p.port = port
 	l.tell(p)
 }
 
@@ -178,11 +187,13 @@ func (l *learner) portInfo(p *place, data []byte, port uint8, isRouted bool) {
 	if have, declared := render.PortCapabilities(l.rows.portInfo.Over(data)); declared {
 		l.remember(&p.smp, have)
 	}
-	lid, lmc := lidIn(data, l.rows.lid), uint8(number(data, l.rows.lmc))
+	lid := lidIn(data, l.rows.lid)
+	lmc := uint8(number(data, l.rows.lmc))
 	if !isRouted || !lid.IsUnicast() || lid == p.lid && lmc == p.lmc {
 		return
 	}
-	p.lid, p.lmc = lid, lmc
+	p.lid = lid
+	p.lmc = lmc
 	l.atLID(lid, true).smp = p.smp
 	l.tell(p)
 }
@@ -205,7 +216,8 @@ func (l *learner) commit() {
 		case p.description != "":
 			l.names.AddLID(p.lid, p.description)
 		}
-		if p.name = l.names.GUID(p.node); p.name == "" {
+		p.name = l.names.GUID(p.node)
+		if p.name == "" {
 			p.name = p.description
 		}
 	}
@@ -215,7 +227,8 @@ func (l *learner) commit() {
 // describe returns the name at the end of a frame's route, and its sender's capabilities.
 func (l *learner) describe(f *capture.Frame) (node string, have *decode.Capabilities) {
 	m := f.MAD
-	isPMA, isPortInfo := m.Class() == decode.ClassPMA, f.Attribute == l.rows.portInfo
+	isPMA := m.Class() == decode.ClassPMA
+	isPortInfo := f.Attribute == l.rows.portInfo
 	mayHaveCapabilities := m.IsResponse() && (isPortInfo || isPMA && l.knowsPMAs)
 	if m.Class() != decode.ClassDirectedSMP && !mayHaveCapabilities {
 		return "", nil

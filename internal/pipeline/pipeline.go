@@ -118,7 +118,9 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	r := &run{Pipeline: p, consumer: consumer}
 	// Frames that are still being printed need the old names. A consumer keeps its error for the next call.
 	r.learner = newLearner(p.Names.Warning(func() { _ = r.consumer.Flush() }))
-	p.Seen, p.Selected, p.Style.Catalog = 0, 0, p.Catalog
+	p.Seen = 0
+	p.Selected = 0
+	p.Style.Catalog = p.Catalog
 	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live, Abandoned: r.abandoned}
 	if p.Match != nil && p.Skipped == nil {
 		options.Unpaired = p.RulesOut
@@ -134,8 +136,12 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	}
 	source := p.Source
 	if input, ok := source.(*Input); ok {
-		if source = input.Source; input.isPipe {
-			r.isPipe, options.Live, options.Idle, input.idle = true, true, r.idle, r.idle
+		source = input.Source
+		if input.isPipe {
+			r.isPipe = true
+			options.Live = true
+			options.Idle = r.idle
+			input.idle = r.idle
 			options.Piped = !p.Live
 			// A filter must see a table's last segment together with its records.
 			options.HoldInSilence = p.Match != nil
@@ -168,7 +174,8 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 
 // feed gives a consumer each selected frame as it is read.
 func (r *run) feed(ctx context.Context, stream *capture.Stream, consumer Consumer) (err error) {
-	f, take := &render.Frame{Frame: new(capture.Frame), Style: &r.Style}, consumer.Take
+	f := &render.Frame{Frame: new(capture.Frame), Style: &r.Style}
+	take := consumer.Take
 	for err == nil && (r.Live || ctx.Err() == nil) {
 		if err = stream.Next(f.Frame); err == nil {
 			err = r.processGuarded(f, take)
@@ -204,7 +211,8 @@ func (r *run) idle() {
 	defer r.busy.Unlock()
 	if !r.isOver {
 		_ = r.consumer.Flush() // a consumer keeps its error for the next call
-		r.flushed, r.flushDue = time.Now(), false
+		r.flushed = time.Now()
+		r.flushDue = false
 	}
 }
 
@@ -224,7 +232,8 @@ func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error
 	if err := take(shown); err != nil {
 		return err
 	}
-	if r.countTaken(shown.Frame); r.Selected == r.Limit {
+	r.countTaken(shown.Frame)
+	if r.Selected == r.Limit {
 		return ErrEnough
 	}
 	if r.Live {
@@ -235,7 +244,8 @@ func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error
 
 // selects learns from a frame, and reports whether it is wanted.
 func (r *run) selects(f *capture.Frame) bool {
-	if r.Seen++; r.first.IsZero() {
+	r.Seen++
+	if r.first.IsZero() {
 		r.first = f.Time
 	}
 	r.learner.learn(f)
@@ -264,7 +274,8 @@ func (r *run) describe(shown *render.Frame) {
 	f := shown.Frame
 	shown.Node, shown.Capabilities = r.learner.describe(f)
 	shown.NamesVersion = r.Names.Version()
-	if shown.Elapsed = wallclock.Between(r.first, f.Time); r.Style.Clock == render.Delta {
+	shown.Elapsed = wallclock.Between(r.first, f.Time)
+	if r.Style.Clock == render.Delta {
 		shown.Elapsed = r.sinceShown(f.Time)
 	}
 }
@@ -326,7 +337,8 @@ func (r *run) noteIncomplete(f *capture.Frame) {
 	if r.Quiet {
 		return
 	}
-	if r.incomplete++; r.incomplete > mostNotices || r.Notice == nil {
+	r.incomplete++
+	if r.incomplete > mostNotices || r.Notice == nil {
 		return
 	}
 	what := fmt.Sprintf("attribute %#04x", uint16(f.MAD.AttrID()))

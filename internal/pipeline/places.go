@@ -62,7 +62,8 @@ func (t *places) farEnd(f *capture.Frame, create bool) *place {
 		start.lid = 0
 	}
 	if t.root == nil || start != t.start {
-		t.root, t.start = t.rootOf(start, create), start
+		t.root = t.rootOf(start, create)
+		t.start = start
 	}
 	p := t.root
 	for i := 0; i < len(route) && p != nil; i++ {
@@ -79,7 +80,8 @@ func (t *places) farEnd(f *capture.Frame, create bool) *place {
 
 func (t *places) rootOf(start routeStart, create bool) *place {
 	if t.roots[start] == nil && create && t.routes < maxPlaces {
-		if t.routes++; t.roots == nil {
+		t.routes++
+		if t.roots == nil {
 			t.roots = map[routeStart]*place{}
 		}
 		t.roots[start] = new(place)
@@ -95,7 +97,8 @@ func (t *places) branch(p *place, port int) *place {
 		t.isFull = true
 		return nil
 	}
-	t.routes, t.ports = t.routes+1, t.ports+more
+	t.routes = t.routes + 1
+	t.ports = t.ports + more
 	p.beyond = append(p.beyond, make([]*place, more)...)
 	p.beyond[port] = new(place)
 	return p.beyond[port]

@@ -42,7 +42,8 @@ type crew struct {
 
 func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *printer) error {
 	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, selecting: turns.New(), writing: turns.New()}
-	c.workers, c.cores = 1, min(runtime.GOMAXPROCS(0), mostWorkers)
+	c.workers = 1
+	c.cores = min(runtime.GOMAXPROCS(0), mostWorkers)
 	defer putOffFirstCollection()()
 	c.work()
 	c.working.Wait()
@@ -96,7 +97,8 @@ func (w *worker) choose(last error) bool {
 			return false
 		}
 	}
-	if w.err = last; last == nil && w.workers < w.cores {
+	w.err = last
+	if last == nil && w.workers < w.cores {
 		w.workers++
 		w.working.Go(w.work)
 	}
@@ -112,7 +114,8 @@ func (w *worker) keep(f *capture.Frame) error {
 	shown.Frame = f
 	w.describe(shown)
 	if size := w.chosenBytes + max(len(f.Message), decode.Size); size <= mostChosenBytes {
-		w.count, w.chosenBytes = w.count+1, size
+		w.count = w.count + 1
+		w.chosenBytes = size
 	} else if err := w.Flush(); err != nil {
 		return err
 	} else if err := w.writer.Write(shown); err != nil {
@@ -138,12 +141,15 @@ func (w *worker) Flush() error {
 
 // print ends the work on a batch that has been formatted. Cores differ in speed, so the text may be left for a slower worker to write.
 func (w *worker) print() {
-	w.formatted, w.count = 0, 0
-	commit, number := w.writer.Commit, w.batch.Number()
+	w.formatted = 0
+	w.count = 0
+	commit := w.writer.Commit
+	number := w.batch.Number()
 	if w.writer.Len() > mostAsideBytes/w.cores {
 		w.writing.Await(number)
 	} else if w.writing.Await(w.asideUntil); !w.writing.HasCome(number) {
-		commit, w.asideUntil = w.writer.SetAside(), number+1
+		commit = w.writer.SetAside()
+		w.asideUntil = number + 1
 	}
 	w.writing.Leave(number, func() {
 		// The output keeps its error for the printer's last flush.

@@ -14,7 +14,8 @@ type csvTable struct {
 }
 
 func (t *csvTable) append(b []byte, object Object) []byte {
-	t.keys, t.cells = t.keys[:0], t.cells[:0]
+	t.keys = t.keys[:0]
+	t.cells = t.cells[:0]
 	t.flatten("", object)
 	if !slices.Equal(t.keys, t.header) {
 		if row := t.underHeader(); row != nil {
@@ -44,7 +45,8 @@ func (t *csvTable) underHeader() []string {
 }
 
 func (t *csvTable) add(key, cell string) {
-	t.keys, t.cells = append(t.keys, key), append(t.cells, cell)
+	t.keys = append(t.keys, key)
+	t.cells = append(t.cells, cell)
 }
 
 func (t *csvTable) flatten(prefix string, object Object) {

@@ -18,7 +18,8 @@ type elements struct {
 }
 
 func (p *Printer) elementsOf(list *decode.Value) elements {
-	f, c := list.Field(), p.frames
+	f := list.Field()
+	c := p.frames
 	if !p.isQuick() || f.Width() != 8 || list.Offset()%8 != 0 || bits.OnesCount64(f.Mask()) > 1 ||
 		f.Kind() == decode.KindCounter || list.State() != decode.Present {
 		return elements{list: list}

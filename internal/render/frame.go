@@ -78,14 +78,16 @@ func (f *Frame) view(v decode.View) decode.View {
 // of its port 0, if that came before them.
 func (f *Frame) records(p *Printer) iter.Seq2[int, decode.View] {
 	return func(yield func(int, decode.View) bool) {
-		records, ports := f.Attribute.Records(f.Message), p.plan(f.Attribute.Layout).ports
+		records := f.Attribute.Records(f.Message)
+		ports := p.plan(f.Attribute.Layout).ports
 		var switchLID uint64
 		var have decode.Capabilities
 		for i := range records.Len() {
 			v := f.view(records.At(i))
 			if ports != nil {
 				if own, declared := PortCapabilities(v.Get(ports.info).View()); declared {
-					switchLID, have = v.Uint(ports.lid), own
+					switchLID = v.Uint(ports.lid)
+					have = own
 				} else if have.Mask != 0 && v.Uint(ports.lid) == switchLID {
 					v = v.WithCapabilities(have)
 				}

@@ -27,7 +27,8 @@ func appendFraction(b []byte, n uint32, count int) []byte {
 func appendSeconds(b []byte, d time.Duration) []byte {
 	const width = 3
 	all := uint64(d.Abs()) / uint64(time.Microsecond)
-	whole, micros := all/1e6, uint32(all%1e6)
+	whole := all / 1e6
+	micros := uint32(all % 1e6)
 	if d <= -time.Microsecond {
 		text := "-" + strconv.FormatUint(whole, 10)
 		return appendFraction(append(appendSpaces(b, width-len(text)), text...), micros, 6)
@@ -38,14 +39,17 @@ func appendSeconds(b []byte, d time.Duration) []byte {
 // appendLatency appends a time to about three figures.
 func appendLatency(b []byte, d time.Duration) []byte {
 	if d < 0 {
-		b, d = append(b, '-'), d.Abs()
+		b = append(b, '-')
+		d = d.Abs()
 	}
-	unit, name := time.Second, " s"
+	unit := time.Second
+	name := " s"
 	switch {
 	case d < time.Millisecond-time.Microsecond/2:
 		return append(appendUint(b, uint64((d+time.Microsecond/2)/time.Microsecond)), " us"...)
 	case d < time.Second-time.Millisecond/2:
-		unit, name = time.Millisecond, " ms"
+		unit = time.Millisecond
+		name = " ms"
 	}
 	switch thousandths := uint64(d / (unit / 1000)); {
 	case thousandths < 9995:
@@ -62,7 +66,8 @@ func appendLatency(b []byte, d time.Duration) []byte {
 func (p *Printer) appendDate(b []byte, t time.Time, clock Clock) []byte {
 	c := p.cache()
 	if second := t.Unix(); second != c.second || clock != c.secondClock {
-		c.second, c.secondClock = second, clock
+		c.second = second
+		c.secondClock = clock
 		if clock == UTC {
 			c.secondText = t.UTC().AppendFormat(c.secondText[:0], "2006-01-02T15:04:05")
 		} else {

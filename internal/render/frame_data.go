@@ -26,7 +26,8 @@ func (f *Frame) json(p *Printer) {
 var rmppTypeNames = [...]string{decode.RMPPData: "DATA", decode.RMPPAck: "ACK", decode.RMPPStop: "STOP", decode.RMPPAbort: "ABORT"}
 
 func (f *Frame) members(w *members) {
-	p, m := w.p, f.MAD
+	p := w.p
+	m := f.MAD
 	w.number("frame", uint64(f.Number))
 	if f.Time.IsZero() {
 		w.value("time", Null{})
@@ -185,13 +186,16 @@ func (w *members) view(v decode.View) {
 		w.object = append(w.object, Member{"fields", Fields{v}}, Member{"meaning", Meaning{v}})
 		return
 	}
-	p, plan := w.p, w.p.plan(v.Layout())
-	if p.buf = append(p.buf, `"fields":{`...); p.stenciled(&v, plan, formFields, 0) {
+	p := w.p
+	plan := w.p.plan(v.Layout())
+	p.buf = append(p.buf, `"fields":{`...)
+	if p.stenciled(&v, plan, formFields, 0) {
 		p.buf = closeJSON(p.buf, '}')
 	} else {
 		p.buf = Fields{v}.appendJSON(p.buf[:len(p.buf)-1])
 	}
-	if p.buf = append(p.buf, `,"meaning":{`...); p.stenciled(&v, plan, formMeaning, 0) {
+	p.buf = append(p.buf, `,"meaning":{`...)
+	if p.stenciled(&v, plan, formMeaning, 0) {
 		p.buf = closeJSON(p.buf, '}')
 	} else {
 		p.buf = Meaning{v}.appendJSON(p.buf[:len(p.buf)-1])
@@ -226,19 +230,23 @@ func (f *Frame) csv(p *Printer) {
 	}
 	b = appendUint(append(appendUint(append(b, ','), f.Src.LID), ','), f.Dst.LID)
 	for _, gid := range [...]decode.GID{f.Src.GID, f.Dst.GID} {
-		if b = append(b, ','); !gid.IsZero() {
+		b = append(b, ',')
+		if !gid.IsZero() {
 			b = netip.AddrFrom16(gid).AppendTo(b)
 		}
 	}
-	if b = append(b, ','); m.Route() != nil {
+	b = append(b, ',')
+	if m.Route() != nil {
 		b = append(appendRoute(append(b, '"'), m.Route()), '"')
 	}
 	b = append(append(append(append(append(b, ','), m.Class().String()...), ','), m.Method().String()...), ',')
 	b = appendHex(append(appendUint(append(f.appendAttr(b), ','), m.Modifier()), ','), uint64(m.TID()), 16)
-	if b = append(appendUint(append(b, ','), m.Status()), ','); f.Request != 0 {
+	b = append(appendUint(append(b, ','), m.Status()), ',')
+	if f.Request != 0 {
 		b = appendUint(b, f.Request)
 	}
-	if b = append(b, ','); f.Request != 0 && !f.Time.IsZero() {
+	b = append(b, ',')
+	if f.Request != 0 && !f.Time.IsZero() {
 		b = Float(float64(f.Latency) / 1e3).appendJSON(b)
 	}
 	p.buf = append(b, ',')

@@ -23,7 +23,8 @@ func (s *phrases) next(text string) {
 
 // stenciled prints a view's phrases, each of which a stencil starts with a comma. It is false if the caller must.
 func (s *phrases) stenciled(view *decode.View, plan *plan, form form) bool {
-	p, start := s.p, len(s.p.buf)
+	p := s.p
+	start := len(s.p.buf)
 	if len(s.separator) < len(comma) || !p.stenciled(view, plan, form, 0) {
 		return false
 	}
@@ -45,7 +46,8 @@ func (s *phrases) number(text string, n uint64) {
 }
 
 func (f *Frame) details(s *phrases, h decode.RMPP) {
-	p, m := s.p, f.MAD
+	p := s.p
+	m := f.MAD
 	if controlName(h) != "" {
 		f.control(s, h)
 		return
@@ -65,7 +67,8 @@ func (f *Frame) details(s *phrases, h decode.RMPP) {
 	}
 	if h.Version == 1 && h.Type == decode.RMPPData && (!h.First || !h.Last) {
 		const payload = decode.Size - 36
-		if s.number("segment ", uint64(h.Segment)); h.First && h.Length > 0 {
+		s.number("segment ", uint64(h.Segment))
+		if h.First && h.Length > 0 {
 			p.buf = appendUint(append(p.buf, " of "...), (uint64(h.Length)+payload-1)/payload)
 		} else if h.Last {
 			p.buf = append(p.buf, " (last)"...)
@@ -100,7 +103,8 @@ func (f *Frame) control(s *phrases, h decode.RMPP) {
 }
 
 func (f *Frame) unknown(s *phrases) {
-	p, m := s.p, f.MAD
+	p := s.p
+	m := f.MAD
 	switch {
 	case m.BaseVersion() == 0x80:
 		s.next("Omni-Path")
@@ -122,7 +126,8 @@ func (f *Frame) modifier(s *phrases) {
 		}
 		return
 	}
-	view, plan := f.Attribute.Modifier(f.MAD), s.p.plan(f.Attribute.ModifierLayout())
+	view := f.Attribute.Modifier(f.MAD)
+	plan := s.p.plan(f.Attribute.ModifierLayout())
 	for _, field := range plan.modifier {
 		// A port or a block says where, even when it is zero. A flag matters only when set.
 		if v := view.Get(field); v.State() == decode.Present && (field.Kind() == decode.KindNumber || !v.IsZero()) {
@@ -162,7 +167,8 @@ func (f *Frame) table(s *phrases) {
 }
 
 func (f *Frame) content(s *phrases) {
-	view, plan := f.Attribute.View(f.Message), s.p.plan(f.Attribute.Layout)
+	view := f.Attribute.View(f.Message)
+	plan := s.p.plan(f.Attribute.Layout)
 	f.apply(&view)
 	switch method := f.MAD.Method(); {
 	case view.IsRequest():
@@ -196,7 +202,8 @@ func (f *Frame) components(s *phrases, view *decode.View, plan *plan) {
 		}
 		return
 	}
-	if s.p.frames.mask = mask; s.stenciled(view, plan, formComponents) {
+	s.p.frames.mask = mask
+	if s.stenciled(view, plan, formComponents) {
 		return
 	}
 	for i, field := range plan.components {
@@ -213,7 +220,8 @@ func (s *phrases) brief(view *decode.View, plan *plan) {
 	if !isIdle && s.stenciled(view, plan, formBrief) {
 		return
 	}
-	counted, truncated := false, false
+	counted := false
+	truncated := false
 	for _, field := range plan.brief {
 		if field.Kind() == decode.KindCounter && field.Count() == 0 {
 			if n, whole := field.Uint(data); n == 0 {
@@ -256,7 +264,8 @@ func (s *phrases) service(view decode.View, service *serviceFields) {
 	p.buf = append(view.Get(service.source).AppendText(p.buf), " to "...)
 	p.buf = append(view.Get(service.destination).AppendText(p.buf), ' ')
 	start := len(p.buf)
-	if p.buf = view.Get(service.id).AppendWords(p.buf); len(p.buf) == start {
+	p.buf = view.Get(service.id).AppendWords(p.buf)
+	if len(p.buf) == start {
 		p.buf = view.Get(service.id).AppendText(append(p.buf, "ServiceID "...))
 	}
 	s.fields(view, service.others)
@@ -306,16 +315,19 @@ func (p *Printer) appendBriefly(v decode.Value) {
 			p.buf = v.AppendText(p.buf)
 		}
 	case kind == decode.KindFlags:
-		if p.buf = v.AppendText(p.buf); len(p.buf)-start > longestFlags {
+		p.buf = v.AppendText(p.buf)
+		if len(p.buf)-start > longestFlags {
 			p.buf = appendHex(p.buf[:start], v.Wire(), (f.Width()+3)/4)
 		}
 	case kind == decode.KindID && !v.IsHidden():
 		// A service ID says more as its port than as its number.
-		if p.buf = v.AppendWords(p.buf); len(p.buf) == start {
+		p.buf = v.AppendWords(p.buf)
+		if len(p.buf) == start {
 			p.buf = v.AppendText(p.buf)
 		}
 	case kind == decode.KindBytes && !v.IsHidden():
-		if p.buf = v.AppendText(p.buf); len(p.buf)-start > longestFlags {
+		p.buf = v.AppendText(p.buf)
+		if len(p.buf)-start > longestFlags {
 			p.buf = append(p.buf[:start+longestFlags/2], "..."...)
 		}
 	case kind == decode.KindCounter:
@@ -329,7 +341,8 @@ func (p *Printer) appendBriefly(v decode.Value) {
 func (p *Printer) appendRuns(v decode.Value) {
 	const longestList = 64
 	label, first := v.Numbering()
-	if p.buf = append(p.buf, '['); label != "" {
+	p.buf = append(p.buf, '[')
+	if label != "" {
 		p.buf = append(append(p.buf, label...), ' ')
 	}
 	all := p.elementsOf(&v)
@@ -351,7 +364,8 @@ func (p *Printer) appendRuns(v decode.Value) {
 
 // appendPositions appends a number, or a range.
 func appendPositions(b []byte, first, last int) []byte {
-	if b = appendUint(b, first); last > first {
+	b = appendUint(b, first)
+	if last > first {
 		b = appendUint(append(b, '-'), last)
 	}
 	return b

@@ -46,7 +46,8 @@ func (f *Frame) writeWhat(w pen, p *Printer) pen {
 		f.makeHeading(p, h, header)
 		return p.pen()
 	}
-	if w = w.snippet(&h.text[0]); h.text[1].size > 0 {
+	w = w.snippet(&h.text[0])
+	if h.text[1].size > 0 {
 		w = w.snippet(&h.text[1])
 	}
 	d := h.content
@@ -75,7 +76,8 @@ func (f *Frame) makeHeading(p *Printer, h *heading, header uint64) {
 		f.what(p)
 		return
 	}
-	start, s := len(p.buf), phrases{p: p, separator: afterTitle}
+	start := len(p.buf)
+	s := phrases{p: p, separator: afterTitle}
 	f.title(p, decode.RMPP{})
 	f.modifier(&s)
 	*h = heading{attribute: f.Attribute, header: header, flagsMask: statusFlags, separator: s.separator, plan: p.plan(f.Attribute.Layout)}
@@ -83,7 +85,8 @@ func (f *Frame) makeHeading(p *Printer, h *heading, header uint64) {
 		h.flagsMask |= rmppActiveFlag
 	}
 	h.flags = flagsOf((*wholeMAD)(m)) & h.flagsMask
-	rest, modifier := h.text[1].set(h.text[0].set(p.buf[start:])), f.Attribute.ModifierLayout()
+	rest := h.text[1].set(h.text[0].set(p.buf[start:]))
+	modifier := f.Attribute.ModifierLayout()
 	if len(rest) > 0 || modifier != nil && slices.ContainsFunc(modifier.Fields(), mayShowName) {
 		h.attribute = nil
 	}
@@ -102,5 +105,6 @@ func (f *Frame) makeContent(p *Printer, h *heading) {
 	default:
 		return
 	}
-	h.capabilities, h.showsKeys = f.Capabilities, f.Style.ShowKeys
+	h.capabilities = f.Capabilities
+	h.showsKeys = f.Style.ShowKeys
 }

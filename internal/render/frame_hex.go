@@ -121,7 +121,8 @@ func (g *gutter) dump(p *Printer, start, end int) {
 		row := min(dumpRow, end-start)
 		b := append(appendOffset(append(p.buf, "  "...), start), ' ')
 		for i := range dumpRow {
-			if b = append(b, ' '); i == dumpRow/2 {
+			b = append(b, ' ')
+			if i == dumpRow/2 {
 				b = append(b, ' ')
 			}
 			if i < row {

@@ -123,7 +123,8 @@ func (f *Frame) notes(p *Printer) {
 		if !f.Time.IsZero() {
 			b = appendLatency(append(b, " in "...), f.Latency)
 		}
-		p.buf, s.separator = b, comma
+		p.buf = b
+		s.separator = comma
 	}
 	if f.Retry != 0 {
 		s.number("retry of ", uint64(f.Retry))

@@ -41,12 +41,14 @@ func (p *Printer) heldLID(lid decode.LID) *namedLID {
 func (p *Printer) namedLID(lid decode.LID) *namedLID {
 	c := p.cache()
 	if c.directory != p.Names {
-		c.directory, c.names = p.Names, [256]*lidPage{}
+		c.directory = p.Names
+		c.names = [256]*lidPage{}
 	}
 	if c.names[lid>>8] == nil {
 		c.names[lid>>8] = new(lidPage)
 	}
-	n, version := &c.names[lid>>8][lid&0xff], c.namesVersion
+	n := &c.names[lid>>8][lid&0xff]
+	version := c.namesVersion
 	if version == 0 {
 		version = p.Names.Version() + 1
 	}
@@ -56,7 +58,9 @@ func (p *Printer) namedLID(lid decode.LID) *namedLID {
 	if n.version == 0 || !p.Names.Holds(n.stamp) {
 		name, stamp := p.Names.StampedLID(lid, version-1)
 		name = Printable(name)
-		if n.stamp, n.isCut = stamp, len(name) > longestName; n.isCut {
+		n.stamp = stamp
+		n.isCut = len(name) > longestName
+		if n.isCut {
 			c.cutNames[lid] = name
 		}
 		var room [64]byte

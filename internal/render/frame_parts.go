@@ -4,11 +4,13 @@ import "madsh/decode"
 
 // scratch returns what print adds to the printer, without colour, and takes it back.
 func (p *Printer) scratch(print func()) string {
-	start, color := len(p.buf), p.Color
+	start := len(p.buf)
+	color := p.Color
 	p.Color = false
 	print()
 	text := string(p.buf[start:])
-	p.buf, p.Color = p.buf[:start], color
+	p.buf = p.buf[:start]
+	p.Color = color
 	return text
 }
 

@@ -107,7 +107,8 @@ func newPlan(layout *decode.Layout) *plan {
 
 // isShown reports whether a component has a phrase in a request with this mask. A selector stands in the words of its field.
 func (p *plan) isShown(component int, mask uint64) bool {
-	f, rest := p.components[component], p.components[component+1:]
+	f := p.components[component]
+	rest := p.components[component+1:]
 	return f.Mask()&mask != 0 && (!f.IsSelector() || len(rest) == 0 || rest[0].Mask()&mask == 0)
 }
 

@@ -15,7 +15,8 @@ func (f *Frame) lineQuickly(p *Printer) {
 		return
 	}
 	if f.Request != 0 && f.Message != nil {
-		if w = w.after(digits.Decimal(w.text("  [answers ").written(), uint64(f.Request))); !f.Time.IsZero() {
+		w = w.after(digits.Decimal(w.text("  [answers ").written(), uint64(f.Request)))
+		if !f.Time.IsZero() {
 			w = w.after(appendLatency(w.text(" in ").written(), f.Latency))
 		}
 		w = w.text("]")

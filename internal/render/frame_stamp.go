@@ -24,7 +24,8 @@ type stamp struct {
 // writeStamp starts a line with [Frame.stamp], for most frames by mending that of an earlier one.
 func (f *Frame) writeStamp(p *Printer) pen {
 	s := &p.frames.stamp
-	units, nanos := uint64(f.Number-s.thousand), uint64(f.Elapsed-s.second)
+	units := uint64(f.Number - s.thousand)
+	nanos := uint64(f.Elapsed - s.second)
 	if s.thousand <= 0 || units >= 1000 || nanos >= 1e9 || !f.showsElapsed() || s.port != f.Port {
 		f.keepStamp(p, s)
 		return p.pen()
@@ -53,7 +54,8 @@ func (f *Frame) stamp(p *Printer) (numberEnd, timeEnd int) {
 	p.buf = append(digits.Right(p.buf, uint64(f.Number), numberWidth), ' ')
 	numberEnd = len(p.buf) - 1
 	f.clock(p)
-	if timeEnd = len(p.buf) - 1; f.Port != "" {
+	timeEnd = len(p.buf) - 1
+	if f.Port != "" {
 		p.buf = append(text.AppendPrintable(append(p.buf, ' '), f.Port), ' ')
 	}
 	p.close(Faint)

@@ -62,7 +62,8 @@ var directionWords = [...]string{decode.Sent: "sent", decode.Received: "received
 // envelope prints what the capture says of the packet around the MAD.
 func (f *Frame) envelope(t *tree) {
 	const indent = 2 * indentStep
-	p, hasEnds := t.p, f.Src != decode.Address{} || f.Dst != decode.Address{}
+	p := t.p
+	hasEnds := f.Src != decode.Address{} || f.Dst != decode.Address{}
 	if f.Time.IsZero() && !hasEnds {
 		return
 	}
@@ -94,7 +95,8 @@ func (f *Frame) envelope(t *tree) {
 	t.entry("Q_Key", indent)
 	p.buf = append(appendHex(p.buf, uint64(f.QKey), 8), '\n')
 	if t.gutter == nil {
-		recent.key, recent.text = key, append(recent.text[:0], p.buf[start:]...)
+		recent.key = key
+		recent.text = append(recent.text[:0], p.buf[start:]...)
 	}
 }
 
@@ -126,7 +128,8 @@ func (t *tree) address(name string, a *decode.Address) {
 }
 
 func (f *Frame) payload(t *tree) {
-	attribute, m := f.Attribute, f.Message
+	attribute := f.Attribute
+	m := f.Message
 	if attribute != nil && attribute.ModifierLayout() != nil {
 		const modifierOffset = 20
 		view := attribute.Modifier(f.MAD)
@@ -157,7 +160,8 @@ func (f *Frame) payload(t *tree) {
 }
 
 func (f *Frame) tableTree(t *tree) {
-	name, count := f.Attribute.Name(), f.Attribute.Records(f.Message).Len()
+	name := f.Attribute.Name()
+	count := f.Attribute.Records(f.Message).Len()
 	if count == 0 {
 		t.statement(name, indentStep, "no records")
 	}

@@ -16,14 +16,16 @@ type FrameWriter struct {
 // NewFrameWriter returns a writer that takes its names from a directory.
 func (o *Output) NewFrameWriter(directory *names.Directory) *FrameWriter {
 	cache := newFrameCache(directory)
-	cache.usesStencils, cache.headings = true, new([1 << headingBits]heading)
+	cache.usesStencils = true
+	cache.headings = new([1 << headingBits]heading)
 	return &FrameWriter{output: o, printer: Printer{Names: directory, Color: o.printer.Color && o.format == Text, frames: cache}}
 }
 
 // Add formats a frame.
 func (w *FrameWriter) Add(f *Frame) {
 	w.printer.makeRoom()
-	w.printer.frames.method, w.printer.frames.namesVersion = f.MAD.Method(), f.NamesVersion+1
+	w.printer.frames.method = f.MAD.Method()
+	w.printer.frames.namesVersion = f.NamesVersion + 1
 	switch w.output.format {
 	case JSON:
 		f.json(&w.printer)
@@ -38,7 +40,8 @@ func (w *FrameWriter) Add(f *Frame) {
 func (w *FrameWriter) Write(f *Frame) error {
 	w.printer.spillTo = w
 	w.Add(f)
-	if w.printer.spillTo = nil; len(w.printer.buf) >= flushAt {
+	w.printer.spillTo = nil
+	if len(w.printer.buf) >= flushAt {
 		return w.Commit()
 	}
 	return w.output.err
@@ -69,7 +72,8 @@ func (w *FrameWriter) Commit() error {
 // goes on. That call must have ended before the next SetAside.
 func (w *FrameWriter) SetAside() (commit func() error) {
 	text := w.printer.buf
-	w.printer.buf, w.aside = w.aside[:0], text
+	w.printer.buf = w.aside[:0]
+	w.aside = text
 	return func() error { return w.output.writeFrames(text) }
 }
 
@@ -79,9 +83,11 @@ func (o *Output) writeFrames(text []byte) error {
 	}
 	o.printer.endTable()
 	if o.format == CSV && !o.hasFrameColumns {
-		o.printer.buf, o.hasFrameColumns = append(o.printer.buf, frameColumns...), true
+		o.printer.buf = append(o.printer.buf, frameColumns...)
+		o.hasFrameColumns = true
 	}
-	if o.write(); o.err == nil {
+	o.write()
+	if o.err == nil {
 		_, o.err = o.w.Write(text)
 	}
 	o.printer.started = true

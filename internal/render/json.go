@@ -154,7 +154,8 @@ func appendMeaningValue(b []byte, v decode.Value) (_ []byte, worded bool) {
 		for i := 0; i < f.Count() && v.Index(i).State() == decode.Present; i++ {
 			var this bool
 			b, this = appendMeaningValue(b, v.Index(i))
-			b, worded = append(b, ','), worded || this
+			b = append(b, ',')
+			worded = worded || this
 		}
 		return closeJSON(b, ']'), worded
 	case f.Kind() == decode.KindGroup:

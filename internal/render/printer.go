@@ -85,7 +85,8 @@ func (p *Printer) Linef(format string, args ...any) { p.Line(Plainf(format, args
 
 // Gap prints an empty line, unless nothing has been printed yet.
 func (p *Printer) Gap() {
-	if p.endTable(); p.started {
+	p.endTable()
+	if p.started {
 		p.endLine()
 	}
 }
@@ -93,7 +94,8 @@ func (p *Printer) Gap() {
 // Raw prints text in a format of its own, which its maker has already made safe.
 func (p *Printer) Raw(text []byte) {
 	p.endTable()
-	p.buf, p.started = append(p.buf, text...), true
+	p.buf = append(p.buf, text...)
+	p.started = true
 }
 
 // ClearScreen starts a new page of a live display, on a terminal with colour,

@@ -101,11 +101,13 @@ func (r *rowGroups) split(f *decode.Field) (helped bool) {
 }
 
 func (r Record) row(p *Printer) {
-	titles, cells := make([]string, len(r.Columns)), make([]Span, len(r.Columns))
+	titles := make([]string, len(r.Columns))
+	cells := make([]Span, len(r.Columns))
 	// A record that has the node's name needs none beside its LID.
 	named := r.View.Layout().Name() == "NodeRecord" && !p.Names.HasMap()
 	for i, f := range r.Columns {
-		if titles[i] = f.Name(); named {
+		titles[i] = f.Name()
+		if named {
 			cells[i] = Plain(r.View.Get(f).String())
 		} else {
 			cells[i] = Plain(string(p.appendNamed(nil, r.View.Get(f))))

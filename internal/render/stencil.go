@@ -101,24 +101,29 @@ func (p *Printer) stenciled(view *decode.View, plan *plan, form form, column int
 		}
 	}
 	if c.stencils >= mostStencils || len(plan.stencils) >= mostLayoutStencils {
-		if c.misses++; c.misses == mostMisses {
+		c.misses++
+		if c.misses == mostMisses {
 			for _, plan := range c.plans {
 				plan.stencils = nil
 			}
-			c.stencils, c.misses = 0, 0
+			c.stencils = 0
+			c.misses = 0
 		}
 		return false
 	}
 	key := stencilKey{shape: shape, column: column, form: form, method: c.method, color: p.Color}
 	cut := cutter{stencil: &stencil{key: key}, p: p, view: &c.view, start: len(p.buf)}
 	cut.form(plan)
-	cut.text, cut.record, cut.changed = slices.Clone(p.buf[cut.start:]), slices.Clone(view.Bytes()), cut.always
+	cut.text = slices.Clone(p.buf[cut.start:])
+	cut.record = slices.Clone(view.Bytes())
+	cut.changed = cut.always
 	plan.stencils, c.stencils = append(plan.stencils, cut.stencil), c.stencils+1
 	return true
 }
 
 func (s *stencil) print(p *Printer, view *decode.View) {
-	stale, data := s.always, view.Bytes()
+	stale := s.always
+	data := view.Bytes()
 	for i := range s.words {
 		word := &s.words[i]
 		if changed := wordAt(data, word.offset) ^ word.value; changed&word.watched != 0 {
@@ -130,13 +135,16 @@ func (s *stencil) print(p *Printer, view *decode.View) {
 		}
 	}
 	s.changed |= stale
-	done, text := 0, s.text
+	done := 0
+	text := s.text
 	for i := 0; stale>>min(uint(i), lastHole) != 0; i++ {
-		if i += bits.TrailingZeros64(uint64(stale >> min(uint(i), lastHole))); i >= len(s.holes) {
+		i += bits.TrailingZeros64(uint64(stale >> min(uint(i), lastHole)))
+		if i >= len(s.holes) {
 			break
 		}
 		h := &s.holes[i]
-		p.buf, done = append(p.buf, text[done:h.start]...), h.end
+		p.buf = append(p.buf, text[done:h.start]...)
+		done = h.end
 		h.fill(p, view, h.field)
 	}
 	p.buf = append(p.buf, text[done:]...)
@@ -171,7 +179,8 @@ func (c *cutter) open(f *decode.Field, fill filler) { c.always |= c.add(f, fill)
 
 // hole prints a hole that is filled anew when the field, or one of the others, has changed.
 func (c *cutter) hole(f *decode.Field, fill filler, others ...*decode.Field) {
-	data, inputs := c.view.Bytes(), append(others[:len(others):len(others)], f)
+	data := c.view.Bytes()
+	inputs := append(others[:len(others):len(others)], f)
 	marks := make([]byte, len(data))
 	if slices.ContainsFunc(inputs, func(input *decode.Field) bool { return !stencilhook.MarkInputs(input, marks) }) {
 		c.open(f, fill)
@@ -186,7 +195,8 @@ func (c *cutter) hole(f *decode.Field, fill filler, others ...*decode.Field) {
 		}
 		i := slices.IndexFunc(c.words, func(w watchedWord) bool { return w.offset == offset })
 		if i < 0 {
-			i, c.words = len(c.words), append(c.words, watchedWord{offset: offset, value: wordAt(data, offset)})
+			i = len(c.words)
+			c.words = append(c.words, watchedWord{offset: offset, value: wordAt(data, offset)})
 		}
 		c.words[i].watched |= marked
 		c.words[i].watchers = append(c.words[i].watchers, watcher{marked, added})

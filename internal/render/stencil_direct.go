@@ -69,14 +69,17 @@ const (
 // quicken gives the latest hole a quick way to fill it. One that is not a GID's must lie in eight bytes.
 func (c *cutter) quicken(kind quickKind, label string) {
 	i := len(c.holes) - 1
-	f, q := c.holes[i].field, quick{kind: kind, label: label}
+	f := c.holes[i].field
+	q := quick{kind: kind, label: label}
 	if kind == quickNumber || kind == quickCount {
-		if q.text = stencilhook.NumberText(f); q.text == nil {
+		q.text = stencilhook.NumberText(f)
+		if q.text == nil {
 			return
 		}
 	}
 	if i < lastHole && (kind == quickGID || f.Offset()%8+f.Width() <= 64) {
-		c.holes[i].quick, c.quick = q, c.quick|1<<i
+		c.holes[i].quick = q
+		c.quick = c.quick | 1<<i
 	}
 }
 
@@ -92,9 +95,11 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 	if s.cutDown != nil && s.cutDown.live == live {
 		return s.cutDown
 	}
-	d, done := &directStencil{live: live, isOfCounts: s.key.form == formBrief}, 0
+	d := &directStencil{live: live, isOfCounts: s.key.form == formBrief}
+	done := 0
 	// The guards compare with the record that the stencil was cut from.
-	marks, record := new(wholeMAD), *m
+	marks := new(wholeMAD)
+	record := *m
 	copy(record[a.Start():], s.record)
 	inRecord := marks[a.Start():][:len(s.record)]
 	for i, h := range s.holes {
@@ -106,7 +111,8 @@ func (s *stencil) direct(a *decode.Attribute, m *wholeMAD) *directStencil {
 		}
 		next := step{kind: h.quick.kind, text: h.quick.text, labelSize: uint16(len(h.quick.label))}
 		next.word = wordWith(a.Start() + h.field.Offset()/8)
-		next.skip, next.drop = uint8(8*(a.Start()-int(next.word))+h.field.Offset()), uint8(64-h.field.Width())
+		next.skip = uint8(8*(a.Start()-int(next.word)) + h.field.Offset())
+		next.drop = uint8(64 - h.field.Width())
 		d.add(slices.Concat(s.text[done:h.start], []byte(h.quick.label)), next)
 		done = h.end
 	}
@@ -150,7 +156,8 @@ func (d *directStencil) fits(m *wholeMAD) bool {
 func (d *directStencil) write(w pen, p *Printer, m *wholeMAD) pen {
 	for i := range d.steps {
 		s := &d.steps[i]
-		if w = w.snippet(&s.before); s.kind == quickNothing {
+		w = w.snippet(&s.before)
+		if s.kind == quickNothing {
 			continue
 		}
 		switch n := s.word.in(m) << (s.skip & 63) >> (s.drop & 63); {

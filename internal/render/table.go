@@ -54,27 +54,32 @@ func (p *Printer) Row(spans ...Span) {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
-		t.cells, t.widths[i] = append(t.cells, c), max(t.widths[i], c.width)
+		t.cells = append(t.cells, c)
+		t.widths[i] = max(t.widths[i], c.width)
 		if c.right && t.header != nil && len(t.rowEnds) > 0 && i < t.rowEnds[0] {
 			t.cells[i].right = true // the title stands over its numbers
 		}
 	}
-	if t.rowEnds = append(t.rowEnds, len(t.cells)); len(t.rowEnds) == maxHeldRows {
+	t.rowEnds = append(t.rowEnds, len(t.cells))
+	if len(t.rowEnds) == maxHeldRows {
 		p.flushRows()
 	}
 }
 
 func (p *Printer) flushRows() {
-	t, start := &p.table, 0
+	t := &p.table
+	start := 0
 	for _, end := range t.rowEnds {
 		pending := 0 // spaces are owed only if something follows them
 		for i, c := range t.cells[start:end] {
 			room := t.widths[i] - c.width
 			if c.right {
-				pending, room = pending+room, 0
+				pending = pending + room
+				room = 0
 			}
 			if c.end > c.start {
-				p.buf, pending = appendSpaces(p.buf, pending), 0
+				p.buf = appendSpaces(p.buf, pending)
+				pending = 0
 				p.open(c.style)
 				p.buf = append(p.buf, t.text[c.start:c.end]...)
 				p.close(c.style)
@@ -86,10 +91,13 @@ func (p *Printer) flushRows() {
 		p.endLine()
 		start = end
 	}
-	t.text, t.cells, t.rowEnds = t.text[:0], t.cells[:0], t.rowEnds[:0]
+	t.text = t.text[:0]
+	t.cells = t.cells[:0]
+	t.rowEnds = t.rowEnds[:0]
 }
 
 func (p *Printer) endTable() {
 	p.flushRows()
-	p.table.header, p.table.widths = nil, p.table.widths[:0]
+	p.table.header = nil
+	p.table.widths = p.table.widths[:0]
 }

@@ -112,7 +112,8 @@ func (t *tree) label(name string, indent int) {
 // list prints a list's elements, a run of equal ones on one line.
 func (t *tree) list(v decode.Value, indent int) {
 	label, first := v.Numbering()
-	isByLID, all := label == "LID", t.p.elementsOf(&v)
+	isByLID := label == "LID"
+	all := t.p.elementsOf(&v)
 	for i, count := 0, v.Field().Count(); i < count; {
 		end := all.runEnd(i)
 		if t.gutter != nil {
@@ -122,7 +123,8 @@ func (t *tree) list(v decode.Value, indent int) {
 		if label != "" {
 			b = append(b, ' ')
 		}
-		if b = appendPositions(b, first+i, first+end-1); isByLID && end == i+1 {
+		b = appendPositions(b, first+i, first+end-1)
+		if isByLID && end == i+1 {
 			b = t.p.appendLIDName(b, decode.LID(first+i))
 		}
 		t.p.buf = appendSpaces(b, max(t.column-(len(b)-len(t.p.buf)), 2))
@@ -138,7 +140,8 @@ func (t *tree) folded(what string, fields []string, indent int) {
 		start := len(t.p.buf)
 		t.label(what, indent)
 		for first := true; len(fields) > 0 && (first || len(t.p.buf)-start+len(fields[0]) < foldWidth); first = false {
-			t.p.buf, fields = append(append(t.p.buf, fields[0]...), ", "...), fields[1:]
+			t.p.buf = append(append(t.p.buf, fields[0]...), ", "...)
+			fields = fields[1:]
 		}
 		t.p.buf = t.p.buf[:len(t.p.buf)-1]
 		if len(fields) == 0 {

@@ -32,7 +32,8 @@ func Count(n int, noun string) string {
 func Scaled(amount float64, unit string) string {
 	prefixes := []string{"", "k", "M", "G", "T", "P", "E"}
 	for amount >= 999.5 && len(prefixes) > 1 {
-		amount, prefixes = amount/1000, prefixes[1:]
+		amount = amount / 1000
+		prefixes = prefixes[1:]
 	}
 	return threeFigures(amount) + " " + prefixes[0] + unit
 }

@@ -229,7 +229,8 @@ func (c changed) Text(p *render.Printer) {
 	}
 	for _, f := range c.View.Layout().Leaves() {
 		named := slices.ContainsFunc(c.changes, func(ch fieldChange) bool { return ch.field.Field == f })
-		before, after := c.before.Get(f), c.View.Get(f)
+		before := c.before.Get(f)
+		after := c.View.Get(f)
 		if !named && f.Count() == 0 && f.Kind() != decode.KindCounter && !change.IsEnabler(f) && !same(before, after) {
 			row(f.Name(), before, after, "changed with it")
 		}

@@ -34,7 +34,8 @@ func analysisCommands() []*Command {
 	}
 	connection := Flag{Name: "connection", Kind: Word, Value: "ID", Help: "follow the CM connection that has this communication ID, at either end"}
 	clock := styleFlags()[slices.IndexFunc(styleFlags(), func(f Flag) bool { return f.Name == "time" })]
-	clock.Choices, clock.Help = slices.DeleteFunc(slices.Clone(clock.Choices), func(name string) bool { return name == "delta" }), "relative (to the first MAD), absolute (local) or utc"
+	clock.Choices = slices.DeleteFunc(slices.Clone(clock.Choices), func(name string) bool { return name == "delta" })
+	clock.Help = "relative (to the first MAD), absolute (local) or utc"
 	return []*Command{{
 		Name: "transactions", Group: Captures, Summary: "show each request beside its response",
 		Help: `Each says what was asked and what came back, in words, with its latency and
@@ -79,12 +80,14 @@ is a frame's, as with --frame.
 }
 
 func runView(ctx context.Context, c *Call) error {
-	view, files := c.Command.Name, c.Args
+	view := c.Command.Name
+	files := c.Args
 	if last := len(files) - 1; view == "flow" && last >= 0 && isFrameNumber(files[last]) {
 		if c.Flags == nil {
 			c.Flags = map[string][]string{}
 		}
-		c.Flags["frame"], files = append(c.Flags["frame"], files[last]), files[:last]
+		c.Flags["frame"] = append(c.Flags["frame"], files[last])
+		files = files[:last]
 	}
 	if c.On("mermaid") {
 		view = "mermaid"
@@ -108,7 +111,9 @@ func isFrameNumber(word string) bool {
 // analyse runs a pipeline into a view. The view does the selecting, since it must see the other half of each transaction.
 func (c *Call) analyse(ctx context.Context, p *pipeline.Pipeline, name string) error {
 	output, _ := c.Sink.(*render.Output)
-	match, limit, selected := p.Match, p.Limit, 0
+	match := p.Match
+	limit := p.Limit
+	selected := 0
 	options := analysis.Options{
 		Sink: c.Sink, Names: p.Names, Live: p.Live, Piped: p.IsPiped(), Limit: limit, All: c.On("all"), Flat: output != nil && output.Format() == render.CSV,
 	}
@@ -124,7 +129,10 @@ func (c *Call) analyse(ctx context.Context, p *pipeline.Pipeline, name string) e
 	view := newView(name, options)
 	defer view.Close()
 	feed := &viewFeed{view: view, sink: c.Sink, source: p.Source}
-	p.Match, p.Limit, p.Abandoned, p.Quiet = nil, 0, feed.abandon, true
+	p.Match = nil
+	p.Limit = 0
+	p.Abandoned = feed.abandon
+	p.Quiet = true
 	p.Settled = feed.settle
 	err := p.Run(ctx, feed)
 	if errors.Is(err, p.Gaps) {
@@ -134,7 +142,8 @@ func (c *Call) analyse(ctx context.Context, p *pipeline.Pipeline, name string) e
 		err = feed.err
 	}
 	if match != nil {
-		p.Match, p.Selected = match, selected
+		p.Match = match
+		p.Selected = selected
 	}
 	if feed.hasEnough() {
 		p.Limit = p.Selected

@@ -93,7 +93,9 @@ func findField(attr *decode.Attribute, name string, others ...string) (termField
 		if err != nil || n > 0xffff {
 			return found, Usagef("%q has no number between its brackets", name)
 		}
-		name, found.index, found.indexed = before+after, int(n), true
+		name = before + after
+		found.index = int(n)
+		found.indexed = true
 	}
 	found.Field = attr.Field(name)
 	if found.Field != nil && found.Kind() == decode.KindGroup && len(found.Members()) == 1 {
@@ -128,7 +130,8 @@ func (f termField) in(view decode.View) (decode.Value, error) {
 	if f.index < first || f.index >= first+list.Count() {
 		return value, Usagef("%s[%d] is not in this block, which has %d to %d", list.Name(), f.index, first, first+list.Count()-1)
 	}
-	if value = value.Index(f.index - first); list != f.Field {
+	value = value.Index(f.index - first)
+	if list != f.Field {
 		value = value.Member(f.Field)
 	}
 	return value, nil

@@ -82,7 +82,8 @@ func (in *Invocation) check() error {
 }
 
 func (in *Invocation) surplus(word string) error {
-	c, hint := in.Command, ""
+	c := in.Command
+	hint := ""
 	if _, err := parseNumber(word); err == nil && !looksLikeKey(word) && strings.Contains(c.Terms, "port=") {
 		hint = "; for a port, write port=" + word
 	} else if c.Terms != "" {

@@ -68,7 +68,8 @@ func (c *completer) offer(suffix string, candidates ...string) {
 func (c *completer) complete(done []string) {
 	for len(done) > 0 && strings.HasPrefix(done[0], "-") {
 		f := flagNamed(&Command{}, done[0])
-		if done = done[1:]; !takesNextWord(f) {
+		done = done[1:]
+		if !takesNextWord(f) {
 			continue
 		}
 		if len(done) == 0 {
@@ -81,7 +82,8 @@ func (c *completer) complete(done []string) {
 		c.flags(&Command{Flags: SessionFlags()})
 		return
 	}
-	if c.commands(done); len(done) == 0 {
+	c.commands(done)
+	if len(done) == 0 {
 		return
 	}
 	command, rest, err := Find(c.Commands, done)
@@ -145,7 +147,8 @@ func (c *completer) commands(done []string) {
 func (c *completer) flags(command *Command) {
 	if name, value, ok := strings.Cut(c.word, "="); ok {
 		if f := flagNamed(command, name); f != nil {
-			if c.word = value; f.Name == "demo" {
+			c.word = value
+			if f.Name == "demo" {
 				c.offer(" ", scenarioNames()...)
 			}
 			c.value(command, f.Kind, f.Choices)

@@ -152,7 +152,8 @@ func (c *counting) readArguments() (err error) {
 	}
 	if c.want, err = c.counterSet("only"); err == nil && c.uses("reset") {
 		c.reset, err = c.counterSet("reset")
-		if c.reset &= c.want; c.reset == 0 && err == nil {
+		c.reset &= c.want
+		if c.reset == 0 && err == nil {
 			return Usagef("--only leaves out every counter that --reset names")
 		}
 	}
@@ -298,7 +299,8 @@ func (c *counting) isSpare(s *counters.Sample) bool { return c.On("fabric") && s
 // for each reason, after the lines that it is given.
 func (c *counting) failures(samples []counters.Sample, lines ...string) error {
 	for rest := samples; len(rest) > 0; {
-		port, reason := rest[0].Port, failureOf(&rest[0])
+		port := rest[0].Port
+		reason := failureOf(&rest[0])
 		var numbers []uint8
 		for len(rest) > 0 && rest[0].Port.EndPort() == port.EndPort() && failureOf(&rest[0]) == reason {
 			numbers = append(numbers, rest[0].Port.Number)

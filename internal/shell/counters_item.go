@@ -149,7 +149,8 @@ func (i counterItem) Text(p *render.Printer) {
 
 // period is the time since the baseline, or its range if the counters were saved at different times.
 func (i counterItem) period() string {
-	shortest, longest := spanWords(i.Change.Shortest()), spanWords(i.Change.Elapsed)
+	shortest := spanWords(i.Change.Shortest())
+	longest := spanWords(i.Change.Elapsed)
 	if shortest == longest {
 		return longest
 	}
@@ -181,7 +182,8 @@ func (i counterItem) countCell(counter fabric.Counter) render.Span {
 	}
 	text := render.Grouped(values[counter])
 	if counters.Data.Has(counter) {
-		if text = render.Grouped(values[counter] * counters.WordSize); values[counter] > math.MaxUint64/counters.WordSize {
+		text = render.Grouped(values[counter] * counters.WordSize)
+		if values[counter] > math.MaxUint64/counters.WordSize {
 			text = strconv.FormatFloat(float64(values[counter])*counters.WordSize, 'g', 6, 64)
 		}
 	}
@@ -219,9 +221,12 @@ const tabled = counters.Data | 1<<fabric.PortXmitPkts | 1<<fabric.PortRcvPkts
 // remarks ends a row with the errors that are not zero, and with what has stopped or fallen.
 func (i counterItem) remarks() render.Span {
 	values, has, _ := i.counts()
-	sign, listed := "", fabric.ErrorCounters
+	sign := ""
+	listed := fabric.ErrorCounters
 	if i.Change != nil {
-		values, has, sign = &i.Change.Values, i.Change.Has, "+"
+		values = &i.Change.Values
+		has = i.Change.Has
+		sign = "+"
 	}
 	if i.want != fabric.AllCounters && i.want != fabric.TrafficCounters {
 		listed = i.want &^ tabled
@@ -295,7 +300,8 @@ func (i counterItem) printList(p *render.Printer) {
 		}
 		var unit, rate, mark render.Span
 		if size := float64(values[counter]) * counters.WordSize; counters.Data.Has(counter) {
-			if unit.Text = "bytes"; size >= 1e6 {
+			unit.Text = "bytes"
+			if size >= 1e6 {
 				unit.Text += " (" + render.Scaled(size, "B") + ")"
 			}
 		}
@@ -344,7 +350,8 @@ func portWords(numbers []uint8) string {
 		if n > 1 {
 			run += "-" + strconv.Itoa(int(numbers[n-1]))
 		}
-		runs, numbers = append(runs, run), numbers[n:]
+		runs = append(runs, run)
+		numbers = numbers[n:]
 	}
 	return "ports " + strings.Join(runs, ",")
 }

@@ -257,7 +257,8 @@ func (c *counting) listPorts(samples []counters.Sample) string {
 	var numbers []uint8
 	var each []string
 	for _, s := range samples {
-		numbers, each = append(numbers, s.Port.Number), append(each, c.namer().Port(s.Port))
+		numbers = append(numbers, s.Port.Number)
+		each = append(each, c.namer().Port(s.Port))
 	}
 	if first := samples[0].Port; len(samples) == 1 || first.EndPort() == samples[1].Port.EndPort() {
 		return render.Printable(c.namer().End(first) + " " + portWords(numbers))

@@ -22,14 +22,17 @@ func (c *counting) watch(ctx context.Context) error {
 	var told string
 	var outcome error
 	var failing bool
-	next, interval, isMetrics := time.Now(), c.Duration("watch"), c.uses("prometheus")
+	next := time.Now()
+	interval := c.Duration("watch")
+	isMetrics := c.uses("prometheus")
 	for round, shown := 0, 0; !c.Given("count") || shown < c.Int("count"); round++ {
 		select {
 		case <-time.After(time.Until(next)):
 		case <-ctx.Done():
 			return outcome
 		}
-		if next = next.Add(interval); next.Before(time.Now()) {
+		next = next.Add(interval)
+		if next.Before(time.Now()) {
 			next = time.Now().Add(interval) // a late round does not hurry the next
 		}
 		if round > 0 {

@@ -206,7 +206,8 @@ func runShow(ctx context.Context, c *Call) error {
 	snapshot := c.readBuffer(p)
 	var held frameRange
 	p.Style.Verbose, p.RulesOut, p.Match = true, nil, func(f *capture.Frame) bool {
-		if held.last = max(held.last, f.Number); held.first == 0 {
+		held.last = max(held.last, f.Number)
+		if held.first == 0 {
 			held.first = f.Number
 		}
 		return inRanges(ranges, f.Number) || len(ranges) == 0 && p.Seen == snapshot.Len()

@@ -28,7 +28,8 @@ func (s *Session) locateDemo(place Place) (*Fabric, error) {
 			return nil, err
 		}
 		s.fabricNotices(fabric.Notices())
-		s.demo.source, s.demo.fabric = place.Source, fabric
+		s.demo.source = place.Source
+		s.demo.fabric = fabric
 	}
 	fabric := s.demo.fabric
 	return &Fabric{

@@ -115,7 +115,8 @@ func runDiff(ctx context.Context, c *Call) error {
 		}
 	}
 	err = c.Note(func(p *render.Printer) {
-		if p.Gap(); len(changes) == 0 {
+		p.Gap()
+		if len(changes) == 0 {
 			p.Linef("No changes in %s.", census(after.Fabric))
 		} else if was, is := census(before.Fabric), census(after.Fabric); was == is {
 			p.Linef("%s in %s.", render.Count(len(changes), "change"), is)
@@ -154,7 +155,8 @@ func (i changeItem) Data() render.Object {
 }
 
 func (i changeItem) Text(p *render.Printer) {
-	kind, where := render.Plain(i.Kind), portCells(i.Port, i.namer)
+	kind := render.Plain(i.Kind)
+	where := portCells(i.Port, i.namer)
 	if strings.HasSuffix(i.Kind, "-lost") {
 		kind = kind.As(render.Bad)
 	}

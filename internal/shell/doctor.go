@@ -57,9 +57,11 @@ func runDoctor(ctx context.Context, c *Call) error {
 		return err
 	}
 	findings := slices.DeleteFunc(found.Findings(thresholds, c.namer()), func(f fabric.Finding) bool { return slices.Contains(skipped, f.Kind) })
-	seen, folded := map[string]int{}, 0
+	seen := map[string]int{}
+	folded := 0
 	for i, finding := range findings {
-		if seen[finding.Kind]++; seen[finding.Kind] > mostOfAKind && c.ForPeople() && !c.On("all") {
+		seen[finding.Kind]++
+		if seen[finding.Kind] > mostOfAKind && c.ForPeople() && !c.On("all") {
 			folded++
 		} else if err := c.Emit(findingItem{finding, i + 1, c.namer()}); err != nil {
 			return err
@@ -72,7 +74,8 @@ func runDoctor(ctx context.Context, c *Call) error {
 }
 
 func doctorSummary(p *render.Printer, found *fabric.Fabric, findings []fabric.Finding, folded int) {
-	if p.Gap(); len(findings) == 0 {
+	p.Gap()
+	if len(findings) == 0 {
 		p.Line(render.Plain("No findings").As(render.Good), render.Plainf(" in %s.", census(found.Fabric)))
 		return
 	}

@@ -74,7 +74,8 @@ func (c *Call) thresholds(t *fabric.Thresholds) (*fabric.Thresholds, error) {
 }
 
 func (c *Call) readThresholds(t *fabric.Thresholds) error {
-	path, given := c.Text("threshold-file"), c.Given("threshold-file")
+	path := c.Text("threshold-file")
+	given := c.Given("threshold-file")
 	if !given && c.Options.Fabric != "" {
 		return nil
 	} else if !given {
@@ -129,7 +130,8 @@ func runErrors(ctx context.Context, c *Call) error {
 		if *thresholds != (fabric.Thresholds{}) {
 			verdict.Text += " above the thresholds"
 		}
-		if p.Gap(); found.Checked == 0 {
+		p.Gap()
+		if found.Checked == 0 {
 			p.Linef("No port's counters could be read.")
 		} else {
 			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(found.Checked, "port")))
@@ -164,7 +166,8 @@ func (i errorItem) Data() render.Object {
 
 func (i errorItem) Text(p *render.Printer) {
 	p.Header("NODE", "LID", "PORT", "COUNTER", "COUNT", "", "CABLED TO")
-	where, peer := portCells(i.Port, i.namer), render.Span{}
+	where := portCells(i.Port, i.namer)
+	peer := render.Span{}
 	if i.Port.Peer != nil {
 		peer = render.Plain(i.namer.Port(i.Port.Peer))
 	}

@@ -195,10 +195,13 @@ func isPipe(path string) bool {
 // summaryOf makes packet comments. They never show keys, and name no other
 // frame, since the new file numbers its frames anew.
 func summaryOf(directory *names.Directory) func([]byte, *capture.Frame) []byte {
-	printer, frame := &render.Printer{Names: directory}, &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
+	printer := &render.Printer{Names: directory}
+	frame := &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
 	return func(b []byte, f *capture.Frame) []byte {
 		*frame.Frame = *f
-		frame.Request, frame.Retry, frame.Redirect = 0, 0, 0
+		frame.Request = 0
+		frame.Retry = 0
+		frame.Redirect = 0
 		return append(b, printer.Summary(frame)...)
 	}
 }

@@ -59,7 +59,8 @@ func (s *Session) open(place Place) (*Fabric, error) {
 		}
 		return nil, err
 	}
-	port, announce := transport.Port(), fabric.announces != nil && fabric.announces(place.Adapter, place.Port)
+	port := transport.Port()
+	announce := fabric.announces != nil && fabric.announces(place.Adapter, place.Port)
 	if announce {
 		s.Notice("using %s (%s, LID %d); -C and -P choose another port", port.Name(), port.State, port.LID)
 	}

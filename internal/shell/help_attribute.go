@@ -25,7 +25,8 @@ func (s *Session) namedAttributes(words []string) []*decode.Attribute {
 
 func helpAttributes(c *Call) error {
 	for _, attr := range c.Catalog.Attributes() {
-		class, id := attr.Class().String(), fmt.Sprintf("0x%04x", uint16(attr.ID()))
+		class := attr.Class().String()
+		id := fmt.Sprintf("0x%04x", uint16(attr.ID()))
 		err := c.Emit(render.Result{
 			Object: render.Object{
 				render.Key("class", render.String(class)), render.Key("id", render.Uint(attr.ID())), render.Key("attr", render.String(attr.Name())),
@@ -131,7 +132,8 @@ func (h fieldHelp) values() []string {
 
 func (h fieldHelp) Text(p *render.Printer) {
 	const valuesWidth = 56
-	offset, width := strconv.Itoa(h.Offset()/8), strconv.Itoa(h.Width())
+	offset := strconv.Itoa(h.Offset() / 8)
+	width := strconv.Itoa(h.Width())
 	if h.Offset()%8 != 0 {
 		offset += "." + strconv.Itoa(h.Offset()%8)
 	}

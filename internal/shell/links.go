@@ -80,7 +80,8 @@ func (c *Call) optionalNode(ctx context.Context) (*decode.GUID, error) {
 }
 
 func linksSummary(p *render.Printer, found *fabric.Fabric) {
-	slow, inactive := 0, 0
+	slow := 0
+	inactive := 0
 	for port := range found.Cables() {
 		if found.Shortfall(port) != (fabric.Shortfall{}) {
 			slow++
@@ -123,7 +124,9 @@ func linkOf(f *fabric.Fabric, p *topology.Port) topology.Link {
 func linkObject(f *fabric.Fabric, p *topology.Port) render.Object {
 	var width, speed, rate, could, state, physical, mtu render.Value = render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}
 	if link := linkOf(f, p); link.Width != 0 && link.Speed != 0 {
-		width, speed, rate = render.String(link.Width.String()), render.String(link.Speed.String()), render.Float(link.NominalRate())
+		width = render.String(link.Width.String())
+		speed = render.String(link.Speed.String())
+		rate = render.Float(link.NominalRate())
 	}
 	if short := f.Shortfall(p); short != (fabric.Shortfall{}) {
 		could = render.String(short.Could.String())
@@ -132,7 +135,8 @@ func linkObject(f *fabric.Fabric, p *topology.Port) render.Object {
 		state = render.String(s.String())
 	}
 	if info := f.Info(p); info.Known() {
-		if physical = render.String(info.Physical().String()); info.State() == umad.PortActive {
+		physical = render.String(info.Physical().String())
+		if info.State() == umad.PortActive {
 			mtu = render.Int(info.MTU())
 		}
 	}
@@ -153,18 +157,24 @@ func (i linkItem) Data() render.Object {
 }
 
 func (i linkItem) Text(p *render.Printer) {
-	info, state := i.found.Info(i.port), linkState(i.found, i.port)
-	link, status := render.Plain(linkOf(i.found, i.port).String()), render.Plain(state.String())
-	peer, note := portCells(i.port.Peer, i.namer), render.Span{}
+	info := i.found.Info(i.port)
+	state := linkState(i.found, i.port)
+	link := render.Plain(linkOf(i.found, i.port).String())
+	status := render.Plain(state.String())
+	peer := portCells(i.port.Peer, i.namer)
+	note := render.Span{}
 	switch short := i.found.Shortfall(i.port); {
 	case i.port.Peer == nil && !info.IsUp():
-		link, note = render.Span{}, render.Plain(info.Physical().String()).As(render.Faint)
+		link = render.Span{}
+		note = render.Plain(info.Physical().String()).As(render.Faint)
 	case i.port.Peer == nil:
 		note = render.Plain("the other end does not answer").As(render.Bad)
 	case short.BySetting:
-		link, note = link.As(render.Warning), render.Plainf("could be %s, if enabled", short.Could).As(render.Warning)
+		link = link.As(render.Warning)
+		note = render.Plainf("could be %s, if enabled", short.Could).As(render.Warning)
 	case short != fabric.Shortfall{}:
-		link, note = link.As(render.Warning), render.Plainf("could be %s", short.Could).As(render.Warning)
+		link = link.As(render.Warning)
+		note = render.Plainf("could be %s", short.Could).As(render.Warning)
 	}
 	if state == 0 {
 		status = render.Plain("?")

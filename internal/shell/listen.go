@@ -119,7 +119,8 @@ func (c *Call) withFrames(ctx context.Context, p *pipeline.Pipeline, files []str
 func (c *Call) readBuffer(p *pipeline.Pipeline) *capture.Snapshot {
 	c.countSniffLoss()
 	snapshot := c.Buffer.Snapshot()
-	p.Source, p.Unanswered = snapshot, true
+	p.Source = snapshot
+	p.Unanswered = true
 	if c.Loaded != "" {
 		c.leaveSessionNames(p)
 	}
@@ -143,8 +144,10 @@ func (c *Call) anyAttribute(name string) (*decode.Attribute, error) {
 		if text.SameName(full, name) {
 			return a, nil
 		}
-		if known = append(known, a.Name()); a.IsNamed(name) {
-			found, qualified = append(found, a), append(qualified, full)
+		known = append(known, a.Name())
+		if a.IsNamed(name) {
+			found = append(found, a)
+			qualified = append(qualified, full)
 		}
 	}
 	switch len(found) {

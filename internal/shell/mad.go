@@ -110,7 +110,8 @@ func (s *Session) BuildMAD(ctx context.Context, terms []Term) (umad.Request, err
 }
 
 func (s *Session) startMAD(spec *madSpec) (decode.MAD, *decode.Attribute, error) {
-	class, method := code[decode.Class](spec, "class"), code[decode.Method](spec, "method")
+	class := code[decode.Class](spec, "class")
+	method := code[decode.Method](spec, "method")
 	var attr *decode.Attribute
 	var id decode.AttrID
 	if _, err := parseNumber(spec.terms["attr"].Value); err == nil || spec.err != nil {
@@ -197,7 +198,8 @@ func (s *Session) SendMAD(ctx context.Context, target string, req umad.Request) 
 		return umad.Response{}, Usagef("class 0x81 needs a directed route as its target, such as 0,1; class 1 goes to a LID")
 	}
 	addressed := dest.Request(req.MAD)
-	addressed.To.QP, addressed.Resend = req.To.QP, req.Resend
+	addressed.To.QP = req.To.QP
+	addressed.Resend = req.Resend
 	if req.SL != PathSL {
 		addressed.SL = req.SL
 	}

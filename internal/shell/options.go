@@ -199,7 +199,8 @@ func fabricOption(flag Flag) option {
 		if o.Fabric != "" && o.Fabric != flag.Name {
 			return fmt.Errorf("a session has one fabric, and --%s is given too", o.Fabric)
 		}
-		o.Fabric, o.Source = flag.Name, strings.TrimPrefix(v, bare)
+		o.Fabric = flag.Name
+		o.Source = strings.TrimPrefix(v, bare)
 		return nil
 	}}
 }

@@ -28,7 +28,8 @@ func Parse(commands []*Command, words []string) (Line, error) {
 	line := Line{Invocation: Invocation{Flags: map[string][]string{}}}
 	words, err := line.parseFlags(words, false)
 	if errors.Is(err, pflag.ErrHelp) {
-		words, err = []string{"help"}, nil
+		words = []string{"help"}
+		err = nil
 	}
 	if err != nil || len(words) == 0 {
 		return line, err
@@ -158,7 +159,8 @@ func (l *Line) parseFlags(words []string, interspersed bool) ([]string, error) {
 			f.Short = ""
 		}
 		flag := set.VarPF(keep, f.Name, f.Short, "")
-		if flag.NoOptDefVal = f.Bare; f.Kind == Switch {
+		flag.NoOptDefVal = f.Bare
+		if f.Kind == Switch {
 			flag.NoOptDefVal = "true"
 		}
 		spellings = append(spellings, "--"+f.Name)
@@ -179,9 +181,11 @@ func (l *Line) parseFlags(words []string, interspersed bool) ([]string, error) {
 }
 
 func (l *Line) flagError(err error, spellings []string) error {
-	who, topic := "madsh", "options"
+	who := "madsh"
+	topic := "options"
 	if l.Command != nil {
-		who, topic = l.Command.Name, l.Command.Name
+		who = l.Command.Name
+		topic = l.Command.Name
 	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if syntax, bad := errors.AsType[*pflag.InvalidSyntaxError](err); bad {

@@ -82,7 +82,8 @@ func runPath(ctx context.Context, c *Call) error {
 	}
 	reason := walker.WhyNoPath(ctx, from, to, decode.PKey(attr.View(q.MAD).Uint(attr.MustField("P_Key"))))
 	if reason == nil && len(c.Terms) > 0 {
-		if records, _ = ask(query.NewSA(attr, decode.MethodGet)); records.Len() > 0 {
+		records, _ = ask(query.NewSA(attr, decode.MethodGet))
+		if records.Len() > 0 {
 			reason = errors.Join(errors.New("it has one without those conditions"), c.explainPath(ctx, open, walker, records.At(0), from, to))
 		}
 	}
@@ -160,7 +161,8 @@ func (i pathItem) Text(p *render.Printer) {
 }
 
 func (i pathItem) printLimits(p *render.Printer) {
-	limits, names := []route.Limit{i.mtu, i.rate}, []string{"MTU", "rate"}
+	limits := []route.Limit{i.mtu, i.rate}
+	names := []string{"MTU", "rate"}
 	p.Gap()
 	if slices.ContainsFunc(limits, func(l route.Limit) bool { return l.IsLow() }) {
 		p.Line(render.Plain("This is below what both end ports can do.").As(render.Warning))
@@ -177,7 +179,8 @@ func (i pathItem) printLimits(p *render.Printer) {
 	for n, l := range limits {
 		row := []render.Span{render.Plain(names[n])}
 		for _, size := range []float64{l.Given, l.Source, l.Destination, l.Route} {
-			if row = append(row, render.Plainf("%g %s", size, l.Unit).Right()); size == 0 {
+			row = append(row, render.Plainf("%g %s", size, l.Unit).Right())
+			if size == 0 {
 				row[len(row)-1].Text = "-"
 			}
 		}

@@ -146,7 +146,8 @@ func (p *pinger) pingOnce(ctx context.Context) error {
 	case err == nil:
 		// ibping adds a domain, even where the host has none.
 		item.host = strings.TrimSuffix(attribute.View(response.MAD).Get(attribute.MustField("Host")).Text(), ".(none)")
-		item.roundTrip, p.silence = response.Latency, silence{}
+		item.roundTrip = response.Latency
+		p.silence = silence{}
 		p.stats.add(response.Latency)
 	case query.StatusOf(err) != 0:
 		p.silence = refusal(query.StatusOf(err))
@@ -155,7 +156,8 @@ func (p *pinger) pingOnce(ctx context.Context) error {
 	case p.stats.received > 0: // A server was there, so a probe would prove little.
 		p.silence = silence{kind: "lost", cause: "lost"}
 	case p.silence.kind == "":
-		if p.silence = p.diagnose(ctx); ctx.Err() != nil {
+		p.silence = p.diagnose(ctx)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -267,7 +269,9 @@ func (s *pingStats) add(roundTrip time.Duration) {
 	if s.received == 0 {
 		s.least = roundTrip
 	}
-	s.least, s.most, s.total = min(s.least, roundTrip), max(s.most, roundTrip), s.total+roundTrip
+	s.least = min(s.least, roundTrip)
+	s.most = max(s.most, roundTrip)
+	s.total = s.total + roundTrip
 	s.received++
 }
 

@@ -70,9 +70,11 @@ func servePing(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	server, asked := &pingServer{}, make(chan pingAsked, 256)
+	server := &pingServer{}
+	asked := make(chan pingAsked, 256)
 	if c.On("background") {
-		server, asked = &c.pingServer, nil
+		server = &c.pingServer
+		asked = nil
 	} else {
 		defer server.stop()
 	}
@@ -128,13 +130,15 @@ func (c *Call) listenForPings(fabric *Fabric, port umad.Port, asked chan<- pingA
 	adapter := port.Adapter
 	host, _ := os.Hostname() // an answer with no name is still an answer
 	if fabric.Demo != nil {
-		adapter, host = c.Options.Adapter, port.Adapter
+		adapter = c.Options.Adapter
+		host = port.Adapter
 	}
 	transport, err := fabric.Attach(adapter, port.Number)
 	if err != nil {
 		return nil, err
 	}
-	client, attribute := c.NewClient(transport), pingAttribute()
+	client := c.NewClient(transport)
+	attribute := pingAttribute()
 	err = client.Serve(decode.ClassPing, attribute.NewMAD(decode.MethodGet, 0).OUI(), func(request umad.Message) decode.MAD {
 		select {
 		case asked <- pingAsked{port.Name(), request.Peer.LID}:

@@ -92,7 +92,8 @@ func (c *portChange) locate(ctx context.Context) error {
 	case number > int(c.node.Ports):
 		return Usagef("%s has no port %d: its last is %d", name, number, c.node.Ports)
 	}
-	c.number, c.where = uint8(number), fmt.Sprintf("port %d of %s", number, name)
+	c.number = uint8(number)
+	c.where = fmt.Sprintf("port %d of %s", number, name)
 	return nil
 }
 

@@ -68,19 +68,22 @@ func (i portItem) Data() render.Object {
 }
 
 func (i portItem) Text(p *render.Printer) {
-	name, state := i.Name(), render.Plain(i.State.String()).As(render.Good)
+	name := i.Name()
+	state := render.Plain(i.State.String()).As(render.Good)
 	if i.inUse {
 		name += " *"
 	}
 	if i.State != umad.PortActive {
 		state = render.Plainf("%s (%s)", i.State, i.PhysicalState).As(render.Warning)
 	}
-	lid, sm := strconv.Itoa(int(i.LID)), strconv.Itoa(int(i.SMLID))
+	lid := strconv.Itoa(int(i.LID))
+	sm := strconv.Itoa(int(i.SMLID))
 	if i.LMC > 0 {
 		lid += "-" + strconv.Itoa(int(i.LID)+1<<i.LMC-1)
 	}
 	if i.Ethernet {
-		lid, sm = "-", "-"
+		lid = "-"
+		sm = "-"
 	}
 	p.Header("PORT", "STATE", "LID", "SM", "RATE", "PORT GUID", "LINK")
 	p.Row(render.Plain(name), state, render.Plain(lid).Right(), render.Plain(sm).Right(), render.Plain(i.Rate),

@@ -28,7 +28,8 @@ func (s *Session) locateReplay(place Place) (*Fabric, error) {
 	return &Fabric{
 		announces: played.Announces, opensToList: opens,
 		Ports: func() (ports []umad.Port, err error) {
-			if ports, _ = played.Ports(place.Adapter); opens {
+			ports, _ = played.Ports(place.Adapter)
+			if opens {
 				_, err = s.Open()
 			}
 			return ports, err
@@ -63,7 +64,8 @@ func (s *Session) play(path string) (*replay.Fabric, error) {
 	s.fabricNotices(capture.Notices())
 	fabric := capture.Play()
 	fabric.Notify = func(notice string) { s.Notice("%s", notice) }
-	s.replayed.file, s.replayed.fabric = file, fabric
+	s.replayed.file = file
+	s.replayed.fabric = fabric
 	return fabric, nil
 }
 

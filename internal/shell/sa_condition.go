@@ -47,7 +47,8 @@ func (c *Call) addCondition(ctx context.Context, q query.SA, term Term, isWrite 
 		if q.MAD.ComponentMask()&selector.Mask() == 0 {
 			q.Where(selector, code)
 		}
-		if term.Value = amount; code == decode.SelectBest {
+		term.Value = amount
+		if code == decode.SelectBest {
 			q.Field(f.Field)
 			return nil
 		}

@@ -16,13 +16,16 @@ func joinRefusal(ctx context.Context, fabric *Fabric, q query.SA, failure error)
 	if q.Attr.Name() != "MCMemberRecord" || q.MAD.Method() != decode.MethodSet || query.StatusOf(failure) != decode.StatusRequestInvalid {
 		return nil
 	}
-	mgid, rate, mtu := q.Attr.MustField("MGID"), q.Attr.MustField("Rate"), q.Attr.MustField("MTU")
+	mgid := q.Attr.MustField("MGID")
+	rate := q.Attr.MustField("Rate")
+	mtu := q.Attr.MustField("MTU")
 	gid := q.Attr.View(q.MAD).Get(mgid).GID()
 	groups, _ := query.NewSA(q.Attr, decode.MethodGetTable).WhereBytes(mgid, gid[:]).Do(ctx, fabric.Client)
 	if groups.Len() == 0 {
 		return errors.New("likely cause: no such group exists, and the request lacks what creating one needs (Q_Key, P_Key, SL, FlowLabel, TClass)")
 	}
-	group, port := groups.At(0), fabric.Client.Port()
+	group := groups.At(0)
+	port := fabric.Client.Port()
 	return fmt.Errorf("likely cause: the group needs %s and an MTU of %s, and a port that is slower, has a smaller MTU or lacks its P_Key cannot join; %s",
 		group.Get(rate).AppendWords(nil), group.Get(mtu).AppendWords(nil), describeRate(port))
 }

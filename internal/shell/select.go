@@ -48,7 +48,9 @@ func (c *Call) choose(p *pipeline.Pipeline) error {
 		if c.selection.filter, err = filter.Compile("("+strings.Join(conditions, ") && (")+")", options); err != nil {
 			return Usagef("%w", err)
 		}
-		p.Match, p.RulesOut, p.Unanswered = c.selection.filter.Match, c.selection.filter.RulesOut, c.selection.filter.NeedsUnanswered()
+		p.Match = c.selection.filter.Match
+		p.RulesOut = c.selection.filter.RulesOut
+		p.Unanswered = c.selection.filter.NeedsUnanswered()
 		p.MatchesNames = len(c.namedNodes()) > 0
 		p.Finally = func() { c.noteUnknownNodes(p) }
 	}

@@ -94,7 +94,8 @@ func (c *Call) startServer(name string, observe func(decode.Packet)) (*ibsim.Ser
 	if err != nil {
 		return nil, err
 	}
-	place, allowWrite := c.Options.Place, c.Options.AllowWrite
+	place := c.Options.Place
+	allowWrite := c.Options.AllowWrite
 	return ibsim.Serve(name, ibsim.Fabric{
 		Attach: func(host string) (umad.Transport, error) {
 			// A capture was made at one port, whatever SIM_HOST says.

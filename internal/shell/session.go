@@ -180,8 +180,10 @@ func (s *Session) Print(ctx context.Context, in Invocation) error {
 	var kept *Results
 	if shape := in.Command.Returns; s.InShell && shape != Nothing && in.Command.Group != Shell {
 		// A stream may have no end, so it leaves None.
-		if s.last = (&Results{Shape: Nothing}); shape != Stream {
-			s.last.Shape, kept = shape, s.last
+		s.last = (&Results{Shape: Nothing})
+		if shape != Stream {
+			s.last.Shape = shape
+			kept = s.last
 		}
 	}
 	return s.WithOutput(func(out render.Sink) error {

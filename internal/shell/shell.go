@@ -73,7 +73,8 @@ func parsePlace(place Place, args []string) (Place, error) {
 	case slices.Contains(fabricWords, what):
 		return Place{Fabric: what, Source: name}, nil
 	}
-	adapter, port := args[0], name
+	adapter := args[0]
+	port := name
 	if _, err := parseNumber(adapter); err == nil {
 		adapter, port = place.Adapter, adapter
 	} else if slash := strings.LastIndexByte(adapter, '/'); slash > 0 && port == "" {
@@ -83,7 +84,8 @@ func parsePlace(place Place, args []string) (Place, error) {
 	if port != "" && (err != nil || n > 254) {
 		return place, Usagef("%q is not a port's number: `ports` lists the local ports", port)
 	}
-	place.Adapter, place.Port = adapter, int(n)
+	place.Adapter = adapter
+	place.Port = int(n)
 	return place, nil
 }
 
@@ -105,7 +107,8 @@ func (s *Session) move(place Place) error {
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	fabric.Names = s.Names
-	s.fabric, s.Options.Place = fabric, place
+	s.fabric = fabric
+	s.Options.Place = place
 	fabric.Client.SetOptions(s.clientOptions()) // what may be sent depends on the fabric
 	return err
 }

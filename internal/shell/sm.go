@@ -57,18 +57,24 @@ type managerItem struct {
 func (i managerItem) Data() render.Object {
 	var state, priority, activity render.Value = render.Null{}, render.Null{}, render.Null{}
 	if i.Err == nil {
-		state, priority, activity = render.String(i.State()), render.Int(i.Priority()), render.Uint(i.Activity())
+		state = render.String(i.State())
+		priority = render.Int(i.Priority())
+		activity = render.Uint(i.Activity())
 	}
 	return append(portObject("", i.Port, i.namer), render.Key("state", state), render.Key("priority", priority),
 		render.Key("activity", activity), render.Key("followers", render.Int(i.followers)), render.Key("route", render.String(i.route)))
 }
 
 func (i managerItem) Text(p *render.Printer) {
-	state, priority, activity := render.Plain(i.State()), render.Plainf("%d", i.Priority()), render.Plain(render.Grouped(i.Activity()))
+	state := render.Plain(i.State())
+	priority := render.Plainf("%d", i.Priority())
+	activity := render.Plain(render.Grouped(i.Activity()))
 	if i.IsMaster() {
 		state = state.As(render.Good)
 	} else if i.Err != nil {
-		state, priority, activity = state.As(render.Bad), render.Plain("-"), render.Plain("-")
+		state = state.As(render.Bad)
+		priority = render.Plain("-")
+		activity = render.Plain("-")
 	}
 	p.Header("NODE", "LID", "PORT", "STATE", "PRIORITY", "FOLLOWERS", "ACTIVITY", "PORT GUID")
 	p.Row(append(portCells(i.Port, i.namer), state, priority.Right(), render.Plain(render.Grouped(uint64(i.followers))).Right(),

@@ -85,7 +85,8 @@ func (c *Call) recordFabric(ctx context.Context, open *Fabric, w *recorder) (*fa
 	defer fail(nil)
 	options := c.clientOptions()
 	options.Observe = func(p decode.Packet) {
-		if c.observe(p); asking.Err() == nil {
+		c.observe(p)
+		if asking.Err() == nil {
 			if err := w.Packet(p); err != nil {
 				fail(err)
 			}

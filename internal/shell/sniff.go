@@ -64,7 +64,8 @@ func (c *Call) startSniffing(ctx context.Context) (*sniffing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Source, p.Live = source, true
+	p.Source = source
+	p.Live = true
 	return &sniffing{p, source}, nil
 }
 

@@ -54,14 +54,16 @@ func runSniffStart(ctx context.Context, c *Call) error {
 		return err
 	}
 	b := &backgroundSniff{sniffing: s, done: make(chan struct{})}
-	run, where := b.fill, "the buffer: `list` shows it, and"
+	run := b.fill
+	where := "the buffer: `list` shows it, and"
 	if c.Given("write") {
 		w, err := c.createCapture(s.Pipeline, c.Text("write"), true)
 		if err != nil {
 			s.source.Close()
 			return err
 		}
-		run, where = b.write(w), c.Text("write")+":"
+		run = b.write(w)
+		where = c.Text("write") + ":"
 	} else {
 		b.buffer = c.Buffer
 	}
@@ -80,7 +82,8 @@ func runSniffStart(ctx context.Context, c *Call) error {
 
 func (b *backgroundSniff) fill(ctx context.Context) error {
 	keeper := &transferKeeper{buffer: b.buffer, held: map[int][]*capture.Frame{}}
-	b.Source, b.Skipped = othersOnly{b.source, &b.own}, keeper.skip
+	b.Source = othersOnly{b.source, &b.own}
+	b.Skipped = keeper.skip
 	err := b.Run(ctx, pipeline.ConsumerFunc(keeper.take))
 	b.countLoss()
 	if err != nil {
@@ -231,7 +234,8 @@ func (k *transferKeeper) skip(f *capture.Frame) error {
 		k.release(f.Transfer)
 		return nil
 	}
-	k.held[f.Transfer], k.count = append(k.held[f.Transfer], f.Clone()), k.count+1
+	k.held[f.Transfer] = append(k.held[f.Transfer], f.Clone())
+	k.count = k.count + 1
 	return nil
 }
 

@@ -66,7 +66,8 @@ func (q *packetQueue) Next(f *capture.Frame) error {
 		q.arrived.Wait()
 	}
 	q.count++
-	f.Number, f.Packet = q.count, q.waiting[0]
+	f.Number = q.count
+	f.Packet = q.waiting[0]
 	q.waiting[0], q.waiting = decode.Packet{}, q.waiting[1:]
 	return nil
 }

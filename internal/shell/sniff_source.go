@@ -53,7 +53,8 @@ func (c *Call) liveSelection() (s capture.LiveOptions, exact func(decode.MAD) bo
 			named, s.Attributes, classes = append(named, a), append(s.Attributes, a.ID()), append(classes, routings(a.Class())...)
 		}
 	}
-	if s.Attributes = append(s.Attributes, numbered...); len(named) == 0 {
+	s.Attributes = append(s.Attributes, numbered...)
+	if len(named) == 0 {
 		return s, nil, nil
 	}
 	if len(numbered) == 0 && len(s.Classes) == 0 {
@@ -76,7 +77,8 @@ func routings(class decode.Class) []decode.Class {
 }
 
 func (c *Call) wantedClasses() (classes []decode.Class, _ error) {
-	smp, gmp := c.On("smp"), c.On("gmp")
+	smp := c.On("smp")
+	gmp := c.On("gmp")
 	if smp && gmp {
 		return nil, Usagef("--smp and --gmp leave nothing between them: give neither to see both")
 	}
@@ -130,7 +132,9 @@ func (c *Call) attributesNamed(name string, allowed func(decode.Class) bool) (fo
 }
 
 func (c *Call) openLive(ctx context.Context, selection capture.LiveOptions) (capture.LiveSource, error) {
-	fabric, tap, onInterface := c.Options.Fabric, c.Given("tap"), c.Given("interface")
+	fabric := c.Options.Fabric
+	tap := c.Given("tap")
+	onInterface := c.Given("interface")
 	for _, flag := range impairmentFlags {
 		if c.Given(flag.Name) && !tap {
 			return nil, Usagef("--%s acts on a tap's clients, so it needs --tap", flag.Name)
@@ -160,7 +164,8 @@ func (c *Call) openLive(ctx context.Context, selection capture.LiveOptions) (cap
 }
 
 func (c *Call) openTap(selection capture.LiveOptions) (capture.LiveSource, error) {
-	name, queue := c.Text("tap"), newPacketQueue(selection)
+	name := c.Text("tap")
+	queue := newPacketQueue(selection)
 	server, err := c.startServer(name, queue.add)
 	if err != nil {
 		return nil, err

@@ -81,13 +81,15 @@ var sweeping struct {
 func onOneCore() (restore func()) {
 	sweeping.Lock()
 	defer sweeping.Unlock()
-	if sweeping.count++; sweeping.count == 1 {
+	sweeping.count++
+	if sweeping.count == 1 {
 		sweeping.threads = runtime.GOMAXPROCS(1)
 	}
 	return func() {
 		sweeping.Lock()
 		defer sweeping.Unlock()
-		if sweeping.count--; sweeping.count == 0 {
+		sweeping.count--
+		if sweeping.count == 0 {
 			runtime.GOMAXPROCS(sweeping.threads)
 		}
 	}
@@ -102,7 +104,9 @@ func (s *Session) showingProgress() (_ fabric.Progress, stop func()) {
 	}
 	var latest atomic.Pointer[string]
 	latest.Store(new("asking the local node"))
-	start, ticker, done := time.Now(), time.NewTicker(progressEvery), make(chan struct{})
+	start := time.Now()
+	ticker := time.NewTicker(progressEvery)
+	done := make(chan struct{})
 	var showing sync.WaitGroup
 	showing.Go(func() {
 		for {
@@ -133,8 +137,12 @@ func (s *Session) showingProgress() (_ fabric.Progress, stop func()) {
 func portObject(prefix string, p *topology.Port, n fabric.Namer) render.Object {
 	var name, kind, node, guid, lid, number render.Value = render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}
 	if p != nil {
-		name, kind, node = render.String(n.Node(p.Node)), render.String(p.Node.Type.String()), render.Hex(p.Node.GUID)
-		guid, lid, number = render.Hex(p.EndPort().GUID), render.Int(p.EndPort().LID), render.Int(p.Number)
+		name = render.String(n.Node(p.Node))
+		kind = render.String(p.Node.Type.String())
+		node = render.Hex(p.Node.GUID)
+		guid = render.Hex(p.EndPort().GUID)
+		lid = render.Int(p.EndPort().LID)
+		number = render.Int(p.Number)
 	}
 	return render.Object{
 		render.Key(prefix+"name", name), render.Key(prefix+"type", kind), render.Key(prefix+"node_guid", node),

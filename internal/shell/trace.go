@@ -114,7 +114,9 @@ func (t tracing) unicast(ctx context.Context, to query.Dest) error {
 		if end.LID == 0 {
 			return t.cabling(ctx, end)
 		}
-		if to.LID, to.Node = end.LID, end.Node.GUID; t.On("all-lids") {
+		to.LID = end.LID
+		to.Node = end.Node.GUID
+		if t.On("all-lids") {
 			count <<= end.LMC
 		}
 	}
@@ -268,7 +270,8 @@ func (h hopItem) Data() render.Object {
 
 func (h hopItem) Text(p *render.Printer) {
 	p.Header("HOP", "FROM", "LID", "PORT", "TO", "LID", "PORT", "LINK", "RATE", "MTU", "")
-	from, link := portCells(h.From, h.namer), make([]render.Span, 3)
+	from := portCells(h.From, h.namer)
+	link := make([]render.Span, 3)
 	if h.From.Number == 0 {
 		from[2].Text = "-"
 	}
@@ -281,7 +284,8 @@ func (h hopItem) Text(p *render.Printer) {
 	var marks []string
 	style := render.Warning
 	if h.Fault != "" {
-		marks, style = append(marks, strings.ReplaceAll(string(h.Fault), "_", " ")), render.Bad
+		marks = append(marks, strings.ReplaceAll(string(h.Fault), "_", " "))
+		style = render.Bad
 	}
 	if h.Bottleneck {
 		marks = append(marks, "bottleneck")

@@ -36,7 +36,8 @@ func AppendPrintable[Text string | []byte](b []byte, text Text) []byte {
 // SameName reports whether two names are the same to madsh, which ignores
 // case, underscores, hyphens and spaces.
 func SameName(a, b string) bool {
-	i, j := 0, 0
+	i := 0
+	j := 0
 	for {
 		for i < len(a) && isNameFiller(a[i]) {
 			i++
@@ -50,7 +51,8 @@ func SameName(a, b string) bool {
 		if lower(a[i]) != lower(b[j]) {
 			return false
 		}
-		i, j = i+1, j+1
+		i = i + 1
+		j = j + 1
 	}
 }
 

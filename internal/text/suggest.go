@@ -32,7 +32,8 @@ func Nearest(word string, candidates []string) []string {
 		folded := fold(candidate)
 		switch d := distance(word, folded); {
 		case d < best:
-			best, near = d, []string{candidate}
+			best = d
+			near = []string{candidate}
 		case d == best && d < len(word) && !slices.Contains(near, candidate):
 			near = append(near, candidate)
 		case len(word) >= 3 && strings.Contains(folded, word) && !slices.Contains(containing, candidate):
@@ -50,7 +51,9 @@ func fold(word string) string { return strings.ToLower(strings.ReplaceAll(word, 
 // distance counts the insertions, deletions, changes and swaps of neighbours
 // that turn a into b.
 func distance(a, b string) int {
-	before, last, this := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	before := make([]int, len(b)+1)
+	last := make([]int, len(b)+1)
+	this := make([]int, len(b)+1)
 	for j := range last {
 		last[j] = j
 	}

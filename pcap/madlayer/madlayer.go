@@ -113,8 +113,13 @@ func (h *Headers) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback)
 	}
 	var p decode.Packet
 	verdict := h.deframer.Deframe(&record, &p)
-	h.Src, h.Dst, h.SL, h.PKey, h.QKey = p.Src, p.Dst, p.SL, p.PKey, p.QKey
-	h.BaseLayer, h.hasMAD = layers.BaseLayer{Payload: data}, verdict == pcap.IsMAD
+	h.Src = p.Src
+	h.Dst = p.Dst
+	h.SL = p.SL
+	h.PKey = p.PKey
+	h.QKey = p.QKey
+	h.BaseLayer = layers.BaseLayer{Payload: data}
+	h.hasMAD = verdict == pcap.IsMAD
 	switch verdict {
 	case pcap.IsMAD:
 		start := max(0, bytes.Index(record.Data, p.MAD)-(len(record.Data)-len(data)))
@@ -172,7 +177,8 @@ func (m *MAD) Payload() []byte { return m.Data() }
 
 // DecodeFromBytes takes data for a MAD, and shares it.
 func (m *MAD) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	m.MAD, m.Attribute = data, decode.Builtin().Of(data)
+	m.MAD = data
+	m.Attribute = decode.Builtin().Of(data)
 	if len(data) < decode.Size {
 		feedback.SetTruncated()
 	}

@@ -65,8 +65,11 @@ type transaction struct {
 // Packet returns an event with both of its addresses.
 func (a *Addresser) Packet(e *Event) decode.Packet {
 	port := a.port(e)
-	remote, local := e.Peer, decode.Address{LID: port.lid | decode.LID(e.PathBits), GID: e.LocalGID}
-	class, tid, sl := e.MAD.Class(), e.MAD.TID(), e.SL
+	remote := e.Peer
+	local := decode.Address{LID: port.lid | decode.LID(e.PathBits), GID: e.LocalGID}
+	class := e.MAD.Class()
+	tid := e.MAD.TID()
+	sl := e.SL
 	heard := &port.heard[(uint64(tid)^uint64(tid)>>32)%uint64(len(port.heard))]
 	if e.Direction == decode.Received {
 		*heard = transaction{tid, class, remote, local, sl}
@@ -74,11 +77,14 @@ func (a *Addresser) Packet(e *Event) decode.Packet {
 		// The kernel's own clients answer whoever spoke last, and ask the SA at the SM's LID.
 		switch {
 		case heard.tid == tid && heard.class == class:
-			remote, local, sl = heard.remote, heard.local, heard.sl
+			remote = heard.remote
+			local = heard.local
+			sl = heard.sl
 		case class == decode.ClassDirectedSMP:
 			remote.LID = decode.PermissiveLID
 		case class == decode.ClassSA:
-			remote.LID, sl = port.smLID, port.smSL
+			remote.LID = port.smLID
+			sl = port.smSL
 		}
 	}
 	if port.ethernet {
@@ -91,8 +97,11 @@ func (a *Addresser) Packet(e *Event) decode.Packet {
 	if !class.IsSMP() {
 		local.QP, p.QKey, p.PKey = 1, decode.ManagementQKey, port.pkey(e.PKeyIndex)
 	}
-	if p.Src, p.Dst = local, remote; e.Direction == decode.Received {
-		p.Src, p.Dst = remote, local
+	p.Src = local
+	p.Dst = remote
+	if e.Direction == decode.Received {
+		p.Src = remote
+		p.Dst = local
 	}
 	return p
 }
@@ -114,7 +123,8 @@ func (a *Addresser) port(e *Event) *localPort {
 		if layer := port.read("link_layer"); layer != "" { // else it has gone, and what we knew stands
 			port.ethernet = layer == "Ethernet"
 			port.lid, port.smLID = decode.LID(port.number("lid")), decode.LID(port.number("sm_lid"))
-			port.smSL, port.pkeys = uint8(port.number("sm_sl")), nil
+			port.smSL = uint8(port.number("sm_sl"))
+			port.pkeys = nil
 		}
 	}
 	return port

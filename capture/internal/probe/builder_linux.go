@@ -67,7 +67,8 @@ type pointer struct {
 func (b *builder) keep(structure string) pointer {
 	to, err := b.types.structure(structure)
 	if err != nil {
-		b.err, to = cmp.Or(b.err, err), &btf.Struct{}
+		b.err = cmp.Or(b.err, err)
+		to = &btf.Struct{}
 	}
 	b.stack -= 8
 	b.emit(asm.StoreMem(asm.RFP, b.stack, asm.R0, asm.DWord))

@@ -107,13 +107,16 @@ func (p *Probe) start(selection live.Selection) error {
 		if err != nil {
 			return fmt.Errorf("cannot create an eBPF map: %w", err)
 		}
-		maps, p.owned = append(maps, m), append(p.owned, m)
+		maps = append(maps, m)
+		p.owned = append(p.owned, m)
 	}
 	reader, err := ringbuf.NewReader(maps[0])
 	if err != nil {
 		return err
 	}
-	p.reader, p.lost, p.owned = reader, maps[1], append(p.owned, reader)
+	p.reader = reader
+	p.lost = maps[1]
+	p.owned = append(p.owned, reader)
 	_, noUmad := p.types.structure("ib_umad_packet")
 	code := programs{selection: selection, ring: maps[0].FD(), lost: maps[1].FD(), overheard: maps[2].FD(), umad: noUmad == nil}
 
@@ -185,7 +188,8 @@ func (p *Probe) recordAt(write func(*builder), tracepoints ...string) error {
 // overhearRoutes switches on the ordinary send events, and listens to what the driver tells them.
 func (p *Probe) overhearRoutes(code programs) (err error) {
 	var known bool
-	if code.registers, known = registersOf(runtime.GOARCH); !known {
+	code.registers, known = registersOf(runtime.GOARCH)
+	if !known {
 		return errors.New("madsh has no kprobes for " + runtime.GOARCH)
 	}
 	if live.TracefsDir() == "" {

@@ -28,7 +28,8 @@ const (
 
 // send runs on (struct ib_mad_send_wr_private *, struct ib_mad_qp_info *).
 func (p programs) send(b *builder) {
-	wr, qp := b.argument(0, "ib_mad_send_wr_private"), b.argument(1, "ib_mad_qp_info")
+	wr := b.argument(0, "ib_mad_send_wr_private")
+	qp := b.argument(1, "ib_mad_qp_info")
 	mad := b.follow(wr, "send_buf.mad", "ib_mad_hdr")
 	p.begin(b, mad, decode.Sent)
 	b.put(portPlace, qp, "port_priv.port_num")
@@ -55,7 +56,8 @@ func (p programs) send(b *builder) {
 
 // destination fills in a send's route, if it can be had.
 func (p programs) destination(b *builder, wr pointer) {
-	notOverheard, done := b.label(), b.label()
+	notOverheard := b.label()
+	done := b.label()
 	b.load(wr, "send_wr.ah")
 	b.emit(asm.Mov.Reg(savedReg, asm.R0))
 	b.lookup(p.overheard, notOverheard)
@@ -90,7 +92,9 @@ func (p programs) destination(b *builder, wr pointer) {
 
 // receive runs on (struct ib_mad_qp_info *, struct ib_wc *, struct ib_mad_hdr *).
 func (p programs) receive(b *builder) {
-	qp, wc, mad := b.argument(0, "ib_mad_qp_info"), b.argument(1, "ib_wc"), b.argument(2, "ib_mad_hdr")
+	qp := b.argument(0, "ib_mad_qp_info")
+	wc := b.argument(1, "ib_wc")
+	mad := b.argument(2, "ib_mad_hdr")
 	p.begin(b, mad, decode.Received)
 	b.put(portPlace, qp, "port_priv.port_num")
 	b.putBytes(adapterPlace, qp, "port_priv.device.name")
@@ -143,7 +147,8 @@ func (p programs) localRequest(b *builder) {
 // that came from no receive queue. A local SM also reads requests, which
 // localRequest has shown.
 func (p programs) localAnswer(b *builder) {
-	file, mad := b.argument(0, "ib_umad_file"), b.argument(2, "ib_mad_hdr")
+	file := b.argument(0, "ib_umad_file")
+	mad := b.argument(2, "ib_mad_hdr")
 	b.load(receiveBuffer(b, mad), "header.recv_wc.recv_buf.grh")
 	b.emit(asm.JNE.Imm(asm.R0, 0, exit))
 	b.load(mad, "mgmt_class")

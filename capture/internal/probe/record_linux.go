@@ -102,7 +102,8 @@ func (r *record) event(e *live.Event, boot time.Time) {
 func receivedGIDs(grh *[40]byte) (source, destination decode.GID) {
 	ipv4 := grh[20:]
 	if ipv4[0] == 0x45 && (grh[0]>>4 != 6 || checksumHolds(ipv4)) {
-		source, destination = decode.GID{10: 0xff, 11: 0xff}, decode.GID{10: 0xff, 11: 0xff}
+		source = decode.GID{10: 0xff, 11: 0xff}
+		destination = decode.GID{10: 0xff, 11: 0xff}
 		copy(source[12:], ipv4[12:])
 		copy(destination[12:], ipv4[16:])
 		return source, destination

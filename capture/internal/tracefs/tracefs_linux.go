@@ -65,9 +65,11 @@ func (t *Tracer) hireJanitor() {
 	// An instance is busy until the dying process's last descriptor is closed.
 	janitor := exec.Command("/bin/sh", "-c",
 		`trap "" HUP INT TERM; read line; for try in 1 2 3 4 5; do [ -d "$0" ] && ! rmdir "$0" || exit; sleep 1; done`, t.dir)
-	janitor.Dir, janitor.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	janitor.Dir = "/"
+	janitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if lifeline, err := janitor.StdinPipe(); err == nil && janitor.Start() == nil {
-		t.janitor, t.lifeline = janitor, lifeline
+		t.janitor = janitor
+		t.lifeline = lifeline
 	}
 }
 

@@ -92,7 +92,8 @@ type counterLine struct {
 
 // readLedger takes an empty file for a new one, as mktemp leaves it.
 func readLedger(r io.Reader, format string) (*ledger, error) {
-	l, lines := &ledger{format, map[key]*account{}}, file.NewScanner(r)
+	l := &ledger{format, map[key]*account{}}
+	lines := file.NewScanner(r)
 	var header *headerLine
 	for lines.Scan() {
 		var err error
@@ -167,7 +168,9 @@ func (l *ledger) readPort(text string) error {
 			return fmt.Errorf("no counter is named %.40q", name)
 		}
 		a.Has |= counter.Set()
-		a.Values[counter], a.totals[counter], a.misses[counter] = value.Last, value.Total, value.Misses
+		a.Values[counter] = value.Last
+		a.totals[counter] = value.Total
+		a.misses[counter] = value.Misses
 		if value.Wide {
 			a.Wide |= counter.Set()
 		}

@@ -63,7 +63,8 @@ func (a *Agents) Recheck(ctx context.Context) bool {
 	a.displaced = make([]error, len(a.Readings))
 	var changed atomic.Bool
 	a.each(len(starts)-1, func(job int) {
-		first, end := starts[job], starts[job+1]
+		first := starts[job]
+		end := starts[job+1]
 		moved := a.recheckLID(ctx, first, end)
 		if a.recheckLinks(ctx, first, end) || moved {
 			changed.Store(true)
@@ -99,7 +100,8 @@ func (a *Agents) recheckLID(ctx context.Context, first, end int) bool {
 // recheckLinks reports whether a link of one end port has changed, or can no longer be read.
 func (a *Agents) recheckLinks(ctx context.Context, first, end int) (changed bool) {
 	for i := first; i < end; i++ {
-		l, port := &a.links[i], a.Readings[i].Port
+		l := &a.links[i]
+		port := a.Readings[i].Port
 		if !hasLink(port) || !l.info.Known() {
 			continue
 		}

@@ -42,7 +42,8 @@ func Select(ctx context.Context, pma *fabric.PMA, client *umad.Client, namer fab
 	if err != nil {
 		return Selection{}, err
 	}
-	n, numbers := end.Node, choice.Numbers
+	n := end.Node
+	numbers := choice.Numbers
 	switch {
 	case choice.All && n.Type != topology.Switch:
 		for number := range n.NumPorts() {
@@ -105,7 +106,8 @@ func Unambiguous(readings []fabric.Reading, byGUID bool, namer fabric.Namer) ([]
 		lid decode.LID
 		key key
 	}
-	owners, shared := map[claim]*topology.Port{}, map[*topology.Port]bool{}
+	owners := map[claim]*topology.Port{}
+	shared := map[*topology.Port]bool{}
 	var clashes []error
 	take := func(end *topology.Port, c claim, what string) {
 		if other := owners[c]; other != nil && other != end && !shared[end] {
@@ -178,7 +180,8 @@ func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology
 		return nil, fmt.Errorf("the NodeInfo of %s makes no sense: it answered on port %d of %d", d, field(info, "LocalPortNum"), n.NumPorts())
 	}
 	end = end.EndPort()
-	end.LID, end.GUID = d.LID, decode.GUID(field(info, "PortGUID"))
+	end.LID = d.LID
+	end.GUID = decode.GUID(field(info, "PortGUID"))
 	if n.Type == topology.Switch {
 		if info, err = about(ctx, client, d, &bySA, "SwitchInfo", "SwitchInfoRecord"); err != nil {
 			return nil, err
@@ -217,6 +220,7 @@ func address(ctx context.Context, client *umad.Client, known, p *topology.Port) 
 	case there.Node.GUID != p.Node.GUID || there.Number != p.Number:
 		return ErrNoLID
 	}
-	p.LID, p.GUID = d.LID, there.GUID
+	p.LID = d.LID
+	p.GUID = there.GUID
 	return nil
 }

@@ -20,7 +20,8 @@ const metricPrefix = "madsh_port_"
 func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 	m := metrics{out: bufio.NewWriterSize(w, 64<<10), samples: samples, labels: make([]string, len(samples))}
 	for i := range samples {
-		p, port := samples[i].Port, "sum"
+		p := samples[i].Port
+		port := "sum"
 		if samples[i].Terms == nil {
 			port = strconv.Itoa(int(p.Number))
 		}
@@ -59,9 +60,11 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 		}
 	})
 	for counter := range fabric.AllCounters.All() {
-		scale, help := uint64(1), counter.String()+"."
+		scale := uint64(1)
+		help := counter.String() + "."
 		if Data.Has(counter) {
-			scale, help = WordSize, counter.String()+", in bytes."
+			scale = WordSize
+			help = counter.String() + ", in bytes."
 		}
 		m.family(metricName(counter), "counter", help, func(s *Sample, series seriesFunc) {
 			if s.Err == nil && s.Has.Has(counter) {
@@ -97,7 +100,8 @@ func (m *metrics) family(name, kind, help string, each func(*Sample, seriesFunc)
 		} else {
 			line = strconv.AppendFloat(line, float64(count)*float64(scale), 'g', -1, 64)
 		}
-		line, head = append(line, '\n'), ""
+		line = append(line, '\n')
+		head = ""
 		_, _ = m.out.Write(line)
 	}
 	for i := range m.samples {

@@ -131,7 +131,8 @@ func difference(before, after *fabric.Reading) *Change {
 	otherCounter := (before.Wide ^ after.Wide) & fabric.ErrorCounters
 	c := &Change{Elapsed: after.Time.Sub(before.Time), Has: before.Has & after.Has &^ otherCounter}
 	for counter := range c.Has.All() {
-		if c.Values[counter] = after.Values[counter]; after.Values[counter] < before.Values[counter] {
+		c.Values[counter] = after.Values[counter]
+		if after.Values[counter] < before.Values[counter] {
 			c.Fell |= counter.Set()
 		} else {
 			c.Values[counter] -= before.Values[counter]
@@ -197,23 +198,30 @@ func SumByNode(samples []Sample) (sums []Sample) {
 		for n < len(samples) && samples[n].Port.Node == samples[0].Port.Node {
 			n++
 		}
-		sums, samples = append(sums, sum(samples[:n])), samples[n:]
+		sums = append(sums, sum(samples[:n]))
+		samples = samples[n:]
 	}
 	return sums
 }
 
 func sum(terms []Sample) Sample {
 	total := Sample{Reading: fabric.Reading{Port: terms[0].Port, Err: terms[0].Err}}
-	exact, narrow := fabric.AllCounters, fabric.CounterSet(0)
+	exact := fabric.AllCounters
+	narrow := fabric.CounterSet(0)
 	for i := range terms {
 		term := &terms[i]
 		if term.Err != nil {
 			exact = 0
 			continue
 		}
-		total.Err, total.Time, total.Terms = nil, term.Time, append(total.Terms, term.Port.Number)
-		total.Has, total.Saturated, total.Capacity = total.Has|term.Has, total.Saturated|term.Saturated, total.Capacity+term.Capacity
-		exact, narrow = exact&term.Has&^term.LowerBound, narrow|term.Has&^term.Wide
+		total.Err = nil
+		total.Time = term.Time
+		total.Terms = append(total.Terms, term.Port.Number)
+		total.Has = total.Has | term.Has
+		total.Saturated = total.Saturated | term.Saturated
+		total.Capacity = total.Capacity + term.Capacity
+		exact = exact & term.Has &^ term.LowerBound
+		narrow = narrow | term.Has&^term.Wide
 		total.widthUnknown = total.widthUnknown || term.widthUnknown
 		for counter := range term.Has.All() {
 			if !add(&total.Values[counter], term.Values[counter]) {
@@ -221,7 +229,9 @@ func sum(terms []Sample) Sample {
 			}
 		}
 	}
-	total.Wide, total.LowerBound, total.Change = total.Has&^narrow, total.Has&^exact, sumChanges(terms)
+	total.Wide = total.Has &^ narrow
+	total.LowerBound = total.Has &^ exact
+	total.Change = sumChanges(terms)
 	return total
 }
 
@@ -236,12 +246,15 @@ func sumChanges(terms []Sample) (total *Change) {
 		if total == nil {
 			total = &Change{rates: new([fabric.NumCounters]float64), spans: new([fabric.NumCounters]time.Duration)}
 		}
-		total.Elapsed, total.Has, total.Fell = max(total.Elapsed, term.Elapsed), total.Has|term.Has, total.Fell|term.Fell
+		total.Elapsed = max(total.Elapsed, term.Elapsed)
+		total.Has = total.Has | term.Has
+		total.Fell = total.Fell | term.Fell
 		exact &= term.Has &^ term.LowerBound
 		for counter := range term.Has.All() {
 			total.spans[counter] = max(total.spans[counter], term.Span(counter))
 			rate, _ := term.Rate(counter) // an unknown rate is of a lower bound, which the sum then is too
-			if total.rates[counter] += rate; !add(&total.Values[counter], term.Values[counter]) {
+			total.rates[counter] += rate
+			if !add(&total.Values[counter], term.Values[counter]) {
 				exact &^= counter.Set()
 			}
 		}

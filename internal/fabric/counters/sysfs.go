@@ -83,7 +83,8 @@ func (s Sysfs) Read(want fabric.CounterSet) (samples []Sample, _ error) {
 func FailTwins(samples []Sample) {
 	first := map[key]*Sample{}
 	for i := range samples {
-		s, k := &samples[i], keyOf(samples[i].Port)
+		s := &samples[i]
+		k := keyOf(samples[i].Port)
 		if twin := first[k]; twin != nil {
 			s.Err = fmt.Errorf("another port has its GUID, %s, so it cannot be followed over time", k.guid)
 			twin.Err = s.Err
@@ -125,13 +126,15 @@ func readLine(path ...string) string {
 func readLocalPort(dir string, p *topology.Port, want fabric.CounterSet) Sample {
 	lid, _ := strconv.ParseUint(readLine(dir, "lid"), 0, 16)
 	gid, _ := decode.ParseGID(readLine(dir, "gids", "0"))
-	if p.GUID, p.Link = gid.GUID(), parseRate(readLine(dir, "rate")); decode.LID(lid).IsUnicast() {
+	p.GUID, p.Link = gid.GUID(), parseRate(readLine(dir, "rate"))
+	if decode.LID(lid).IsUnicast() {
 		p.LID = decode.LID(lid)
 	}
 	// The kernel does not say which width it gives. Only a port with wide counters
 	// has the unicast ones, but some have wide counters without them.
 	_, err := os.Stat(filepath.Join(dir, "counters", sysfsNames[fabric.PortUnicastXmitPkts]))
-	r, isWide := fabric.Reading{Port: p}, err == nil
+	r := fabric.Reading{Port: p}
+	isWide := err == nil
 	for counter := range want.All() {
 		if value, err := strconv.ParseUint(readLine(dir, "counters", sysfsNames[counter]), 10, 64); err == nil {
 			r.Values[counter], r.Has = value, r.Has|counter.Set()
@@ -141,13 +144,15 @@ func readLocalPort(dir string, p *topology.Port, want fabric.CounterSet) Sample 
 	for counter := range r.Has.All() {
 		most := layouts().most[counter]
 		if isWide && fabric.TrafficCounters.Has(counter) || r.Values[counter] > most {
-			r.Wide, most = r.Wide|counter.Set(), math.MaxUint64
+			r.Wide = r.Wide | counter.Set()
+			most = math.MaxUint64
 		}
 		if r.Values[counter] == most {
 			r.Saturated |= counter.Set()
 		}
 	}
-	if r.Time = time.Now(); r.Has == 0 {
+	r.Time = time.Now()
+	if r.Has == 0 {
 		r.Err = fmt.Errorf("no counter in %s gives a number, so the port probably has no performance agent", filepath.Join(dir, "counters"))
 	}
 	s := newSample(r)

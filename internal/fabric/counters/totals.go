@@ -57,7 +57,8 @@ func (t Totals) Update(ctx context.Context, read func() ([]Sample, error)) (samp
 func (t Totals) enter(l *ledger, samples []Sample) (full []Cleared) {
 	entered := make(map[key]bool, len(samples))
 	for i := range samples {
-		s, k := &samples[i], keyOf(samples[i].Port)
+		s := &samples[i]
+		k := keyOf(samples[i].Port)
 		if s.Err == nil && entered[k] {
 			s.Err = fmt.Errorf("another port has its GUID, %s, so it can have no totals", k.guid)
 		}
@@ -88,9 +89,11 @@ func filling(c *fabric.Counters) (set fabric.CounterSet) {
 
 func (t Totals) clear(ctx context.Context, a *account, c *Cleared) {
 	last, err := t.Clearer.drain(ctx, c.Sample, c.Counters)
-	if a.clearing &^= c.Counters; last != nil {
+	a.clearing &^= c.Counters
+	if last != nil {
 		a.advance(last)
-		c.Sample.Time, c.Sample.Saturated = last.Time, c.Sample.Saturated|last.Saturated
+		c.Sample.Time = last.Time
+		c.Sample.Saturated = c.Sample.Saturated | last.Saturated
 	}
 	switch c.Err = err; {
 	case err == nil:
@@ -106,9 +109,11 @@ func (t Totals) clear(ctx context.Context, a *account, c *Cleared) {
 func (a *account) advance(r *fabric.Reading) {
 	change := difference(&a.Reading, r)
 	for counter := range r.Has.All() {
-		rise, missed := change.Values[counter], !change.Has.Has(counter) || (change.LowerBound|a.clearing).Has(counter)
+		rise := change.Values[counter]
+		missed := !change.Has.Has(counter) || (change.LowerBound | a.clearing).Has(counter)
 		if !a.Has.Has(counter) {
-			rise, missed = r.Values[counter], r.Saturated.Has(counter)
+			rise = r.Values[counter]
+			missed = r.Saturated.Has(counter)
 		}
 		if exact := add(&a.totals[counter], rise); (missed || !exact) && a.misses[counter] < math.MaxUint32 {
 			a.misses[counter]++
@@ -122,7 +127,8 @@ func (a *account) advance(r *fabric.Reading) {
 func (a *account) report(s *Sample) {
 	s.misses = new(a.misses)
 	for counter := range s.Has.All() {
-		if s.Values[counter] = a.totals[counter]; a.misses[counter] > 0 {
+		s.Values[counter] = a.totals[counter]
+		if a.misses[counter] > 0 {
 			s.LowerBound |= counter.Set()
 		}
 	}

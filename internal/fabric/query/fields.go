@@ -19,10 +19,15 @@ type smpFields struct {
 var smp = sync.OnceValue(func() *smpFields {
 	attr := func(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSMP, name) }
 	f := &smpFields{nodeDescription: attr("NodeDescription"), nodeInfo: attr("NodeInfo"), portInfo: attr("PortInfo"), switchInfo: attr("SwitchInfo")}
-	node, port := f.nodeInfo.MustField, f.portInfo.MustField
+	node := f.nodeInfo.MustField
+	port := f.portInfo.MustField
 	f.nodeString = f.nodeDescription.MustField("NodeString")
-	f.nodeType, f.numPorts, f.partitionCap = node("NodeType"), node("NumPorts"), node("PartitionCap")
-	f.nodeGUID, f.portGUID, f.localPortNum = node("NodeGUID"), node("PortGUID"), node("LocalPortNum")
+	f.nodeType = node("NodeType")
+	f.numPorts = node("NumPorts")
+	f.partitionCap = node("PartitionCap")
+	f.nodeGUID = node("NodeGUID")
+	f.portGUID = node("PortGUID")
+	f.localPortNum = node("LocalPortNum")
 	f.portLID, f.portPrefix, f.portCapability, f.portCapability2 = port("LID"), port("GIDPrefix"), port("CapabilityMask"), port("CapabilityMask2")
 	return f
 })
@@ -36,11 +41,19 @@ type saFields struct {
 
 var sa = sync.OnceValue(func() *saFields {
 	f := &saFields{nodeRecord: decode.MustAttribute(decode.ClassSA, "NodeRecord"), pathRecord: decode.MustAttribute(decode.ClassSA, "PathRecord")}
-	node, path := f.nodeRecord.MustField, f.pathRecord.MustField
+	node := f.nodeRecord.MustField
+	path := f.pathRecord.MustField
 	f.recordLID, f.recordNodeInfo, f.recordDescription = node("LID"), node("NodeInfo"), node("NodeString")
-	f.recordNodeGUID, f.recordPortGUID, f.recordPort = node("NodeGUID"), node("PortGUID"), node("LocalPortNum")
-	f.pathDGID, f.pathSGID, f.pathDLID, f.pathSL, f.pathCount = path("DGID"), path("SGID"), path("DLID"), path("SL"), path("NumbPath")
-	f.pathSLID, f.pathReversible = path("SLID"), path("Reversible")
+	f.recordNodeGUID = node("NodeGUID")
+	f.recordPortGUID = node("PortGUID")
+	f.recordPort = node("LocalPortNum")
+	f.pathDGID = path("DGID")
+	f.pathSGID = path("SGID")
+	f.pathDLID = path("DLID")
+	f.pathSL = path("SL")
+	f.pathCount = path("NumbPath")
+	f.pathSLID = path("SLID")
+	f.pathReversible = path("Reversible")
 	return f
 })
 

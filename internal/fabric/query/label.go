@@ -20,7 +20,8 @@ const (
 func (r *Resolver) LearnLIDs(ctx context.Context, lids []decode.LID) {
 	lids = slices.DeleteFunc(slices.Clone(lids), func(lid decode.LID) bool { return !lid.IsUnicast() || r.Names.LID(lid) != "" })
 	slices.Sort(lids)
-	if lids = slices.Compact(lids); len(lids) > maxNameQueries {
+	lids = slices.Compact(lids)
+	if len(lids) > maxNameQueries {
 		_, _ = r.nodeRecords(ctx, NewSA(sa().nodeRecord, decode.MethodGetTable))
 		return
 	}
@@ -51,7 +52,8 @@ func (r *Resolver) NameOf(ctx context.Context, d Dest) string {
 	}
 	ask := func(attr *decode.Attribute) (decode.View, error) {
 		req := d.Request(attr.NewMAD(decode.MethodGet, 0))
-		req.Timeout, req.Once = nameTimeout, true
+		req.Timeout = nameTimeout
+		req.Once = true
 		return Send(ctx, r.Client, attr, req)
 	}
 	if d.Node == 0 && (r.Names.HasMap() || earlier != "") {

@@ -78,7 +78,8 @@ func (q SA) Do(ctx context.Context, c *umad.Client) (decode.Records, error) {
 	}
 	attr := q.Attr
 	if resp.MAD.AttrID() != attr.ID() {
-		if attr = decode.Builtin().Of(resp.MAD); attr == nil {
+		attr = decode.Builtin().Of(resp.MAD)
+		if attr == nil {
 			return decode.Records{}, fmt.Errorf("the SA answered a %s with the unknown attribute %#04x", q.Attr.Name(), uint16(resp.MAD.AttrID()))
 		}
 	}

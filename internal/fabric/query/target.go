@@ -109,7 +109,8 @@ func (r *Resolver) byGID(ctx context.Context, gid decode.GID, typedAsGUID bool) 
 // port in another partition has none, nor has a node's own GUID.
 func (r *Resolver) findGID(ctx context.Context, gid decode.GID, typedAsGUID bool) (Dest, error) {
 	const linkLocal = 0xfe80 << 48
-	local, f := r.Client.Port().GID, sa()
+	local := r.Client.Port().GID
+	f := sa()
 	isRemote := gid.Prefix() != local.Prefix() && gid.Prefix() != linkLocal
 	q := NewSA(f.pathRecord, decode.MethodGet).WhereBytes(f.pathDGID, gid[:]).WhereBytes(f.pathSGID, local[:])
 	paths, err := q.Where(f.pathCount, 1).Do(ctx, r.Client)

@@ -39,13 +39,17 @@ func (w *Walker) Limits(path decode.View, t *Trace) (mtu, rate Limit) {
 		amount, _ := path.Layout().MustField(name).Magnitude(field(path, name))
 		return amount
 	}
-	mtu, rate = Limit{Unit: "bytes", Given: given("MTU")}, Limit{Unit: "Gb/s", Given: given("Rate")}
+	mtu = Limit{Unit: "bytes", Given: given("MTU")}
+	rate = Limit{Unit: "Gb/s", Given: given("Rate")}
 	if t.End == nil {
 		return mtu, rate
 	}
-	from, to := w.Info(t.Start), w.Info(t.End)
-	mtu.Source, mtu.Destination = float64(from.MTUCap()), float64(to.MTUCap())
-	rate.Source, rate.Destination = from.Supported().Best().NominalRate(), to.Supported().Best().NominalRate()
+	from := w.Info(t.Start)
+	to := w.Info(t.End)
+	mtu.Source = float64(from.MTUCap())
+	mtu.Destination = float64(to.MTUCap())
+	rate.Source = from.Supported().Best().NominalRate()
+	rate.Destination = to.Supported().Best().NominalRate()
 	mtu.explain(t, func(h *Hop) float64 { return float64(h.MTU) }, w.mtuCause)
 	rate.explain(t, func(h *Hop) float64 { return h.Link.NominalRate() }, w.RateCause)
 	return mtu, rate
@@ -55,7 +59,8 @@ func (l *Limit) explain(t *Trace, amount func(*Hop) float64, cause func(*Hop) st
 	var least *Hop
 	for i := range t.Hops {
 		if hop := &t.Hops[i]; amount(hop) > 0 && (least == nil || amount(hop) < l.Route) {
-			least, l.Route = hop, amount(hop)
+			least = hop
+			l.Route = amount(hop)
 		}
 	}
 	if least != nil && l.Route < l.Ends() {
@@ -65,7 +70,8 @@ func (l *Limit) explain(t *Trace, amount func(*Hop) float64, cause func(*Hop) st
 	case least != nil && l.Given > l.Route:
 		l.Cause = fmt.Sprintf("more than hop %d carries, so the SA may be out of date: %s", least.Number, cause(least))
 	case l.IsLow() && (least == nil || l.Given < l.Route):
-		l.Hop, l.Cause = nil, "limited by no hop, but by the request's conditions or the subnet manager's QoS or partition settings"
+		l.Hop = nil
+		l.Cause = "limited by no hop, but by the request's conditions or the subnet manager's QoS or partition settings"
 	case l.Hop != nil:
 		l.Cause = fmt.Sprintf("limited by hop %d: %s", least.Number, cause(least))
 	}
@@ -176,7 +182,8 @@ func listKeys(keys []decode.PKey) string {
 	}
 	words := make([]string, len(keys))
 	for i, key := range keys {
-		if words[i] = fmt.Sprintf("%#04x", uint16(key)); key&fullMember == 0 {
+		words[i] = fmt.Sprintf("%#04x", uint16(key))
+		if key&fullMember == 0 {
 			words[i] += " (limited)"
 		}
 	}

@@ -50,7 +50,8 @@ func (h *Hop) IsDegraded() bool {
 }
 
 func (h *Hop) fail(fault Fault, format string, args ...any) {
-	h.Fault, h.Problem = fault, fmt.Sprintf(format, args...)
+	h.Fault = fault
+	h.Problem = fmt.Sprintf(format, args...)
 }
 
 // Trace is a route, or a multicast tree with each branch before the next.
@@ -129,11 +130,14 @@ func (w *Walker) Unicast(ctx context.Context, start *topology.Port, to query.Des
 		goesOn := w.admit(&hop, passed, to.LID)
 		if goesOn && hop.To.Node.Type != topology.Switch && !arrived(hop.To) {
 			goesOn = false
-			if hop.fail(WrongEnd, "the route to LID %d ends at %s, which is not its destination", to.LID, w.Namer.Port(hop.To)); hop.To.HasLID(to.LID) {
+			hop.fail(WrongEnd, "the route to LID %d ends at %s, which is not its destination", to.LID, w.Namer.Port(hop.To))
+			if hop.To.HasLID(to.LID) {
 				hop.Problem += ": two ports have that LID"
 			}
 		}
-		if t.Hops, at = append(t.Hops, hop), hop.To; !goesOn {
+		t.Hops = append(t.Hops, hop)
+		at = hop.To
+		if !goesOn {
 			return t
 		}
 	}
@@ -141,7 +145,8 @@ func (w *Walker) Unicast(ctx context.Context, start *topology.Port, to query.Des
 
 // exits returns the ports by which a hop's node sends a LID, or marks the hop.
 func (w *Walker) exits(ctx context.Context, hop *Hop, lid decode.LID) []uint8 {
-	n, name := hop.From.Node, w.Namer.End(hop.From)
+	n := hop.From.Node
+	name := w.Namer.End(hop.From)
 	if n.Type != topology.Switch {
 		return []uint8{hop.From.Number}
 	}
@@ -183,7 +188,8 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 		hop.fail(Down, "%s leaves by %s, which is down (%s)", Words(lid), w.Namer.Port(out), near.Physical())
 		return
 	}
-	hop.Link, hop.MTU = near.Link(), near.MTU()
+	hop.Link = near.Link()
+	hop.MTU = near.MTU()
 	in, err := w.Peer(ctx, out)
 	if err == nil {
 		_, err = w.read(ctx, in)
@@ -193,7 +199,8 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 		return
 	}
 	far := w.Info(in)
-	hop.To, hop.Best = in, near.Supported().And(far.Supported()).Best()
+	hop.To = in
+	hop.Best = near.Supported().And(far.Supported()).Best()
 	hop.MTU = min(hop.MTU, far.MTU(), near.MTUCap(), far.MTUCap())
 	if state := min(near.State(), far.State()); state != umad.PortActive {
 		hop.fail(NotActive, "the link from %s to %s is in %s, so it carries only SMPs", w.Namer.Port(out), w.Namer.Port(in), state)
@@ -229,28 +236,34 @@ func (w *Walker) Cabling(ctx context.Context, start, end *topology.Port) (*Trace
 		return nil, err
 	}
 	same := func(a, b *topology.Port) bool { return a.Node.GUID == b.Node.GUID && a.Number == b.Number }
-	ways, queue := map[*topology.Port][]uint8{}, []*topology.Port{}
+	ways := map[*topology.Port][]uint8{}
+	queue := []*topology.Port{}
 	for p := range found.EndPorts() {
 		if same(p, start) {
-			ways[p], queue = []uint8{}, append(queue, p)
+			ways[p] = []uint8{}
+			queue = append(queue, p)
 		}
 	}
 	for ; len(queue) > 0 && !same(queue[0], end); queue = queue[1:] {
 		at := queue[0]
 		for out := range at.Node.Cabled() {
 			if next := out.Peer.EndPort(); ways[next] == nil && (at.Node.Type == topology.Switch || out == at) {
-				ways[next], queue = append(slices.Clip(ways[at]), out.Number), append(queue, next)
+				ways[next] = append(slices.Clip(ways[at]), out.Number)
+				queue = append(queue, next)
 			}
 		}
 	}
 	if len(queue) == 0 {
 		return nil, fmt.Errorf("no cables were found that lead from %s to %s", w.Namer.End(start), w.Namer.End(end))
 	}
-	t, at := &Trace{Start: start}, start
+	t := &Trace{Start: start}
+	at := start
 	for _, number := range ways[queue[0]] {
 		hop := Hop{Number: len(t.Hops) + 1, From: at}
 		w.cross(ctx, &hop, number, 0)
-		if t.Hops, at = append(t.Hops, hop), hop.To; at == nil {
+		t.Hops = append(t.Hops, hop)
+		at = hop.To
+		if at == nil {
 			break
 		}
 	}

@@ -27,7 +27,8 @@ func (w *Walker) Multicast(ctx context.Context, start *topology.Port, lid decode
 			hop := blank
 			w.cross(ctx, &hop, number, lid)
 			goesOn := w.admit(&hop, passed, lid)
-			if t.Hops = append(t.Hops, hop); goesOn && hop.To.Node.Type == topology.Switch {
+			t.Hops = append(t.Hops, hop)
+			if goesOn && hop.To.Node.Type == topology.Switch {
 				spread(hop.To, depth+1)
 			}
 		}

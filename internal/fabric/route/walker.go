@@ -57,7 +57,8 @@ func (w *Walker) enter(ctx context.Context, route decode.Route) (*topology.Port,
 		return nil, fmt.Errorf("it is more than %d hops away, which no directed route reaches", decode.MaxHops)
 	}
 	if w.places == nil {
-		w.switches, w.places = map[decode.GUID]*topology.Node{}, map[*topology.Node]*place{}
+		w.switches = map[decode.GUID]*topology.Node{}
+		w.places = map[*topology.Node]*place{}
 	}
 	id, err := query.GetNode(ctx, w.Client, query.Dest{Route: route})
 	if err != nil {
@@ -98,9 +99,11 @@ func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*t
 		return nil, err
 	}
 	if lid := decode.LID(field(info.View(), "LID")); lid.IsUnicast() {
-		end.LID, end.LMC = lid, uint8(field(info.View(), "LMC"))
+		end.LID = lid
+		end.LMC = uint8(field(info.View(), "LMC"))
 	}
-	if end.GUID = id.PortGUID; id.IsSwitch {
+	end.GUID = id.PortGUID
+	if id.IsSwitch {
 		w.switches[id.GUID] = n
 	}
 	return n, nil
@@ -113,7 +116,8 @@ func (w *Walker) read(ctx context.Context, p *topology.Port) (*fabric.PortInfo, 
 	}
 	info, err := fabric.ReadPort(ctx, w.Client, at.dest, p.Number)
 	if err == nil {
-		at.ports[p.Number], p.Link = info, info.Link()
+		at.ports[p.Number] = info
+		p.Link = info.Link()
 	}
 	return info, err
 }

@@ -129,7 +129,8 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 		put(d, d.nodeOf, port, node)
 	}
 	// A port may have alias GUIDs, so a strange one does not unseat the owner of a LID.
-	facts, owner := d.lids.write(lid), d.nodeOf[port]
+	facts := d.lids.write(lid)
+	owner := d.nodeOf[port]
 	if owner != 0 {
 		facts.owner.set(d, slotOf(lid), owner)
 	}

@@ -28,7 +28,8 @@ func (d *Directory) StampedLID(lid decode.LID, version uint64) (string, Stamp) {
 	then := past{version: version}
 	name, guids := d.nameOfLID(lid, &then)
 	stamp := Stamp{slots: [3]uint16{slotOf(lid), slotOf(guids[0]), slotOf(guids[1])}}
-	if stamp.changes = d.changesIn(stamp.slots); then.isOutdated {
+	stamp.changes = d.changesIn(stamp.slots)
+	if then.isOutdated {
 		stamp.changes--
 	}
 	return name, stamp

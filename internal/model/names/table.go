@@ -38,7 +38,8 @@ func (f *fact[V]) set(d *Directory, slot uint16, value V) {
 		d.beforeReplacing()
 		d.mu.Lock()
 	}
-	f.value, f.since = value, d.version.Load()+1
+	f.value = value
+	f.since = d.version.Load() + 1
 	d.changes[slot].Add(1)
 	d.version.Add(1)
 }

@@ -58,7 +58,9 @@ func (r *reader) readJSON(number int, line string) error {
 	if n.SystemGUID, err = decode.ParseGUID(cmp.Or(j.SystemGUID, "0x0")); err != nil {
 		return fmt.Errorf("system_guid is no GUID: %s", excerpt(j.SystemGUID))
 	}
-	n.VendorID, n.DeviceID, n.EnhancedPort0 = j.VendorID&0xffffff, j.DeviceID, j.EnhancedPort0
+	n.VendorID = j.VendorID & 0xffffff
+	n.DeviceID = j.DeviceID
+	n.EnhancedPort0 = j.EnhancedPort0
 	if kind == Switch {
 		n.Ports[0].LID = unicast(uint64(j.LID))
 	}
@@ -68,7 +70,9 @@ func (r *reader) readJSON(number int, line string) error {
 			return err
 		}
 		end := port.EndPort()
-		if end.LID, end.LMC = unicast(uint64(p.LID)), min(p.LMC, maxLMC); p.GUID != "" {
+		end.LID = unicast(uint64(p.LID))
+		end.LMC = min(p.LMC, maxLMC)
+		if p.GUID != "" {
 			if end.GUID, err = decode.ParseGUID(p.GUID); err != nil {
 				return fmt.Errorf("port_guid is no GUID: %s", excerpt(p.GUID))
 			}

@@ -174,7 +174,10 @@ func (r *reader) readNode(kind NodeType, ports uint64, c cursor) error {
 	} else {
 		r.nextGUID[kind] += decode.GUID(ports)
 	}
-	r.next.vendorID, r.next.systemGUID, r.next.port0GUID, r.next.description = 0, 0, 0, ""
+	r.next.vendorID = 0
+	r.next.systemGUID = 0
+	r.next.port0GUID = 0
+	r.next.description = ""
 	return nil
 }
 
@@ -250,7 +253,8 @@ func (e enabledRates) with(options string) Link {
 // splitRemark finds the description in a comment. It runs to the last quote,
 // because ibnetdiscover does not escape the quotes inside one.
 func splitRemark(remark string) (before, description, after string, found bool) {
-	first, last := strings.IndexByte(remark, '"'), strings.LastIndexByte(remark, '"')
+	first := strings.IndexByte(remark, '"')
+	last := strings.LastIndexByte(remark, '"')
 	if first == last {
 		return remark, "", "", false
 	}

@@ -243,7 +243,8 @@ func (r *reader) connectEnd(end cableEnd) error {
 		return fmt.Errorf(`the cable leads to "%s", which the file does not describe: is the file cut short?`, excerpt(end.peerID))
 	}
 	node = r.twins.farNode(end, node)
-	port, peer := end.port, node.Port(int(end.peerPort))
+	port := end.port
+	peer := node.Port(int(end.peerPort))
 	switch {
 	case peer == nil || peer.Number == 0:
 		return fmt.Errorf(`the cable leads to port %d of "%s", whose ports are 1 to %d`, end.peerPort, excerpt(end.peerID), node.NumPorts())
@@ -258,7 +259,8 @@ func (r *reader) connectEnd(end cableEnd) error {
 	}
 	Connect(port, peer, link)
 	if node.Type != Switch && !r.listed[peer] {
-		peer.GUID, peer.LID = end.peerGUID, end.peerLID
+		peer.GUID = end.peerGUID
+		peer.LID = end.peerLID
 	}
 	return nil
 }

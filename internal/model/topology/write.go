@@ -80,10 +80,12 @@ func writeNode(w *bufio.Writer, n *Node) {
 
 func writePort(w *bufio.Writer, p *Port) {
 	fmt.Fprintf(w, "[%d]", p.Number)
-	gap, address := "", ""
+	gap := ""
+	address := ""
 	if p.Node.Type != Switch {
 		fmt.Fprintf(w, "(%x) ", uint64(p.GUID))
-		gap, address = " ", fmt.Sprintf("lid %d lmc %d ", p.LID, p.LMC)
+		gap = " "
+		address = fmt.Sprintf("lid %d lmc %d ", p.LID, p.LMC)
 	}
 	fmt.Fprintf(w, "\t%s[%d]", p.Peer.Node.id(), p.Peer.Number)
 	if p.Peer.Node.Type != Switch {

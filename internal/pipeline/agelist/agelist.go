@@ -15,7 +15,9 @@ type List[T any] struct{ oldest, newest *Place[T] }
 
 // Add makes a value the newest, at a place that is in no list.
 func (l *List[T]) Add(p *Place[T], value *T) {
-	p.older, p.newer, p.value = l.newest, nil, value
+	p.older = l.newest
+	p.newer = nil
+	p.value = value
 	if l.newest == nil {
 		l.oldest = p
 	} else {

@@ -38,11 +38,13 @@ func (c *connections) of(f *render.Frame, from, to *peer) int {
 	first := 0
 	switch {
 	case id == cm.REQ:
-		first, remote.id = f.Retry, 0
+		first = f.Retry
+		remote.id = 0
 	case cm.Is(f.Asked, cm.REQ):
 		first = f.Request
 	default:
-		if first = c.find(remote); first == 0 {
+		first = c.find(remote)
+		if first == 0 {
 			first = c.find(local)
 		}
 		if first == 0 && c.hasForgotten {
@@ -68,7 +70,8 @@ func (c *connections) add(id commID, first int) {
 	if c.recent == nil || len(c.recent) >= maxCommIDs {
 		c.hasForgotten = c.hasForgotten || len(c.earlier) > 0
 		clear(c.earlier)
-		if c.recent, c.earlier = c.earlier, c.recent; c.recent == nil {
+		c.recent, c.earlier = c.earlier, c.recent
+		if c.recent == nil {
 			c.recent = map[commID]int{}
 		}
 	}

@@ -19,7 +19,8 @@ var outcomeWords = [...]string{
 }
 
 func (e exchange) Data() render.Object {
-	first, words := e.first(), e.view.words
+	first := e.first()
+	words := e.view.words
 	how := outcomeWords[e.outcome]
 	if e.isRefused() {
 		how = "refused"
@@ -35,7 +36,8 @@ func (e exchange) Data() render.Object {
 		question = render.String(words.Details(e.request))
 	}
 	if e.response.Number != 0 {
-		status, answer = render.Uint(e.status()), render.String(words.Details(e.response))
+		status = render.Uint(e.status())
+		answer = render.String(words.Details(e.response))
 	}
 	if e.response.Err != nil {
 		failure = render.String(e.response.Err.Error())
@@ -92,11 +94,14 @@ func (e exchange) Text(p *render.Printer) {
 func label(text string) render.Span { return render.Plain(padLeft(text, 16) + "  ").As(render.Faint) }
 
 func (e exchange) verdict() []render.Span {
-	words, style := "", render.Normal
+	words := ""
+	style := render.Normal
 	switch e.outcome {
 	case answered, late:
-		if words = "answered"; e.isRefused() {
-			words, style = "refused", render.Bad
+		words = "answered"
+		if e.isRefused() {
+			words = "refused"
+			style = render.Bad
 		}
 		if e.outcome == late {
 			words += " late,"
@@ -106,11 +111,13 @@ func (e exchange) verdict() []render.Span {
 		}
 		words += " by frame " + strconv.Itoa(e.response.Number)
 	case unanswered:
-		words, style = "no answer", render.Bad
+		words = "no answer"
+		style = render.Bad
 	case cutOff:
 		words = "no answer before the capture ends"
 	case notJudged:
-		words, style = "not judged", render.Warning
+		words = "not judged"
+		style = render.Warning
 	case unasked:
 		words = "its request is not in the capture"
 	case oneWay:
@@ -131,7 +138,8 @@ func (e exchange) answer(p *render.Printer) {
 		if f.MAD.Class() == decode.ClassCM || f.MAD.AttrID() != e.first().MAD.AttrID() {
 			details = attributeName(f) + ": " + details
 		}
-		if lines = nil; details != "" {
+		lines = nil
+		if details != "" {
 			p.Line(label("got"), render.Plain(details))
 		}
 	} else {
@@ -153,7 +161,8 @@ func (e exchange) frames(p *render.Printer) {
 	if e.request.Number != 0 {
 		request := *e.request
 		request.Frame = request.Clone()
-		request.Unanswered, request.CutOff = e.outcome == unanswered || e.outcome == cutOff, e.outcome == cutOff
+		request.Unanswered = e.outcome == unanswered || e.outcome == cutOff
+		request.CutOff = e.outcome == cutOff
 		request.NotJudged = e.outcome == notJudged
 		request.Text(p)
 	}

@@ -129,7 +129,8 @@ func (h *history) noteMKey(answered decode.MAD) {
 // frame learns from every frame, selected or not, what later ones are judged by.
 func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) error {
 	h := v.history.of(from)
-	if h.lastSpoke = f.Number; f.IsResponse() {
+	h.lastSpoke = f.Number
+	if f.IsResponse() {
 		h.lastAnswered[classSlot(f.MAD.Class())] = f.Number
 		h.noteMKey(f.Asked)
 		v.responses++
@@ -154,7 +155,10 @@ func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) e
 
 // lone returns a transaction of one frame, which is good until the next call.
 func (v *Explain) lone(f *render.Frame, from, to *peer) *transaction {
-	v.scratch.request, v.scratch.response, v.scratch.asker, v.scratch.answerer = f, noFrame, from, to
+	v.scratch.request = f
+	v.scratch.response = noFrame
+	v.scratch.asker = from
+	v.scratch.answerer = to
 	return &v.scratch
 }
 

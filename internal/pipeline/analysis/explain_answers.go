@@ -32,7 +32,8 @@ func (v *Explain) silence(t *transaction) {
 		return
 	}
 	f := v.note(fold{kind: kindRetries, who: t.answerer, about: about}, tellRetries, t, t.request.Number)
-	if f.total += uint64(t.retries); t.outcome == answered {
+	f.total += uint64(t.retries)
+	if t.outcome == answered {
 		f.amount += uint64(t.retries)
 	}
 	f.isDormant = f.amount < manyRetries && f.total < retryStorm
@@ -52,7 +53,9 @@ func tellUnanswered(v *Explain, f *finding) (summary, cause string) {
 }
 
 func (v *Explain) whySilent(f *finding) string {
-	h, class, where := v.history.of(f.who), f.about.class, target(f.who)
+	h := v.history.of(f.who)
+	class := f.about.class
+	where := target(f.who)
 	lastAnswer := h.lastAnswered[classSlot(class)]
 	switch method := f.sample.request.MAD.Method(); {
 	case v.responses == 0 && v.mads > 20:
@@ -138,8 +141,10 @@ func (v *Explain) whyLoaded(f *finding) string {
 
 func (v *Explain) refusal(t *transaction) {
 	const vendorAttributes = 0xff00
-	first, status := t.first(), t.status()
-	about, k := topicOf(first.MAD), known()
+	first := t.first()
+	status := t.status()
+	about := topicOf(first.MAD)
+	k := known()
 	switch {
 	case status&decode.StatusBusy != 0 || about.class == decode.ClassSA && status == decode.StatusNoResources:
 		v.note(fold{kind: kindBusy, who: t.answerer, about: topic{class: about.class}, a: uint64(status)}, tellBusy, t, t.response.Number)
@@ -166,7 +171,8 @@ func tellError(v *Explain, f *finding) (summary, cause string) {
 const whyNoPath = "one end is down or unknown to the SM, the two share no partition, or no path has the MTU, rate or SL that was asked for"
 
 func whyRefused(t *transaction) string {
-	first, status := t.first(), t.status()
+	first := t.first()
+	status := t.status()
 	switch common := status & 0x00fc; {
 	case common == decode.StatusBadVersion:
 		return fmt.Sprintf("the agent does not speak version %d of this class", first.MAD.ClassVersion())
@@ -206,7 +212,8 @@ func whyRefused(t *transaction) string {
 
 // table looks at an answer whose status is good.
 func (v *Explain) table(t *transaction) {
-	r, k := t.response, known()
+	r := t.response
+	k := known()
 	switch {
 	case errors.Is(r.Err, capture.ErrIncomplete):
 		if !r.CutOff && !r.NotJudged && !t.isSnapped {

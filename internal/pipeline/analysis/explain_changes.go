@@ -29,15 +29,18 @@ func (v *Explain) handover(t *transaction) {
 	if t.status() != 0 || t.response.Attribute != k.sm.Attribute || info.Uint(k.sm.state) != masterState {
 		return
 	}
-	m, guid := &v.master, decode.GUID(info.Uint(k.sm.guid))
+	m := &v.master
+	guid := decode.GUID(info.Uint(k.sm.guid))
 	if guid == m.guid {
 		return
 	}
 	if m.guid != 0 && !m.isHandedOver {
 		f := v.note(fold{kind: kindHandover, a: uint64(min(guid, m.guid)), b: uint64(max(guid, m.guid))}, tellNewMaster, t, t.response.Number)
-		f.amount, f.total = uint64(m.guid), uint64(guid)
+		f.amount = uint64(m.guid)
+		f.total = uint64(guid)
 	}
-	m.guid, m.isHandedOver = guid, false
+	m.guid = guid
+	m.isHandedOver = false
 }
 
 const afterHandover = "; every port then registers again, so expect a burst of joins and path queries"
@@ -92,7 +95,8 @@ func (v *Explain) swapReading(at place, t *transaction, now lastReading) (before
 
 // reading compares a port's counters and settings with what it last said.
 func (v *Explain) reading(t *transaction) {
-	k, r := known(), t.response
+	k := known()
+	r := t.response
 	if t.answerer == v.peers.others || t.answerer == v.peers.unknown || len(r.MAD) < decode.Size {
 		return
 	}
@@ -152,7 +156,8 @@ func (v *Explain) counterReading(t *transaction, watched []*decode.Field) {
 	for i := range watched {
 		if now.values[i] < before.values[i] {
 			if f := v.note(fold{kind: kindReset, a: 1}, tellFell, t, t.response.Number); f.count == 1 {
-				f.amount, f.total = uint64(i), before.values[i]
+				f.amount = uint64(i)
+				f.total = before.values[i]
 			}
 			return
 		}
@@ -160,7 +165,8 @@ func (v *Explain) counterReading(t *transaction, watched []*decode.Field) {
 }
 
 func tellFell(v *Explain, f *finding) (summary, cause string) {
-	r, counter := f.sample.response, known().wideWatched[min(int(f.amount), len(known().wideWatched)-1)]
+	r := f.sample.response
+	counter := known().wideWatched[min(int(f.amount), len(known().wideWatched)-1)]
 	if r.Attribute == known().portCounters {
 		counter = known().narrowWatched[f.amount]
 	}

@@ -10,7 +10,8 @@ import (
 
 // connectionStep looks at one exchange of a CM connection.
 func (v *Explain) connectionStep(t *transaction) {
-	request, response := t.request.MAD, t.response.MAD
+	request := t.request.MAD
+	response := t.response.MAD
 	about := topicOf(t.first().MAD)
 	if cm.Is(request, cm.REQ) {
 		v.connectionAsked(t)
@@ -105,7 +106,9 @@ func tellDeclined(v *Explain, f *finding) (summary, cause string) {
 }
 
 func tellHalfMade(v *Explain, f *finding) (summary, cause string) {
-	t, who, despite := f.sample, f.who.prose(v.Names), ""
+	t := f.sample
+	who := f.who.prose(v.Names)
+	despite := ""
 	if f.total > 0 {
 		despite = ", despite " + render.Count(int(f.total), "retry")
 	}

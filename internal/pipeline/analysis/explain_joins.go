@@ -13,7 +13,8 @@ func (v *Explain) joinRefused(t *transaction) {
 }
 
 func tellJoin(v *Explain, f *finding) (summary, cause string) {
-	t, k := f.sample, known()
+	t := f.sample
+	k := known()
 	request := k.member.View(t.request.MAD)
 	mgid := request.Get(k.member.mgid).GID()
 	summary = fmt.Sprintf("the SA refused to let %s join the multicast group %s: %s%s", f.askers.prose(v.Names), mgid, statusWords(t.status(), decode.ClassSA), times(f.count))
@@ -22,7 +23,8 @@ func tellJoin(v *Explain, f *finding) (summary, cause string) {
 	} else if t.status() != decode.StatusRequestInvalid {
 		return summary, whyRefused(t)
 	}
-	has, port := ability(v.groups[mgid]), v.paths.port(t.asker.lid)
+	has := ability(v.groups[mgid])
+	port := v.paths.port(t.asker.lid)
 	for i, row := range []*decode.Field{k.member.mtu, k.member.rate} {
 		m := measures[i]
 		if need, can := m.of(has), m.of(port); can != 0 && can < need {

@@ -103,7 +103,8 @@ func (v *Explain) hasRoom(size int) bool {
 
 func (v *Explain) learnNode(info decode.View) {
 	const switchNode = 2
-	k, p := known(), &v.paths
+	k := known()
+	p := &v.paths
 	guid := decode.GUID(info.Uint(k.node.portGUID))
 	if info.Uint(k.node.kind) == switchNode && !p.switches[guid] && v.hasRoom(len(p.switches)) {
 		if p.switches == nil {
@@ -151,7 +152,8 @@ func (v *Explain) pathGiven(t *transaction) {
 	}
 	for records, i := k.path.Records(t.response.Message), 0; i < records.Len(); i++ {
 		r := records.At(i)
-		from, to := addressIn(r.Bytes(), k.path.slid, k.path.sgid), addressIn(r.Bytes(), k.path.dlid, k.path.dgid)
+		from := addressIn(r.Bytes(), k.path.slid, k.path.sgid)
+		to := addressIn(r.Bytes(), k.path.dlid, k.path.dgid)
 		// A switch's management port and a multicast group are slow by nature, and a port's path to itself crosses no link.
 		if from != to && !to.LID.IsMulticast() && !v.paths.switches[from.GID.GUID()] && !v.paths.switches[to.GID.GUID()] {
 			v.count(t, t.response, [2]decode.Address{from, to}, ability{magnitude(r, k.path.mtu), magnitude(r, k.path.rate)}, asked)
@@ -178,7 +180,8 @@ func (v *Explain) connectionAsked(t *transaction) {
 
 // count adds a path or a connection to the levels of its MTU and its rate.
 func (v *Explain) count(t *transaction, shown *render.Frame, ends [2]decode.Address, has ability, asked [2]bool) {
-	p, isConnection := &v.paths, shown == t.request
+	p := &v.paths
+	isConnection := shown == t.request
 	if !isConnection {
 		const prime = 0x9e3779b97f4a7c15
 		hash := ((uint64(ends[0].LID)<<48|uint64(ends[1].LID)<<32|uint64(has.mtu)<<16|uint64(has.rate))*prime ^ uint64(ends[1].GID.GUID())) * prime
@@ -201,7 +204,9 @@ func (v *Explain) count(t *transaction, shown *render.Frame, ends [2]decode.Addr
 			}
 			p.levels[key] = l
 		}
-		l.count, l.last, l.asked = l.count+1, max(l.last, shown.Number), l.asked && asked[i]
+		l.count = l.count + 1
+		l.last = max(l.last, shown.Number)
+		l.asked = l.asked && asked[i]
 		if len(l.frames) < keptFrames && !slices.Contains(l.frames, shown.Number) {
 			l.frames = append(l.frames, shown.Number)
 		}
@@ -217,7 +222,8 @@ func (v *Explain) compare() {
 		return cmp.Or(v.paths.levels[b].count-v.paths.levels[a].count, cmp.Compare(b.amount, a.amount))
 	})
 	for i, key := range keys {
-		l, m := v.paths.levels[key], measures[key.measure]
+		l := v.paths.levels[key]
+		m := measures[key.measure]
 		// The capture may have shown only afterwards that a port is a switch's.
 		if l.shared[0] && v.paths.switches[l.ends[0].GID.GUID()] || l.shared[1] && v.paths.switches[l.ends[1].GID.GUID()] {
 			continue
@@ -229,7 +235,8 @@ func (v *Explain) compare() {
 				usual = o
 			}
 		}
-		from, to := m.of(v.paths.port(l.ends[0].LID)), m.of(v.paths.port(l.ends[1].LID))
+		from := m.of(v.paths.port(l.ends[0].LID))
+		to := m.of(v.paths.port(l.ends[1].LID))
 		// The rate codes for FDR10 and FDR are near their links' rates, and not equal to them.
 		if usual.amount > l.amount || 0.7*min(from, to) > l.amount && !l.asked {
 			slices.Sort(l.frames)
@@ -248,19 +255,23 @@ func (v *Explain) addressProse(a decode.Address) string {
 }
 
 func (v *Explain) tellLow(key levelKey, l, usual *level) (summary, cause string) {
-	m, noun, ends := measures[key.measure], "path", l.ends
+	m := measures[key.measure]
+	noun := "path"
+	ends := l.ends
 	if key.isConnection {
 		noun = "connection"
 	}
 	which := fmt.Sprintf("from %s to %s", v.addressProse(ends[0]), v.addressProse(ends[1]))
-	if summary = fmt.Sprintf("the %s %s has", noun, which); l.count > 1 {
+	summary = fmt.Sprintf("the %s %s has", noun, which)
+	if l.count > 1 {
 		summary = fmt.Sprintf("%s, the first %s, have", render.Count(l.count, noun), which)
 	}
 	summary += fmt.Sprintf(" %s %g %s", m.name, l.amount, m.unit)
 	if usual.amount > l.amount {
 		summary += fmt.Sprintf(", where %s %s %g", render.Count(usual.count, "other"), plural(usual.count, "has", "have"), usual.amount)
 	}
-	from, to := m.of(v.paths.port(ends[0].LID)), m.of(v.paths.port(ends[1].LID))
+	from := m.of(v.paths.port(ends[0].LID))
+	to := m.of(v.paths.port(ends[1].LID))
 	next := fmt.Sprintf("; `path %d %d` names the hop", ends[0].LID, ends[1].LID)
 	switch {
 	case l.asked:

@@ -48,7 +48,8 @@ type storms struct {
 // question counts a request towards storms. Sweeps and pings are quick by design, so only repeats count against them.
 func (v *Explain) question(f *render.Frame, from, to *peer) {
 	const attributeOffset = 16
-	class, s := f.MAD.Class(), &v.storms
+	class := f.MAD.Class()
+	s := &v.storms
 	if f.Time.IsZero() || class == decode.ClassPing || class == decode.ClassCM || f.MAD.Method() == decode.MethodTrap || f.MAD.Method() == decode.MethodReport {
 		return
 	}
@@ -61,12 +62,14 @@ func (v *Explain) question(f *render.Frame, from, to *peer) {
 			v.note(key, tell, t, w.frame).count += threshold - 2
 		}
 		found := v.note(key, tell, t, f.Number)
-		found.amount, s.hasRaged = max(found.amount, uint64(w.count)), s.hasRaged || class == decode.ClassSA
+		found.amount = max(found.amount, uint64(w.count))
+		s.hasRaged = s.hasRaged || class == decode.ClassSA
 	}
 	hash := crc32.Update(uint32(from.index*65599+to.index)<<8|uint32(class), s.table, f.MAD[attributeOffset:])
 	same := &s.questions[hash%uint32(len(s.questions))]
 	if same.hash != hash {
-		same.hash, same.count = hash, 0
+		same.hash = hash
+		same.count = 0
 	}
 	// A snapped request may differ from the others in what is missing.
 	isRepeated := len(f.MAD) >= decode.Size && same.add(f) >= stormOfOneQuestion

@@ -27,12 +27,14 @@ func (v *Explain) notice(f *render.Frame, from, to *peer) {
 		found, _ := field(f, name)
 		return wire(found)
 	}
-	number, issuer := value("TrapNumber"), from
+	number := value("TrapNumber")
+	issuer := from
 	if lid := decode.LID(value("IssuerLID")); lid.IsUnicast() {
 		issuer = v.peers.at(&decode.Address{LID: lid})
 	}
 	// A trap and its reports to subscribers are one event, which must not count as several.
-	key, isRoutine := fold{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: value("PORTNO")}, false
+	key := fold{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: value("PORTNO")}
+	isRoutine := false
 	if method == decode.MethodReport {
 		if trap := (fold{key.kind, issuer, topic{class: decode.ClassSMP}, number, key.b}); v.findings[trap] != nil {
 			return
@@ -48,7 +50,8 @@ func (v *Explain) notice(f *render.Frame, from, to *peer) {
 	case 144, 145:
 		isRoutine = true
 	case trapBadMKey, 257, 258, 259:
-		key.kind, key.b = kindKey, value("LIDADDR")|value("LIDADDR1")
+		key.kind = kindKey
+		key.b = value("LIDADDR") | value("LIDADDR1")
 		v.history.of(issuer).hasBadMKey = v.history.of(issuer).hasBadMKey || number == trapBadMKey
 	}
 	if known := v.findings[key]; known != nil && method == decode.MethodReport && known.sample.answerer != to {
@@ -60,14 +63,17 @@ func (v *Explain) notice(f *render.Frame, from, to *peer) {
 	}
 	if v.Live && isFlapping(found) && found.count == flapping {
 		v.Found -= min(found.reported, 1)
-		found.reported, v.fresh = 0, append(v.fresh, found)
+		found.reported = 0
+		v.fresh = append(v.fresh, found)
 	}
 }
 
 func isFlapping(f *finding) bool { return f.a == trapLinkState && f.count >= flapping }
 
 func tellTrap(v *Explain, f *finding) (summary, cause string) {
-	r, who, where := f.sample.request, f.who.prose(v.Names), target(f.who)
+	r := f.sample.request
+	who := f.who.prose(v.Names)
+	where := target(f.who)
 	lid := func(name string) string {
 		value, _ := field(r, name)
 		return v.lidProse(decode.LID(wire(value)))

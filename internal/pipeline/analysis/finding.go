@@ -114,7 +114,8 @@ func (s *somePeers) prose(directory *names.Directory) string {
 func (v *Explain) note(key fold, tell teller, t *transaction, frame int) *finding {
 	f := v.findings[key]
 	if f == nil && v.perKind[key.kind] >= maxFindings {
-		key, tell = fold{kind: key.kind, who: v.peers.others}, tellOverflow
+		key = fold{kind: key.kind, who: v.peers.others}
+		tell = tellOverflow
 		f = v.findings[key]
 	}
 	if f == nil {
@@ -122,7 +123,8 @@ func (v *Explain) note(key fold, tell teller, t *transaction, frame int) *findin
 		v.findings[key] = f
 		v.perKind[key.kind]++
 	}
-	f.count, f.last = f.count+1, max(f.last, frame)
+	f.count = f.count + 1
+	f.last = max(f.last, frame)
 	if at, isKept := slices.BinarySearch(f.frames, frame); !isKept && at < keptFrames {
 		f.frames = slices.Insert(f.frames[:min(len(f.frames), keptFrames-1)], at, frame)
 	}
@@ -141,7 +143,8 @@ func sampleOf(t *transaction) *transaction {
 		return &f
 	}
 	sample := *t
-	sample.request, sample.response = short(*t.request), short(*t.response)
+	sample.request = short(*t.request)
+	sample.response = short(*t.response)
 	return sample.copyTo(new(transaction))
 }
 

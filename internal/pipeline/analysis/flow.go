@@ -84,7 +84,8 @@ func (v *Flow) groupOf(f *render.Frame, connection int) int {
 	if f.Transfer != 0 {
 		slot := &v.transfers[f.Transfer%len(v.transfers)]
 		if slot.first != f.Transfer {
-			slot.first, slot.group = f.Transfer, cmp.Or(group, f.Transfer)
+			slot.first = f.Transfer
+			slot.group = cmp.Or(group, f.Transfer)
 		}
 		return slot.group
 	}
@@ -125,12 +126,16 @@ func (v *Flow) frame(f *render.Frame, from, to *peer, _ bool, connection int) er
 }
 
 func (a *arrow) set(f *render.Frame, from, to *peer, group int) {
-	a.from, a.to, a.group, a.records = from, to, group, 0
+	a.from = from
+	a.to = to
+	a.group = group
+	a.records = 0
 	if len(f.Message) > decode.Size {
 		if f.Attribute != nil && f.Message.IsTable() {
 			a.records = f.Attribute.Records(f.Message).Len()
 		}
-		short, captured := *f, *f.Frame
+		short := *f
+		captured := *f.Frame
 		captured.Message, short.Frame, f = nil, &captured, &short
 	}
 	a.frame.keep(f)
@@ -144,7 +149,8 @@ func (v *Flow) add(seen *arrow) {
 	a := new(arrow)
 	a.set(&seen.frame.Frame, seen.from, seen.to, seen.group)
 	a.records = seen.records
-	v.arrows, v.byNumber[a.frame.Number] = append(v.arrows, a), a
+	v.arrows = append(v.arrows, a)
+	v.byNumber[a.frame.Number] = a
 }
 
 func (v *Flow) transaction(t *transaction) error {
@@ -165,7 +171,8 @@ func (v *Flow) Finish() error {
 		}
 	}
 	slices.SortStableFunc(v.arrows, func(a, b *arrow) int { return a.frame.Number - b.frame.Number })
-	e, words := &emitter{sink: v.Sink}, &render.Printer{Names: v.Names}
+	e := &emitter{sink: v.Sink}
+	words := &render.Printer{Names: v.Names}
 	for _, a := range v.arrows {
 		when := render.Value(null)
 		if !a.frame.Time.IsZero() {
@@ -252,10 +259,12 @@ func (v *Flow) printText(p *render.Printer) {
 
 func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
 	const longestHeading = 40
-	width, margin := 0, 0
+	width := 0
+	margin := 0
 	headings := make([]string, len(peers))
 	for i, who := range peers {
-		if headings[i] = render.Printable(who.text(v.Names)); i < len(peers)-1 {
+		headings[i] = render.Printable(who.text(v.Names))
+		if i < len(peers)-1 {
 			headings[i] = fmt.Sprintf("%.*s", longestHeading, headings[i])
 			width = max(width, utf8.RuneCountInString(headings[i])+2)
 		}
@@ -263,7 +272,8 @@ func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
 	stamps := make([]string, len(arrows))
 	for i, a := range arrows {
 		stamps[i] = stamp(&a.frame.Frame)
-		width, margin = max(width, len(a.label())+8), max(margin, len(stamps[i]))
+		width = max(width, len(a.label())+8)
+		margin = max(margin, len(stamps[i]))
 	}
 	var heading strings.Builder
 	for _, text := range headings {
@@ -286,8 +296,10 @@ func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
 // draw returns the lanes, with the arrow across some of them.
 func (a *arrow) draw(peers []*peer, width int) string {
 	line := []byte(strings.Repeat("|"+strings.Repeat(" ", width-1), len(peers)))
-	from, to := slices.Index(peers, a.from)*width, slices.Index(peers, a.to)*width
-	left, right := min(from, to), max(from, to)
+	from := slices.Index(peers, a.from) * width
+	to := slices.Index(peers, a.to) * width
+	left := min(from, to)
+	right := max(from, to)
 	if from == to {
 		copy(line[from+1:], "<> "+a.label())
 		return strings.TrimRight(string(line), " ")

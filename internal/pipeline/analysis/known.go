@@ -43,29 +43,45 @@ type knownFields struct {
 var known = sync.OnceValue(func() *knownFields {
 	k := new(knownFields)
 	path := decode.MustAttribute(decode.ClassSA, "PathRecord")
-	k.path.Attribute, k.path.mtu, k.path.rate = path, path.MustField("MTU"), path.MustField("Rate")
-	k.path.slid, k.path.dlid, k.path.sgid, k.path.dgid = path.MustField("SLID"), path.MustField("DLID"), path.MustField("SGID"), path.MustField("DGID")
+	k.path.Attribute = path
+	k.path.mtu = path.MustField("MTU")
+	k.path.rate = path.MustField("Rate")
+	k.path.slid = path.MustField("SLID")
+	k.path.dlid = path.MustField("DLID")
+	k.path.sgid = path.MustField("SGID")
+	k.path.dgid = path.MustField("DGID")
 
 	connect := decode.MustAttribute(decode.ClassCM, "REQ")
 	k.connect.Attribute, k.connect.mtu, k.connect.rate = connect, connect.MustField("PathPacketPayloadMTU"), connect.MustField("PrimaryPacketRate")
 
 	member := decode.MustAttribute(decode.ClassSA, "MCMemberRecord")
-	k.member.Attribute, k.member.mgid, k.member.mtu, k.member.rate = member, member.MustField("MGID"), member.MustField("MTU"), member.MustField("Rate")
+	k.member.Attribute = member
+	k.member.mgid = member.MustField("MGID")
+	k.member.mtu = member.MustField("MTU")
+	k.member.rate = member.MustField("Rate")
 
 	port := decode.MustAttribute(decode.ClassSMP, "PortInfo")
-	k.port.Attribute, k.port.lid, k.port.smLID = port, port.MustField("LID"), port.MustField("MasterSMLID")
-	k.port.capabilities, k.port.state = port.MustField("CapabilityMask"), port.MustField("PortState")
+	k.port.Attribute = port
+	k.port.lid = port.MustField("LID")
+	k.port.smLID = port.MustField("MasterSMLID")
+	k.port.capabilities = port.MustField("CapabilityMask")
+	k.port.state = port.MustField("PortState")
 	k.port.mtu, k.port.width = port.MustField("MTUCap"), port.MustField("LinkWidthActive")
 	k.port.speeds = [3]*decode.Field(fields(port, "LinkSpeedExtActive2", "LinkSpeedExtActive", "LinkSpeedActive"))
 	k.port.violations = [3]*decode.Field(fields(port, "M_KeyViolations", "P_KeyViolations", "Q_KeyViolations"))
 
 	node := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
-	k.node.Attribute, k.node.kind, k.node.portGUID = node, node.MustField("NodeType"), node.MustField("PortGUID")
+	k.node.Attribute = node
+	k.node.kind = node.MustField("NodeType")
+	k.node.portGUID = node.MustField("PortGUID")
 
 	sm := decode.MustAttribute(decode.ClassSMP, "SMInfo")
-	k.sm.Attribute, k.sm.guid, k.sm.state = sm, sm.MustField("GUID"), sm.MustField("SMState")
+	k.sm.Attribute = sm
+	k.sm.guid = sm.MustField("GUID")
+	k.sm.state = sm.MustField("SMState")
 
-	k.nodeRecord, k.portRecord = decode.MustAttribute(decode.ClassSA, "NodeRecord"), decode.MustAttribute(decode.ClassSA, "PortInfoRecord")
+	k.nodeRecord = decode.MustAttribute(decode.ClassSA, "NodeRecord")
+	k.portRecord = decode.MustAttribute(decode.ClassSA, "PortInfoRecord")
 	k.nodeInRecord, k.portInRecord = k.nodeRecord.MustField("NodeInfo"), k.portRecord.MustField("PortInfo")
 
 	k.portCounters = decode.MustAttribute(decode.ClassPMA, "PortCounters")

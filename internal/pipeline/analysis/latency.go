@@ -23,7 +23,8 @@ type latencies struct {
 }
 
 func (l *latencies) add(d time.Duration) {
-	l.count, l.most = l.count+1, max(l.most, d)
+	l.count = l.count + 1
+	l.most = max(l.most, d)
 	if l.count <= exactSamples {
 		l.exact = append(l.exact, d)
 		return
@@ -56,7 +57,8 @@ func (l *latencies) percentile(percent float64) time.Duration {
 		return l.exact[max(rank-1, 0)]
 	}
 	for i, n := range l.buckets {
-		if rank -= int(n); rank <= 0 {
+		rank -= int(n)
+		if rank <= 0 {
 			shift := max(0, i>>fineBits-1)
 			return min(time.Duration(i-shift<<fineBits)<<shift+1<<shift/2, l.most)
 		}

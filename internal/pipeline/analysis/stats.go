@@ -44,7 +44,8 @@ type timed struct {
 }
 
 func (r *timed) add(t *transaction) {
-	if r.counts.add(t); t.hasLatency() {
+	r.counts.add(t)
+	if t.hasLatency() {
 		r.latencies.add(t.latency())
 	}
 }
@@ -123,7 +124,8 @@ func (v *Stats) topic(f *render.Frame) *timed {
 		row = &timed{name: key.class.String() + " " + attributeName(f)}
 		v.topics[key] = row
 	}
-	v.latest, v.latestTimed = key, row
+	v.latest = key
+	v.latestTimed = row
 	return row
 }
 
@@ -131,7 +133,8 @@ func (v *Stats) frame(f *render.Frame, from, to *peer, selected bool, _ int) err
 	if !selected {
 		return nil
 	}
-	if v.total.mads++; v.first.IsZero() || f.Time.Before(v.first) && !f.Time.IsZero() {
+	v.total.mads++
+	if v.first.IsZero() || f.Time.Before(v.first) && !f.Time.IsZero() {
 		v.first = f.Time
 	}
 	if f.Time.After(v.end) {
@@ -141,7 +144,8 @@ func (v *Stats) frame(f *render.Frame, from, to *peer, selected bool, _ int) err
 	v.class(f.MAD.Class()).mads++
 	v.topic(f).mads++
 	sender := v.byPeer.of(from)
-	sender.mads, sender.sent = sender.mads+1, sender.sent+1
+	sender.mads = sender.mads + 1
+	sender.sent = sender.sent + 1
 	if to != from {
 		v.byPeer.of(to).mads++
 	}
@@ -154,7 +158,8 @@ func (v *Stats) transaction(t *transaction) error {
 	v.class(t.class()).add(t)
 	about.add(t)
 	answerer := v.byPeer.of(t.answerer)
-	if answerer.add(t); t.hasLatency() {
+	answerer.add(t)
+	if t.hasLatency() {
 		answerer.slowest = max(answerer.slowest, t.latency())
 	}
 	if t.response.Number != 0 {

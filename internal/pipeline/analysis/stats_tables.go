@@ -34,7 +34,8 @@ func (v *Stats) Finish() error {
 }
 
 func (v *Stats) headline(p *render.Printer) {
-	t, over := &v.total, ""
+	t := &v.total
+	over := ""
 	if span := v.end.Sub(v.first); span > 0 {
 		over = fmt.Sprintf(" in %s (%s)", render.Duration(span), rate(t.mads, span))
 	}
@@ -54,7 +55,8 @@ func (v *Stats) headline(p *render.Printer) {
 
 // table emits rows, of which text shows the first few, under a header. A column of nothing but blanks is left out.
 func (v *Stats) table(e *emitter, header []string, count int, row func(i int) (statRow, []render.Span)) {
-	shown, wanted := count, count
+	shown := count
+	wanted := count
 	if !v.All && count > shownRows+1 {
 		shown = shownRows
 	}
@@ -65,7 +67,8 @@ func (v *Stats) table(e *emitter, header []string, count int, row func(i int) (s
 	isUsed := make([]bool, len(header))
 	for i := range wanted {
 		data, cells := row(i)
-		if e.emit(data); i < shown {
+		e.emit(data)
+		if i < shown {
 			rows[i] = cells
 			for column, cell := range cells {
 				isUsed[column] = isUsed[column] || cell.Text != ""
@@ -137,7 +140,8 @@ func (v *Stats) statusTable(e *emitter) {
 			return statRow{by: "status", key: "others", counts: counts{mads: v.otherStatuses}},
 				[]render.Span{render.Plain("others"), number(v.otherStatuses)}
 		}
-		r, words := rows[i], "ok"
+		r := rows[i]
+		words := "ok"
 		if r.status != 0 {
 			words = r.class.String() + " " + statusWords(r.status, r.class)
 		}
@@ -156,7 +160,8 @@ func (v *Stats) talkerTable(e *emitter) {
 		return cmp.Or(b.requests-a.requests, a.asker.index-b.asker.index, cmp.Compare(a.about.name, b.about.name))
 	})
 	v.table(e, []string{"TOP TALKER", "ASKS FOR", "SHARE", "REQUESTS", "REFUSED", "UNANSWERED", "RETRIES"}, len(rows), func(i int) (statRow, []render.Span) {
-		who, c := rows[i], &rows[i].counts
+		who := rows[i]
+		c := &rows[i].counts
 		share := render.Plainf("%.0f%%", 100*float64(c.requests)/float64(v.total.requests)).Right()
 		return statRow{by: "talker", key: who.asker.address(), name: who.asker.name(v.Names), attr: who.about.name, counts: *c},
 			append([]render.Span{render.Plain(who.asker.text(v.Names)), render.Plain(who.about.name), share}, c.cells()...)
@@ -167,7 +172,8 @@ func (v *Stats) peerTable(e *emitter) {
 	rows := slices.DeleteFunc(slices.Clone(v.peers.all), func(p *peer) bool { return v.byPeer.of(p).counts == counts{} })
 	slices.SortStableFunc(rows, func(a, b *peer) int { return v.byPeer.of(b).mads - v.byPeer.of(a).mads })
 	v.table(e, []string{"PEER", "MADS", "SENT", "WAS ASKED", "REFUSED", "UNANSWERED", "RETRIES", "SLOWEST"}, len(rows), func(i int) (statRow, []render.Span) {
-		who, c := rows[i], v.byPeer.of(rows[i])
+		who := rows[i]
+		c := v.byPeer.of(rows[i])
 		return statRow{by: "peer", key: who.address(), name: who.name(v.Names), counts: c.counts, sent: render.Int(c.sent), slowest: c.slowest},
 			slices.Concat([]render.Span{render.Plain(who.text(v.Names)), number(c.mads), number(c.sent)}, c.cells(), []render.Span{duration(c.slowest, c.slowest > 0)})
 	})
@@ -198,7 +204,8 @@ func (r statRow) Data() render.Object {
 		}
 		return value
 	}
-	hasRequests, l := r.by != "status" && r.by != "time", cmp.Or(r.latencies, new(latencies))
+	hasRequests := r.by != "status" && r.by != "time"
+	l := cmp.Or(r.latencies, new(latencies))
 	return render.Object{
 		key("by", render.String(r.by)), key("key", render.Optional(r.key)), key("name", render.Optional(r.name)), key("attr", render.Optional(r.attr)),
 		key("status", when(true, r.status)), key("mads", when(r.by != "talker", render.Int(r.mads))), key("sent", when(true, r.sent)),

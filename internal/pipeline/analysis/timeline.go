@@ -25,7 +25,8 @@ func (l *timeline) add(when time.Time) {
 		return
 	}
 	if l.start.IsZero() {
-		l.start, l.width = when, time.Second/64000 // doubles to 1 ms, and on to 1.024 s
+		l.start = when
+		l.width = time.Second / 64000 // doubles to 1 ms, and on to 1.024 s
 	}
 	// A clock that was set back counts at the start.
 	elapsed := max(when.Sub(l.start), 0)
@@ -42,7 +43,9 @@ func (l *timeline) widen() {
 	for i, n := range l.slots {
 		wider[i/2] += n
 	}
-	l.slots, l.width, l.used = wider, 2*l.width, (l.used+1)/2
+	l.slots = wider
+	l.width = 2 * l.width
+	l.used = (l.used + 1) / 2
 }
 
 func (l *timeline) chart(p *render.Printer) {

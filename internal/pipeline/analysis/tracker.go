@@ -90,7 +90,8 @@ func (tr *tracker) Take(f *render.Frame) error {
 	if len(f.MAD) < decode.HeaderSize {
 		return nil
 	}
-	isRequest, isResponse := f.IsRequest(), f.IsResponse()
+	isRequest := f.IsRequest()
+	isResponse := f.IsResponse()
 	var err error
 	switch {
 	case isResponse:
@@ -205,9 +206,12 @@ func (tr *tracker) answerAlone(f *render.Frame, t *transaction) error {
 		return tr.end(t, unasked)
 	}
 	t.request = &render.Frame{Frame: new(capture.Frame), Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
-	t.request.Number, t.request.MAD, t.request.Message = f.Request, f.Asked, f.Asked
+	t.request.Number = f.Request
+	t.request.MAD = f.Asked
+	t.request.Message = f.Asked
 	t.request.Time, t.request.Src, t.request.Dst = f.Time.Add(-f.Latency), f.Dst, f.Src
-	if t.request.Attribute = f.Attribute; f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {
+	t.request.Attribute = f.Attribute
+	if f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {
 		t.request.Attribute = decode.Builtin().Of(f.Asked)
 	}
 	t.delay = f.Latency

@@ -110,9 +110,12 @@ func isRefusal(m decode.MAD) bool {
 
 // copyTo makes another transaction a copy that shares no bytes with the tracker or the source.
 func (t *transaction) copyTo(c *transaction) *transaction {
-	request, response := c.keptRequest, c.keptResponse
+	request := c.keptRequest
+	response := c.keptResponse
 	*c = *t
-	c.age, c.keptRequest, c.keptResponse = agelist.Place[transaction]{}, request, response
+	c.age = agelist.Place[transaction]{}
+	c.keptRequest = request
+	c.keptResponse = response
 	if t.request != noFrame {
 		c.keepRequest(t.request)
 	}
@@ -136,9 +139,11 @@ func (s *spares) take() *transaction {
 }
 
 func (s *spares) give(t *transaction) {
-	t.request, t.response = nil, nil
+	t.request = nil
+	t.response = nil
 	if t.keptRequest.isLarge() || t.keptResponse.isLarge() {
-		t.keptRequest, t.keptResponse = nil, nil
+		t.keptRequest = nil
+		t.keptResponse = nil
 	}
 	*s = append(*s, t)
 }
@@ -153,7 +158,8 @@ type keptFrame struct {
 func (k *keptFrame) keep(f *render.Frame) *render.Frame {
 	k.Frame, k.captured = *f, *f.Frame
 	k.Frame.Frame = &k.captured
-	k.Record, k.Asked = pcap.Record{}, nil
+	k.Record = pcap.Record{}
+	k.Asked = nil
 	k.store = k.CopyTo(&k.captured, k.store[:0])
 	return &k.Frame
 }

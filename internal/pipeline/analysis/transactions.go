@@ -122,7 +122,8 @@ func (v *Transactions) emit(t *transaction) error {
 	if v.Limit > 0 && v.count == v.Limit {
 		return ErrEnough
 	}
-	v.count, v.retries = v.count+1, v.retries+t.retries
+	v.count = v.count + 1
+	v.retries = v.retries + t.retries
 	v.byOutcome[t.outcome]++
 	if t.isRefused() {
 		v.failed++

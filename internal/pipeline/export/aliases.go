@@ -27,7 +27,8 @@ type numbering[Value comparable] map[Value]uint64
 func (n numbering[Value]) of(value Value) uint64 {
 	number, ok := n[value]
 	if !ok {
-		if number = uint64(len(n) + 1); len(n) <= maxAliases {
+		number = uint64(len(n) + 1)
+		if len(n) <= maxAliases {
 			n[value] = number
 		}
 	}
@@ -155,7 +156,8 @@ func (a *aliases) replaceAddress(address []byte) {
 func (a *aliases) copyFields(from, to decode.View, first, end int) {
 	var walk func(from, to decode.Value)
 	walk = func(from, to decode.Value) {
-		f, state := from.Field(), from.State()
+		f := from.Field()
+		state := from.State()
 		switch {
 		case state == decode.Absent || f.IsSecret():
 		case from.IsList():

@@ -137,8 +137,10 @@ func (s *segments) Next(f *capture.Frame) error {
 	if len(s.mads) == 0 {
 		return io.EOF
 	}
-	f.Number, f.Packet = 1, s.packet
-	f.MAD, s.mads = s.mads[0], s.mads[1:]
+	f.Number = 1
+	f.Packet = s.packet
+	f.MAD = s.mads[0]
+	s.mads = s.mads[1:]
 	return nil
 }
 
@@ -152,7 +154,8 @@ func (w *Writer) add(f *capture.Frame, selected bool) error {
 	}
 	w.next = item{packet: f.Packet, record: f.Record, keys: w.options.Keys}
 	w.next.record.Comment = w.commentOn(f)
-	if w.err = w.queue.add(&w.next, f, selected); w.err == nil && w.options.Live && w.flushDue == nil {
+	w.err = w.queue.add(&w.next, f, selected)
+	if w.err == nil && w.options.Live && w.flushDue == nil {
 		w.flushDue = time.AfterFunc(flushEvery, func() { _ = w.Flush() }) // the next call returns the error
 	}
 	return w.err
@@ -197,7 +200,8 @@ func (w *Writer) emit(it *item) error {
 		record = pcap.Frame(&it.packet)[0]
 		record.Comment = it.record.Comment
 	}
-	record.Direction, record.Port = it.packet.Direction, it.packet.Port
+	record.Direction = it.packet.Direction
+	record.Port = it.packet.Port
 	if err := w.out.write(&record); err != nil {
 		return err
 	}

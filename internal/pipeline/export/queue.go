@@ -80,7 +80,8 @@ func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 			t.segments[h.Segment] = it.packet.MAD.Data()
 		}
 	}
-	q.items, q.bytes = append(q.items, *it), q.bytes+it.size()
+	q.items = append(q.items, *it)
+	q.bytes = q.bytes + it.size()
 	return q.drain(false)
 }
 
@@ -103,7 +104,8 @@ func (q *queue) note(f *capture.Frame, selected bool) *transfer {
 	if h.First {
 		t.stride = f.MAD.RecordStride()
 	}
-	t.selected, t.latest = t.selected || selected, f.Time
+	t.selected = t.selected || selected
+	t.latest = f.Time
 	t.ended = t.ended || f.Message != nil || h.Type == decode.RMPPStop || h.Type == decode.RMPPAbort
 	return t
 }
@@ -139,7 +141,8 @@ func (q *queue) leave(it *item) error {
 		t.queued--
 		// A record spans at most three segments.
 		const reach = 4
-		if delete(t.segments, it.packet.MAD.RMPP().Segment-reach); t.queued == 0 {
+		delete(t.segments, it.packet.MAD.RMPP().Segment-reach)
+		if t.queued == 0 {
 			t.segments = nil
 		}
 	}
@@ -150,7 +153,8 @@ func (q *queue) leave(it *item) error {
 func (q *queue) drain(all bool) error {
 	for len(q.items) > 0 && (all || q.bytes > maxQueued || q.isSettled(q.items[0].transfer)) {
 		err := q.leave(&q.items[0])
-		if q.items = q.items[1:]; err != nil {
+		q.items = q.items[1:]
+		if err != nil {
 			return err
 		}
 	}

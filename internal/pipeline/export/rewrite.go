@@ -156,7 +156,8 @@ func (r *rewriter) anonymize(it *item) error {
 // anonymousFrame returns what a frame will be once it is anonymized, for its summary.
 func (r *rewriter) anonymousFrame(f *capture.Frame) *capture.Frame {
 	shown := *f
-	shown.Record.Data, shown.Record.Comment = nil, nil
+	shown.Record.Data = nil
+	shown.Record.Comment = nil
 	r.aliases.replaceInPacket(&shown.Packet)
 	for _, m := range [...]*decode.MAD{&shown.MAD, &shown.Message, &shown.Asked} {
 		if *m != nil {
@@ -214,7 +215,8 @@ func copyHeader(header *decode.Layout, m, out decode.MAD) {
 // copyRecords deals with each record that a MAD has any part of. Positions
 // count from the start of the whole message's data.
 func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t *transfer) {
-	start, size := attribute.Start(), attribute.Size()
+	start := attribute.Start()
+	size := attribute.Size()
 	if len(m) <= start || size == 0 {
 		return
 	}
@@ -225,7 +227,8 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 	if t != nil {
 		p.neighbours = t.segments
 	}
-	stride, end := int64(size), p.first+int64(len(p.data))
+	stride := int64(size)
+	end := p.first + int64(len(p.data))
 	if h := m.RMPP(); h.Last && h.Length > 0 && len(m) <= decode.Size {
 		end = min(end, p.first+int64(h.Length)+rmppHeadersSize-int64(start)) // the rest is padding
 	}
@@ -242,7 +245,8 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 	size = min(size, int(stride))
 	for at := p.first / stride * stride; at < end; at += stride {
 		r.scratch = append(append(r.scratch[:0], m[:start]...), make([]byte, 2*size)...)
-		record, changed := r.scratch[start:start+size], r.scratch[start+size:]
+		record := r.scratch[start : start+size]
+		changed := r.scratch[start+size:]
 		from, to := p.gather(record, at)
 		r.aliases.copyFields(attribute.View(r.scratch[:start+size]), attribute.Over(changed), from, to)
 		copyAt(out[start:], p.first, changed, at)
@@ -259,7 +263,8 @@ type place struct {
 // gather fills in the record at a position, and returns which of its bytes were there to be had.
 func (p *place) gather(record []byte, at int64) (from, to int) {
 	copyAt(record, at, p.data, p.first)
-	low, high := p.first, p.first+int64(len(p.data))
+	low := p.first
+	high := p.first + int64(len(p.data))
 	for low > at {
 		before := p.neighbours[uint32(low/p.room)]
 		if int64(len(before)) != p.room {

@@ -10,7 +10,8 @@ func (s *classSet) has(class decode.Class) bool { return s[class/64]>>(class%64)
 // classesOutside returns the classes that are none of these.
 func classesOutside(classes ...decode.Class) (s classSet) {
 	for _, class := range classes {
-		if s[class/64] |= 1 << (class % 64); isClass(decode.ClassDirectedSMP, class) {
+		s[class/64] |= 1 << (class % 64)
+		if isClass(decode.ClassDirectedSMP, class) {
 			s[decode.ClassDirectedSMP/64] |= 1 << (decode.ClassDirectedSMP % 64)
 		}
 	}

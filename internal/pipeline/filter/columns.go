@@ -37,9 +37,11 @@ func CompileColumns(names []string, options Options) (*Columns, error) {
 		if slices.Contains(c.names, name) {
 			continue
 		}
-		c.names, c.operands = append(c.names, name), append(c.operands, found)
+		c.names = append(c.names, name)
+		c.operands = append(c.operands, found)
 		for _, o := range found {
-			c.needsUnanswered, c.perRecord = c.needsUnanswered || o.needsUnanswered, c.perRecord || o.perRecord
+			c.needsUnanswered = c.needsUnanswered || o.needsUnanswered
+			c.perRecord = c.perRecord || o.perRecord
 		}
 	}
 	return c, nil
@@ -93,7 +95,8 @@ func (c *Columns) row(inWords bool) render.Item {
 	for i := range cells {
 		var words []string
 		c.each(c.operands[i], func(o *operand) { words = append(words, c.words(o)) })
-		if cells[i].Text = strings.Join(words, ","); words == nil {
+		cells[i].Text = strings.Join(words, ",")
+		if words == nil {
 			cells[i] = render.Plain("-").As(render.Faint)
 		}
 	}
@@ -102,7 +105,8 @@ func (c *Columns) row(inWords bool) render.Item {
 
 // each calls visit with each value in the scope's datum. An end that has a LID is not given again by its GID.
 func (c *Columns) each(operands []*operand, visit func(*operand)) {
-	s, found := &c.scope, false
+	s := &c.scope
+	found := false
 	for _, o := range operands {
 		if o.attribute != nil && o.attribute != s.frame.Attribute || found && o.field == nil {
 			continue
@@ -155,7 +159,8 @@ func (c *Columns) wire(o *operand) render.Value {
 
 // words returns the datum for people.
 func (c *Columns) words(o *operand) string {
-	d, text := &c.scope.datum, ""
+	d := &c.scope.datum
+	text := ""
 	switch {
 	case o.isSecret() && d.isStandIn(o):
 		text = d.value.String()
@@ -176,7 +181,8 @@ func (c *Columns) words(o *operand) string {
 
 // plain returns the datum of one of the frame's own fields.
 func (c *Columns) plain(o *operand) string {
-	d, f := &c.scope.datum, c.scope.frame
+	d := &c.scope.datum
+	f := c.scope.frame
 	switch o.kind {
 	case kindFlag:
 		return [...]string{"no", "yes"}[d.number]

@@ -76,14 +76,16 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 		trials = append(trials, trial{o.attribute, o.forTests(), passes})
 		present = append(present, trial{o.attribute, o.some, c.comparable(o, cmp)})
 		attributes = append(attributes, o.attribute)
-		c.needsUnanswered, result.perRecord = c.needsUnanswered || o.needsUnanswered, result.perRecord || o.perRecord
+		c.needsUnanswered = c.needsUnanswered || o.needsUnanswered
+		result.perRecord = result.perRecord || o.perRecord
 	}
 	if trials == nil {
 		var wrong *wrongValue
 		errors.As(refusal, &wrong)
 		return condition{}, c.errorAt(wrong.at, "%v", wrong.error)
 	}
-	result.holds, result.never = someTrial(trials), classesWithout(attributes)
+	result.holds = someTrial(trials)
+	result.never = classesWithout(attributes)
 	if k := operands[0].kind; (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
 		result.never = c.classesUnlike(k, cmp.values[0].low.text)
 	}
@@ -210,12 +212,15 @@ func (c *compiler) ordered(o *operand, operator string, value token) (test, erro
 	if err != nil {
 		return nil, wrongAt(value, err)
 	}
-	least, most := 1, 1
+	least := 1
+	most := 1
 	switch operator {
 	case "<":
-		least, most = -1, -1
+		least = -1
+		most = -1
 	case "<=":
-		least, most = -1, 0
+		least = -1
+		most = 0
 	case ">=":
 		least = 0
 	}

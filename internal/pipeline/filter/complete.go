@@ -14,7 +14,8 @@ func Complete(before string, options Options) (typed string, candidates []string
 	end := tokens[len(tokens)-1].end
 	tokens = tokens[:len(tokens)-1]
 	if n := len(tokens) - 1; n >= 0 && tokens[n].end == end && isBeingTyped(tokens[n], before) {
-		typed, tokens = before[len(before)-(end-tokens[n].start):], tokens[:n]
+		typed = before[len(before)-(end-tokens[n].start):]
+		tokens = tokens[:n]
 	}
 	switch field, isValue := valueOf(tokens); {
 	case isValue:

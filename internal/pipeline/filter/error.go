@@ -21,8 +21,11 @@ type Error struct {
 
 func (e *Error) Error() string {
 	end := min(e.End, e.Start+shownAround)
-	from, to := max(0, e.Start-shownAround), min(len(e.text), end+shownAround)
-	before, fault, after := oneLine(e.text[from:e.Start]), oneLine(e.text[e.Start:end]), oneLine(e.text[end:to])
+	from := max(0, e.Start-shownAround)
+	to := min(len(e.text), end+shownAround)
+	before := oneLine(e.text[from:e.Start])
+	fault := oneLine(e.text[e.Start:end])
+	after := oneLine(e.text[end:to])
 	if from > 0 {
 		before = "..." + before
 	}

@@ -53,7 +53,8 @@ func Compile(text string, options Options) (*Filter, error) {
 	var whole, record []predicate
 	var never classSet
 	for _, part := range parts {
-		if never = never.or(part.never); part.perRecord {
+		never = never.or(part.never)
+		if part.perRecord {
 			record = append(record, part.holds)
 		} else {
 			whole = append(whole, part.holds)
@@ -79,7 +80,8 @@ func (f *Filter) Match(frame *capture.Frame) bool {
 		return true
 	}
 	for count := recordCount(frame); !f.record(s); {
-		if s.index++; s.index >= count {
+		s.index++
+		if s.index >= count {
 			return false
 		}
 	}
@@ -103,7 +105,9 @@ type scope struct {
 }
 
 func (s *scope) enter(f *capture.Frame) {
-	if s.frame, s.index = f, 0; s.start.IsZero() {
+	s.frame = f
+	s.index = 0
+	if s.start.IsZero() {
 		s.start = f.Time
 	}
 }

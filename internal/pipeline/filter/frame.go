@@ -189,7 +189,8 @@ func someCommID(s *scope, passes test) bool {
 	view := f.Attribute.View(f.MAD)
 	for _, field := range view.Fields()[:min(2, len(view.Fields()))] {
 		if name := field.Name(); name == "LocalCommID" || name == "RemoteCommID" || name == "RequestID" {
-			if s.datum.number = view.Uint(field); s.datum.number != 0 && passes(s) {
+			s.datum.number = view.Uint(field)
+			if s.datum.number != 0 && passes(s) {
 				return true
 			}
 		}

@@ -66,8 +66,10 @@ func lex(text string) []token {
 			continue
 		}
 		t := lexOne(text[at:])
-		t.start, t.end = at, at+t.end
-		tokens, at = append(tokens, t), t.end
+		t.start = at
+		t.end = at + t.end
+		tokens = append(tokens, t)
+		at = t.end
 	}
 	return append(tokens, token{start: len(text), end: len(text)})
 }
@@ -131,15 +133,18 @@ func lexQuoted(text string, at int, closing rune) token {
 		}
 		if rest := text[at+size:]; r == '\\' && rest != "" {
 			if rest[0] == '\\' || rune(rest[0]) == closing {
-				content, at = append(content, rest[0]), at+2
+				content = append(content, rest[0])
+				at = at + 2
 				continue
 			}
 			if n, err := strconv.ParseUint(rest[1:min(3, len(rest))], 16, 8); rest[0] == 'x' && len(rest) >= 3 && err == nil {
-				content, at = append(content, byte(n)), at+4
+				content = append(content, byte(n))
+				at = at + 4
 				continue
 			}
 		}
-		content, at = append(content, text[at:at+size]...), at+size
+		content = append(content, text[at:at+size]...)
+		at = at + size
 	}
 	return token{kind: unclosed, text: string(content), end: at}
 }

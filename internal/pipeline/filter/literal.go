@@ -129,7 +129,8 @@ func (c *compiler) order(o *operand, text string) (func(*datum) (int, bool), err
 	limit, known := f.Magnitude(code)
 	if err != nil {
 		// A bound need not be an amount that has a code.
-		if limit, known = parseAmount(f, text); !known {
+		limit, known = parseAmount(f, text)
+		if !known {
 			return nil, err
 		}
 	}
@@ -201,15 +202,18 @@ func (c *compiler) numberInWords(o *operand, str string) (n uint64, err error) {
 	switch o.kind {
 	case kindClass:
 		class, known := codeNamed[decode.Class](str)
-		n, ok = uint64(class), known
+		n = uint64(class)
+		ok = known
 	case kindMethod:
 		method, known := codeNamed[decode.Method](str)
-		n, ok = uint64(method), known
+		n = uint64(method)
+		ok = known
 	case kindStatus:
 		n, ok = statusNamed(str)
 	case kindFlag:
 		at := slices.Index([]string{"no", "yes", "false", "true"}, strings.ToLower(str))
-		n, ok = uint64(at&1), at >= 0
+		n = uint64(at & 1)
+		ok = at >= 0
 	case kindAttr:
 		if c.fields.attributes(str) != nil {
 			return 0, errors.New("attributes have no order or bits by name: write the ID in hex")
@@ -235,7 +239,8 @@ func fieldNumber(f *decode.Field, str string) (uint64, error) {
 	var words []string
 	amount, isAmount := parseAmount(f, str)
 	for _, choice := range f.Choices() {
-		if words = append(words, choice.Words); isAmount && amount != 0 && choice.Magnitude == amount {
+		words = append(words, choice.Words)
+		if isAmount && amount != 0 && choice.Magnitude == amount {
 			return choice.Code, nil
 		}
 	}

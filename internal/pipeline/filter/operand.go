@@ -123,9 +123,11 @@ func (x *fieldIndex) find(name string) []*operand {
 // that lead to it: its class, its attribute, its groups. The only field of a
 // layout goes by the layout's name too, as NodeDescription's does.
 func (o *operand) isNamed(parts []string) bool {
-	last, at := len(parts)-1, len(o.path)-1
+	last := len(parts) - 1
+	at := len(o.path) - 1
 	if !o.hasName(at, parts[last]) {
-		if at--; !isOnlyField(o.attribute, o.field) || !o.hasName(at, parts[last]) {
+		at--
+		if !isOnlyField(o.attribute, o.field) || !o.hasName(at, parts[last]) {
 			return false
 		}
 	}
@@ -184,7 +186,8 @@ func (x *fieldIndex) names(qualifier string) []string {
 	}
 	parts := append(strings.Split(qualifier, "."), "")
 	for _, o := range x.rowOperands() {
-		if parts[len(parts)-1] = o.name; qualifier == "" || o.isNamed(parts) {
+		parts[len(parts)-1] = o.name
+		if qualifier == "" || o.isNamed(parts) {
 			all = append(all, o.name)
 		}
 	}
@@ -194,7 +197,8 @@ func (x *fieldIndex) names(qualifier string) []string {
 // unknown says why a name stands for nothing, and what may have been meant.
 func (x *fieldIndex) unknown(name string) string {
 	dot := strings.LastIndex(name, ".")
-	qualifier, last := name[:max(dot, 0)], name[dot+1:]
+	qualifier := name[:max(dot, 0)]
+	last := name[dot+1:]
 	switch fields := x.names(name); {
 	case len(fields) > 0:
 		return name + " has several fields: name one, such as " + name + "." + fields[0]

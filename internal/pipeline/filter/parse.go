@@ -56,7 +56,8 @@ func (c *compiler) parse() ([]condition, error) {
 		c.tokens = lex(c.text)
 		return nil, c.errorAt(c.tokens[len(c.tokens)-1], "the filter is longer than %d KiB", MaxLength>>10)
 	}
-	c.tokens, c.fields = lex(c.text), &fieldIndex{catalog: c.Catalog, showKeys: c.ShowKeys}
+	c.tokens = lex(c.text)
+	c.fields = &fieldIndex{catalog: c.Catalog, showKeys: c.ShowKeys}
 	if c.peek().kind == endOfText {
 		return nil, nil
 	}
@@ -84,7 +85,8 @@ func (c *compiler) alternatives() ([]condition, error) {
 		if !more && choices == nil {
 			return parts, nil
 		}
-		if choices = append(choices, together(parts)); !more {
+		choices = append(choices, together(parts))
+		if !more {
 			return []condition{combine(choices, anyOf, classSet.and)}, nil
 		}
 	}
@@ -96,7 +98,8 @@ func combine(parts []condition, join func([]predicate) predicate, joinNever func
 	whole := condition{never: parts[0].never}
 	predicates := make([]predicate, len(parts))
 	for i, part := range parts {
-		predicates[i], whole.perRecord = part.holds, whole.perRecord || part.perRecord
+		predicates[i] = part.holds
+		whole.perRecord = whole.perRecord || part.perRecord
 		whole.never = joinNever(whole.never, part.never)
 	}
 	whole.holds = join(predicates)
@@ -114,7 +117,8 @@ func (c *compiler) conjunction() ([]condition, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, parts...); !c.accept("&&") {
+		all = append(all, parts...)
+		if !c.accept("&&") {
 			return all, nil
 		}
 	}
@@ -129,7 +133,8 @@ func (c *compiler) unary() ([]condition, error) {
 	if !t.is("!") && !t.is("(") {
 		return nil, c.errorAt(t, "expected a field's name, such as attr, lid or PathRecord.DLID")
 	}
-	if c.depth++; c.depth > MaxDepth {
+	c.depth++
+	if c.depth > MaxDepth {
 		return nil, c.errorAt(t, "the filter is nested more than %d deep", MaxDepth)
 	}
 	defer func() { c.depth-- }()
@@ -187,7 +192,8 @@ func (c *compiler) comparison(name token) (condition, error) {
 		cmp.operator = c.next()
 		cmp.values, err = c.set()
 	case isComparison(t):
-		cmp.operator, cmp.values = c.next(), make([]valueRange, 1)
+		cmp.operator = c.next()
+		cmp.values = make([]valueRange, 1)
 		cmp.values[0].low, err = c.value()
 	case t.kind != symbol && t.kind != endOfText:
 		if _, err = c.operands(name); err == nil {
@@ -252,7 +258,8 @@ func (c *compiler) set() ([]valueRange, error) {
 		}
 		for _, part := range splitAtCommas(t) {
 			if isHigh {
-				values[len(values)-1].high, isHigh = &part, false
+				values[len(values)-1].high = &part
+				isHigh = false
 			} else {
 				values = append(values, valueRange{low: part})
 			}

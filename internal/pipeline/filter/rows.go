@@ -55,7 +55,8 @@ func rowOperand(layout string, a *decode.Attribute, f *decode.Field, view func(*
 	o := &operand{name: f.Name(), kind: kindOf(f), field: f, attribute: a, path: []string{layout}}
 	var chain []*decode.Field
 	for link := f; link != nil; link = link.Parent() {
-		chain, o.path = slices.Insert(chain, 0, link), slices.Insert(o.path, 1, link.Name())
+		chain = slices.Insert(chain, 0, link)
+		o.path = slices.Insert(o.path, 1, link.Name())
 	}
 	if a == nil && f.Name() == "Status" {
 		o.kind = kindStatus
@@ -106,7 +107,8 @@ func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes te
 	case kindBytes:
 		d.bytes = v.Bytes()
 	case kindText:
-		if d.bytes = v.Bytes(); slices.Contains(d.bytes, 0) {
+		d.bytes = v.Bytes()
+		if slices.Contains(d.bytes, 0) {
 			d.bytes = d.bytes[:slices.Index(d.bytes, 0)]
 		}
 	default:

@@ -75,7 +75,8 @@ func (a *assembler) addBareRow(data []byte, number int) error {
 	if err := a.endOffsetRows(); err != nil {
 		return err
 	}
-	if a.total += len(data); a.total > maxBytes {
+	a.total += len(data)
+	if a.total > maxBytes {
 		return errTooMany
 	}
 	const wholeOnOneLine = 64
@@ -83,7 +84,9 @@ func (a *assembler) addBareRow(data []byte, number int) error {
 		a.endParagraph()
 	}
 	if a.paragraph.data == nil {
-		a.paragraph, a.rowSize, a.lines = a.newBlock(number), len(data), 0
+		a.paragraph = a.newBlock(number)
+		a.rowSize = len(data)
+		a.lines = 0
 	}
 	a.paragraph.data = append(a.paragraph.data, data...)
 	a.lines++
@@ -115,14 +118,18 @@ func (a *assembler) addOffsetRow(r row, number int) error {
 			return err
 		}
 	}
-	r.line, r.afterRepeat = number, a.repeated
-	a.rows, a.repeated = append(a.rows, r), false
+	r.line = number
+	r.afterRepeat = a.repeated
+	a.rows = append(a.rows, r)
+	a.repeated = false
 	return nil
 }
 
 func (a *assembler) endOffsetRows() error {
 	rows := a.rows
-	if a.rows, a.repeated = a.rows[:0], false; len(rows) == 0 {
+	a.rows = a.rows[:0]
+	a.repeated = false
+	if len(rows) == 0 {
 		return nil
 	}
 	base, size, err := offsetBase(rows)
@@ -133,19 +140,24 @@ func (a *assembler) endOffsetRows() error {
 		return errTooMany
 	}
 	a.total += int(size)
-	b, first, order := a.newBlock(rows[0].line), rows[0].offsetIn(base), rows[0].order
+	b := a.newBlock(rows[0].line)
+	first := rows[0].offsetIn(base)
+	order := rows[0].order
 	for i, r := range rows {
 		for r.afterRepeat && uint64(len(b.data)) < r.offsetIn(base)-first {
 			b.data = append(b.data, rows[i-1].data...)
 		}
-		b.data, order = append(b.data, r.data...), max(order, r.order)
+		b.data = append(b.data, r.data...)
+		order = max(order, r.order)
 	}
 	if wordSize := rows[0].wordSize; wordSize > 1 {
-		likely, other := b.data, reverseWords(b.data, wordSize)
+		likely := b.data
+		other := reverseWords(b.data, wordSize)
 		if order == probablyReversed || order == certainlyReversed {
 			likely, other = other, likely
 		}
-		if b.data = likely; order < certainlyInOrder && !startsSomething(likely) && startsSomething(other) {
+		b.data = likely
+		if order < certainlyInOrder && !startsSomething(likely) && startsSomething(other) {
 			b.data = other
 		}
 	}
@@ -170,7 +182,8 @@ func offsetBase(rows []row) (base int, size uint64, err error) {
 	for _, candidate := range [...]int{16, 8, 10} {
 		length, bad := measure(rows, candidate)
 		if bad == 0 && (base == 0 || length == decode.Size) {
-			base, size = candidate, length
+			base = candidate
+			size = length
 		}
 		furthest = max(furthest, bad)
 	}
@@ -184,8 +197,10 @@ func offsetBase(rows []row) (base int, size uint64, err error) {
 // measure returns the bytes that the rows stand for, or the first row that is out of place.
 func measure(rows []row, base int) (size uint64, bad int) {
 	for i := 1; i < len(rows); i++ {
-		before, r := rows[i-1], rows[i]
-		step, length := r.offsetIn(base)-before.offsetIn(base), uint64(len(before.data))
+		before := rows[i-1]
+		r := rows[i]
+		step := r.offsetIn(base) - before.offsetIn(base)
+		length := uint64(len(before.data))
 		switch {
 		case step == 0 || length == 0 || r.offsetIn(base) == 1<<64-1:
 			return 0, i

@@ -86,7 +86,8 @@ func (f *finder) add(b block) {
 		if size == 0 {
 			break
 		}
-		b.data, b.title = b.data[size:], ""
+		b.data = b.data[size:]
+		b.title = ""
 	}
 	if len(b.data) > len(f.largest.data) {
 		f.largest = b
@@ -140,7 +141,8 @@ func (f *finder) keep(d Dump) {
 // isWholeTable reports whether a short MAD is a table as the kernel delivers one, with no padding.
 func isWholeTable(m decode.MAD) bool {
 	const rmppHeadersSize = 36
-	h, records := m.RMPP(), len(m)-m.Class().DataOffset()
+	h := m.RMPP()
+	records := len(m) - m.Class().DataOffset()
 	if !h.Active || !m.IsTable() || records < 0 || records%max(m.RecordStride(), 1) != 0 {
 		return false
 	}
@@ -160,7 +162,8 @@ func barePacket(mad decode.MAD) decode.Packet {
 func (f *finder) joinToRequest(reply *decode.Packet) {
 	if n := len(f.dumps); n > 0 {
 		if request := f.dumps[n-1].Packet; request.Direction == decode.Sent && uint32(request.MAD.TID()) == uint32(reply.MAD.TID()) {
-			if reply.Src = request.Dst; request.MAD.TID() != reply.MAD.TID() {
+			reply.Src = request.Dst
+			if request.MAD.TID() != reply.MAD.TID() {
 				request.MAD.SetTID(reply.MAD.TID())
 				f.notice("requests are shown with their replies' TIDs: the kernel fills in the high half after the diags have dumped it")
 			}
@@ -209,10 +212,12 @@ func readUmadHeader(header []byte, p *decode.Packet) {
 	if hasGRH := header[32] != 0; hasGRH {
 		peer.GID = decode.GID(header[36:52])
 	}
-	if p.SL = header[30]; p.Direction == decode.Received || p.Direction == 0 && p.MAD.IsResponse() {
+	p.SL = header[30]
+	if p.Direction == decode.Received || p.Direction == 0 && p.MAD.IsResponse() {
 		p.Src = peer
 	} else {
-		p.Dst, p.QKey = peer, decode.QKey(be.Uint32(header[24:]))
+		p.Dst = peer
+		p.QKey = decode.QKey(be.Uint32(header[24:]))
 	}
 }
 
@@ -235,7 +240,8 @@ func frameSize(data []byte, d *Dump) int {
 			end += 2
 		}
 		record.Data = data[:end]
-		d.Packet, d.Record = p, record
+		d.Packet = p
+		d.Record = record
 		return end
 	}
 	return 0
@@ -257,12 +263,14 @@ func roomFor(a *decode.Attribute) int {
 
 // addPayload puts a header in front of an attribute, or of several SA records.
 func (f *finder) addPayload(b block) {
-	as, method := f.As, decode.MethodGetResp
+	as := f.As
+	method := decode.MethodGetResp
 	if as.Class() == decode.ClassCM {
 		method = decode.MethodSend
 	}
 	mad := as.NewMAD(method, 0)
-	room, stride := roomFor(as), (as.Size()+7)&^7
+	room := roomFor(as)
+	stride := (as.Size() + 7) &^ 7
 	d := Dump{Line: b.line}
 	used := len(bytes.TrimRight(b.data, "\x00"))
 	switch {

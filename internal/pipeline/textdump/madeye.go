@@ -91,12 +91,14 @@ func (l *madeyeLog) read(line string, number int, before *assembler) (bool, erro
 		for i := range size {
 			l.mad[offset+i] |= byte(n << shift >> (8 * (size - 1 - i)))
 		}
-		l.known, l.list = max(l.known, offset+size), ""
+		l.known = max(l.known, offset+size)
+		l.list = ""
 		return true, nil
 	}
 	if start := l.listStart(label); start > 0 && hasDots {
 		if l.list != label {
-			l.list, l.listEnd = label, start
+			l.list = label
+			l.listEnd = start
 		}
 		return true, l.addBytes(value, number)
 	}
@@ -137,7 +139,8 @@ func (l *madeyeLog) finish() {
 		return
 	}
 	d := Dump{Line: l.line, Packet: barePacket(l.mad[:l.known])}
-	d.Packet.Direction, l.line = l.direction, 0
+	d.Packet.Direction = l.direction
+	l.line = 0
 	if l.known < decode.Size {
 		d.Err = fmt.Errorf("madeye logged only %d of the MAD's %d bytes: it prints data only with data=1, and never that of a sent GMP", l.known, decode.Size)
 	}
@@ -159,7 +162,8 @@ func (l *madeyeLog) guessSAHeader(m decode.MAD) {
 		return
 	}
 	l.finder.notice("madeye does not log an SA request's component mask: the fields that are not zero are shown as asked for")
-	view, mask := attribute.Over(m.Data()), uint64(0)
+	view := attribute.Over(m.Data())
+	mask := uint64(0)
 	for _, f := range attribute.Leaves() {
 		if !view.Get(f).IsZero() {
 			mask |= f.Mask()

@@ -41,7 +41,8 @@ func withoutDecoration(line string) string {
 			var text string
 			text, line, more = strings.Cut(line, "\x1b[")
 			plain.WriteString(text)
-			if line = strings.TrimLeft(line, "0123456789;?"); line != "" {
+			line = strings.TrimLeft(line, "0123456789;?")
+			if line != "" {
 				line = line[1:] // the letter that ends the sequence
 			}
 		}
@@ -133,7 +134,8 @@ func parseOffsetRow(line string) (r row, ok bool) {
 		} else {
 			r.data, _ = hex.AppendDecode(r.data, []byte(word))
 		}
-		if rest = after; len(word) < width {
+		rest = after
+		if len(word) < width {
 			break
 		}
 	}
@@ -202,7 +204,9 @@ func parseWords(line string) ([]byte, error) {
 	words := strings.FieldsFunc(strings.ReplaceAll(line, `\x`, " "), func(r rune) bool {
 		return r == ' ' || !isHexDigit(r) && strings.ContainsRune(",:;-{}[]()\"'`\\", r)
 	})
-	digits, widest, strays := 0, 0, 0
+	digits := 0
+	widest := 0
+	strays := 0
 	var stray rune
 	for i, word := range words {
 		words[i] = withoutHexPrefix(word)

@@ -51,10 +51,13 @@ func Read(text io.Reader, options Options) ([]Dump, error) {
 	found := &finder{Options: options}
 	blocks := &assembler{finder: found}
 	log := &madeyeLog{finder: found}
-	lines, size := file.NewScanner(text), 0
+	lines := file.NewScanner(text)
+	size := 0
 	for lines.Scan() {
-		line, number := lines.Text(), lines.Line()
-		if size += len(line); size > maxText || number > maxLines {
+		line := lines.Text()
+		number := lines.Line()
+		size += len(line)
+		if size > maxText || number > maxLines {
 			return nil, fmt.Errorf("the text is past the limit for hex dumps, %d MiB or %d lines: split it, or read the capture that it came from", maxText>>20, maxLines)
 		}
 		line = withoutDecoration(line)

@@ -70,7 +70,8 @@ func (s *Step) Leave(number int, work func()) {
 	if !hasCome {
 		s.left[int64(number)] = work
 	}
-	if s.mu.Unlock(); hasCome {
+	s.mu.Unlock()
+	if hasCome {
 		work()
 		s.Pass()
 	}

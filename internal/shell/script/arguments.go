@@ -40,7 +40,8 @@ func addArgument(in *shell.Invocation, value starlark.Value) error {
 			return nil
 		}
 	}
-	values, kind := []starlark.Value{value}, shell.Word
+	values := []starlark.Value{value}
+	kind := shell.Word
 	if arg != nil {
 		kind = arg.Kind
 		if list, ok := value.(*starlark.List); ok && arg.Repeated {
@@ -62,7 +63,8 @@ func addArgument(in *shell.Invocation, value starlark.Value) error {
 
 func addKeyword(in *shell.Invocation, name string, value starlark.Value) error {
 	c := in.Command
-	flag, next := c.Flag(strings.ReplaceAll(name, "_", "-")), c.ArgAt(len(in.Args))
+	flag := c.Flag(strings.ReplaceAll(name, "_", "-"))
+	next := c.ArgAt(len(in.Args))
 	switch {
 	case value == starlark.None && (flag != nil || c.Terms != ""):
 		return nil

@@ -59,7 +59,8 @@ func kindNamed(name string) (decode.Kind, error) {
 		if kind == decode.KindQuantity {
 			continue
 		}
-		if known = append(known, kind.String()); strings.EqualFold(name, kind.String()) {
+		known = append(known, kind.String())
+		if strings.EqualFold(name, kind.String()) {
 			return kind, nil
 		}
 	}

@@ -91,7 +91,9 @@ func addParameters(c *shell.Command, function *starlark.Function) {
 		case starlark.Bool:
 			flag.Kind = shell.Switch
 		case starlark.Int:
-			flag.Kind, flag.Value, flag.Default = shell.Number, "N", preset.String()
+			flag.Kind = shell.Number
+			flag.Value = "N"
+			flag.Default = preset.String()
 		case starlark.NoneType:
 		default:
 			flag.Default = plain(preset)
@@ -112,10 +114,12 @@ func arguments(call *shell.Call, function *starlark.Function) (args starlark.Tup
 	words := call.Args
 	for i := range named(function) {
 		name, _ := function.Param(i)
-		flag, value := strings.ReplaceAll(name, "_", "-"), function.ParamDefault(i)
+		flag := strings.ReplaceAll(name, "_", "-")
+		value := function.ParamDefault(i)
 		switch value.(type) {
 		case nil:
-			value, words = starlark.String(words[0]), words[1:]
+			value = starlark.String(words[0])
+			words = words[1:]
 		case starlark.Bool:
 			if call.Given(flag) {
 				value = starlark.Bool(call.On(flag))
@@ -126,7 +130,8 @@ func arguments(call *shell.Call, function *starlark.Function) (args starlark.Tup
 			}
 		case starlark.Float:
 			x, err := strconv.ParseFloat(call.Text(flag), 64)
-			if value = starlark.Float(x); err != nil {
+			value = starlark.Float(x)
+			if err != nil {
 				return nil, nil, shell.Usagef("--%s takes a number, not %q", flag, call.Text(flag))
 			}
 		default:

@@ -100,10 +100,12 @@ func (e *Engine) uncompiled(err error, source string, firstLine int) error {
 	} else if list, ok := errors.AsType[resolve.ErrorList](err); ok {
 		at = list[0].Pos
 	}
-	number, begun := firstLine-1, false
+	number := firstLine - 1
+	begun := false
 	for line := range strings.Lines(source) {
 		line = strings.TrimSpace(line)
-		if number++; number < int(at.Line) {
+		number++
+		if number < int(at.Line) {
 			// An error at a line's end is reported at the start of the next.
 			if number < int(at.Line)-1 || at.Col > 1 || line == "" || line[0] == '#' || begun || !MayBeTitle(line) {
 				begun = begun || line != "" && line[0] != '#'

@@ -32,7 +32,8 @@ func builtinBuildMAD(c call) (starlark.Value, error) {
 func builtinSendMAD(c call) (starlark.Value, error) {
 	var target starlark.Value
 	var data starlark.Bytes
-	check, resend := true, false
+	check := true
+	resend := false
 	if err := c.unpack("target", &target, "mad", &data, "check?", &check, "resend?", &resend); err != nil {
 		return nil, err
 	}

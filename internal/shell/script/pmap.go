@@ -19,7 +19,8 @@ func builtinPmap(c call) (starlark.Value, error) {
 	values := slices.Collect(starlark.Elements(inputs))
 	results := make([]starlark.Value, len(values))
 	// Only the thread whose turn it is touches these.
-	next, firstErr := 0, error(nil)
+	next := 0
+	firstErr := error(nil)
 	work := func() {
 		c.takeTurn()
 		defer c.turn.Unlock()

@@ -172,7 +172,8 @@ func newRow(value starlark.Value, columns []string) (row, error) {
 			r.cells = append(r.cells, cell)
 		}
 	case starlark.Iterable:
-		if r.cells = slices.Collect(starlark.Elements(v)); columns != nil && len(r.cells) != len(columns) {
+		r.cells = slices.Collect(starlark.Elements(v))
+		if columns != nil && len(r.cells) != len(columns) {
 			return r, fmt.Errorf("a row has %d cells, and the header %d", len(r.cells), len(columns))
 		}
 	default:

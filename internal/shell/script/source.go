@@ -21,12 +21,15 @@ type shape struct {
 }
 
 func shapeOf(source string) (s shape) {
-	depth, line, quote := 0, 1, ""
+	depth := 0
+	line := 1
+	quote := ""
 	var chains [maxNesting + 2]int // the one under way at each depth
 	for i := 0; i < len(source); i++ {
 		chain := &chains[min(max(depth, 0), maxNesting+1)]
 		if quote == "" && source[i] != ' ' {
-			if *chain++; *chain > maxChain && s.longLine == 0 {
+			*chain++
+			if *chain > maxChain && s.longLine == 0 {
 				s.longLine = line
 			}
 		}
@@ -37,31 +40,38 @@ func shapeOf(source string) (s shape) {
 			if depth <= 0 && len(quote) < 3 {
 				*chain = 0
 			}
-			if line++; len(quote) == 1 {
+			line++
+			if len(quote) == 1 {
 				quote = ""
 			}
 		case c == '\\':
-			if i++; i < len(source) && source[i] == '\n' {
+			i++
+			if i < len(source) && source[i] == '\n' {
 				line++
 			}
 		case quote != "":
 			if strings.HasPrefix(source[i:], quote) {
-				i, quote = i+len(quote)-1, ""
+				i = i + len(quote) - 1
+				quote = ""
 			}
 		case c == '"' || c == '\'':
-			if quote = string(c); strings.HasPrefix(source[i:], strings.Repeat(quote, 3)) {
-				i, quote = i+2, strings.Repeat(quote, 3)
+			quote = string(c)
+			if strings.HasPrefix(source[i:], strings.Repeat(quote, 3)) {
+				i = i + 2
+				quote = strings.Repeat(quote, 3)
 			}
 		case c == '#':
 			for i+1 < len(source) && source[i+1] != '\n' {
 				i++
 			}
 		case c == '(' || c == '[' || c == '{':
-			if depth++; depth > maxNesting && s.deepLine == 0 {
+			depth++
+			if depth > maxNesting && s.deepLine == 0 {
 				s.deepLine = line
 			}
 		case c == ')' || c == ']' || c == '}':
-			depth, *chain = depth-1, 0
+			depth = depth - 1
+			*chain = 0
 		}
 	}
 	s.open = depth > 0 || len(quote) == 3 || strings.HasSuffix(source, "\\\n")

@@ -56,12 +56,14 @@ func (j *job) newStream(thread *starlark.Thread, in shell.Invocation, check bool
 
 // start returns once the command has an item, is waiting for one, or is over.
 func (s *stream) start(j *job) (r *streamRun, err error) {
-	started, ended := make(chan struct{}), make(chan error, 1)
+	started := make(chan struct{})
+	ended := make(chan error, 1)
 	r = &streamRun{stream: s, job: j, items: make(chan render.Item, streamBacklog), started: sync.OnceFunc(func() { close(started) })}
 	r.ctx, r.stop = context.WithCancel(j.ctx)
 	j.open = append(j.open, r)
 	j.streams.Go(func() {
-		if r.err = j.session.Run(r.ctx, s.in, r); errors.Is(r.err, shell.ErrFault) {
+		r.err = j.session.Run(r.ctx, s.in, r)
+		if errors.Is(r.err, shell.ErrFault) {
 			r.err = nil
 		}
 		close(r.items)
@@ -109,7 +111,8 @@ func (r *streamRun) Next(value *starlark.Value) bool {
 		*value = r.job.newObject(item)
 		return true
 	}
-	if r.stream.err = r.err; r.err != nil && r.stream.check && r.job.ctx.Err() == nil {
+	r.stream.err = r.err
+	if r.err != nil && r.stream.check && r.job.ctx.Err() == nil {
 		r.job.stop(r.stream.locate(r.err))
 	}
 	return false
@@ -134,8 +137,10 @@ func (r *streamRun) Done() {
 // Iterate belongs to the job whose turn it is, which at the prompt may be a
 // later one than made the stream.
 func (s *stream) Iterate() starlark.Iterator {
-	j, r := s.engine.current, s.run
-	if s.run = nil; r == nil || r.job != j {
+	j := s.engine.current
+	r := s.run
+	s.run = nil
+	if r == nil || r.job != j {
 		r, _ = s.start(j) // Next reports the failure
 	}
 	return r

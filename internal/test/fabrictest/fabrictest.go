@@ -71,7 +71,8 @@ func Text(f *topology.Fabric) string {
 func Cables(f *topology.Fabric) []string {
 	var cables []string
 	for p := range f.Cables() {
-		a, b := fmt.Sprintf("%s/%d", p.Node.Description, p.Number), fmt.Sprintf("%s/%d", p.Peer.Node.Description, p.Peer.Number)
+		a := fmt.Sprintf("%s/%d", p.Node.Description, p.Number)
+		b := fmt.Sprintf("%s/%d", p.Peer.Node.Description, p.Peer.Number)
 		cables = append(cables, fmt.Sprintf("%s %s %s", min(a, b), max(a, b), p.Link))
 	}
 	slices.Sort(cables)

@@ -98,14 +98,17 @@ func (s *Sim) TopologyFile() string { return filepath.Join(s.Dir, "fabric.topo")
 
 // sizeArgs raises ibsim's limits to fit the topology.
 func sizeArgs(topology string) []string {
-	nodes, switches, ports := 16, 16, 256
+	nodes := 16
+	switches := 16
+	ports := 256
 	for line := range strings.Lines(topology) {
 		words := strings.Fields(line)
 		if len(words) < 2 {
 			continue
 		}
 		if count, err := strconv.Atoi(words[1]); err == nil {
-			nodes, ports = nodes+1, ports+count+1
+			nodes = nodes + 1
+			ports = ports + count + 1
 			if words[0] == "Switch" {
 				switches++
 			}

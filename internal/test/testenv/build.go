@@ -20,7 +20,8 @@ func buildOnce(root string) (string, error) {
 	build.once.Do(func() {
 		build.path = filepath.Join(root, "dist", "test", "madsh")
 		cmd := exec.Command("go", "build", "-o", build.path, ".")
-		cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+		cmd.Dir = root
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			build.err = fmt.Errorf("go build: %w\n%s", err, out)
 		}

@@ -34,7 +34,8 @@ func WriteCapture(w io.Writer, mads int) error {
 		}
 		now = now.Add(time.Duration(1+t.random.IntN(40)) * time.Microsecond)
 		packet := (*exchange)[0]
-		packet.Time, *exchange = now, (*exchange)[1:]
+		packet.Time = now
+		*exchange = (*exchange)[1:]
 		if err := writer.WritePacket(&packet); err != nil {
 			return err
 		}
@@ -130,7 +131,8 @@ func (t *traffic) exchange() []decode.Packet {
 }
 
 func (t *traffic) path() []decode.Packet {
-	from, to := t.host(), t.host()
+	from := t.host()
+	to := t.host()
 	request := t.request(decode.ClassSA, "PathRecord", decode.MethodGet, 0)
 	request.SetComponentMask(0x300c)
 	setBytes(fields(request), "DGID", gid(to))
@@ -158,14 +160,19 @@ func nodeInfo(lid decode.LID) numbers {
 func (t *traffic) sweep() []decode.Packet {
 	lid := t.host()
 	route := decode.Route{1, uint8(21 + lid/800), uint8(1 + lid/20%40), uint8(1 + lid%20)}
-	name, modifier := "PortInfo", uint32(1)
+	name := "PortInfo"
+	modifier := uint32(1)
 	switch t.random.IntN(10) {
 	case 0, 1, 2:
-		name, modifier = "NodeInfo", 0
+		name = "NodeInfo"
+		modifier = 0
 	case 3:
-		name, modifier = "NodeDescription", 0
+		name = "NodeDescription"
+		modifier = 0
 	case 4:
-		name, modifier, route = "LinearForwardingTable", uint32(t.random.IntN(hosts/64)), route[:3]
+		name = "LinearForwardingTable"
+		modifier = uint32(t.random.IntN(hosts / 64))
+		route = route[:3]
 	}
 	request := t.request(decode.ClassSMP, name, decode.MethodGet, modifier)
 	request.SetRoute(route)
@@ -191,13 +198,17 @@ func (t *traffic) sweep() []decode.Packet {
 }
 
 func (t *traffic) counters() []decode.Packet {
-	name, most := "PortCounters", uint64(1<<32)
+	name := "PortCounters"
+	most := uint64(1 << 32)
 	if t.random.IntN(2) == 0 {
-		name, most = "PortCountersExtended", 1<<46
+		name = "PortCountersExtended"
+		most = 1 << 46
 	}
 	request := t.request(decode.ClassPMA, name, decode.MethodGet, 0)
 	numbers{"PortSelect": 1}.store(fields(request))
-	response, sent, received := request.Reply(0), t.random.Uint64N(most), t.random.Uint64N(most)
+	response := request.Reply(0)
+	sent := t.random.Uint64N(most)
+	received := t.random.Uint64N(most)
 	numbers{"PortXmitData": sent, "PortRcvData": received, "PortXmitPkts": sent / 500, "PortRcvPkts": received / 500}.store(fields(response))
 	if t.random.IntN(50) == 0 {
 		numbers{"SymbolErrorCounter": t.random.Uint64N(1000)}.store(fields(response))
@@ -206,10 +217,12 @@ func (t *traffic) counters() []decode.Packet {
 }
 
 func (t *traffic) connection() []decode.Packet {
-	peer, ids := t.host(), [2]uint64{uint64(t.random.Uint32()), uint64(t.random.Uint32())}
+	peer := t.host()
+	ids := [2]uint64{uint64(t.random.Uint32()), uint64(t.random.Uint32())}
 	var packets []decode.Packet
 	for i, name := range []string{"REQ", "REP", "RTU", "DREQ", "DREP"} {
-		m, side := t.request(decode.ClassCM, name, decode.MethodSend, 0), 0
+		m := t.request(decode.ClassCM, name, decode.MethodSend, 0)
+		side := 0
 		if name == "REP" || name == "DREP" {
 			side = 1
 		}
@@ -244,20 +257,24 @@ func (t *traffic) join() []decode.Packet {
 
 func (t *traffic) table() []decode.Packet {
 	const stride = 112
-	from, attribute := t.host(), decode.MustAttribute(decode.ClassSA, "NodeRecord")
+	from := t.host()
+	attribute := decode.MustAttribute(decode.ClassSA, "NodeRecord")
 	request := t.request(decode.ClassSA, "NodeRecord", decode.MethodGetTable, 0)
 	whole := request.Reply(0)[:attribute.Start()]
 	whole.SetRecordStride(stride)
 	for range 1 + t.random.IntN(24) {
-		lid, record := t.host(), make([]byte, stride)
+		lid := t.host()
+		record := make([]byte, stride)
 		numbers{"LID": uint64(lid)}.store(attribute.Over(record))
 		nodeInfo(lid).store(attribute.Over(record))
 		setBytes(attribute.Over(record), "NodeString", description(lid))
 		whole = append(whole, record...)
 	}
-	packets, segments := []decode.Packet{packet(from, manager, request)}, whole.Segments()
+	packets := []decode.Packet{packet(from, manager, request)}
+	segments := whole.Segments()
 	for i, segment := range segments {
-		if packets = append(packets, packet(manager, from, segment)); i == 0 || i == len(segments)-1 {
+		packets = append(packets, packet(manager, from, segment))
+		if i == 0 || i == len(segments)-1 {
 			ack := append(decode.MAD(nil), request...)
 			ack.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPAck, Active: true, Segment: uint32(i + 1), Length: 65})
 			packets = append(packets, packet(from, manager, ack))

@@ -47,8 +47,10 @@ func CounterSweeps(madsh, topologyFile string, runs int) (Row, error) {
 		if err != nil {
 			return Row{}, err
 		}
-		long.Time, long.MADs = (long.Time-short.Time)/moreRounds, len(requests)
-		ours, bare = append(ours, long), append(bare, Run{Name: "ibsim's ceiling", Time: took / moreRounds, MADs: len(requests)})
+		long.Time = (long.Time - short.Time) / moreRounds
+		long.MADs = len(requests)
+		ours = append(ours, long)
+		bare = append(bare, Run{Name: "ibsim's ceiling", Time: took / moreRounds, MADs: len(requests)})
 	}
 	return Row{Work: work, Ours: medianRun(ours), Theirs: medianRun(bare), Target: 0.8}, nil
 }
@@ -59,7 +61,8 @@ func counterRequests(sockname string) (work string, requests []umad.Message, _ e
 	if err != nil {
 		return "", nil, err
 	}
-	ctx, options := context.Background(), umad.Options{Retries: 2}
+	ctx := context.Background()
+	options := umad.Options{Retries: 2}
 	client := umad.NewClient(transport, options)
 	defer client.Close()
 	found, err := fabric.Discover(ctx, client, nil)

@@ -26,7 +26,8 @@ func Decodes(madsh string, mads, runs int, report func(Row)) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	small, large := filepath.Join(dir, "small.pcap"), filepath.Join(dir, "large.pcap")
+	small := filepath.Join(dir, "small.pcap")
+	large := filepath.Join(dir, "large.pcap")
 	if err := errors.Join(writeCaptureFile(small, mads), writeCaptureFile(large, 10*mads)); err != nil {
 		return err
 	}
@@ -64,7 +65,8 @@ func Decodes(madsh string, mads, runs int, report func(Row)) error {
 		if err != nil {
 			return err
 		}
-		ours.Name, ours.Time = "ten times the small run", 10*ours.Time
+		ours.Name = "ten times the small run"
+		ours.Time = 10 * ours.Time
 		report(Row{Work: fmt.Sprintf("%s, %d MADs", name, 10*mads), Ours: scaled, Theirs: ours})
 	}
 	return nil

@@ -17,7 +17,8 @@ func measure(name string, cmd *exec.Cmd, statuses ...int) (Run, error) {
 	const marker = "\npeak KiB "
 	var stderr bytes.Buffer
 	cmd.Args = append([]string{"time", "--quiet", "--format", marker + "%M", cmd.Path}, cmd.Args[1:]...)
-	cmd.Path, cmd.Stderr = "/usr/bin/time", &stderr
+	cmd.Path = "/usr/bin/time"
+	cmd.Stderr = &stderr
 	start := time.Now()
 	err := cmd.Run()
 	run := Run{Name: name, Time: time.Since(start)}

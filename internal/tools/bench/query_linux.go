@@ -19,7 +19,8 @@ func OneQuery(madsh string, runs int) (Row, error) {
 	// Unlike measure, this starts nothing else, which would take as long as the query.
 	program := func(name string, command func() *exec.Cmd) func() (Run, error) {
 		return func() (Run, error) {
-			cmd, start := command(), time.Now()
+			cmd := command()
+			start := time.Now()
 			if err := cmd.Run(); err != nil {
 				return Run{}, fmt.Errorf("%s: %w", name, err)
 			}

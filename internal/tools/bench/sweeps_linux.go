@@ -96,7 +96,8 @@ func Sweeps(madsh string, runs int) ([]Row, error) {
 		times, err := inTurn(runs, sweepBudget,
 			func() (Run, error) { return dead.once(slow, 1, "madsh", []string{command}) },
 			func() (Run, error) { return r.once(slow, 0, "madsh", []string{command}) })
-		r.err, times[1].Name = cmp.Or(r.err, err), "healthy"
+		r.err = cmp.Or(r.err, err)
+		times[1].Name = "healthy"
 		rows = append(rows, Row{Work: command + ", a dead leaf", Ours: times[0], Theirs: times[1], Allowance: 2 * time.Second})
 	}
 	return rows, r.err
@@ -139,7 +140,8 @@ func (r *sweepRig) once(tap *ibsim.Options, status int, program string, args []s
 	if program == "madsh" {
 		cmd = socket.Command(r.madsh, append([]string{"--sim"}, args...)...)
 	} else {
-		run.Name, cmd = strings.Join(append([]string{program}, args...), " "), socket.Diag(program, args...)
+		run.Name = strings.Join(append([]string{program}, args...), " ")
+		cmd = socket.Diag(program, args...)
 	}
 	run, err := measure(run.Name, cmd, status)
 	run.MADs = int(requests.Load())

@@ -113,7 +113,8 @@ func (p *page) table(heading string, l *decode.Layout) {
 }
 
 func maskBits(mask uint64) string {
-	first, last := bits.TrailingZeros64(mask), bits.Len64(mask)-1
+	first := bits.TrailingZeros64(mask)
+	last := bits.Len64(mask) - 1
 	switch {
 	case mask == 0:
 		return ""
@@ -197,10 +198,12 @@ func trapsOf(l *decode.Layout, group *decode.Field) string {
 		return ""
 	}
 	var traps []string
-	notice, number := l.New(), l.MustField("TrapNumber")
+	notice := l.New()
+	number := l.MustField("TrapNumber")
 	notice.SetUint(l.MustField("IsGeneric"), 1)
 	for _, choice := range number.Choices() {
-		if notice.SetUint(number, choice.Code); notice.Get(group).State() == decode.Present {
+		notice.SetUint(number, choice.Code)
+		if notice.Get(group).State() == decode.Present {
 			traps = append(traps, strconv.FormatUint(choice.Code, 10))
 		}
 	}

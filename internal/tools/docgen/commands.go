@@ -63,7 +63,8 @@ func writeCommandFlags(page *bytes.Buffer, c *shell.Command, firstUser map[strin
 		key := flag.Spelling() + flag.Description()
 		owner, seen := firstUser[key]
 		if !seen {
-			firstUser[key], own = c.Name, append(own, flag)
+			firstUser[key] = c.Name
+			own = append(own, flag)
 			continue
 		}
 		if shared[owner] == nil {

@@ -77,7 +77,8 @@ func (w *writer) add(path string, now time.Time) error {
 	before := w.written
 	w.written = map[string]bool{}
 	for _, e := range exchanges {
-		if w.written[e.key] = true; before[e.key] {
+		w.written[e.key] = true
+		if before[e.key] {
 			continue
 		}
 		w.tid++
@@ -115,10 +116,12 @@ func readExchanges(path string) ([]*exchange, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		p, e := f.Clone().Packet, byTID[f.MAD.TID()]
+		p := f.Clone().Packet
+		e := byTID[f.MAD.TID()]
 		if e == nil {
 			e = &exchange{key: fmt.Sprintf("%s %02x %04x", p.Port, byte(^p.MAD.Class()), p.Dst.LID)}
-			all, byTID[f.MAD.TID()] = append(all, e), e
+			all = append(all, e)
+			byTID[f.MAD.TID()] = e
 		}
 		p.MAD.SetTID(0)
 		e.packets, e.key = append(e.packets, p), e.key+string(p.MAD.Route())+string(p.MAD)

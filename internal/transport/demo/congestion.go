@@ -12,7 +12,8 @@ const congestionBlocks = 2
 
 // answerCC is a node's congestion control agent. It keeps what is set, and no traffic is ever congested.
 func answerCC(_ *Fabric, c call, answer record) decode.Status {
-	n, name := c.at.node, c.attribute.Name()
+	n := c.at.node
+	name := c.attribute.Name()
 	forSwitches := strings.HasPrefix(name, "Switch")
 	forAdapters := strings.HasPrefix(name, "CA") || name == "CongestionControlTable"
 	settable := forSwitches || forAdapters || name == "CongestionKeyInfo"
@@ -23,7 +24,8 @@ func answerCC(_ *Fabric, c call, answer record) decode.Status {
 		answer.set("ControlTableCap", congestionBlocks)
 	case name == "CongestionLog" && !c.isSet():
 		const switchLog, adapterLog = 1, 2
-		if answer.set("LogType", adapterLog); n.isSwitch() {
+		answer.set("LogType", adapterLog)
+		if n.isSwitch() {
 			answer.set("LogType", switchLog)
 		}
 	case forSwitches && !n.isSwitch(), forAdapters && n.isSwitch(), c.isSet() && !settable:
@@ -70,7 +72,8 @@ func setCongestion(kept, set record) {
 			}
 		}
 	case "SwitchPortCongestionSetting":
-		elements, valid := set.value("Element"), set.Layout().MustField("Valid")
+		elements := set.value("Element")
+		valid := set.Layout().MustField("Valid")
 		for i := range elements.Field().Count() {
 			if elements.Index(i).Member(valid).Wire() != 0 {
 				copyValue(kept.value("Element").Index(i), elements.Index(i))

@@ -50,7 +50,8 @@ func (f *Fabric) passRequest(t *Transport, m umad.Message) {
 		trip.fail()
 		return
 	}
-	m.Timeout, m.QKey = 0, 0
+	m.Timeout = 0
+	m.QKey = 0
 	trip.answer(m)
 }
 
@@ -77,7 +78,8 @@ func received(from, to *port, m umad.Message) umad.Message {
 	if m.MAD.Class().IsSMP() {
 		return in
 	}
-	if in.Peer.QP = 1; !m.Peer.GID.IsZero() {
+	in.Peer.QP = 1
+	if !m.Peer.GID.IsZero() {
 		in.Peer.GID = from.gid()
 	}
 	for i, key := range to.pkeys {
@@ -123,7 +125,8 @@ func (c call) listener() *Transport {
 
 // answer returns the response of the node's own agents, or nil for silence.
 func (f *Fabric) answer(c call) decode.MAD {
-	end, class := c.at.end(), c.mad.Class()
+	end := c.at.end()
+	class := c.mad.Class()
 	if class == decode.ClassSA && end.manager != nil {
 		return f.answerSA(c)
 	}

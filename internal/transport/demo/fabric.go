@@ -160,7 +160,8 @@ func (f *Fabric) Ports(node string) ([]umad.Port, error) {
 func (f *Fabric) SetClock(clock func() time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.clock, f.start = clock, clock()
+	f.clock = clock
+	f.start = clock()
 }
 
 func (f *Fabric) elapsed() time.Duration { return max(0, f.clock().Sub(f.start)) }

@@ -46,7 +46,8 @@ type Stats struct {
 func (f *Fabric) SetFaults(faults Faults) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.network.faults, f.network.stats = faults, Stats{}
+	f.network.faults = faults
+	f.network.stats = Stats{}
 	f.network.random = rand.New(rand.NewPCG(faults.Seed, 0))
 	for _, n := range f.nodes {
 		n.smps.peak = 0
@@ -128,7 +129,8 @@ func (t *trip) release() {
 	if t.target != nil {
 		t.target.smps.own--
 	}
-	t.passed, t.target = nil, nil
+	t.passed = nil
+	t.target = nil
 }
 
 // fail gives the request's header back, as the kernel does after a timeout.
@@ -139,7 +141,8 @@ func (t *trip) fail() {
 		return
 	}
 	m := t.request
-	m.MAD, m.Err = m.MAD[:decode.HeaderSize], umad.ErrTimeout
+	m.MAD = m.MAD[:decode.HeaderSize]
+	m.Err = umad.ErrTimeout
 	t.finish(t.asker, m)
 }
 

@@ -70,7 +70,9 @@ func (f *Fabric) assignLIDs() error {
 		if !next.IsUnicast() {
 			return errors.New("the fabric needs more than a subnet's 49,151 LIDs")
 		}
-		p.LID, p.LMC, taken[next] = next, 0, true
+		p.LID = next
+		p.LMC = 0
+		taken[next] = true
 	}
 	return nil
 }
@@ -103,10 +105,12 @@ func (f *Fabric) sweep() {
 	sm.known = true
 	for queue := []*port{sm}; len(queue) > 0; queue = queue[1:] {
 		end := queue[0]
-		end.smLID, end.node.stateChanged = sm.LID, false
+		end.smLID = sm.LID
+		end.node.stateChanged = false
 		own := end.node.ports[end.Number : end.Number+1]
 		if end.node.isSwitch() {
-			own, end.state = end.node.ports[1:], umad.PortActive
+			own = end.node.ports[1:]
+			end.state = umad.PortActive
 		}
 		for i := range own {
 			p := &own[i]
@@ -114,7 +118,8 @@ func (f *Fabric) sweep() {
 				continue
 			}
 			if !p.stuck && !p.peer.stuck && p.state != umad.PortActive {
-				p.state, p.neighborMTU = umad.PortActive, min(p.mtuCap, p.peer.mtuCap)
+				p.state = umad.PortActive
+				p.neighborMTU = min(p.mtuCap, p.peer.mtuCap)
 			}
 			if next := p.peer.end(); !next.known {
 				next.known = true

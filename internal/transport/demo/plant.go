@@ -77,7 +77,8 @@ func (n Node) SetGUID(guid decode.GUID) Node {
 		for i := range ends {
 			ends[i].GUID += guid - n.GUID
 		}
-		n.GUID, n.SystemGUID = guid, guid
+		n.GUID = guid
+		n.SystemGUID = guid
 	})
 }
 
@@ -99,7 +100,8 @@ func (n Node) SetMTU(bytes int) Node {
 		}
 		for i := range n.ports {
 			p := &n.ports[i]
-			if p.neighborMTU = p.mtuCap; p.peer != nil {
+			p.neighborMTU = p.mtuCap
+			if p.peer != nil {
 				p.neighborMTU = min(p.mtuCap, p.peer.mtuCap)
 				p.peer.neighborMTU = p.neighborMTU
 			}
@@ -147,7 +149,10 @@ func (p Port) SetUnplugged(unplugged bool) Port {
 
 // SetLID readdresses the port and routes to it. Of ports that share a LID, the first in the fabric gets the packets.
 func (p Port) SetLID(lid decode.LID) Port {
-	return p.change(func(changed *port) { changed.end().LID, p.fabric.linksChanged = lid, true })
+	return p.change(func(changed *port) {
+		changed.end().LID = lid
+		p.fabric.linksChanged = true
+	})
 }
 
 // SetPKeys replaces the port's partitions.
@@ -166,9 +171,11 @@ func (p Port) SetMKey(key uint64, protection uint8) Port {
 // SetCounter makes a counter, narrow and wide, read a value now. A narrow one stops at its maximum.
 func (p Port) SetCounter(name string, value uint64) Port {
 	return p.change(func(changed *port) {
-		c, tally := mustCounter(name), changed.tally()
+		c := mustCounter(name)
+		tally := changed.tally()
 		tally.counts[c] += value - tally.at(p.fabric.age())[c]
-		tally.narrowZero[c], tally.wideZero[c] = 0, 0
+		tally.narrowZero[c] = 0
+		tally.wideZero[c] = 0
 	})
 }
 

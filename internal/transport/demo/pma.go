@@ -112,13 +112,15 @@ func answerPMA(f *Fabric, c call, answer record) decode.Status {
 		return 0 // The model does not break its errors down by cause.
 	}
 	var sums counts
-	now, cleared := f.elapsed(), c.clearedCounters()
+	now := f.elapsed()
+	cleared := c.clearedCounters()
 	for i := range ports {
 		tally := ports[i].counters
 		if tally == nil {
 			continue
 		}
-		totals, zero := tally.at(now), &tally.narrowZero
+		totals := tally.at(now)
+		zero := &tally.narrowZero
 		if name == "PortCountersExtended" {
 			zero = &tally.wideZero
 		}
@@ -142,7 +144,8 @@ func answerPMA(f *Fabric, c call, answer record) decode.Status {
 // selectedPorts returns the ports that PortSelect names, or nil. An adapter
 // answers only for the port that is asked, and a base port 0 counts nothing.
 func (c call) selectedPorts() []port {
-	n, number := c.at.node, int(c.request().get("PortSelect"))
+	n := c.at.node
+	number := int(c.request().get("PortSelect"))
 	first := 1
 	if n.EnhancedPort0 {
 		first = 0

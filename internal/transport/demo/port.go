@@ -119,7 +119,8 @@ func (p *port) train() {
 	for _, end := range []*port{p, p.peer} {
 		end.state = umad.PortDown
 		if up {
-			end.state, end.Link = umad.PortInit, link
+			end.state = umad.PortInit
+			end.Link = link
 		}
 	}
 }

@@ -191,19 +191,23 @@ func enabledBy(wish uint64, all, enabled, supported uint8) uint8 {
 
 func (p *port) enabledBy(set record) abilities {
 	const noExtendedSpeeds = 30
-	now, can := p.enabled, p.supported
+	now := p.enabled
+	can := p.supported
 	now.widths = enabledBy(set.get("LinkWidthEnabled"), 255, now.widths, can.widths)
 	now.speeds.Base = enabledBy(set.get("LinkSpeedEnabled"), 15, now.speeds.Base, can.speeds.Base)
 	now.speeds.Ext2 = enabledBy(set.get("LinkSpeedExtEnabled2"), 7, now.speeds.Ext2, can.speeds.Ext2)
-	if now.speeds.Ext = enabledBy(set.get("LinkSpeedExtEnabled"), 31, now.speeds.Ext, can.speeds.Ext); now.speeds.Ext == noExtendedSpeeds {
-		now.speeds.Ext, now.speeds.Ext2 = 0, 0
+	now.speeds.Ext = enabledBy(set.get("LinkSpeedExtEnabled"), 31, now.speeds.Ext, can.speeds.Ext)
+	if now.speeds.Ext == noExtendedSpeeds {
+		now.speeds.Ext = 0
+		now.speeds.Ext2 = 0
 	}
 	return now
 }
 
 // accepts reports whether a Set asks only for what the port can do.
 func (p *port) accepts(set record) bool {
-	state, physical := umad.PortState(set.get("PortState")), set.get("PortPhysicalState")
+	state := umad.PortState(set.get("PortState"))
+	physical := set.get("PortPhysicalState")
 	size := mtu(set.get("NeighborMTU"))
 	enabled := p.enabledBy(set)
 	switch {
@@ -232,8 +236,10 @@ func (f *Fabric) setPortInfo(p *port, set record) {
 				settings.set(counter, 0)
 			}
 		}
-		p.prefix, p.smLID = set.get("GIDPrefix"), decode.LID(set.get("MasterSMLID"))
-		p.LID, p.LMC = decode.LID(set.get("LID")), uint8(set.get("LMC"))
+		p.prefix = set.get("GIDPrefix")
+		p.smLID = decode.LID(set.get("MasterSMLID"))
+		p.LID = decode.LID(set.get("LID"))
+		p.LMC = uint8(set.get("LMC"))
 	}
 	p.enabled = p.enabledBy(set)
 	p.neighborMTU = mtu(set.get("NeighborMTU"))

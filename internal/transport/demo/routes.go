@@ -34,7 +34,8 @@ func (f *Fabric) computeRoutes() *routes {
 	var switches []*node
 	for p := range f.endPorts() {
 		// What is cut off from the master goes on forwarding among itself.
-		if p.node.place = -1; !p.known && p.state != umad.PortActive {
+		p.node.place = -1
+		if !p.known && p.state != umad.PortActive {
 			continue
 		}
 		if p.node.isSwitch() {
@@ -50,7 +51,8 @@ func (f *Fabric) computeRoutes() *routes {
 			}
 		}
 	}
-	r.trunks, r.distances = make([][]trunk, len(switches)), make([][]uint8, len(switches))
+	r.trunks = make([][]trunk, len(switches))
+	r.distances = make([][]uint8, len(switches))
 	for i, n := range switches {
 		for j := 1; j < len(n.ports); j++ {
 			if p := &n.ports[j]; p.state == umad.PortActive && p.peer.node.place >= 0 {

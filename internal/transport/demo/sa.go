@@ -70,7 +70,8 @@ func (f *Fabric) answerSA(c call) decode.MAD {
 }
 
 func (f *Fabric) serve(q *query) decode.Status {
-	name, method := q.attribute.Name(), q.mad.Method()
+	name := q.attribute.Name()
+	method := q.mad.Method()
 	reads := method == decode.MethodGet || method == decode.MethodGetTable
 	switch {
 	case name == "ClassPortInfo" && method == decode.MethodGet:
@@ -140,7 +141,8 @@ func (f *Fabric) serveServices(q *query) decode.Status {
 	if method == decode.MethodGet || method == decode.MethodGetTable {
 		q.ignore("ServiceLease")
 		for _, service := range f.services {
-			if service = service.clone(); q.want.Matches(service.View) {
+			service = service.clone()
+			if q.want.Matches(service.View) {
 				if !q.trusted {
 					service.value("ServiceKey").SetBytes(make([]byte, 16))
 				}

@@ -68,7 +68,8 @@ func (g *group) add(p *port, state uint64, proxy bool) *member {
 	m := g.member(p)
 	if m == nil {
 		m = &member{port: p, proxy: proxy}
-		g.members, g.tree = append(g.members, m), nil
+		g.members = append(g.members, m)
+		g.tree = nil
 	}
 	m.state |= state
 	return m
@@ -98,8 +99,10 @@ func (f *Fabric) treeOf(g *group) map[*node][]uint8 {
 			joined := g.tree[at.node] != nil
 			g.tree[at.node] = append(g.tree[at.node], at.Number)
 			out := at.node.port(int(f.routes.toward(at.node, root, int(g.get("MLID")))))
-			if at = nil; !joined && out != nil {
-				g.tree[out.node], at = append(g.tree[out.node], out.Number), out.peer
+			at = nil
+			if !joined && out != nil {
+				g.tree[out.node] = append(g.tree[out.node], out.Number)
+				at = out.peer
 			}
 		}
 	}
@@ -135,7 +138,8 @@ func (f *Fabric) join(q *query) decode.Status {
 	if !q.want.asks("MGID") || !q.want.asks("PortGID") || !q.want.asks("JoinState") {
 		return decode.StatusInsufficientComponents
 	}
-	p, state := f.portWithGID(q.want.gid("PortGID")), q.want.get("JoinState")
+	p := f.portWithGID(q.want.gid("PortGID"))
+	state := q.want.get("JoinState")
 	switch {
 	case q.want.gid("PortGID").Prefix() != linkLocalPrefix && q.want.gid("PortGID").Prefix() != q.from.prefix:
 		return decode.StatusInvalidGID
@@ -146,7 +150,8 @@ func (f *Fabric) join(q *query) decode.Status {
 	isNew := g == nil
 	if isNew {
 		var status decode.Status
-		if g, status = f.newGroup(q.want, p); status != 0 {
+		g, status = f.newGroup(q.want, p)
+		if status != 0 {
 			return status
 		}
 	}
@@ -220,7 +225,8 @@ func (f *Fabric) leave(q *query) decode.Status {
 	if !q.want.asks("MGID") || !q.want.asks("PortGID") || !q.want.asks("JoinState") {
 		return decode.StatusInsufficientComponents
 	}
-	g, state := f.groupWith(q.want.gid("MGID")), q.want.get("JoinState")
+	g := f.groupWith(q.want.gid("MGID"))
+	state := q.want.get("JoinState")
 	if g == nil {
 		return decode.StatusRequestInvalid
 	}
@@ -235,7 +241,8 @@ func (f *Fabric) leave(q *query) decode.Status {
 		left.setExactly(name, left.get(name))
 	}
 	q.add(left)
-	g.members, g.tree = slices.DeleteFunc(g.members, func(m *member) bool { return m.state == 0 }), nil
+	g.members = slices.DeleteFunc(g.members, func(m *member) bool { return m.state == 0 })
+	g.tree = nil
 	if len(g.members) == 0 && !g.permanent {
 		f.groups = slices.DeleteFunc(f.groups, func(other *group) bool { return other == g })
 	}

@@ -31,7 +31,8 @@ func (f *Fabric) findPaths(q *query) decode.Status {
 	}
 	for _, to := range destinations {
 		for _, from := range sources {
-			if f.addPaths(q, from, to); q.isFull() || q.count > 0 && !q.table.IsTable() {
+			f.addPaths(q, from, to)
+			if q.isFull() || q.count > 0 && !q.table.IsTable() {
 				return 0
 			}
 		}
@@ -103,9 +104,11 @@ func (f *Fabric) addPaths(q *query, from, to *port) {
 
 // limits returns the MTU and rate of the route to a LID, and whether there is one.
 func (f *Fabric) limits(from, to *port, lid decode.LID) (size mtu, rate float64, routed bool) {
-	size, rate = min(from.mtuCap, to.mtuCap), min(from.NominalRate(), to.NominalRate())
+	size = min(from.mtuCap, to.mtuCap)
+	rate = min(from.NominalRate(), to.NominalRate())
 	at := f.routes.follow(from, lid, func(out *port) bool {
-		size, rate = min(size, out.mtuCap, out.peer.mtuCap), min(rate, out.NominalRate())
+		size = min(size, out.mtuCap, out.peer.mtuCap)
+		rate = min(rate, out.NominalRate())
 		return out.isUp()
 	})
 	return size, rate, at != nil
@@ -136,7 +139,8 @@ func (f *Fabric) path(q *query, from, to *port, slid, dlid decode.LID) (record, 
 	}
 	path.setExactly("MTU", uint64(size))
 	path.setRate(rate)
-	if path.setExactly("PacketLifeTime", subnetTimeout); from == to {
+	path.setExactly("PacketLifeTime", subnetTimeout)
+	if from == to {
 		path.setExactly("PacketLifeTime", 0)
 	}
 	// OpenSM lowers an MTU or a lifetime to an exact wish, but not a rate.

@@ -17,11 +17,13 @@ func (f *Fabric) findSubnetRecords(q *query) decode.Status {
 	case "NodeRecord":
 		list = listNode
 	case "PortInfoRecord":
-		list, lidField = listPorts, "EndportLID"
+		list = listPorts
+		lidField = "EndportLID"
 		q.ignore("Options", "InitTypeReply", "ClientReregister", "MulticastPKeyTrapSuppressionEnabled", "MaxCreditHint",
 			"LinkRoundTripLatency")
 	case "LinkRecord":
-		list, lidField = listLinks, "FromLID"
+		list = listLinks
+		lidField = "FromLID"
 	case "SMInfoRecord":
 		list = listManager
 		q.ignore("SM_Key", "ActCount")
@@ -44,13 +46,15 @@ func (f *Fabric) findSubnetRecords(q *query) decode.Status {
 	case "VLArbitrationTableRecord":
 		list = listArbitration
 	case "P_KeyTableRecord":
-		if list = listPKeys; !q.trusted {
+		list = listPKeys
+		if !q.trusted {
 			return decode.StatusRequestInvalid
 		}
 	default:
 		return decode.StatusUnsupportedAttribute
 	}
-	byLID, lid := q.want.asks(lidField), decode.LID(q.want.get(lidField))
+	byLID := q.want.asks(lidField)
+	lid := decode.LID(q.want.get(lidField))
 	if lidField == "EndportLID" && q.want.asks("LID") {
 		byLID = true // by EndportLID, even if that is not in the mask
 	}
@@ -219,7 +223,8 @@ func listArbitration(_ *Fabric, q *query, end *port, r record) {
 
 func listPKeys(_ *Fabric, q *query, end *port, r record) {
 	ports := end.physical()
-	first, last := 0, partitionCap/32-1
+	first := 0
+	last := partitionCap/32 - 1
 	if q.want.asks("BlockNum") { // OpenSM makes up a block that a port lacks.
 		first = int(q.want.get("BlockNum"))
 		last = first

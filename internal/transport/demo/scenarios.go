@@ -76,7 +76,8 @@ var devices = [...]struct{ adapter, switchChip uint16 }{
 // host adds an adapter with a port for each LID.
 func (p *plan) host(name string, guid decode.GUID, lids ...decode.LID) *topology.Node {
 	n := p.Add(topology.Adapter, guid, name, uint8(len(lids)))
-	n.VendorID, n.DeviceID = mellanox, devices[p.link.Speed].adapter
+	n.VendorID = mellanox
+	n.DeviceID = devices[p.link.Speed].adapter
 	for i, lid := range lids {
 		n.Ports[i+1].LID = lid
 	}
@@ -88,7 +89,9 @@ func (p *plan) host(name string, guid decode.GUID, lids ...decode.LID) *topology
 
 func (p *plan) addSwitch(name string, lid decode.LID) *topology.Node {
 	n := p.Add(topology.Switch, 0x0002c90200400000+decode.GUID(lid)<<8, name, 8)
-	n.VendorID, n.DeviceID, n.Ports[0].LID = mellanox, devices[p.link.Speed].switchChip, lid
+	n.VendorID = mellanox
+	n.DeviceID = devices[p.link.Speed].switchChip
+	n.Ports[0].LID = lid
 	return n
 }
 
@@ -117,8 +120,10 @@ var oldCounters = decode.Capabilities{}
 
 func oneSwitch(speed topology.Speed) *plan {
 	p := newPlan(speed)
-	a, b := p.host("host-a", hostAGUID, 22, 23), p.host("host-b", hostBGUID, 24, 25)
-	sm, sw := p.host("sm-host", smHostGUID, 3), p.addSwitch("switch", 2)
+	a := p.host("host-a", hostAGUID, 22, 23)
+	b := p.host("host-b", hostBGUID, 24, 25)
+	sm := p.host("sm-host", smHostGUID, 3)
+	sw := p.addSwitch("switch", 2)
 	p.cable(a, 1, sw, 2)
 	p.cable(a, 2, sw, 3)
 	p.cable(b, 1, sw, 4)
@@ -130,7 +135,9 @@ func oneSwitch(speed topology.Speed) *plan {
 
 func defaultFabric() *Fabric {
 	f := oneSwitch(topology.SDR).start("sm-host", 2048)
-	a, b, sw := f.Node("host-a"), f.Node("host-b"), f.Node("switch")
+	a := f.Node("host-a")
+	b := f.Node("host-b")
+	sw := f.Node("switch")
 	a.Port(1).Degrade(1, topology.SDR).Sent(24, 40e9)
 	a.Port(2).Sent(25, 6e9).JoinBroadcast()
 	b.SetCounterCapabilities(oldCounters)
@@ -153,7 +160,8 @@ func twoPorts() *Fabric {
 
 func saturated() *Fabric {
 	f := oneSwitch(topology.QDR).start("sm-host", 4096)
-	a, b := f.Node("host-a"), f.Node("host-b").SetCounterCapabilities(oldCounters)
+	a := f.Node("host-a")
+	b := f.Node("host-b").SetCounterCapabilities(oldCounters)
 	a.Port(1).Sent(24, 900e9).Sends(24, 3e9)
 	a.Port(2).Sends(25, 1e9)
 	b.Port(1).Sends(22, 6e6)
@@ -182,7 +190,9 @@ func loopback() *Fabric {
 // chain puts host-a and the SM on the first of a row of switches, and host-b on the last.
 func chain(switches ...string) *plan {
 	p := newPlan(topology.QDR)
-	a, b, sm := p.host("host-a", hostAGUID, 22), p.host("host-b", hostBGUID, 24), p.host("sm-host", smHostGUID, 3)
+	a := p.host("host-a", hostAGUID, 22)
+	b := p.host("host-b", hostBGUID, 24)
+	sm := p.host("sm-host", smHostGUID, 3)
 	last := p.addSwitch(switches[0], 2)
 	p.cable(a, 1, last, 1)
 	p.cable(sm, 1, last, 2)

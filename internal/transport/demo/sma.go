@@ -74,7 +74,8 @@ func (c call) tablePort() *port {
 }
 
 func answerPKeys(c call, answer record) decode.Status {
-	p, block := c.tablePort(), int(c.modifier().get("Block"))
+	p := c.tablePort()
+	block := int(c.modifier().get("Block"))
 	if p == nil || block >= partitionCap/32 {
 		return decode.StatusInvalidField
 	}
@@ -101,7 +102,8 @@ func (p *port) fillPKeys(table []byte, block int) {
 
 // answerTable serves the tables that a node keeps and the model does not act on.
 func answerTable(c call, answer record) decode.Status {
-	n, modifier := c.at.node, c.modifier()
+	n := c.at.node
+	modifier := c.modifier()
 	key := storeKey{attribute: c.attribute.Name()}
 	p := c.at.end()
 	switch key.attribute {
@@ -114,19 +116,23 @@ func answerTable(c call, answer record) decode.Status {
 		if n.isSwitch() && modifier.get("AllInputPorts")|modifier.get("AllOutputPorts") != 0 {
 			return decode.StatusInvalidField
 		}
-		if p = c.tablePort(); n.isSwitch() {
+		p = c.tablePort()
+		if n.isSwitch() {
 			key.inPort = uint8(modifier.get("InputPort"))
 		}
 	case "VLArbitrationTable":
 		// Eight entries of each priority fit in blocks 1 and 3.
-		if p, key.block = c.tablePort(), uint32(modifier.get("Block")); key.block != 1 && key.block != 3 {
+		p = c.tablePort()
+		key.block = uint32(modifier.get("Block"))
+		if key.block != 1 && key.block != 3 {
 			return decode.StatusInvalidField
 		}
 	}
 	if p == nil || key.inPort > n.NumPorts() {
 		return decode.StatusInvalidField
 	}
-	if key.port = p.Number; c.isSet() {
+	key.port = p.Number
+	if c.isSet() {
 		n.store(key, c.request().Bytes())
 	}
 	n.fillTable(answer.Bytes(), key)
@@ -144,7 +150,8 @@ func (n *node) fillTable(table []byte, key storeKey) {
 	case key.attribute == "VLArbitrationTable":
 		for vl := range byte(8) {
 			// VL 0 has the high priority, and the rest share the low.
-			if table[2*vl] = vl; (vl == 0) == (key.block == 3) {
+			table[2*vl] = vl
+			if (vl == 0) == (key.block == 3) {
 				table[2*vl+1] = 4
 			}
 		}
@@ -182,7 +189,8 @@ func (f *Fabric) fillSwitchInfo(info record, n *node) {
 }
 
 func (f *Fabric) answerUnicastRoutes(c call, answer record) decode.Status {
-	n, block := c.at.node, int(c.modifier().get("Block"))
+	n := c.at.node
+	block := int(c.modifier().get("Block"))
 	if block >= linearCap/64 {
 		return decode.StatusInvalidField
 	}
@@ -212,7 +220,9 @@ func (f *Fabric) fillUnicastRoutes(table []byte, n *node, block int) {
 }
 
 func (f *Fabric) answerMulticastRoutes(c call, answer record) decode.Status {
-	n, block, position := c.at.node, int(c.modifier().get("Block")), int(c.modifier().get("Position"))
+	n := c.at.node
+	block := int(c.modifier().get("Block"))
+	position := int(c.modifier().get("Position"))
 	if block >= multicastCap/32 || position > int(n.NumPorts())/16 {
 		return decode.StatusInvalidField
 	}

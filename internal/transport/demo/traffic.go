@@ -51,12 +51,14 @@ func (f *Fabric) farHost(client *port) (best *port) {
 		}
 		score := 0
 		for _, good := range []bool{p.node != client.node, p.manager == nil, client.peer != nil && p.peer.node != client.peer.node} {
-			if score <<= 1; good {
+			score <<= 1
+			if good {
 				score++
 			}
 		}
 		if score > bestScore {
-			best, bestScore = p, score
+			best = p
+			bestScore = score
 		}
 	}
 	return best
@@ -109,7 +111,8 @@ func (c *connection) connect(path record) {
 		m.SetTID(tid)
 		c.pass(after, from, to, m)
 		message := record{attribute.View(m)}
-		if message.set("LocalCommID", ids[from]); name != "REQ" {
+		message.set("LocalCommID", ids[from])
+		if name != "REQ" {
 			message.set("RemoteCommID", ids[to])
 		}
 		if name == "REQ" || name == "REP" {

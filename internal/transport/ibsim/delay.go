@@ -53,11 +53,14 @@ func (d *delayLine) add(p *packet) {
 func (d *delayLine) takeDue() (due []delayedPacket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now, n := time.Now(), 0
+	now := time.Now()
+	n := 0
 	for n < len(d.waiting) && !d.waiting[n].due.After(now) {
 		n++
 	}
-	if due, d.waiting = d.waiting[:n], d.waiting[n:]; len(d.waiting) > 0 {
+	due = d.waiting[:n]
+	d.waiting = d.waiting[n:]
+	if len(d.waiting) > 0 {
 		d.alarm.set(d.waiting[0].due.Sub(now))
 	}
 	return due

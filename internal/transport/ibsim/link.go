@@ -124,7 +124,8 @@ func (l *link) connect(h hello) (hello, error) {
 		return hello{}, err
 	}
 	reply := c.hello()
-	l.slot, l.attached = int(reply.id), true
+	l.slot = int(reply.id)
+	l.attached = true
 	l.unread.Store(0)
 	if l.data.connect(serverDataName(l.name, l.slot)) != nil {
 		l.detach()

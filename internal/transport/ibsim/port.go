@@ -56,7 +56,8 @@ var (
 // describeRate words a link's rate as the kernel's sysfs does.
 func describeRate(portInfo []byte) string {
 	const hasExtendedSpeeds = 1 << 14
-	lanes, speed := laneCounts[portInfo[31]&0x1f], baseSpeeds[portInfo[35]>>4]
+	lanes := laneCounts[portInfo[31]&0x1f]
+	speed := baseSpeeds[portInfo[35]>>4]
 	if extended := extendedSpeeds[portInfo[62]>>4]; extended.name != "" && binary.BigEndian.Uint32(portInfo[20:])&hasExtendedSpeeds != 0 {
 		speed = extended
 	}

@@ -15,7 +15,8 @@ func (a *bridged) fitToPreload(mad decode.MAD) decode.MAD {
 	const classPortInfo, hasWideErrorCounters = 1, 2
 	if attr := decode.Builtin().Of(mad); attr != nil && attr.Class() == decode.ClassPMA && attr.ID() == classPortInfo {
 		// PortCountersExtended's last counters lie past the room. PortCounters has them too.
-		info, mask := attr.View(mad), attr.MustField("CapabilityMask2")
+		info := attr.View(mad)
+		mask := attr.MustField("CapabilityMask2")
 		info.SetUint(mask, info.Uint(mask)&^hasWideErrorCounters)
 	}
 	header := mad.Class().DataOffset()
@@ -24,7 +25,8 @@ func (a *bridged) fitToPreload(mad decode.MAD) decode.MAD {
 	}
 	end := min(len(mad), decode.Size)
 	if stride := mad.RecordStride(); mad.IsTable() && stride != 0 {
-		records, fit := len(mad.Data())/stride, max((preloadRoom-header)/stride, 1)
+		records := len(mad.Data()) / stride
+		fit := max((preloadRoom-header)/stride, 1)
 		if records > fit {
 			// The diags cannot tell that a table was cut, so the server's user is told.
 			a.tellOnce(fmt.Sprintf("a client got only %d of a table's %d records: ibsim's preload library carries no more; "+

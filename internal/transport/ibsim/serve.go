@@ -37,7 +37,8 @@ func (b *bridge) attach(h hello, deliver func(*packet)) (attachment, hello, erro
 	}
 	a := &bridged{bridge: b, transport: transport, deliver: deliver, isMadsh: h.mark == clientMark, pending: map[uint32]*request{}}
 	go a.receive()
-	if h.mark = serverMark; h.host == "" {
+	h.mark = serverMark
+	if h.host == "" {
 		h.host = transport.Port().Adapter
 	}
 	return a, h, nil
@@ -86,7 +87,8 @@ func (a *bridged) send(p *packet) error {
 	a.stamp(&r.packet)
 	takesAnswer := !m.MAD.IsResponse() && m.MAD.Method() != decode.MethodSend
 	if err := a.Refuse(m.MAD); err != nil {
-		if a.tellOnce(err.Error()); takesAnswer {
+		a.tellOnce(err.Error())
+		if takesAnswer {
 			a.reply(r, &umad.Message{Peer: m.Peer, MAD: m.MAD.Reply(decode.StatusUnsupportedAttribute)})
 		}
 		return nil
@@ -94,7 +96,8 @@ func (a *bridged) send(p *packet) error {
 	if !takesAnswer {
 		return a.transport.Send(m)
 	}
-	if m.Timeout = kernelTimeout; a.isMadsh {
+	m.Timeout = kernelTimeout
+	if a.isMadsh {
 		m.Timeout = longestWait
 	}
 	r.finish = func(reply *umad.Message) { a.reply(r, reply) }

@@ -10,7 +10,8 @@ import (
 
 // control answers what ibsim's clients ask about their own port.
 func (a *bridged) control(c *control) error {
-	port, data := a.transport.Port(), c.data()
+	port := a.transport.Port()
+	data := c.data()
 	switch op := c.operation(); op {
 	case opSetIsSM:
 		return a.listenAsSM()

@@ -238,7 +238,8 @@ func (s *Server) admit(request *control) error {
 		c.close()
 		return err
 	}
-	c.fabric, reply.id = fabric, int32(slot)
+	c.fabric = fabric
+	reply.id = int32(slot)
 	c.node.Store(&reply.host)
 	request.setHello(reply)
 	s.mu.Lock()

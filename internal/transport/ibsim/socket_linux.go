@@ -155,7 +155,8 @@ func (s *socket) pump(handle func(*packet), drained func()) {
 	}
 	read := func(fd uintptr) bool {
 		n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, fd, uintptr(unsafe.Pointer(&headers)), batch, 0, 0, 0)
-		if count = int(n); errno != 0 {
+		count = int(n)
+		if errno != 0 {
 			count = 0 // any error but EAGAIN is a one-off notice that the peer has changed
 		}
 		if errno == unix.EAGAIN {

@@ -44,7 +44,8 @@ func (r *reassembler) message(p *packet) (umad.Message, bool) {
 		} else {
 			m.Peer = p.dst()
 		}
-		m.MAD, m.Err = m.MAD[:decode.HeaderSize], umad.ErrTimeout
+		m.MAD = m.MAD[:decode.HeaderSize]
+		m.Err = umad.ErrTimeout
 	case !rmpp.Active:
 	case isUnsegmented(m.MAD):
 		m.MAD, m.Err = m.MAD[:len(p.mad())], errIfCut(p.mad())
@@ -92,7 +93,8 @@ func (r *reassembler) add(segment umad.Message, rmpp decode.RMPP) (umad.Message,
 		}
 		t := &transfer{Message: segment}
 		t.MAD = t.MAD[:header]
-		i, r.open = len(r.open), append(r.open, t)
+		i = len(r.open)
+		r.open = append(r.open, t)
 	}
 	t := r.open[i]
 	end := uint64(decode.Size)

@@ -82,7 +82,8 @@ func (r *relayed) stamp(p *packet) {
 	}
 	if p.src().LID == 0 {
 		if c := newControl(opPort, 0); time.Since(r.lidTime) > time.Second && r.link.ask(c) == nil {
-			r.lid, r.lidTime = decode.LID(native.Uint16(c.data())), time.Now()
+			r.lid = decode.LID(native.Uint16(c.data()))
+			r.lidTime = time.Now()
 		}
 		p.setSourceLID(r.lid)
 	}

@@ -65,7 +65,9 @@ func (t *transport) attach() error {
 }
 
 func (t *transport) readPort() error {
-	nodeInfo, portInfo, pkeys := newControl(opNodeInfo, 0), newControl(opPortInfo, 0), newControl(opPKeys, 0)
+	nodeInfo := newControl(opNodeInfo, 0)
+	portInfo := newControl(opPortInfo, 0)
+	pkeys := newControl(opPKeys, 0)
 	err := t.link.ask(nodeInfo, portInfo, pkeys)
 	if err == nil {
 		t.port = describePort(nodeInfo.data(), portInfo.data(), pkeys.data(), t.isIbsim.Load())

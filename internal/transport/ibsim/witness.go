@@ -78,7 +78,8 @@ func (w *witness) show(p *packet, direction decode.Direction, node string) {
 	}
 	// A directed route means nothing without the node at which it starts.
 	if shown.MAD.Class() == decode.ClassDirectedSMP && shown.MAD.IsResponse() == (direction == decode.Received) {
-		if w.home = cmp.Or(w.home, node); node != w.home {
+		w.home = cmp.Or(w.home, node)
+		if node != w.home {
 			shown.Port = node
 		}
 	}

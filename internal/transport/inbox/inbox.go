@@ -70,6 +70,7 @@ func (b *Inbox) Behind() bool {
 func (b *Inbox) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.closed, b.unread = true, nil
+	b.closed = true
+	b.unread = nil
 	b.arrived.Broadcast()
 }

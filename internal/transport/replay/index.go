@@ -6,7 +6,8 @@ func (l *loader) index() {
 	for id := tryID(1); id <= l.lastTry() && !l.isFull(); id++ {
 		t := &l.tries[id]
 		s := &l.scripts[t.script]
-		if s.heard = s.heard || t.reply != 0 || l.fates[id].failed != ""; t.isFinal {
+		s.heard = s.heard || t.reply != 0 || l.fates[id].failed != ""
+		if t.isFinal {
 			s.answer = id
 		}
 		if t.isFinal && t.isSA {

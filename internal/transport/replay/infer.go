@@ -39,8 +39,10 @@ func (l *loader) guessVantage(f *capture.Frame) *vantage {
 		}
 		return v
 	}
-	v, m := witnessed(f.Port), f.Message
-	w, sender := l.witness[v], uint32(m.TID()>>32)
+	v := witnessed(f.Port)
+	m := f.Message
+	w := l.witness[v]
+	sender := uint32(m.TID() >> 32)
 	if m.Class() != decode.ClassDirectedSMP {
 		before := w.size()
 		w.see(f)
@@ -53,7 +55,8 @@ func (l *loader) guessVantage(f *capture.Frame) *vantage {
 		}
 		info := smp().nodeInfo.View(m)
 		guid := decode.GUID(info.Uint(smp().portGUID))
-		if w.own = cmp.Or(w.own, guid); guid == w.own || guid == 0 {
+		w.own = cmp.Or(w.own, guid)
+		if guid == w.own || guid == 0 {
 			delete(w.elsewhere, sender)
 		} else {
 			l.held += entryCost
@@ -66,7 +69,8 @@ func (l *loader) guessVantage(f *capture.Frame) *vantage {
 func (w *witness) size() int { return len(w.local) + len(w.askers) + len(w.managers) }
 
 func (w *witness) see(f *capture.Frame) {
-	asker, agent := f.Src.LID, f.Dst.LID
+	asker := f.Src.LID
+	agent := f.Dst.LID
 	if f.IsResponse() {
 		asker, agent = agent, asker
 	}
@@ -99,10 +103,13 @@ func (c *Capture) infer(v *vantage, w *witness) umad.Port {
 	port := umad.Port{Adapter: printable(cmp.Or(v.seenAs, "capture")), Number: 1, State: umad.PortActive, PhysicalState: "LinkUp", Rate: "unknown"}
 	if slash := strings.LastIndexByte(port.Adapter, '/'); slash > 0 {
 		if n, err := strconv.ParseUint(port.Adapter[slash+1:], 10, 8); err == nil {
-			port.Adapter, port.Number = port.Adapter[:slash], int(n)
+			port.Adapter = port.Adapter[:slash]
+			port.Number = int(n)
 		}
 	}
-	f, prefix, guid := smp(), uint64(linkLocal), decode.GUID(0)
+	f := smp()
+	prefix := uint64(linkLocal)
+	guid := decode.GUID(0)
 	if info, found := c.ownAttribute(v, f.portInfo); found {
 		get := func(name string) uint64 { return info.Uint(f.portInfo.MustField(name)) }
 		port.LID, port.LMC, port.SMLID, port.SMSL = decode.LID(get("LID")), uint8(get("LMC")), decode.LID(get("MasterSMLID")), uint8(get("MasterSMSL"))
@@ -117,7 +124,8 @@ func (c *Capture) infer(v *vantage, w *witness) umad.Port {
 		}
 	} else if record, found := c.recordWith(nodeRecordID, "LID", port.LID); found {
 		field := record.Layout().MustField
-		port.NodeGUID, guid = decode.GUID(record.Uint(field("NodeGUID"))), decode.GUID(record.Uint(field("PortGUID")))
+		port.NodeGUID = decode.GUID(record.Uint(field("NodeGUID")))
+		guid = decode.GUID(record.Uint(field("PortGUID")))
 	}
 	port.GID = decode.NewGID(prefix, guid)
 	for _, end := range [...]string{"S", "D"} {

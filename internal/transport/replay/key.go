@@ -23,12 +23,14 @@ func (r request) place() digest {
 
 // appendPlace appends the local port, the destination and the class.
 func (r request) appendPlace(b []byte) []byte {
-	be, m := binary.BigEndian, r.mad
+	be := binary.BigEndian
+	m := r.mad
 	b = append(be.AppendUint16(b, uint16(r.vantage.number)), byte(m.Class()))
 	switch {
 	case m.Class() == decode.ClassDirectedSMP:
 		route := m.Route()
-		if b = append(append(b, byte(len(route))), route...); isPurelyDirected(m) {
+		b = append(append(b, byte(len(route))), route...)
+		if isPurelyDirected(m) {
 			return append(b, 0)
 		}
 		return be.AppendUint16(append(append(b, 1), m[32:min(len(m), 36)]...), uint16(r.to.LID))
@@ -46,7 +48,8 @@ func isPurelyDirected(m decode.MAD) bool {
 }
 
 func appendQuestion(b []byte, m decode.MAD) []byte {
-	be, attr := binary.BigEndian, decode.Builtin().Of(m)
+	be := binary.BigEndian
+	attr := decode.Builtin().Of(m)
 	if attr != nil && m.Method() == decode.MethodSet {
 		m = change.Essence(attr, m)
 	}

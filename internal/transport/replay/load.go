@@ -86,7 +86,8 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	if l.missing != "" {
 		l.notices = append(l.notices, fmt.Sprintf("%s is an incomplete snapshot: %s", name, l.missing))
 	}
-	if l.index(); l.isFull() {
+	l.index()
+	if l.isFull() {
 		return nil, l.errFull("with their index, its answers take")
 	}
 	return l.Capture, nil
@@ -96,7 +97,8 @@ func (l *loader) vantageOf(port string) *vantage {
 	v := l.byPort[port]
 	if v == nil {
 		v = &vantage{number: len(l.vantages), seenAs: port}
-		l.byPort[port], l.vantages = v, append(l.vantages, v)
+		l.byPort[port] = v
+		l.vantages = append(l.vantages, v)
 	}
 	return v
 }
@@ -114,7 +116,8 @@ func (l *loader) take(f *capture.Frame) {
 	}
 	v := l.current
 	if v == nil {
-		if v = l.guessVantage(f); v == nil {
+		v = l.guessVantage(f)
+		if v == nil {
 			return
 		}
 	}
@@ -131,11 +134,13 @@ func (l *loader) take(f *capture.Frame) {
 }
 
 func (l *loader) ask(r request, f *capture.Frame) tryID {
-	id, key := l.lastTry()+1, r.key()
+	id := l.lastTry() + 1
+	key := r.key()
 	s := l.byKey[key]
 	if s == 0 {
 		s = l.addScript(r)
-		l.byKey[key], l.scripts[s].first = s, id
+		l.byKey[key] = s
+		l.scripts[s].first = id
 	} else {
 		l.tries[l.scripts[s].last].next = id
 	}
@@ -154,7 +159,8 @@ func (l *loader) ask(r request, f *capture.Frame) tryID {
 func (l *loader) addScript(r request) scriptID {
 	s := scriptID(len(l.scripts))
 	l.scripts = append(l.scripts, script{asked: l.messages.put(r.to, r.mad), vantage: uint16(r.vantage.number)})
-	kind, key := attributeOf(r.mad), r.place()
+	kind := attributeOf(r.mad)
+	key := r.place()
 	l.byAttribute[kind] = append(l.byAttribute[kind], s)
 	p := l.places[key]
 	if p.last != 0 {
@@ -177,7 +183,8 @@ func (l *loader) tryAt(frame int) tryID {
 }
 
 func (l *loader) answer(v *vantage, f *capture.Frame) {
-	id, reply := l.tryAt(f.Request), f.Message
+	id := l.tryAt(f.Request)
+	reply := f.Message
 	// A reply that is too short to show its route is still its TID's.
 	id = cmp.Or(l.tries[id].repeat, id, l.byTID[uint32(reply.TID())])
 	switch {
@@ -216,7 +223,8 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 		reply.SetKey(key)
 	}
 	t.reply, t.fits = l.messages.put(f.Src, reply), fits(l.requestOf(t.script).mad, reply)
-	t.isFinal, t.isSA = t.fits && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0, reply.Class() == decode.ClassSA
+	t.isFinal = t.fits && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0
+	t.isSA = reply.Class() == decode.ClassSA
 }
 
 // fits reports whether a client would take a reply for a request's answer.

@@ -15,7 +15,8 @@ func (l *loader) Next(f *capture.Frame) error {
 		}
 		all, err := readNotes(&f.Record)
 		for i := 0; err == nil && i < len(all); i++ {
-			if l.held += noteCost; !l.heed(&all[i]) {
+			l.held += noteCost
+			if !l.heed(&all[i]) {
 				err = errDamagedNotes(f.Record.Number)
 			}
 		}
@@ -75,7 +76,8 @@ func (l *loader) heed(n *note) bool {
 	}
 	l.isSnapshot = l.isSnapshot || n.Snapshot
 	if i, known := l.byTID[n.TID]; known && (n.Late || n.Failed != "" || n.Incomplete != "") {
-		l.tries[i].late, l.fates[i] = n.Late, fate{n.Incomplete, n.Failed}
+		l.tries[i].late = n.Late
+		l.fates[i] = fate{n.Incomplete, n.Failed}
 	}
 	return true
 }

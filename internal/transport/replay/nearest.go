@@ -46,22 +46,26 @@ func (c *Capture) candidates(r request) (found []scriptID) {
 
 // nearest prefers the same attribute, then the same destination, then the same question.
 func (c *Capture) nearest(r request) (best scriptID) {
-	place, question := r.appendPlace(nil), appendQuestion(nil, r.mad)
+	place := r.appendPlace(nil)
+	question := appendQuestion(nil, r.mad)
 	bestScore := -1
 	for _, s := range c.candidates(r) {
-		other, score := c.requestOf(s), 0
+		other := c.requestOf(s)
+		score := 0
 		otherPlace := other.appendPlace(nil)
 		for _, same := range [...]bool{
 			attributeOf(other.mad) == attributeOf(r.mad), bytes.Equal(otherPlace, place),
 			attributeOf(other.mad).class == attributeOf(r.mad).class, other.mad.Method() == r.mad.Method(),
 		} {
-			if score <<= 1; same {
+			score <<= 1
+			if same {
 				score++
 			}
 		}
 		score = score<<16 + alikeBytes(question, appendQuestion(nil, other.mad))<<7 + alikeBytes(place, otherPlace)
 		if score > bestScore {
-			best, bestScore = s, score
+			best = s
+			bestScore = score
 		}
 	}
 	return best
@@ -91,7 +95,8 @@ func attributeOf(m decode.MAD) attribute {
 
 // String is as a client's errors name a request, with the fields that tell it from others.
 func (r request) String() string {
-	m, attr := r.mad, decode.Builtin().Of(r.mad)
+	m := r.mad
+	attr := decode.Builtin().Of(r.mad)
 	parts := []string{fmt.Sprintf("attribute %#04x", uint16(m.AttrID()))}
 	if attr != nil {
 		parts[0] = attr.Name()

@@ -24,7 +24,8 @@ type smpFields struct {
 }
 
 var smp = sync.OnceValue(func() smpFields {
-	n, p := decode.MustAttribute(decode.ClassSMP, "NodeInfo"), decode.MustAttribute(decode.ClassSMP, "PortInfo")
+	n := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
+	p := decode.MustAttribute(decode.ClassSMP, "PortInfo")
 	return smpFields{
 		n.MustField("NodeType"), n.MustField("NodeGUID"), n.MustField("PortGUID"), n.MustField("LocalPortNum"),
 		p.MustField("LID"), p.MustField("LMC"), p.MustField("LocalPortNum"), n, p,
@@ -111,12 +112,17 @@ func (l *loader) mapCables() {
 
 func (l *loader) mapCable(s scriptID) {
 	const typeSwitch = 2
-	r, reply, f := l.requestOf(s), l.goodAnswer(s), smp()
-	v, route := r.vantage, r.mad.Route()
+	r := l.requestOf(s)
+	reply := l.goodAnswer(s)
+	f := smp()
+	v := r.vantage
+	route := r.mad.Route()
 	var from *node
 	var exit uint8
 	if len(route) > 0 {
-		if from, exit = v.follow(route[:len(route)-1]).node, route[len(route)-1]; from == nil || from.peers[exit].node != nil {
+		from = v.follow(route[:len(route)-1]).node
+		exit = route[len(route)-1]
+		if from == nil || from.peers[exit].node != nil {
 			return
 		}
 	}
@@ -128,7 +134,9 @@ func (l *loader) mapCable(s scriptID) {
 		return
 	}
 	info := f.nodeInfo.View(reply)
-	guid, entry, isSwitch := decode.GUID(info.Uint(f.nodeGUID)), uint8(info.Uint(f.entry)), info.Uint(f.nodeType) == typeSwitch
+	guid := decode.GUID(info.Uint(f.nodeGUID))
+	entry := uint8(info.Uint(f.entry))
+	isSwitch := info.Uint(f.nodeType) == typeSwitch
 	n := v.switches[guid]
 	if n == nil || !isSwitch {
 		l.held += nodeCost
@@ -146,7 +154,8 @@ func (l *loader) mapCable(s scriptID) {
 		return
 	}
 	l.held += 2 * entryCost
-	if from.peers[exit] = here; n.peers[entry].node == nil {
+	from.peers[exit] = here
+	if n.peers[entry].node == nil {
 		n.peers[entry] = arrival{node: from, entry: exit, hasEntry: true}
 	}
 }
@@ -160,9 +169,12 @@ func (l *loader) mapLIDs() {
 		lmc   uint8
 		*vantage
 	}
-	f, claims := smp(), map[*node]claim{}
+	f := smp()
+	claims := map[*node]claim{}
 	for s, r := range l.asking(decode.ClassDirectedSMP, portInfoID) {
-		reply, n, frame := l.goodAnswer(s), r.arrival().node, l.tries[l.scripts[s].answer].frame
+		reply := l.goodAnswer(s)
+		n := r.arrival().node
+		frame := l.tries[l.scripts[s].answer].frame
 		if reply == nil || n == nil {
 			continue
 		}
@@ -176,16 +188,20 @@ func (l *loader) mapLIDs() {
 	}
 	claimants := map[address][]*node{}
 	for n, claim := range claims {
-		if l.held += 3 * entryCost << claim.lmc; l.isFull() {
+		l.held += 3 * entryCost << claim.lmc
+		if l.isFull() {
 			return
 		}
-		v, base := claim.vantage, claim.base
+		v := claim.vantage
+		base := claim.base
 		if v.byLID == nil {
-			v.byLID, v.bases = map[decode.LID]arrival{}, map[decode.LID]decode.LID{}
+			v.byLID = map[decode.LID]arrival{}
+			v.bases = map[decode.LID]decode.LID{}
 		}
 		for lid := base; lid.IsUnicast() && lid-base < 1<<claim.lmc; lid++ {
 			claimants[address{v, lid}] = append(claimants[address{v, lid}], n)
-			if v.byLID[lid] = (arrival{node: n, entry: n.port, hasEntry: !n.isSwitch}); len(claimants[address{v, lid}]) > 1 {
+			v.byLID[lid] = (arrival{node: n, entry: n.port, hasEntry: !n.isSwitch})
+			if len(claimants[address{v, lid}]) > 1 {
 				v.byLID[lid] = arrival{}
 			}
 			if lid != base {
@@ -194,7 +210,8 @@ func (l *loader) mapLIDs() {
 		}
 	}
 	for s, r := range l.asking(decode.ClassSMP, nodeInfoID) {
-		v, reply := r.vantage, l.goodAnswer(s)
+		v := r.vantage
+		reply := l.goodAnswer(s)
 		if l.isSnapshot && v.byLID != nil && !l.scripts[s].heard {
 			v.byLID[r.to.LID] = arrival{silent: true}
 		}
@@ -214,7 +231,8 @@ func (l *loader) mapLIDs() {
 // keyAt is what a Get asks of a node, however it gets there. A Set gives the
 // same, as its answer is what a Get would then return.
 func (r request) keyAt(n *node) digest {
-	be, m := binary.BigEndian, r.mad
+	be := binary.BigEndian
+	m := r.mad
 	b := be.AppendUint32(make([]byte, 0, 64), n.id)
 	if !m.Class().IsSMP() {
 		return digestOf(appendQuestion(append(b, byte(m.Class())), m))
@@ -231,7 +249,8 @@ func (r request) keyAt(n *node) digest {
 }
 
 func (l *loader) noteWhatWasSaid(id scriptID) {
-	s, r := &l.scripts[id], l.requestOf(id)
+	s := &l.scripts[id]
+	r := l.requestOf(id)
 	isState := r.mad.Method() == decode.MethodGet || r.mad.Method() == decode.MethodSet && r.mad.Class().IsSMP() && l.goodAnswer(id) != nil
 	n := r.arrival().node
 	// Silence by LID may be the route's fault and not the node's.
@@ -239,7 +258,8 @@ func (l *loader) noteWhatWasSaid(id scriptID) {
 	if n == nil || !isState || r.mad.Class() == decode.ClassSA || s.answer == 0 && !isSilent {
 		return
 	}
-	key, t := r.keyAt(n), cmp.Or(s.answer, s.first)
+	key := r.keyAt(n)
+	t := cmp.Or(s.answer, s.first)
 	if old := l.said[key]; old == 0 || !isSilent && (l.tries[old].reply == 0 || l.tries[t].frame > l.tries[old].frame) {
 		l.said[key] = t
 	}
@@ -256,7 +276,8 @@ func (c *Capture) fromNode(r request) (_ outcome, found bool) {
 	if said.reply == nil || !r.mad.Class().IsSMP() {
 		return said, t != 0
 	}
-	reply, f := r.mad.Reply(said.reply.Status()), smp()
+	reply := r.mad.Reply(said.reply.Status())
+	f := smp()
 	copy(reply.Data(), said.reply.Data())
 	switch {
 	case !at.hasEntry || reply.Status() != 0:
@@ -265,7 +286,8 @@ func (c *Capture) fromNode(r request) (_ outcome, found bool) {
 	case reply.AttrID() == portInfoID:
 		f.portInfo.View(reply).SetUint(f.cameIn, uint64(at.entry))
 	}
-	route, back := reply.Route(), reply.ReturnRoute()
+	route := reply.Route()
+	back := reply.ReturnRoute()
 	for i := range back {
 		back[i] = r.vantage.follow(route[:i+1]).entry
 	}

@@ -21,7 +21,8 @@ const workedOut = "the snapshot does not have the SA's answer for this path, so 
 // from the route, and the rest from the SA's path from the local port. Known is
 // false if the snapshot cannot tell.
 func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, known bool) {
-	field, want := paths.attr.MustField, paths.attr.View(r.mad)
+	field := paths.attr.MustField
+	want := paths.attr.View(r.mad)
 	source, sourceLID := f.pathTo(r, paths, field("SLID"), field("SGID"))
 	model, lid := f.pathTo(r, paths, field("DLID"), field("DGID"))
 	if source.Layout() == nil || model.Layout() == nil {
@@ -33,12 +34,14 @@ func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, kn
 	}
 
 	// A replay of its own leaves this one's place in each request's answers alone.
-	ctx, client := context.Background(), umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
+	ctx := context.Background()
+	client := umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
 	defer client.Close()
 	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Fabric, error) {
 		return fabric.Discover(ctx, client, nil)
 	}}
-	from, to := query.Dest{LID: sourceLID}, query.Dest{LID: lid}
+	from := query.Dest{LID: sourceLID}
+	to := query.Dest{LID: lid}
 	if err := walker.WhyNoPath(ctx, from, to, 0); err != nil {
 		return nil, !errors.Is(err, ErrNotRecorded)
 	}
@@ -67,8 +70,11 @@ func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, kn
 
 // pathTo returns a recorded path that leads to one end of a request, and that end's LID.
 func (f *Fabric) pathTo(r request, paths *records, lidField, gidField *decode.Field) (decode.View, decode.LID) {
-	want, dlid, dgid := paths.attr.View(r.mad), paths.attr.MustField("DLID"), paths.attr.MustField("DGID")
-	lid, gid := decode.LID(want.Uint(lidField)), want.Get(gidField).GID()
+	want := paths.attr.View(r.mad)
+	dlid := paths.attr.MustField("DLID")
+	dgid := paths.attr.MustField("DGID")
+	lid := decode.LID(want.Uint(lidField))
+	gid := want.Get(gidField).GID()
 	for path := range paths.all {
 		switch have := decode.LID(path.Uint(dlid)); {
 		case lid != 0 && (have == lid || have == r.vantage.bases[lid]):

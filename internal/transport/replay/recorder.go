@@ -47,7 +47,8 @@ func (r *Recorder) Packet(p decode.Packet) error {
 		if i == len(segments)-1 {
 			f.Message = p.MAD
 		}
-		if f.Record = pcap.Frame(&f.Packet)[0]; len(r.pending) > 0 && len(f.MAD) >= decode.Size {
+		f.Record = pcap.Frame(&f.Packet)[0]
+		if len(r.pending) > 0 && len(f.MAD) >= decode.Size {
 			r.pending = r.attachNotes(&f.Record, r.pending)
 		}
 		if err := r.write(&f); err != nil {

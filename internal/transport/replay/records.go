@@ -48,7 +48,8 @@ func newRecords(attr *decode.Attribute) *records {
 	for i, names := range identities[attr.Name()] {
 		r.unique = append(r.unique, 0)
 		for _, name := range names {
-			if r.unique[i] |= attr.MustField(name).Mask(); i == 0 {
+			r.unique[i] |= attr.MustField(name).Mask()
+			if i == 0 {
 				r.names = append(r.names, attr.MustField(name))
 			}
 		}
@@ -58,7 +59,8 @@ func newRecords(attr *decode.Attribute) *records {
 
 // keepRecords takes in an SA's reply, whose try is 0 if the request was not captured.
 func (l *loader) keepRecords(t tryID, reply decode.MAD) {
-	attr, status := decode.Builtin().Of(reply), reply.Status()
+	attr := decode.Builtin().Of(reply)
+	status := reply.Status()
 	if attr == nil || !attr.View(attr.NewMAD(decode.MethodGet, 0)).IsRequest() || reply.Method() == decode.MethodDeleteResp ||
 		reply.Method() == decode.MethodReportResp || status != 0 && status != decode.StatusNoRecords {
 		return
@@ -133,7 +135,8 @@ func (r *records) maskOf(names ...string) (mask uint64) {
 
 // covering returns the latest whole table that must hold all that a request asks for.
 func (r *records) covering(asked decode.MAD) (best table) {
-	have, narrowed := asked.ComponentMask(), slices.Clone(asked)
+	have := asked.ComponentMask()
+	narrowed := slices.Clone(asked)
 	// The SA makes these records to fit the request, so a wider one does not show them all.
 	var tailored uint64
 	switch r.attr.ID() {
@@ -194,7 +197,8 @@ func (r *records) namesBothEnds(asked decode.MAD) bool {
 
 // fromRecords answers an SA query from the records that other queries brought.
 func (f *Fabric) fromRecords(r request) (_ outcome, found bool) {
-	asked, kept := r.mad, f.records[r.mad.AttrID()]
+	asked := r.mad
+	kept := f.records[r.mad.AttrID()]
 	isGet := asked.Method() == decode.MethodGet
 	if kept == nil || !isGet && asked.Method() != decode.MethodGetTable || !kept.attr.View(asked).IsRequest() ||
 		decode.Builtin().Of(asked) != kept.attr || r.to.LID != f.portAt(r.vantage).SMLID {
@@ -210,7 +214,8 @@ func (f *Fabric) fromRecords(r request) (_ outcome, found bool) {
 	}
 	matches, isWhole := f.search(kept, asked)
 	if len(matches) == 0 && !isWhole && f.isSnapshot && kept.namesBothEnds(asked) {
-		if matches, isWhole = f.workOutPath(r, kept); isWhole && f.Notify != nil {
+		matches, isWhole = f.workOutPath(r, kept)
+		if isWhole && f.Notify != nil {
 			f.told.Do(func() { f.Notify(workedOut) })
 		}
 	}

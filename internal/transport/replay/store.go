@@ -42,10 +42,13 @@ func (s *store) put(peer decode.Address, m decode.MAD) stored {
 	if last < 0 || len(s.chunks[last])+len(packed) > chunkSize {
 		// A chunk's first byte is not used, so that no place is zero.
 		chunk := make([]byte, 1, max(chunkSize, 1+len(packed)))
-		s.chunks, s.size, last = append(s.chunks, chunk), s.size+cap(chunk), last+1
+		s.chunks = append(s.chunks, chunk)
+		s.size = s.size + cap(chunk)
+		last = last + 1
 	}
 	place := stored(last<<offsetBits | len(s.chunks[last]))
-	if s.chunks[last] = append(s.chunks[last], packed...); len(packed) < chunkSize {
+	s.chunks[last] = append(s.chunks[last], packed...)
+	if len(packed) < chunkSize {
 		s.packed = packed
 	}
 	return place
@@ -69,7 +72,8 @@ func appendRuns(b, data []byte) []byte {
 			}
 		}
 		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(start-at)), uint64(end-start))
-		b, at = append(b, data[start:end]...), end
+		b = append(b, data[start:end]...)
+		at = end
 	}
 	return b
 }
@@ -93,7 +97,8 @@ func (s *store) get(place stored, size int) (peer decode.Address, m decode.MAD) 
 		at += copy(data[at:], packed[:n])
 		packed = packed[n:]
 	}
-	peer.LID, peer.QP = decode.LID(binary.BigEndian.Uint16(data)), decode.QPN(binary.BigEndian.Uint32(data[2:]))
+	peer.LID = decode.LID(binary.BigEndian.Uint16(data))
+	peer.QP = decode.QPN(binary.BigEndian.Uint32(data[2:]))
 	copy(peer.GID[:], data[6:])
 	return peer, data[addressSize:]
 }

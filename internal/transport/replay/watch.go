@@ -53,7 +53,8 @@ func (w watchedListener) Listen(class decode.Class, oui uint32, methods ...decod
 }
 
 func (w *watched) Port() umad.Port {
-	port, r := w.Transport.Port(), w.recorder
+	port := w.Transport.Port()
+	r := w.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if last, known := r.ports[port.Name()]; !known || !samePort(last, port) {

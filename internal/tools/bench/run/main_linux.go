@@ -62,7 +62,8 @@ func run(chosen []string) error {
 		return fmt.Errorf("no part is named %q: choose from decode, sweeps, counters and query", chosen[i])
 	}
 	build := exec.Command("go", "build", "-o", madsh, ".")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("building madsh, which needs the project's top directory: %w", err)
 	}
@@ -80,10 +81,12 @@ func run(chosen []string) error {
 }
 
 func printRow(row bench.Row) {
-	result, aim := fmt.Sprintf("%.3g×", row.Ratio()), fmt.Sprintf("%g×", row.Target)
+	result := fmt.Sprintf("%.3g×", row.Ratio())
+	aim := fmt.Sprintf("%g×", row.Target)
 	switch {
 	case row.Allowance > 0:
-		result, aim = render.Duration(row.Ours.Time-row.Theirs.Time)+" longer", render.Duration(row.Allowance)
+		result = render.Duration(row.Ours.Time-row.Theirs.Time) + " longer"
+		aim = render.Duration(row.Allowance)
 	case row.Target == 0:
 		aim = "linear"
 	}
