@@ -17,11 +17,11 @@ import (
 // cost nothing, and a time counts round trips exactly.
 type rig struct {
 	*testing.T
-	demo   *demo.Fabric
+	demo   *demo.Network
 	client *umad.Client
 }
 
-func onFabric(t *testing.T, open func() (*demo.Fabric, error), test func(rig)) {
+func onFabric(t *testing.T, open func() (*demo.Network, error), test func(rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		f, err := open()
@@ -36,12 +36,12 @@ func onFabric(t *testing.T, open func() (*demo.Fabric, error), test func(rig)) {
 
 func onScenario(t *testing.T, name string, test func(rig)) {
 	t.Helper()
-	onFabric(t, func() (*demo.Fabric, error) { return demo.Open(name) }, test)
+	onFabric(t, func() (*demo.Network, error) { return demo.Open(name) }, test)
 }
 
 func onTopology(t *testing.T, f *topology.Fabric, test func(rig)) {
 	t.Helper()
-	onFabric(t, func() (*demo.Fabric, error) { return demo.New(parse(t, fabrictest.Text(f))) }, test)
+	onFabric(t, func() (*demo.Network, error) { return demo.New(parse(t, fabrictest.Text(f))) }, test)
 }
 
 func parse(t *testing.T, text string) *topology.Fabric {

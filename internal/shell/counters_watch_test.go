@@ -39,13 +39,13 @@ func TestAWatchSeesANewRateInTheNextRound(t *testing.T) {
 // TestAWatchFindsItsPortsAgain changes the fabric 13 seconds into a watch, and
 // lists when and where host-a's ports were read.
 func TestAWatchFindsItsPortsAgain(t *testing.T) {
-	newLID := func(f *demo.Fabric) {
+	newLID := func(f *demo.Network) {
 		f.Node("host-a").Port(1).SetLID(40)
 		f.Node("switch").SetRoute(40, 2)
 	}
 	for name, test := range map[string]struct {
 		line           string
-		before, change func(*demo.Fabric)
+		before, change func(*demo.Network)
 		want           []string
 		fails          bool
 	}{
@@ -58,7 +58,7 @@ func TestAWatchFindsItsPortsAgain(t *testing.T) {
 		},
 		"a LID that passes to another node": {
 			line: "counters host-a --watch 12s -c 2",
-			change: func(f *demo.Fabric) {
+			change: func(f *demo.Network) {
 				newLID(f)
 				f.Node("host-b").Port(1).SetLID(22)
 				f.Node("switch").SetRoute(22, 4)
@@ -67,13 +67,13 @@ func TestAWatchFindsItsPortsAgain(t *testing.T) {
 		},
 		"a port that leaves": {
 			line:   "counters --fabric --watch 12s -c 2",
-			change: func(f *demo.Fabric) { f.Node("host-a").Port(2).SetUnplugged(true) },
+			change: func(f *demo.Network) { f.Node("host-a").Port(2).SetUnplugged(true) },
 			want:   []string{"12s 22/1", "12s 23/2", "24s 22/1"}, fails: true,
 		},
 		"a new cable": {
 			line:   "counters --fabric --watch 2m -c 4",
-			before: func(f *demo.Fabric) { f.Node("host-a").Port(2).SetUnplugged(true) },
-			change: func(f *demo.Fabric) { f.Node("host-a").Port(2).SetUnplugged(false) },
+			before: func(f *demo.Network) { f.Node("host-a").Port(2).SetUnplugged(true) },
+			change: func(f *demo.Network) { f.Node("host-a").Port(2).SetUnplugged(false) },
 			want:   []string{"2m0s 22/1", "4m0s 22/1", "4m0s 23/2", "6m0s 22/1", "6m0s 23/2", "8m0s 22/1", "8m0s 23/2"},
 		},
 	} {

@@ -14,7 +14,7 @@ import (
 type demoFabric struct {
 	sync.Mutex
 	source string
-	fabric *demo.Fabric
+	fabric *demo.Network
 }
 
 func (s *Session) locateDemo(place Place) (*Fabric, error) {

@@ -20,7 +20,7 @@ type Fabric struct {
 	Ports  func() ([]umad.Port, error)
 	Attach func(adapter string, port int) (umad.Transport, error)
 	// Demo is the model behind a demo fabric, and otherwise nil.
-	Demo *demo.Fabric
+	Demo *demo.Network
 
 	// announces, if set, reports whether to tell the user which port was chosen.
 	announces func(adapter string, port int) bool

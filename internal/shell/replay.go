@@ -16,7 +16,7 @@ import (
 type replayedFabric struct {
 	sync.Mutex
 	file   os.FileInfo
-	fabric *replay.Fabric
+	fabric *replay.Player
 }
 
 func (s *Session) locateReplay(place Place) (*Fabric, error) {
@@ -44,7 +44,7 @@ func (s *Session) locateReplay(place Place) (*Fabric, error) {
 	}, nil
 }
 
-func (s *Session) play(path string) (*replay.Fabric, error) {
+func (s *Session) play(path string) (*replay.Player, error) {
 	if path == "" || path == "-" {
 		return nil, Usagef("--replay needs a capture file, such as one made by --record or snapshot")
 	}

@@ -19,7 +19,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func agentOn(t *testing.T, f *demo.Fabric, dest query.Dest, options umad.Options) change.Agent {
+func agentOn(t *testing.T, f *demo.Network, dest query.Dest, options umad.Options) change.Agent {
 	t.Helper()
 	transport, err := f.Attach("", 0)
 	must(t, err)
@@ -29,7 +29,7 @@ func agentOn(t *testing.T, f *demo.Fabric, dest query.Dest, options umad.Options
 	return change.Agent{Client: client, Dest: dest}
 }
 
-func open(t *testing.T, scenario string) *demo.Fabric {
+func open(t *testing.T, scenario string) *demo.Network {
 	t.Helper()
 	f, err := demo.Open(scenario)
 	must(t, err)

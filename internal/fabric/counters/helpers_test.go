@@ -24,7 +24,7 @@ func must(tb testing.TB, err error) {
 // host-b's first, which has 32-bit counters, and has sent 20,000,000 words.
 type rig struct {
 	*testing.T
-	fabric *demo.Fabric
+	fabric *demo.Network
 	port   demo.Port
 	clock  atomic.Int64
 	path   string

@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newWalker(t *testing.T, f *demo.Fabric) *Walker {
+func newWalker(t *testing.T, f *demo.Network) *Walker {
 	client := umad.NewClient(must(f.Attach("", 0)), umad.Options{AllowWrite: true, Retries: 1})
 	t.Cleanup(func() { _ = client.Close() })
 	return &Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Fabric, error) { return fabric.Discover(ctx, client, nil) }}
@@ -35,18 +35,18 @@ func (w *Walker) at(t *testing.T, lid decode.LID) *topology.Port {
 func TestEachWayToBreakARoute(t *testing.T) {
 	// The route from LID 22 to 24 crosses edge-1, old-core and edge-2.
 	for words, test := range map[string]struct {
-		plant func(*demo.Fabric)
+		plant func(*demo.Network)
 		fault Fault
 		hops  int
 	}{
-		"has no forwarding entry":      {func(f *demo.Fabric) { f.Node("old-core").SetRoute(24, fabric.NoRoute) }, NoEntry, 3},
-		"back to edge-1":               {func(f *demo.Fabric) { f.Node("old-core").SetRoute(24, 7) }, Loop, 3},
-		"port 3, which is down":        {func(f *demo.Fabric) { f.Node("old-core").SetRoute(24, 3) }, Down, 3},
-		"port 144, which it does not":  {func(f *demo.Fabric) { f.Node("old-core").SetRoute(24, 0x90) }, Down, 3},
-		"keeps LID 24 for itself":      {func(f *demo.Fabric) { f.Node("old-core").SetRoute(24, 0) }, WrongEnd, 3},
-		"ends at sm-host":              {func(f *demo.Fabric) { f.Node("edge-1").SetRoute(24, 2) }, WrongEnd, 2},
-		"ends at host-a":               {func(f *demo.Fabric) { f.Node("edge-1").SetRoute(24, 1) }, WrongEnd, 2},
-		"behind edge-2 (LID 5) port 1": {func(f *demo.Fabric) { f.Node("host-b").SetDead(true) }, NoAnswer, 4},
+		"has no forwarding entry":      {func(f *demo.Network) { f.Node("old-core").SetRoute(24, fabric.NoRoute) }, NoEntry, 3},
+		"back to edge-1":               {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 7) }, Loop, 3},
+		"port 3, which is down":        {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 3) }, Down, 3},
+		"port 144, which it does not":  {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 0x90) }, Down, 3},
+		"keeps LID 24 for itself":      {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 0) }, WrongEnd, 3},
+		"ends at sm-host":              {func(f *demo.Network) { f.Node("edge-1").SetRoute(24, 2) }, WrongEnd, 2},
+		"ends at host-a":               {func(f *demo.Network) { f.Node("edge-1").SetRoute(24, 1) }, WrongEnd, 2},
+		"behind edge-2 (LID 5) port 1": {func(f *demo.Network) { f.Node("host-b").SetDead(true) }, NoAnswer, 4},
 	} {
 		f := must(demo.Open("slow-path"))
 		test.plant(f)

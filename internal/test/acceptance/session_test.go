@@ -16,7 +16,7 @@ import (
 // that the test can change the fabric under it.
 type testShell struct {
 	*shell.Session
-	fabric         *demo.Fabric
+	fabric         *demo.Network
 	scripts        *script.Engine
 	stdout, stderr transcript
 }

@@ -24,7 +24,7 @@ type writer struct {
 	out      bytes.Buffer
 	zip      *gzip.Writer
 	recorder *replay.Recorder
-	fabric   *demo.Fabric
+	fabric   *demo.Network
 	ports    []umad.Port
 	now      time.Time
 	tid      decode.TID

@@ -11,7 +11,7 @@ import (
 const congestionBlocks = 2
 
 // answerCC is a node's congestion control agent. It keeps what is set, and no traffic is ever congested.
-func answerCC(_ *Fabric, c call, answer record) decode.Status {
+func answerCC(_ *Network, c call, answer record) decode.Status {
 	n := c.at.node
 	name := c.attribute.Name()
 	forSwitches := strings.HasPrefix(name, "Switch")

@@ -21,10 +21,10 @@ func (c call) request() record { return record{c.attribute.View(c.mad)} }
 func (c call) modifier() record { return record{c.attribute.Modifier(c.mad)} }
 
 // agent fills in the attribute of an answer, which starts out zeroed.
-type agent func(f *Fabric, c call, answer record) decode.Status
+type agent func(f *Network, c call, answer record) decode.Status
 
 // passRequest carries a request to its node and the answer back.
-func (f *Fabric) passRequest(t *Transport, m umad.Message) {
+func (f *Network) passRequest(t *Transport, m umad.Message) {
 	trip := f.network.begin(t, m)
 	at := f.reach(t.port, m, trip.visit)
 	if at == nil || at.node.mute || !trip.arrives(at.node) {
@@ -56,7 +56,7 @@ func (f *Fabric) passRequest(t *Transport, m umad.Message) {
 }
 
 // passResponse carries a listener's answer to the transport that asked.
-func (f *Fabric) passResponse(t *Transport, m umad.Message) {
+func (f *Network) passResponse(t *Transport, m umad.Message) {
 	asker := f.transports[uint32(m.MAD.TID()>>32)]
 	if asker == nil {
 		return
@@ -91,7 +91,7 @@ func received(from, to *port, m umad.Message) umad.Message {
 }
 
 // reach returns the port by which a message enters the node that it is for, or nil.
-func (f *Fabric) reach(from *port, m umad.Message, visit func(*node)) *port {
+func (f *Network) reach(from *port, m umad.Message, visit func(*node)) *port {
 	class := m.MAD.Class()
 	at := from
 	if class != decode.ClassDirectedSMP || m.Peer.LID.IsUnicast() {
@@ -124,7 +124,7 @@ func (c call) listener() *Transport {
 }
 
 // answer returns the response of the node's own agents, or nil for silence.
-func (f *Fabric) answer(c call) decode.MAD {
+func (f *Network) answer(c call) decode.MAD {
 	end := c.at.end()
 	class := c.mad.Class()
 	if class == decode.ClassSA && end.manager != nil {
@@ -156,7 +156,7 @@ func (f *Fabric) answer(c call) decode.MAD {
 
 const openIBOUI = 0x001405
 
-func (f *Fabric) run(c call, answer agent) decode.MAD {
+func (f *Network) run(c call, answer agent) decode.MAD {
 	if c.attribute == nil {
 		return c.mad.Reply(unknownStatus(c.mad))
 	}

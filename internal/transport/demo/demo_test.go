@@ -15,7 +15,7 @@ type asker struct {
 	*umad.Client
 }
 
-func open(tb testing.TB, name string) *Fabric {
+func open(tb testing.TB, name string) *Network {
 	tb.Helper()
 	f, err := Open(name)
 	if err != nil {
@@ -24,7 +24,7 @@ func open(tb testing.TB, name string) *Fabric {
 	return f
 }
 
-func attach(tb testing.TB, f *Fabric, node string, port int) asker {
+func attach(tb testing.TB, f *Network, node string, port int) asker {
 	tb.Helper()
 	transport, err := f.Attach(node, port)
 	if err != nil {

@@ -43,7 +43,7 @@ type Stats struct {
 }
 
 // SetFaults replaces the fabric's faults, and zeroes its [Stats].
-func (f *Fabric) SetFaults(faults Faults) {
+func (f *Network) SetFaults(faults Faults) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.network.faults = faults
@@ -55,7 +55,7 @@ func (f *Fabric) SetFaults(faults Faults) {
 }
 
 // Stats returns the counts so far.
-func (f *Fabric) Stats() Stats {
+func (f *Network) Stats() Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.network.stats

@@ -11,7 +11,7 @@ import (
 )
 
 // burst sends NodeInfo requests along a route all at once, and returns the first so many messages that come back.
-func burst(t *testing.T, f *Fabric, faults Faults, requests, replies int, route ...uint8) []umad.Message {
+func burst(t *testing.T, f *Network, faults Faults, requests, replies int, route ...uint8) []umad.Message {
 	t.Helper()
 	f.SetFaults(faults)
 	transport, _ := f.Attach("", 0)

@@ -22,7 +22,7 @@ type manager struct {
 	priority uint8
 }
 
-func (p *port) manage(f *Fabric, state smState, priority uint8) {
+func (p *port) manage(f *Network, state smState, priority uint8) {
 	if p.manager == nil {
 		f.managers = append(f.managers, p)
 	}
@@ -30,7 +30,7 @@ func (p *port) manage(f *Fabric, state smState, priority uint8) {
 }
 
 // master returns the port of the subnet manager that sweeps, or nil.
-func (f *Fabric) master() *port {
+func (f *Network) master() *port {
 	i := slices.IndexFunc(f.managers, func(p *port) bool { return p.manager.state == master })
 	if i < 0 {
 		return nil
@@ -38,7 +38,7 @@ func (f *Fabric) master() *port {
 	return f.managers[i]
 }
 
-func (f *Fabric) endPorts() iter.Seq[*port] {
+func (f *Network) endPorts() iter.Seq[*port] {
 	return func(yield func(*port) bool) {
 		for _, n := range f.nodes {
 			ends := n.endPorts()
@@ -52,7 +52,7 @@ func (f *Fabric) endPorts() iter.Seq[*port] {
 }
 
 // assignLIDs gives the lowest free LIDs to the linked ports that have none.
-func (f *Fabric) assignLIDs() error {
+func (f *Network) assignLIDs() error {
 	var taken [1 << 16]bool
 	for p := range f.endPorts() {
 		for lid := p.LID; p.HasLID(lid); lid++ {
@@ -78,7 +78,7 @@ func (f *Fabric) assignLIDs() error {
 }
 
 // bringUp is the master's first sweep.
-func (f *Fabric) bringUp() {
+func (f *Network) bringUp() {
 	f.sweep()
 	if f.groups == nil {
 		f.groups = []*group{broadcastGroup()}
@@ -86,14 +86,14 @@ func (f *Fabric) bringUp() {
 }
 
 // settle lets the master react to links that have changed.
-func (f *Fabric) settle() {
+func (f *Network) settle() {
 	if f.linksChanged {
 		f.sweep()
 	}
 }
 
 // sweep activates every port that the master can reach, and routes between them.
-func (f *Fabric) sweep() {
+func (f *Network) sweep() {
 	f.linksChanged = false
 	sm := f.master()
 	if sm == nil {
@@ -133,7 +133,7 @@ func (f *Fabric) sweep() {
 	}
 }
 
-func (f *Fabric) fillSMInfo(info record, p *port) {
+func (f *Network) fillSMInfo(info record, p *port) {
 	info.set("GUID", uint64(p.GUID))
 	info.set("ActCount", 1000+uint64(f.elapsed().Seconds()))
 	info.set("Priority", uint64(p.manager.priority))

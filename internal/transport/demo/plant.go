@@ -12,18 +12,18 @@ import (
 // Node is a handle by which scenarios and tests change one node. Its methods
 // return it, so that changes chain.
 type Node struct {
-	fabric *Fabric
+	fabric *Network
 	node   *node
 }
 
 // Port is the like for one port.
 type Port struct {
-	fabric *Fabric
+	fabric *Network
 	port   *port
 }
 
-// Node finds a node as [Fabric.Attach] does. The name is written in a program: it panics if there is none.
-func (f *Fabric) Node(name string) Node {
+// Node finds a node as [Network.Attach] does. The name is written in a program: it panics if there is none.
+func (f *Network) Node(name string) Node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	n, err := f.findNode(name)
@@ -42,7 +42,7 @@ func (n Node) Port(number int) Port {
 	return Port{n.fabric, p}
 }
 
-func (f *Fabric) change(change func()) {
+func (f *Network) change(change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change()

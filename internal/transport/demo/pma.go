@@ -91,7 +91,7 @@ func fillClassPortInfo(info record, c call, have decode.Capabilities) {
 }
 
 // answerPMA is a node's performance management agent.
-func answerPMA(f *Fabric, c call, answer record) decode.Status {
+func answerPMA(f *Network, c call, answer record) decode.Status {
 	have := c.at.node.counting
 	name := c.attribute.Name()
 	switch {

@@ -126,7 +126,7 @@ func (p *port) train() {
 }
 
 // bounce retrains a link as an event, which counters and the switches note.
-func (f *Fabric) bounce(p *port) {
+func (f *Network) bounce(p *port) {
 	if p.peer == nil {
 		return
 	}

@@ -106,7 +106,7 @@ func (c call) infoPort() *port {
 	return c.at.node.port(number)
 }
 
-func (f *Fabric) answerPortInfo(c call, answer record) decode.Status {
+func (f *Network) answerPortInfo(c call, answer record) decode.Status {
 	p := c.infoPort()
 	knowsExtendedSpeeds := c.modifier().get("SMSupportsExtendedSpeeds") != 0
 	// A device from before FDR takes that bit for part of the port number.
@@ -223,7 +223,7 @@ func (p *port) accepts(set record) bool {
 	return size <= p.mtuCap && enabled.and(p.supported) == enabled && set.get("OperationalVLs") <= defaultSettings().get("VLCap")
 }
 
-func (f *Fabric) setPortInfo(p *port, set record) {
+func (f *Network) setPortInfo(p *port, set record) {
 	settings := p.ownSettings()
 	settings.copyFrom(set, "VLHighLimit", "VLStallCount", "HOQLife", "LocalPhyErrors", "OverrunErrors", "InitTypeReply")
 	for _, name := range []string{"LinkDownDefaultState", "OperationalVLs"} {

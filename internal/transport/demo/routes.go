@@ -29,7 +29,7 @@ type trunk struct {
 	port uint8
 }
 
-func (f *Fabric) computeRoutes() *routes {
+func (f *Network) computeRoutes() *routes {
 	r := &routes{}
 	var switches []*node
 	for p := range f.endPorts() {

@@ -29,7 +29,7 @@ type query struct {
 
 // answerSA is the subnet administrator. Where the specification leaves a
 // choice, it makes OpenSM's.
-func (f *Fabric) answerSA(c call) decode.MAD {
+func (f *Network) answerSA(c call) decode.MAD {
 	key := binary.BigEndian.Uint64(c.mad[36:])
 	if c.at.end().manager.state != master || key != 0 && key != f.trustedKey() {
 		return nil
@@ -69,7 +69,7 @@ func (f *Fabric) answerSA(c call) decode.MAD {
 	return q.table
 }
 
-func (f *Fabric) serve(q *query) decode.Status {
+func (f *Network) serve(q *query) decode.Status {
 	name := q.attribute.Name()
 	method := q.mad.Method()
 	reads := method == decode.MethodGet || method == decode.MethodGetTable
@@ -136,7 +136,7 @@ func (q *query) offer(r record) {
 func (q *query) sees(p *port) bool { return p.known && (p == q.from || q.from.sharedKey(p) != 0) }
 
 // serveServices keeps the records that ports register, by their ID, GID and partition.
-func (f *Fabric) serveServices(q *query) decode.Status {
+func (f *Network) serveServices(q *query) decode.Status {
 	method := q.mad.Method()
 	if method == decode.MethodGet || method == decode.MethodGetTable {
 		q.ignore("ServiceLease")
@@ -177,6 +177,6 @@ func (f *Fabric) serveServices(q *query) decode.Status {
 }
 
 // SetSMKey replaces the key that makes a request to the SA a trusted one.
-func (f *Fabric) SetSMKey(key uint64) { f.change(func() { f.smKey = key }) }
+func (f *Network) SetSMKey(key uint64) { f.change(func() { f.smKey = key }) }
 
-func (f *Fabric) trustedKey() uint64 { return cmp.Or(f.smKey, smKey) }
+func (f *Network) trustedKey() uint64 { return cmp.Or(f.smKey, smKey) }

@@ -46,7 +46,7 @@ func broadcastGroup() *group {
 	return g
 }
 
-func (f *Fabric) groupWith(mgid decode.GID) *group {
+func (f *Network) groupWith(mgid decode.GID) *group {
 	for _, g := range f.groups {
 		if g.gid("MGID") == mgid {
 			return g
@@ -83,7 +83,7 @@ func (g *group) recordOf(m *member) record {
 }
 
 // treeOf joins each member to the first one's switch by a shortest path.
-func (f *Fabric) treeOf(g *group) map[*node][]uint8 {
+func (f *Network) treeOf(g *group) map[*node][]uint8 {
 	if g.tree != nil {
 		return g.tree
 	}
@@ -110,7 +110,7 @@ func (f *Fabric) treeOf(g *group) map[*node][]uint8 {
 }
 
 // findMembers lists members only to a trusted request. Any other gets one record a group, with no port in it.
-func (f *Fabric) findMembers(q *query) {
+func (f *Network) findMembers(q *query) {
 	q.ignore("ProxyJoin", "PacketLifeTime")
 	for _, g := range f.groups {
 		if !q.from.admits(decode.PKey(g.get("P_Key"))) {
@@ -134,7 +134,7 @@ func (f *Fabric) findMembers(q *query) {
 	}
 }
 
-func (f *Fabric) join(q *query) decode.Status {
+func (f *Network) join(q *query) decode.Status {
 	if !q.want.asks("MGID") || !q.want.asks("PortGID") || !q.want.asks("JoinState") {
 		return decode.StatusInsufficientComponents
 	}
@@ -184,7 +184,7 @@ func (g *group) suits(want record, p *port) bool {
 }
 
 // newGroup makes the group that a first join describes, as fast as its port unless it asks for less.
-func (f *Fabric) newGroup(want record, p *port) (*group, decode.Status) {
+func (f *Network) newGroup(want record, p *port) (*group, decode.Status) {
 	if want.get("JoinState")&(joinFull|joinSendOnlyFull) == 0 {
 		return nil, decode.StatusRequestInvalid
 	}
@@ -221,7 +221,7 @@ func (f *Fabric) newGroup(want record, p *port) (*group, decode.Status) {
 	return g, 0
 }
 
-func (f *Fabric) leave(q *query) decode.Status {
+func (f *Network) leave(q *query) decode.Status {
 	if !q.want.asks("MGID") || !q.want.asks("PortGID") || !q.want.asks("JoinState") {
 		return decode.StatusInsufficientComponents
 	}

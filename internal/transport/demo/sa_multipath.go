@@ -3,7 +3,7 @@ package demo
 import "madsh/decode"
 
 // findMultiPaths answers a GetMulti with the PathRecords from each of its sources to each of its destinations.
-func (f *Fabric) findMultiPaths(q *query) decode.Status {
+func (f *Network) findMultiPaths(q *query) decode.Status {
 	const maxPaths = 127
 	multi := q.want
 	gids := multi.value("SDGID")

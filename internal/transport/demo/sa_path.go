@@ -8,7 +8,7 @@ import (
 )
 
 // findPaths works out each path from the forwarding tables.
-func (f *Fabric) findPaths(q *query) decode.Status {
+func (f *Network) findPaths(q *query) decode.Status {
 	for _, name := range []string{"MTU", "Rate"} {
 		if _, known := q.want.magnitude(name); q.want.selects(name) && !known {
 			return decode.StatusRequestInvalid
@@ -41,7 +41,7 @@ func (f *Fabric) findPaths(q *query) decode.Status {
 }
 
 // pathEnds returns the ports that a request allows at one end, and whether its GID and LID agree.
-func (f *Fabric) pathEnds(q *query, gidField, lidField string) (ends []*port, agree bool) {
+func (f *Network) pathEnds(q *query, gidField, lidField string) (ends []*port, agree bool) {
 	var named []*port
 	if q.want.asks(gidField) {
 		named = append(named, f.portWithGID(q.want.gid(gidField)))
@@ -61,7 +61,7 @@ func (f *Fabric) pathEnds(q *query, gidField, lidField string) (ends []*port, ag
 	return slices.DeleteFunc(ends, func(p *port) bool { return !q.sees(p) || p.LID == 0 }), true
 }
 
-func (f *Fabric) portWithGID(gid decode.GID) *port {
+func (f *Network) portWithGID(gid decode.GID) *port {
 	for p := range f.endPorts() {
 		if p.known && p.GUID == gid.GUID() && (gid.Prefix() == p.prefix || gid.Prefix() == linkLocalPrefix) {
 			return p
@@ -71,7 +71,7 @@ func (f *Fabric) portWithGID(gid decode.GID) *port {
 }
 
 // addPaths adds the paths between two ports' LIDs. Those that pair the LIDs in step come first, and are preferred.
-func (f *Fabric) addPaths(q *query, from, to *port) {
+func (f *Network) addPaths(q *query, from, to *port) {
 	lids := func(p *port, field string) (first decode.LID, count decode.LID) {
 		if q.want.asks(field) {
 			return decode.LID(q.want.get(field)), 1
@@ -103,7 +103,7 @@ func (f *Fabric) addPaths(q *query, from, to *port) {
 }
 
 // limits returns the MTU and rate of the route to a LID, and whether there is one.
-func (f *Fabric) limits(from, to *port, lid decode.LID) (size mtu, rate float64, routed bool) {
+func (f *Network) limits(from, to *port, lid decode.LID) (size mtu, rate float64, routed bool) {
 	size = min(from.mtuCap, to.mtuCap)
 	rate = min(from.NominalRate(), to.NominalRate())
 	at := f.routes.follow(from, lid, func(out *port) bool {
@@ -114,7 +114,7 @@ func (f *Fabric) limits(from, to *port, lid decode.LID) (size mtu, rate float64,
 	return size, rate, at != nil
 }
 
-func (f *Fabric) path(q *query, from, to *port, slid, dlid decode.LID) (record, bool) {
+func (f *Network) path(q *query, from, to *port, slid, dlid decode.LID) (record, bool) {
 	size, rate, routed := f.limits(from, to, dlid)
 	_, _, reversible := f.limits(to, from, slid)
 	key := from.sharedKey(to)
@@ -195,7 +195,7 @@ func (r record) lowerTo(want record, name string, lowersExactly bool) bool {
 	return true
 }
 
-func (f *Fabric) findMulticastPath(q *query) {
+func (f *Network) findMulticastPath(q *query) {
 	g := f.groupWith(q.want.gid("DGID"))
 	if g == nil || q.want.asks("DLID") && q.want.get("DLID") != g.get("MLID") {
 		return

@@ -7,10 +7,10 @@ import (
 )
 
 // lister offers the records of one end port. It is given a blank one, with the LID filled in, to copy.
-type lister func(f *Fabric, q *query, end *port, blank record)
+type lister func(f *Network, q *query, end *port, blank record)
 
 // findSubnetRecords serves the records that repeat what the master read from the nodes.
-func (f *Fabric) findSubnetRecords(q *query) decode.Status {
+func (f *Network) findSubnetRecords(q *query) decode.Status {
 	lidField := "LID"
 	var list lister
 	switch q.attribute.Name() {
@@ -86,13 +86,13 @@ func (p *port) physical() []port {
 // tableOf returns the 64 bytes, or 8, with which a table's record ends.
 func tableOf(r record) []byte { return r.Bytes()[8:] }
 
-func listNode(_ *Fabric, q *query, end *port, r record) {
+func listNode(_ *Network, q *query, end *port, r record) {
 	fillNodeInfo(r.nested("NodeInfo"), end)
 	copy(r.nested("NodeDescription").Bytes(), end.node.Description)
 	q.offer(r)
 }
 
-func listPorts(_ *Fabric, q *query, end *port, r record) {
+func listPorts(_ *Network, q *query, end *port, r record) {
 	ports := end.physical()
 	for i := range ports {
 		r.set("PortNum", uint64(ports[i].Number))
@@ -108,7 +108,7 @@ func listPorts(_ *Fabric, q *query, end *port, r record) {
 	}
 }
 
-func listLinks(_ *Fabric, q *query, end *port, r record) {
+func listLinks(_ *Network, q *query, end *port, r record) {
 	ports := end.physical()
 	for i := range ports {
 		if p := &ports[i]; p.peer != nil && p.isUp() && q.sees(p.peer.end()) {
@@ -120,14 +120,14 @@ func listLinks(_ *Fabric, q *query, end *port, r record) {
 	}
 }
 
-func listManager(f *Fabric, q *query, end *port, r record) {
+func listManager(f *Network, q *query, end *port, r record) {
 	if end.manager != nil {
 		f.fillSMInfo(r.nested("SMInfo"), end)
 		q.offer(r)
 	}
 }
 
-func listSwitch(f *Fabric, q *query, end *port, r record) {
+func listSwitch(f *Network, q *query, end *port, r record) {
 	if end.node.isSwitch() {
 		f.fillSwitchInfo(r.nested("SwitchInfo"), end.node)
 		q.offer(r)
@@ -140,7 +140,7 @@ func (q *query) wants(r record, name string, value int) bool {
 	return !q.isFull() && (!q.want.asks(name) || q.want.get(name) == uint64(value))
 }
 
-func listUnicastRoutes(f *Fabric, q *query, end *port, r record) {
+func listUnicastRoutes(f *Network, q *query, end *port, r record) {
 	for block := 0; end.node.isSwitch() && 64*block < len(f.routes.owners); block++ {
 		if q.wants(r, "BlockNum", block) {
 			f.fillUnicastRoutes(tableOf(r), end.node, block)
@@ -149,7 +149,7 @@ func listUnicastRoutes(f *Fabric, q *query, end *port, r record) {
 	}
 }
 
-func listMulticastRoutes(f *Fabric, q *query, end *port, r record) {
+func listMulticastRoutes(f *Network, q *query, end *port, r record) {
 	blocks := 0
 	for _, g := range f.groups {
 		blocks = max(blocks, int(g.get("MLID")-firstMLID)/32+1)
@@ -165,7 +165,7 @@ func listMulticastRoutes(f *Fabric, q *query, end *port, r record) {
 	}
 }
 
-func listGUIDs(_ *Fabric, q *query, end *port, r record) {
+func listGUIDs(_ *Network, q *query, end *port, r record) {
 	end.node.fillTable(tableOf(r), storeKey{attribute: "GUIDInfo", port: end.Number})
 	if q.wants(r, "BlockNum", 0) && q.meetsGUIDs(end) {
 		q.add(r)
@@ -191,7 +191,7 @@ func (q *query) wantsPort(r record, name string, p *port) bool {
 	return q.wants(r, name, int(p.Number)) || !p.node.isSwitch()
 }
 
-func listLanes(_ *Fabric, q *query, end *port, r record) {
+func listLanes(_ *Network, q *query, end *port, r record) {
 	if !end.node.isSwitch() { // Both port numbers are zero, whatever was asked for.
 		end.node.fillTable(tableOf(r), storeKey{attribute: "SLtoVLMappingTable", port: end.Number})
 		q.add(r)
@@ -208,7 +208,7 @@ func listLanes(_ *Fabric, q *query, end *port, r record) {
 	}
 }
 
-func listArbitration(_ *Fabric, q *query, end *port, r record) {
+func listArbitration(_ *Network, q *query, end *port, r record) {
 	ports := end.physical()
 	for i := range ports {
 		for _, block := range []int{1, 3} {
@@ -221,7 +221,7 @@ func listArbitration(_ *Fabric, q *query, end *port, r record) {
 	}
 }
 
-func listPKeys(_ *Fabric, q *query, end *port, r record) {
+func listPKeys(_ *Network, q *query, end *port, r record) {
 	ports := end.physical()
 	first := 0
 	last := partitionCap/32 - 1

@@ -15,7 +15,7 @@ import (
 // Scenario is a built-in fabric.
 type Scenario struct {
 	Name, Summary string
-	build         func() *Fabric
+	build         func() *Network
 }
 
 // Scenarios lists the built-in fabrics, the default first.
@@ -34,7 +34,7 @@ func Scenarios() []Scenario {
 }
 
 // Open builds a scenario by its name, or else the fabric of a topology file. The empty name is the default.
-func Open(nameOrFile string) (*Fabric, error) {
+func Open(nameOrFile string) (*Network, error) {
 	var names []string
 	for _, s := range Scenarios() {
 		if nameOrFile == "" || text.SameName(nameOrFile, s.Name) {
@@ -100,7 +100,7 @@ func (p *plan) cable(a *topology.Node, aPort int, b *topology.Node, bPort int) {
 }
 
 // start brings the fabric up under a master on a host's first port.
-func (p *plan) start(smHost string, mtuBytes int) *Fabric {
+func (p *plan) start(smHost string, mtuBytes int) *Network {
 	f := build(&p.Fabric)
 	for _, n := range f.nodes {
 		Node{f, n}.SetMTU(mtuBytes)
@@ -133,7 +133,7 @@ func oneSwitch(speed topology.Speed) *plan {
 	return p
 }
 
-func defaultFabric() *Fabric {
+func defaultFabric() *Network {
 	f := oneSwitch(topology.SDR).start("sm-host", 2048)
 	a := f.Node("host-a")
 	b := f.Node("host-b")
@@ -150,7 +150,7 @@ func defaultFabric() *Fabric {
 	return f
 }
 
-func twoPorts() *Fabric {
+func twoPorts() *Network {
 	f := defaultFabric()
 	// Counting from a fixed day lets one run's baseline serve the next run.
 	f.start = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
@@ -158,7 +158,7 @@ func twoPorts() *Fabric {
 	return f
 }
 
-func saturated() *Fabric {
+func saturated() *Network {
 	f := oneSwitch(topology.QDR).start("sm-host", 4096)
 	a := f.Node("host-a")
 	b := f.Node("host-b").SetCounterCapabilities(oldCounters)
@@ -168,7 +168,7 @@ func saturated() *Fabric {
 	return f
 }
 
-func noSM() *Fabric {
+func noSM() *Network {
 	p := oneSwitch(topology.SDR)
 	for _, n := range p.Nodes {
 		for i := range n.Ports {
@@ -178,7 +178,7 @@ func noSM() *Fabric {
 	return build(&p.Fabric)
 }
 
-func loopback() *Fabric {
+func loopback() *Network {
 	p := newPlan(topology.QDR)
 	a := p.host("host-a", hostAGUID, 3, 1)
 	p.cable(a, 1, a, 2)
@@ -205,13 +205,13 @@ func chain(switches ...string) *plan {
 	return p
 }
 
-func slowPath() *Fabric {
+func slowPath() *Network {
 	f := chain("edge-1", "old-core", "edge-2").start("sm-host", 4096)
 	f.Node("old-core").SetMTU(1024).Port(8).Degrade(1, topology.SDR)
 	return f
 }
 
-func noAllPorts() *Fabric {
+func noAllPorts() *Network {
 	f := chain("old-switch", "new-switch").start("sm-host", 4096)
 	old := f.Node("old-switch").SetCounterCapabilities(decode.Capabilities{Mask: wideCounters})
 	old.node.EnhancedPort0 = true
@@ -226,7 +226,7 @@ func nodeName(number int) string { return fmt.Sprintf("node-%02d", number) }
 func nodeGUID(number int) decode.GUID { return 0x0002c90300100000 + decode.GUID(number)<<4 }
 
 // fatTree has two spines, which each leaf reaches by ports 7 and 8, and three hosts on a leaf.
-func fatTree(leaves int, lmc uint8) *Fabric {
+func fatTree(leaves int, lmc uint8) *Network {
 	p := newPlan(topology.HDR)
 	spines := []*topology.Node{p.addSwitch("spine-1", 1), p.addSwitch("spine-2", 2)}
 	for i := 1; i <= leaves; i++ {
@@ -247,7 +247,7 @@ func fatTree(leaves int, lmc uint8) *Fabric {
 	return f
 }
 
-func healthyTree() *Fabric {
+func healthyTree() *Network {
 	f := fatTree(4, 1)
 	f.Node("node-12").Port(1).StartSM(false, 1)
 	for _, number := range []int{1, 2, 5, 12} {
@@ -258,7 +258,7 @@ func healthyTree() *Fabric {
 	return f
 }
 
-func sickTree() *Fabric {
+func sickTree() *Network {
 	f := fatTree(6, 0)
 	host := func(number int) Port { return f.Node(nodeName(number)).Port(1) }
 	host(2).Degrade(1, topology.HDR)

@@ -19,7 +19,7 @@ const (
 const mellanox = 0x0002c9
 
 // answerSMP is a node's subnet management agent.
-func answerSMP(f *Fabric, c call, answer record) decode.Status {
+func answerSMP(f *Network, c call, answer record) decode.Status {
 	n := c.at.node
 	switch name := c.attribute.Name(); {
 	case name == "NodeDescription" && !c.isSet():
@@ -160,7 +160,7 @@ func (n *node) fillTable(table []byte, key storeKey) {
 
 var switchSettings = storeKey{attribute: "SwitchInfo"}
 
-func (f *Fabric) answerSwitchInfo(c call, answer record) decode.Status {
+func (f *Network) answerSwitchInfo(c call, answer record) decode.Status {
 	n := c.at.node
 	if c.isSet() {
 		request := c.request()
@@ -174,7 +174,7 @@ func (f *Fabric) answerSwitchInfo(c call, answer record) decode.Status {
 	return 0
 }
 
-func (f *Fabric) fillSwitchInfo(info record, n *node) {
+func (f *Network) fillSwitchInfo(info record, n *node) {
 	if settings := info.clone(); n.load(switchSettings, settings.Bytes()) {
 		info.copyFrom(settings, "LinearFDBTop", "DefaultPort", "DefaultMulticastPrimaryPort", "DefaultMulticastNotPrimaryPort", "LifeTimeValue")
 	} else {
@@ -188,7 +188,7 @@ func (f *Fabric) fillSwitchInfo(info record, n *node) {
 	info.setFlag("EnhancedPort0", n.EnhancedPort0)
 }
 
-func (f *Fabric) answerUnicastRoutes(c call, answer record) decode.Status {
+func (f *Network) answerUnicastRoutes(c call, answer record) decode.Status {
 	n := c.at.node
 	block := int(c.modifier().get("Block"))
 	if block >= linearCap/64 {
@@ -213,13 +213,13 @@ func (n *node) setEntry(lid decode.LID, out uint8) {
 	n.entries[lid] = out
 }
 
-func (f *Fabric) fillUnicastRoutes(table []byte, n *node, block int) {
+func (f *Network) fillUnicastRoutes(table []byte, n *node, block int) {
 	for i := range 64 {
 		table[i] = f.routes.entry(n, decode.LID(64*block+i))
 	}
 }
 
-func (f *Fabric) answerMulticastRoutes(c call, answer record) decode.Status {
+func (f *Network) answerMulticastRoutes(c call, answer record) decode.Status {
 	n := c.at.node
 	block := int(c.modifier().get("Block"))
 	position := int(c.modifier().get("Position"))
@@ -237,7 +237,7 @@ func multicastKey(block, position int) storeKey {
 	return storeKey{attribute: "MulticastForwardingTable", port: uint8(position), block: uint32(block)}
 }
 
-func (f *Fabric) fillMulticastRoutes(table []byte, n *node, block, position int) {
+func (f *Network) fillMulticastRoutes(table []byte, n *node, block, position int) {
 	if n.load(multicastKey(block, position), table) {
 		return
 	}

@@ -43,7 +43,7 @@ func (t *Transport) Traffic(round int) ([]decode.Packet, error) {
 
 // farHost picks the application's server: the first adapter's port on another
 // switch, or failing that on another node, and one without an SM if it can.
-func (f *Fabric) farHost(client *port) (best *port) {
+func (f *Network) farHost(client *port) (best *port) {
 	bestScore := -1
 	for p := range f.endPorts() {
 		if p == client || p.node.isSwitch() || p.state != umad.PortActive {

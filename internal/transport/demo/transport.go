@@ -13,7 +13,7 @@ import (
 
 // Transport is a [umad.Listener] on one port of the fabric.
 type Transport struct {
-	fabric *Fabric
+	fabric *Network
 	port   *port
 	id     uint32
 	inbox  *inbox.Inbox
@@ -29,7 +29,7 @@ type listener struct {
 
 // Attach opens a port, as -C and -P choose one. The node goes by its
 // description or GUID, and "" is the local node; port 0 is its first active port.
-func (f *Fabric) Attach(node string, port int) (*Transport, error) {
+func (f *Network) Attach(node string, port int) (*Transport, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	p, err := f.findLocalPort(node, port)

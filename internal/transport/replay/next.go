@@ -8,7 +8,7 @@ import (
 )
 
 // next returns a request's next recorded try, or 0 if it has none.
-func (f *Fabric) next(r request) tryID {
+func (f *Player) next(r request) tryID {
 	s := f.scriptOf(r)
 	isSMP := r.mad.Class().IsSMP()
 	isPortInfo := isSMP && r.mad.AttrID() == portInfoID && r.mad.Method() == decode.MethodGet
@@ -29,7 +29,7 @@ func (f *Fabric) next(r request) tryID {
 
 // nextWithoutBit answers a PortInfo from a capture whose maker did not set the
 // extended speeds bit. That program asked once where the client asks twice.
-func (f *Fabric) nextWithoutBit(r request) tryID {
+func (f *Player) nextWithoutBit(r request) tryID {
 	r.mad = slices.Clone(r.mad)
 	r.mad.SetModifier(r.mad.Modifier() &^ extendedSpeedsBit)
 	s := f.scriptOf(r)
@@ -42,7 +42,7 @@ func (f *Fabric) nextWithoutBit(r request) tryID {
 
 // advance plays a script's next try. An SMP passes over answers from before the
 // last Set, which are left over if only the recorded session asked for confirmation.
-func (f *Fabric) advance(s scriptID, isSMP bool) tryID {
+func (f *Player) advance(s scriptID, isSMP bool) tryID {
 	t := cmp.Or(f.upNext[s], f.scripts[s].first)
 	for isSMP && t < f.lastSet && f.tries[t].next != 0 {
 		t = f.tries[t].next

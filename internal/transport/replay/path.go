@@ -20,7 +20,7 @@ const workedOut = "the snapshot does not have the SA's answer for this path, so 
 // about, since a large fabric has millions of pairs. It takes the MTU and rate
 // from the route, and the rest from the SA's path from the local port. Known is
 // false if the snapshot cannot tell.
-func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, known bool) {
+func (f *Player) workOutPath(r request, paths *records) (found []decode.View, known bool) {
 	field := paths.attr.MustField
 	want := paths.attr.View(r.mad)
 	source, sourceLID := f.pathTo(r, paths, field("SLID"), field("SGID"))
@@ -69,7 +69,7 @@ func (f *Fabric) workOutPath(r request, paths *records) (found []decode.View, kn
 }
 
 // pathTo returns a recorded path that leads to one end of a request, and that end's LID.
-func (f *Fabric) pathTo(r request, paths *records, lidField, gidField *decode.Field) (decode.View, decode.LID) {
+func (f *Player) pathTo(r request, paths *records, lidField, gidField *decode.Field) (decode.View, decode.LID) {
 	want := paths.attr.View(r.mad)
 	dlid := paths.attr.MustField("DLID")
 	dgid := paths.attr.MustField("DGID")

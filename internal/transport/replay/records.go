@@ -196,7 +196,7 @@ func (r *records) namesBothEnds(asked decode.MAD) bool {
 }
 
 // fromRecords answers an SA query from the records that other queries brought.
-func (f *Fabric) fromRecords(r request) (_ outcome, found bool) {
+func (f *Player) fromRecords(r request) (_ outcome, found bool) {
 	asked := r.mad
 	kept := f.records[r.mad.AttrID()]
 	isGet := asked.Method() == decode.MethodGet

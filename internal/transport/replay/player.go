@@ -12,9 +12,9 @@ import (
 	"madsh/umad"
 )
 
-// Fabric is a capture being played. Its transports share one place in each
+// Player is a capture being played. Its transports share one place in each
 // request's answers, as the users of a fabric share its state.
-type Fabric struct {
+type Player struct {
 	*Capture
 	// Notify, if set, is told once that answers are being worked out, and are not the fabric's own.
 	Notify func(string)
@@ -32,12 +32,12 @@ type Fabric struct {
 }
 
 // Play starts the capture from its beginning.
-func (c *Capture) Play() *Fabric {
-	return &Fabric{Capture: c, upNext: map[scriptID]tryID{}, plain: map[scriptID]tryID{}}
+func (c *Capture) Play() *Player {
+	return &Player{Capture: c, upNext: map[scriptID]tryID{}, plain: map[scriptID]tryID{}}
 }
 
 // Attach opens the port that -C and -P choose, and by default the capture's first.
-func (f *Fabric) Attach(adapter string, port int) (umad.Transport, error) {
+func (f *Player) Attach(adapter string, port int) (umad.Transport, error) {
 	v, _, err := f.find(adapter, port)
 	if err != nil {
 		return nil, err
@@ -45,19 +45,19 @@ func (f *Fabric) Attach(adapter string, port int) (umad.Transport, error) {
 	return f.attach(v), nil
 }
 
-func (f *Fabric) attach(v *vantage) *transport {
+func (f *Player) attach(v *vantage) *transport {
 	return &transport{f, v, inbox.New()}
 }
 
 // Announces reports whether the recorded session said which port it had chosen.
-func (f *Fabric) Announces(adapter string, port int) bool {
+func (f *Player) Announces(adapter string, port int) bool {
 	_, how, _ := f.find(adapter, port)
 	return how.Announced
 }
 
 // Ports lists the local ports as the session did under -C adapter, or else those
 // that the capture shows. Opens says that the session opened one to list them.
-func (f *Fabric) Ports(adapter string) (ports []umad.Port, opens bool) {
+func (f *Player) Ports(adapter string) (ports []umad.Port, opens bool) {
 	f.mu.Lock()
 	progress := f.progress
 	f.mu.Unlock()
@@ -80,7 +80,7 @@ func (f *Fabric) Ports(adapter string) (ports []umad.Port, opens bool) {
 }
 
 // portAt returns a port as it was at the point that the replay has come to.
-func (f *Fabric) portAt(v *vantage) umad.Port {
+func (f *Player) portAt(v *vantage) umad.Port {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > f.progress })
@@ -96,7 +96,7 @@ type outcome struct {
 	ignored bool
 }
 
-func (f *Fabric) answer(r request) (outcome, error) {
+func (f *Player) answer(r request) (outcome, error) {
 	if t := f.next(r); f.fates[t].failed != "" {
 		return outcome{}, errors.New(f.fates[t].failed)
 	} else if t != 0 {
@@ -123,7 +123,7 @@ func (f *Fabric) answer(r request) (outcome, error) {
 }
 
 type transport struct {
-	fabric  *Fabric
+	fabric  *Player
 	vantage *vantage
 	inbox   *inbox.Inbox
 }

@@ -2,9 +2,9 @@
 // cables, forwarding tables and counters, and a Set changes what later
 // requests find.
 //
-// [Open] gives a scenario or a topology file's fabric, and [Fabric.Attach] a
-// transport on any of its ports. Tests plant faults through [Fabric.Node] and
-// [Fabric.SetFaults].
+// [Open] gives a scenario or a topology file's fabric, and [Network.Attach] a
+// transport on any of its ports. Tests plant faults through [Network.Node] and
+// [Network.SetFaults].
 package demo
 
 import (
@@ -23,8 +23,8 @@ import (
 	"madsh/umad"
 )
 
-// Fabric is a subnet. It is safe for concurrent use.
-type Fabric struct {
+// Network is a subnet. It is safe for concurrent use.
+type Network struct {
 	mu      sync.Mutex
 	nodes   []*node
 	local   *port
@@ -68,7 +68,7 @@ type node struct {
 
 // New builds a fabric on a topology, which it takes over. A subnet manager
 // runs on the origin, keeps the LIDs that ports have, and gives out the rest.
-func New(t *topology.Fabric) (*Fabric, error) {
+func New(t *topology.Fabric) (*Network, error) {
 	if switches := t.Count(topology.Switch); switches > maxSwitches {
 		return nil, fmt.Errorf("the fabric has %d switches, and the demo's limit is %d", switches, maxSwitches)
 	}
@@ -83,8 +83,8 @@ func New(t *topology.Fabric) (*Fabric, error) {
 }
 
 // build cables the nodes and trains their links, with no subnet manager.
-func build(t *topology.Fabric) *Fabric {
-	f := &Fabric{notices: t.Notices, routes: &routes{}, clock: time.Now, start: time.Now(), transports: map[uint32]*Transport{}}
+func build(t *topology.Fabric) *Network {
+	f := &Network{notices: t.Notices, routes: &routes{}, clock: time.Now, start: time.Now(), transports: map[uint32]*Transport{}}
 	made := make(map[*topology.Node]*node, len(t.Nodes))
 	for _, n := range t.Nodes {
 		made[n] = newNode(n)
@@ -138,10 +138,10 @@ func (n *node) endPorts() []port {
 func (n *node) name() string { return string(text.AppendPrintable(nil, n.Description)) }
 
 // Notices returns what the topology's file held that was not understood.
-func (f *Fabric) Notices() []string { return f.notices }
+func (f *Network) Notices() []string { return f.notices }
 
-// Ports describes the ports of a node, which is named as for [Fabric.Attach].
-func (f *Fabric) Ports(node string) ([]umad.Port, error) {
+// Ports describes the ports of a node, which is named as for [Network.Attach].
+func (f *Network) Ports(node string) ([]umad.Port, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	n, err := f.findNode(node)
@@ -157,17 +157,17 @@ func (f *Fabric) Ports(node string) ([]umad.Port, error) {
 }
 
 // SetClock replaces the clock by which traffic flows, and starts the scenario's traffic afresh.
-func (f *Fabric) SetClock(clock func() time.Time) {
+func (f *Network) SetClock(clock func() time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.clock = clock
 	f.start = clock()
 }
 
-func (f *Fabric) elapsed() time.Duration { return max(0, f.clock().Sub(f.start)) }
+func (f *Network) elapsed() time.Duration { return max(0, f.clock().Sub(f.start)) }
 
 // age is when a flow that starts now began. A scenario's own began at the start.
-func (f *Fabric) age() time.Duration {
+func (f *Network) age() time.Duration {
 	if !f.running {
 		return 0
 	}
@@ -175,7 +175,7 @@ func (f *Fabric) age() time.Duration {
 }
 
 // findNode takes a description, what fits only one, or a GUID, bare or as a topology file writes it.
-func (f *Fabric) findNode(name string) (*node, error) {
+func (f *Network) findNode(name string) (*node, error) {
 	if name == "" || name == f.local.node.name() {
 		return f.local.node, nil
 	}
@@ -208,7 +208,7 @@ func someNames(nodes []*node) string {
 }
 
 // findLocalPort chooses as the kernel's transport does: number 0 means the first port that is up.
-func (f *Fabric) findLocalPort(name string, number int) (*port, error) {
+func (f *Network) findLocalPort(name string, number int) (*port, error) {
 	n, err := f.findNode(name)
 	switch {
 	case err != nil:
