@@ -73,7 +73,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 			}
 			continue
 		}
-		trials = append(trials, trial{o.attribute, o.forTests(), passes})
+		trials = append(trials, trial{o.attribute, o.some, passes})
 		present = append(present, trial{o.attribute, o.some, c.comparable(o, cmp)})
 		attributes = append(attributes, o.attribute)
 		c.needsUnanswered = c.needsUnanswered || o.needsUnanswered

@@ -42,7 +42,7 @@ type datum struct {
 	number uint64
 	gid    decode.GID
 	bytes  []byte
-	// value is set if the operand is a row of a layout, but not by [operand.forTests].
+	// value is set if the operand is a row of a layout.
 	value decode.Value
 }
 

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"madsh/decode"
-	"madsh/internal/stencilhook"
 )
 
 // rowsOf returns the operands for the wanted fields of the headers, which have no attribute, and of a catalog.
@@ -115,22 +114,4 @@ func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes te
 		d.number = v.Wire()
 	}
 	return passes(s)
-}
-
-// forTests returns [operand.some], or the same with a short cut to a number that every response has.
-func (o *operand) forTests() func(*scope, test) bool {
-	f := o.field
-	if !o.perRecord || !o.kind.isNumeric() || f.Parent() != nil || f.Count() > 0 || f.Requires() != "" || !stencilhook.MarkInputs(f, nil) {
-		return o.some
-	}
-	start := o.attribute.Start()
-	return func(s *scope, passes test) bool {
-		if m := s.frame.Message; len(m) > start && m.IsResponse() && !m.IsTable() {
-			if n, isWhole := f.Uint(m[start:]); isWhole {
-				s.datum.number = n
-				return passes(s)
-			}
-		}
-		return o.some(s, passes)
-	}
 }
