@@ -16,23 +16,24 @@ import (
 	"madsh/decode"
 	"madsh/internal/model/names"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/internal/wallclock"
 )
 
 // Consumer takes a pipeline's frames.
 type Consumer interface {
 	// Take is given each selected frame in order. The frame is good until it returns.
-	Take(*render.Frame) error
+	Take(*frame.Frame) error
 	// Flush finishes with the frames so far. It is called before the pipeline
 	// waits, before a name is replaced, before a notice, and at the end.
 	Flush() error
 }
 
 // ConsumerFunc is a [Consumer] that holds nothing back.
-type ConsumerFunc func(*render.Frame) error
+type ConsumerFunc func(*frame.Frame) error
 
 // Take calls the function.
-func (take ConsumerFunc) Take(f *render.Frame) error { return take(f) }
+func (take ConsumerFunc) Take(f *frame.Frame) error { return take(f) }
 
 // Flush does nothing.
 func (ConsumerFunc) Flush() error { return nil }
@@ -59,7 +60,7 @@ type Pipeline struct {
 	Catalog *decode.Catalog
 	// Names learns what the capture tells. It may be nil.
 	Names *names.Directory
-	Style render.FrameStyle
+	Style frame.Style
 
 	// Match, if not nil, selects frames, and Skipped is given the others.
 	Match   func(*capture.Frame) bool
@@ -174,7 +175,7 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 
 // feed gives a consumer each selected frame as it is read.
 func (r *run) feed(ctx context.Context, stream *capture.Stream, consumer Consumer) (err error) {
-	f := &render.Frame{Frame: new(capture.Frame), Style: &r.Style}
+	f := &frame.Frame{Frame: new(capture.Frame), Style: &r.Style}
 	take := consumer.Take
 	for err == nil && (r.Live || ctx.Err() == nil) {
 		if err = stream.Next(f.Frame); err == nil {
@@ -216,7 +217,7 @@ func (r *run) idle() {
 	}
 }
 
-func (r *run) processGuarded(f *render.Frame, take func(*render.Frame) error) error {
+func (r *run) processGuarded(f *frame.Frame, take func(*frame.Frame) error) error {
 	if r.isPipe || r.Live {
 		r.busy.Lock()
 		defer r.busy.Unlock()
@@ -224,7 +225,7 @@ func (r *run) processGuarded(f *render.Frame, take func(*render.Frame) error) er
 	return r.process(f, take)
 }
 
-func (r *run) process(shown *render.Frame, take func(*render.Frame) error) error {
+func (r *run) process(shown *frame.Frame, take func(*frame.Frame) error) error {
 	if !r.selects(shown.Frame) {
 		return r.skip(shown.Frame)
 	}
@@ -270,12 +271,12 @@ func (r *run) skip(f *capture.Frame) error {
 }
 
 // describe fills in the rest of the frame that was just selected.
-func (r *run) describe(shown *render.Frame) {
+func (r *run) describe(shown *frame.Frame) {
 	f := shown.Frame
 	shown.Node, shown.Capabilities = r.learner.describe(f)
 	shown.NamesVersion = r.Names.Version()
 	shown.Elapsed = wallclock.Between(r.first, f.Time)
-	if r.Style.Clock == render.Delta {
+	if r.Style.Clock == frame.Delta {
 		shown.Elapsed = r.sinceShown(f.Time)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/pcap"
 )
 
@@ -35,7 +36,7 @@ func TestAllCoresPrintWhatOneDoes(t *testing.T) {
 	for _, format := range []render.Format{render.Text, render.JSON} {
 		var outputs [2]bytes.Buffer
 		for i := range outputs {
-			p := pipelineOver(t, file, render.FrameStyle{Verbose: true, Clock: render.Delta})
+			p := pipelineOver(t, file, frame.Style{Verbose: true, Clock: frame.Delta})
 			p.Notice = func(notice string) { outputs[i].WriteString("notice: " + notice + "\n") }
 			p.Unanswered = format == render.JSON
 			output := render.NewOutput(&outputs[i], format, false, p.Names)
@@ -70,7 +71,7 @@ func TestAllCoresShowEachNameFromItsFrameToItsReplacement(t *testing.T) {
 		want = append(want, fmt.Sprintf(" %d%s -> 1 ", lid, known[lid]))
 	}
 	var out strings.Builder
-	p := pipelineOver(t, file.Bytes(), render.FrameStyle{})
+	p := pipelineOver(t, file.Bytes(), frame.Style{})
 	if err := p.Run(t.Context(), Print(render.NewOutput(&out, render.Text, false, p.Names), p.Names)); err != nil {
 		t.Fatal(err)
 	}
@@ -96,7 +97,7 @@ func TestAllCoresStopOnAFailedWriteOrWhenCancelled(t *testing.T) {
 		io.ErrClosedPipe: func() error { return io.ErrClosedPipe },
 		context.Canceled: func() error { cancel(); return nil },
 	} {
-		p := pipelineOver(t, file, render.FrameStyle{})
+		p := pipelineOver(t, file, frame.Style{})
 		runIn := map[error]context.Context{io.ErrClosedPipe: t.Context(), context.Canceled: ctx}[want]
 		if err := p.Run(runIn, Print(render.NewOutput(write, render.Text, false, nil), nil)); !errors.Is(err, want) || p.Seen == mads {
 			t.Errorf("wanted %v, got %v after %d frames", want, err, p.Seen)
@@ -107,8 +108,8 @@ func TestAllCoresStopOnAFailedWriteOrWhenCancelled(t *testing.T) {
 func TestACutFileGivesAllBeforeTheCut(t *testing.T) {
 	file := mixedCapture(t, 3)
 	for size := pcapHeader; size < len(file); size++ {
-		p := pipelineOver(t, file[:size], render.FrameStyle{})
-		err := p.Run(t.Context(), ConsumerFunc(func(*render.Frame) error { return nil }))
+		p := pipelineOver(t, file[:size], frame.Style{})
+		err := p.Run(t.Context(), ConsumerFunc(func(*frame.Frame) error { return nil }))
 		whole, rest := (size-pcapHeader)/pcapRecord, (size-pcapHeader)%pcapRecord
 		cut, isCut := errors.AsType[*pcap.FileError](err)
 		if p.Selected != whole || isCut != (rest > 0) || isCut && cut.Offset != int64(size-rest) {
@@ -161,7 +162,7 @@ func TestAPipeShowsEachMADAtOnceAndCanBeInterrupted(t *testing.T) {
 	}
 }
 
-func printed(t testing.TB, format render.Format, style render.FrameStyle, packets ...decode.Packet) string {
+func printed(t testing.TB, format render.Format, style frame.Style, packets ...decode.Packet) string {
 	var file, output bytes.Buffer
 	writer := pcap.NewWriter(&file, pcap.FormatPcap)
 	for _, packet := range packets {
@@ -190,7 +191,7 @@ func TestASwitchsPortsHaveTheCapabilitiesOfPort0(t *testing.T) {
 		}
 		return m
 	}
-	lines := strings.Split(printed(t, render.Text, render.FrameStyle{},
+	lines := strings.Split(printed(t, render.Text, frame.Style{},
 		sentBy(2, port(0, extendedSpeeds)), sentBy(3, port(0, 8)), sentBy(2, port(5, 0)), sentBy(3, port(5, 0))), "\n")
 	if !strings.HasSuffix(lines[2], "LinkSpeedExtActive HDR") || !strings.HasSuffix(lines[3], "LinkSpeedActive QDR") {
 		t.Errorf("got\n%s\n%s", lines[2], lines[3])
@@ -202,7 +203,7 @@ func TestALongTableIsWrittenInPiecesAndIsStillJSON(t *testing.T) {
 	table := decode.MustAttribute(decode.ClassSA, "PathRecord").NewMAD(decode.MethodGetTableResp, 0)[:56]
 	table.SetRecordStride(64)
 	table.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true, First: true, Segment: 1})
-	text := strings.TrimSpace(printed(t, render.JSON, render.FrameStyle{}, sentBy(2, append(table, make([]byte, 64*records)...))))
+	text := strings.TrimSpace(printed(t, render.JSON, frame.Style{}, sentBy(2, append(table, make([]byte, 64*records)...))))
 	var last struct{ Records []json.RawMessage }
 	if err := json.Unmarshal([]byte(text[strings.LastIndex(text, "\n"):]), &last); err != nil || len(last.Records) != records {
 		t.Errorf("%d records, %v", len(last.Records), err)
@@ -211,7 +212,7 @@ func TestALongTableIsWrittenInPiecesAndIsStillJSON(t *testing.T) {
 
 // checkViews wants every view of a MAD to be printable, and its JSON to be JSON.
 func checkViews(t testing.TB, m decode.MAD) {
-	for _, style := range []render.FrameStyle{{Verbose: true}, {Hex: true}} {
+	for _, style := range []frame.Style{{Verbose: true}, {Hex: true}} {
 		text := printed(t, render.Text, style, sentBy(2, m)) + printed(t, render.CSV, style, sentBy(2, m))
 		if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\n' || r >= 0x7f && r < 0xa0 }) {
 			t.Fatalf("%q", text)
@@ -255,7 +256,7 @@ func TestKeysStayHiddenInWhatIsLeftOfATable(t *testing.T) {
 	}
 	for i, segment := range table.Segments() {
 		for _, format := range []render.Format{render.Text, render.JSON} {
-			if text := printed(t, format, render.FrameStyle{Hex: true}, sentBy(2, segment)); strings.Contains(text, "ab ab") || strings.Contains(text, "abab") || !strings.Contains(text, "hidden") {
+			if text := printed(t, format, frame.Style{Hex: true}, sentBy(2, segment)); strings.Contains(text, "ab ab") || strings.Contains(text, "abab") || !strings.Contains(text, "hidden") {
 				t.Errorf("segment %d alone:\n%s", i+1, text)
 			}
 		}

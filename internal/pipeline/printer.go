@@ -3,20 +3,21 @@ package pipeline
 import (
 	"madsh/internal/model/names"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // Print returns a consumer that gives frames to a sink. To a [render.Output],
 // a pipeline prints files on all cores, and keeps their order.
 func Print(sink render.Sink, directory *names.Directory) Consumer {
 	if output, ok := sink.(*render.Output); ok {
-		return &printer{output, directory, output.NewFrameWriter(directory)}
+		return &printer{output, directory, frame.NewWriter(output, directory)}
 	}
 	return emitter{sink}
 }
 
 type emitter struct{ render.Sink }
 
-func (e emitter) Take(f *render.Frame) error {
+func (e emitter) Take(f *frame.Frame) error {
 	item := *f
 	item.Frame = f.Clone()
 	return e.Emit(&item)
@@ -25,9 +26,9 @@ func (e emitter) Take(f *render.Frame) error {
 type printer struct {
 	output *render.Output
 	names  *names.Directory
-	writer *render.FrameWriter
+	writer *frame.Writer
 }
 
-func (p *printer) Take(f *render.Frame) error { return p.writer.Write(f) }
+func (p *printer) Take(f *frame.Frame) error { return p.writer.Write(f) }
 
 func (p *printer) Flush() error { return p.writer.Commit() }

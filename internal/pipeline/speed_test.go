@@ -11,6 +11,7 @@ import (
 	"madsh/internal/model/names"
 	"madsh/internal/pipeline/filter"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/internal/tools/bench"
 )
 
@@ -22,7 +23,7 @@ func mixedCapture(tb testing.TB, mads int) []byte {
 	return file.Bytes()
 }
 
-func pipelineOver(tb testing.TB, file []byte, style render.FrameStyle) *Pipeline {
+func pipelineOver(tb testing.TB, file []byte, style frame.Style) *Pipeline {
 	source, err := capture.NewFile(bytes.NewReader(file))
 	if err != nil {
 		tb.Fatal(err)
@@ -36,10 +37,10 @@ func BenchmarkDecode(b *testing.B) {
 	for _, c := range []struct {
 		name, filter string
 		format       render.Format
-		style        render.FrameStyle
+		style        frame.Style
 	}{
 		{name: "lines"},
-		{name: "trees", style: render.FrameStyle{Verbose: true}},
+		{name: "trees", style: frame.Style{Verbose: true}},
 		{name: "json", format: render.JSON},
 		{name: "filter", filter: "PathRecord.DLID == 24"},
 	} {

@@ -9,7 +9,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/pipeline/turns"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -52,7 +52,7 @@ func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *pr
 }
 
 func (c *crew) work() {
-	w := &worker{crew: c, writer: c.printer.output.NewFrameWriter(c.printer.names), style: c.Style}
+	w := &worker{crew: c, writer: frame.NewWriter(c.printer.output, c.printer.names), style: c.Style}
 	for more := true; more; {
 		err := c.stream.NextBatch(&w.batch)
 		wasEarly := !c.selecting.HasCome(w.batch.Number())
@@ -70,13 +70,13 @@ type worker struct {
 	*crew
 	batch capture.Batch
 	// chosen[formatted:count] wait to be formatted. The next is the one being selected.
-	chosen           []render.Frame
+	chosen           []frame.Frame
 	formatted, count int
 	chosenBytes      int
-	writer           *render.FrameWriter
+	writer           *frame.Writer
 	// asideUntil is the batch after the last whose text was set aside.
 	asideUntil int
-	style      render.FrameStyle
+	style      frame.Style
 }
 
 // choose selects from the batch, which came with an error if it is the last. It is false when no more are wanted.
@@ -108,7 +108,7 @@ func (w *worker) choose(last error) bool {
 // keep leaves a frame to be formatted once the turn has passed on, unless too much would wait.
 func (w *worker) keep(f *capture.Frame) error {
 	if w.count == len(w.chosen) {
-		w.chosen = append(w.chosen, render.Frame{Style: &w.style})
+		w.chosen = append(w.chosen, frame.Frame{Style: &w.style})
 	}
 	shown := &w.chosen[w.count]
 	shown.Frame = f

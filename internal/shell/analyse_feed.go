@@ -7,6 +7,7 @@ import (
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/analysis"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // viewFeed is a view as a pipeline's consumer. It keeps the view's first error.
@@ -19,7 +20,7 @@ type viewFeed struct {
 
 func (v *viewFeed) hasEnough() bool { return errors.Is(v.err, analysis.ErrEnough) }
 
-func (v *viewFeed) Take(f *render.Frame) error {
+func (v *viewFeed) Take(f *frame.Frame) error {
 	if v.err == nil {
 		v.err = v.view.Take(f)
 	}

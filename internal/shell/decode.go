@@ -12,6 +12,7 @@ import (
 	"madsh/capture"
 	"madsh/internal/pipeline"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 func decodeCommands() []*Command {
@@ -82,7 +83,7 @@ func runLoad(ctx context.Context, c *Call) error {
 			name += "+"
 		}
 		var first, last time.Time
-		err := p.Run(ctx, pipeline.ConsumerFunc(func(f *render.Frame) error {
+		err := p.Run(ctx, pipeline.ConsumerFunc(func(f *frame.Frame) error {
 			// A file that gives nothing leaves the buffer as it was.
 			if p.Selected == 0 {
 				c.clearBuffer()

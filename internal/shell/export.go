@@ -16,6 +16,7 @@ import (
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 func exportCommands() []*Command {
@@ -134,7 +135,7 @@ func (c *Call) writeFrames(ctx context.Context, p *pipeline.Pipeline, path strin
 	defer w.Discard()
 	p.Skipped = w.Skip
 	var shown time.Time
-	readErr := p.Run(ctx, pipeline.ConsumerFunc(func(f *render.Frame) error {
+	readErr := p.Run(ctx, pipeline.ConsumerFunc(func(f *frame.Frame) error {
 		const progressEvery = 200 * time.Millisecond
 		if c.StderrIsTerminal && (p.Live || p.Selected%4096 == 4095) && time.Since(shown) > progressEvery {
 			c.Progress(render.Count(p.Selected+1, "MAD"))
@@ -196,13 +197,13 @@ func isPipe(path string) bool {
 // frame, since the new file numbers its frames anew.
 func summaryOf(directory *names.Directory) func([]byte, *capture.Frame) []byte {
 	printer := &render.Printer{Names: directory}
-	frame := &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
+	frame := &frame.Frame{Frame: new(capture.Frame), Style: new(frame.Style)}
 	return func(b []byte, f *capture.Frame) []byte {
 		*frame.Frame = *f
 		frame.Request = 0
 		frame.Retry = 0
 		frame.Redirect = 0
-		return append(b, printer.Summary(frame)...)
+		return append(b, frame.Summary(printer)...)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/pipeline"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/internal/text"
 )
 
@@ -23,7 +23,7 @@ func styleFlags() []Flag {
 	return []Flag{
 		{Name: "verbose", Short: "V", Help: "show every field, headers included"},
 		{Name: "hex", Short: "x", Help: "show each field's offset and bytes, then the whole MAD"},
-		{Name: "time", Kind: Word, Value: "CLOCK", Default: clockNames[render.Relative], Choices: clockNames,
+		{Name: "time", Kind: Word, Value: "CLOCK", Default: clockNames[frame.Relative], Choices: clockNames,
 			Help: "relative (to the first MAD), delta (to the line before), absolute (local) or utc"},
 	}
 }
@@ -39,7 +39,7 @@ func fileFlags() []Flag {
 	}
 }
 
-var clockNames = []string{render.Relative: "relative", render.Delta: "delta", render.Absolute: "absolute", render.UTC: "utc"}
+var clockNames = []string{frame.Relative: "relative", frame.Delta: "delta", frame.Absolute: "absolute", frame.UTC: "utc"}
 
 // newPipeline reads those of [viewFlags] that the command has. It comes before
 // the source is opened, so that a wrong flag costs nothing. The caller sets
@@ -53,9 +53,9 @@ func (c *Call) newPipeline() (*pipeline.Pipeline, error) {
 	}
 	p := &pipeline.Pipeline{
 		Catalog: c.Catalog, Names: c.Names, Limit: c.Int("count"),
-		Style: render.FrameStyle{
+		Style: frame.Style{
 			Verbose: c.On("verbose"), Hex: c.On("hex"), ShowKeys: c.Options.ShowKeys,
-			Clock: render.Clock(max(0, slices.Index(clockNames, c.Text("time")))),
+			Clock: frame.Clock(max(0, slices.Index(clockNames, c.Text("time")))),
 		},
 		Notice: func(text string) { c.Notice("%s", text) },
 	}

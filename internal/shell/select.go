@@ -13,7 +13,7 @@ import (
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/filter"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/internal/text"
 )
 
@@ -211,7 +211,7 @@ type columnPrinter struct {
 	inWords, isAwaited bool
 }
 
-func (c columnPrinter) Take(f *render.Frame) error {
+func (c columnPrinter) Take(f *frame.Frame) error {
 	return c.selection.columns.Emit(c.Sink, f, c.selection.filter, c.inWords)
 }
 

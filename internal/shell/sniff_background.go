@@ -10,6 +10,7 @@ import (
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // backgroundSniff is what `sniff start` began.
@@ -108,7 +109,7 @@ func (b *backgroundSniff) write(w *export.Writer) func(context.Context) error {
 	return func(ctx context.Context) error {
 		defer w.Discard()
 		b.Skipped = w.Skip
-		readErr := b.Run(ctx, pipeline.ConsumerFunc(func(f *render.Frame) error { return w.Write(f.Frame) }))
+		readErr := b.Run(ctx, pipeline.ConsumerFunc(func(f *frame.Frame) error { return w.Write(f.Frame) }))
 		if err := w.Close(); err != nil {
 			return err
 		}
@@ -246,7 +247,7 @@ func (k *transferKeeper) release(transfer int) []*capture.Frame {
 	return frames
 }
 
-func (k *transferKeeper) take(f *render.Frame) error {
+func (k *transferKeeper) take(f *frame.Frame) error {
 	for _, frame := range append(k.release(f.Transfer), f.Frame) {
 		// The buffer numbers them, in one series with the session's own.
 		k.buffer.AddFrame(&capture.Frame{Packet: frame.Packet, Record: frame.Record})

@@ -19,6 +19,7 @@ import (
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/filter"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // verdict is what became of one request.
@@ -137,7 +138,7 @@ func selectedBy(t *testing.T, s *scene, expression string, limits capture.Limits
 	}
 	s.read = 0
 	p := pipeline.Pipeline{Source: s, Match: f.Match, Unanswered: true, Limits: limits}
-	err = p.Run(context.Background(), pipeline.ConsumerFunc(func(f *render.Frame) error {
+	err = p.Run(context.Background(), pipeline.ConsumerFunc(func(f *frame.Frame) error {
 		frames = append(frames, f.Clone())
 		return nil
 	}))

@@ -5,7 +5,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/pipeline/cm"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // maxCommIDs is how many communication IDs are remembered at least, and twice it at most.
@@ -27,7 +27,7 @@ type connections struct {
 }
 
 // of returns the number of the first frame of a CM message's connection, or 0.
-func (c *connections) of(f *render.Frame, from, to *peer) int {
+func (c *connections) of(f *frame.Frame, from, to *peer) int {
 	m := f.MAD
 	id := m.AttrID()
 	if !cm.IsMessage(m) || id < cm.REQ || id > cm.APR || id == cm.SIDRREQ || id == cm.SIDRREP || len(m) < decode.HeaderSize+8 {

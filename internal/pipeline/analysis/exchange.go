@@ -33,17 +33,17 @@ func (e exchange) Data() render.Object {
 		latency = microseconds(e.latency())
 	}
 	if e.request.Number != 0 {
-		question = render.String(words.Details(e.request))
+		question = render.String(e.request.Details(words))
 	}
 	if e.response.Number != 0 {
 		status = render.Uint(e.status())
-		answer = render.String(words.Details(e.response))
+		answer = render.String(e.response.Details(words))
 	}
 	if e.response.Err != nil {
 		failure = render.String(e.response.Err.Error())
 	}
 	if e.response.Message.IsTable() {
-		_, n := words.RecordWords(e.response, 0)
+		_, n := e.response.RecordLines(words, 0)
 		count = render.Int(n)
 	}
 	object := append(make(render.Object, 0, 23),
@@ -59,12 +59,12 @@ func (e exchange) Data() render.Object {
 		return object
 	}
 	var asked render.Value = null
-	if contents := words.Contents(e.request, 1); len(contents) > 0 {
+	if contents := e.request.Contents(1); len(contents) > 0 {
 		asked = contents[0]
 	}
 	records := render.List{}
 	if e.status() == 0 {
-		records = words.Contents(e.response, listedRecords)
+		records = e.response.Contents(listedRecords)
 	}
 	return append(object, key("asked", asked), key("records", records))
 }
@@ -83,7 +83,7 @@ func (e exchange) Text(p *render.Printer) {
 		title = append(title, render.Plainf("  [connection of frame %d]", e.connection).As(render.Faint))
 	}
 	p.Line(append(title, e.verdict()...)...)
-	if question := p.Details(e.request); question != "" {
+	if question := e.request.Details(p); question != "" {
 		p.Line(label("asked"), render.Plain(question))
 	}
 	if e.response.Number != 0 {
@@ -132,9 +132,9 @@ func (e exchange) verdict() []render.Span {
 
 func (e exchange) answer(p *render.Printer) {
 	f := e.response
-	lines, count := p.RecordWords(f, shownRecords)
+	lines, count := f.RecordLines(p, shownRecords)
 	if count < 2 {
-		details := p.Details(f)
+		details := f.Details(p)
 		if f.MAD.Class() == decode.ClassCM || f.MAD.AttrID() != e.first().MAD.AttrID() {
 			details = attributeName(f) + ": " + details
 		}

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/pipeline/cm"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -80,7 +81,7 @@ func NewExplain(options Options) *Explain {
 }
 
 // Take implements [View]. Limit counts MADs.
-func (v *Explain) Take(f *render.Frame) error {
+func (v *Explain) Take(f *frame.Frame) error {
 	if err := v.tracker.Take(f); err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (h *history) noteMKey(answered decode.MAD) {
 }
 
 // frame learns from every frame, selected or not, what later ones are judged by.
-func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) error {
+func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) error {
 	h := v.history.of(from)
 	h.lastSpoke = f.Number
 	if f.IsResponse() {
@@ -154,7 +155,7 @@ func (v *Explain) frame(f *render.Frame, from, to *peer, selected bool, _ int) e
 }
 
 // lone returns a transaction of one frame, which is good until the next call.
-func (v *Explain) lone(f *render.Frame, from, to *peer) *transaction {
+func (v *Explain) lone(f *frame.Frame, from, to *peer) *transaction {
 	v.scratch.request = f
 	v.scratch.response = noFrame
 	v.scratch.asker = from

@@ -9,6 +9,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -267,7 +268,7 @@ func tellTable(v *Explain, f *finding) (summary, cause string) {
 }
 
 // strayAbort is a STOP or an ABORT of a transfer that the capture has no segment of.
-func (v *Explain) strayAbort(f *render.Frame, from, to *peer) {
+func (v *Explain) strayAbort(f *frame.Frame, from, to *peer) {
 	v.note(fold{kind: kindTable, who: from, b: 1}, tellStrayAbort, v.lone(f, from, to), f.Number)
 }
 

@@ -6,6 +6,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/pipeline/cm"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // connectionStep looks at one exchange of a CM connection.
@@ -52,7 +53,7 @@ func statusField(response decode.MAD) string {
 }
 
 // service says what a request asks to connect to, such as " to TCP port 7174", or is "".
-func service(request *render.Frame) string {
+func service(request *frame.Frame) string {
 	id, ok := field(request, "ServiceID")
 	if !ok {
 		return ""

@@ -8,6 +8,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // ability is the most that a port can do, in bytes and Gb/s. Zero is unknown.
@@ -60,7 +61,7 @@ func magnitude(view decode.View, f *decode.Field) float32 {
 }
 
 // learn notes what a response says of ports and groups.
-func (v *Explain) learn(f *render.Frame) {
+func (v *Explain) learn(f *frame.Frame) {
 	k := known()
 	if f.Attribute == nil || f.Message == nil || f.MAD.Status() != 0 {
 		return
@@ -179,7 +180,7 @@ func (v *Explain) connectionAsked(t *transaction) {
 }
 
 // count adds a path or a connection to the levels of its MTU and its rate.
-func (v *Explain) count(t *transaction, shown *render.Frame, ends [2]decode.Address, has ability, asked [2]bool) {
+func (v *Explain) count(t *transaction, shown *frame.Frame, ends [2]decode.Address, has ability, asked [2]bool) {
 	p := &v.paths
 	isConnection := shown == t.request
 	if !isConnection {

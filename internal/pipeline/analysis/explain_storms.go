@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // A storm is so many requests within a second: the very same one from one
@@ -25,7 +25,7 @@ type window struct {
 	frame int
 }
 
-func (w *window) add(f *render.Frame) int {
+func (w *window) add(f *frame.Frame) int {
 	now := f.Time.UnixNano()
 	if w.count == 0 || now < w.start || now-w.start >= int64(time.Second) {
 		*w = window{start: now, frame: f.Number}
@@ -46,7 +46,7 @@ type storms struct {
 }
 
 // question counts a request towards storms. Sweeps and pings are quick by design, so only repeats count against them.
-func (v *Explain) question(f *render.Frame, from, to *peer) {
+func (v *Explain) question(f *frame.Frame, from, to *peer) {
 	const attributeOffset = 16
 	class := f.MAD.Class()
 	s := &v.storms

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"madsh/decode"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 )
 
 // notice looks at a trap, or at the SA's report of one.
-func (v *Explain) notice(f *render.Frame, from, to *peer) {
+func (v *Explain) notice(f *frame.Frame, from, to *peer) {
 	const noticeID = 2
 	method := f.MAD.Method()
 	if method != decode.MethodTrap && method != decode.MethodReport || f.MAD.AttrID() != noticeID {

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/model/names"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -138,7 +139,7 @@ func (v *Explain) note(key fold, tell teller, t *transaction, frame int) *findin
 
 // sampleOf copies a transaction, with no more than the start of a long message.
 func sampleOf(t *transaction) *transaction {
-	short := func(f render.Frame) *render.Frame {
+	short := func(f frame.Frame) *frame.Frame {
 		f.Message = f.Message[:min(len(f.Message), decode.Size)]
 		return &f
 	}
@@ -250,7 +251,7 @@ func target(p *peer) string {
 }
 
 // field returns a frame's value of a field, if it has one that means anything.
-func field(f *render.Frame, name string) (decode.Value, bool) {
+func field(f *frame.Frame, name string) (decode.Value, bool) {
 	if f.Attribute == nil || f.Message == nil {
 		return decode.Value{}, false
 	}
@@ -275,7 +276,7 @@ func presentField(view *decode.View, rows []*decode.Field, name string) *decode.
 }
 
 // fieldText returns a field in words, or "?".
-func fieldText(f *render.Frame, name string) string {
+func fieldText(f *frame.Frame, name string) string {
 	if value, ok := field(f, name); ok {
 		return value.String()
 	}
@@ -287,11 +288,11 @@ func (v *Explain) lidProse(lid decode.LID) string {
 }
 
 // about is a request's content in brackets, or "".
-func (v *Explain) about(f *render.Frame) string {
+func (v *Explain) about(f *frame.Frame) string {
 	if f.Number == 0 {
 		return ""
 	}
-	if details := v.words.Details(f); details != "" {
+	if details := f.Details(v.words); details != "" {
 		return " (" + details + ")"
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -66,7 +67,7 @@ func NewFlow(options Options, mermaid bool) *Flow {
 }
 
 // Take implements [View]. A full diagram of a file reads on until it knows the outcomes of its requests.
-func (v *Flow) Take(f *render.Frame) error {
+func (v *Flow) Take(f *frame.Frame) error {
 	if err := v.tracker.Take(f); err != nil || !v.IsCut {
 		return err
 	}
@@ -79,7 +80,7 @@ func (v *Flow) Take(f *render.Frame) error {
 	return nil
 }
 
-func (v *Flow) groupOf(f *render.Frame, connection int) int {
+func (v *Flow) groupOf(f *frame.Frame, connection int) int {
 	group := cmp.Or(connection, f.Request, f.Retry)
 	if f.Transfer != 0 {
 		slot := &v.transfers[f.Transfer%len(v.transfers)]
@@ -92,7 +93,7 @@ func (v *Flow) groupOf(f *render.Frame, connection int) int {
 	return cmp.Or(group, f.Number)
 }
 
-func (v *Flow) frame(f *render.Frame, from, to *peer, _ bool, connection int) error {
+func (v *Flow) frame(f *frame.Frame, from, to *peer, _ bool, connection int) error {
 	if v.IsCut {
 		return nil
 	}
@@ -125,7 +126,7 @@ func (v *Flow) frame(f *render.Frame, from, to *peer, _ bool, connection int) er
 	return nil
 }
 
-func (a *arrow) set(f *render.Frame, from, to *peer, group int) {
+func (a *arrow) set(f *frame.Frame, from, to *peer, group int) {
 	a.from = from
 	a.to = to
 	a.group = group
@@ -209,7 +210,7 @@ func (a *arrow) label() string {
 
 func (a *arrow) details(p *render.Printer) string {
 	f := &a.frame.Frame
-	parts := []string{p.Details(f)}
+	parts := []string{f.Details(p)}
 	if a.records > 0 {
 		parts = append(parts, render.Count(a.records, "record"))
 	}

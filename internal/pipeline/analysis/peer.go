@@ -11,7 +11,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model/names"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -120,7 +120,7 @@ func (ps *peers) add(p peer) *peer {
 }
 
 // ends returns a frame's sender and receiver. A directed route counts from the given port.
-func (ps *peers) ends(f *render.Frame, port string) (from, to *peer) {
+func (ps *peers) ends(f *frame.Frame, port string) (from, to *peer) {
 	if f.MAD.Class() != decode.ClassDirectedSMP {
 		return ps.at(&f.Src), ps.at(&f.Dst)
 	}
@@ -178,7 +178,7 @@ func (ps *peers) routeStart(a *decode.Address) *peer {
 	return ps.latest.local
 }
 
-func (ps *peers) routeEnd(f *render.Frame) *peer {
+func (ps *peers) routeEnd(f *frame.Frame) *peer {
 	route := f.MAD.Route()
 	p := ps.latest.byRoute[string(route)]
 	switch {
@@ -218,7 +218,7 @@ type topic struct {
 
 func topicOf(m decode.MAD) topic { return topic{m.Class(), m.AttrID()} }
 
-func attributeName(f *render.Frame) string {
+func attributeName(f *frame.Frame) string {
 	if f.Attribute != nil && f.Attribute.ID() == f.MAD.AttrID() {
 		return f.Attribute.Name()
 	}
@@ -226,7 +226,7 @@ func attributeName(f *render.Frame) string {
 }
 
 // subject is a frame's class, method and attribute, such as "SA Get PathRecord".
-func subject(f *render.Frame) string {
+func subject(f *frame.Frame) string {
 	if f.MAD.Class() == decode.ClassCM && f.MAD.Method() == decode.MethodSend {
 		return "CM " + attributeName(f)
 	}

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -98,7 +98,7 @@ func NewStats(options Options) *Stats {
 }
 
 // Take implements [View].
-func (v *Stats) Take(f *render.Frame) error {
+func (v *Stats) Take(f *frame.Frame) error {
 	if err := v.tracker.Take(f); err != nil || v.Limit == 0 || v.total.mads < v.Limit {
 		return err
 	}
@@ -112,7 +112,7 @@ func (v *Stats) class(class decode.Class) *timed {
 	return v.classes[class]
 }
 
-func (v *Stats) topic(f *render.Frame) *timed {
+func (v *Stats) topic(f *frame.Frame) *timed {
 	key := topicOf(f.MAD)
 	if key == v.latest && v.latestTimed != nil {
 		return v.latestTimed
@@ -129,7 +129,7 @@ func (v *Stats) topic(f *render.Frame) *timed {
 	return row
 }
 
-func (v *Stats) frame(f *render.Frame, from, to *peer, selected bool, _ int) error {
+func (v *Stats) frame(f *frame.Frame, from, to *peer, selected bool, _ int) error {
 	if !selected {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"madsh/internal/model/names"
 	"madsh/internal/pipeline/cm"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // Options is what every view needs.
@@ -36,7 +37,7 @@ var ErrEnough = errors.New("the view has enough")
 // View takes every frame of a capture, selected or not, in order.
 type View interface {
 	// Take may keep no part of the frame.
-	Take(*render.Frame) error
+	Take(*frame.Frame) error
 	// Abandon is given the last segment of a transfer that will not finish, after Take was.
 	Abandon(*capture.Frame) error
 	// Settle is given what [capture.Options.Settled] is.
@@ -55,7 +56,7 @@ type tracker struct {
 	// done is given each selected transaction as it ends. It may keep no part of it.
 	done func(*transaction) error
 	// seen, if not nil, is given each frame first.
-	seen func(f *render.Frame, from, to *peer, selected bool, connection int) error
+	seen func(f *frame.Frame, from, to *peer, selected bool, connection int) error
 	// asked, if not nil, is given each transaction that starts to wait, and dropped each that ends unselected.
 	asked, dropped func(*transaction)
 
@@ -65,7 +66,7 @@ type tracker struct {
 	waiting     waitingRoom
 	spares      spares
 	start       time.Time
-	style       *render.FrameStyle
+	style       *frame.Style
 }
 
 func newTracker(options Options, done func(*transaction) error) *tracker {
@@ -74,7 +75,7 @@ func newTracker(options Options, done func(*transaction) error) *tracker {
 	return tr
 }
 
-func (tr *tracker) Take(f *render.Frame) error {
+func (tr *tracker) Take(f *frame.Frame) error {
 	from, to := tr.ends(f)
 	selected := tr.Match == nil || tr.Match(f.Frame)
 	tr.style = f.Style
@@ -111,7 +112,7 @@ func (tr *tracker) Take(f *render.Frame) error {
 }
 
 // ends takes a response to be where its request was, since an analyser has a port for each direction.
-func (tr *tracker) ends(f *render.Frame) (from, to *peer) {
+func (tr *tracker) ends(f *frame.Frame) (from, to *peer) {
 	if f.Port != "" && f.Request != 0 {
 		if t := tr.waiting.get(f.Request); t != nil {
 			return tr.peers.ends(f, t.request.Port)
@@ -124,7 +125,7 @@ func (tr *tracker) Abandon(last *capture.Frame) error {
 	if !last.IsResponse() {
 		return nil
 	}
-	f := &render.Frame{Frame: last, Style: tr.style, Elapsed: last.Time.Sub(tr.start)}
+	f := &frame.Frame{Frame: last, Style: tr.style, Elapsed: last.Time.Sub(tr.start)}
 	from, to := tr.ends(f)
 	return tr.answer(f, from, to, tr.Match == nil || tr.Match(f.Frame), 0)
 }
@@ -149,7 +150,7 @@ func (tr *tracker) begin(asker, answerer *peer, selected bool, connection int) *
 	return t
 }
 
-func (tr *tracker) ask(f *render.Frame, from, to *peer, selected bool, connection int) error {
+func (tr *tracker) ask(f *frame.Frame, from, to *peer, selected bool, connection int) error {
 	isLaterSegment := f.Transfer != 0 && f.Transfer != f.Number
 	if f.Retry == 0 && !isLaterSegment {
 		t := tr.begin(from, to, selected, connection)
@@ -176,7 +177,7 @@ func (tr *tracker) ask(f *render.Frame, from, to *peer, selected bool, connectio
 	return tr.end(t, repeated)
 }
 
-func (tr *tracker) answer(f *render.Frame, from, to *peer, selected bool, connection int) error {
+func (tr *tracker) answer(f *frame.Frame, from, to *peer, selected bool, connection int) error {
 	t := tr.waiting.get(f.Request)
 	if t == nil {
 		if f.Message == nil || f.Duplicate || f.Retry != 0 || f.Request != 0 && cm.Is(f.MAD, cm.MRA) {
@@ -200,12 +201,12 @@ func (tr *tracker) answer(f *render.Frame, from, to *peer, selected bool, connec
 }
 
 // answerAlone ends a transaction whose request is not waiting: it was never seen, or given up.
-func (tr *tracker) answerAlone(f *render.Frame, t *transaction) error {
+func (tr *tracker) answerAlone(f *frame.Frame, t *transaction) error {
 	t.response, t.isSnapped = f, errors.Is(f.Err, capture.ErrSnapped)
 	if f.Request == 0 || f.Asked == nil {
 		return tr.end(t, unasked)
 	}
-	t.request = &render.Frame{Frame: new(capture.Frame), Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
+	t.request = &frame.Frame{Frame: new(capture.Frame), Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
 	t.request.Number = f.Request
 	t.request.MAD = f.Asked
 	t.request.Message = f.Asked

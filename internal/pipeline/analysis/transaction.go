@@ -8,7 +8,7 @@ import (
 	"madsh/internal/file/spill"
 	"madsh/internal/pipeline/agelist"
 	"madsh/internal/pipeline/cm"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/pcap"
 )
 
@@ -35,7 +35,7 @@ var outcomeOf = [...]outcome{
 type transaction struct {
 	// request is the first sending, and response the frame that completed the
 	// answer. Either is noFrame if there is none.
-	request, response *render.Frame
+	request, response *frame.Frame
 	asker, answerer   *peer
 	outcome           outcome
 	retries           int
@@ -61,16 +61,16 @@ type transaction struct {
 }
 
 // noFrame has the number 0, and is never changed.
-var noFrame = &render.Frame{Frame: new(capture.Frame)}
+var noFrame = &frame.Frame{Frame: new(capture.Frame)}
 
-func (t *transaction) keepRequest(f *render.Frame) {
+func (t *transaction) keepRequest(f *frame.Frame) {
 	if t.keptRequest == nil {
 		t.keptRequest = new(keptFrame)
 	}
 	t.request = t.keptRequest.keep(f)
 }
 
-func (t *transaction) keepResponse(f *render.Frame) {
+func (t *transaction) keepResponse(f *frame.Frame) {
 	if t.keptResponse == nil {
 		t.keptResponse = new(keptFrame)
 	}
@@ -78,7 +78,7 @@ func (t *transaction) keepResponse(f *render.Frame) {
 }
 
 // first is the request, or failing that the response.
-func (t *transaction) first() *render.Frame {
+func (t *transaction) first() *frame.Frame {
 	if t.request.Number != 0 {
 		return t.request
 	}
@@ -150,12 +150,12 @@ func (s *spares) give(t *transaction) {
 
 // keptFrame is a copy of a frame and its message, without the link's bytes or its request's.
 type keptFrame struct {
-	render.Frame
+	frame.Frame
 	captured capture.Frame
 	store    []byte
 }
 
-func (k *keptFrame) keep(f *render.Frame) *render.Frame {
+func (k *keptFrame) keep(f *frame.Frame) *frame.Frame {
 	k.Frame, k.captured = *f, *f.Frame
 	k.Frame.Frame = &k.captured
 	k.Record = pcap.Record{}

@@ -7,6 +7,7 @@ import (
 
 	"madsh/internal/file/spill"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 const (
@@ -45,7 +46,7 @@ func NewTransactions(options Options) *Transactions {
 }
 
 // Take implements [View].
-func (v *Transactions) Take(f *render.Frame) error {
+func (v *Transactions) Take(f *frame.Frame) error {
 	if err := v.tracker.Take(f); err != nil {
 		return err
 	}

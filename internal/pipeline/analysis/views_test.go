@@ -15,6 +15,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 type paired struct {
@@ -164,7 +165,7 @@ func TestLiveSilenceIsReportedWithoutAnotherFrame(t *testing.T) {
 		close(source.closed)
 	}
 	stream := capture.NewStream(source, capture.Options{Live: true, Patience: 60 * time.Millisecond, Settled: settled})
-	f := &render.Frame{Frame: new(capture.Frame), Style: new(render.FrameStyle)}
+	f := &frame.Frame{Frame: new(capture.Frame), Style: new(frame.Style)}
 	if stream.Next(f.Frame) != nil || view.Take(f) != nil || output.Flush() != nil || out.Len() > 0 {
 		t.Fatalf("want a frame and no finding yet: %s", &out)
 	}

@@ -5,7 +5,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/file/spill"
 	"madsh/internal/pipeline/agelist"
-	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // waitingRoom holds the transactions that have not ended, by their requests' numbers.
@@ -79,7 +79,7 @@ func (w *waitingRoom) first() *transaction {
 type packer struct {
 	frames capture.Packer
 	peers  spill.Shared[*peer]
-	styles spill.Shared[*render.FrameStyle]
+	styles spill.Shared[*frame.Style]
 	// written is the last record that was packed. The rest are the last that was read.
 	written, loaded []byte
 	transaction     transaction
@@ -128,9 +128,9 @@ func (p *packer) code(c *spill.Codec, t *transaction) {
 }
 
 // codeFrame writes a frame, or reads one into some memory, and returns it.
-func (p *packer) codeFrame(c *spill.Codec, f *render.Frame, memory *keptFrame) *render.Frame {
+func (p *packer) codeFrame(c *spill.Codec, f *frame.Frame, memory *keptFrame) *frame.Frame {
 	if c.IsReading {
-		memory.Frame = render.Frame{Frame: &memory.captured}
+		memory.Frame = frame.Frame{Frame: &memory.captured}
 		f = &memory.Frame
 		c.Record = p.frames.Unpack(c.Record, f.Frame)
 	} else {

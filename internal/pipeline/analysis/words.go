@@ -8,6 +8,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // This file has what the views share in putting their results into words and values.
@@ -42,13 +43,13 @@ func timestamp(t time.Time) render.Value {
 }
 
 // clock is a frame's time as its style asks for it.
-func clock(f *render.Frame) string {
+func clock(f *frame.Frame) string {
 	switch {
 	case f.Time.IsZero():
 		return ""
-	case f.Style.Clock == render.Absolute:
+	case f.Style.Clock == frame.Absolute:
 		return f.Time.Local().Format("2006-01-02 15:04:05.000000")
-	case f.Style.Clock == render.UTC:
+	case f.Style.Clock == frame.UTC:
 		return f.Time.UTC().Format("2006-01-02T15:04:05.000000Z")
 	}
 	if f.Elapsed < 0 {
@@ -60,7 +61,7 @@ func clock(f *render.Frame) string {
 }
 
 // stamp is the start of a frame's line: its number and its time.
-func stamp(f *render.Frame) string { return padLeft(strconv.Itoa(f.Number), 5) + " " + clock(f) + "  " }
+func stamp(f *frame.Frame) string { return padLeft(strconv.Itoa(f.Number), 5) + " " + clock(f) + "  " }
 
 func padLeft(text string, width int) string {
 	return strings.Repeat(" ", max(width-len(text), 0)) + text
