@@ -3,29 +3,24 @@ package capture
 import (
 	"cmp"
 	"iter"
-	"unsafe"
 )
 
+// A batch is small enough to stay in a core's cache, and large enough that workers seldom wait for a lock.
 const (
-	// A batch about fits a core's cache, yet is long enough that moving the stream's tables from core to core costs little.
-	fewestFrames, mostFrames, batchBytes = 384, 640, 1 << 20
-	// bufferSize holds the records of a batch, if few other packets lie between them.
-	frameRoom, bufferSize = 512, mostFrames * 512
+	batchFrames = 512
+	batchBytes  = 1 << 20
 )
 
 // Batch is a run of a stream's frames, for one goroutine to work on while
 // others take the next. The zero Batch is ready for [Stream.NextBatch].
 type Batch struct {
 	number int
-	// extra is how many frames it reads beyond the fewest.
-	extra int
-	// read are the frames as the source gave them, with their bytes in buffer if it read them there, and else in store.
+	// read are the frames as the source gave them, and store has their bytes.
 	read  []item
 	store []byte
 	// frames are those that the stream has let go, and released those of them that it had held back.
 	frames   []*item
 	released []item
-	buffer   *[bufferSize]byte
 	stream   *Stream
 }
 
@@ -37,17 +32,6 @@ type item struct {
 
 // Number returns the batch's place among those of its stream, from 0.
 func (b *Batch) Number() int { return b.number }
-
-// Pace tells a batch whether its goroutine had to wait for the one with the batch before. Cores
-// differ in speed, and the batches of one that is early grow until it is so no longer.
-func (b *Batch) Pace(wasEarly bool) {
-	const growth, decay = 32, 8
-	if wasEarly {
-		b.extra = min(b.extra+growth, mostFrames-fewestFrames)
-	} else {
-		b.extra = max(b.extra-decay, 0)
-	}
-}
 
 // Frames yields the frames in order, and calls the callbacks of [Options] where
 // [Stream.Next] would have. They are good until the batch is filled again.
@@ -69,8 +53,7 @@ func (b *Batch) Frames() iter.Seq[*Frame] {
 // reads while another pairs, and a frame stays in the cache of the core that read it.
 func (s *Stream) NextBatch(b *Batch) error {
 	if b.read == nil {
-		b.read = make([]item, mostFrames)
-		b.buffer = new([bufferSize]byte)
+		b.read = make([]item, batchFrames)
 	}
 	if cap(b.store) > 4*batchBytes {
 		b.store = nil
@@ -81,16 +64,18 @@ func (s *Stream) NextBatch(b *Batch) error {
 	b.released = b.released[:0]
 	b.stream = s
 
-	b.number = int(s.batches.Add(1) - 1)
-	s.reading.Await(b.number)
+	s.reading.Lock()
+	b.number = s.batches
+	s.batches++
 	if s.sourceErr == nil {
 		s.sourceErr = b.readFrom(s.source)
 	}
 	err := s.sourceErr
-	s.reading.Pass()
+	// Taking the second lock before releasing the first keeps the batches in order.
+	s.examining.Lock()
+	s.reading.Unlock()
+	defer s.examining.Unlock()
 
-	s.examining.Await(b.number)
-	defer s.examining.Pass()
 	for i := range b.read {
 		f := &b.read[i]
 		s.take(&f.Frame)
@@ -113,19 +98,13 @@ func (s *Stream) NextBatch(b *Batch) error {
 }
 
 func (b *Batch) readFrom(source Source) error {
-	b.read = b.read[:fewestFrames+b.extra]
-	if reader, ok := source.(interface{ UseBuffer([]byte) }); ok {
-		reader.UseBuffer(b.buffer[:len(b.read)*frameRoom])
-	}
+	b.read = b.read[:batchFrames]
 	for i := range b.read {
 		f := &b.read[i].Frame
 		*f = Frame{}
 		if err := source.Next(f); err != nil {
 			b.read = b.read[:i]
 			return err
-		}
-		if b.holds(f.MAD) && b.holds(f.Record.Data) && b.holds(f.Record.Comment) {
-			continue
 		}
 		b.store = f.ownPacket(b.store)
 		if len(b.store) >= batchBytes {
@@ -136,14 +115,9 @@ func (b *Batch) readFrom(source Source) error {
 	return nil
 }
 
-// holds reports whether bytes, if there are any, lie in the batch's buffer and so need no copy.
-func (b *Batch) holds(data []byte) bool {
-	return len(data) == 0 || uintptr(unsafe.Pointer(&data[0]))-uintptr(unsafe.Pointer(b.buffer)) < bufferSize
-}
-
 // release moves frames that need wait no longer to a batch. It has room for more than it reads, so the hold drains.
 func (s *Stream) release(b *Batch) {
-	for len(b.released) < 2*mostFrames && len(b.store) < 2*batchBytes && s.canPop() {
+	for len(b.released) < 2*batchFrames && len(b.store) < 2*batchBytes && s.canPop() {
 		b.released = append(b.released, item{})
 		f := &b.released[len(b.released)-1]
 		f.kind, b.store = s.hold.pop(&f.Frame, b.store)

@@ -52,7 +52,7 @@ func overwriting(packets []decode.Packet) Source {
 	}}
 }
 
-// inFile writes packets as a capture, among others that are no MADs and at times overflow a batch's buffer.
+// inFile writes packets as a capture, among others that are no MADs.
 func inFile(t *testing.T, packets []decode.Packet, format pcap.Format) Source {
 	var file bytes.Buffer
 	w := pcap.NewWriter(&file, format)
@@ -112,7 +112,7 @@ func compareBatches(t *testing.T, sourceOf func([]decode.Packet) Source) {
 						t.Error(err)
 					}
 					turn.L.Lock()
-					for batch.Pace(batch.Number()%4 != 0); next != batch.Number(); {
+					for next != batch.Number() {
 						turn.Wait()
 					}
 					for f := range batch.Frames() {
@@ -127,23 +127,5 @@ func compareBatches(t *testing.T, sourceOf func([]decode.Packet) Source) {
 		if workers.Wait(); !slices.Equal(events, want) {
 			t.Errorf("seed %d: batches give %d events, which are not Next's %d", seed, len(events), len(want))
 		}
-	}
-}
-
-func TestABatchGrowsWhileItIsEarly(t *testing.T) {
-	stream := NewStream(overwriting(lossyTraffic(1, 3000)), Options{})
-	var batch Batch
-	sizeAfter := func(turns int, wasEarly bool) int {
-		for range turns {
-			batch.Pace(wasEarly)
-		}
-		if err := stream.NextBatch(&batch); err != nil {
-			t.Fatal(err)
-		}
-		return len(slices.Collect(batch.Frames()))
-	}
-	got := []int{sizeAfter(0, false), sizeAfter(1, true), sizeAfter(100, true), sizeAfter(1, false), sizeAfter(100, false)}
-	if want := []int{384, 416, 640, 632, 384}; !slices.Equal(got, want) {
-		t.Errorf("the batches have %v frames, want %v", got, want)
 	}
 }

@@ -67,9 +67,6 @@ func (s *File) Next(f *Frame) error {
 	}
 }
 
-// UseBuffer is [pcap.Reader.UseBuffer].
-func (s *File) UseBuffer(buffer []byte) { s.reader.UseBuffer(buffer) }
-
 // Others returns how many packets so far were not MADs, by the reason. The caller must not change the map.
 func (s *File) Others() map[pcap.Verdict]int { return s.others }
 

@@ -103,12 +103,7 @@ func (f *Frame) IsTable() bool {
 	return f.Attribute != nil && f.Message.IsTable() && !isRedirect(f.Message)
 }
 
-const rmppFlagsAt = 26
-
-// mayBeRMPP is a quick look at the Active flag, which rules most MADs out.
-func mayBeRMPP(m decode.MAD) bool { return len(m) > rmppFlagsAt && m[rmppFlagsAt]&1 != 0 }
-
-func isControlMAD(m decode.MAD) bool { return mayBeRMPP(m) && isControl(m.RMPP()) }
+func isControlMAD(m decode.MAD) bool { return isControl(m.RMPP()) }
 
 // Clone returns a copy of the frame that shares no bytes with its source.
 func (f *Frame) Clone() *Frame {
@@ -164,12 +159,9 @@ func keep(store, data []byte) (kept, longer []byte) {
 
 // offsetIn returns where a MAD lies in its packet, before no more than CRCs and padding, or -1.
 func offsetIn(packet, mad []byte) int {
-	const bothCRCs, longestTrailer = 6, 16
+	const maxTrailer = 16
 	last := len(packet) - len(mad)
-	if at := last - bothCRCs; at >= 0 && isPrefix(mad, packet[at:]) {
-		return at
-	}
-	for at := last; at >= max(0, last-longestTrailer) && len(mad) > 0; at -= 2 {
+	for at := last; at >= max(0, last-maxTrailer) && len(mad) > 0; at -= 2 {
 		if &packet[at] == &mad[0] {
 			return at
 		}

@@ -3,12 +3,11 @@ package capture
 import (
 	"cmp"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"madsh/decode"
 	"madsh/internal/file/spill"
-	"madsh/internal/pipeline/turns"
 )
 
 // Options says how a [Stream] reads. With the zero Options, each frame is
@@ -66,8 +65,8 @@ type Stream struct {
 	store []byte
 
 	// The rest are for [Stream.NextBatch]. Reading guards the source, and examining the fields above.
-	reading, examining *turns.Step
-	batches            atomic.Int64
+	reading, examining sync.Mutex
+	batches            int
 	sourceErr          error
 }
 
@@ -81,9 +80,8 @@ func NewStream(source Source, options Options) *Stream {
 	}
 	s := &Stream{
 		source: source, options: options, limits: options.Limits.withDefaults(),
-		clock:   clock{patience: options.Patience, isLive: options.Live && !options.Piped},
-		hold:    hold{errs: map[spill.Ticket]error{}},
-		reading: turns.New(), examining: turns.New(),
+		clock: clock{patience: options.Patience, isLive: options.Live && !options.Piped},
+		hold:  hold{errs: map[spill.Ticket]error{}},
 	}
 	s.pairing = pairing{
 		waiting: newRequests(s.limits.Requests), settled: newRequests(s.limits.Requests), limit: s.limits.Requests,
@@ -249,10 +247,6 @@ func (s *Stream) examine(f *Frame) {
 		// Whatever was asked for, the answer is where to ask instead.
 		const classPortInfo = 1
 		f.Attribute = s.options.Catalog.ByID(m.Class(), classPortInfo)
-	}
-	if !mayBeRMPP(m) {
-		s.whole(f)
-		return
 	}
 	switch h := m.RMPP(); {
 	case !h.Active || isUnsegmented(h):

@@ -9,7 +9,6 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/file/spill"
-	"madsh/internal/wallclock"
 )
 
 // origin is what each frame of a transfer learns from its first.
@@ -25,7 +24,9 @@ func (o *origin) describe(f *Frame) {
 	f.Transfer = o.number
 	o.latest = f.Time
 	if o.request != 0 {
-		f.Request, f.Latency, f.Retries = o.request, wallclock.Between(o.asked, f.Time), o.retries
+		f.Request = o.request
+		f.Latency = f.Time.Sub(o.asked)
+		f.Retries = o.retries
 	}
 }
 

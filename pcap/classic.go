@@ -52,7 +52,6 @@ func openClassic(r *Reader) (container, error) {
 		c.headerSize += 8
 	}
 	c.link = LinkType(c.order.uint32(header[20:])) // the high half tells of frame check sequences
-	r.isIbdump = c.link == LinkERF && !c.order.big && c.headerSize == classicRecordHeaderSize
 	r.in.take(classicFileHeaderSize)
 	return c, nil
 }

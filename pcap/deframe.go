@@ -65,41 +65,6 @@ type redirect struct {
 // Deframe fills in the packet if the record holds a MAD, which then shares the
 // record's bytes. The MAD is short if the record was snapped.
 func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
-	// Nearly all that ibdump records is a whole MAD with no global header, whose offsets are then fixed.
-	const (
-		lrhAt, bthAt, dethAt = erfHeaderSize, erfHeaderSize + lrhSize, erfHeaderSize + lrhSize + bthSize
-		start, end           = dethAt + dethSize, dethAt + dethSize + decode.Size
-		words                = (end + icrcSize - lrhAt) / 4
-	)
-	data := r.Data
-	be := binary.BigEndian
-	if r.Link != LinkERF || len(data) < end {
-		return d.deframeAny(r, p)
-	}
-	lrh := data[lrhAt:bthAt]
-	bth := data[bthAt:dethAt]
-	deth := data[dethAt:start]
-	m := decode.MAD(data[start:end:end])
-	qp := decode.QPN(be.Uint32(bth[4:]) & qpMask)
-	if data[8] != erfInfiniBand || lrh[1]&3 != nextIsBTH || be.Uint16(lrh[4:]) != words ||
-		bth[0] != opcodeUDSend || bth[1]>>4&3 != 0 || qp > 1 || mayRedirect(m) {
-		return d.deframeAny(r, p)
-	}
-	p.Src.LID, p.Src.QP, p.Src.GID = decode.LID(be.Uint16(lrh[6:])), decode.QPN(be.Uint32(deth[4:])&qpMask), decode.GID{}
-	p.Dst.LID = decode.LID(be.Uint16(lrh[2:]))
-	p.Dst.QP = qp
-	p.Dst.GID = decode.GID{}
-	p.SL = lrh[1] >> 4
-	p.Direction = r.Direction
-	p.PKey = decode.PKey(be.Uint16(bth[2:]))
-	p.QKey = decode.QKey(be.Uint32(deth))
-	p.Time = r.Time
-	p.Port = r.Port
-	p.MAD = m
-	return IsMAD
-}
-
-func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 	var h headers
 	if verdict := h.find(r); verdict != IsMAD {
 		return verdict
@@ -140,10 +105,8 @@ func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 	if p.Direction == 0 {
 		p.Direction = h.direction
 	}
-	p.Src.LID, p.Src.QP, p.Src.GID = slid, decode.QPN(be.Uint32(bth[bthSize+4:])&qpMask), decode.GID{}
-	p.Dst.LID = dlid
-	p.Dst.QP = qp
-	p.Dst.GID = decode.GID{}
+	p.Src = decode.Address{LID: slid, QP: decode.QPN(be.Uint32(bth[bthSize+4:]) & qpMask)}
+	p.Dst = decode.Address{LID: dlid, QP: qp}
 	if h.network != networkNone {
 		source, destination := h.networkAddresses(data)
 		setGID(&p.Src.GID, source)
@@ -161,15 +124,15 @@ func (d *Deframer) deframeAny(r *Record, p *decode.Packet) Verdict {
 
 func setGID(gid *decode.GID, address []byte) {
 	if len(address) == 4 {
-		gid[10], gid[11] = 0xff, 0xff
+		copy(gid[10:], "\xff\xff") // an IPv4-mapped address
 	}
 	copy(gid[len(gid)-len(address):], address)
 }
 
-// mayRedirect takes a MAD of at least [shortestMAD] bytes. With the MAD's own getters it would not inline.
+// mayRedirect reports whether a MAD carries a ClassPortInfo.
 func mayRedirect(m decode.MAD) bool {
 	const classPortInfo = 1
-	return decode.Status(m[5])&decode.StatusRedirect != 0 || binary.BigEndian.Uint16(m[16:]) == classPortInfo
+	return m.Status()&decode.StatusRedirect != 0 || m.AttrID() == classPortInfo
 }
 
 // noteRedirect reads the ClassPortInfo that a response carries, whether it was

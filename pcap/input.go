@@ -1,7 +1,6 @@
 package pcap
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +10,6 @@ const (
 	// Reads grow from the first size to the second, so that small files cost little.
 	// Larger ones push the tables that decoding needs out of the processor's cache.
 	firstRead, largestRead = 16 << 10, 64 << 10
-	// lentSlack is read beyond what is likely to be wanted. What is unread when the next buffer is lent has to move to it.
-	lentSlack = 4 << 10
 	// maxRecord bounds the memory that a length in a file can claim.
 	maxRecord = 1 << 20
 )
@@ -24,24 +21,6 @@ type input struct {
 	unread []byte // the end of what has been read into buffer
 	total  int64  // bytes read from source
 	err    error
-	// isLent says that unread lies in the caller's memory, and not in buffer.
-	isLent bool
-	// lentAt is the offset when the last buffer was lent. As great a share of it is expected to be taken as of the one before.
-	lentAt, lentSize, expected int64
-}
-
-func (in *input) use(buffer []byte) {
-	if len(buffer) < len(in.unread) {
-		if in.isLent {
-			in.unread = bytes.Clone(in.unread)
-			in.isLent = false
-		}
-		return
-	}
-	in.unread = buffer[:copy(buffer, in.unread):len(buffer)]
-	in.isLent = true
-	in.expected = (in.offset() - in.lentAt) * int64(len(buffer)) / max(in.lentSize, 1)
-	in.lentAt, in.lentSize = in.offset(), int64(len(buffer))
 }
 
 func (in *input) offset() int64 { return in.total - int64(len(in.unread)) }
@@ -59,7 +38,10 @@ func (in *input) fill(n int) bool {
 		in.total += int64(got)
 		if got > 0 {
 			idle = 0
-		} else if idle++; idle == 100 && in.err == nil {
+			continue
+		}
+		idle++
+		if idle == 100 && in.err == nil {
 			in.err = io.ErrNoProgress
 		}
 	}
@@ -69,12 +51,6 @@ func (in *input) fill(n int) bool {
 
 // window returns room for n bytes or more, which starts with those that are unread.
 func (in *input) window(n int) []byte {
-	in.isLent = in.isLent && n <= cap(in.unread)
-	if in.isLent {
-		taken := in.offset() - in.lentAt
-		wanted := max(in.expected-taken, taken/4) + lentSlack
-		return in.unread[:max(n, int(min(wanted, int64(cap(in.unread)))))]
-	}
 	if size := len(in.buffer); n > size || size < largestRead && in.total >= 4*int64(size) {
 		in.buffer = make([]byte, max(2*n, min(4*size, largestRead), firstRead))
 	}

@@ -53,10 +53,8 @@ type container interface {
 // Reader gives the records of a capture. It reads in large pieces and
 // allocates nothing for each record, yet never waits for more than the next one.
 type Reader struct {
-	in     *input
-	format container
-	// isIbdump marks classic pcap as ibdump writes it, for which [Reader.Next] has a short cut.
-	isIbdump   bool
+	in         *input
+	format     container
 	neverWaits bool
 	packets    int
 	err        error
@@ -131,25 +129,6 @@ func (r *Reader) Next(record *Record) error {
 	if r.err != nil {
 		return r.err
 	}
-	if in := r.in; r.isIbdump && len(in.unread) >= classicRecordHeaderSize+erfHeaderSize {
-		const start = classicRecordHeaderSize
-		unread := in.unread
-		le := binary.LittleEndian
-		size := int(le.Uint32(unread[8:12]))
-		if end := start + size; end > start+erfHeaderSize && end < len(unread) && size <= maxRecord && le.Uint64(unread[start:]) != 0 {
-			r.packets++
-			in.unread = unread[end:]
-			record.Number = r.packets
-			record.Length = max(size, int(le.Uint32(unread[12:16])))
-			record.Link = LinkERF
-			record.Direction = 0
-			record.Time = erfTime(unread[start:])
-			record.Data = unread[start:end:end]
-			record.Port = ""
-			record.Comment = nil
-			return nil
-		}
-	}
 	if err := r.format.next(r, record); err != nil {
 		r.err = err
 		return err
@@ -164,11 +143,6 @@ func (r *Reader) Next(record *Record) error {
 func (r *Reader) Ready() bool {
 	return r.neverWaits || r.in.err != nil || r.err != nil || r.format.holdsRecord(r.in.unread)
 }
-
-// UseBuffer makes the reader read into the caller's memory until that is full. No
-// byte of it is written twice, so records that lie in it outlast the next call.
-// It ends the life of the last record's bytes, and the use of the last buffer.
-func (r *Reader) UseBuffer(buffer []byte) { r.in.use(buffer) }
 
 // end is the error for a stream that stops where a record's header should be.
 func (r *Reader) end() error {

@@ -237,13 +237,6 @@ func (file *inputFile) Next(f *capture.Frame) error {
 	return nil
 }
 
-// UseBuffer is [capture.File.UseBuffer], if the file is a capture.
-func (file *inputFile) UseBuffer(buffer []byte) {
-	if file.capture != nil {
-		file.capture.UseBuffer(buffer)
-	}
-}
-
 // portName tells the ports of different hosts apart.
 func (file *inputFile) portName(port string) string {
 	const mostPorts = 1024

@@ -17,7 +17,6 @@ import (
 	"madsh/internal/model/names"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
-	"madsh/internal/wallclock"
 )
 
 // Consumer takes a pipeline's frames.
@@ -275,7 +274,7 @@ func (r *run) describe(shown *frame.Frame) {
 	f := shown.Frame
 	shown.Node, shown.Capabilities = r.learner.describe(f)
 	shown.NamesVersion = r.Names.Version()
-	shown.Elapsed = wallclock.Between(r.first, f.Time)
+	shown.Elapsed = f.Time.Sub(r.first)
 	if r.Style.Clock == frame.Delta {
 		shown.Elapsed = r.sinceShown(f.Time)
 	}

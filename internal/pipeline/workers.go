@@ -8,75 +8,88 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
-	"madsh/internal/pipeline/turns"
 	"madsh/internal/render/frame"
 )
 
 const (
-	// mostWorkers is as many as the steps that go in order can keep busy.
-	mostWorkers = 8
-	// mostChosenBytes bounds the messages, and so the text, that wait in a worker.
-	mostChosenBytes = 512 << 10
-	// mostPacedBytes is the text past which a batch grows no longer, since that would cost more memory than it saves time.
-	mostPacedBytes = 256 << 10
-	// mostAsideBytes bounds the text that all the workers together leave for others to write.
-	mostAsideBytes = 4 << 20
+	// maxWorkers is as many as the sequential steps can keep busy.
+	maxWorkers = 8
+	// maxChosenBytes bounds the messages, and so the text, that wait in a worker.
+	maxChosenBytes = 512 << 10
 )
 
-// crew prints a file on all cores. Each worker takes a batch through every step:
-// reading, pairing, selecting, formatting and writing. Workers take turns at all
-// but formatting. Handing frames from core to core would cost more than it saves.
-type crew struct {
+// pool prints a file on all cores. Each worker takes a batch through every step: reading, pairing, selecting,
+// formatting and writing. Formatting runs in parallel, and each other step takes one batch at a time, in order.
+type pool struct {
 	*run
 	ctx                context.Context
 	failed             atomic.Bool
 	stream             *capture.Stream
 	printer            *printer
-	selecting, writing *turns.Step
-	working            sync.WaitGroup
-	cores              int
-	// These belong to whoever has the turn at selecting.
-	workers int
-	err     error
+	selecting, writing *sequence
+	// err belongs to the worker that is selecting.
+	err error
 }
 
-func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, p *printer) error {
-	c := &crew{run: r, ctx: ctx, stream: stream, printer: p, selecting: turns.New(), writing: turns.New()}
-	c.workers = 1
-	c.cores = min(runtime.GOMAXPROCS(0), mostWorkers)
-	defer putOffFirstCollection()()
-	c.work()
-	c.working.Wait()
-	r.consumer = p
-	return c.err
+func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, printer *printer) error {
+	p := &pool{run: r, ctx: ctx, stream: stream, printer: printer, selecting: newSequence(), writing: newSequence()}
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		w := &worker{pool: p, writer: frame.NewWriter(printer.output, printer.names), style: p.Style}
+		workers.Go(w.work)
+	}
+	workers.Wait()
+	r.consumer = printer
+	return p.err
 }
 
-func (c *crew) work() {
-	w := &worker{crew: c, writer: frame.NewWriter(c.printer.output, c.printer.names), style: c.Style}
-	for more := true; more; {
-		err := c.stream.NextBatch(&w.batch)
-		wasEarly := !c.selecting.HasCome(w.batch.Number())
-		c.selecting.Await(w.batch.Number())
-		more = w.choose(err)
-		c.selecting.Pass()
-		w.format()
-		w.batch.Pace(wasEarly && w.writer.Len() < mostPacedBytes)
-		w.print()
+// sequence lets batches through a step one at a time, in the order of their numbers.
+type sequence struct {
+	changed *sync.Cond
+	next    int
+}
+
+func newSequence() *sequence { return &sequence{changed: sync.NewCond(new(sync.Mutex))} }
+
+// wait returns once every batch with a lower number is done.
+func (s *sequence) wait(number int) {
+	s.changed.L.Lock()
+	defer s.changed.L.Unlock()
+	for s.next < number {
+		s.changed.Wait()
 	}
 }
 
-// worker is one goroutine of a crew, and the consumer while it has the turn at selecting.
+func (s *sequence) done() {
+	s.changed.L.Lock()
+	defer s.changed.L.Unlock()
+	s.next++
+	s.changed.Broadcast()
+}
+
+// worker is one goroutine of a pool. It is the run's consumer while it selects.
 type worker struct {
-	*crew
+	*pool
 	batch capture.Batch
-	// chosen[formatted:count] wait to be formatted. The next is the one being selected.
-	chosen           []frame.Frame
-	formatted, count int
-	chosenBytes      int
-	writer           *frame.Writer
-	// asideUntil is the batch after the last whose text was set aside.
-	asideUntil int
-	style      frame.Style
+	// chosen are the selected frames that wait to be formatted.
+	chosen      []frame.Frame
+	chosenBytes int
+	writer      *frame.Writer
+	style       frame.Style
+}
+
+func (w *worker) work() {
+	for more := true; more; {
+		err := w.stream.NextBatch(&w.batch)
+		w.selecting.wait(w.batch.Number())
+		more = w.choose(err)
+		w.selecting.done()
+		// The output keeps its error for the printer's last flush.
+		if w.Flush() != nil {
+			w.failed.Store(true)
+		}
+		w.writing.done()
+	}
 }
 
 // choose selects from the batch, which came with an error if it is the last. It is false when no more are wanted.
@@ -98,63 +111,38 @@ func (w *worker) choose(last error) bool {
 		}
 	}
 	w.err = last
-	if last == nil && w.workers < w.cores {
-		w.workers++
-		w.working.Go(w.work)
-	}
 	return last == nil
 }
 
-// keep leaves a frame to be formatted once the turn has passed on, unless too much would wait.
+// keep leaves a frame to be formatted after the batch has been selected, unless too much would wait.
 func (w *worker) keep(f *capture.Frame) error {
-	if w.count == len(w.chosen) {
-		w.chosen = append(w.chosen, frame.Frame{Style: &w.style})
-	}
-	shown := &w.chosen[w.count]
-	shown.Frame = f
-	w.describe(shown)
-	if size := w.chosenBytes + max(len(f.Message), decode.Size); size <= mostChosenBytes {
-		w.count = w.count + 1
-		w.chosenBytes = size
-	} else if err := w.Flush(); err != nil {
-		return err
-	} else if err := w.writer.Write(shown); err != nil {
+	shown := frame.Frame{Frame: f, Style: &w.style}
+	w.describe(&shown)
+	w.chosenBytes += max(len(f.Message), decode.Size)
+	if w.chosenBytes <= maxChosenBytes {
+		w.chosen = append(w.chosen, shown)
+	} else if err := w.writeNow(shown); err != nil {
 		return err
 	}
 	w.countTaken(f)
 	return nil
 }
 
-func (w *worker) format() {
-	for ; w.formatted < w.count; w.formatted++ {
-		w.writer.Add(&w.chosen[w.formatted])
+// writeNow writes a frame without holding all of its text, as a long table needs.
+func (w *worker) writeNow(shown frame.Frame) error {
+	if err := w.Flush(); err != nil {
+		return err
 	}
-	w.chosenBytes = 0
+	return w.writer.Write(&shown)
 }
 
-// Flush writes the frames chosen so far, after those of all earlier batches.
+// Flush formats the frames chosen so far, and writes them after those of all earlier batches.
 func (w *worker) Flush() error {
-	w.format()
-	w.writing.Await(w.batch.Number())
-	return w.writer.Commit()
-}
-
-// print ends the work on a batch that has been formatted. Cores differ in speed, so the text may be left for a slower worker to write.
-func (w *worker) print() {
-	w.formatted = 0
-	w.count = 0
-	commit := w.writer.Commit
-	number := w.batch.Number()
-	if w.writer.Len() > mostAsideBytes/w.cores {
-		w.writing.Await(number)
-	} else if w.writing.Await(w.asideUntil); !w.writing.HasCome(number) {
-		commit = w.writer.SetAside()
-		w.asideUntil = number + 1
+	for i := range w.chosen {
+		w.writer.Add(&w.chosen[i])
 	}
-	w.writing.Leave(number, func() {
-		// The output keeps its error for the printer's last flush.
-		if commit() != nil {
-			w.failed.Store(true)
-		}
-	})
+	w.chosen = w.chosen[:0]
+	w.chosenBytes = 0
+	w.writing.wait(w.batch.Number())
+	return w.writer.Commit()
 }
