@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -24,7 +26,7 @@ const (
 // tier's nodes, probes their open ports, and then joins the answers to the
 // fabric in a fixed order. So the routes do not depend on which reply came first.
 type walk struct {
-	*Fabric
+	*Result
 	client   *umad.Client
 	bothWays bool
 	progress Progress
@@ -38,7 +40,7 @@ type walk struct {
 
 	// roundTrip is the fastest answer to the latest probes.
 	roundTrip time.Duration
-	sa        patience
+	sa        parallel.Breaker
 	// distrustsSA is set once a probe has not arrived where the SA said.
 	distrustsSA bool
 
@@ -47,31 +49,31 @@ type walk struct {
 }
 
 // Discover finds a fabric by directed route, so it needs no subnet manager. What
-// does not answer is listed in [Fabric.Problems]; an error means that the local
+// does not answer is listed in [Result.Problems]; an error means that the local
 // port failed, or the context ended.
-func Discover(ctx context.Context, c *umad.Client, progress Progress) (*Fabric, error) {
+func Discover(ctx context.Context, c *umad.Client, progress Progress) (*Result, error) {
 	return discover(ctx, c, false, progress)
 }
 
-func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progress) (*Fabric, error) {
+func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progress) (*Result, error) {
 	if port := c.Port(); port.Ethernet {
 		return nil, fmt.Errorf("%s is an Ethernet port, which has no subnet to discover: choose an InfiniBand port with -C and -P", port.Name())
 	}
 	w := &walk{
-		Fabric: &Fabric{Fabric: &topology.Fabric{}, nodes: map[*topology.Node]*node{}},
+		Result: &Result{Fabric: &topology.Fabric{}, nodes: map[*topology.Node]*node{}},
 		client: c, bothWays: bothWays, progress: progress, byGUID: map[decode.GUID][]*node{}, suspect: map[decode.GUID]bool{},
 	}
 	if err := w.start(ctx); err != nil {
 		return nil, err
 	}
 	for len(w.next) > 0 {
-		for len(w.next) > 0 && stopped(ctx, c) == nil {
+		for len(w.next) > 0 && cmp.Or(ctx.Err(), c.Err()) == nil {
 			w.tier(ctx)
 		}
 		late := w.lastTries
 		w.lastTries = nil
 		w.sendAll(ctx, late...)
-		if err := stopped(ctx, c); err != nil {
+		if err := cmp.Or(ctx.Err(), c.Err()); err != nil {
 			return nil, err
 		}
 		w.join(ctx, late)
@@ -79,14 +81,14 @@ func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progr
 	}
 	w.settle()
 	w.listProblems(ctx)
-	return w.Fabric, w.localFailure(ctx, c)
+	return w.Result, w.localFailure(ctx, c)
 }
 
 // localFailure keeps a fabric from being blamed for a local port that can no
 // longer send, as when a simulator has gone.
-func (f *Fabric) localFailure(ctx context.Context, c *umad.Client) error {
+func (f *Result) localFailure(ctx context.Context, c *umad.Client) error {
 	troubled := len(f.Problems) > 0 || slices.ContainsFunc(f.Managers, func(m Manager) bool { return m.Err != nil })
-	if err := stopped(ctx, c); err != nil || !troubled {
+	if err := cmp.Or(ctx.Err(), c.Err()); err != nil || !troubled {
 		return err
 	}
 	return canSend(ctx, c)
@@ -123,7 +125,7 @@ func (w *walk) start(ctx context.Context) error {
 func (w *walk) tier(ctx context.Context) {
 	tier := w.next
 	w.next = nil
-	each(ctx, len(tier), workersFor(w.client), func(i int) { w.read(ctx, tier[i]) })
+	parallel.Each(ctx, len(tier), parallel.Workers(w.client), func(i int) { w.read(ctx, tier[i]) })
 	var again []*probe
 	for _, n := range tier {
 		n.queued = false
@@ -140,22 +142,6 @@ func (w *walk) tier(ctx context.Context) {
 }
 
 func (w *walk) report() { w.progress.report("finding nodes", len(w.Nodes), 0) }
-
-// CountedPorts lists the ports whose counters an end port's agent keeps: an
-// adapter's own, or a switch's outer ports and an enhanced port 0.
-func CountedPorts(end *topology.Port) []uint8 {
-	if end.Node.Type != topology.Switch {
-		return []uint8{end.Number}
-	}
-	numbers := make([]uint8, len(end.Node.Ports))
-	for i := range numbers {
-		numbers[i] = uint8(i)
-	}
-	if end.Node.EnhancedPort0 {
-		return numbers
-	}
-	return numbers[1:]
-}
 
 func (w *walk) enqueue(n *node) {
 	if !n.queued {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"madsh/decode"
 	"madsh/internal/model/topology"
@@ -36,8 +35,8 @@ type Finding struct {
 	Command string
 	// Port is where the fault is, or nil if that is no one place.
 	Port *topology.Port
-	// weight orders findings of one kind, the greatest first.
-	weight float64
+	// Weight orders findings of one kind, the greatest first.
+	Weight float64
 }
 
 // FindingKinds lists the kinds. Within a severity, causes come before their effects.
@@ -49,16 +48,17 @@ func FindingKinds() []string {
 }
 
 type doctor struct {
-	*Fabric
+	*Result
 	Namer
 	findings []Finding
 }
 
 func (d *doctor) add(f Finding) { d.findings = append(d.findings, f) }
 
-// Findings says what is wrong with a fabric that was surveyed by [Checkup], worst first.
-func (f *Fabric) Findings(thresholds *Thresholds, namer Namer) []Finding {
-	d := &doctor{Fabric: f, Namer: namer}
+// Findings says what is wrong with a fabric that was surveyed by [Checkup].
+// It ranks the findings about counters among its own, worst first.
+func (f *Result) Findings(namer Namer, ofCounters []Finding) []Finding {
+	d := &doctor{Result: f, Namer: namer}
 	d.checkProblems()
 	if slices.ContainsFunc(f.Problems, func(p Problem) bool { return p.Kind == Isolated }) {
 		return d.findings // nothing can be said of a fabric that was not seen
@@ -68,10 +68,10 @@ func (f *Fabric) Findings(thresholds *Thresholds, namer Namer) []Finding {
 	sharedLIDs := d.checkLIDs(managed)
 	d.checkLinks(managed)
 	d.checkRoutes(sharedLIDs)
-	d.checkCounters(thresholds)
+	d.findings = append(d.findings, ofCounters...)
 	kinds := FindingKinds()
 	slices.SortStableFunc(d.findings, func(a, b Finding) int {
-		order := cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)), cmp.Compare(b.weight, a.weight))
+		order := cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)), cmp.Compare(b.Weight, a.Weight))
 		if order != 0 || a.Port == nil || b.Port == nil {
 			return order
 		}
@@ -121,12 +121,12 @@ func (d *doctor) checkManagers() (managed bool) {
 	}
 	switch {
 	case len(masters) == 0:
-		evidence := cmp.Or(list(d.Managers, describe), "no port that answered says IsSM")
+		evidence := cmp.Or(List(d.Managers, describe), "no port that answered says IsSM")
 		d.add(Finding{Severity: Critical, Kind: "no-master", Summary: "no subnet manager answers as master", Evidence: evidence, Command: "sm"})
 	case len(masters) > 1:
 		d.add(Finding{
 			Severity: Critical, Kind: "two-masters", Port: masters[1].Port, Summary: fmt.Sprintf("%d subnet managers are master at once", len(masters)),
-			Evidence: list(masters, describe), Command: "sm",
+			Evidence: List(masters, describe), Command: "sm",
 		})
 	}
 	return len(masters) > 0
@@ -143,7 +143,7 @@ func (d *doctor) checkPortGUIDs() {
 		if ports[0] == p && slices.ContainsFunc(ports[1:], func(other *topology.Port) bool { return other.Node == p.Node || other.Node.GUID != p.Node.GUID }) {
 			d.add(Finding{
 				Severity: Critical, Kind: "duplicate-guid", Port: p, Summary: fmt.Sprintf("%d ports have the GUID %s", len(ports), p.GUID),
-				Evidence: list(ports, d.place), Command: "smp get NodeInfo " + target(d.Route(ports[1]).Route),
+				Evidence: List(ports, d.place), Command: "smp get NodeInfo " + target(d.Route(ports[1]).Route),
 			})
 		}
 	}
@@ -176,45 +176,12 @@ func (d *doctor) checkLIDs(managed bool) (shared map[decode.LID]bool) {
 			if !slices.Equal(ports, owners[lid-1]) {
 				d.add(Finding{
 					Severity: Critical, Kind: "duplicate-lid", Port: p, Summary: fmt.Sprintf("%d ports have LID %d", len(ports), lid),
-					Evidence: list(ports, d.place), Command: d.showPort(ports[1]),
+					Evidence: List(ports, d.place), Command: d.showPort(ports[1]),
 				})
 			}
 		}
 	}
 	return shared
-}
-
-// wireErrors are the counters that point at a cable or a port. The others also
-// rise when a host reboots or the fabric is congested.
-const wireErrors = 1<<SymbolErrorCounter | 1<<LinkErrorRecoveryCounter | 1<<PortRcvErrors | 1<<LocalLinkIntegrityErrors | 1<<ExcessiveBufferOverrunErrors
-
-func (d *doctor) checkCounters(thresholds *Thresholds) {
-	for i := range d.Errors {
-		r := &d.Errors[i]
-		show := fmt.Sprintf("counters %d %d", r.Port.EndPort().LID, r.Port.Number)
-		if exceeded := thresholds.Exceeded(&r.Counters); exceeded != 0 {
-			f := Finding{Severity: Minor, Kind: "error-counters", Port: r.Port, Summary: d.Port(r.Port) + " has counted errors", Command: show}
-			if exceeded&wireErrors != 0 {
-				f.Severity = Warning
-			}
-			var counts []string
-			for c := range exceeded.All() {
-				counts = append(counts, fmt.Sprintf("%s %d", c, r.Values[c]))
-				f.weight += float64(r.Values[c])
-			}
-			f.Evidence = strings.Join(counts, ", ")
-			if r.Port.Peer != nil {
-				f.Evidence += "; its cable leads to " + d.Port(r.Port.Peer)
-			}
-			d.add(f)
-		}
-		if saturated := thresholds.saturated(&r.Counters); saturated != 0 {
-			d.add(Finding{
-				Severity: Minor, Kind: "saturated", Port: r.Port, Summary: d.Port(r.Port) + " has saturated counters", Command: show,
-				Evidence: list(saturated.Names(), strings.Clone) + " stopped at the maximum, and will count no more until reset",
-			})
-		}
-	}
 }
 
 func (d *doctor) checkProblems() {

@@ -17,7 +17,7 @@ type Shortfall struct {
 }
 
 // Shortfall compares a cable's link with what both of its ends support.
-func (f *Fabric) Shortfall(p *topology.Port) Shortfall {
+func (f *Result) Shortfall(p *topology.Port) Shortfall {
 	if p.Peer == nil || p.Width == 0 || p.Speed == 0 {
 		return Shortfall{}
 	}
@@ -66,7 +66,7 @@ func (d *doctor) checkLinks(managed bool) {
 	if len(waiting) > 0 {
 		d.add(Finding{
 			Severity: Critical, Kind: "not-active", Port: waiting[0], Command: "links",
-			Summary: fmt.Sprintf("links stuck in Init, waiting for a subnet manager: %d", len(waiting)), Evidence: "they are at " + list(waiting, d.Port),
+			Summary: fmt.Sprintf("links stuck in Init, waiting for a subnet manager: %d", len(waiting)), Evidence: "they are at " + List(waiting, d.Port),
 		})
 	}
 }
@@ -77,7 +77,7 @@ func (d *doctor) checkRate(p *topology.Port) {
 		return
 	}
 	f := Finding{
-		Severity: Warning, Kind: "slow-link", Port: p, Command: d.showPort(p), weight: short.Could.DataRate() / p.DataRate(),
+		Severity: Warning, Kind: "slow-link", Port: p, Command: d.showPort(p), Weight: short.Could.DataRate() / p.DataRate(),
 		Summary: fmt.Sprintf("the link from %s runs at %s", d.cable(p), p.Link),
 	}
 	f.Evidence = fmt.Sprintf("both ends support %s, which is %g Gb/s against %g: ", short.Could, short.Could.NominalRate(), p.NominalRate())

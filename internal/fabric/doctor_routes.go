@@ -41,7 +41,7 @@ type destination struct {
 
 // routeCheck follows the forwarding tables, a destination at a time.
 type routeCheck struct {
-	*Fabric
+	*Result
 	switches []*node
 	// next holds, by switch and port, the index of the switch at the other end of an Active link, or -1.
 	next [][]int32
@@ -67,7 +67,7 @@ func isAggregationNode(n *topology.Node) bool {
 // checkRoutes follows every route from a host to a host, and those from the local
 // port to the switches. Fat-tree and up/down routing leave others out on purpose.
 func (d *doctor) checkRoutes(sharedLIDs map[decode.LID]bool) {
-	c := &routeCheck{Fabric: d.Fabric, known: map[breakage]*brokenRoutes{}}
+	c := &routeCheck{Result: d.Result, known: map[breakage]*brokenRoutes{}}
 	hosts, local := c.prepare()
 	blocks := d.blocksInUse()
 	for p := range d.EndPorts() {
@@ -196,7 +196,7 @@ func (c *routeCheck) note(b breakage, from start, to destination, exit uint8, cy
 func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
 	at := &c.switches[b.at].Ports[0]
 	first := b.destinations[0]
-	targets := list(b.destinations, func(d destination) string { return fmt.Sprintf("%s (LID %d)", n.Node(d.port.Node), d.lid) })
+	targets := List(b.destinations, func(d destination) string { return fmt.Sprintf("%s (LID %d)", n.Node(d.port.Node), d.lid) })
 	f := Finding{Severity: Critical, Kind: "broken-route", Port: at, Command: fmt.Sprintf("trace %d %d", b.source.LID, first.lid)}
 	exit := at.Node.Port(int(b.exit))
 	switch sends := fmt.Sprintf("it sends LID %d to port %d", first.lid, b.exit); {
@@ -204,7 +204,7 @@ func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
 		f.Summary, f.Evidence = n.End(at)+" has no route to "+targets, fmt.Sprintf("its forwarding table has no entry for LID %d", first.lid)
 	case b.fault == faultLoop:
 		f.Summary = "packets for " + targets + " go round in a loop"
-		f.Evidence = fmt.Sprintf("LID %d is passed between %s", first.lid, list(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) }))
+		f.Evidence = fmt.Sprintf("LID %d is passed between %s", first.lid, List(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) }))
 	case b.fault == faultDeadEnd && exit == nil:
 		f.Summary = n.End(at) + " routes " + targets + " to a dead end"
 		f.Evidence = sends + ", which it does not have"

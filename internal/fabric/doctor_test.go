@@ -10,7 +10,7 @@ import (
 	"madsh/umad"
 )
 
-func findings(f *Fabric) (lines []string) {
+func findings(f *Result) (lines []string) {
 	for _, finding := range f.Findings(&Thresholds{}, Namer{}) {
 		lines = append(lines, finding.Kind+": "+finding.Summary)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -22,13 +23,13 @@ const (
 )
 
 // forwardingTable holds the blocks of a switch's table that have a LID in use,
-// in the order of [Fabric.blocksInUse].
+// in the order of [Result.blocksInUse].
 type forwardingTable struct {
 	ports []uint8
 	read  []bool
 }
 
-func (f *Fabric) blocksInUse() (blocks []int) {
+func (f *Result) blocksInUse() (blocks []int) {
 	for p := range f.EndPorts() {
 		for lid := range p.LIDs() {
 			blocks = append(blocks, int(lid)/LIDsInBlock)
@@ -38,7 +39,7 @@ func (f *Fabric) blocksInUse() (blocks []int) {
 	return slices.Compact(blocks)
 }
 
-func (f *Fabric) readForwarding(ctx context.Context, c *umad.Client, progress Progress) {
+func (f *Result) readForwarding(ctx context.Context, c *umad.Client, progress Progress) {
 	blocks := f.blocksInUse()
 	var switches []*node
 	for _, t := range f.Nodes {
@@ -46,8 +47,9 @@ func (f *Fabric) readForwarding(ctx context.Context, c *umad.Client, progress Pr
 			switches = append(switches, n)
 		}
 	}
-	failures := make([]error, len(switches))
-	progress.stage(ctx, "reading forwarding tables", len(switches), workersFor(c), func(i int) { failures[i] = f.readTable(ctx, c, switches[i], blocks) })
+	failures := progress.stage(ctx, "reading forwarding tables", len(switches), parallel.Workers(c), func(i int) error {
+		return f.readTable(ctx, c, switches[i], blocks)
+	})
 	for i, n := range switches {
 		if failures[i] != nil {
 			f.Problems = append(f.Problems, Problem{Kind: Unread, Ports: []*topology.Port{n.anyEnd()}, Route: n.route, Err: failures[i]})
@@ -55,23 +57,23 @@ func (f *Fabric) readForwarding(ctx context.Context, c *umad.Client, progress Pr
 	}
 }
 
-func (f *Fabric) readTable(ctx context.Context, c *umad.Client, n *node, blocks []int) error {
+func (f *Result) readTable(ctx context.Context, c *umad.Client, n *node, blocks []int) error {
 	info := f.SwitchInfo(n.Node)
 	if info.Uint(smp().forwardingCap) == 0 {
 		return nil // it has only a random forwarding table
 	}
 	top := int(info.Uint(smp().forwardingTop))
 	table := forwardingTable{slices.Repeat([]uint8{NoRoute}, len(blocks)*LIDsInBlock), make([]bool, len(blocks))}
-	var patience patience
-	each(ctx, len(blocks), smpsToOneNode, func(i int) {
+	var breaker parallel.Breaker
+	parallel.Each(ctx, len(blocks), parallel.SMPsPerNode, func(i int) {
 		// A switch drops what is above its top, whatever the table holds there.
 		valid := min(top+1-blocks[i]*LIDsInBlock, LIDsInBlock)
-		table.read[i] = valid <= 0 || patience.ask(func() error {
+		table.read[i] = valid <= 0 || breaker.Do(func() error {
 			view, err := query.Get(ctx, c, n.dest(0), smp().forwarding, uint32(blocks[i]))
 			copy(table.ports[i*LIDsInBlock:][:valid], view.Bytes())
 			return err
 		}) == nil
 	})
 	n.forwarding = table
-	return patience.err()
+	return breaker.Err()
 }

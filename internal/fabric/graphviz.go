@@ -11,7 +11,7 @@ import (
 )
 
 // WriteGraph writes the fabric for Graphviz. Links below what their ends support are red.
-func (f *Fabric) WriteGraph(output io.Writer, namer Namer) error {
+func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 	w := bufio.NewWriter(output)
 	fmt.Fprint(w, "graph fabric {\n\trankdir=LR;\n\tnode [fontname=Helvetica];\n\tedge [fontname=Helvetica, fontsize=9];\n")
 	ids := make(map[*topology.Node]string, len(f.Nodes))

@@ -8,16 +8,16 @@ import (
 
 func TestRoutesPastTheLimitOfLossTestsAreCounted(t *testing.T) {
 	onTopology(t, fabrictest.FatTree(4, 8), func(r rig) {
-		w := &walk{Fabric: r.discover(), client: r.client}
-		w.nodes[fabrictest.Named(w.Fabric.Fabric, "host-2-4-4")].losses.Store(1)
+		w := &walk{Result: r.discover(), client: r.client}
+		w.nodes[fabrictest.Named(w.Result.Fabric, "host-2-4-4")].losses.Store(1)
 		w.listLossy(r.Context())
-		r.equal("problems after one loss", problems(w.Fabric), nil)
+		r.equal("problems after one loss", problems(w.Result), nil)
 		for _, n := range w.nodes {
 			n.losses.Store(1)
 		}
 		w.listLossy(r.Context())
 		if len(w.Problems) != 1 || w.Problems[0].Kind != Untested {
-			r.Errorf("after a loss at every node: %q", problems(w.Fabric))
+			r.Errorf("after a loss at every node: %q", problems(w.Result))
 		}
 	})
 }

@@ -53,7 +53,8 @@ func (n Namer) agent(p *topology.Port) string {
 // mostListed is how many things of a kind a sentence names.
 const mostListed = 3
 
-func list[T any](things []T, name func(T) string) string {
+// List names the first few things, as in "a, b, c and 4 more".
+func List[T any](things []T, name func(T) string) string {
 	var words []string
 	for _, thing := range things[:min(len(things), mostListed)] {
 		words = append(words, name(thing))

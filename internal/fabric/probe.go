@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -43,7 +44,7 @@ func identify(info decode.View) identity {
 }
 
 func (id identity) check(isLocal bool) error {
-	if id.ports == AllPorts || id.entry > id.ports || id.entry == 0 && (!isLocal || id.kind != topology.Switch) {
+	if id.ports == math.MaxUint8 || id.entry > id.ports || id.entry == 0 && (!isLocal || id.kind != topology.Switch) {
 		return fmt.Errorf("its NodeInfo makes no sense: it was entered by port %d of %d", id.entry, id.ports)
 	}
 	return nil

@@ -64,7 +64,7 @@ func (p Problem) Describe(n Namer) (what, evidence string) {
 	case Unread:
 		return n.End(p.Ports[0]) + " could not be read in full", p.Err.Error()
 	case Uncounted:
-		return "the counters of " + list(p.Ports, n.agent) + " could not be read", p.Err.Error()
+		return "the counters of " + List(p.Ports, n.agent) + " could not be read", p.Err.Error()
 	case Untested:
 		return "some routes that lost SMPs were not judged", p.Err.Error()
 	case NoRecords:
@@ -76,7 +76,7 @@ func (p Problem) Describe(n Namer) (what, evidence string) {
 	case Lossy:
 		return n.End(p.Ports[0]) + " loses management packets", p.Err.Error()
 	case Twins:
-		return fmt.Sprintf("%d nodes have the GUID %s", len(p.Ports), p.Ports[0].Node.GUID), list(p.Ports, func(port *topology.Port) string {
+		return fmt.Sprintf("%d nodes have the GUID %s", len(p.Ports), p.Ports[0].Node.GUID), List(p.Ports, func(port *topology.Port) string {
 			for own := range port.Node.Cabled() {
 				return n.End(port) + " on " + n.Port(own.Peer)
 			}
@@ -96,9 +96,9 @@ func (p Problem) describeSilence(n Namer) (what, evidence string) {
 	case !errors.Is(p.Err, umad.ErrTimeout):
 		return who + " cannot be identified", p.Err.Error()
 	case p.Elsewhere:
-		return who + " answers, but not by way of " + list(p.Ports, n.Port), evidence
+		return who + " answers, but not by way of " + List(p.Ports, n.Port), evidence
 	case p.Neighbour != nil:
-		evidence = "it is cabled to " + list(p.Ports, n.Port) + "; " + evidence
+		evidence = "it is cabled to " + List(p.Ports, n.Port) + "; " + evidence
 	}
 	return who + " does not answer", evidence
 }

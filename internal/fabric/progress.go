@@ -2,12 +2,12 @@ package fabric
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
-	"time"
+
+	"madsh/internal/fabric/parallel"
 )
 
-// Progress is told now and then, from one goroutine at a time, how far a sweep has come. It may be nil.
+// Progress is told how far a sweep has come, from many goroutines at once. It may be nil.
 type Progress func(stage string, done, total int)
 
 func (p Progress) report(stage string, done, total int) {
@@ -16,34 +16,14 @@ func (p Progress) report(stage string, done, total int) {
 	}
 }
 
-// stage is [each], with reports of the jobs that are done.
-func (p Progress) stage(ctx context.Context, name string, count, workers int, do func(job int)) {
+// stage is [parallel.Each] with a report after each job. It returns each job's error.
+func (p Progress) stage(ctx context.Context, name string, count, workers int, do func(job int) error) []error {
+	failures := make([]error, count)
 	var done atomic.Int64
-	var working sync.WaitGroup
-	working.Go(func() {
-		each(ctx, count, workers, func(job int) {
-			do(job)
-			done.Add(1)
-		})
+	p.report(name, 0, count)
+	parallel.Each(ctx, count, workers, func(job int) {
+		failures[job] = do(job)
+		p.report(name, int(done.Add(1)), count)
 	})
-	awaitWithProgress(&working, func() { p.report(name, int(done.Load()), count) })
-}
-
-// awaitWithProgress waits for a group, and reports ten times a second meanwhile.
-func awaitWithProgress(group *sync.WaitGroup, report func()) {
-	finished := make(chan struct{})
-	go func() {
-		group.Wait()
-		close(finished)
-	}()
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-finished:
-			return
-		case <-ticker.C:
-			report()
-		}
-	}
+	return failures
 }

@@ -6,19 +6,17 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
-// smpsToOneNode is the client's own limit: more workers would only wait.
-const smpsToOneNode = 2
-
 // reading is one turn at a node.
 type reading struct {
 	*node
 	client *umad.Client
-	patience
+	parallel.Breaker
 }
 
 // read asks a node for whatever has not yet been read of it.
@@ -29,15 +27,15 @@ func (w *walk) read(ctx context.Context, n *node) {
 	} else {
 		r.readAdapter(ctx)
 	}
-	n.failure = r.err()
+	n.failure = r.Err()
 }
 
 func (r *reading) readSwitch(ctx context.Context) {
 	// Port 0 comes before the others, as its capabilities say how to ask for them.
 	first := []func(context.Context){func(ctx context.Context) { r.readPort(ctx, 0) }, r.readDescription, r.readSwitchInfo}
-	each(ctx, len(first), smpsToOneNode, func(job int) { first[job](ctx) })
+	parallel.Each(ctx, len(first), parallel.SMPsPerNode, func(job int) { first[job](ctx) })
 	have := r.ports[0].info.ownCapabilities()
-	each(ctx, len(r.ports)-1, smpsToOneNode, func(i int) { r.readPort(ctx, uint8(i+1)) })
+	parallel.Each(ctx, len(r.ports)-1, parallel.SMPsPerNode, func(i int) { r.readPort(ctx, uint8(i+1)) })
 	var unsure []uint8
 	for i := range r.ports {
 		p := &r.ports[i]
@@ -47,7 +45,7 @@ func (r *reading) readSwitch(ctx context.Context) {
 		}
 	}
 	if r.ports[0].info.read {
-		each(ctx, len(unsure), smpsToOneNode, func(i int) { r.readVendorInfo(ctx, unsure[i]) })
+		parallel.Each(ctx, len(unsure), parallel.SMPsPerNode, func(i int) { r.readVendorInfo(ctx, unsure[i]) })
 	}
 }
 
@@ -68,7 +66,7 @@ func (r *reading) readAdapter(ctx context.Context) {
 
 // get reads an attribute. An optional one that the node refuses is empty, and no failure.
 func (r *reading) get(ctx context.Context, attr *decode.Attribute, modifier uint32, optional bool) (view decode.View, ok bool) {
-	err := r.ask(func() error {
+	err := r.Do(func() error {
 		resp, err := r.client.Do(ctx, r.dest(uint8(modifier)).Request(attr.NewMAD(decode.MethodGet, modifier)))
 		if resp.Retries > 0 || errors.Is(err, umad.ErrTimeout) {
 			r.losses.Add(1)

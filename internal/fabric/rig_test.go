@@ -65,7 +65,7 @@ func (r rig) at(node string, port int) rig {
 	return r
 }
 
-func (r rig) survey(plan Plan) *Fabric {
+func (r rig) survey(plan Plan) *Result {
 	r.Helper()
 	f, err := Survey(r.Context(), NewPMA(r.client), plan, nil)
 	if err != nil {
@@ -74,9 +74,9 @@ func (r rig) survey(plan Plan) *Fabric {
 	return f
 }
 
-func (r rig) discover() *Fabric { r.Helper(); return r.survey(Plan{}) }
+func (r rig) discover() *Result { r.Helper(); return r.survey(Plan{}) }
 
-func problems(f *Fabric) (lines []string) {
+func problems(f *Result) (lines []string) {
 	for _, p := range f.Problems {
 		what, _ := p.Describe(Namer{})
 		lines = append(lines, what)
@@ -96,12 +96,12 @@ func (r rig) equal(what string, got, want []string) {
 }
 
 // whole checks that a discovery found a topology, and met no problem.
-func (r rig) whole(got *Fabric, want *topology.Fabric) {
+func (r rig) whole(got *Result, want *topology.Fabric) {
 	r.Helper()
 	r.equal("problems", problems(got), nil)
 	r.equal("cables", fabrictest.Cables(got.Fabric), fabrictest.Cables(want))
 }
 
-func portOf(f *Fabric, description string, number int) *topology.Port {
+func portOf(f *Result, description string, number int) *topology.Port {
 	return fabrictest.Named(f.Fabric, description).Port(number)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -22,14 +23,13 @@ var errSharedLID = errors.New("nothing was sent, because its LID leads to anothe
 // It reads only the blocks of the forwarding tables that its routes pass. A route
 // that cannot be read to its end is taken to work. It is safe for concurrent use.
 type routeGuard struct {
-	*Fabric
+	*Result
 	client *umad.Client
-	// inUse orders the tables that [Fabric.readForwarding] has read, if it has.
+	// inUse orders the tables that [Result.readForwarding] has read, if it has.
 	inUse []int
 
-	mu       sync.Mutex
-	blocks   map[forwardingBlock]*blockRead
-	patience map[*node]*patience
+	mu     sync.Mutex
+	blocks map[forwardingBlock]func() []uint8
 }
 
 type forwardingBlock struct {
@@ -37,30 +37,34 @@ type forwardingBlock struct {
 	number int
 }
 
-func (f *Fabric) newRouteGuard(c *umad.Client) *routeGuard {
-	return &routeGuard{
-		Fabric: f, client: c, inUse: f.blocksInUse(),
-		blocks: map[forwardingBlock]*blockRead{}, patience: map[*node]*patience{},
-	}
+func (f *Result) newRouteGuard(c *umad.Client) *routeGuard {
+	return &routeGuard{Result: f, client: c, inUse: f.blocksInUse(), blocks: map[forwardingBlock]func() []uint8{}}
 }
 
 // checkRoutes notes the end ports to which a query of counters cannot go, or from which it cannot return.
-func (f *Fabric) checkRoutes(ctx context.Context, c *umad.Client, progress Progress) {
+func (f *Result) checkRoutes(ctx context.Context, c *umad.Client, progress Progress) {
 	guard := f.newRouteGuard(c)
 	ends := slices.Collect(f.EndPorts())
-	progress.stage(ctx, "checking routes", len(ends), workersFor(c), func(i int) {
-		end := ends[i]
-		owner, err := guard.roundTrip(ctx, end.LID, umad.PortActive)
-		if owner != nil && owner != end {
-			err = errSharedLID
-		}
-		f.nodes[end.Node].ports[end.Number].unroutable = err
+	failures := progress.stage(ctx, "checking routes", len(ends), parallel.Workers(c), func(i int) error {
+		return guard.check(ctx, ends[i])
 	})
+	for i, end := range ends {
+		f.nodes[end.Node].ports[end.Number].unroutable = failures[i]
+	}
 }
 
-// whyUnroutable returns what [Fabric.checkRoutes] found of an end port.
-func (f *Fabric) whyUnroutable(end *topology.Port) error {
+// RouteError returns why nothing should be sent to an end port's LID, if the plan had Routes.
+func (f *Result) RouteError(end *topology.Port) error {
 	return f.nodes[end.Node].ports[end.Number].unroutable
+}
+
+// check returns why a request to an end port's LID would not get an answer from it.
+func (g *routeGuard) check(ctx context.Context, end *topology.Port) error {
+	owner, err := g.roundTrip(ctx, end.LID, umad.PortActive)
+	if owner != nil && owner != end {
+		return errSharedLID
+	}
+	return err
 }
 
 // roundTrip follows a request from the local port to a LID, and its answer back, over
@@ -138,36 +142,23 @@ func (g *routeGuard) exit(ctx context.Context, sw *node, lid decode.LID) (port u
 	return ports[entry], true
 }
 
-// blockRead has its ports once done is closed.
-type blockRead struct {
-	done  chan struct{}
-	ports []uint8
-}
-
 // read asks for a block once, however many routes pass it. It returns nil if the switch does not answer.
 func (g *routeGuard) read(ctx context.Context, b forwardingBlock) []uint8 {
 	g.mu.Lock()
-	if earlier := g.blocks[b]; earlier != nil {
-		g.mu.Unlock()
-		<-earlier.done
-		return earlier.ports
+	if g.blocks[b] == nil {
+		g.blocks[b] = sync.OnceValue(func() (ports []uint8) {
+			// A failure leaves the route unknown, and so the request is sent.
+			_ = b.sw.routeReads.Do(func() error {
+				view, err := query.Get(ctx, g.client, b.sw.dest(0), smp().forwarding, uint32(b.number))
+				if err == nil {
+					ports = slices.Clone(view.Bytes())
+				}
+				return err
+			})
+			return ports
+		})
 	}
-	block := &blockRead{done: make(chan struct{})}
-	defer close(block.done)
-	g.blocks[b] = block
-	if g.patience[b.sw] == nil {
-		g.patience[b.sw] = new(patience)
-	}
-	patience := g.patience[b.sw]
+	read := g.blocks[b]
 	g.mu.Unlock()
-
-	// A failure leaves the route unknown, and so the request is sent.
-	_ = patience.ask(func() error {
-		view, err := query.Get(ctx, g.client, b.sw.dest(0), smp().forwarding, uint32(b.number))
-		if err == nil {
-			block.ports = slices.Clone(view.Bytes())
-		}
-		return err
-	})
-	return block.ports
+	return read()
 }

@@ -12,11 +12,11 @@ import (
 )
 
 func TestNothingIsSentToAnUnroutableLID(t *testing.T) {
-	sweeps := map[string]func(rig) (*Fabric, error){
-		"doctor":   func(r rig) (*Fabric, error) { return r.survey(Checkup(&Thresholds{})), nil },
-		"errors":   func(r rig) (*Fabric, error) { return r.survey(Plan{Errors: &Thresholds{}}), nil },
-		"snapshot": func(r rig) (*Fabric, error) { return AskEverything(r.Context(), r.client, nil) },
-		"counters": func(r rig) (*Fabric, error) {
+	sweeps := map[string]func(rig) (*Result, error){
+		"doctor":   func(r rig) (*Result, error) { return r.survey(Checkup(&Thresholds{})), nil },
+		"errors":   func(r rig) (*Result, error) { return r.survey(Plan{Errors: &Thresholds{}}), nil },
+		"snapshot": func(r rig) (*Result, error) { return AskEverything(r.Context(), r.client, nil) },
+		"counters": func(r rig) (*Result, error) {
 			f := r.survey(Plan{Routes: true})
 			readings := f.Readings(false)
 			err := NewPMA(r.client).Sweep(r.Context(), readings, AllCounters)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -40,14 +41,14 @@ func (m Manager) Activity() uint64 { return m.Info.Uint(smp().smActivity) }
 
 // askManagers asks by directed route, so it finds what an SA would not list: a
 // second master, or a manager that has hung. Masters come first, then by priority.
-func (f *Fabric) askManagers(ctx context.Context, c *umad.Client) []Manager {
+func (f *Result) askManagers(ctx context.Context, c *umad.Client) []Manager {
 	var managers []Manager
 	for p := range f.EndPorts() {
 		if f.Info(p).IsSM() {
 			managers = append(managers, Manager{Port: p})
 		}
 	}
-	each(ctx, len(managers), workersFor(c), func(i int) {
+	parallel.Each(ctx, len(managers), parallel.Workers(c), func(i int) {
 		m := &managers[i]
 		m.Info, m.Err = query.Get(ctx, c, f.Route(m.Port), smp().smInfo, 0)
 	})
@@ -65,7 +66,7 @@ func (f *Fabric) askManagers(ctx context.Context, c *umad.Client) []Manager {
 }
 
 // Followers counts the end ports that take a manager for their master.
-func (f *Fabric) Followers(m Manager) (count int) {
+func (f *Result) Followers(m Manager) (count int) {
 	for p := range f.EndPorts() {
 		if m.Port.HasLID(decode.LID(f.Info(p).field(smp().masterLID))) {
 			count++

@@ -3,49 +3,54 @@ package fabric
 import (
 	"context"
 	"sync"
+
+	"madsh/internal/model/topology"
+	"madsh/umad"
 )
+
+// CounterReader reads the counters that an end port's agent keeps. It is called for many ports at once.
+type CounterReader func(ctx context.Context, end *topology.Port) error
 
 // Plan says what a survey reads beside the nodes and cables.
 type Plan struct {
 	// BothWays probes each cable between switches from both ends. Only that finds
 	// two switches with one GUID, at one distance, whose cables do not clash.
 	BothWays bool
-	// Errors, if set, finds the ports with error counters above these thresholds.
-	Errors *Thresholds
-	// Saturated also finds those with any counter that has stopped at its maximum.
-	Saturated bool
 	// Managers asks each subnet manager for its state.
 	Managers bool
 	// Forwarding reads every switch's entries for the LIDs in use.
 	Forwarding bool
-	// Routes finds the LIDs that cannot be reached, so that [PMA.Sweep] sends them nothing. Errors implies it.
+	// Routes finds the LIDs that cannot be reached, for [Result.RouteError].
 	Routes bool
+	// Counters, if set, is called for each end port that can be reached by its LID.
+	// The others, and those for which it fails, become problems.
+	Counters CounterReader
 }
 
-// Checkup is the plan that [Fabric.Findings] needs.
-func Checkup(thresholds *Thresholds) Plan {
-	return Plan{BothWays: true, Errors: thresholds, Saturated: true, Managers: true, Forwarding: true}
+// Checkup is the plan that [Result.Findings] needs.
+func Checkup(counters CounterReader) Plan {
+	return Plan{BothWays: true, Managers: true, Forwarding: true, Counters: counters}
 }
 
 // Survey is [Discover] and the rest of a plan, in one sweep.
-func Survey(ctx context.Context, pma *PMA, plan Plan, progress Progress) (*Fabric, error) {
-	f, err := discover(ctx, pma.client, plan.BothWays, progress)
+func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (*Result, error) {
+	f, err := discover(ctx, c, plan.BothWays, progress)
 	if err != nil {
 		return nil, err
 	}
 	var managers sync.WaitGroup
 	if plan.Managers {
-		managers.Go(func() { f.Managers = f.askManagers(ctx, pma.client) })
+		managers.Go(func() { f.Managers = f.askManagers(ctx, c) })
 	}
 	if plan.Forwarding {
-		f.readForwarding(ctx, pma.client, progress)
+		f.readForwarding(ctx, c, progress)
 	}
-	if plan.Routes || plan.Errors != nil {
-		f.checkRoutes(ctx, pma.client, progress)
+	if plan.Routes {
+		f.checkRoutes(ctx, c, progress)
 	}
-	if plan.Errors != nil {
-		f.checkErrors(ctx, pma, plan, progress)
+	if plan.Counters != nil {
+		f.readCounters(ctx, c, plan.Counters, progress)
 	}
 	managers.Wait()
-	return f, f.localFailure(ctx, pma.client)
+	return f, f.localFailure(ctx, c)
 }

@@ -15,7 +15,7 @@ import (
 	"madsh/umad"
 )
 
-func errorLines(f *Fabric, thresholds *Thresholds) (lines []string) {
+func errorLines(f *Result, thresholds *Thresholds) (lines []string) {
 	for _, r := range f.Errors {
 		for c := range thresholds.Exceeded(&r.Counters).All() {
 			lines = append(lines, fmt.Sprintf("%s/%d %s=%d", r.Port.Node.Description, r.Port.Number, c, r.Values[c]))

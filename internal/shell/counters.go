@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/fabric/query"
 	"madsh/internal/file"
@@ -57,7 +56,7 @@ type counting struct {
 	*Call
 	choice counters.Choice
 	// want are the counters to read, and reset those to clear.
-	want, reset fabric.CounterSet
+	want, reset counters.CounterSet
 	baseline    *counters.Baseline
 	meter       counters.Meter
 	roster      counters.Roster
@@ -147,7 +146,7 @@ func (c *counting) readArguments() (err error) {
 	if c.choice, err = parsePorts(c.Args[min(1, len(c.Args)):]); err != nil {
 		return Usagef("%w%s", err, c.bareHint())
 	}
-	if slices.Contains(c.choice.Numbers, fabric.AllPorts) && (c.uses("state") || c.uses("sysfs")) {
+	if slices.Contains(c.choice.Numbers, counters.AllPorts) && (c.uses("state") || c.uses("sysfs")) {
 		return Usagef("port 255 is the agent's own sum, which has no totals and is not in sysfs: use `all --sum`")
 	}
 	if c.want, err = c.counterSet("only"); err == nil && c.uses("reset") {
@@ -177,9 +176,9 @@ func parsePorts(args []string) (choice counters.Choice, _ error) {
 	if strings.EqualFold(args[0], "all") {
 		return counters.Choice{All: true}, nil
 	}
-	var chosen [fabric.AllPorts + 1]bool
+	var chosen [counters.AllPorts + 1]bool
 	for part := range strings.SplitSeq(args[0], ",") {
-		first, last, ok := parseRange(part, fabric.AllPorts)
+		first, last, ok := parseRange(part, counters.AllPorts)
 		if !ok {
 			return choice, fmt.Errorf("PORTS is 3, 1,3-5, all or 255, not %q", args[0])
 		}
@@ -192,25 +191,25 @@ func parsePorts(args []string) (choice counters.Choice, _ error) {
 			choice.Numbers = append(choice.Numbers, uint8(number))
 		}
 	}
-	if chosen[fabric.AllPorts] && len(choice.Numbers) > 1 {
+	if chosen[counters.AllPorts] && len(choice.Numbers) > 1 {
 		return choice, errors.New("port 255 stands for all ports, so it cannot be in a list")
 	}
 	return choice, nil
 }
 
 // counterSet reads a flag's names. With no flag, it is every counter.
-func (c *counting) counterSet(flag string) (set fabric.CounterSet, _ error) {
+func (c *counting) counterSet(flag string) (set counters.CounterSet, _ error) {
 	if !c.Given(flag) {
-		return fabric.AllCounters, nil
+		return counters.AllCounters, nil
 	}
-	groups := map[string]fabric.CounterSet{"all": fabric.AllCounters, "errors": fabric.ErrorCounters, "traffic": fabric.TrafficCounters}
+	groups := map[string]counters.CounterSet{"all": counters.AllCounters, "errors": counters.ErrorCounters, "traffic": counters.TrafficCounters}
 	for _, name := range c.List(flag) {
-		if counter, ok := fabric.CounterNamed(name); ok {
+		if counter, ok := counters.CounterNamed(name); ok {
 			set |= counter.Set()
 		} else if group, ok := groups[strings.ToLower(name)]; ok {
 			set |= group
 		} else {
-			hint := text.Hint(name, append(fabric.AllCounters.Names(), "errors", "traffic"))
+			hint := text.Hint(name, append(counters.AllCounters.Names(), "errors", "traffic"))
 			if hint == "" {
 				hint = ": `help PortCountersExtended` lists them"
 			}

@@ -16,7 +16,7 @@ import (
 // counterStyle is what the items of one round share.
 type counterStyle struct {
 	namer       fabric.Namer
-	want, reset fabric.CounterSet
+	want, reset counters.CounterSet
 	// With since the counts are differences, and with totals they are a state file's.
 	since, watch, totals bool
 	verbose, alone       bool
@@ -28,7 +28,7 @@ type counterItem struct {
 }
 
 // counts returns the values to show, which of them are known, and which of those are lower bounds.
-func (i counterItem) counts() (values *[fabric.NumCounters]uint64, has, low fabric.CounterSet) {
+func (i counterItem) counts() (values *[counters.NumCounters]uint64, has, low counters.CounterSet) {
 	if i.since {
 		return &i.Change.Values, i.Change.Has, i.Change.LowerBound
 	}
@@ -47,7 +47,7 @@ func measured(n float64, known bool) render.Value {
 	return render.Float(math.Round(n*scale) / scale)
 }
 
-func (i counterItem) bytes(counter fabric.Counter) render.Value {
+func (i counterItem) bytes(counter counters.Counter) render.Value {
 	switch values, has, _ := i.counts(); {
 	case !has.Has(counter):
 		return render.Null{}
@@ -59,7 +59,7 @@ func (i counterItem) bytes(counter fabric.Counter) render.Value {
 }
 
 // rate is in bytes a second for a data counter.
-func (i counterItem) rate(counter fabric.Counter) (float64, bool) {
+func (i counterItem) rate(counter counters.Counter) (float64, bool) {
 	rate, known := i.Change.Rate(counter)
 	if counters.Data.Has(counter) {
 		rate *= counters.WordSize
@@ -67,8 +67,8 @@ func (i counterItem) rate(counter fabric.Counter) (float64, bool) {
 	return rate, known
 }
 
-func (i counterItem) eachCounter(value func(fabric.Counter) render.Value) render.Object {
-	object := make(render.Object, 0, fabric.NumCounters)
+func (i counterItem) eachCounter(value func(counters.Counter) render.Value) render.Object {
+	object := make(render.Object, 0, counters.NumCounters)
 	for counter := range i.want.All() {
 		object = append(object, render.Key(counter.String(), value(counter)))
 	}
@@ -84,14 +84,14 @@ func (i counterItem) Data() render.Object {
 	}
 	object = append(object,
 		render.Key("time", render.String(i.Time.UTC().Format("2006-01-02T15:04:05.000000Z"))),
-		render.Key("fields", i.eachCounter(func(counter fabric.Counter) render.Value {
+		render.Key("fields", i.eachCounter(func(counter counters.Counter) render.Value {
 			if !has.Has(counter) {
 				return render.Null{}
 			}
 			return render.Uint(values[counter])
 		})),
 		render.Key("saturated", render.Strings(i.Saturated.Names())), render.Key("lower_bound", render.Strings(low.Names())),
-		render.Key("xmit_bytes", i.bytes(fabric.PortXmitData)), render.Key("rcv_bytes", i.bytes(fabric.PortRcvData)),
+		render.Key("xmit_bytes", i.bytes(counters.PortXmitData)), render.Key("rcv_bytes", i.bytes(counters.PortRcvData)),
 		render.Key("data_bits", amount(float64(i.DataBits()))))
 	var state, physical render.Value = render.Null{}, render.Null{}
 	if i.State != 0 {
@@ -106,15 +106,15 @@ func (i counterItem) Data() render.Object {
 		return object
 	}
 	if i.since {
-		object = append(object, render.Key("counter_seconds", i.eachCounter(func(counter fabric.Counter) render.Value {
+		object = append(object, render.Key("counter_seconds", i.eachCounter(func(counter counters.Counter) render.Value {
 			return measured(i.Change.Span(counter).Seconds(), has.Has(counter))
 		})))
 	}
 	return append(object,
 		render.Key("seconds", measured(i.Change.Elapsed.Seconds(), true)), render.Key("fell", render.Strings(i.Change.Fell.Names())),
-		render.Key("rates", i.eachCounter(func(counter fabric.Counter) render.Value { return measured(i.Change.Rate(counter)) })),
-		render.Key("xmit_bytes_per_second", measured(i.rate(fabric.PortXmitData))), render.Key("rcv_bytes_per_second", measured(i.rate(fabric.PortRcvData))),
-		render.Key("xmit_utilisation", measured(i.Utilisation(fabric.PortXmitData))), render.Key("rcv_utilisation", measured(i.Utilisation(fabric.PortRcvData))))
+		render.Key("rates", i.eachCounter(func(counter counters.Counter) render.Value { return measured(i.Change.Rate(counter)) })),
+		render.Key("xmit_bytes_per_second", measured(i.rate(counters.PortXmitData))), render.Key("rcv_bytes_per_second", measured(i.rate(counters.PortRcvData))),
+		render.Key("xmit_utilisation", measured(i.Utilisation(counters.PortXmitData))), render.Key("rcv_utilisation", measured(i.Utilisation(counters.PortRcvData))))
 }
 
 func (i counterItem) Text(p *render.Printer) {
@@ -134,16 +134,16 @@ func (i counterItem) Text(p *render.Printer) {
 			link = render.Plain(i.Link.String())
 		}
 		where := i.where()
-		p.Row(where[0], where[1], where[2], link, i.rateCell(fabric.PortXmitData), i.useCell(fabric.PortXmitData),
-			i.rateCell(fabric.PortRcvData), i.useCell(fabric.PortRcvData), i.rateCell(fabric.PortXmitPkts), i.rateCell(fabric.PortRcvPkts), i.remarks())
+		p.Row(where[0], where[1], where[2], link, i.rateCell(counters.PortXmitData), i.useCell(counters.PortXmitData),
+			i.rateCell(counters.PortRcvData), i.useCell(counters.PortRcvData), i.rateCell(counters.PortXmitPkts), i.rateCell(counters.PortRcvPkts), i.remarks())
 	case i.since:
 		p.Header("NODE", "LID", "PORT", "IN", "BYTES SENT", "RATE", "BYTES RECEIVED", "RATE", "")
-		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.countCell(fabric.PortXmitData), i.rateCell(fabric.PortXmitData),
-			i.countCell(fabric.PortRcvData), i.rateCell(fabric.PortRcvData), i.remarks())...)
+		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.countCell(counters.PortXmitData), i.rateCell(counters.PortXmitData),
+			i.countCell(counters.PortRcvData), i.rateCell(counters.PortRcvData), i.remarks())...)
 	default:
 		p.Header("NODE", "LID", "PORT", "BYTES SENT", "BYTES RECEIVED", "PACKETS OUT", "PACKETS IN", "")
-		p.Row(append(i.where(), i.countCell(fabric.PortXmitData), i.countCell(fabric.PortRcvData),
-			i.countCell(fabric.PortXmitPkts), i.countCell(fabric.PortRcvPkts), i.remarks())...)
+		p.Row(append(i.where(), i.countCell(counters.PortXmitData), i.countCell(counters.PortRcvData),
+			i.countCell(counters.PortXmitPkts), i.countCell(counters.PortRcvPkts), i.remarks())...)
 	}
 }
 
@@ -160,7 +160,7 @@ func (i counterItem) period() string {
 func spanWords(span time.Duration) string { return render.Duration(span.Round(time.Millisecond)) }
 
 // ownSpan says over what time a counter rose, if the port's others differ.
-func (i counterItem) ownSpan(counter fabric.Counter) string {
+func (i counterItem) ownSpan(counter counters.Counter) string {
 	if !i.since || spanWords(i.Change.Shortest()) == spanWords(i.Change.Elapsed) {
 		return ""
 	}
@@ -175,7 +175,7 @@ func (i counterItem) where() []render.Span {
 	return cells
 }
 
-func (i counterItem) countCell(counter fabric.Counter) render.Span {
+func (i counterItem) countCell(counter counters.Counter) render.Span {
 	values, has, low := i.counts()
 	if !has.Has(counter) {
 		return render.Plain("-").Right()
@@ -193,7 +193,7 @@ func (i counterItem) countCell(counter fabric.Counter) render.Span {
 	return render.Plain(text).Right()
 }
 
-func (i counterItem) rateCell(counter fabric.Counter) render.Span {
+func (i counterItem) rateCell(counter counters.Counter) render.Span {
 	switch rate, known := i.rate(counter); {
 	case !i.Change.Has.Has(counter):
 		return render.Plain("-").Right()
@@ -208,7 +208,7 @@ func (i counterItem) rateCell(counter fabric.Counter) render.Span {
 	}
 }
 
-func (i counterItem) useCell(counter fabric.Counter) render.Span {
+func (i counterItem) useCell(counter counters.Counter) render.Span {
 	if share, known := i.Utilisation(counter); known {
 		return render.Plain(strconv.FormatFloat(share*100, 'f', 0, 64) + "%").Right()
 	}
@@ -216,19 +216,19 @@ func (i counterItem) useCell(counter fabric.Counter) render.Span {
 }
 
 // tabled are the counters that have a column of their own.
-const tabled = counters.Data | 1<<fabric.PortXmitPkts | 1<<fabric.PortRcvPkts
+const tabled = counters.Data | 1<<counters.PortXmitPkts | 1<<counters.PortRcvPkts
 
 // remarks ends a row with the errors that are not zero, and with what has stopped or fallen.
 func (i counterItem) remarks() render.Span {
 	values, has, _ := i.counts()
 	sign := ""
-	listed := fabric.ErrorCounters
+	listed := counters.ErrorCounters
 	if i.Change != nil {
 		values = &i.Change.Values
 		has = i.Change.Has
 		sign = "+"
 	}
-	if i.want != fabric.AllCounters && i.want != fabric.TrafficCounters {
+	if i.want != counters.AllCounters && i.want != counters.TrafficCounters {
 		listed = i.want &^ tabled
 	}
 	var words []string
@@ -293,8 +293,8 @@ func (i counterItem) printList(p *render.Printer) {
 	p.Line(render.Plain(i.title()).As(render.Strong))
 	values, has, low := i.counts()
 	zeros := 0
-	for _, counter := range slices.Concat(slices.Collect((has & fabric.TrafficCounters).All()), slices.Collect((has & fabric.ErrorCounters).All())) {
-		if values[counter] == 0 && !(low | counters.Data).Has(counter) && !i.verbose && i.want == fabric.AllCounters {
+	for _, counter := range slices.Concat(slices.Collect((has & counters.TrafficCounters).All()), slices.Collect((has & counters.ErrorCounters).All())) {
+		if values[counter] == 0 && !(low | counters.Data).Has(counter) && !i.verbose && i.want == counters.AllCounters {
 			zeros++
 			continue
 		}
@@ -323,7 +323,7 @@ func (i counterItem) printList(p *render.Printer) {
 		p.Line(render.Plainf("  %s zero", strings.Replace(render.Count(zeros, "other counter")+" are", "counter are", "counter is", 1)).As(render.Faint))
 	}
 	switch lacking := i.want &^ i.Has; {
-	case lacking != 0 && (i.verbose || i.want != fabric.AllCounters):
+	case lacking != 0 && (i.verbose || i.want != counters.AllCounters):
 		p.Line(render.Plain("  unsupported: " + strings.Join(lacking.Names(), ", ")).As(render.Faint))
 	case lacking != 0:
 		p.Line(render.Plainf("  %d unsupported, which -V lists", len(lacking.Names())).As(render.Faint))
@@ -335,7 +335,7 @@ func portWords(numbers []uint8) string {
 	switch {
 	case len(numbers) == 0:
 		return ""
-	case numbers[0] == fabric.AllPorts:
+	case numbers[0] == counters.AllPorts:
 		return "port 255 (all ports)"
 	case len(numbers) == 1:
 		return "port " + strconv.Itoa(int(numbers[0]))

@@ -21,7 +21,7 @@ const sysfsRoot = "/sys"
 func (c *counting) findPorts(ctx context.Context) error {
 	local := &counters.Sysfs{Root: sysfsRoot, Adapter: c.Options.Adapter, Numbers: c.choice.Numbers}
 	if c.Options.Port != 0 && len(c.Args) < 2 {
-		local.Numbers = []uint8{uint8(min(c.Options.Port, fabric.AllPorts))}
+		local.Numbers = []uint8{uint8(min(c.Options.Port, counters.AllPorts))}
 	}
 	if c.uses("sysfs") {
 		local.Root, c.sysfs = c.Text("sysfs"), local
@@ -64,9 +64,9 @@ func (c *counting) findFabric(ctx context.Context, open *Fabric) (*counters.Agen
 		return nil, err
 	}
 	byGUID := slices.ContainsFunc([]string{"watch", "save", "since", "state", "prometheus"}, c.uses)
-	readings, clashes := counters.Unambiguous(found.Readings(true), byGUID, c.namer())
+	readings, clashes := counters.Unambiguous(counters.Readings(found), byGUID, c.namer())
 	c.missing = errors.Join(clashes, c.Incomplete(found.Problems))
-	slices.SortStableFunc(readings, func(a, b fabric.Reading) int { return c.namer().Compare(a.Port, b.Port) })
+	slices.SortStableFunc(readings, func(a, b counters.Reading) int { return c.namer().Compare(a.Port, b.Port) })
 	agents := &counters.Agents{Client: open.Client, PMA: open.PMA, Readings: readings}
 	agents.TakeLinks(found)
 	return agents, nil
@@ -96,7 +96,7 @@ func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agen
 	if len(selection.Ports) == 0 {
 		return nil, errors.Join(c.missing, fmt.Errorf("%s has no port to read", c.namer().Node(selection.Node)))
 	}
-	readings := make([]fabric.Reading, len(selection.Ports))
+	readings := make([]counters.Reading, len(selection.Ports))
 	for i, p := range selection.Ports {
 		readings[i].Port = p
 	}
@@ -128,9 +128,6 @@ func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
 				counters.FailTwins(samples)
 			}
 			return samples, refusedChoice(err)
-		}
-		if c.On("fabric") {
-			defer onOneCore()()
 		}
 		samples, err := c.agents.Read(ctx, c.want)
 		return c.withoutUnasked(samples), err
@@ -194,8 +191,8 @@ func (c *counting) reportClears(cleared []counters.Cleared) error {
 }
 
 func (c *counting) runReset(ctx context.Context) error {
-	what := func(offered fabric.CounterSet) string {
-		if c.reset == fabric.AllCounters {
+	what := func(offered counters.CounterSet) string {
+		if c.reset == counters.AllCounters {
 			return "all counters"
 		}
 		return strings.Join((c.reset & offered).Names(), ", ")
@@ -218,7 +215,7 @@ func (c *counting) runReset(ctx context.Context) error {
 		return err
 	}
 	var summary []string
-	var offered fabric.CounterSet
+	var offered counters.CounterSet
 	for _, s := range done {
 		offered |= s.Has
 	}
@@ -275,7 +272,7 @@ func (c *counting) listCables(ctx context.Context, samples []counters.Sample) st
 	for _, s := range samples {
 		numbers = append(numbers, s.Port.Number)
 	}
-	return c.describeCables(ctx, c.Opened(), fabric.AgentOf(samples[0].Port), numbers...)
+	return c.describeCables(ctx, c.Opened(), counters.AgentOf(samples[0].Port), numbers...)
 }
 
 // otherPorts names the target's ports that were not chosen, if it has any.
@@ -299,7 +296,7 @@ func (c *counting) footnote(samples []counters.Sample) {
 	if others := c.otherPorts(); others != "" && len(c.Args) == 1 {
 		lines = append(lines, fmt.Sprintf("Not read: %s. Add `all` to read every port.", others))
 	}
-	stuck := func(s counters.Sample) bool { return s.Saturated&^s.Wide&fabric.TrafficCounters != 0 }
+	stuck := func(s counters.Sample) bool { return s.Saturated&^s.Wide&counters.TrafficCounters != 0 }
 	if slices.ContainsFunc(samples, stuck) && (!c.Given("state") || !c.Options.AllowWrite) && c.sysfs == nil {
 		lines = append(lines, "A saturated counter has stopped. `--state FILE --allow-write` keeps 64-bit totals by clearing it in time.")
 	}

@@ -71,9 +71,6 @@ func (c *counting) refresh(ctx context.Context, failing bool) {
 	if c.agents == nil {
 		return
 	}
-	if c.On("fabric") {
-		defer onOneCore()()
-	}
 	age := time.Since(c.found)
 	changed := c.agents.Recheck(ctx)
 	if !changed && age <= findAgainAfter && (!failing || age <= findFailedAfter) {

@@ -36,7 +36,7 @@ Nodes are matched by GUID. The kinds of change are:
 }
 
 // readSaved reads a topology file, or discovers the fabric that a capture holds.
-func (c *Call) readSaved(ctx context.Context, path string) (_ *fabric.Fabric, err error) {
+func (c *Call) readSaved(ctx context.Context, path string) (_ *fabric.Result, err error) {
 	var saved *topology.Fabric
 	switch {
 	case path != "-":
@@ -54,7 +54,7 @@ func (c *Call) readSaved(ctx context.Context, path string) (_ *fabric.Fabric, er
 	case (format == "csv" || format == "dot" || format == "picture") && !errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("%s: diff reads discover's text or JSON, not its %s: save one with `discover -o fabric.topo`", path, format)
 	}
-	return &fabric.Fabric{Fabric: saved}, err
+	return &fabric.Result{Fabric: saved}, err
 }
 
 // isCapture looks only at regular files: a pipe could not be opened again.
@@ -71,7 +71,7 @@ func isCapture(path string) bool {
 	return err == nil
 }
 
-func (c *Call) discoverCaptured(ctx context.Context, path string) (*fabric.Fabric, error) {
+func (c *Call) discoverCaptured(ctx context.Context, path string) (*fabric.Result, error) {
 	captured, err := readCapture(path)
 	if err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func runDiff(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	var after *fabric.Fabric
+	var after *fabric.Result
 	if len(c.Args) > 1 {
 		after, err = c.readSaved(ctx, c.Arg(1))
 	} else {
@@ -124,7 +124,7 @@ func runDiff(ctx context.Context, c *Call) error {
 			p.Linef("%s, from %s to %s.", render.Count(len(changes), "change"), was, is)
 		}
 	})
-	for i, f := range []*fabric.Fabric{before, after} {
+	for i, f := range []*fabric.Result{before, after} {
 		doubt := c.Incomplete(f.Problems)
 		if f.Incomplete {
 			doubt = errors.New("the result is incomplete: the discovery that wrote it met problems, so a node or a link may only seem new or lost")

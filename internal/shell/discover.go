@@ -95,7 +95,7 @@ func runDiscover(ctx context.Context, c *Call) error {
 	return errors.Join(err, c.Incomplete(found.Problems))
 }
 
-func (c *Call) writeZipped(w io.Writer, path string, found *fabric.Fabric, format string) error {
+func (c *Call) writeZipped(w io.Writer, path string, found *fabric.Result, format string) error {
 	if !strings.HasSuffix(strings.ToLower(path), ".gz") {
 		return c.writeTopology(w, found, format)
 	}
@@ -103,7 +103,7 @@ func (c *Call) writeZipped(w io.Writer, path string, found *fabric.Fabric, forma
 	return errors.Join(c.writeTopology(zipped, found, format), zipped.Close())
 }
 
-func (c *Call) writeTopology(w io.Writer, found *fabric.Fabric, format string) error {
+func (c *Call) writeTopology(w io.Writer, found *fabric.Result, format string) error {
 	// Graphviz and ibsim both pass over a line that starts with #.
 	if len(found.Problems) > 0 && format != "json" && format != "csv" {
 		if _, err := fmt.Fprintf(w, "%sthe discovery met %s\n", topology.IncompleteMark, render.Count(len(found.Problems), "problem")); err != nil {
@@ -126,7 +126,7 @@ func (c *Call) writeTopology(w io.Writer, found *fabric.Fabric, format string) e
 	return found.Write(w)
 }
 
-func (c *Call) emitNodes(sink render.Sink, found *fabric.Fabric) error {
+func (c *Call) emitNodes(sink render.Sink, found *fabric.Result) error {
 	for _, n := range found.Nodes {
 		object := nodeObject(found, n, c.namer())
 		if len(found.Problems) > 0 {
@@ -139,7 +139,7 @@ func (c *Call) emitNodes(sink render.Sink, found *fabric.Fabric) error {
 	return nil
 }
 
-func nodeObject(f *fabric.Fabric, n *topology.Node, namer fabric.Namer) render.Object {
+func nodeObject(f *fabric.Result, n *topology.Node, namer fabric.Namer) render.Object {
 	ports := render.List{}
 	for p := range n.Cabled() {
 		ports = append(ports, append(append(render.Object{

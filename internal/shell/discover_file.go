@@ -12,7 +12,7 @@ import (
 )
 
 // saveTopology writes an incomplete topology beside a complete one, and any other in its place.
-func (c *Call) saveTopology(output *file.Claim, path string, found *fabric.Fabric, format string) error {
+func (c *Call) saveTopology(output *file.Claim, path string, found *fabric.Result, format string) error {
 	fill := func(w io.Writer) error { return c.writeZipped(w, path, found, format) }
 	saved := path
 	if len(found.Problems) > 0 && output.Replaces() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"madsh/internal/fabric"
+	"madsh/internal/fabric/counters"
 	"madsh/internal/render"
 )
 
@@ -47,16 +48,22 @@ func runDoctor(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	thresholds := &fabric.Thresholds{}
-	thresholds.Ignore(fabric.PortXmitWait)
+	thresholds := &counters.Thresholds{}
+	thresholds.Ignore(counters.PortXmitWait)
 	if thresholds, err = c.thresholds(thresholds); err != nil {
 		return err
 	}
-	_, found, err := c.Survey(ctx, fabric.Checkup(thresholds))
+	open, err := c.Open()
 	if err != nil {
 		return err
 	}
-	findings := slices.DeleteFunc(found.Findings(thresholds, c.namer()), func(f fabric.Finding) bool { return slices.Contains(skipped, f.Kind) })
+	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds, Saturated: true}
+	found, err := c.survey(ctx, open, fabric.Checkup(check.Read))
+	if err != nil {
+		return err
+	}
+	findings := found.Findings(c.namer(), check.Findings(c.namer()))
+	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool { return slices.Contains(skipped, f.Kind) })
 	seen := map[string]int{}
 	folded := 0
 	for i, finding := range findings {
@@ -73,7 +80,7 @@ func runDoctor(ctx context.Context, c *Call) error {
 	return ErrFault
 }
 
-func doctorSummary(p *render.Printer, found *fabric.Fabric, findings []fabric.Finding, folded int) {
+func doctorSummary(p *render.Printer, found *fabric.Result, findings []fabric.Finding, folded int) {
 	p.Gap()
 	if len(findings) == 0 {
 		p.Line(render.Plain("No findings").As(render.Good), render.Plainf(" in %s.", census(found.Fabric)))

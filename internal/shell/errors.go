@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"madsh/internal/fabric"
+	"madsh/internal/fabric/counters"
 	"madsh/internal/file"
 	"madsh/internal/render"
 )
@@ -43,7 +44,7 @@ PortXmitWait rises on any busy link, so you may want --ignore PortXmitWait.`,
 }
 
 // thresholds applies the file and then the flags to a command's defaults.
-func (c *Call) thresholds(t *fabric.Thresholds) (*fabric.Thresholds, error) {
+func (c *Call) thresholds(t *counters.Thresholds) (*counters.Thresholds, error) {
 	if err := c.readThresholds(t); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (c *Call) thresholds(t *fabric.Thresholds) (*fabric.Thresholds, error) {
 		}
 	}
 	for _, name := range c.List("ignore") {
-		counter, err := fabric.ErrorCounterNamed(name)
+		counter, err := counters.ErrorCounterNamed(name)
 		if err != nil {
 			return nil, Usagef("--ignore: %w", err)
 		}
@@ -73,7 +74,7 @@ func (c *Call) thresholds(t *fabric.Thresholds) (*fabric.Thresholds, error) {
 	return t, nil
 }
 
-func (c *Call) readThresholds(t *fabric.Thresholds) error {
+func (c *Call) readThresholds(t *counters.Thresholds) error {
 	path := c.Text("threshold-file")
 	given := c.Given("threshold-file")
 	if !given && c.Options.Fabric != "" {
@@ -84,7 +85,7 @@ func (c *Call) readThresholds(t *fabric.Thresholds) error {
 	if err := c.Files.Protect(path); err != nil {
 		return err
 	}
-	text, err := file.ReadText(path, fabric.MaxThresholdFile)
+	text, err := file.ReadText(path, counters.MaxThresholdFile)
 	if !given && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -104,54 +105,59 @@ func (c *Call) readThresholds(t *fabric.Thresholds) error {
 }
 
 func runErrors(ctx context.Context, c *Call) error {
-	thresholds, err := c.thresholds(&fabric.Thresholds{})
+	thresholds, err := c.thresholds(&counters.Thresholds{})
 	if err != nil {
 		return err
 	}
 	if thresholds.Watched() == 0 {
 		return Usagef("every counter is ignored, so there is nothing to check")
 	}
-	_, found, err := c.Survey(ctx, fabric.Plan{Errors: thresholds})
+	open, err := c.Open()
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(found.Errors, func(a, b fabric.Reading) int { return c.namer().Compare(a.Port, b.Port) })
-	for i := range found.Errors {
-		r := &found.Errors[i]
+	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds}
+	found, err := c.survey(ctx, open, fabric.Plan{Counters: check.Read})
+	if err != nil {
+		return err
+	}
+	faulty, checked := check.Result(c.namer())
+	for i := range faulty {
+		r := &faulty[i]
 		if err := c.Emit(errorItem{r, thresholds.Exceeded(&r.Counters), c.namer()}); err != nil {
 			return err
 		}
 	}
 	err = c.Note(func(p *render.Printer) {
 		verdict := render.Plain("No errors")
-		if len(found.Errors) > 0 {
-			verdict = render.Plain("Errors on " + render.Count(len(found.Errors), "port")).As(render.Bad)
+		if len(faulty) > 0 {
+			verdict = render.Plain("Errors on " + render.Count(len(faulty), "port")).As(render.Bad)
 		}
-		if *thresholds != (fabric.Thresholds{}) {
+		if *thresholds != (counters.Thresholds{}) {
 			verdict.Text += " above the thresholds"
 		}
 		p.Gap()
-		if found.Checked == 0 {
+		if checked == 0 {
 			p.Linef("No port's counters could be read.")
 		} else {
-			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(found.Checked, "port")))
+			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(checked, "port")))
 		}
 	})
-	if err := errors.Join(err, c.Incomplete(found.Problems)); err != nil || len(found.Errors) == 0 {
+	if err := errors.Join(err, c.Incomplete(found.Problems)); err != nil || len(faulty) == 0 {
 		return err
 	}
 	return ErrFault
 }
 
 type errorItem struct {
-	*fabric.Reading
-	exceeded fabric.CounterSet
+	*counters.Reading
+	exceeded counters.CounterSet
 	namer    fabric.Namer
 }
 
 func (i errorItem) Data() render.Object {
 	var fields render.Object
-	for c := range fabric.ErrorCounters.All() {
+	for c := range counters.ErrorCounters.All() {
 		var value render.Value = render.Null{}
 		if i.Has.Has(c) {
 			value = render.Uint(i.Values[c])

@@ -3,7 +3,7 @@ package shell
 import (
 	"errors"
 
-	"madsh/internal/fabric"
+	"madsh/internal/fabric/counters"
 	"madsh/internal/fabric/query"
 	"madsh/internal/transport/demo"
 	"madsh/internal/transport/ibsim"
@@ -15,7 +15,7 @@ import (
 type Fabric struct {
 	*query.Resolver
 	// PMA reads counters, and remembers what each agent offers.
-	PMA *fabric.PMA
+	PMA *counters.PMA
 	// Ports lists the local ports, and Attach opens another of them.
 	Ports  func() ([]umad.Port, error)
 	Attach func(adapter string, port int) (umad.Transport, error)

@@ -79,7 +79,7 @@ func (c *Call) optionalNode(ctx context.Context) (*decode.GUID, error) {
 	return &node.GUID, err
 }
 
-func linksSummary(p *render.Printer, found *fabric.Fabric) {
+func linksSummary(p *render.Printer, found *fabric.Result) {
 	slow := 0
 	inactive := 0
 	for port := range found.Cables() {
@@ -102,7 +102,7 @@ func linksSummary(p *render.Printer, found *fabric.Fabric) {
 }
 
 // linkState is the lesser state of a cable's ends, or zero if neither was read.
-func linkState(f *fabric.Fabric, p *topology.Port) umad.PortState {
+func linkState(f *fabric.Result, p *topology.Port) umad.PortState {
 	state := f.Info(p).State()
 	if p.Peer == nil {
 		return state
@@ -113,7 +113,7 @@ func linkState(f *fabric.Fabric, p *topology.Port) umad.PortState {
 	return state
 }
 
-func linkOf(f *fabric.Fabric, p *topology.Port) topology.Link {
+func linkOf(f *fabric.Result, p *topology.Port) topology.Link {
 	if p.Peer == nil {
 		return f.Info(p).Link()
 	}
@@ -121,7 +121,7 @@ func linkOf(f *fabric.Fabric, p *topology.Port) topology.Link {
 }
 
 // linkObject describes the link at a port, with Null for what is not known.
-func linkObject(f *fabric.Fabric, p *topology.Port) render.Object {
+func linkObject(f *fabric.Result, p *topology.Port) render.Object {
 	var width, speed, rate, could, state, physical, mtu render.Value = render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}
 	if link := linkOf(f, p); link.Width != 0 && link.Speed != 0 {
 		width = render.String(link.Width.String())
@@ -147,7 +147,7 @@ func linkObject(f *fabric.Fabric, p *topology.Port) render.Object {
 }
 
 type linkItem struct {
-	found *fabric.Fabric
+	found *fabric.Result
 	port  *topology.Port
 	namer fabric.Namer
 }

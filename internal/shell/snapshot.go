@@ -9,6 +9,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric"
+	"madsh/internal/fabric/counters"
 	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
 	"madsh/internal/transport/replay"
@@ -67,7 +68,7 @@ func runSnapshot(ctx context.Context, c *Call) error {
 }
 
 // recordFabric asks through a client of its own, so that the file has every answer and nothing else.
-func (c *Call) recordFabric(ctx context.Context, open *Fabric, w *recorder) (*fabric.Fabric, error) {
+func (c *Call) recordFabric(ctx context.Context, open *Fabric, w *recorder) (*fabric.Result, error) {
 	transport, err := open.Attach(c.Options.Adapter, c.Options.Port)
 	if err != nil {
 		return nil, err
@@ -96,14 +97,14 @@ func (c *Call) recordFabric(ctx context.Context, open *Fabric, w *recorder) (*fa
 	defer client.Close()
 	progress, stop := c.showingProgress()
 	defer stop()
-	found, err := fabric.AskEverything(asking, client, progress)
+	found, err := fabric.AskEverything(asking, client, counters.NewPMA(client).ReadAll, progress)
 	if asking.Err() != nil {
 		err = context.Cause(asking)
 	}
 	return found, err
 }
 
-func (c *Call) reportSnapshot(path string, found *fabric.Fabric, written export.Result) error {
+func (c *Call) reportSnapshot(path string, found *fabric.Result, written export.Result) error {
 	const worthCompressing = 20 << 20
 	var size int64
 	if info, err := os.Stat(path); err == nil {

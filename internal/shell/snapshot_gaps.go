@@ -12,7 +12,7 @@ import (
 )
 
 // missingFrom says what a snapshot lacks, one problem at a time.
-func (c *Call) missingFrom(found *fabric.Fabric) []string {
+func (c *Call) missingFrom(found *fabric.Result) []string {
 	missing := make([]string, len(found.Problems))
 	for i, problem := range found.Problems {
 		missing[i], _ = problem.Describe(c.namer())
@@ -21,7 +21,7 @@ func (c *Call) missingFrom(found *fabric.Fabric) []string {
 }
 
 // finishSnapshot notes in the file what it lacks, and returns the name under which it was saved.
-func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Fabric) (string, error) {
+func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Result) (string, error) {
 	const mostNoted = 3
 	w.Skipped(found.Unroutable)
 	missing := c.missingFrom(found)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric"
+	"madsh/internal/fabric/counters"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
@@ -31,7 +31,7 @@ func sweepCommands() []*Command {
 
 // equip gives a newly opened fabric what sweeps and targets need.
 func (s *Session) equip(open *Fabric) {
-	open.PMA = fabric.NewPMA(open.Client)
+	open.PMA = counters.NewPMA(open.Client)
 	open.Discover = func(ctx context.Context) ([]query.EndPort, error) {
 		found, err := s.survey(ctx, open, fabric.Plan{})
 		if err != nil {
@@ -43,12 +43,12 @@ func (s *Session) equip(open *Fabric) {
 
 // Discover opens the fabric and walks it, with progress on a terminal, and
 // teaches the session its names. Pass its Problems to [Session.Incomplete].
-func (s *Session) Discover(ctx context.Context) (*Fabric, *fabric.Fabric, error) {
+func (s *Session) Discover(ctx context.Context) (*Fabric, *fabric.Result, error) {
 	return s.Survey(ctx, fabric.Plan{})
 }
 
 // Survey is [Session.Discover], and what else a plan asks for.
-func (s *Session) Survey(ctx context.Context, plan fabric.Plan) (*Fabric, *fabric.Fabric, error) {
+func (s *Session) Survey(ctx context.Context, plan fabric.Plan) (*Fabric, *fabric.Result, error) {
 	open, err := s.Open()
 	if err != nil {
 		return nil, nil, err
@@ -57,42 +57,15 @@ func (s *Session) Survey(ctx context.Context, plan fabric.Plan) (*Fabric, *fabri
 	return open, found, err
 }
 
-func (s *Session) survey(ctx context.Context, open *Fabric, plan fabric.Plan) (*fabric.Fabric, error) {
+func (s *Session) survey(ctx context.Context, open *Fabric, plan fabric.Plan) (*fabric.Result, error) {
 	progress, stop := s.showingProgress()
 	defer stop()
-	defer onOneCore()()
-	found, err := fabric.Survey(ctx, open.PMA, plan, progress)
+	found, err := fabric.Survey(ctx, open.Client, plan, progress)
 	if err != nil {
 		return nil, err
 	}
 	found.Teach(s.Names)
 	return found, nil
-}
-
-// sweeping counts the sweeps under way, and holds the threads that there were before them.
-var sweeping struct {
-	sync.Mutex
-	count, threads int
-}
-
-// onOneCore keeps the process to one core until the returned function is called.
-// A sweep's goroutines run for microseconds between two MADs, so waking another
-// thread for them costs more than it saves, and takes that core from the host's real work.
-func onOneCore() (restore func()) {
-	sweeping.Lock()
-	defer sweeping.Unlock()
-	sweeping.count++
-	if sweeping.count == 1 {
-		sweeping.threads = runtime.GOMAXPROCS(1)
-	}
-	return func() {
-		sweeping.Lock()
-		defer sweeping.Unlock()
-		sweeping.count--
-		if sweeping.count == 0 {
-			runtime.GOMAXPROCS(sweeping.threads)
-		}
-	}
 }
 
 // showingProgress returns where a sweep reports, and the function that ends the

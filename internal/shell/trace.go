@@ -38,7 +38,7 @@ MGID, the whole tree is followed from SRC.`,
 }
 
 func (c *Call) walker(open *Fabric) *route.Walker {
-	return &route.Walker{Client: open.Client, Namer: c.namer(), Discover: func(ctx context.Context) (*fabric.Fabric, error) {
+	return &route.Walker{Client: open.Client, Namer: c.namer(), Discover: func(ctx context.Context) (*fabric.Result, error) {
 		return c.survey(ctx, open, fabric.Plan{})
 	}}
 }

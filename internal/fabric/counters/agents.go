@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"madsh/decode"
-	"madsh/internal/fabric"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/umad"
 )
@@ -18,9 +15,9 @@ import (
 // Agents reads and clears ports' counters through their performance agents.
 type Agents struct {
 	Client *umad.Client
-	PMA    *fabric.PMA
+	PMA    *PMA
 	// Readings name the ports, with each node's together.
-	Readings []fabric.Reading
+	Readings []Reading
 
 	// links, once they are known, and displaced, after a recheck, are indexed as Readings is.
 	links     []link
@@ -28,7 +25,7 @@ type Agents struct {
 }
 
 // Read returns a sample of each port. One that could not be read has Err.
-func (a *Agents) Read(ctx context.Context, want fabric.CounterSet) ([]Sample, error) {
+func (a *Agents) Read(ctx context.Context, want CounterSet) ([]Sample, error) {
 	if err := a.PMA.Sweep(ctx, a.Readings, want); err != nil {
 		return nil, err
 	}
@@ -36,7 +33,7 @@ func (a *Agents) Read(ctx context.Context, want fabric.CounterSet) ([]Sample, er
 	for i := range a.Readings {
 		r := &a.Readings[i]
 		if a.displaced != nil && a.displaced[i] != nil {
-			r.Counters = fabric.Counters{}
+			r.Counters = Counters{}
 			r.Err = a.displaced[i]
 		}
 		samples[i] = newSample(*r)
@@ -49,7 +46,7 @@ func (a *Agents) Read(ctx context.Context, want fabric.CounterSet) ([]Sample, er
 
 // Reset clears counters, narrow and wide, of each port that was read, so that
 // no count is lost unseen. It sets the Err of a sample whose port fails.
-func (a *Agents) Reset(ctx context.Context, samples []Sample, which fabric.CounterSet) {
+func (a *Agents) Reset(ctx context.Context, samples []Sample, which CounterSet) {
 	a.each(len(samples), func(i int) {
 		s := &samples[i]
 		if s.Err != nil {
@@ -60,7 +57,7 @@ func (a *Agents) Reset(ctx context.Context, samples []Sample, which fabric.Count
 			s.Err = errors.New("not reset, because it has no such counter")
 			return
 		}
-		agent, err := a.PMA.Agent(ctx, fabric.AgentOf(s.Port))
+		agent, err := a.PMA.Agent(ctx, AgentOf(s.Port))
 		if err == nil {
 			err = a.clear(ctx, agent, layouts().narrow, s.Port.Number, which&agent.Narrow)
 		}
@@ -75,8 +72,8 @@ func (a *Agents) Reset(ctx context.Context, samples []Sample, which fabric.Count
 
 // drain reads a port once more and clears narrow counters at once, so that as
 // little as can be is lost in between. With no reading, nothing was cleared.
-func (a *Agents) drain(ctx context.Context, s *Sample, which fabric.CounterSet) (*fabric.Reading, error) {
-	agent, err := a.PMA.Agent(ctx, fabric.AgentOf(s.Port))
+func (a *Agents) drain(ctx context.Context, s *Sample, which CounterSet) (*Reading, error) {
+	agent, err := a.PMA.Agent(ctx, AgentOf(s.Port))
 	if err != nil {
 		return nil, err
 	}
@@ -84,16 +81,16 @@ func (a *Agents) drain(ctx context.Context, s *Sample, which fabric.CounterSet) 
 	if err != nil {
 		return nil, err
 	}
-	return &fabric.Reading{Counters: last, Time: time.Now()}, a.clear(ctx, agent, layouts().narrow, s.Port.Number, which)
+	return &Reading{Counters: last, Time: time.Now()}, a.clear(ctx, agent, layouts().narrow, s.Port.Number, which)
 }
 
 // clear sends its Set once: a second, after a lost answer, would lose a timeout's worth of counts.
-func (a *Agents) clear(ctx context.Context, agent fabric.Agent, attr *decode.Attribute, port uint8, which fabric.CounterSet) error {
+func (a *Agents) clear(ctx context.Context, agent Agent, attr *decode.Attribute, port uint8, which CounterSet) error {
 	if which == 0 {
 		return nil
 	}
-	if port == fabric.AllPorts && !agent.AllPortSelect() {
-		return fabric.ErrNoAllPortSelect
+	if port == AllPorts && !agent.AllPortSelect() {
+		return ErrNoAllPortSelect
 	}
 	m := attr.NewMAD(decode.MethodSet, 0)
 	view := attr.View(m)
@@ -101,7 +98,7 @@ func (a *Agents) clear(ctx context.Context, agent fabric.Agent, attr *decode.Att
 	for _, name := range []string{"CounterSelect", "CounterSelect2"} {
 		var mask uint64
 		for _, bit := range attr.MustField(name).Choices() {
-			if counter, ok := fabric.CounterNamed(bit.Words); ok && which.Has(counter) {
+			if counter, ok := CounterNamed(bit.Words); ok && which.Has(counter) {
 				mask |= bit.Code
 			}
 		}
@@ -111,27 +108,7 @@ func (a *Agents) clear(ctx context.Context, agent fabric.Agent, attr *decode.Att
 	return err
 }
 
+// each runs every job even after the context has ended, so that each one records its own failure.
 func (a *Agents) each(count int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(a.Client.Options().Window)
-	for i := range count {
-		group.Go(func() error { do(i); return nil })
-	}
-	_ = group.Wait() // no job returns an error
+	parallel.Each(context.Background(), count, parallel.Workers(a.Client), do)
 }
-
-type counterLayouts struct {
-	narrow, wide *decode.Attribute
-	// most is where each narrow counter stops, or 0 if there is no narrow one.
-	most [fabric.NumCounters]uint64
-}
-
-var layouts = sync.OnceValue(func() *counterLayouts {
-	l := &counterLayouts{narrow: decode.MustAttribute(decode.ClassPMA, "PortCounters"), wide: decode.MustAttribute(decode.ClassPMA, "PortCountersExtended")}
-	for counter := range fabric.AllCounters.All() {
-		if f := l.narrow.Field(counter.String()); f != nil {
-			l.most[counter] = 1<<f.Width() - 1
-		}
-	}
-	return l
-})

@@ -35,7 +35,7 @@ func (b *Baseline) Has(p *topology.Port) bool { return b.ledger.accounts[keyOf(p
 
 // Compare sets each sample's Change, or its Err if the baseline lacks its port.
 // It sets the Gap of a sample in which a wanted counter cannot be compared.
-func (b *Baseline) Compare(samples []Sample, want fabric.CounterSet) {
+func (b *Baseline) Compare(samples []Sample, want CounterSet) {
 	missing := fmt.Errorf("not in the baseline %s: --save adds it", b.path)
 	for i := range samples {
 		s := &samples[i]
@@ -58,7 +58,7 @@ func (a *account) since(s *Sample) *Change {
 		return change
 	}
 	change.Elapsed = 0
-	change.spans = new([fabric.NumCounters]time.Duration)
+	change.spans = new([NumCounters]time.Duration)
 	for counter := range change.Has.All() {
 		change.spans[counter] = s.Time.Sub(a.timeOf(counter))
 		change.Elapsed = max(change.Elapsed, change.spans[counter])
@@ -66,9 +66,9 @@ func (a *account) since(s *Sample) *Change {
 	return change
 }
 
-func (b *Baseline) gap(before *account, s *Sample, want fabric.CounterSet) error {
+func (b *Baseline) gap(before *account, s *Sample, want CounterSet) error {
 	var reasons []string
-	note := func(set fabric.CounterSet, reason string) {
+	note := func(set CounterSet, reason string) {
 		if set != 0 {
 			reasons = append(reasons, strings.Join(set.Names(), ", ")+": "+reason)
 		}
@@ -106,7 +106,7 @@ func (b *Baseline) Vanished(samples []Sample, scope Scope) (vanished []Vanished)
 	for _, k := range slices.SortedFunc(maps.Keys(rest), key.compare) {
 		a := rest[k]
 		inScope := scope.Fabric || scope.Sysfs && a.sysfs || scope.Node != 0 && scope.Node == a.node
-		if !inScope || k.port == fabric.AllPorts {
+		if !inScope || k.port == AllPorts {
 			continue
 		}
 		if len(vanished) == 0 || vanished[len(vanished)-1].GUID != k.guid {
@@ -145,8 +145,8 @@ func SaveBaseline(ctx context.Context, path string, samples []Sample, namer fabr
 }
 
 // merge takes a reading's counters. The others keep their values, and the times of them.
-func (a *account) merge(r *fabric.Reading) {
-	earlier := map[fabric.Counter]time.Time{}
+func (a *account) merge(r *Reading) {
+	earlier := map[Counter]time.Time{}
 	for counter := range (a.Has &^ r.Has).All() {
 		earlier[counter] = a.timeOf(counter)
 	}
@@ -159,7 +159,7 @@ func (a *account) merge(r *fabric.Reading) {
 	a.Wide = a.Wide&^r.Has | r.Wide
 }
 
-func (a *account) timeOf(counter fabric.Counter) time.Time {
+func (a *account) timeOf(counter Counter) time.Time {
 	if at, ok := a.earlier[counter]; ok {
 		return at
 	}

@@ -23,9 +23,9 @@ func TestAVersion2BaselineIsRead(t *testing.T) {
 	r.port.SetCounter("LinkDownedCounter", 30)
 	samples := r.read(r.hostB())
 	samples[0].Time = time.Date(2026, 1, 1, 10, 0, 10, 0, time.UTC)
-	baseline.Compare(samples, fabric.AllCounters)
-	words, _ := samples[0].Change.Rate(fabric.PortXmitData)
-	downs, _ := samples[0].Change.Rate(fabric.LinkDownedCounter)
+	baseline.Compare(samples, AllCounters)
+	words, _ := samples[0].Change.Rate(PortXmitData)
+	downs, _ := samples[0].Change.Rate(LinkDownedCounter)
 	if words != 100 || downs != 0.5 || samples[0].Change.Elapsed != time.Minute {
 		t.Errorf("%g words and %g downs a second, in %s", words, downs, samples[0].Change.Elapsed)
 	}
@@ -43,25 +43,25 @@ func TestAVersion2BaselineIsRead(t *testing.T) {
 func TestEachCounterKeepsTheTimeOfItsOwnSave(t *testing.T) {
 	r := newRig(t)
 	a := r.hostB()
-	readAt := func(second int64, want fabric.CounterSet) []Sample {
+	readAt := func(second int64, want CounterSet) []Sample {
 		samples, err := a.Read(t.Context(), want)
 		must(t, err)
 		samples[0].Time = time.Unix(second, 0)
 		return samples
 	}
-	for second, want := range []fabric.CounterSet{fabric.AllCounters, fabric.TrafficCounters, fabric.PortXmitData.Set()} {
+	for second, want := range []CounterSet{AllCounters, TrafficCounters, PortXmitData.Set()} {
 		_, err := SaveBaseline(t.Context(), r.path, readAt(int64(second), want), fabric.Namer{}, func() {})
 		must(t, err)
 	}
 	r.port.SetCounter("SymbolErrorCounter", 50)
 	baseline, err := LoadBaseline(r.path)
 	must(t, err)
-	samples := readAt(10, fabric.AllCounters)
-	baseline.Compare(samples, fabric.AllCounters)
+	samples := readAt(10, AllCounters)
+	baseline.Compare(samples, AllCounters)
 	must(t, samples[0].Gap)
 	for _, c := range []*Change{samples[0].Change, SumByNode(samples)[0].Change} {
-		rate, _ := c.Rate(fabric.SymbolErrorCounter)
-		if rate != 5 || c.Span(fabric.PortRcvData) != 9*time.Second || c.Span(fabric.PortXmitData) != 8*time.Second {
+		rate, _ := c.Rate(SymbolErrorCounter)
+		if rate != 5 || c.Span(PortRcvData) != 9*time.Second || c.Span(PortXmitData) != 8*time.Second {
 			t.Errorf("%g errors a second, and the spans %v", rate, c.spans)
 		}
 	}

@@ -37,43 +37,43 @@ func measure(r *rig, from, to uint64) *Sample {
 func TestRates(t *testing.T) {
 	r := newRig(t)
 	s := measure(r, 1000, 1000+125_000_000)
-	rate, _ := s.Change.Rate(fabric.PortXmitData)
+	rate, _ := s.Change.Rate(PortXmitData)
 	// 4X SDR carries 1 GB/s.
-	if share, _ := s.Utilisation(fabric.PortXmitData); rate*WordSize != 250e6 || share != 0.25 {
+	if share, _ := s.Utilisation(PortXmitData); rate*WordSize != 250e6 || share != 0.25 {
 		t.Errorf("%g words a second, %g of the link", rate, share)
 	}
-	if rate, known := s.Change.Rate(fabric.PortXmitPkts); rate != 0 || !known {
+	if rate, known := s.Change.Rate(PortXmitPkts); rate != 0 || !known {
 		t.Errorf("an idle counter's rate is %g, known: %t", rate, known)
 	}
 	for name, s := range map[string]*Sample{
 		"stuck": measure(r, math.MaxUint32, math.MaxUint32), "stopping": measure(r, 5, math.MaxUint32), "reset": measure(r, 900, 100),
 	} {
-		if rate, known := s.Change.Rate(fabric.PortXmitData); known {
+		if rate, known := s.Change.Rate(PortXmitData); known {
 			t.Errorf("%s: the rate is %g", name, rate)
 		}
 	}
 }
 
 func TestUnsupportedCountersAreNotZero(t *testing.T) {
-	const unicast = fabric.CounterSet(1 << fabric.PortUnicastXmitPkts)
+	const unicast = CounterSet(1 << PortUnicastXmitPkts)
 	for _, test := range []struct {
 		have        decode.Capabilities
-		wide, lacks fabric.CounterSet
+		wide, lacks CounterSet
 	}{
-		{decode.Capabilities{Mask: 0x5300}, fabric.TrafficCounters, fabric.QP1Dropped.Set()},
-		{decode.Capabilities{Mask: 0x0400}, Data | fabric.PortXmitPkts.Set() | fabric.PortRcvPkts.Set(), unicast | fabric.PortXmitWait.Set()},
-		{decode.Capabilities{}, 0, unicast | fabric.PortXmitWait.Set()},
+		{decode.Capabilities{Mask: 0x5300}, TrafficCounters, QP1Dropped.Set()},
+		{decode.Capabilities{Mask: 0x0400}, Data | PortXmitPkts.Set() | PortRcvPkts.Set(), unicast | PortXmitWait.Set()},
+		{decode.Capabilities{}, 0, unicast | PortXmitWait.Set()},
 	} {
 		r := newRig(t)
 		r.fabric.Node("host-b").SetCounterCapabilities(test.have)
 		r.port.SetCounter("SymbolErrorCounter", 7)
 		a := r.hostB()
 		samples := r.read(a)
-		if s := samples[0]; s.Wide != test.wide || s.Has&test.lacks != 0 || s.Values[fabric.SymbolErrorCounter] != 7 {
+		if s := samples[0]; s.Wide != test.wide || s.Has&test.lacks != 0 || s.Values[SymbolErrorCounter] != 7 {
 			t.Errorf("mask %#x: has %v, wide %v", test.have.Mask, s.Has.Names(), s.Wide.Names())
 		}
-		a.Reset(t.Context(), samples, fabric.AllCounters)
-		if after := r.read(a)[0]; samples[0].Err != nil || after.Values != [fabric.NumCounters]uint64{} {
+		a.Reset(t.Context(), samples, AllCounters)
+		if after := r.read(a)[0]; samples[0].Err != nil || after.Values != [NumCounters]uint64{} {
 			t.Errorf("mask %#x: the reset gave %v, and left %v", test.have.Mask, samples[0].Err, after.Values)
 		}
 	}
@@ -97,7 +97,7 @@ func TestAPortThatCannotBeReadIsNotReset(t *testing.T) {
 	a := r.agents(query.Dest{LID: 24}, Choice{All: true})
 	r.fabric.SetFaults(demo.Faults{Loss: 1, Only: func(m umad.Message) bool { return m.Peer.LID == 24 && m.MAD.Method() == decode.MethodGet }})
 	samples := r.read(a)
-	a.Reset(t.Context(), samples, fabric.AllCounters)
+	a.Reset(t.Context(), samples, AllCounters)
 	r.fabric.SetFaults(demo.Faults{})
 	after := r.read(a)
 	if !errors.Is(samples[0].Err, umad.ErrTimeout) || samples[1].Err != nil {
@@ -113,7 +113,7 @@ func TestAResetThatGetsNoAnswerIsNotSentAgain(t *testing.T) {
 	a.Client.SetOptions(umad.Options{AllowWrite: true, Retries: 2})
 	samples := r.read(a)
 	r.fabric.SetFaults(demo.Faults{Loss: 1, Only: func(m umad.Message) bool { return m.MAD.Method() == decode.MethodSet }})
-	if a.Reset(t.Context(), samples, fabric.AllCounters); !errors.Is(samples[0].Err, umad.ErrTimeout) || r.fabric.Stats().Writes != 1 {
+	if a.Reset(t.Context(), samples, AllCounters); !errors.Is(samples[0].Err, umad.ErrTimeout) || r.fabric.Stats().Writes != 1 {
 		t.Errorf("%d Sets, and then %v", r.fabric.Stats().Writes, samples[0].Err)
 	}
 }
@@ -138,7 +138,7 @@ func TestSysfs(t *testing.T) {
 		path = filepath.Join(root, "class/infiniband", path)
 		must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text+"\n"), 0o644)))
 	}
-	samples, err := Sysfs{Root: root}.Read(fabric.AllCounters)
+	samples, err := Sysfs{Root: root}.Read(AllCounters)
 	must(t, err)
 	old, silent, modern := samples[0], samples[1], samples[2]
 	if both := []string{"LinkDownedCounter", "PortXmitData"}; !slices.Equal(old.Has.Names(), both) || old.Saturated != old.Has || old.Capacity != 1e9 {

@@ -49,11 +49,11 @@ func (r *rig) client() *umad.Client {
 func (r *rig) agents(d query.Dest, choice Choice) *Agents {
 	r.Helper()
 	client := r.client()
-	a := &Agents{Client: client, PMA: fabric.NewPMA(client)}
+	a := &Agents{Client: client, PMA: NewPMA(client)}
 	selection, err := Select(r.Context(), a.PMA, client, fabric.Namer{}, d, choice)
 	must(r, err)
 	for _, p := range selection.Ports {
-		a.Readings = append(a.Readings, fabric.Reading{Port: p})
+		a.Readings = append(a.Readings, Reading{Port: p})
 	}
 	return a
 }
@@ -62,14 +62,14 @@ func (r *rig) hostB() *Agents { return r.agents(query.Dest{LID: 24}, Choice{}) }
 
 func (r *rig) read(a *Agents) []Sample {
 	r.Helper()
-	samples, err := a.Read(r.Context(), fabric.AllCounters)
+	samples, err := a.Read(r.Context(), AllCounters)
 	must(r, err)
 	return samples
 }
 
 func (r *rig) tryUpdate(a, clearer *Agents) ([]Sample, []Cleared, error) {
 	totals := Totals{Path: r.path, Clearer: clearer, Waiting: func() {}}
-	return totals.Update(r.Context(), func() ([]Sample, error) { return a.Read(r.Context(), fabric.AllCounters) })
+	return totals.Update(r.Context(), func() ([]Sample, error) { return a.Read(r.Context(), AllCounters) })
 }
 
 func (r *rig) update(a, clearer *Agents) *Sample {
@@ -82,7 +82,7 @@ func (r *rig) update(a, clearer *Agents) *Sample {
 
 func (r *rig) wantSent(s *Sample, words uint64, lowerBound bool) {
 	r.Helper()
-	if got, low := s.Values[fabric.PortXmitData], s.LowerBound.Has(fabric.PortXmitData); got != words || low != lowerBound {
+	if got, low := s.Values[PortXmitData], s.LowerBound.Has(PortXmitData); got != words || low != lowerBound {
 		r.Errorf("PortXmitData is %d, a lower bound: %t; want %d, %t", got, low, words, lowerBound)
 	}
 }

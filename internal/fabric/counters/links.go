@@ -21,10 +21,10 @@ type link struct {
 	dest query.Dest
 }
 
-func hasLink(p *topology.Port) bool { return p.Number != 0 && p.Number != fabric.AllPorts }
+func hasLink(p *topology.Port) bool { return p.Number != 0 && p.Number != AllPorts }
 
 // TakeLinks takes each port's state and rate from the discovery that found it.
-func (a *Agents) TakeLinks(found *fabric.Fabric) {
+func (a *Agents) TakeLinks(found *fabric.Result) {
 	a.links = make([]link, len(a.Readings))
 	for i, r := range a.Readings {
 		a.links[i] = link{*found.Info(r.Port), found.Route(r.Port)}
@@ -39,7 +39,7 @@ func (a *Agents) ReadLinks(ctx context.Context) error {
 		if !hasLink(r.Port) {
 			continue
 		}
-		dest := fabric.AgentOf(r.Port)
+		dest := AgentOf(r.Port)
 		info, err := fabric.ReadPort(ctx, a.Client, dest, r.Port.Number)
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func (a *Agents) recheckLID(ctx context.Context, first, end int) bool {
 	}
 	// Where an M_Key has kept SMPs out, each further one would count as a violation.
 	bySA := hasLink(a.Readings[end-1].Port) && !a.links[end-1].info.Known()
-	info, err := about(ctx, a.Client, fabric.AgentOf(port), &bySA, "NodeInfo", "NodeRecord")
+	info, err := about(ctx, a.Client, AgentOf(port), &bySA, "NodeInfo", "NodeRecord")
 	served := a.Readings[first].Err == nil
 	if err != nil {
 		// The reading that follows fails too, and says why, if the port is out of reach.
@@ -141,12 +141,12 @@ func (s *Sample) IsSpare() bool {
 	if !s.IsDown() {
 		return false
 	}
-	for counter := range (s.Has & fabric.ErrorCounters).All() {
+	for counter := range (s.Has & ErrorCounters).All() {
 		if s.Values[counter] > 0 {
 			return false
 		}
 	}
-	return s.Change == nil || !s.Change.wasUp && s.Change.Values == [fabric.NumCounters]uint64{}
+	return s.Change == nil || !s.Change.wasUp && s.Change.Values == [NumCounters]uint64{}
 }
 
 var errAbsent = errors.New("it was there earlier in the watch, and is no longer found")
@@ -166,7 +166,7 @@ func (r *Roster) Absent(samples []Sample) (absent []Sample) {
 	for _, k := range slices.SortedFunc(maps.Keys(gone), key.compare) {
 		// A copy, so that the whole of an old discovery is not kept for the sake of one port.
 		r.seen[k] = detached(gone[k], absent)
-		absent = append(absent, Sample{Reading: fabric.Reading{Port: r.seen[k], Err: errAbsent}})
+		absent = append(absent, Sample{Reading: Reading{Port: r.seen[k], Err: errAbsent}})
 	}
 	return absent
 }

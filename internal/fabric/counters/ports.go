@@ -37,7 +37,7 @@ type Selection struct {
 var ErrNoLID = errors.New("has no LID in this subnet, so its counters cannot be asked for")
 
 // Select finds the chosen ports of the node at a destination, each with the LID at which to ask.
-func Select(ctx context.Context, pma *fabric.PMA, client *umad.Client, namer fabric.Namer, d query.Dest, choice Choice) (Selection, error) {
+func Select(ctx context.Context, pma *PMA, client *umad.Client, namer fabric.Namer, d query.Dest, choice Choice) (Selection, error) {
 	end, err := locate(ctx, client, namer, d)
 	if err != nil {
 		return Selection{}, err
@@ -50,17 +50,17 @@ func Select(ctx context.Context, pma *fabric.PMA, client *umad.Client, namer fab
 			numbers = append(numbers, number+1)
 		}
 	case len(numbers) == 0:
-		numbers = fabric.CountedPorts(end)
+		numbers = countedPorts(end)
 	}
 	selection := Selection{Node: n}
 	for _, number := range numbers {
 		p := n.Port(int(number))
 		switch {
-		case number == fabric.AllPorts:
-			if agent, err := pma.Agent(ctx, fabric.AgentOf(end)); err != nil {
+		case number == AllPorts:
+			if agent, err := pma.Agent(ctx, AgentOf(end)); err != nil {
 				return selection, err
 			} else if !agent.AllPortSelect() {
-				return selection, ChoiceError{fmt.Errorf("%s: %w; `all --sum` reads each port and adds them up", namer.End(end), fabric.ErrNoAllPortSelect)}
+				return selection, ChoiceError{fmt.Errorf("%s: %w; `all --sum` reads each port and adds them up", namer.End(end), ErrNoAllPortSelect)}
 			}
 			p = &topology.Port{Node: n, GUID: end.GUID, LID: end.LID, Number: number}
 		case p == nil:
@@ -101,7 +101,7 @@ func locate(ctx context.Context, client *umad.Client, namer fabric.Namer, d quer
 // Unambiguous leaves out the readings of ports that share a LID, since either
 // might answer for the other, and names those ports. With byGUID it does the same
 // for a shared GUID, by which rates, baselines, totals and metrics know a port.
-func Unambiguous(readings []fabric.Reading, byGUID bool, namer fabric.Namer) ([]fabric.Reading, error) {
+func Unambiguous(readings []Reading, byGUID bool, namer fabric.Namer) ([]Reading, error) {
 	type claim struct {
 		lid decode.LID
 		key key
@@ -125,13 +125,13 @@ func Unambiguous(readings []fabric.Reading, byGUID bool, namer fabric.Namer) ([]
 			take(end, claim{key: keyOf(r.Port)}, "GUID")
 		}
 	}
-	return slices.DeleteFunc(readings, func(r fabric.Reading) bool { return shared[r.Port.EndPort()] }), errors.Join(clashes...)
+	return slices.DeleteFunc(readings, func(r Reading) bool { return shared[r.Port.EndPort()] }), errors.Join(clashes...)
 }
 
 // Others returns the node's ports that have counters and are not among some.
 func Others(n *topology.Node, among []uint8) (others []uint8) {
 	for i := range n.Ports {
-		if number := uint8(i); (number > 0 || n.EnhancedPort0) && !slices.Contains(among, number) && !slices.Contains(among, fabric.AllPorts) {
+		if number := uint8(i); (number > 0 || n.EnhancedPort0) && !slices.Contains(among, number) && !slices.Contains(among, AllPorts) {
 			others = append(others, number)
 		}
 	}
@@ -176,7 +176,7 @@ func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology
 	name := description.Get(description.Layout().MustField("NodeString")).Text()
 	n := new(topology.Fabric).Add(topology.NodeType(field(info, "NodeType")), decode.GUID(field(info, "NodeGUID")), name, uint8(field(info, "NumPorts")))
 	end := n.Port(int(field(info, "LocalPortNum")))
-	if end == nil || n.NumPorts() == fabric.AllPorts {
+	if end == nil || n.NumPorts() == AllPorts {
 		return nil, fmt.Errorf("the NodeInfo of %s makes no sense: it answered on port %d of %d", d, field(info, "LocalPortNum"), n.NumPorts())
 	}
 	end = end.EndPort()
@@ -195,7 +195,7 @@ func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology
 // or it hides the port in another partition, it takes the LID that the adapter
 // gives. That may be another subnet's, so it checks who answers there.
 func address(ctx context.Context, client *umad.Client, known, p *topology.Port) error {
-	at := fabric.AgentOf(known)
+	at := AgentOf(known)
 	d, saErr := query.OtherPort(ctx, client, at, query.Node{GUID: p.Node.GUID, Entry: known.Number}, p.Number)
 	_, saFailed := errors.AsType[*umad.RequestError](saErr)
 	if saErr != nil {

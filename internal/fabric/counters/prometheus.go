@@ -59,7 +59,7 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 			series("", uint64(s.Capacity), 1)
 		}
 	})
-	for counter := range fabric.AllCounters.All() {
+	for counter := range AllCounters.All() {
 		scale := uint64(1)
 		help := counter.String() + "."
 		if Data.Has(counter) {
@@ -72,8 +72,8 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 			}
 		})
 	}
-	m.marks("saturated", "The counter has stopped at its maximum, so its rate is unknown.", func(s *Sample) fabric.CounterSet { return s.Saturated })
-	m.marks("lower_bound", "The counter has missed counts, so its true value may be greater.", func(s *Sample) fabric.CounterSet { return s.LowerBound })
+	m.marks("saturated", "The counter has stopped at its maximum, so its rate is unknown.", func(s *Sample) CounterSet { return s.Saturated })
+	m.marks("lower_bound", "The counter has missed counts, so its true value may be greater.", func(s *Sample) CounterSet { return s.LowerBound })
 	return m.out.Flush()
 }
 
@@ -119,7 +119,7 @@ func (m *metrics) links(name, help string, value func(*Sample) uint64) {
 	})
 }
 
-func (m *metrics) marks(name, help string, which func(*Sample) fabric.CounterSet) {
+func (m *metrics) marks(name, help string, which func(*Sample) CounterSet) {
 	m.family(name, "gauge", help, func(s *Sample, series seriesFunc) {
 		for counter := range which(s).All() {
 			series(","+label("counter", metricName(counter)), 1, 1)
@@ -134,7 +134,7 @@ func label(name, value string) string {
 }
 
 // metricName turns PortXmitData into xmit_bytes_total, and VL15Dropped into vl15_dropped_total.
-func metricName(counter fabric.Counter) string {
+func metricName(counter Counter) string {
 	name := strings.TrimSuffix(strings.TrimPrefix(counter.String(), "Port"), "Counter")
 	name = strings.Replace(strings.Replace(name, "Data", "Bytes", 1), "Pkts", "Packets", 1)
 	var snake []rune

@@ -2,25 +2,23 @@ package counters
 
 import (
 	"slices"
-
-	"madsh/internal/fabric"
 )
 
 // rankGroups are the counters that share a unit, in the order in which they
 // count. PortXmitWait is in ticks, which would drown any number of errors.
-var rankGroups = [...]fabric.CounterSet{
-	fabric.ErrorCounters &^ (1 << fabric.PortXmitWait),
-	1 << fabric.PortXmitWait,
+var rankGroups = [...]CounterSet{
+	ErrorCounters &^ (1 << PortXmitWait),
+	1 << PortXmitWait,
 	Data,
-	fabric.TrafficCounters &^ Data,
+	TrafficCounters &^ Data,
 }
 
 // Top returns the n samples in which the wanted counters are highest, or have
 // risen most, the highest first. With every counter wanted, it goes by data.
 // Unranked counts the ports left out in which one of them has missed counts, so
 // that they may belong among the n.
-func Top(samples []*Sample, want fabric.CounterSet, n int) (top []*Sample, unranked int) {
-	if want == fabric.AllCounters {
+func Top(samples []*Sample, want CounterSet, n int) (top []*Sample, unranked int) {
+	if want == AllCounters {
 		want = Data
 	}
 	ranks := make(map[*Sample][]uint64, len(samples))
@@ -38,7 +36,7 @@ func Top(samples []*Sample, want fabric.CounterSet, n int) (top []*Sample, unran
 	return top[:n], unranked
 }
 
-func (s *Sample) rankedValues() (values *[fabric.NumCounters]uint64, lowerBound fabric.CounterSet) {
+func (s *Sample) rankedValues() (values *[NumCounters]uint64, lowerBound CounterSet) {
 	if s.Change != nil {
 		return &s.Change.Values, s.Change.LowerBound
 	}
@@ -47,12 +45,12 @@ func (s *Sample) rankedValues() (values *[fabric.NumCounters]uint64, lowerBound 
 
 // rank adds errors up, and of traffic takes the greater direction. Among equals,
 // a port whose true counts may be greater comes first.
-func (s *Sample) rank(want fabric.CounterSet) []uint64 {
+func (s *Sample) rank(want CounterSet) []uint64 {
 	values, low := s.rankedValues()
 	rank := make([]uint64, len(rankGroups)+1)
 	for i, group := range rankGroups {
 		for counter := range (group & want).All() {
-			if fabric.ErrorCounters.Has(counter) {
+			if ErrorCounters.Has(counter) {
 				add(&rank[i], values[counter])
 			} else {
 				rank[i] = max(rank[i], values[counter])

@@ -1,6 +1,7 @@
-// Package counters turns ports' raw counters into sums, differences, rates,
-// 64-bit totals and Prometheus text, and clears them. Whatever it cannot know
-// exactly, it marks as a lower bound or leaves unknown.
+// Package counters holds all code about ports' counters. It reads them from
+// performance agents or sysfs, checks them against thresholds, clears them, and
+// turns them into sums, differences, rates, 64-bit totals and Prometheus text.
+// Whatever it cannot know exactly, it marks as a lower bound or leaves unknown.
 package counters
 
 import (
@@ -18,13 +19,13 @@ import (
 const WordSize = 4
 
 // Data are the counters that count words.
-const Data = fabric.CounterSet(1<<fabric.PortXmitData | 1<<fabric.PortRcvData)
+const Data = CounterSet(1<<PortXmitData | 1<<PortRcvData)
 
 // Sample is one port's counters at one time, or a sum of several ports'.
 type Sample struct {
-	fabric.Reading
+	Reading
 	// LowerBound are the counters whose true value may be greater.
-	LowerBound fabric.CounterSet
+	LowerBound CounterSet
 	// Terms are the ports of a sum, whose Port is the first of them.
 	Terms []uint8
 	// State, Physical and Link are the link's, or zero if they were not read.
@@ -39,12 +40,12 @@ type Sample struct {
 	Gap error
 
 	// misses counts, for a total, the readings before which counts were lost.
-	misses       *[fabric.NumCounters]uint32
+	misses       *[NumCounters]uint32
 	widthUnknown bool
 	fromSysfs    bool
 }
 
-func newSample(r fabric.Reading) Sample {
+func newSample(r Reading) Sample {
 	return Sample{Reading: r, LowerBound: r.Saturated}
 }
 
@@ -75,21 +76,21 @@ func keyOf(p *topology.Port) key { return key{cmp.Or(p.EndPort().GUID, p.Node.GU
 type Change struct {
 	// Elapsed is the longest [Change.Span].
 	Elapsed time.Duration
-	Values  [fabric.NumCounters]uint64
+	Values  [NumCounters]uint64
 	// Has are the counters that both samples have. Of those, LowerBound have
 	// missed counts, and Fell were reset in between.
-	Has, LowerBound, Fell fabric.CounterSet
+	Has, LowerBound, Fell CounterSet
 
 	// A sum's terms were not read at the same instants, so its rates are its own.
-	rates *[fabric.NumCounters]float64
+	rates *[NumCounters]float64
 	// spans is set if the counters were saved at different times.
-	spans *[fabric.NumCounters]time.Duration
+	spans *[NumCounters]time.Duration
 	// wasUp means that the port had a link at the baseline, or earlier in the watch.
 	wasUp bool
 }
 
 // Span returns the time over which a counter's rise was counted.
-func (c *Change) Span(counter fabric.Counter) time.Duration {
+func (c *Change) Span(counter Counter) time.Duration {
 	if c.spans != nil {
 		return c.spans[counter]
 	}
@@ -106,7 +107,7 @@ func (c *Change) Shortest() time.Duration {
 }
 
 // Rate returns a counter's rise a second. One that has missed counts has no known rate.
-func (c *Change) Rate(counter fabric.Counter) (perSecond float64, known bool) {
+func (c *Change) Rate(counter Counter) (perSecond float64, known bool) {
 	switch {
 	case !(c.Has &^ c.LowerBound).Has(counter) || c.Span(counter) <= 0:
 		return 0, false
@@ -117,7 +118,7 @@ func (c *Change) Rate(counter fabric.Counter) (perSecond float64, known bool) {
 }
 
 // Utilisation returns the share of the link that a data counter's rate takes, from 0 to 1.
-func (s *Sample) Utilisation(counter fabric.Counter) (share float64, known bool) {
+func (s *Sample) Utilisation(counter Counter) (share float64, known bool) {
 	words, known := s.Change.Rate(counter)
 	if !known || s.Capacity == 0 {
 		return 0, false
@@ -126,9 +127,9 @@ func (s *Sample) Utilisation(counter fabric.Counter) (share float64, known bool)
 }
 
 // difference takes a fall for a reset, since counters stop and never wrap.
-func difference(before, after *fabric.Reading) *Change {
+func difference(before, after *Reading) *Change {
 	// sysfs gives a port's narrow error counters even if it has wide ones too.
-	otherCounter := (before.Wide ^ after.Wide) & fabric.ErrorCounters
+	otherCounter := (before.Wide ^ after.Wide) & ErrorCounters
 	c := &Change{Elapsed: after.Time.Sub(before.Time), Has: before.Has & after.Has &^ otherCounter}
 	for counter := range c.Has.All() {
 		c.Values[counter] = after.Values[counter]
@@ -146,8 +147,8 @@ func difference(before, after *fabric.Reading) *Change {
 type Meter struct{ last map[key]*mark }
 
 type mark struct {
-	fabric.Reading
-	misses *[fabric.NumCounters]uint32
+	Reading
+	misses *[NumCounters]uint32
 	wasUp  bool
 }
 
@@ -193,21 +194,16 @@ func add(sum *uint64, term uint64) (exact bool) {
 // SumByNode returns one sum for each run of samples of one node. A sum is a
 // lower bound if a term is one, could not be read, or lacks the counter.
 func SumByNode(samples []Sample) (sums []Sample) {
-	for len(samples) > 0 {
-		n := 1
-		for n < len(samples) && samples[n].Port.Node == samples[0].Port.Node {
-			n++
-		}
-		sums = append(sums, sum(samples[:n]))
-		samples = samples[n:]
+	for _, terms := range runs(samples, func(s *Sample) *topology.Node { return s.Port.Node }) {
+		sums = append(sums, sum(terms))
 	}
 	return sums
 }
 
 func sum(terms []Sample) Sample {
-	total := Sample{Reading: fabric.Reading{Port: terms[0].Port, Err: terms[0].Err}}
-	exact := fabric.AllCounters
-	narrow := fabric.CounterSet(0)
+	total := Sample{Reading: Reading{Port: terms[0].Port, Err: terms[0].Err}}
+	exact := AllCounters
+	narrow := CounterSet(0)
 	for i := range terms {
 		term := &terms[i]
 		if term.Err != nil {
@@ -236,7 +232,7 @@ func sum(terms []Sample) Sample {
 }
 
 func sumChanges(terms []Sample) (total *Change) {
-	exact := fabric.AllCounters
+	exact := AllCounters
 	for i := range terms {
 		term := terms[i].Change
 		if term == nil {
@@ -244,7 +240,7 @@ func sumChanges(terms []Sample) (total *Change) {
 			continue
 		}
 		if total == nil {
-			total = &Change{rates: new([fabric.NumCounters]float64), spans: new([fabric.NumCounters]time.Duration)}
+			total = &Change{rates: new([NumCounters]float64), spans: new([NumCounters]time.Duration)}
 		}
 		total.Elapsed = max(total.Elapsed, term.Elapsed)
 		total.Has = total.Has | term.Has

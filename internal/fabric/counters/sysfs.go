@@ -18,16 +18,16 @@ import (
 )
 
 // sysfsNames are the files in a port's counters directory. The kernel has none for QP1Dropped.
-var sysfsNames = [fabric.NumCounters]string{
-	fabric.SymbolErrorCounter: "symbol_error", fabric.LinkErrorRecoveryCounter: "link_error_recovery", fabric.LinkDownedCounter: "link_downed",
-	fabric.PortRcvErrors: "port_rcv_errors", fabric.PortRcvRemotePhysicalErrors: "port_rcv_remote_physical_errors",
-	fabric.PortRcvSwitchRelayErrors: "port_rcv_switch_relay_errors", fabric.PortXmitDiscards: "port_xmit_discards",
-	fabric.PortXmitConstraintErrors: "port_xmit_constraint_errors", fabric.PortRcvConstraintErrors: "port_rcv_constraint_errors",
-	fabric.LocalLinkIntegrityErrors: "local_link_integrity_errors", fabric.ExcessiveBufferOverrunErrors: "excessive_buffer_overrun_errors",
-	fabric.VL15Dropped: "VL15_dropped", fabric.PortXmitWait: "port_xmit_wait",
-	fabric.PortXmitData: "port_xmit_data", fabric.PortRcvData: "port_rcv_data", fabric.PortXmitPkts: "port_xmit_packets", fabric.PortRcvPkts: "port_rcv_packets",
-	fabric.PortUnicastXmitPkts: "unicast_xmit_packets", fabric.PortUnicastRcvPkts: "unicast_rcv_packets",
-	fabric.PortMulticastXmitPkts: "multicast_xmit_packets", fabric.PortMulticastRcvPkts: "multicast_rcv_packets",
+var sysfsNames = [NumCounters]string{
+	SymbolErrorCounter: "symbol_error", LinkErrorRecoveryCounter: "link_error_recovery", LinkDownedCounter: "link_downed",
+	PortRcvErrors: "port_rcv_errors", PortRcvRemotePhysicalErrors: "port_rcv_remote_physical_errors",
+	PortRcvSwitchRelayErrors: "port_rcv_switch_relay_errors", PortXmitDiscards: "port_xmit_discards",
+	PortXmitConstraintErrors: "port_xmit_constraint_errors", PortRcvConstraintErrors: "port_rcv_constraint_errors",
+	LocalLinkIntegrityErrors: "local_link_integrity_errors", ExcessiveBufferOverrunErrors: "excessive_buffer_overrun_errors",
+	VL15Dropped: "VL15_dropped", PortXmitWait: "port_xmit_wait",
+	PortXmitData: "port_xmit_data", PortRcvData: "port_rcv_data", PortXmitPkts: "port_xmit_packets", PortRcvPkts: "port_rcv_packets",
+	PortUnicastXmitPkts: "unicast_xmit_packets", PortUnicastRcvPkts: "unicast_rcv_packets",
+	PortMulticastXmitPkts: "multicast_xmit_packets", PortMulticastRcvPkts: "multicast_rcv_packets",
 }
 
 // Sysfs reads this host's ports from files that need no privilege.
@@ -42,7 +42,7 @@ type Sysfs struct {
 func (s Sysfs) class() string { return filepath.Join(s.Root, "class", "infiniband") }
 
 // Read returns a sample of each port. A file that gives no number costs only its own counter.
-func (s Sysfs) Read(want fabric.CounterSet) (samples []Sample, _ error) {
+func (s Sysfs) Read(want CounterSet) (samples []Sample, _ error) {
 	adapters, err := os.ReadDir(s.class())
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
@@ -99,7 +99,7 @@ func portNumbers(adapter string) (numbers []uint8, _ error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		if number, err := strconv.ParseUint(entry.Name(), 10, 8); err == nil && number < fabric.AllPorts {
+		if number, err := strconv.ParseUint(entry.Name(), 10, 8); err == nil && number < AllPorts {
 			numbers = append(numbers, uint8(number))
 		}
 	}
@@ -123,7 +123,7 @@ func readLine(path ...string) string {
 	return strings.TrimSpace(string(data))
 }
 
-func readLocalPort(dir string, p *topology.Port, want fabric.CounterSet) Sample {
+func readLocalPort(dir string, p *topology.Port, want CounterSet) Sample {
 	lid, _ := strconv.ParseUint(readLine(dir, "lid"), 0, 16)
 	gid, _ := decode.ParseGID(readLine(dir, "gids", "0"))
 	p.GUID, p.Link = gid.GUID(), parseRate(readLine(dir, "rate"))
@@ -132,18 +132,18 @@ func readLocalPort(dir string, p *topology.Port, want fabric.CounterSet) Sample 
 	}
 	// The kernel does not say which width it gives. Only a port with wide counters
 	// has the unicast ones, but some have wide counters without them.
-	_, err := os.Stat(filepath.Join(dir, "counters", sysfsNames[fabric.PortUnicastXmitPkts]))
-	r := fabric.Reading{Port: p}
+	_, err := os.Stat(filepath.Join(dir, "counters", sysfsNames[PortUnicastXmitPkts]))
+	r := Reading{Port: p}
 	isWide := err == nil
 	for counter := range want.All() {
 		if value, err := strconv.ParseUint(readLine(dir, "counters", sysfsNames[counter]), 10, 64); err == nil {
 			r.Values[counter], r.Has = value, r.Has|counter.Set()
-			isWide = isWide || fabric.TrafficCounters.Has(counter) && value > math.MaxUint32
+			isWide = isWide || TrafficCounters.Has(counter) && value > math.MaxUint32
 		}
 	}
 	for counter := range r.Has.All() {
-		most := layouts().most[counter]
-		if isWide && fabric.TrafficCounters.Has(counter) || r.Values[counter] > most {
+		most := layouts().narrowMax[counter]
+		if isWide && TrafficCounters.Has(counter) || r.Values[counter] > most {
 			r.Wide = r.Wide | counter.Set()
 			most = math.MaxUint64
 		}
@@ -162,7 +162,7 @@ func readLocalPort(dir string, p *topology.Port, want fabric.CounterSet) Sample 
 	if !s.IsDown() { // a port that is down still shows a rate
 		s.setRate(p.Link)
 	}
-	s.widthUnknown = !isWide && r.Saturated&fabric.TrafficCounters == 0
+	s.widthUnknown = !isWide && r.Saturated&TrafficCounters == 0
 	return s
 }
 

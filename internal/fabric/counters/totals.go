@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 )
 
@@ -21,7 +20,7 @@ type Totals struct {
 // Cleared is the counters of one port that [Totals.Update] cleared, or tried to.
 type Cleared struct {
 	Sample   *Sample
-	Counters fabric.CounterSet
+	Counters CounterSet
 	Err      error
 }
 
@@ -78,9 +77,9 @@ func (t Totals) enter(l *ledger, samples []Sample) (full []Cleared) {
 
 // filling returns the 32-bit counters that are a quarter full, which leaves
 // room for a burst. The narrower error counters are evidence, and are left.
-func filling(c *fabric.Counters) (set fabric.CounterSet) {
+func filling(c *Counters) (set CounterSet) {
 	for counter := range (c.Has &^ c.Wide).All() {
-		if layouts().most[counter] == math.MaxUint32 && c.Values[counter] > math.MaxUint32/4 {
+		if layouts().narrowMax[counter] == math.MaxUint32 && c.Values[counter] > math.MaxUint32/4 {
 			set |= counter.Set()
 		}
 	}
@@ -106,7 +105,7 @@ func (t Totals) clear(ctx context.Context, a *account, c *Cleared) {
 }
 
 // advance adds a reading's rise to the totals. A counter's first reading is its total so far.
-func (a *account) advance(r *fabric.Reading) {
+func (a *account) advance(r *Reading) {
 	change := difference(&a.Reading, r)
 	for counter := range r.Has.All() {
 		rise := change.Values[counter]

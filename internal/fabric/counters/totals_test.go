@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"madsh/decode"
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/transport/demo"
 	"madsh/umad"
@@ -26,7 +25,7 @@ func TestTotalsPass32BitsWhenClearedInTime(t *testing.T) {
 		r.clock.Store(int64(second))
 		r.wantSent(r.update(a, a), sentAtFirst+second*wordsASecond, false)
 	}
-	if got := r.read(a)[0].Values[fabric.SymbolErrorCounter]; got != 60000 {
+	if got := r.read(a)[0].Values[SymbolErrorCounter]; got != 60000 {
 		t.Errorf("the symbol errors are evidence, and now read %d", got)
 	}
 }
@@ -53,7 +52,7 @@ func TestAFallIsSomebodyElsesReset(t *testing.T) {
 		samples := []Sample{*r.update(a, nil)}
 		r.wantSent(&samples[0], total, lowerBound)
 		meter.Measure(samples)
-		if change := samples[0].Change; change != nil && change.LowerBound.Has(fabric.PortXmitData) == rateKnown {
+		if change := samples[0].Change; change != nil && change.LowerBound.Has(PortXmitData) == rateKnown {
 			t.Errorf("at %d, the rate should be known: %t", counter, rateKnown)
 		}
 	}
@@ -84,8 +83,8 @@ func TestAClearThatIsNotAnsweredMakesALowerBound(t *testing.T) {
 		}
 		// Had it been cleared, the counter is by now above its last reading again.
 		r.clock.Store(3)
-		if s := r.update(a, nil); !s.LowerBound.Has(fabric.PortXmitData) || s.Values[fabric.PortXmitData] > 2e9+3*wordsASecond {
-			t.Errorf("seed %d: %d, lower bounds %v", seed, s.Values[fabric.PortXmitData], s.LowerBound.Names())
+		if s := r.update(a, nil); !s.LowerBound.Has(PortXmitData) || s.Values[PortXmitData] > 2e9+3*wordsASecond {
+			t.Errorf("seed %d: %d, lower bounds %v", seed, s.Values[PortXmitData], s.LowerBound.Names())
 		}
 	}
 }
@@ -118,7 +117,7 @@ func TestRunsAtOnceLoseNothing(t *testing.T) {
 			for range rounds {
 				_, _, err := Totals{Path: r.path, Clearer: a, Waiting: func() {}}.Update(t.Context(), func() ([]Sample, error) {
 					r.clock.Add(1)
-					return a.Read(t.Context(), fabric.AllCounters)
+					return a.Read(t.Context(), AllCounters)
 				})
 				if err != nil {
 					t.Error(err)
@@ -159,8 +158,8 @@ func TestVersion1FilesAreRead(t *testing.T) {
 	baseline, err := LoadBaseline("testdata/baseline-v1.jsonl")
 	must(t, err)
 	samples := r.read(r.hostB())
-	baseline.Compare(samples, fabric.AllCounters)
-	if c := samples[0].Change; c.Values[fabric.PortXmitData] != 1000 || c.Has != fabric.PortXmitData.Set()|fabric.LinkDownedCounter.Set() {
+	baseline.Compare(samples, AllCounters)
+	if c := samples[0].Change; c.Values[PortXmitData] != 1000 || c.Has != PortXmitData.Set()|LinkDownedCounter.Set() {
 		t.Errorf("got %+v", c)
 	}
 }

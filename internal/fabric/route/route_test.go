@@ -25,7 +25,7 @@ func must[T any](value T, err error) T {
 func newWalker(t *testing.T, f *demo.Network) *Walker {
 	client := umad.NewClient(must(f.Attach("", 0)), umad.Options{AllowWrite: true, Retries: 1})
 	t.Cleanup(func() { _ = client.Close() })
-	return &Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Fabric, error) { return fabric.Discover(ctx, client, nil) }}
+	return &Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Result, error) { return fabric.Discover(ctx, client, nil) }}
 }
 
 func (w *Walker) at(t *testing.T, lid decode.LID) *topology.Port {

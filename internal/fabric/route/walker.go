@@ -21,12 +21,12 @@ type Walker struct {
 	Namer  fabric.Namer
 	// Discover walks the whole fabric. It is called at most once, for a port
 	// that the forwarding tables do not lead to.
-	Discover func(context.Context) (*fabric.Fabric, error)
+	Discover func(context.Context) (*fabric.Result, error)
 
 	seen       topology.Fabric
 	switches   map[decode.GUID]*topology.Node
 	places     map[*topology.Node]*place
-	discovered *fabric.Fabric
+	discovered *fabric.Result
 }
 
 // place is how a node is reached, and what has been read of it. An adapter has
@@ -188,7 +188,7 @@ func (w *Walker) Locate(ctx context.Context, d query.Dest) (*topology.Port, erro
 	return nil, fmt.Errorf("no port whose link is up has LID %d", d.LID)
 }
 
-func (w *Walker) discover(ctx context.Context) (_ *fabric.Fabric, err error) {
+func (w *Walker) discover(ctx context.Context) (_ *fabric.Result, err error) {
 	if w.discovered == nil {
 		w.discovered, err = w.Discover(ctx)
 	}

@@ -70,9 +70,9 @@ func counterRequests(sockname string) (work string, requests []umad.Message, _ e
 		return "", nil, err
 	}
 	readings := found.Readings(true)
-	agents := &counters.Agents{Client: client, PMA: fabric.NewPMA(client), Readings: readings}
+	agents := &counters.Agents{Client: client, PMA: counters.NewPMA(client), Readings: readings}
 	agents.TakeLinks(found)
-	if _, err := agents.Read(ctx, fabric.AllCounters); err != nil {
+	if _, err := agents.Read(ctx, counters.AllCounters); err != nil {
 		return "", nil, err
 	}
 	var mu sync.Mutex
@@ -87,8 +87,8 @@ func counterRequests(sockname string) (work string, requests []umad.Message, _ e
 	if agents.Recheck(ctx) {
 		return "", nil, errors.New("the fabric changed between two rounds")
 	}
-	_, err = agents.Read(ctx, fabric.AllCounters)
-	if i := slices.IndexFunc(readings, func(r fabric.Reading) bool { return r.Err != nil }); i >= 0 {
+	_, err = agents.Read(ctx, counters.AllCounters)
+	if i := slices.IndexFunc(readings, func(r counters.Reading) bool { return r.Err != nil }); i >= 0 {
 		err = readings[i].Err
 	}
 	return fmt.Sprintf("counters of %d ports on %d nodes", len(readings), len(found.Nodes)), requests, err

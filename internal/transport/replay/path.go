@@ -37,7 +37,7 @@ func (f *Player) workOutPath(r request, paths *records) (found []decode.View, kn
 	ctx := context.Background()
 	client := umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
 	defer client.Close()
-	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Fabric, error) {
+	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Result, error) {
 		return fabric.Discover(ctx, client, nil)
 	}}
 	from := query.Dest{LID: sourceLID}

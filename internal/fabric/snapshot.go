@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -35,9 +36,8 @@ type Unroutable struct {
 // AskEverything puts each question that the diagnostic commands could put to a
 // fabric, for the sake of whoever records the client. It changes nothing. What
 // it could not learn is among the fabric's problems.
-func AskEverything(ctx context.Context, c *umad.Client, progress Progress) (*Fabric, error) {
-	pma := NewPMA(c)
-	f, err := Survey(ctx, pma, Plan{BothWays: true, Managers: true}, progress)
+func AskEverything(ctx context.Context, c *umad.Client, counters CounterReader, progress Progress) (*Result, error) {
+	f, err := Survey(ctx, c, Plan{BothWays: true, Managers: true}, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -46,19 +46,21 @@ func AskEverything(ctx context.Context, c *umad.Client, progress Progress) (*Fab
 			f.Problems = append(f.Problems, Problem{Kind: NoManagerInfo, Ports: []*topology.Port{m.Port}, Err: m.Err})
 		}
 	}
-	s := &snapshot{Fabric: f, client: c, pma: pma, progress: progress, guard: f.newRouteGuard(c), ends: f.switchesFirst()}
+	s := &snapshot{Result: f, client: c, counters: counters, progress: progress}
+	s.guard = f.newRouteGuard(c)
+	s.ends = f.switchesFirst()
 	s.askSA(ctx)
 	s.readAllTables(ctx)
 	s.readAllCounters(ctx)
 	slices.SortFunc(f.Unroutable, func(a, b Unroutable) int { return cmp.Compare(a.LID, b.LID) })
 	f.Unroutable = slices.Compact(f.Unroutable)
-	return f, cmp.Or(stopped(ctx, c), canSend(ctx, c))
+	return f, cmp.Or(ctx.Err(), c.Err(), canSend(ctx, c))
 }
 
 type snapshot struct {
-	*Fabric
+	*Result
 	client   *umad.Client
-	pma      *PMA
+	counters CounterReader
 	progress Progress
 	guard    *routeGuard
 	// mu guards the fabric's Unroutable.
@@ -70,9 +72,9 @@ type snapshot struct {
 	groupBlocks map[uint64]bool
 }
 
-// unlessAnswered returns an error unless it is an agent's last word, such as that
+// UnlessFinal returns an error unless it is an agent's final answer, such as that
 // it lacks an attribute. A snapshot that has such an answer misses nothing.
-func unlessAnswered(err error) error {
+func UnlessFinal(err error) error {
 	switch status := query.StatusOf(err); {
 	case status == 0, status&(decode.StatusBusy|decode.StatusRedirect) != 0:
 		return err
@@ -143,15 +145,14 @@ func (s *snapshot) askSA(ctx context.Context) {
 	}
 
 	questions := s.singleQuestions(err != nil)
-	failures := make([]error, len(questions))
-	var patience patience
-	s.progress.stage(ctx, "asking the SA", len(questions), requestsToSA, func(i int) {
-		failures[i] = patience.ask(func() error {
+	var breaker parallel.Breaker
+	failures := s.progress.stage(ctx, "asking the SA", len(questions), requestsToSA, func(i int) error {
+		return breaker.Do(func() error {
 			records, err := questions[i].Do(ctx, s.client)
 			if err == nil && records.Len() == 0 && questions[i].Attr == saRecord("NodeRecord") {
 				return errors.New("it has no NodeRecord for a port that discovery found")
 			}
-			return unlessAnswered(err)
+			return UnlessFinal(err)
 		})
 	})
 	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
@@ -171,7 +172,7 @@ func (s *snapshot) unlisted(records decode.Records) error {
 	if len(ends) == 0 {
 		return nil
 	}
-	return fmt.Errorf("it gave none for %s; an SA shows a port only those that share a partition with it", list(ends, Namer{}.End))
+	return fmt.Errorf("it gave none for %s; an SA shows a port only those that share a partition with it", List(ends, Namer{}.End))
 }
 
 // singleQuestions are the queries for paths, and with eachNode, for the nodes that their table did not give.
@@ -224,9 +225,8 @@ func (s *snapshot) listMissing(records decode.Records) {
 }
 
 func (s *snapshot) readAllTables(ctx context.Context) {
-	failures := make([]error, len(s.ends))
-	s.progress.stage(ctx, "reading tables", len(s.ends), workersFor(s.client), func(i int) {
-		failures[i] = s.readTables(ctx, s.ends[i])
+	failures := s.progress.stage(ctx, "reading tables", len(s.ends), parallel.Workers(s.client), func(i int) error {
+		return s.readTables(ctx, s.ends[i])
 	})
 	for i, end := range s.ends {
 		// A node that failed discovery is a problem already.
@@ -256,13 +256,13 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 			}
 		}
 	}
-	var patience patience
+	var breaker parallel.Breaker
 	for _, name := range tables {
 		attr := decode.MustAttribute(decode.ClassSMP, name)
 		var blocks []query.Block
-		_ = patience.ask(func() (err error) {
+		_ = breaker.Do(func() (err error) {
 			blocks, _, err = query.Blocks(ctx, s.client, dest, attr, end.Number)
-			return unlessAnswered(err)
+			return UnlessFinal(err)
 		})
 		for _, block := range blocks {
 			if name != "MulticastForwardingTable" || len(blocks) <= mostMulticastBlocks || s.groupBlocks[block.Number] {
@@ -270,13 +270,13 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 			}
 		}
 	}
-	each(ctx, len(questions), smpsToOneNode, func(i int) {
-		_ = patience.ask(func() error {
+	parallel.Each(ctx, len(questions), parallel.SMPsPerNode, func(i int) {
+		_ = breaker.Do(func() error {
 			_, err := query.Get(ctx, s.client, dest, questions[i].attr, questions[i].modifier)
-			return unlessAnswered(err)
+			return UnlessFinal(err)
 		})
 	})
-	return patience.err()
+	return breaker.Err()
 }
 
 func (s *snapshot) readAllCounters(ctx context.Context) {
@@ -289,16 +289,15 @@ func (s *snapshot) readAllCounters(ctx context.Context) {
 			addressed = append(addressed, end)
 		}
 	}
-	results := make([]error, len(addressed))
-	s.progress.stage(ctx, "reading counters", len(addressed), workersFor(s.client), func(i int) {
-		results[i] = s.readByLID(ctx, addressed[i])
+	results := s.progress.stage(ctx, "reading counters", len(addressed), parallel.Workers(s.client), func(i int) error {
+		return s.readByLID(ctx, addressed[i])
 	})
 	failures := make([]error, len(s.ends))
 	local := s.client.Port().State
 	for i, end := range s.ends {
 		switch at := index[end.LID]; {
 		case end.LID == 0:
-			failures[i] = errNoLID
+			failures[i] = ErrNoLID
 		case results[at] != nil:
 			failures[i] = cmp.Or(s.whyUncountable(end, local), results[at])
 		case addressed[at] != end:
@@ -313,29 +312,10 @@ func (s *snapshot) readByLID(ctx context.Context, end *topology.Port) error {
 	smpsPass, err := s.whyNotSend(ctx, end.LID)
 	if smpsPass {
 		// Discovery has the node's NodeInfo, so nothing is missing if this fails.
-		_, _ = query.Get(ctx, s.client, AgentOf(end), smp().nodeInfo, 0)
+		_, _ = query.Get(ctx, s.client, query.Dest{LID: end.LID, Node: end.Node.GUID}, smp().nodeInfo, 0)
 	}
 	if err != nil {
 		return err
 	}
-	agent, err := s.pma.Agent(ctx, AgentOf(end))
-	if err != nil {
-		return unlessAnswered(err)
-	}
-	numbers := CountedPorts(end)
-	if agent.AllPortSelect() {
-		numbers = append(numbers, AllPorts)
-	}
-	attrs := []*decode.Attribute{pma().narrow}
-	if agent.Wide != 0 {
-		attrs = append(attrs, pma().wide)
-	}
-	var patience patience
-	each(ctx, len(numbers)*len(attrs), gmpsToOneNode, func(i int) {
-		_ = patience.ask(func() error {
-			_, err := s.pma.get(ctx, agent.Dest, attrs[i%len(attrs)], numbers[i/len(attrs)])
-			return unlessAnswered(err)
-		})
-	})
-	return patience.err()
+	return s.counters(ctx, end)
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"madsh/decode"
-	"madsh/internal/fabric"
 	"madsh/internal/file"
 )
 
@@ -49,14 +48,14 @@ func (l *ledger) account(k key) *account {
 
 type account struct {
 	// Reading is the last one. Its Port is not kept.
-	fabric.Reading
-	totals [fabric.NumCounters]uint64
-	misses [fabric.NumCounters]uint32
+	Reading
+	totals [NumCounters]uint64
+	misses [NumCounters]uint32
 	// clearing are the counters that may have been cleared since they were last read.
-	clearing fabric.CounterSet
+	clearing CounterSet
 
 	// The rest is a baseline's. earlier has the times of the counters that the last save left out.
-	earlier   map[fabric.Counter]time.Time
+	earlier   map[Counter]time.Time
 	name      string
 	node      decode.GUID
 	up, sysfs bool
@@ -156,14 +155,14 @@ func (l *ledger) readPort(text string) error {
 	case l.accounts[key{guid, *line.Port}] != nil:
 		return fmt.Errorf("port %d of %s is there twice", *line.Port, guid)
 	}
-	a := &account{Reading: fabric.Reading{Time: line.Time}, name: line.Name, up: line.Up, sysfs: line.Sysfs}
+	a := &account{Reading: Reading{Time: line.Time}, name: line.Name, up: line.Up, sysfs: line.Sysfs}
 	if line.Node != "" {
 		if a.node, err = decode.ParseGUID(line.Node); err != nil {
 			return err
 		}
 	}
 	for name, value := range line.Counters {
-		counter, ok := fabric.CounterNamed(name)
+		counter, ok := CounterNamed(name)
 		if !ok || counter.String() != name {
 			return fmt.Errorf("no counter is named %.40q", name)
 		}
@@ -176,7 +175,7 @@ func (l *ledger) readPort(text string) error {
 		}
 		if !value.Time.IsZero() {
 			if a.earlier == nil {
-				a.earlier = map[fabric.Counter]time.Time{}
+				a.earlier = map[Counter]time.Time{}
 			}
 			a.earlier[counter] = value.Time
 		}

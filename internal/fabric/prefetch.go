@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -41,7 +42,7 @@ var linkRecord = sync.OnceValue(func() *linkRecordFields {
 // A record cannot be out of date for a link that is Active: a cable that is moved
 // comes up in Init, and stays so until the subnet manager has followed it.
 func (w *walk) foresee(ctx context.Context, probes []*probe) {
-	if len(probes) <= fewProbes || w.roundTrip < quickRoundTrip || w.distrustsSA || w.client.Options().Window <= smpsToOneNode {
+	if len(probes) <= fewProbes || w.roundTrip < quickRoundTrip || w.distrustsSA || w.client.Options().Window <= parallel.SMPsPerNode {
 		return
 	}
 	var bySwitch [][]*probe
@@ -57,7 +58,7 @@ func (w *walk) foresee(ctx context.Context, probes []*probe) {
 	}
 	var mu sync.Mutex
 	var cutOff []*probe
-	each(ctx, len(bySwitch), linkQueriesToSA, func(i int) {
+	parallel.Each(ctx, len(bySwitch), linkQueriesToSA, func(i int) {
 		if errors.Is(w.askLinks(ctx, bySwitch[i]), umad.ErrIncomplete) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -69,12 +70,12 @@ func (w *walk) foresee(ctx context.Context, probes []*probe) {
 		}
 	})
 	// ibsim carries only a table's first 25 records.
-	each(ctx, len(cutOff), linkQueriesToSA, func(i int) { _ = w.askLinks(ctx, cutOff[i:i+1]) })
+	parallel.Each(ctx, len(cutOff), linkQueriesToSA, func(i int) { _ = w.askLinks(ctx, cutOff[i:i+1]) })
 }
 
 // askLinks asks for the far ends of some probes from one node.
 func (w *walk) askLinks(ctx context.Context, probes []*probe) error {
-	return w.sa.ask(func() error {
+	return w.sa.Do(func() error {
 		records, err := linksOf(ctx, w.client, probes[0].port(), len(probes) > 1, saPatience)
 		for _, p := range probes {
 			p.expected = records[p.number]

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/model/topology"
 )
 
@@ -56,7 +57,7 @@ func wavesOf(probes []*probe) []wave {
 		case p.expected.lid == 0:
 			turn = blind
 		case len(g) == 1:
-			turn = int(p.expected.port-1) / smpsToOneNode
+			turn = int(p.expected.port-1) / parallel.SMPsPerNode
 		}
 		waves[turn] = append(waves[turn], g)
 	}
@@ -72,7 +73,7 @@ func wavesOf(probes []*probe) []wave {
 // round tries each probe once, and returns those that want another try.
 func (w *walk) round(ctx context.Context, probes []*probe, timeout time.Duration) (again []*probe) {
 	for _, gates := range wavesOf(probes) {
-		each(ctx, len(gates), workersFor(w.client), func(i int) { w.pass(ctx, gates[i], timeout) })
+		parallel.Each(ctx, len(gates), parallel.Workers(w.client), func(i int) { w.pass(ctx, gates[i], timeout) })
 	}
 	var fastest time.Duration
 	for _, p := range probes {
@@ -127,7 +128,7 @@ func (w *walk) pass(ctx context.Context, g gate, timeout time.Duration) {
 			}
 		}
 	}
-	workers := min(len(g), smpsToOneNode)
+	workers := min(len(g), parallel.SMPsPerNode)
 	group.Add(workers)
 	for range workers - 1 {
 		go work()

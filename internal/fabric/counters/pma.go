@@ -1,4 +1,4 @@
-package fabric
+package counters
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -51,6 +52,9 @@ type PMA struct {
 	kinds  map[decode.Capabilities]Agent
 }
 
+// maxAgents bounds the cache. A subnet has fewer LIDs.
+const maxAgents = 1 << 17
+
 type agentKey struct {
 	node decode.GUID
 	lid  decode.LID
@@ -68,14 +72,11 @@ func NewPMA(c *umad.Client) *PMA {
 // or at an adapter port's own.
 func AgentOf(p *topology.Port) query.Dest { return query.Dest{LID: p.EndPort().LID, Node: p.Node.GUID} }
 
-// errNoLID is why a port's counters cannot be read before a subnet manager has run.
-var errNoLID = errors.New("a port with no LID cannot be asked for its counters: is a subnet manager running?")
-
 // Agent asks a destination for its ClassPortInfo. The answer is remembered if
 // the node's GUID is given, since a LID alone can pass to another node.
 func (p *PMA) Agent(ctx context.Context, d query.Dest) (Agent, error) {
 	if !d.LID.IsUnicast() {
-		return Agent{Dest: d}, errNoLID
+		return Agent{Dest: d}, fabric.ErrNoLID
 	}
 	d = p.Paths.WithSL(ctx, d)
 	key := agentKey{d.Node, d.LID}
@@ -94,10 +95,10 @@ func (p *PMA) Agent(ctx context.Context, d query.Dest) (Agent, error) {
 	defer p.mu.Unlock()
 	agent, known = p.kinds[have]
 	if !known {
-		f := pma()
+		f := layouts()
 		agent = Agent{Capabilities: have, Narrow: offered(f.narrow, &f.narrowFields, have), Wide: offered(f.wide, &f.wideFields, have)}
 	}
-	if d.Node != 0 && len(p.agents) < 2*maxNodes {
+	if d.Node != 0 && len(p.agents) < maxAgents {
 		p.agents[key] = agent
 		p.kinds[have] = agent
 	}
@@ -111,7 +112,7 @@ func (p *PMA) Read(ctx context.Context, agent Agent, port uint8, want CounterSet
 	if port == AllPorts && !agent.AllPortSelect() {
 		return counters, ErrNoAllPortSelect
 	}
-	f := pma()
+	f := layouts()
 	wide := want & agent.Wide
 	if wide != 0 {
 		data, err := p.get(ctx, agent.Dest, f.wide, port)
@@ -135,7 +136,7 @@ func (p *PMA) Read(ctx context.Context, agent Agent, port uint8, want CounterSet
 
 func (p *PMA) get(ctx context.Context, d query.Dest, attr *decode.Attribute, port uint8) ([]byte, error) {
 	m := attr.NewMAD(decode.MethodGet, 0)
-	selector := pma().portSelect
+	selector := layouts().portSelect
 	attr.View(m).SetUint(selector, uint64(port))
 	resp, err := p.client.Do(ctx, d.Request(m))
 	if err != nil {

@@ -1,4 +1,4 @@
-package fabric
+package counters
 
 import (
 	"iter"
@@ -52,9 +52,9 @@ func (c Counter) String() string { return counterNames[c] }
 
 // CounterNamed finds a counter. Case and underscores do not matter.
 func CounterNamed(name string) (Counter, bool) {
-	field := pma().wide.Field(name)
+	field := layouts().wide.Field(name)
 	for c := range NumCounters {
-		if pma().wideFields[c] == field {
+		if layouts().wideFields[c] == field {
 			return c, true
 		}
 	}
@@ -125,18 +125,27 @@ func (c *Counters) take(data []byte, fields *[NumCounters]*decode.Field, which C
 	}
 }
 
-type pmaFields struct {
+type counterLayouts struct {
 	narrow, wide             *decode.Attribute
 	narrowFields, wideFields [NumCounters]*decode.Field
-	// portSelect is in the same place in both.
+	// narrowMax is where each narrow counter stops, or 0 if there is no narrow one.
+	narrowMax [NumCounters]uint64
+	// portSelect is at the same offset in both.
 	portSelect *decode.Field
 }
 
-var pma = sync.OnceValue(func() *pmaFields {
-	f := &pmaFields{narrow: decode.MustAttribute(decode.ClassPMA, "PortCounters"), wide: decode.MustAttribute(decode.ClassPMA, "PortCountersExtended")}
-	for c, name := range counterNames {
-		f.narrowFields[c], f.wideFields[c] = f.narrow.Field(name), f.wide.MustField(name)
+var layouts = sync.OnceValue(func() *counterLayouts {
+	l := &counterLayouts{
+		narrow: decode.MustAttribute(decode.ClassPMA, "PortCounters"),
+		wide:   decode.MustAttribute(decode.ClassPMA, "PortCountersExtended"),
 	}
-	f.portSelect = f.narrow.MustField("PortSelect")
-	return f
+	for c, name := range counterNames {
+		l.wideFields[c] = l.wide.MustField(name)
+		if f := l.narrow.Field(name); f != nil {
+			l.narrowFields[c] = f
+			l.narrowMax[c] = 1<<f.Width() - 1
+		}
+	}
+	l.portSelect = l.narrow.MustField("PortSelect")
+	return l
 })

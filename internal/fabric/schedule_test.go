@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
 	"madsh/internal/test/testenv"
@@ -189,10 +190,10 @@ func TestNoNodeGetsMoreThanTwoSMPsOnAnyCabling(t *testing.T) {
 			r.demo.SetFaults(demo.Faults{Delay: 500 * time.Microsecond, Reorder: 0.5, Seed: seed, Silent: true})
 			f := r.gauged(g).survey(Plan{BothWays: seed%5 == 0, Forwarding: true})
 			r.equal(fmt.Sprint("cables of seed ", seed), fabrictest.Cables(f.Fabric), reachable(want, dead))
-			if g.peak > smpsToOneNode || dead == nil && len(f.Problems) > 0 {
+			if g.peak > parallel.SMPsPerNode || dead == nil && len(f.Problems) > 0 {
 				t.Errorf("seed %d: %d SMPs in flight to one node; problems: %q", seed, g.peak, problems(f))
 			}
-			if dead == nil && g.askedSA > 0 && g.probes > 2*smpsToOneNode {
+			if dead == nil && g.askedSA > 0 && g.probes > 2*parallel.SMPsPerNode {
 				overlapped++
 			}
 		})

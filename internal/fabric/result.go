@@ -1,5 +1,6 @@
-// Package fabric looks at a whole fabric: it discovers the nodes and cables by
-// directed route, sweeps their counters and tables, and finds what is wrong.
+// Package fabric looks at a whole live fabric by SMPs: it discovers the nodes and
+// cables by directed route, reads their tables, and finds what is wrong. Anything
+// about counters belongs in package counters, and a query to one node in package query.
 package fabric
 
 import (
@@ -9,22 +10,20 @@ import (
 	"sync/atomic"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
-// Fabric is what a discovery found. Its nodes are in the order of their GUIDs.
-type Fabric struct {
+// Result is what a discovery found. Its nodes are in the order of their GUIDs.
+type Result struct {
 	*topology.Fabric
 	// Problems say what is missing or cannot be trusted.
 	Problems []Problem
 
-	// A [Survey] adds what its plan asks for. Errors are the ports with a counter
-	// above its threshold or saturated, of Checked ports in all.
-	Errors   []Reading
-	Checked  int
+	// Managers are set if the plan asked for them, masters first.
 	Managers []Manager
 	// Unroutable is from [AskEverything], in the order of the LIDs.
 	Unroutable []Unroutable
@@ -48,6 +47,8 @@ type node struct {
 	failure error
 	// losses counts the SMPs to or through the node that needed another try.
 	losses atomic.Int32
+	// routeReads stops the route guard from asking a silent switch for block after block.
+	routeReads parallel.Breaker
 	// Discovery's own marks.
 	queued, mended bool
 }
@@ -63,15 +64,15 @@ type port struct {
 
 // Info returns a port's PortInfo. Every port of a switch has one, and of other
 // nodes the ports that are cabled to this fabric.
-func (f *Fabric) Info(p *topology.Port) *PortInfo { return &f.nodes[p.Node].ports[p.Number].info }
+func (f *Result) Info(p *topology.Port) *PortInfo { return &f.nodes[p.Node].ports[p.Number].info }
 
 // SwitchInfo returns a switch's SwitchInfo, whose view is empty if it was not read.
-func (f *Fabric) SwitchInfo(n *topology.Node) decode.View {
+func (f *Result) SwitchInfo(n *topology.Node) decode.View {
 	return smp().switchInfo.Over(f.nodes[n].switchInfo)
 }
 
 // Route returns the directed route for SMPs about a port.
-func (f *Fabric) Route(p *topology.Port) query.Dest { return f.nodes[p.Node].dest(p.Number) }
+func (f *Result) Route(p *topology.Port) query.Dest { return f.nodes[p.Node].dest(p.Number) }
 
 func (n *node) dest(number uint8) query.Dest {
 	if n.Type != topology.Switch && n.ports[number].reached {
@@ -82,7 +83,7 @@ func (n *node) dest(number uint8) query.Dest {
 
 // EndPorts yields the ports that can have a LID: each switch's port 0, and the
 // ports by which other nodes were reached.
-func (f *Fabric) EndPorts() iter.Seq[*topology.Port] {
+func (f *Result) EndPorts() iter.Seq[*topology.Port] {
 	return func(yield func(*topology.Port) bool) {
 		for _, n := range f.Nodes {
 			for i, p := range f.nodes[n].ports {
@@ -96,7 +97,7 @@ func (f *Fabric) EndPorts() iter.Seq[*topology.Port] {
 
 // isActive reports whether packets other than SMPs can reach an end port. A
 // switch's port 0 need not keep a state, so its other ports speak for it.
-func (f *Fabric) isActive(end *topology.Port) bool {
+func (f *Result) isActive(end *topology.Port) bool {
 	if end.Node.Type != topology.Switch {
 		return f.Info(end).State() == umad.PortActive
 	}
@@ -106,7 +107,7 @@ func (f *Fabric) isActive(end *topology.Port) bool {
 }
 
 // Targets lists the end ports as a resolver wants them, each with its route.
-func (f *Fabric) Targets() []query.EndPort {
+func (f *Result) Targets() []query.EndPort {
 	var targets []query.EndPort
 	for p := range f.EndPorts() {
 		targets = append(targets, query.EndPort{Dest: f.Route(p), GUID: p.GUID, Number: p.Number, Description: p.Node.Description})
@@ -115,7 +116,7 @@ func (f *Fabric) Targets() []query.EndPort {
 }
 
 // Teach tells a directory the name of every node, port and LID.
-func (f *Fabric) Teach(directory *names.Directory) {
+func (f *Result) Teach(directory *names.Directory) {
 	for p := range f.EndPorts() {
 		if f.nodes[p.Node].described {
 			directory.AddNode(p.Node.GUID, p.Node.Description)
@@ -125,7 +126,7 @@ func (f *Fabric) Teach(directory *names.Directory) {
 }
 
 // settle puts the nodes in order, and gives each cable the link that its ends report.
-func (f *Fabric) settle() {
+func (f *Result) settle() {
 	slices.SortStableFunc(f.Nodes, func(a, b *topology.Node) int { return cmp.Compare(a.GUID, b.GUID) })
 	for _, n := range f.Nodes {
 		for p := range n.Cabled() {

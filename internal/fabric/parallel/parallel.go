@@ -1,0 +1,69 @@
+// Package parallel holds what every sweep needs to send many requests at once:
+// a bounded loop, and a circuit breaker for an agent that has stopped answering.
+package parallel
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"madsh/umad"
+)
+
+// The client's own limits on the requests to one node. More workers would only wait.
+const (
+	SMPsPerNode = 2
+	GMPsPerNode = 4
+)
+
+// Each runs jobs 0 to count-1, at most limit at a time. It starts none once the context has ended.
+func Each(ctx context.Context, count, limit int, do func(job int)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for job := 0; job < count && ctx.Err() == nil; job++ {
+		group.Go(func() error {
+			do(job)
+			return nil
+		})
+	}
+	_ = group.Wait() // no job returns an error
+}
+
+// Workers returns enough workers to fill a client's window.
+func Workers(c *umad.Client) int { return min(c.Options().Window, 512) }
+
+// Breaker gives up on an agent that has stopped answering, so that it costs a
+// few timeouts and not one for each of its ports. It is safe for concurrent use.
+type Breaker struct {
+	timeouts atomic.Int32 // in a row
+	failure  atomic.Pointer[error]
+}
+
+const maxTimeouts = 2
+
+// Do runs a request, unless the agent has been given up.
+func (b *Breaker) Do(request func() error) error {
+	if b.timeouts.Load() >= maxTimeouts {
+		return b.Err()
+	}
+	err := request()
+	if err != nil {
+		b.failure.CompareAndSwap(nil, new(err))
+	}
+	if errors.Is(err, umad.ErrTimeout) {
+		b.timeouts.Add(1)
+	} else {
+		b.timeouts.Store(0)
+	}
+	return err
+}
+
+// Err returns the first failure.
+func (b *Breaker) Err() error {
+	if err := b.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
