@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"madsh/capture"
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/analysis"
 	"madsh/internal/render"
@@ -108,69 +107,13 @@ func isFrameNumber(word string) bool {
 	return notNumber == nil && notFile != nil
 }
 
-// analyse runs a pipeline into a view. The view does the selecting, since it must see the other half of each transaction.
+// analyse runs a pipeline into the view that has a name.
 func (c *Call) analyse(ctx context.Context, p *pipeline.Pipeline, name string) error {
 	output, _ := c.Sink.(*render.Output)
-	match := p.Match
 	limit := p.Limit
-	selected := 0
-	options := analysis.Options{
-		Sink: c.Sink, Names: p.Names, Live: p.Live, Piped: p.IsPiped(), Limit: limit, All: c.On("all"), Flat: output != nil && output.Format() == render.CSV,
-	}
-	if match != nil {
-		options.Match = func(f *capture.Frame) bool {
-			if !match(f) {
-				return false
-			}
-			selected++
-			return true
-		}
-	}
-	view := newView(name, options)
-	defer view.Close()
-	feed := &viewFeed{view: view, sink: c.Sink, source: p.Source}
-	p.Match = nil
-	p.Limit = 0
-	p.Abandoned = feed.abandon
-	p.Quiet = true
-	p.Settled = feed.settle
-	err := p.Run(ctx, feed)
-	if errors.Is(err, p.Gaps) {
-		err = nil // they are told after the results
-	}
-	if err == nil && !feed.hasEnough() {
-		err = feed.err
-	}
-	if match != nil {
-		p.Match = match
-		p.Selected = selected
-	}
-	if feed.hasEnough() {
-		p.Limit = p.Selected
-	}
-	// A file that fails midway, and a pipe that is interrupted, still get their results.
-	if IsClosedPipe(err) || err != nil && (p.Seen == 0 || ctx.Err() != nil && !options.Piped) {
-		return err
-	}
-	if finishErr := view.Finish(); err == nil {
-		err = finishErr
-	}
-	if gaps := errors.Join(p.Gaps, view.Gaps()); gaps != nil {
-		err = errors.Join(err, gaps)
-	}
+	options := analysis.Options{Sink: c.Sink, All: c.On("all"), Flat: output != nil && output.Format() == render.CSV}
+	view, err := analysis.Run(ctx, p, name, options, IsClosedPipe)
 	return c.conclude(view, limit, err)
-}
-
-func newView(name string, options analysis.Options) analysis.View {
-	switch name {
-	case "transactions":
-		return analysis.NewTransactions(options)
-	case "stats":
-		return analysis.NewStats(options)
-	case "explain":
-		return analysis.NewExplain(options)
-	}
-	return analysis.NewFlow(options, name == "mermaid")
 }
 
 // conclude says what a view's results lack, and gives its exit status.

@@ -25,7 +25,7 @@ func (s *Session) clearBuffer() {
 // countSniffLoss tells the buffer what a running sniff has lost since it was last asked.
 func (s *Session) countSniffLoss() {
 	if sniffer := s.sniffer.Load(); sniffer != nil {
-		sniffer.countLoss()
+		sniffer.CountLoss()
 	}
 }
 

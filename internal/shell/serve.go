@@ -82,7 +82,8 @@ func (c *Call) startServer(name string, observe func(decode.Packet)) (*ibsim.Ser
 	}
 	if c.Given("loss") {
 		percent, err := strconv.ParseFloat(strings.TrimSuffix(c.Text("loss"), "%"), 64)
-		if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+		inRange := percent >= 0 && percent <= 100
+		if err != nil || !inRange {
 			return nil, Usagef("--loss takes a percentage from 0 to 100, such as 10%%, not %q", c.Text("loss"))
 		}
 		options.Loss = percent / 100
@@ -95,28 +96,14 @@ func (c *Call) startServer(name string, observe func(decode.Packet)) (*ibsim.Ser
 		return nil, err
 	}
 	place := c.Options.Place
-	allowWrite := c.Options.AllowWrite
 	return ibsim.Serve(name, ibsim.Fabric{
 		Attach: func(host string) (umad.Transport, error) {
 			// A capture was made at one port, whatever SIM_HOST says.
 			if host == "" || place.Fabric == "replay" {
 				return fabric.Attach(place.Adapter, place.Port)
 			}
-			slash := strings.LastIndexByte(host, '/')
-			if port, err := strconv.ParseUint(host[slash+1:], 10, 8); err == nil && slash > 0 {
-				return fabric.Attach(host[:slash], int(port))
-			}
-			return fabric.Attach(host, 0)
+			return fabric.Attach(ibsim.SplitHost(host))
 		},
-		Refuse: func(m decode.MAD) error {
-			if allowWrite || !umad.IsWrite(m) {
-				return nil
-			}
-			what := fmt.Sprintf("%#04x", uint16(m.AttrID()))
-			if attr := decode.Builtin().Of(m); attr != nil {
-				what = attr.Name()
-			}
-			return fmt.Errorf("refused a client's %s %s(%s): start madsh with --allow-write to pass it", m.Class(), m.Method(), what)
-		},
+		Refuse: ibsim.RefuseWrites(c.Options.AllowWrite),
 	}, options)
 }

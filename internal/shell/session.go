@@ -17,6 +17,7 @@ import (
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline/export"
+	"madsh/internal/pipeline/sniff"
 	"madsh/internal/render"
 )
 
@@ -58,8 +59,8 @@ type Session struct {
 	bufferOff atomic.Bool
 	recording recording
 	standIns  export.StandIns
-	sniffer   atomic.Pointer[backgroundSniff]
-	sniffs    sync.Map // the keys are each running *foregroundSniff
+	sniffer   atomic.Pointer[sniff.Background]
+	sniffs    sniff.Foreground
 
 	opening  sync.Mutex
 	fabric   *Fabric

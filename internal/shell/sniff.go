@@ -3,12 +3,9 @@ package shell
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
-	"madsh/capture"
-	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
 )
 
@@ -42,71 +39,79 @@ With -w, the MADs go to that file instead.`,
 	}}
 }
 
-// sniffing is an open live source, and the pipeline that will read it.
-type sniffing struct {
-	*pipeline.Pipeline
-	source capture.LiveSource
-}
-
-func (c *Call) startSniffing(ctx context.Context) (*sniffing, error) {
-	p, err := c.newPipeline()
-	if err != nil {
-		return nil, err
-	}
-	selection, exact, err := c.liveSelection()
-	if err != nil {
-		return nil, err
-	}
-	if filter := p.Match; exact != nil {
-		p.Match = func(f *capture.Frame) bool { return exact(f.MAD) && (filter == nil || filter(f)) }
-	}
-	source, err := c.openLive(ctx, selection)
-	if err != nil {
-		return nil, err
-	}
-	p.Source = source
-	p.Live = true
-	return &sniffing{p, source}, nil
+func backgroundWriteFlags() []Flag {
+	flags := append(writeFlags(), rotateFlags()...)
+	flags[0].Help = "write a capture instead of filling the buffer"
+	return flags
 }
 
 func runSniff(ctx context.Context, c *Call) error {
-	s, err := c.startSniffing(ctx)
+	s, err := c.openSniff(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.source.Close()
-	running := &foregroundSniff{LiveSource: s.source, announce: sync.OnceFunc(func() { c.notices(s.source.Notices()) })}
-	s.Source = running
-	c.sniffs.Store(running, nil)
+	defer s.Close()
+	remove := c.sniffs.Add(s, func() { c.notices(s.Notices()) })
 	ctx, cancel := c.withDuration(ctx)
 	defer cancel()
 	err = c.printFrames(ctx, s.Pipeline)
-	if _, uncounted := c.sniffs.LoadAndDelete(running); !uncounted {
+	if !remove() {
 		return err // the session is closing, and gives the count
 	}
-	if s.source.Lost() > 0 || err == nil || s.Seen > 0 && !IsClosedPipe(err) {
-		c.Notice("%s", s.summary())
+	if s.Lost() > 0 || err == nil || s.Seen > 0 && !IsClosedPipe(err) {
+		c.Notice("%s", s.Summary())
 	}
-	return errors.Join(err, s.errIfLost())
+	return errors.Join(err, s.Incomplete())
 }
 
-// summary is for a pipeline that has run.
-func (s *sniffing) summary() string {
-	text := render.Count(s.Seen, "MAD") + " seen, "
-	if s.Match != nil {
-		text += render.Grouped(uint64(s.Selected)) + " selected, "
+func runSniffStart(ctx context.Context, c *Call) error {
+	if c.bufferOff.Load() {
+		return Usagef("sniff start fills the shell's buffer, so it is for the shell or a script; for a file, use `sniff -w FILE`")
 	}
-	return text + render.Grouped(s.source.Lost()) + " lost"
+	if c.Given("write") && export.IsStdout(c.Text("write")) {
+		return Usagef("sniff start -w needs a file, because the shell's results go to stdout")
+	}
+	if last := c.sniffer.Load(); last != nil {
+		if !last.HasEnded() {
+			return Usagef("the session is sniffing already: `sniff stop` ends that")
+		}
+		c.Notice("the last sniff had ended: %s", last.Summary())
+		c.noticeWritten(last.Wrote)
+		if last.Err != nil {
+			c.Notice("%v", last.Err)
+		}
+	}
+	s, err := c.openSniff(ctx)
+	if err != nil {
+		return err
+	}
+	var file *export.Writer
+	where := "the buffer: `list` shows it, and"
+	if c.Given("write") {
+		if file, err = c.createCapture(s.Pipeline, c.Text("write"), true); err != nil {
+			s.Close()
+			return err
+		}
+		where = c.Text("write") + ":"
+	}
+	// It outlives this command, and so must not use its context.
+	ctx, cancel := c.withDuration(context.Background())
+	c.sniffer.Store(s.StartBackground(ctx, cancel, file, c.Buffer))
+	c.notices(s.Notices())
+	c.Notice("sniffing into %s `sniff stop` ends it", where)
+	return nil
 }
 
-func (s *sniffing) errIfLost() error {
-	var unfollowed error
-	if source, ok := s.source.(interface{ Unfollowed() int }); ok && source.Unfollowed() > 0 {
-		unfollowed = fmt.Errorf("the capture is incomplete: the MADs that follow %s are left out, "+
-			"past the limit on redirected queue pairs", render.Count(source.Unfollowed(), "redirection"))
+func runSniffStop(_ context.Context, c *Call) error {
+	b := c.stopSniffer()
+	if b == nil {
+		return Usagef("the session is not sniffing: `sniff start` begins")
 	}
-	if s.source.Lost() == 0 {
-		return unfollowed
-	}
-	return errors.Join(unfollowed, errors.New("the capture is incomplete: MADs came faster than they were read; narrow it with --class or --attr, or write it with -w and decode it afterwards"))
+	return errors.Join(c.Emit(render.Result{
+		Object: render.Object{
+			render.Key("seen", render.Int(b.Seen)), render.Key("selected", render.Int(b.Selected)),
+			render.Key("lost", render.Int(b.Lost())),
+		},
+		Print: func(p *render.Printer) { p.Line(render.Plain(b.Summary())) },
+	}), b.Err, b.Incomplete())
 }

@@ -51,7 +51,7 @@ func (r *recorder) close() error {
 // observe takes each MAD that the session sends or receives.
 func (s *Session) observe(p decode.Packet) {
 	if sniffer := s.sniffer.Load(); sniffer != nil {
-		sniffer.own.add(p.MAD)
+		sniffer.Ignore(p.MAD)
 	}
 	if !s.bufferOff.Load() {
 		s.Buffer.Add(p)

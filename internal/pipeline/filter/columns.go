@@ -11,6 +11,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // Columns picks fields out of frames. It is not safe for concurrent use.
@@ -52,7 +53,7 @@ func (c *Columns) NeedsUnanswered() bool { return c.needsUnanswered }
 
 // Emit gives a sink a frame's row, or a row for each record of a table that passes a filter, which may be nil.
 // Rows have either words or wire values, and not both.
-func (c *Columns) Emit(sink render.Sink, f *render.Frame, filter *Filter, inWords bool) error {
+func (c *Columns) Emit(sink render.Sink, f *frame.Frame, filter *Filter, inWords bool) error {
 	s := &c.scope
 	s.enter(f.Frame)
 	s.start = f.Time.Add(-f.Elapsed)

@@ -25,16 +25,14 @@ const (
 	either = source | destination
 )
 
-type frame = capture.Frame
-
 // frameOperands returns the fields that are no row of a layout. Some names have two.
 func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 	return slices.Concat(headerOperands(), addressOperands(), pairingOperands(), []*operand{
 		number("records", "how many records a table has, on the frame that completes it", kindNumber, 0,
-			func(f *frame) (uint64, bool) { return uint64(recordCount(f)), f.IsTable() }),
+			func(f *capture.Frame) (uint64, bool) { return uint64(recordCount(f)), f.IsTable() }),
 		number("transfer", "the first frame of the RMPP transfer that this one is part of", kindNumber, 0,
-			func(f *frame) (uint64, bool) { return uint64(f.Transfer), f.Transfer != 0 }),
-		flag("incomplete", "a table or long message that lacks part of its data", func(f *frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) && !f.NotJudged }),
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.Transfer), f.Transfer != 0 }),
+		flag("incomplete", "a table or long message that lacks part of its data", func(f *capture.Frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) && !f.NotJudged }),
 		{name: "error", about: "why the MAD could not be decoded whole", kind: kindText, some: func(s *scope, passes test) bool {
 			if s.frame.Err == nil {
 				return false
@@ -70,7 +68,7 @@ func headerOperands() []*operand {
 	status := header("status", "the status, as a number or in words; alone, any but 0", kindStatus, 4, func(m decode.MAD) uint64 { return uint64(m.Status()) })
 	status.alone = func(s *scope) bool { return s.frame.MAD.Status() != 0 }
 	return []*operand{
-		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0, func(f *frame) (uint64, bool) { return uint64(f.Number), true }),
+		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.Number), true }),
 		{name: "time", about: "the time since the first MAD", kind: kindDuration, some: func(s *scope, passes test) bool {
 			s.datum.number = uint64(max(s.frame.Time.Sub(s.start), 0))
 			return !s.frame.Time.IsZero() && passes(s)
@@ -100,13 +98,13 @@ func addressOperands() []*operand {
 		lids("node", "either end, by LID, GID, IP address, GUID or name", either), gids("node", "", either),
 		lids("src", "the sender, in the same ways", source), gids("src", "", source),
 		lids("dst", "the receiver, in the same ways", destination), gids("dst", "", destination),
-		number("sqp", "the sender's queue pair", kindNumber, 0, func(f *frame) (uint64, bool) { return uint64(f.Src.QP), true }),
-		number("dqp", "the receiver's queue pair", kindNumber, 0, func(f *frame) (uint64, bool) { return uint64(f.Dst.QP), true }),
-		number("sl", "the packet's service level", kindNumber, 0, func(f *frame) (uint64, bool) { return uint64(f.SL), true }),
-		number("pkey", "the packet's P_Key", kindNumber, 4, func(f *frame) (uint64, bool) { return uint64(f.PKey), true }),
-		number("qkey", "the packet's Q_Key", kindNumber, 8, func(f *frame) (uint64, bool) { return uint64(f.QKey), true }),
-		flag("sent", "sent by the capturing port, where the capture says", func(f *frame) bool { return f.Direction == decode.Sent }),
-		flag("received", "received by the capturing port", func(f *frame) bool { return f.Direction == decode.Received }),
+		number("sqp", "the sender's queue pair", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.Src.QP), true }),
+		number("dqp", "the receiver's queue pair", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.Dst.QP), true }),
+		number("sl", "the packet's service level", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.SL), true }),
+		number("pkey", "the packet's P_Key", kindNumber, 4, func(f *capture.Frame) (uint64, bool) { return uint64(f.PKey), true }),
+		number("qkey", "the packet's Q_Key", kindNumber, 8, func(f *capture.Frame) (uint64, bool) { return uint64(f.QKey), true }),
+		flag("sent", "sent by the capturing port, where the capture says", func(f *capture.Frame) bool { return f.Direction == decode.Sent }),
+		flag("received", "received by the capturing port", func(f *capture.Frame) bool { return f.Direction == decode.Received }),
 		{name: "interface", about: "where the packet was seen, such as mlx5_0/1 or eth0", kind: kindText, some: func(s *scope, passes test) bool {
 			s.scrubbed = append(s.scrubbed[:0], s.frame.Port...)
 			s.datum.bytes = s.scrubbed
@@ -117,30 +115,30 @@ func addressOperands() []*operand {
 
 func pairingOperands() []*operand {
 	request := number("request", "alone, any request; as a number, the frame that this one answers", kindNumber, 0,
-		func(f *frame) (uint64, bool) { return uint64(f.Request), f.Request != 0 })
+		func(f *capture.Frame) (uint64, bool) { return uint64(f.Request), f.Request != 0 })
 	request.alone = func(s *scope) bool { return s.frame.IsRequest() }
 	all := []*operand{
 		request,
 		number("latency", "the time from a request's first sending to this response", kindDuration, 0,
-			func(f *frame) (uint64, bool) {
+			func(f *capture.Frame) (uint64, bool) {
 				return uint64(max(f.Latency, 0)), f.Request != 0 && f.Message != nil && !f.Time.IsZero()
 			}),
-		flag("retry", "a request that repeats an earlier one", func(f *frame) bool { return f.Retry != 0 }),
+		flag("retry", "a request that repeats an earlier one", func(f *capture.Frame) bool { return f.Retry != 0 }),
 		number("retries", "how many times the request had been repeated", kindNumber, 0,
-			func(f *frame) (uint64, bool) { return uint64(f.Retries), f.Request != 0 || f.IsRequest() }),
-		flag("duplicate", "a response or a segment that was seen before", func(f *frame) bool { return f.Duplicate }),
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.Retries), f.Request != 0 || f.IsRequest() }),
+		flag("duplicate", "a response or a segment that was seen before", func(f *capture.Frame) bool { return f.Duplicate }),
 	}
 	unanswered := flag("unanswered", "a request that no frame answers, though the capture goes on long enough",
-		func(f *frame) bool { return f.Outcome() == capture.Unanswered })
-	cutOff := flag("cutoff", "a request with no answer, or an unfinished table, so near the capture's end that nothing need be wrong", func(f *frame) bool { return f.CutOff })
-	notJudged := flag("notjudged", "a request or a table that was given up at one of madsh's limits", func(f *frame) bool { return f.NotJudged })
+		func(f *capture.Frame) bool { return f.Outcome() == capture.Unanswered })
+	cutOff := flag("cutoff", "a request with no answer, or an unfinished table, so near the capture's end that nothing need be wrong", func(f *capture.Frame) bool { return f.CutOff })
+	notJudged := flag("notjudged", "a request or a table that was given up at one of madsh's limits", func(f *capture.Frame) bool { return f.NotJudged })
 	unanswered.needsUnanswered = true
 	cutOff.needsUnanswered = true
 	notJudged.needsUnanswered = true
-	return append(all, flag("response", "any response, whether or not its request was seen", (*frame).IsResponse), unanswered, cutOff, notJudged)
+	return append(all, flag("response", "any response, whether or not its request was seen", (*capture.Frame).IsResponse), unanswered, cutOff, notJudged)
 }
 
-func number(name, about string, k kind, digits int, read func(*frame) (uint64, bool)) *operand {
+func number(name, about string, k kind, digits int, read func(*capture.Frame) (uint64, bool)) *operand {
 	return &operand{name: name, about: about, kind: k, digits: digits, some: func(s *scope, passes test) bool {
 		var ok bool
 		s.datum.number, ok = read(s.frame)
@@ -148,8 +146,8 @@ func number(name, about string, k kind, digits int, read func(*frame) (uint64, b
 	}}
 }
 
-func flag(name, about string, is func(*frame) bool) *operand {
-	o := number(name, about, kindFlag, 0, func(f *frame) (uint64, bool) {
+func flag(name, about string, is func(*capture.Frame) bool) *operand {
+	o := number(name, about, kindFlag, 0, func(f *capture.Frame) (uint64, bool) {
 		if is(f) {
 			return 1, true
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/names"
 	"madsh/internal/text"
@@ -69,7 +70,7 @@ func carries(attributes []*decode.Attribute) test {
 
 // isKnownAs reports whether a frame with an attribute's class and ID is of that
 // attribute, though its layout is another: a redirect's, or a variant's.
-func isKnownAs(f *frame, a *decode.Attribute) bool {
+func isKnownAs(f *capture.Frame, a *decode.Attribute) bool {
 	return f.Attribute != nil && (f.Attribute.ID() != a.ID() || a.Variant(f.MAD) == f.Attribute)
 }
 

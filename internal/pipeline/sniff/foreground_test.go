@@ -1,24 +1,26 @@
-package shell
+package sniff
 
 import (
 	"testing"
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/pipeline"
 )
 
-// A signal must not cut a sniff short while it is still getting on, however slowly.
+// A signal must not cut a sniff short while it is still making progress, however slowly.
 func TestASniffIsDrainingWhileItReadsOrDetaches(t *testing.T) {
-	var session Session
+	var foreground Foreground
 	detaching, detached := make(chan struct{}), make(chan struct{})
-	queue := newPacketQueue(capture.LiveOptions{})
+	queue := newQueue(capture.LiveOptions{})
 	queue.stop = func() error { close(detaching); <-detached; return nil }
 	queue.add(decode.Packet{MAD: decode.NewMAD(decode.ClassSA, decode.MethodGet, 1, 0)})
-	sniff := &foregroundSniff{LiveSource: queue, announce: func() {}}
-	session.sniffs.Store(sniff, nil)
+	s := New(new(pipeline.Pipeline), queue)
+	foreground.Add(s, func() {})
+	sniff := s.Source
 	want := func(draining bool, when string) {
 		t.Helper()
-		if session.SniffIsDraining() != draining {
+		if foreground.IsDraining() != draining {
 			t.Errorf("%s, draining is not %v", when, draining)
 		}
 	}

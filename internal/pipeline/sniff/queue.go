@@ -1,4 +1,4 @@
-package shell
+package sniff
 
 import (
 	"io"
@@ -12,11 +12,11 @@ import (
 // maxQueued bounds the MADs that wait for a slow reader, at about 40 MB.
 const maxQueued = 100_000
 
-// packetQueue is the live source of a simulated fabric. As in the kernel, the
+// queue is the live source of a simulated fabric. As in the kernel, the
 // traffic never waits for the reader: what does not fit is counted as lost.
-type packetQueue struct {
-	selection capture.LiveOptions
-	notices   []string
+type queue struct {
+	options capture.LiveOptions
+	notices []string
 	// stop ends the traffic, and returns why it had ended already, if it had.
 	stop    func() error
 	closing sync.Once
@@ -29,20 +29,20 @@ type packetQueue struct {
 	ended   error
 }
 
-func newPacketQueue(selection capture.LiveOptions) *packetQueue {
-	q := &packetQueue{selection: selection}
+func newQueue(options capture.LiveOptions, notices ...string) *queue {
+	q := &queue{options: options, notices: notices}
 	q.arrived.L = &q.mu
 	return q
 }
 
-func (q *packetQueue) wants(m decode.MAD) bool {
-	s := &q.selection
+func (q *queue) wants(m decode.MAD) bool {
+	s := &q.options
 	return (len(s.Classes) == 0 || slices.Contains(s.Classes, m.Class())) && (!s.NoSMPs || !m.Class().IsSMP()) &&
 		(len(s.Attributes) == 0 || slices.Contains(s.Attributes, m.AttrID()))
 }
 
 // add keeps the packet's bytes.
-func (q *packetQueue) add(p decode.Packet) {
+func (q *queue) add(p decode.Packet) {
 	if !q.wants(p.MAD) {
 		return
 	}
@@ -56,7 +56,7 @@ func (q *packetQueue) add(p decode.Packet) {
 	q.arrived.Signal()
 }
 
-func (q *packetQueue) Next(f *capture.Frame) error {
+func (q *queue) Next(f *capture.Frame) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.waiting) == 0 {
@@ -68,12 +68,13 @@ func (q *packetQueue) Next(f *capture.Frame) error {
 	q.count++
 	f.Number = q.count
 	f.Packet = q.waiting[0]
-	q.waiting[0], q.waiting = decode.Packet{}, q.waiting[1:]
+	q.waiting[0] = decode.Packet{} // frees its bytes
+	q.waiting = q.waiting[1:]
 	return nil
 }
 
 // Close leaves what is waiting to be read.
-func (q *packetQueue) Close() error {
+func (q *queue) Close() error {
 	q.closing.Do(func() {
 		err := q.stop()
 		if err == nil {
@@ -87,10 +88,10 @@ func (q *packetQueue) Close() error {
 	return nil
 }
 
-func (q *packetQueue) Lost() uint64 {
+func (q *queue) Lost() uint64 {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.lost
 }
 
-func (q *packetQueue) Notices() []string { return q.notices }
+func (q *queue) Notices() []string { return q.notices }

@@ -1,0 +1,188 @@
+package sniff
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/export"
+	"madsh/internal/render/frame"
+)
+
+// maxHeld bounds the segments that wait for their transfer's end, and each generation of the session's own requests.
+const maxHeld = 100_000
+
+// Background is a sniff that runs while other commands do.
+type Background struct {
+	*Sniff
+	own    ownMADs
+	cancel context.CancelFunc
+	done   chan struct{}
+	// buffer is nil if the sniff writes a file. It has been told of as many losses as counted says.
+	buffer   *capture.Buffer
+	counting sync.Mutex
+	counted  uint64
+	// Err, and Wrote if a file was written, may be read once the sniff has ended.
+	Err   error
+	Wrote *export.Result
+}
+
+// StartBackground reads the sniff into a file, or if that is nil into a buffer, until ctx ends. Stop calls cancel.
+func (s *Sniff) StartBackground(
+	ctx context.Context, cancel context.CancelFunc, file *export.Writer, buffer *capture.Buffer,
+) *Background {
+	b := &Background{Sniff: s, cancel: cancel, done: make(chan struct{})}
+	b.Notice = nil // it outlives the command that would print them
+	if file == nil {
+		b.buffer = buffer
+	}
+	go func() {
+		defer close(b.done)
+		if file == nil {
+			b.Err = b.fill(ctx)
+		} else {
+			b.Err = b.write(ctx, file)
+		}
+	}()
+	return b
+}
+
+func (b *Background) fill(ctx context.Context) error {
+	filler := &bufferFiller{buffer: b.buffer, held: map[int][]*capture.Frame{}}
+	b.Source = othersOnly{b.LiveSource, &b.own}
+	b.Skipped = filler.skip
+	err := b.Run(ctx, pipeline.ConsumerFunc(filler.take))
+	b.CountLoss()
+	if err != nil {
+		b.buffer.Fail(err)
+	}
+	return err
+}
+
+func (b *Background) write(ctx context.Context, w *export.Writer) error {
+	defer w.Discard()
+	b.Skipped = w.Skip
+	readErr := b.Run(ctx, pipeline.ConsumerFunc(func(f *frame.Frame) error { return w.Write(f.Frame) }))
+	if err := w.Close(); err != nil {
+		return err
+	}
+	b.Wrote = new(w.Result())
+	return errors.Join(readErr, b.Wrote.Gap)
+}
+
+// CountLoss tells the buffer what the source has lost since the last call.
+func (b *Background) CountLoss() {
+	b.counting.Lock()
+	defer b.counting.Unlock()
+	if lost := b.Lost(); lost > b.counted && b.buffer != nil {
+		b.buffer.Lose(int(lost - b.counted))
+		b.counted = lost
+	}
+}
+
+// HasEnded reports whether the sniff has ended, by itself or by Stop.
+func (b *Background) HasEnded() bool {
+	select {
+	case <-b.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop ends the sniff, and waits until it has read what was captured.
+func (b *Background) Stop() {
+	b.cancel()
+	<-b.done
+}
+
+// ownMADs knows the session's recent requests, which enter the buffer as they
+// are sent. Only the low half of a TID is the session's; the kernel sets the rest.
+type ownMADs struct {
+	mu            sync.Mutex
+	recent, older map[ownKey]struct{}
+}
+
+type ownKey struct {
+	tid   uint32
+	class decode.Class
+}
+
+// Ignore keeps a transaction of the session's own out of the buffer, which has it already.
+func (b *Background) Ignore(m decode.MAD) {
+	o := &b.own
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.recent == nil || len(o.recent) == maxHeld {
+		o.older = o.recent
+		o.recent = map[ownKey]struct{}{}
+	}
+	o.recent[ownKey{uint32(m.TID()), m.Class()}] = struct{}{}
+}
+
+func (o *ownMADs) has(m decode.MAD) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	key := ownKey{uint32(m.TID()), m.Class()}
+	_, recent := o.recent[key]
+	_, older := o.older[key]
+	return recent || older
+}
+
+// othersOnly is a source without the session's own MADs.
+type othersOnly struct {
+	capture.Source
+	own *ownMADs
+}
+
+func (s othersOnly) Next(f *capture.Frame) error {
+	for {
+		if err := s.Source.Next(f); err != nil || !s.own.has(f.MAD) {
+			return err
+		}
+	}
+}
+
+// bufferFiller puts selected frames in the buffer. A filter sees a table's
+// records on its last segment, so the earlier ones wait until it has.
+type bufferFiller struct {
+	buffer *capture.Buffer
+	held   map[int][]*capture.Frame
+	count  int
+}
+
+func (b *bufferFiller) skip(f *capture.Frame) error {
+	if f.Transfer == 0 || f.MAD.RMPP().Type != decode.RMPPData {
+		return nil
+	}
+	if b.count >= maxHeld {
+		b.buffer.Lose(b.count)
+		clear(b.held)
+		b.count = 0
+	}
+	if f.Message != nil {
+		b.release(f.Transfer)
+		return nil
+	}
+	b.held[f.Transfer] = append(b.held[f.Transfer], f.Clone())
+	b.count++
+	return nil
+}
+
+func (b *bufferFiller) release(transfer int) []*capture.Frame {
+	frames := b.held[transfer]
+	delete(b.held, transfer)
+	b.count -= len(frames)
+	return frames
+}
+
+func (b *bufferFiller) take(f *frame.Frame) error {
+	for _, frame := range append(b.release(f.Transfer), f.Frame) {
+		// The buffer numbers them, in one series with the session's own.
+		b.buffer.AddFrame(&capture.Frame{Packet: frame.Packet, Record: frame.Record})
+	}
+	return nil
+}
