@@ -15,6 +15,7 @@ const (
 	Text Format = iota
 	JSON
 	CSV
+	Values // not printed, but kept, as a script does
 )
 
 // Sink takes a command's results: an [Output] writes them, and a script keeps them.
@@ -23,12 +24,18 @@ type Sink interface {
 	Emit(Item) error
 	// Flush makes all that was emitted visible, before the command waits for more.
 	Flush() error
+	// Format says what the items become, so that a command can skip work that nobody would see.
+	Format() Format
+	Notifier
 }
 
 const flushAt = 64 << 10
 
 // Output writes one command's items in one format.
 type Output struct {
+	// Notifier takes notices, progress and, in JSON, the facts of notes. By default they are dropped.
+	Notifier
+
 	w       io.Writer
 	format  Format
 	printer Printer
@@ -42,20 +49,31 @@ type Output struct {
 
 // NewOutput writes to w. Colour and names count only in text.
 func NewOutput(w io.Writer, format Format, color bool, directory *names.Directory) *Output {
-	return &Output{w: w, format: format, printer: Printer{Color: color, Names: directory}}
+	return &Output{
+		Notifier: &Console{Stderr: io.Discard},
+		w:        w, format: format, printer: Printer{Color: color, Names: directory},
+	}
 }
 
 // Format returns the output's format.
 func (o *Output) Format() Format { return o.format }
 
-// AddToJSON ends each later JSON object with some members, in place of any given before.
-func (o *Output) AddToJSON(members ...Member) { o.extra = members }
+// AddToJSON ends each later JSON object of an [Output] with some members, in place of any given before.
+// Other sinks ignore them, so say the same in a notice.
+func AddToJSON(sink Sink, members ...Member) {
+	if o, ok := sink.(*Output); ok {
+		o.extra = members
+	}
+}
 
 // Emit writes an item, or holds it until there is enough to write.
 func (o *Output) Emit(item Item) error {
 	p := &o.printer
 	if o.format == Text {
 		item.Text(p)
+	} else if note := NoteData(item); note != nil && o.format == JSON {
+		o.write()
+		o.Notice(string(note.appendJSON(nil)))
 	} else if object := item.Data(); object != nil && o.format == JSON {
 		object = append(slices.Clip(object), o.extra...)
 		p.buf = append(object.appendJSON(p.buf), '\n')

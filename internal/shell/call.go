@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -32,7 +33,7 @@ type Invocation struct {
 type Call struct {
 	*Session
 	Invocation
-	// Sink takes the results. It is a [*render.Output] unless a script is calling.
+	// Sink takes the results, notices and progress.
 	render.Sink
 	selection selection
 	kept      *Results
@@ -195,16 +196,28 @@ func (in *Invocation) Duration(name string) time.Duration {
 }
 
 // ForPeople reports whether the results become text, so that names are worth fetching.
-func (c *Call) ForPeople() bool {
-	out, ok := c.Sink.(*render.Output)
-	return ok && out.Format() == render.Text
+func (c *Call) ForPeople() bool { return c.Format() == render.Text }
+
+// IsPrinted reports whether the results are printed in some format, rather than kept by a script.
+func (c *Call) IsPrinted() bool { return c.Format() != render.Values }
+
+// Note emits text for people. Give the facts that it states, unless the rows carry them: see [render.Note.With].
+func (c *Call) Note(print func(*render.Printer), facts ...render.Member) error {
+	return c.Emit(render.Note(print).With(facts...))
 }
 
-// Note emits something that only people see.
-func (c *Call) Note(print func(*render.Printer)) error { return c.Emit(render.Note(print)) }
-
-// Notice tells the user something on stderr, after the results so far.
+// Notice tells the user something, after the results so far.
 func (c *Call) Notice(format string, args ...any) {
 	_ = c.Flush() // a failed write shows again at the next Emit, or at the end
-	c.Session.Notice(format, args...)
+	c.Sink.Notice(fmt.Sprintf(format, args...))
 }
+
+// Notices gives each text as a notice.
+func (c *Call) Notices(texts []string) {
+	for _, notice := range texts {
+		c.Notice("%s", notice)
+	}
+}
+
+// Progress replaces the progress line. It may be called from any goroutine.
+func (c *Call) Progress(line string) { c.Sink.Progress(line) }

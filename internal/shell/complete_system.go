@@ -7,6 +7,11 @@ import (
 	"madsh/internal/render"
 )
 
+var (
+	lineFlag = TextFlag{Name: "line", Value: "TEXT", Help: "for the script: print what could finish this command line"}
+	wordFlag = TextFlag{Name: "word", Value: "TEXT", Help: "for the script: the end of the line, which the shell will replace"}
+)
+
 func completionCommands() []*Command {
 	return []*Command{{
 		Name: "completion", Group: Shell, Summary: "print the Tab completion script for bash or zsh",
@@ -14,11 +19,8 @@ func completionCommands() []*Command {
 .bashrc. Completion at a system shell opens no fabric.`,
 		Examples: []string{"completion bash"},
 		Args:     []Arg{{Name: "SHELL", Kind: Word, Choices: []string{"bash", "zsh"}}},
-		Flags: []Flag{
-			{Name: "line", Kind: Word, Value: "TEXT", Help: "for the script: print what could finish this command line"},
-			{Name: "word", Kind: Word, Value: "TEXT", Help: "for the script: the end of the line, which the shell will replace"},
-		},
-		Run: runCompletion,
+		Flags:    Flags(lineFlag, wordFlag),
+		Run:      runCompletion,
 	}}
 }
 
@@ -40,17 +42,17 @@ if [[ $funcstack[1] == _madsh ]]; then _madsh; else compdef _madsh madsh; fi`,
 const shellSpecial = " \t\\\"'`$&|;<>()[]{}*?!#~^"
 
 func runCompletion(ctx context.Context, c *Call) error {
-	if !c.Given("line") {
+	if !lineFlag.Given(c) {
 		return page(completionScripts[c.Args[0]])(c)
 	}
-	_, line, _ := strings.Cut(strings.TrimLeft(c.Text("line"), " "), " ")
+	_, line, _ := strings.Cut(strings.TrimLeft(lineFlag.Get(c), " "), " ")
 	completion := c.Complete(ctx, line)
 	for _, candidate := range completion.Candidates {
 		ending, whole := strings.CutSuffix(candidate[len(completion.Typed):], " ")
 		if render.Printable(ending) != ending || completion.Quoted && strings.ContainsAny(ending, "\\\"'`$!") {
 			continue
 		}
-		word := c.Text("word")
+		word := wordFlag.Get(c)
 		// Where the shell replaces all that was typed, the right case goes in.
 		if start, ok := strings.CutSuffix(word, completion.Typed); ok && !strings.ContainsAny(completion.Typed, shellSpecial) {
 			word = start + candidate[:len(completion.Typed)]

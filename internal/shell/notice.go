@@ -4,16 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-
-	"madsh/internal/render"
 )
 
-// Notice tells the user something on stderr.
+// Notice tells the user something about the session. A command uses [Call.Notice].
 func (s *Session) Notice(format string, args ...any) {
-	s.Progress("")
-	s.stderr.Lock()
-	defer s.stderr.Unlock()
-	fmt.Fprintln(s.Stderr, printableLines(fmt.Sprintf(format, args...)))
+	s.Notifier.Notice(fmt.Sprintf(format, args...))
 }
 
 func (s *Session) notices(notices []string) {
@@ -22,16 +17,8 @@ func (s *Session) notices(notices []string) {
 	}
 }
 
-// Progress replaces the progress line, which only a terminal has. "" removes it,
-// as must be done before results are flushed.
-func (s *Session) Progress(text string) {
-	s.stderr.Lock()
-	defer s.stderr.Unlock()
-	if s.StderrIsTerminal && (text != "" || s.showProgress) {
-		fmt.Fprint(s.Stderr, "\r\x1b[K", render.Printable(text))
-		s.showProgress = text != ""
-	}
-}
+// Progress replaces the session's progress line. A command uses [Call.Progress].
+func (s *Session) Progress(text string) { s.Notifier.Progress(text) }
 
 // confirm puts the write gate's question.
 func (s *Session) confirm(ctx context.Context, change string) bool {

@@ -7,17 +7,21 @@ const mostKept = 200_000
 
 // Results is a sink that keeps a command's items for a script.
 type Results struct {
+	render.Notifier
 	Shape Shape
 	Items []render.Item
 }
 
 // Emit keeps an item, unless it is only for people.
 func (r *Results) Emit(item render.Item) error {
-	if _, isNote := item.(render.Note); !isNote {
+	if !render.IsNote(item) {
 		r.Items = append(r.Items, item)
 	}
 	return nil
 }
+
+// Format returns [render.Values].
+func (*Results) Format() render.Format { return render.Values }
 
 // Flush does nothing.
 func (*Results) Flush() error { return nil }
@@ -25,12 +29,30 @@ func (*Results) Flush() error { return nil }
 // Emit gives an item to the sink, and keeps it if it may become the shell's _.
 func (c *Call) Emit(item render.Item) error {
 	if c.kept != nil && len(c.kept.Items) == mostKept {
-		*c.kept, c.kept = Results{Shape: Nothing}, nil
+		c.KeepNothing()
 	}
 	if c.kept != nil {
 		_ = c.kept.Emit(item) // it cannot fail
 	}
 	return c.Sink.Emit(item)
+}
+
+// Output returns the call as a sink, whose items may become the shell's _ as with [Call.Emit].
+func (c *Call) Output() render.Sink { return callSink{c.Sink, c} }
+
+type callSink struct {
+	render.Sink
+	call *Call
+}
+
+func (s callSink) Emit(item render.Item) error { return s.call.Emit(item) }
+
+// KeepNothing tells the shell not to keep the results as _, for a command that turns out to have no end.
+func (c *Call) KeepNothing() {
+	if c.kept != nil {
+		*c.kept = Results{Shape: Nothing}
+		c.kept = nil
+	}
 }
 
 // AsList tells a script to expect a list, however many items there turn out to be.

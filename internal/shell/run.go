@@ -14,7 +14,7 @@ the functions. A file that starts with #!/usr/bin/env madsh runs by itself.`,
 		Args:     []Arg{{Name: "SCRIPT", Kind: File}, {Name: "ARGS", Kind: File, Optional: true, Repeated: true}},
 		Verbatim: true,
 		Run: func(ctx context.Context, c *Call) error {
-			return c.RunScript(ctx, c.Args[0], c.Args[1:], c)
+			return c.RunScript(ctx, c.Args[0], c.Args[1:], c.Sink)
 		},
 	}}
 }

@@ -28,6 +28,8 @@ type Env struct {
 	Getenv         func(string) string
 	// StdoutIsTerminal and StderrIsTerminal turn on colour and progress.
 	StdoutIsTerminal, StderrIsTerminal bool
+	// Notifier takes the messages that belong to no one command. By default they go to Stderr.
+	Notifier render.Notifier
 	// InShell is true if more commands will follow: in the REPL, or from a pipe.
 	InShell bool
 	// Ask puts a yes-or-no question. It is nil unless a person is at a terminal.
@@ -49,6 +51,9 @@ type Session struct {
 	RunScript func(ctx context.Context, path string, args []string, out render.Sink) error
 	last      *Results
 
+	// Jobs holds what must be stopped when the session closes.
+	Jobs Jobs
+
 	// Files knows what the session reads, and is how it writes a file.
 	Files file.Guard
 
@@ -67,9 +72,6 @@ type Session struct {
 	demo     demoFabric
 	replayed replayedFabric
 
-	stderr       sync.Mutex
-	showProgress bool // whether a progress line is on the terminal
-
 	pingServer pingServer // the one in the background
 
 	// unfinished has the files being written, as *export.Writer keys, for Close to discard.
@@ -78,6 +80,9 @@ type Session struct {
 
 // NewSession opens no fabric: the first command that needs one does.
 func NewSession(env Env, options Options, commands []*Command) (*Session, error) {
+	if env.Notifier == nil {
+		env.Notifier = &render.Console{Stderr: env.Stderr, IsTerminal: env.StderrIsTerminal}
+	}
 	s := &Session{Env: env, Options: options, given: options, Commands: commands, Catalog: decode.Builtin(), Buffer: capture.NewBuffer(bufferFrames)}
 	return s, errors.Join(s.protectStart(), s.resetNames())
 }
@@ -136,12 +141,15 @@ func (s *Session) Close() error {
 	}
 	defer s.Files.Close()
 	s.pingServer.stop()
-	return errors.Join(s.closeSniffer(), s.closeFabric(), s.stopRecording())
+	return errors.Join(s.Jobs.stop(), s.closeSniffer(), s.closeFabric(), s.stopRecording())
 }
 
 // Unbuffered keeps the session's MADs out of the buffer, for a run of one
 // command after which nothing could look at them.
 func (s *Session) Unbuffered() { s.bufferOff.Store(true) }
+
+// HasBuffer reports whether a later command could look at the buffer.
+func (s *Session) HasBuffer() bool { return !s.bufferOff.Load() }
 
 // Execute runs one line of the shell. Of the session flags, those that `set`
 // changes hold for this line alone.
@@ -195,6 +203,7 @@ func (s *Session) Print(ctx context.Context, in Invocation) error {
 // WithOutput gives work a sink that writes to stdout, in the session's format.
 func (s *Session) WithOutput(work func(render.Sink) error) error {
 	out := render.NewOutput(s.Stdout, s.Options.Format, s.Color(), s.Names)
+	out.Notifier = s.Notifier
 	err := work(out)
 	if flushErr := out.Flush(); flushErr != nil && (err == nil || errors.Is(err, ErrFault)) {
 		return flushErr
@@ -208,7 +217,7 @@ func (s *Session) Run(ctx context.Context, in Invocation, sink render.Sink) erro
 }
 
 func (s *Session) run(ctx context.Context, c *Call) error {
-	defer s.Progress("")
+	defer c.Progress("")
 	err := c.runGuarded(s.ReportingMatches(ctx, c.Sink))
 	s.recording.note(err)
 	if failure := s.recordingFailure(); failure != nil && Explain(err) == "" {

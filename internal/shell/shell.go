@@ -146,10 +146,7 @@ func runSet(_ context.Context, c *Call) error {
 }
 
 // ByPerson reports whether the command was typed, not called by a script.
-func (c *Call) ByPerson() bool {
-	_, printing := c.Sink.(*render.Output)
-	return printing && c.Ask != nil
-}
+func (c *Call) ByPerson() bool { return c.IsPrinted() && c.Ask != nil }
 
 func settableOptions() []string {
 	var names []string

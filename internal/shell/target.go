@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"madsh/decode"
@@ -64,14 +65,12 @@ func (s *Session) ReportingMatches(ctx context.Context, sink render.Sink) contex
 			return
 		}
 		told = append(told, key)
-		s.Notice("taking %q to mean %s (%s)", m.Text, m.Name, m.Dest)
+		sink.Notice(fmt.Sprintf("taking %q to mean %s (%s)", m.Text, m.Name, m.Dest))
 		matched = append(matched, render.Object{
 			render.Key("target", render.String(m.Text)), render.Key("name", render.String(m.Name)),
 			render.Key("node_guid", render.Hex(m.Dest.Node)),
 		})
-		if out, ok := sink.(*render.Output); ok {
-			out.AddToJSON(render.Key("matched", matched))
-		}
+		render.AddToJSON(sink, render.Key("matched", matched))
 	})
 }
 

@@ -77,10 +77,10 @@ func (f *commandFunc) CallInternal(thread *starlark.Thread, args starlark.Tuple,
 			return nil, err
 		}
 		// With -w there is nothing to loop over, and the end of the script must not cut the file short.
-	case f.command.Returns == shell.Stream && !in.Given("write"):
+	case f.command.Returns == shell.Stream && len(in.Flags["write"]) == 0:
 		return j.newStream(thread, in, check)
 	}
-	results := &shell.Results{Shape: f.command.Returns}
+	results := &shell.Results{Notifier: j.out, Shape: f.command.Returns}
 	j.waiting(func() { err = j.session.Run(j.ctx, in, results) })
 	value := j.result(results)
 	if err == nil || errors.Is(err, shell.ErrFault) {

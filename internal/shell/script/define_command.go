@@ -114,29 +114,29 @@ func arguments(call *shell.Call, function *starlark.Function) (args starlark.Tup
 	words := call.Args
 	for i := range named(function) {
 		name, _ := function.Param(i)
-		flag := strings.ReplaceAll(name, "_", "-")
+		flag := shell.Flag{Name: strings.ReplaceAll(name, "_", "-")}
 		value := function.ParamDefault(i)
 		switch value.(type) {
 		case nil:
 			value = starlark.String(words[0])
 			words = words[1:]
 		case starlark.Bool:
-			if call.Given(flag) {
-				value = starlark.Bool(call.On(flag))
+			if flag.Given(call) {
+				value = starlark.Bool(shell.SwitchFlag(flag).Get(call))
 			}
 		case starlark.Int:
-			if call.Given(flag) {
-				value = starlark.MakeInt(call.Int(flag))
+			if flag.Given(call) {
+				value = starlark.MakeInt(shell.NumberFlag(flag).Get(call))
 			}
 		case starlark.Float:
-			x, err := strconv.ParseFloat(call.Text(flag), 64)
+			x, err := strconv.ParseFloat(flag.Text(call), 64)
 			value = starlark.Float(x)
 			if err != nil {
-				return nil, nil, shell.Usagef("--%s takes a number, not %q", flag, call.Text(flag))
+				return nil, nil, shell.Usagef("--%s takes a number, not %q", flag.Name, flag.Text(call))
 			}
 		default:
-			if call.Given(flag) {
-				value = starlark.String(call.Text(flag))
+			if flag.Given(call) {
+				value = starlark.String(flag.Text(call))
 			}
 		}
 		if i < named(function)-function.NumKwonlyParams() {
@@ -160,7 +160,7 @@ func (e *Engine) runDefined(ctx context.Context, call *shell.Call, function *sta
 	if err != nil {
 		return err
 	}
-	return e.do(ctx, call, func(j *job, thread *starlark.Thread) error {
+	return e.do(ctx, call.Output(), func(j *job, thread *starlark.Thread) error {
 		value, err := starlark.Call(thread, function, args, kwargs)
 		if err != nil || value == starlark.None {
 			return err

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"context"
 	"fmt"
 
 	"go.starlark.net/starlark"
@@ -9,6 +10,11 @@ import (
 	"madsh/internal/shell"
 	"madsh/umad"
 )
+
+// reportingMatches returns the job's context, in which a target named in part gives a notice.
+func (j *job) reportingMatches() context.Context {
+	return j.session.ReportingMatches(j.ctx, &shell.Results{Notifier: j.out})
+}
 
 // builtinBuildMAD takes the terms of the mad command, the first three also by position.
 func builtinBuildMAD(c call) (starlark.Value, error) {
@@ -25,7 +31,7 @@ func builtinBuildMAD(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	var req umad.Request
-	c.waiting(func() { req, err = c.session.BuildMAD(c.session.ReportingMatches(c.ctx, nil), in.Terms) })
+	c.waiting(func() { req, err = c.session.BuildMAD(c.reportingMatches(), in.Terms) })
 	return starlark.Bytes(req.MAD), err
 }
 
@@ -47,7 +53,7 @@ func builtinSendMAD(c call) (starlark.Value, error) {
 	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: shell.PathSL, Resend: resend}
 	copy(req.MAD, data)
 	var resp umad.Response
-	c.waiting(func() { resp, err = c.session.SendMAD(c.session.ReportingMatches(c.ctx, nil), word, req) })
+	c.waiting(func() { resp, err = c.session.SendMAD(c.reportingMatches(), word, req) })
 	var answer starlark.Value = starlark.None
 	if resp.MAD != nil {
 		answer = c.newObject(c.session.Decoded(resp.MAD))

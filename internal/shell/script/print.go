@@ -45,7 +45,7 @@ func builtinPrint(c call) (starlark.Value, error) {
 func builtinNotice(c call) (starlark.Value, error) {
 	text, err := c.words()
 	if err == nil {
-		c.session.Notice("%s", text)
+		c.out.Notice(text)
 	}
 	return nil, err
 }

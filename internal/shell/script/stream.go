@@ -31,6 +31,7 @@ type stream struct {
 
 // streamRun is one run of the command, and its sink.
 type streamRun struct {
+	render.Notifier
 	stream  *stream
 	job     *job
 	ctx     context.Context
@@ -59,6 +60,7 @@ func (s *stream) start(j *job) (r *streamRun, err error) {
 	started := make(chan struct{})
 	ended := make(chan error, 1)
 	r = &streamRun{stream: s, job: j, items: make(chan render.Item, streamBacklog), started: sync.OnceFunc(func() { close(started) })}
+	r.Notifier = j.out
 	r.ctx, r.stop = context.WithCancel(j.ctx)
 	j.open = append(j.open, r)
 	j.streams.Go(func() {
@@ -82,7 +84,7 @@ func (s *stream) start(j *job) (r *streamRun, err error) {
 }
 
 func (r *streamRun) Emit(item render.Item) error {
-	if _, isNote := item.(render.Note); isNote {
+	if render.IsNote(item) {
 		return nil
 	}
 	defer r.started()
@@ -93,6 +95,8 @@ func (r *streamRun) Emit(item render.Item) error {
 		return r.ctx.Err()
 	}
 }
+
+func (*streamRun) Format() render.Format { return render.Values }
 
 func (r *streamRun) Flush() error {
 	r.started()
