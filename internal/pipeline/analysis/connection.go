@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"madsh/decode"
@@ -21,7 +22,8 @@ type commID struct {
 type connections struct {
 	// recent and earlier give the frame that began the connection.
 	recent, earlier map[commID]int
-	// hasForgotten is true once an ID has been dropped, and untraced counts the messages since then whose IDs were not found.
+	// hasForgotten is true once an ID has been dropped, and untraced counts the messages since then whose IDs were
+	// not found.
 	hasForgotten bool
 	untraced     int
 }
@@ -30,7 +32,8 @@ type connections struct {
 func (c *connections) of(f *frame.Frame, from, to *peer) int {
 	m := f.MAD
 	id := m.AttrID()
-	if !cm.IsMessage(m) || id < cm.REQ || id > cm.APR || id == cm.SIDRREQ || id == cm.SIDRREP || len(m) < decode.HeaderSize+8 {
+	if !cm.IsMessage(m) || id < cm.REQ || id > cm.APR || id == cm.SIDRREQ || id == cm.SIDRREP ||
+		len(m) < decode.HeaderSize+8 {
 		return 0
 	}
 	local := commID{int32(from.index), binary.BigEndian.Uint32(m[decode.HeaderSize:])}
@@ -43,37 +46,24 @@ func (c *connections) of(f *frame.Frame, from, to *peer) int {
 	case cm.Is(f.Asked, cm.REQ):
 		first = f.Request
 	default:
-		first = c.find(remote)
-		if first == 0 {
-			first = c.find(local)
-		}
+		first = cmp.Or(c.find(remote), c.find(local))
 		if first == 0 && c.hasForgotten {
 			c.untraced++
 		}
 	}
-	if first == 0 {
-		first = f.Number
-	}
+	first = cmp.Or(first, f.Number)
 	c.add(local, first)
 	c.add(remote, first)
 	return first
 }
 
-func (c *connections) find(id commID) int {
-	if first, ok := c.recent[id]; ok {
-		return first
-	}
-	return c.earlier[id]
-}
+func (c *connections) find(id commID) int { return cmp.Or(c.recent[id], c.earlier[id]) }
 
 func (c *connections) add(id commID, first int) {
 	if c.recent == nil || len(c.recent) >= maxCommIDs {
 		c.hasForgotten = c.hasForgotten || len(c.earlier) > 0
-		clear(c.earlier)
-		c.recent, c.earlier = c.earlier, c.recent
-		if c.recent == nil {
-			c.recent = map[commID]int{}
-		}
+		c.earlier = c.recent
+		c.recent = map[commID]int{}
 	}
 	if id.id != 0 {
 		c.recent[id] = first

@@ -25,10 +25,7 @@ func (e exchange) Data() render.Object {
 	if e.isRefused() {
 		how = "refused"
 	}
-	var when, latency, status, failure, question, answer, count render.Value = null, null, null, null, null, null, null
-	if !first.Time.IsZero() {
-		when = timestamp(first.Time)
-	}
+	var latency, status, failure, question, answer, count render.Value
 	if e.hasLatency() {
 		latency = microseconds(e.latency())
 	}
@@ -46,15 +43,20 @@ func (e exchange) Data() render.Object {
 		_, n := e.response.RecordLines(words, 0)
 		count = render.Int(n)
 	}
-	object := append(make(render.Object, 0, 23),
-		key("request", frameNumber(e.request.Number)), key("response", frameNumber(e.response.Number)), key("time", when),
-		key("from", render.String(e.asker.address())), key("from_name", render.Optional(e.askerName)),
-		key("to", render.String(e.answerer.address())), key("to_name", render.Optional(e.answererName)),
-		key("class", render.String(first.MAD.Class().String())), key("method", render.String(first.MAD.Method().String())),
-		key("attr", render.String(attributeName(first))), key("mod", render.Uint(first.MAD.Modifier())), key("tid", render.Hex(first.MAD.TID())),
-		key("outcome", render.String(how)), key("status", status), key("latency_us", latency), key("retries", render.Int(e.retries)),
-		key("connection", frameNumber(e.connection)), key("question", question), key("answer", answer), key("record_count", count), key("error", failure),
-	)
+	object := render.Object{
+		key("request", frameNumber(e.request.Number)), key("response", frameNumber(e.response.Number)),
+		key("time", timestamp(first.Time)),
+		key("from", render.String(e.requester.address())), key("from_name", render.Optional(e.requesterName)),
+		key("to", render.String(e.responder.address())), key("to_name", render.Optional(e.responderName)),
+		key("class", render.String(first.MAD.Class().String())),
+		key("method", render.String(first.MAD.Method().String())),
+		key("attr", render.String(attributeName(first))), key("mod", render.Uint(first.MAD.Modifier())),
+		key("tid", render.Hex(first.MAD.TID())),
+		key("outcome", render.String(how)), key("status", orNull(status)), key("latency_us", orNull(latency)),
+		key("retries", render.Int(e.retries)),
+		key("connection", frameNumber(e.connection)), key("question", orNull(question)), key("answer", orNull(answer)),
+		key("record_count", orNull(count)), key("error", orNull(failure)),
+	}
 	if e.view.Flat {
 		return object
 	}
@@ -76,9 +78,12 @@ func (e exchange) Text(p *render.Printer) {
 		e.frames(p)
 		return
 	}
-	title := append(make([]render.Span, 0, 8), render.Plain(stamp(first)).As(render.Faint),
-		render.Plain(withName(e.asker.address(), e.askerName)+" -> "+withName(e.answerer.address(), e.answererName)+"  "),
-		render.Plain(subject(first)).As(render.Strong))
+	title := []render.Span{
+		render.Plain(stamp(first)).As(render.Faint),
+		render.Plain(withName(e.requester.address(), e.requesterName) + " -> " +
+			withName(e.responder.address(), e.responderName) + "  "),
+		render.Plain(subject(first)).As(render.Strong),
+	}
 	if e.connection != 0 && e.connection != first.Number {
 		title = append(title, render.Plainf("  [connection of frame %d]", e.connection).As(render.Faint))
 	}
@@ -91,7 +96,7 @@ func (e exchange) Text(p *render.Printer) {
 	}
 }
 
-func label(text string) render.Span { return render.Plain(padLeft(text, 16) + "  ").As(render.Faint) }
+func label(text string) render.Span { return render.Plainf("%16s  ", text).As(render.Faint) }
 
 func (e exchange) verdict() []render.Span {
 	words := ""

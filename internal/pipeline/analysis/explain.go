@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"madsh/capture"
@@ -15,8 +14,8 @@ import (
 const (
 	// maxRemembered bounds each table of what earlier frames said.
 	maxRemembered = 1 << 16
-	// maxLearnt bounds those of multicast groups, and of switches.
-	maxLearnt = 1 << 14
+	// maxRecords bounds those of multicast groups, and of switches.
+	maxRecords = 1 << 14
 	// shownFindings is how many findings of a kind text shows, unless all are asked for.
 	shownFindings = 5
 )
@@ -25,7 +24,7 @@ const (
 type Explain struct {
 	*tracker
 	words    *render.Printer
-	findings map[fold]*finding
+	findings map[findingKey]*finding
 	perKind  map[kind]int
 	// fresh are the findings that a live view may have to emit now.
 	fresh []*finding
@@ -40,20 +39,19 @@ type Explain struct {
 	// closing has, for a connection, the frame of a DREQ that was answered.
 	closing [256]int
 
-	scratch transaction
-	mads    int
+	mads int
 	// CutOff counts the requests that the capture ends too soon to judge.
 	CutOff int
 	// These count what a limit has kept from being judged.
-	notJudged, tablesNotJudged, uncompared, unlearnt, ofOthers int
+	notJudged, tablesNotJudged, uncompared, unrecorded, ofOthers int
 	// Found is how many findings have been emitted.
 	Found int
 }
 
 // history is what a peer has done so far.
 type history struct {
-	// lastSpoke is the last frame that it sent, and lastAnswered its last answer in each class that it has answered in.
-	lastSpoke    int
+	// lastSent is the last frame that it sent, and lastAnswered its last answer in each class that it has answered in.
+	lastSent     int
 	lastAnswered [5]int
 	lastReset    int
 	asking       window
@@ -73,9 +71,14 @@ func classSlot(class decode.Class) int {
 
 // NewExplain emits findings at the capture's end, and of a live source also as each first shows.
 func NewExplain(options Options) *Explain {
-	v := &Explain{words: &render.Printer{Names: options.Names}, findings: map[fold]*finding{}, perKind: map[kind]int{}, groups: map[decode.GID]group{}}
+	v := &Explain{
+		words: &render.Printer{Names: options.Names}, findings: map[findingKey]*finding{}, perKind: map[kind]int{},
+		groups: map[decode.GID]group{},
+	}
 	v.tracker = newTracker(options, v.transaction)
 	v.readings = readings{}
+	v.paths.switches = map[decode.GUID]bool{}
+	v.paths.levels = map[levelKey]*level{}
 	v.seen = v.frame
 	return v
 }
@@ -101,7 +104,7 @@ func (v *Explain) Settle(request int, how capture.Outcome) error {
 
 func (v *Explain) emitFresh() error {
 	for _, f := range v.fresh {
-		if f.reported == 0 && !f.isDormant {
+		if f.reported == 0 && !f.isBelowThreshold {
 			v.Found++
 			if err := v.Sink.Emit(v.report(f)); err != nil {
 				return err
@@ -127,10 +130,10 @@ func (h *history) noteMKey(answered decode.MAD) {
 	h.mKey = key
 }
 
-// frame learns from every frame, selected or not, what later ones are judged by.
+// frame records facts from every frame, selected or not, since later frames are judged by them.
 func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) error {
 	h := v.history.of(from)
-	h.lastSpoke = f.Number
+	h.lastSent = f.Number
 	if f.IsResponse() {
 		h.lastAnswered[classSlot(f.MAD.Class())] = f.Number
 		h.noteMKey(f.Asked)
@@ -148,19 +151,15 @@ func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) er
 	case f.Transfer == 0 && (h.Type == decode.RMPPAbort || h.Type == decode.RMPPStop):
 		v.strayAbort(f, from, to)
 	case f.Retry == 0 && f.Message != nil && f.IsRequest():
-		v.question(f, from, to)
-		v.notice(f, from, to)
+		v.checkStorms(f, from, to)
+		v.checkTrap(f, from, to)
 	}
 	return nil
 }
 
-// lone returns a transaction of one frame, which is good until the next call.
-func (v *Explain) lone(f *frame.Frame, from, to *peer) *transaction {
-	v.scratch.request = f
-	v.scratch.response = noFrame
-	v.scratch.asker = from
-	v.scratch.answerer = to
-	return &v.scratch
+// lone returns a transaction of one frame.
+func lone(f *frame.Frame, from, to *peer) *transaction {
+	return &transaction{request: f, response: noFrame, requester: from, responder: to}
 }
 
 func (v *Explain) transaction(t *transaction) error {
@@ -170,28 +169,28 @@ func (v *Explain) transaction(t *transaction) error {
 	case t.outcome == notJudged:
 		v.notJudged++
 	case t.outcome == repeated:
-		v.silence(t)
+		v.checkUnanswered(t)
 		return nil
 	case t.response.NotJudged && !t.response.IsRequest():
 		v.tablesNotJudged++
 	}
 	if cm.IsMessage(t.first().MAD) {
-		v.connectionStep(t)
+		v.checkConnection(t)
 		return nil
 	}
-	v.silence(t)
-	v.handover(t)
-	v.reset(t)
+	v.checkUnanswered(t)
+	v.checkHandover(t)
+	v.checkReset(t)
 	if t.response.Number == 0 {
 		return nil
 	}
-	v.slowness(t)
+	v.checkSlow(t)
 	if t.isRefused() {
-		v.refusal(t)
+		v.checkRefusal(t)
 	} else if t.status() == 0 {
-		v.table(t)
-		v.pathGiven(t)
-		v.reading(t)
+		v.checkTable(t)
+		v.checkPaths(t)
+		v.checkReading(t)
 	}
 	return nil
 }
@@ -201,10 +200,10 @@ func (v *Explain) Finish() error {
 	if err := v.tracker.Finish(); err != nil {
 		return err
 	}
-	v.compare()
+	v.checkLevels()
 	var reports []report
-	for f := range maps.Values(v.findings) {
-		if f.isDormant || f.reported == f.count {
+	for _, f := range v.findings {
+		if f.isBelowThreshold || f.reported == f.count {
 			continue
 		}
 		if f.reported == 0 {
@@ -213,7 +212,8 @@ func (v *Explain) Finish() error {
 		reports = append(reports, v.report(f))
 	}
 	slices.SortFunc(reports, func(a, b report) int {
-		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), b.weight-a.weight, a.frames[0]-b.frames[0], cmp.Compare(a.summary, b.summary))
+		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), b.weight-a.weight,
+			a.frames[0]-b.frames[0], cmp.Compare(a.summary, b.summary))
 	})
 	e := &emitter{sink: v.Sink}
 	if !v.Live {
@@ -221,7 +221,9 @@ func (v *Explain) Finish() error {
 	}
 	v.emitReports(e, reports)
 	for _, g := range v.allGaps() {
-		e.emit(render.Result{Object: report{kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", count: g.count}.Data()})
+		e.emit(render.Result{Object: report{
+			kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", count: g.count,
+		}.Data()})
 	}
 	if v.Live {
 		e.emit(render.Note(v.headline))
@@ -235,18 +237,19 @@ func (v *Explain) emitReports(e *emitter, reports []report) {
 		if same < 0 {
 			same = len(reports)
 		}
-		folds := !v.All && same > shownFindings+1
+		collapses := !v.All && same > shownFindings+1
 		for i, r := range reports[:same] {
-			if folds && i >= shownFindings {
+			if collapses && i >= shownFindings {
 				e.emit(render.Result{Object: r.Data()})
 			} else {
 				e.emit(r)
 			}
 		}
-		if k := reports[0].kind; folds {
+		if k := reports[0].kind; collapses {
 			e.emit(render.Note(func(p *render.Printer) {
 				p.Gap()
-				p.Line(render.Plainf("and %s more of the kind %s; --all shows them", grouped(same-shownFindings), k).As(render.Faint))
+				p.Line(render.Plainf("and %s more of the kind %s; --all shows them",
+					grouped(same-shownFindings), k).As(render.Faint))
 			}))
 		}
 		reports = reports[same:]

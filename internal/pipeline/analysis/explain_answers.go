@@ -23,29 +23,32 @@ const (
 	retryStorm = 20
 )
 
-// silence looks for requests that had no answer, or had to be repeated.
-func (v *Explain) silence(t *transaction) {
+// checkUnanswered looks for requests that had no answer, or had to be repeated.
+func (v *Explain) checkUnanswered(t *transaction) {
 	about := topic{class: t.class()}
 	if t.outcome == unanswered {
-		v.note(fold{kind: kindUnanswered, who: t.answerer, about: about}, tellUnanswered, t, t.request.Number).total += uint64(t.retries)
+		v.record(findingKey{kind: kindUnanswered, who: t.responder, about: about}, describeUnanswered, t,
+			t.request.Number).total += uint64(t.retries)
 	}
 	if t.retries == 0 {
 		return
 	}
-	f := v.note(fold{kind: kindRetries, who: t.answerer, about: about}, tellRetries, t, t.request.Number)
+	f := v.record(findingKey{kind: kindRetries, who: t.responder, about: about}, describeRetries, t, t.request.Number)
 	f.total += uint64(t.retries)
 	if t.outcome == answered {
 		f.amount += uint64(t.retries)
 	}
-	f.isDormant = f.amount < manyRetries && f.total < retryStorm
+	f.isBelowThreshold = f.amount < manyRetries && f.total < retryStorm
 }
 
-func tellUnanswered(v *Explain, f *finding) (summary, cause string) {
+func describeUnanswered(v *Explain, f *finding) (summary, cause string) {
 	t := f.sample
-	summary = fmt.Sprintf("%s did not answer %s%s from %s", f.who.prose(v.Names), subject(t.request), v.about(t.request), f.askers.prose(v.Names))
+	summary = fmt.Sprintf("%s did not answer %s%s from %s",
+		f.who.inSentence(v.Names), subject(t.request), v.about(t.request), f.requesters.inSentence(v.Names))
 	if f.count > 1 {
-		summary = fmt.Sprintf("%s did not answer %s %s requests from %s, the first a %s", f.who.prose(v.Names), grouped(f.count), f.about.class,
-			f.askers.prose(v.Names), strings.SplitN(subject(t.request), " ", 2)[1])
+		summary = fmt.Sprintf("%s did not answer %s %s requests from %s, the first a %s",
+			f.who.inSentence(v.Names), grouped(f.count), f.about.class,
+			f.requesters.inSentence(v.Names), strings.SplitN(subject(t.request), " ", 2)[1])
 	}
 	if f.total > 0 {
 		summary += ", despite " + render.Count(int(f.total), "retry")
@@ -60,56 +63,73 @@ func (v *Explain) whySilent(f *finding) string {
 	lastAnswer := h.lastAnswered[classSlot(class)]
 	switch method := f.sample.request.MAD.Method(); {
 	case v.responses == 0 && v.mads > 20:
-		return "the capture has no response from anyone, so it may hold one direction only; if not, the asker's own link is down"
+		return "the capture has no response from anyone, so it may hold one direction only; if not, " +
+			"the requester's own link is down"
 	case class.IsSMP() && h.hasBadMKey:
 		return "the M_Key is wrong: the node drops such SMPs, and has sent a trap to say so"
 	case class.IsSMP() && h.mKey != 0 && !h.takesAnyMKey && len(f.sample.request.MAD) == decode.Size &&
 		decode.KeysDiffer(f.sample.request.MAD.Key(), h.mKey):
 		return fmt.Sprintf("the M_Key is not that of the SMP which the node answered in frame %d, "+
-			"and a node drops SMPs with the wrong key; if both keys are right, it or a link on the way was down", lastAnswer)
-	case class == decode.ClassSA && lastAnswer > 0 && decode.Builtin().HasSecret(f.sample.request.MAD[:min(len(f.sample.request.MAD), class.DataOffset())]):
-		return "the request has an SM_Key, and OpenSM drops one whose key is wrong; if the key is right, the subnet manager has stopped or is overloaded"
+			"and a node drops SMPs with the wrong key; if both keys are right, it or a link on the way was down",
+			lastAnswer)
+	case class == decode.ClassSA && lastAnswer > 0 &&
+		decode.Builtin().HasSecret(f.sample.request.MAD[:min(len(f.sample.request.MAD), class.DataOffset())]):
+		return "the request has an SM_Key, and OpenSM drops one whose key is wrong; if the key is right, " +
+			"the subnet manager has stopped or is overloaded"
 	case f.who.isLocal():
-		return "the asker's own adapter lost the SMP or wants an M_Key; if it answers nothing, its driver or firmware has hung"
-	case lastAnswer > f.frames[0] && class == decode.ClassSA && v.storms.hasRaged:
-		return "the query storm in this capture: OpenSM drops requests while its queue is too long; `stats` names the top talkers"
+		return "the requester's own adapter lost the SMP or wants an M_Key; if it answers nothing, " +
+			"its driver or firmware has hung"
+	case lastAnswer > f.frames[0] && class == decode.ClassSA && v.storms.hasOccurred:
+		return "the query storm in this capture: OpenSM drops requests while its queue is too long; " +
+			"`stats` names the top talkers"
 	case lastAnswer > f.frames[0] && class.IsSMP():
-		return "it answered others later, so SMPs are being lost: they have no flow control, and a busy switch drops them; look for VL15Dropped and link errors with `errors`"
+		return "it answered others later, so SMPs are being lost: they have no flow control, " +
+			"and a busy switch drops them; look for VL15Dropped and link errors with `errors`"
 	case lastAnswer > f.frames[0]:
-		return "it answered others later, so it is overloaded, or was away for a while, or packets are being lost on the way; `errors` shows bad links"
+		return "it answered others later, so it is overloaded, or was away for a while, " +
+			"or packets are being lost on the way; `errors` shows bad links"
 	case method == decode.MethodTrap:
 		return "no subnet manager is there to repress the trap; `sm` shows which ones run"
 	case method == decode.MethodReport:
 		return "the subscriber has gone without unsubscribing"
 	case lastAnswer > 0 && class == decode.ClassSA:
-		return fmt.Sprintf("its last answer is frame %d, so the subnet manager has stopped, hung or moved; `sm` shows which ones run", lastAnswer)
+		return fmt.Sprintf("its last answer is frame %d, so the subnet manager has stopped, hung or moved; "+
+			"`sm` shows which ones run", lastAnswer)
 	case lastAnswer > 0:
-		return fmt.Sprintf("its last answer is frame %d, so it, or a link on the way, has gone down since; `trace self %s` shows how far the route goes", lastAnswer, where)
+		return fmt.Sprintf("its last answer is frame %d, so it, or a link on the way, has gone down since; "+
+			"`trace self %s` shows how far the route goes", lastAnswer, where)
 	case class == decode.ClassSA:
-		return "no subnet manager runs there, or the asker does not share its partition; `sm` shows which ones run"
+		return "no subnet manager runs there, or the requester does not share its partition; `sm` shows which ones run"
 	case class == decode.ClassPing:
 		return "nothing serves ping on that port (`ping --serve`), or there is no route to it"
 	case class == decode.ClassDirectedSMP:
-		return "the route's last link is down, or the node at its end is dead or wants an M_Key; `links` shows the state of the hop before"
-	case h.lastSpoke > 0:
-		return fmt.Sprintf("it is alive (it sent frame %d), but has no agent for this class, or wants a key, or is in another partition", h.lastSpoke)
+		return "the route's last link is down, or the node at its end is dead or wants an M_Key; " +
+			"`links` shows the state of the hop before"
+	case h.lastSent > 0:
+		return fmt.Sprintf("it is alive (it sent frame %d), but has no agent for this class, or wants a key, "+
+			"or is in another partition", h.lastSent)
 	}
-	return fmt.Sprintf("nothing has that address, or the route to it is broken, or it wants a key; `trace self %s` shows how far the route goes", where)
+	return fmt.Sprintf("nothing has that address, or the route to it is broken, or it wants a key; "+
+		"`trace self %s` shows how far the route goes", where)
 }
 
-func tellRetries(v *Explain, f *finding) (summary, cause string) {
-	summary = fmt.Sprintf("%s of %s to %s, from %s", render.Count(int(f.total), "retry"), render.Count(f.count, f.about.class.String()+" request"),
-		f.who.prose(v.Names), f.askers.prose(v.Names))
+func describeRetries(v *Explain, f *finding) (summary, cause string) {
+	summary = fmt.Sprintf("%s of %s to %s, from %s",
+		render.Count(int(f.total), "retry"), render.Count(f.count, f.about.class.String()+" request"),
+		f.who.inSentence(v.Names), f.requesters.inSentence(v.Names))
 	if f.amount == 0 {
-		return summary, "it does not answer, and its askers keep trying, which adds to the load on it"
+		return summary, "it does not answer, and its requesters keep trying, which adds to the load on it"
 	}
-	return summary, "answers do come in the end, so MADs are being lost on the way (`errors` shows bad links), or it answers more slowly than its askers will wait"
+	return summary,
+		"answers do come in the end, so MADs are being lost on the way (`errors` shows bad links), " +
+			"or it answers more slowly than its requesters will wait"
 }
 
-func (v *Explain) slowness(t *transaction) {
+func (v *Explain) checkSlow(t *transaction) {
 	if t.hasLatency() && t.delay >= slowAnswer {
 		v.slowAnswers++
-		f := v.note(fold{kind: kindSlow, who: t.answerer, about: topic{class: t.class()}}, tellSlow, t, t.response.Number)
+		f := v.record(findingKey{kind: kindSlow, who: t.responder, about: topic{class: t.class()}}, describeSlow, t,
+			t.response.Number)
 		f.amount = max(f.amount, uint64(t.delay))
 	}
 }
@@ -117,15 +137,18 @@ func (v *Explain) slowness(t *transaction) {
 // agent names whoever answers a class at a peer.
 func (v *Explain) agent(f *finding) string {
 	if f.about.class == decode.ClassSA {
-		return "the SA at " + f.who.prose(v.Names)
+		return "the SA at " + f.who.inSentence(v.Names)
 	}
-	return f.who.prose(v.Names)
+	return f.who.inSentence(v.Names)
 }
 
-func tellSlow(v *Explain, f *finding) (summary, cause string) {
-	summary = fmt.Sprintf("%s was slow to answer %s, taking up to %s", v.agent(f), render.Count(f.count, f.about.class.String()+" request"), render.Duration(time.Duration(f.amount)))
+func describeSlow(v *Explain, f *finding) (summary, cause string) {
+	summary = fmt.Sprintf("%s was slow to answer %s, taking up to %s",
+		v.agent(f), render.Count(f.count, f.about.class.String()+" request"), render.Duration(time.Duration(f.amount)))
 	if v.perKind[kindSlow] >= manySlowPeers && 2*v.slowAnswers > v.responses {
-		return summary, "most answers are slow, from several nodes, so the delay is near the asker: its host is overloaded, or its own link is congested"
+		return summary,
+			"most answers are slow, from several nodes, so the delay is near the requester: its host is overloaded, " +
+				"or its own link is congested"
 	}
 	return summary, v.whyLoaded(f)
 }
@@ -134,13 +157,14 @@ func (v *Explain) whyLoaded(f *finding) string {
 	switch {
 	case f.about.class != decode.ClassSA:
 		return "its management processor is overloaded, as by several monitors at once, or the route to it is congested"
-	case v.storms.hasRaged:
+	case v.storms.hasOccurred:
 		return "the query storm in this capture; `stats` names the top talkers"
 	}
-	return "the subnet manager is sweeping or routing, which holds up the SA, or its host is overloaded; see its log, and `stats` for who asks most"
+	return "the subnet manager is sweeping or routing, which holds up the SA, or its host is overloaded; " +
+		"see its log, and `stats` for who asks most"
 }
 
-func (v *Explain) refusal(t *transaction) {
+func (v *Explain) checkRefusal(t *transaction) {
 	const vendorAttributes = 0xff00
 	first := t.first()
 	status := t.status()
@@ -148,28 +172,34 @@ func (v *Explain) refusal(t *transaction) {
 	k := known()
 	switch {
 	case status&decode.StatusBusy != 0 || about.class == decode.ClassSA && status == decode.StatusNoResources:
-		v.note(fold{kind: kindBusy, who: t.answerer, about: topic{class: about.class}, a: uint64(status)}, tellBusy, t, t.response.Number)
+		v.record(findingKey{kind: kindBusy, who: t.responder, about: topic{class: about.class}, a: uint64(status)},
+			describeBusy, t, t.response.Number)
 	case first.Attribute == k.member.Attribute && first.MAD.Method() == decode.MethodSet:
 		v.joinRefused(t)
-	case about.class.IsSMP() && about.id >= vendorAttributes && first.MAD.Method() != decode.MethodSet && status == decode.StatusUnsupportedAttribute:
+	case about.class.IsSMP() && about.id >= vendorAttributes && first.MAD.Method() != decode.MethodSet &&
+		status == decode.StatusUnsupportedAttribute:
 		// Asking is the only way to learn whether a node has a vendor's attribute.
 	default:
-		v.note(fold{kind: kindError, about: about, a: uint64(status), b: uint64(first.MAD.Method())}, tellError, t, t.response.Number)
+		v.record(findingKey{kind: kindError, about: about, a: uint64(status), b: uint64(first.MAD.Method())},
+			describeError, t, t.response.Number)
 	}
 }
 
-func tellBusy(v *Explain, f *finding) (summary, cause string) {
-	return fmt.Sprintf("%s turned away %s from %s: %s", v.agent(f), render.Count(f.count, "request"), f.askers.prose(v.Names),
+func describeBusy(v *Explain, f *finding) (summary, cause string) {
+	return fmt.Sprintf("%s turned away %s from %s: %s",
+		v.agent(f), render.Count(f.count, "request"), f.requesters.inSentence(v.Names),
 		statusWords(f.sample.status(), f.about.class)), v.whyLoaded(f)
 }
 
-func tellError(v *Explain, f *finding) (summary, cause string) {
+func describeError(v *Explain, f *finding) (summary, cause string) {
 	t := f.sample
-	return fmt.Sprintf("%s refused %s%s from %s: %s%s", f.answerers.prose(v.Names), subject(t.first()), v.about(t.request), f.askers.prose(v.Names),
+	return fmt.Sprintf("%s refused %s%s from %s: %s%s",
+		f.responders.inSentence(v.Names), subject(t.first()), v.about(t.request), f.requesters.inSentence(v.Names),
 		statusWords(t.status(), f.about.class), times(f.count)), whyRefused(t)
 }
 
-const whyNoPath = "one end is down or unknown to the SM, the two share no partition, or no path has the MTU, rate or SL that was asked for"
+const whyNoPath = "one end is down or unknown to the SM, the two share no partition, or no path has the MTU, " +
+	"rate or SL that was asked for"
 
 func whyRefused(t *transaction) string {
 	first := t.first()
@@ -178,9 +208,11 @@ func whyRefused(t *transaction) string {
 	case common == decode.StatusBadVersion:
 		return fmt.Sprintf("the agent does not speak version %d of this class", first.MAD.ClassVersion())
 	case common == decode.StatusUnsupportedMethod || common == decode.StatusUnsupportedAttribute:
-		return "the agent does not implement this, or nothing there serves the class; its ClassPortInfo or CapabilityMask says what it can do"
+		return "the agent does not implement this, or nothing there serves the class; " +
+			"its ClassPortInfo or CapabilityMask says what it can do"
 	case common == decode.StatusInvalidField && first.MAD.Method() == decode.MethodSet:
-		return "the node does not take one of the values, such as a port state that cannot follow its present one, or it has no such port or block"
+		return "the node does not take one of the values, such as a port state that cannot follow its present one, " +
+			"or it has no such port or block"
 	case common == decode.StatusInvalidField:
 		return "the node has no such port or block; an adapter answers only for the port whose LID was asked"
 	case t.class() != decode.ClassSA:
@@ -191,7 +223,7 @@ func whyRefused(t *transaction) string {
 		if first.Attribute == known().path.Attribute {
 			return whyNoPath
 		}
-		return "the SA knows nothing that matches, or hides it because the asker is in another partition"
+		return "the SA knows nothing that matches, or hides it because the requester is in another partition"
 	case decode.StatusTooManyRecords:
 		return "a Get must match one record only: it needs more components, or GetTable"
 	case decode.StatusInvalidGID:
@@ -199,10 +231,11 @@ func whyRefused(t *transaction) string {
 	case decode.StatusInsufficientComponents:
 		return "the request's component mask lacks a field that the SA needs"
 	case decode.StatusRequestDenied:
-		return "the SA gives this to trusted askers only, and the request's SM_Key is missing or wrong"
+		return "the SA gives this to trusted requesters only, and the request's SM_Key is missing or wrong"
 	case decode.StatusRequestInvalid:
 		if attributeName(first) == "P_KeyTableRecord" {
-			return "OpenSM gives these to trusted askers only, and the request has no SM_Key; madsh takes it with --sm-key"
+			return "OpenSM gives these to trusted requesters only, and the request has no SM_Key; " +
+				"madsh takes it with --sm-key"
 		} else if first.MAD.Method() == decode.MethodDelete {
 			return "there is nothing to delete: an SM restart or handover has dropped it, or it was never made"
 		}
@@ -211,44 +244,53 @@ func whyRefused(t *transaction) string {
 	return "the SA does not take one of the request's values; its log says which"
 }
 
-// table looks at an answer whose status is good.
-func (v *Explain) table(t *transaction) {
+// checkTable looks at an answer whose status is good.
+func (v *Explain) checkTable(t *transaction) {
 	r := t.response
 	k := known()
 	switch {
 	case errors.Is(r.Err, capture.ErrIncomplete):
 		if !r.CutOff && !r.NotJudged && !t.isSnapped {
-			v.note(fold{kind: kindTable, who: t.answerer, a: uint64(tableTrouble(r.Err))}, tellTable, t, r.Number)
+			v.record(findingKey{kind: kindTable, who: t.responder, a: uint64(tableCause(r.Err))}, describeTable, t,
+				r.Number)
 		}
-	case t.request.Attribute == k.path.Attribute && r.Attribute == k.path.Attribute && r.Err == nil && r.Message.IsTable() && k.path.Records(r.Message).Len() == 0:
+	case t.request.Attribute == k.path.Attribute && r.Attribute == k.path.Attribute && r.Err == nil &&
+		r.Message.IsTable() && k.path.Records(r.Message).Len() == 0:
 		if t.request.MAD.ComponentMask()&(k.path.dlid.Mask()|k.path.dgid.Mask()) != 0 {
-			v.note(fold{kind: kindError, about: topicOf(r.MAD)}, tellNoPath, t, r.Number)
+			v.record(findingKey{kind: kindError, about: topicOf(r.MAD)}, describeNoPath, t, r.Number)
 		}
-	case t.outcome == answered && r.MAD.AttrID() != t.request.MAD.AttrID() && t.request.MAD.Method() <= decode.MethodSet:
-		v.note(fold{kind: kindError, who: t.answerer, a: 1 << 16}, tellWrongAttribute, t, r.Number)
+	case t.outcome == answered && r.MAD.AttrID() != t.request.MAD.AttrID() &&
+		t.request.MAD.Method() <= decode.MethodSet:
+		v.record(findingKey{kind: kindError, who: t.responder, a: 1 << 16}, describeWrongAttribute, t, r.Number)
 	}
 }
 
-func tellNoPath(v *Explain, f *finding) (summary, cause string) {
-	return fmt.Sprintf("the SA at %s has no path for %s%s%s", f.answerers.prose(v.Names), f.askers.prose(v.Names), v.about(f.sample.request), times(f.count)), whyNoPath
+func describeNoPath(v *Explain, f *finding) (summary, cause string) {
+	return fmt.Sprintf("the SA at %s has no path for %s%s%s", f.responders.inSentence(v.Names),
+		f.requesters.inSentence(v.Names), v.about(f.sample.request), times(f.count)), whyNoPath
 }
 
-func tellWrongAttribute(v *Explain, f *finding) (summary, cause string) {
-	return fmt.Sprintf("%s answered %s with %s%s", f.who.prose(v.Names), subject(f.sample.request), attributeName(f.sample.response), times(f.count)),
-		"two programs on the asker's port use the same transaction IDs, or the agent is faulty"
+func describeWrongAttribute(v *Explain, f *finding) (summary, cause string) {
+	return fmt.Sprintf("%s answered %s with %s%s",
+			f.who.inSentence(v.Names), subject(f.sample.request), attributeName(f.sample.response), times(f.count)),
+		"two programs on the requester's port use the same transaction IDs, or the agent is faulty"
 }
 
 // tableCauses are by a word of the stream's reason. The last is for any other.
 var tableCauses = []struct{ word, cause string }{
 	{"ibsim", "ibsim has no RMPP, and cuts a table to one MAD; a real fabric does not"},
-	{"its receiver", "the asker gave up: it timed out, exited, or had no memory for the table"},
-	{"its sender", "the sender's ACKs did not come in time: the asker has gone, or packets are being lost"},
+	{"its receiver", "the requester gave up: it timed out, exited, or had no memory for the table"},
+	{"its sender", "the sender's ACKs did not come in time: the requester has gone, or packets are being lost"},
 	{"AttributeOffset", "the SA built the table wrongly"},
 	{"its last record", "the SA built the table wrongly"},
-	{"", "segments or their ACKs were lost, or one end went away; if only the capture lost them, the asker got its table"},
+	{
+		"",
+		"segments or their ACKs were lost, or one end went away; if only the capture lost them, " +
+			"the requester got its table",
+	},
 }
 
-func tableTrouble(err error) int {
+func tableCause(err error) int {
 	for i, c := range tableCauses {
 		if strings.Contains(err.Error(), c.word) {
 			return i
@@ -257,10 +299,11 @@ func tableTrouble(err error) int {
 	return len(tableCauses) - 1
 }
 
-func tellTable(v *Explain, f *finding) (summary, cause string) {
+func describeTable(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.response
 	_, why, _ := strings.Cut(r.Err.Error(), ": ")
-	summary = fmt.Sprintf("a table of %s from %s to %s is not whole: %s", attributeName(r), f.who.prose(v.Names), f.sample.asker.prose(v.Names), why)
+	summary = fmt.Sprintf("a table of %s from %s to %s is not whole: %s",
+		attributeName(r), f.who.inSentence(v.Names), f.sample.requester.inSentence(v.Names), why)
 	if f.count > 1 {
 		summary += fmt.Sprintf("; likewise %s more", grouped(f.count-1))
 	}
@@ -269,10 +312,12 @@ func tellTable(v *Explain, f *finding) (summary, cause string) {
 
 // strayAbort is a STOP or an ABORT of a transfer that the capture has no segment of.
 func (v *Explain) strayAbort(f *frame.Frame, from, to *peer) {
-	v.note(fold{kind: kindTable, who: from, b: 1}, tellStrayAbort, v.lone(f, from, to), f.Number)
+	v.record(findingKey{kind: kindTable, who: from, b: 1}, describeStrayAbort, lone(f, from, to), f.Number)
 }
 
-func tellStrayAbort(v *Explain, f *finding) (summary, cause string) {
-	return fmt.Sprintf("%s broke off a transfer of %s with %s%s%s", f.who.prose(v.Names), attributeName(f.sample.request), f.answerers.prose(v.Names),
-		v.about(f.sample.request), times(f.count)), "one end timed out, or the other sent a segment or an ACK that it did not expect"
+func describeStrayAbort(v *Explain, f *finding) (summary, cause string) {
+	return fmt.Sprintf("%s broke off a transfer of %s with %s%s%s",
+			f.who.inSentence(v.Names), attributeName(f.sample.request), f.responders.inSentence(v.Names),
+			v.about(f.sample.request), times(f.count)),
+		"one end timed out, or the other sent a segment or an ACK that it did not expect"
 }

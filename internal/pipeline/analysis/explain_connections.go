@@ -9,8 +9,8 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// connectionStep looks at one exchange of a CM connection.
-func (v *Explain) connectionStep(t *transaction) {
+// checkConnection looks at one exchange of a CM connection.
+func (v *Explain) checkConnection(t *transaction) {
 	request := t.request.MAD
 	response := t.response.MAD
 	about := topicOf(t.first().MAD)
@@ -21,20 +21,23 @@ func (v *Explain) connectionStep(t *transaction) {
 	switch {
 	case cm.Is(response, cm.REJ):
 		reason, _ := field(t.response, "Reason")
-		v.note(fold{kind: kindRejected, who: t.answerer, about: about, a: wire(reason)}, tellRejected, t, t.response.Number)
+		v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: wire(reason)}, describeRejected, t,
+			t.response.Number)
 	case cm.Is(response, cm.SIDRREP) || cm.Is(response, cm.APR):
 		if status, ok := field(t.response, statusField(response)); ok && status.Wire() != 0 {
-			v.note(fold{kind: kindRejected, who: t.answerer, about: about, a: status.Wire()}, tellDeclined, t, t.response.Number)
+			v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: status.Wire()}, describeDeclined,
+				t, t.response.Number)
 		}
 	case cm.Is(response, cm.DREP):
 		*closing = t.connection
 	case t.outcome == unanswered && (cm.Is(request, cm.REQ) || cm.Is(request, cm.REP)):
-		v.note(fold{kind: kindHalfMade, who: t.answerer, about: about}, tellHalfMade, t, t.request.Number).total += uint64(t.retries)
+		v.record(findingKey{kind: kindHalfMade, who: t.responder, about: about}, describeHalfMade, t,
+			t.request.Number).total += uint64(t.retries)
 		return
 	}
 	// Where both ends disconnect at once, one DREP is enough.
 	if !cm.Is(request, cm.DREQ) || t.outcome != unanswered || *closing != t.connection || t.connection == 0 {
-		v.silence(t)
+		v.checkUnanswered(t)
 	}
 }
 
@@ -64,65 +67,82 @@ func service(request *frame.Frame) string {
 	return " to service " + id.String()
 }
 
-func tellRejected(v *Explain, f *finding) (summary, cause string) {
+func describeRejected(v *Explain, f *finding) (summary, cause string) {
 	t := f.sample
 	what := "a connection" + service(t.request) + " from "
 	if !cm.Is(t.request.MAD, cm.REQ) {
 		what = "a half-made connection with "
 	}
-	return fmt.Sprintf("%s rejected %s%s: reason %s%s", f.who.prose(v.Names), what, f.askers.prose(v.Names), fieldText(t.response, "Reason"), times(f.count)), whyRejected(f.a)
+	return fmt.Sprintf("%s rejected %s%s: reason %s%s", f.who.inSentence(v.Names), what,
+		f.requesters.inSentence(v.Names), fieldText(t.response, "Reason"), times(f.count)), whyRejected(f.a)
 }
 
 func whyRejected(reason uint64) string {
 	switch reason {
 	case 1, 2, 3, 27:
-		return "the rejecting end is out of queue pairs or memory, or was asked for more outstanding reads than its adapter allows"
+		return "the rejecting end is out of queue pairs or memory, " +
+			"or was asked for more outstanding reads than its adapter allows"
 	case 4:
-		return "the rejecting end tired of waiting: the other application was too slow to accept, or its answer was lost"
+		return "the rejecting end tired of waiting: the other application was too slow to accept, " +
+			"or its answer was lost"
 	case 6, 7, 10, 30:
-		return "one end still remembers an earlier connection with the same IDs or queue pair, as after the other's restart; a second try usually works"
+		return "one end still remembers an earlier connection with the same IDs or queue pair, " +
+			"as after the other's restart; a second try usually works"
 	case 8:
 		return "nothing listens there: the server is not running, or is bound to another port or address"
 	case 12, 13, 18, 19:
-		return "the request's path names an address that the port does not have: a stale path record, or on RoCE the wrong GID index or VLAN"
+		return "the request's path names an address that the port does not have: a stale path record, " +
+			"or on RoCE the wrong GID index or VLAN"
 	case 24, 25:
-		return "the service is at another port, which the rejection names; the asker should try there"
+		return "the service is at another port, which the rejection names; the requester should try there"
 	case 26:
 		return "the path's MTU is more than the rejecting port can do; on RoCE, the two interfaces' MTUs differ"
 	case 28:
-		return "the application said no, or exited, or its backlog was full; the rejection's private data may say why (-V)"
+		return "the application said no, or exited, or its backlog was full; " +
+			"the rejection's private data may say why (-V)"
 	}
-	return "the rejecting end does not take that part of the request; `flow --frame N` shows the exchange, and -V each field"
+	return "the rejecting end does not take that part of the request; `flow --frame N` shows the exchange, " +
+		"and -V each field"
 }
 
-func tellDeclined(v *Explain, f *finding) (summary, cause string) {
+func describeDeclined(v *Explain, f *finding) (summary, cause string) {
 	t := f.sample
 	status := fieldText(t.response, statusField(t.response.MAD))
 	if cm.Is(t.response.MAD, cm.APR) {
-		return fmt.Sprintf("%s declined an alternate path from %s: %s%s", f.who.prose(v.Names), f.askers.prose(v.Names), status, times(f.count)),
-			"it does not support path migration, or cannot use that path; the connection goes on with no path to fail over to"
+		return fmt.Sprintf("%s declined an alternate path from %s: %s%s",
+				f.who.inSentence(v.Names), f.requesters.inSentence(v.Names), status, times(f.count)),
+			"it does not support path migration, or cannot use that path; " +
+				"the connection goes on with no path to fail over to"
 	}
-	return fmt.Sprintf("%s declined a datagram service lookup%s from %s: %s%s", f.who.prose(v.Names), service(t.request), f.askers.prose(v.Names), status, times(f.count)),
+	return fmt.Sprintf("%s declined a datagram service lookup%s from %s: %s%s",
+			f.who.inSentence(v.Names), service(t.request), f.requesters.inSentence(v.Names), status, times(f.count)),
 		"nothing offers that service there, or its application said no"
 }
 
-func tellHalfMade(v *Explain, f *finding) (summary, cause string) {
+func describeHalfMade(v *Explain, f *finding) (summary, cause string) {
 	t := f.sample
-	who := f.who.prose(v.Names)
+	who := f.who.inSentence(v.Names)
 	despite := ""
 	if f.total > 0 {
 		despite = ", despite " + render.Count(int(f.total), "retry")
 	}
 	if cm.Is(t.request.MAD, cm.REP) {
-		return fmt.Sprintf("%s accepted %s, but %s never confirmed with an RTU%s", f.askers.prose(v.Names), render.Count(f.count, "connection"), who, despite),
-			"the REP does not reach the client, as when the route or the partition works one way only, or the client has gone"
+		return fmt.Sprintf("%s accepted %s, but %s never confirmed with an RTU%s",
+				f.requesters.inSentence(v.Names), render.Count(f.count, "connection"), who, despite),
+			"the REP does not reach the client, as when the route or the partition works one way only, " +
+				"or the client has gone"
 	}
-	summary = fmt.Sprintf("%s asked for %s%s, and %s sent neither REP nor REJ%s", f.askers.prose(v.Names), render.Count(f.count, "connection"), service(t.request), who, despite)
+	summary = fmt.Sprintf("%s asked for %s%s, and %s sent neither REP nor REJ%s",
+		f.requesters.inSentence(v.Names), render.Count(f.count, "connection"), service(t.request), who, despite)
 	switch {
 	case t.isAnswering:
 		return summary, "it asked for more time with an MRA, and its application never accepted"
-	case v.history.of(f.who).lastSpoke > 0:
-		return summary, "it is alive, so its application is stuck, or the two are in different partitions, or packets are being lost"
+	case v.history.of(f.who).lastSent > 0:
+		return summary,
+			"it is alive, so its application is stuck, or the two are in different partitions, " +
+				"or packets are being lost"
 	}
-	return summary, "it is down or out of reach: a stale path, a partition that the two do not share, or on RoCE a firewall that drops UDP port 4791"
+	return summary,
+		"it is down or out of reach: a stale path, a partition that the two do not share, " +
+			"or on RoCE a firewall that drops UDP port 4791"
 }

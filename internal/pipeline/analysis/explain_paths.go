@@ -7,26 +7,27 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
 )
 
-// ability is the most that a port can do, in bytes and Gb/s. Zero is unknown.
-type ability struct{ mtu, rate float32 }
+// limits is the most that a port can do, in bytes and Gb/s. Zero is unknown.
+type limits struct{ mtu, rate float32 }
 
 // group is a multicast group's MTU and rate, which each member must be able to do.
-type group ability
+type group limits
 
 // measure is one of the things that paths and connections are compared by.
 type measure struct {
 	kind       kind
 	name, unit string
-	of         func(ability) float32
+	of         func(limits) float32
 }
 
 var measures = [2]measure{
-	{kindLowMTU, "MTU", "bytes", func(a ability) float32 { return a.mtu }},
-	{kindLowRate, "rate", "Gb/s", func(a ability) float32 { return a.rate }},
+	{kindLowMTU, "MTU", "bytes", func(a limits) float32 { return a.mtu }},
+	{kindLowRate, "rate", "Gb/s", func(a limits) float32 { return a.rate }},
 }
 
 // level is the paths, or the connections, that have one MTU or one rate.
@@ -48,7 +49,7 @@ type levelKey struct {
 
 // paths is what is known of ports, and the levels of the paths between them.
 type paths struct {
-	ports    []ability // by LID
+	ports    [1 << 16]limits // by LID
 	switches map[decode.GUID]bool
 	// counted has a hash of each path that has been counted, so that a path asked for often counts once.
 	counted [1 << 15]uint64
@@ -68,11 +69,11 @@ func (v *Explain) learn(f *frame.Frame) {
 	}
 	var learn func(decode.View)
 	switch f.Attribute {
-	case k.port.Attribute:
-		v.learnPort(k.port.View(f.Message))
+	case smp.PortInfo().Attribute:
+		v.learnPort(smp.PortInfo().View(f.Message))
 		return
-	case k.node.Attribute:
-		v.learnNode(k.node.View(f.Message))
+	case smp.NodeInfo().Attribute:
+		v.learnNode(smp.NodeInfo().View(f.Message))
 		return
 	case k.portRecord:
 		learn = func(record decode.View) { v.learnPort(record.Get(k.portInRecord).View()) }
@@ -96,52 +97,38 @@ func (v *Explain) learn(f *frame.Frame) {
 
 // hasRoom reports whether a table of this size can learn one more record, and counts that if not.
 func (v *Explain) hasRoom(size int) bool {
-	if size >= maxLearnt {
-		v.unlearnt++
+	if size >= maxRecords {
+		v.unrecorded++
 	}
-	return size < maxLearnt
+	return size < maxRecords
 }
 
 func (v *Explain) learnNode(info decode.View) {
 	const switchNode = 2
-	k := known()
 	p := &v.paths
-	guid := decode.GUID(info.Uint(k.node.portGUID))
-	if info.Uint(k.node.kind) == switchNode && !p.switches[guid] && v.hasRoom(len(p.switches)) {
-		if p.switches == nil {
-			p.switches = map[decode.GUID]bool{}
-		}
+	guid := decode.GUID(info.Uint(smp.NodeInfo().PortGUID))
+	if info.Uint(smp.NodeInfo().NodeType) == switchNode && !p.switches[guid] && v.hasRoom(len(p.switches)) {
 		p.switches[guid] = true
 	}
 }
 
 func (v *Explain) learnPort(info decode.View) {
 	const initState = 2
-	k := known()
+	port := smp.PortInfo()
 	// A switch's outer ports have no capabilities, and their LID is not their own.
-	if info.Uint(k.port.capabilities) == 0 || info.Uint(k.port.state) < initState {
+	if info.Uint(port.CapabilityMask) == 0 || info.Uint(port.PortState) < initState {
 		return
 	}
-	lid := decode.LID(info.Uint(k.port.lid))
-	for _, speed := range k.port.speeds {
+	lid := decode.LID(info.Uint(port.LID))
+	for _, speed := range []*decode.Field{port.Active.SpeedExt2, port.Active.SpeedExt, port.Active.Speed} {
 		if lane := magnitude(info, speed); lane != 0 && lid.IsUnicast() {
-			if v.paths.ports == nil {
-				v.paths.ports = make([]ability, 1<<16)
-			}
-			v.paths.ports[lid] = ability{magnitude(info, k.port.mtu), lane * magnitude(info, k.port.width)}
+			v.paths.ports[lid] = limits{magnitude(info, port.MTUCap), lane * magnitude(info, port.Active.Width)}
 			return
 		}
 	}
 }
 
-func (p *paths) port(lid decode.LID) ability {
-	if p.ports == nil {
-		return ability{}
-	}
-	return p.ports[lid]
-}
-
-func (v *Explain) pathGiven(t *transaction) {
+func (v *Explain) checkPaths(t *transaction) {
 	k := known()
 	if t.response.Attribute != k.path.Attribute {
 		return
@@ -155,9 +142,12 @@ func (v *Explain) pathGiven(t *transaction) {
 		r := records.At(i)
 		from := addressIn(r.Bytes(), k.path.slid, k.path.sgid)
 		to := addressIn(r.Bytes(), k.path.dlid, k.path.dgid)
-		// A switch's management port and a multicast group are slow by nature, and a port's path to itself crosses no link.
-		if from != to && !to.LID.IsMulticast() && !v.paths.switches[from.GID.GUID()] && !v.paths.switches[to.GID.GUID()] {
-			v.count(t, t.response, [2]decode.Address{from, to}, ability{magnitude(r, k.path.mtu), magnitude(r, k.path.rate)}, asked)
+		// A switch's management port and a multicast group are slow by nature, and a port's path to itself crosses no
+		// link.
+		if from != to && !to.LID.IsMulticast() && !v.paths.switches[from.GID.GUID()] &&
+			!v.paths.switches[to.GID.GUID()] {
+			v.count(t, t.response, [2]decode.Address{from, to},
+				limits{magnitude(r, k.path.mtu), magnitude(r, k.path.rate)}, asked)
 		}
 	}
 }
@@ -175,12 +165,13 @@ func addressIn(record []byte, lid, gid *decode.Field) (a decode.Address) {
 func (v *Explain) connectionAsked(t *transaction) {
 	if k := known(); t.request.Attribute == k.connect.Attribute {
 		r := k.connect.View(t.request.MAD)
-		v.count(t, t.request, [2]decode.Address{t.request.Src, t.request.Dst}, ability{magnitude(r, k.connect.mtu), magnitude(r, k.connect.rate)}, [2]bool{})
+		v.count(t, t.request, [2]decode.Address{t.request.Src, t.request.Dst},
+			limits{magnitude(r, k.connect.mtu), magnitude(r, k.connect.rate)}, [2]bool{})
 	}
 }
 
 // count adds a path or a connection to the levels of its MTU and its rate.
-func (v *Explain) count(t *transaction, shown *frame.Frame, ends [2]decode.Address, has ability, asked [2]bool) {
+func (v *Explain) count(t *transaction, shown *frame.Frame, ends [2]decode.Address, has limits, asked [2]bool) {
 	p := &v.paths
 	isConnection := shown == t.request
 	if !isConnection {
@@ -199,13 +190,13 @@ func (v *Explain) count(t *transaction, shown *frame.Frame, ends [2]decode.Addre
 		}
 		l := p.levels[key]
 		if l == nil {
-			l = &level{finding: &finding{fold: fold{kind: m.kind}}, amount: key.amount, ends: ends, shared: [2]bool{true, true}, asked: true}
-			if p.levels == nil {
-				p.levels = map[levelKey]*level{}
+			l = &level{
+				finding: &finding{findingKey: findingKey{kind: m.kind}}, amount: key.amount, ends: ends,
+				shared: [2]bool{true, true}, asked: true,
 			}
 			p.levels[key] = l
 		}
-		l.count = l.count + 1
+		l.count++
 		l.last = max(l.last, shown.Number)
 		l.asked = l.asked && asked[i]
 		if len(l.frames) < keptFrames && !slices.Contains(l.frames, shown.Number) {
@@ -217,8 +208,8 @@ func (v *Explain) count(t *transaction, shown *frame.Frame, ends [2]decode.Addre
 	}
 }
 
-// compare finds the levels that are below the commonest, or below what their ends can do.
-func (v *Explain) compare() {
+// checkLevels finds the levels that are below the commonest, or below what their ends can do.
+func (v *Explain) checkLevels() {
 	keys := slices.SortedFunc(maps.Keys(v.paths.levels), func(a, b levelKey) int {
 		return cmp.Or(v.paths.levels[b].count-v.paths.levels[a].count, cmp.Compare(b.amount, a.amount))
 	})
@@ -226,67 +217,76 @@ func (v *Explain) compare() {
 		l := v.paths.levels[key]
 		m := measures[key.measure]
 		// The capture may have shown only afterwards that a port is a switch's.
-		if l.shared[0] && v.paths.switches[l.ends[0].GID.GUID()] || l.shared[1] && v.paths.switches[l.ends[1].GID.GUID()] {
+		if l.shared[0] && v.paths.switches[l.ends[0].GID.GUID()] ||
+			l.shared[1] && v.paths.switches[l.ends[1].GID.GUID()] {
 			continue
 		}
-		usual := v.paths.levels[keys[slices.IndexFunc(keys, func(k levelKey) bool { return k.isConnection == key.isConnection && k.measure == key.measure })]]
+		sameMeasure := func(k levelKey) bool { return k.isConnection == key.isConnection && k.measure == key.measure }
+		usual := v.paths.levels[keys[slices.IndexFunc(keys, sameMeasure)]]
 		// A slow link may hold most of a small capture's paths, so a level above it counts if it is not rare.
 		for _, other := range keys {
-			if o := v.paths.levels[other]; other.isConnection == key.isConnection && other.measure == key.measure && o.amount > usual.amount && 3*o.count >= l.count && l.count <= 3 {
+			o := v.paths.levels[other]
+			if sameMeasure(other) && o.amount > usual.amount && 3*o.count >= l.count && l.count <= 3 {
 				usual = o
 			}
 		}
-		from := m.of(v.paths.port(l.ends[0].LID))
-		to := m.of(v.paths.port(l.ends[1].LID))
+		from := m.of(v.paths.ports[l.ends[0].LID])
+		to := m.of(v.paths.ports[l.ends[1].LID])
 		// The rate codes for FDR10 and FDR are near their links' rates, and not equal to them.
 		if usual.amount > l.amount || 0.7*min(from, to) > l.amount && !l.asked {
 			slices.Sort(l.frames)
 			l.a = uint64(i)
-			l.tell = func(v *Explain, _ *finding) (summary, cause string) { return v.tellLow(key, l, usual) }
-			v.findings[l.fold] = l.finding
+			l.describe = func(v *Explain, _ *finding) (summary, cause string) { return v.describeLow(key, l, usual) }
+			v.findings[l.findingKey] = l.finding
 		}
 	}
 }
 
-func (v *Explain) addressProse(a decode.Address) string {
+func (v *Explain) addressInSentence(a decode.Address) string {
 	if a.LID != 0 {
-		return v.lidProse(a.LID)
+		return v.lidInSentence(a.LID)
 	}
 	return withName(gidText(a.GID), v.Names.GID(a.GID))
 }
 
-func (v *Explain) tellLow(key levelKey, l, usual *level) (summary, cause string) {
+func (v *Explain) describeLow(key levelKey, l, usual *level) (summary, cause string) {
 	m := measures[key.measure]
 	noun := "path"
 	ends := l.ends
 	if key.isConnection {
 		noun = "connection"
 	}
-	which := fmt.Sprintf("from %s to %s", v.addressProse(ends[0]), v.addressProse(ends[1]))
+	which := fmt.Sprintf("from %s to %s", v.addressInSentence(ends[0]), v.addressInSentence(ends[1]))
 	summary = fmt.Sprintf("the %s %s has", noun, which)
 	if l.count > 1 {
 		summary = fmt.Sprintf("%s, the first %s, have", render.Count(l.count, noun), which)
 	}
 	summary += fmt.Sprintf(" %s %g %s", m.name, l.amount, m.unit)
 	if usual.amount > l.amount {
-		summary += fmt.Sprintf(", where %s %s %g", render.Count(usual.count, "other"), plural(usual.count, "has", "have"), usual.amount)
+		summary += fmt.Sprintf(", where %s %s %g",
+			render.Count(usual.count, "other"), plural(usual.count, "has", "have"), usual.amount)
 	}
-	from := m.of(v.paths.port(ends[0].LID))
-	to := m.of(v.paths.port(ends[1].LID))
+	from := m.of(v.paths.ports[ends[0].LID])
+	to := m.of(v.paths.ports[ends[1].LID])
 	next := fmt.Sprintf("; `path %d %d` names the hop", ends[0].LID, ends[1].LID)
 	switch {
 	case l.asked:
 		return summary, "the request asked for that " + m.name + "; `transactions` shows its components"
 	case min(from, to) > l.amount:
-		return summary + fmt.Sprintf(", though both ends can do %g", min(from, to)), "a link or a switch between them can do no more, or the SM's partition or QoS policy limits it" + next
+		return summary + fmt.Sprintf(", though both ends can do %g", min(from, to)),
+			"a link or a switch between them can do no more, or the SM's partition or QoS policy limits it" + next
 	case from == l.amount:
-		return summary, "the port at " + v.lidProse(ends[0].LID) + " can do no more, being older or having trained badly" + next
+		return summary, "the port at " + v.lidInSentence(ends[0].LID) +
+			" can do no more, being older or having trained badly" + next
 	case to == l.amount:
-		return summary, "the port at " + v.lidProse(ends[1].LID) + " can do no more, being older or having trained badly" + next
+		return summary, "the port at " + v.lidInSentence(ends[1].LID) +
+			" can do no more, being older or having trained badly" + next
 	case l.count > 1 && l.shared[0] != l.shared[1] && ends[0].LID != 0:
-		return summary, "each has " + v.addressProse(ends[slices.Index(l.shared[:], true)]) + " at one end, so that port is older, or its link has trained badly" + next
+		return summary, "each has " + v.addressInSentence(ends[slices.Index(l.shared[:], true)]) +
+			" at one end, so that port is older, or its link has trained badly" + next
 	case ends[0].LID == 0:
 		return summary, "on RoCE these follow the network interface: compare its MTU and speed with the other hosts'"
 	}
-	return summary, "a link on the way has trained narrow or slow, or a port on it is older, or the SM's policy limits it" + next
+	return summary,
+		"a link on the way has trained narrow or slow, or a port on it is older, or the SM's policy limits it" + next
 }

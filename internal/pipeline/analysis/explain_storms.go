@@ -10,11 +10,11 @@ import (
 )
 
 // A storm is so many requests within a second: the very same one from one
-// asker, SA queries from one asker, or SA queries from all together.
+// requester, SA queries from one requester, or SA queries from all together.
 const (
-	stormOfOneQuestion = 50
-	stormOfOneAsker    = 200
-	stormOfAll         = 2000
+	stormOfOneRequest   = 50
+	stormOfOneRequester = 200
+	stormOfAll          = 2000
 )
 
 // window counts events in the second since the first of them.
@@ -40,73 +40,78 @@ type storms struct {
 		hash uint32
 		window
 	}
-	all      window
-	hasRaged bool
-	table    *crc32.Table
+	all         window
+	hasOccurred bool
 }
 
-// question counts a request towards storms. Sweeps and pings are quick by design, so only repeats count against them.
-func (v *Explain) question(f *frame.Frame, from, to *peer) {
+// checkStorms counts a request towards storms. Sweeps and pings are quick by design, so only repeats count against
+// them.
+func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 	const attributeOffset = 16
 	class := f.MAD.Class()
 	s := &v.storms
-	if f.Time.IsZero() || class == decode.ClassPing || class == decode.ClassCM || f.MAD.Method() == decode.MethodTrap || f.MAD.Method() == decode.MethodReport {
+	if f.Time.IsZero() || class == decode.ClassPing || class == decode.ClassCM || f.MAD.Method() == decode.MethodTrap ||
+		f.MAD.Method() == decode.MethodReport {
 		return
 	}
-	if s.table == nil {
-		s.table = crc32.MakeTable(crc32.Castagnoli)
-	}
-	storm := func(key fold, tell teller, w *window, threshold int) {
-		t := v.lone(f, from, to)
+	storm := func(key findingKey, describe describer, w *window, threshold int) {
+		t := lone(f, from, to)
 		if int(w.count) == threshold {
-			v.note(key, tell, t, w.frame).count += threshold - 2
+			v.record(key, describe, t, w.frame).count += threshold - 2
 		}
-		found := v.note(key, tell, t, f.Number)
+		found := v.record(key, describe, t, f.Number)
 		found.amount = max(found.amount, uint64(w.count))
-		s.hasRaged = s.hasRaged || class == decode.ClassSA
+		s.hasOccurred = s.hasOccurred || class == decode.ClassSA
 	}
-	hash := crc32.Update(uint32(from.index*65599+to.index)<<8|uint32(class), s.table, f.MAD[attributeOffset:])
+	hash := crc32.Update(uint32(from.index*65599+to.index)<<8|uint32(class), crc32.IEEETable, f.MAD[attributeOffset:])
 	same := &s.questions[hash%uint32(len(s.questions))]
 	if same.hash != hash {
 		same.hash = hash
 		same.count = 0
 	}
 	// A snapped request may differ from the others in what is missing.
-	isRepeated := len(f.MAD) >= decode.Size && same.add(f) >= stormOfOneQuestion
+	isRepeated := len(f.MAD) >= decode.Size && same.add(f) >= stormOfOneRequest
 	if isRepeated {
-		storm(fold{kind: kindQueryStorm, who: from, about: topicOf(f.MAD)}, tellOneQuestion, &same.window, stormOfOneQuestion)
+		storm(findingKey{kind: kindQueryStorm, who: from, about: topicOf(f.MAD)}, describeOneQuestion, &same.window,
+			stormOfOneRequest)
 	}
 	if class != decode.ClassSA || isRepeated {
 		return
 	}
-	if own := &v.history.of(from).asking; own.add(f) >= stormOfOneAsker {
-		storm(fold{kind: kindQueryStorm, who: from, a: 1}, tellOneAsker, own, stormOfOneAsker)
+	if own := &v.history.of(from).asking; own.add(f) >= stormOfOneRequester {
+		storm(findingKey{kind: kindQueryStorm, who: from, a: 1}, describeOneRequester, own, stormOfOneRequester)
 	} else if s.all.add(f) >= stormOfAll {
-		storm(fold{kind: kindQueryStorm, a: 2}, tellAllAskers, &s.all, stormOfAll)
+		storm(findingKey{kind: kindQueryStorm, a: 2}, describeAllRequesters, &s.all, stormOfAll)
 	}
 }
 
-func tellOneQuestion(v *Explain, f *finding) (summary, cause string) {
+func describeOneQuestion(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.request
-	return fmt.Sprintf("%s sent %s the same %s%s over and over, up to %s times in a second", f.who.prose(v.Names), f.answerers.prose(v.Names),
+	return fmt.Sprintf("%s sent %s the same %s%s over and over, up to %s times in a second",
+			f.who.inSentence(v.Names), f.responders.inSentence(v.Names),
 			subject(r), v.about(r), grouped(int(f.amount))),
 		"a program there asks in a loop, with no cache, or with no pause after an answer that it does not like"
 }
 
-const pathCaches = "a job is setting up its connections, and asks for a path for each; a path cache such as ibacm spares the SA"
+const pathCaches = "a job is setting up its connections, and asks for a path for each; " +
+	"a path cache such as ibacm spares the SA"
 
-func tellOneAsker(v *Explain, f *finding) (summary, cause string) {
-	cause = "a program there walks the fabric one record at a time, or retries with no pause; `stats` shows what it asks"
+func describeOneRequester(v *Explain, f *finding) (summary, cause string) {
+	cause = "a program there walks the fabric one record at a time, or retries with no pause; " +
+		"`stats` shows what it asks"
 	if f.sample.request.Attribute == known().path.Attribute {
 		cause = pathCaches
 	}
-	return fmt.Sprintf("%s sent the SA up to %s queries in a second, such as %s", f.who.prose(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
+	return fmt.Sprintf("%s sent the SA up to %s queries in a second, such as %s",
+		f.who.inSentence(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
 }
 
-func tellAllAskers(v *Explain, f *finding) (summary, cause string) {
-	cause = "the SM has told all ports to register again, as after a restart or a handover, or many nodes booted at once"
+func describeAllRequesters(v *Explain, f *finding) (summary, cause string) {
+	cause = "the SM has told all ports to register again, as after a restart or a handover, " +
+		"or many nodes booted at once"
 	if f.sample.request.Attribute == known().path.Attribute {
 		cause = pathCaches
 	}
-	return fmt.Sprintf("the SA at %s got up to %s queries in a second from many nodes, such as %s", f.answerers.prose(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
+	return fmt.Sprintf("the SA at %s got up to %s queries in a second from many nodes, such as %s",
+		f.responders.inSentence(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
 }

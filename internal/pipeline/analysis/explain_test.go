@@ -112,13 +112,13 @@ var scenes = []struct {
 			s.wait(choose(bad, 0, 100*time.Millisecond))
 		}
 	}},
-	{"one busy asker", kindQueryStorm, 1, "up to 300 queries in a second", func(s *scene, bad bool) {
+	{"one busy requester", kindQueryStorm, 1, "up to 300 queries in a second", func(s *scene, bad bool) {
 		for i := range 300 {
 			s.exchange(hostA, sm, s.pathQuery(fmt.Sprint("DLID=", i)), 0)
 			s.wait(choose(bad, 0, 10*time.Millisecond))
 		}
 	}},
-	{"many askers", kindQueryStorm, 1, "from many nodes", func(s *scene, bad bool) {
+	{"many requesters", kindQueryStorm, 1, "from many nodes", func(s *scene, bad bool) {
 		for i := range decode.LID(2100) {
 			s.exchange(100+i, sm, s.pathQuery("DLID=24"), 0)
 			s.wait(choose(bad, 0, time.Millisecond))
@@ -316,11 +316,11 @@ func TestCausesDrawOnTheRestOfTheCapture(t *testing.T) {
 	for words, write := range map[string]func(*scene){
 		"OpenSM drops requests": func(s *scene) {
 			s.send(hostB, sm, s.pathQuery("DLID=22"))
-			for range stormOfOneQuestion {
+			for range stormOfOneRequest {
 				s.exchange(hostA, sm, s.pathQuery("DLID=24"), 0)
 			}
 		},
-		"near the asker": func(s *scene) {
+		"near the requester": func(s *scene) {
 			for lid := range decode.LID(manySlowPeers) {
 				request := s.mad(decode.ClassSMP, decode.MethodGet, "NodeInfo")
 				s.send(hostA, 100+lid, request)

@@ -16,8 +16,8 @@ const (
 	manyRoutineTraps = 10
 )
 
-// notice looks at a trap, or at the SA's report of one.
-func (v *Explain) notice(f *frame.Frame, from, to *peer) {
+// checkTrap looks at a trap, or at the SA's report of one.
+func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 	const noticeID = 2
 	method := f.MAD.Method()
 	if method != decode.MethodTrap && method != decode.MethodReport || f.MAD.AttrID() != noticeID {
@@ -33,10 +33,12 @@ func (v *Explain) notice(f *frame.Frame, from, to *peer) {
 		issuer = v.peers.at(&decode.Address{LID: lid})
 	}
 	// A trap and its reports to subscribers are one event, which must not count as several.
-	key := fold{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: value("PORTNO")}
+	key := findingKey{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: value("PORTNO")}
 	isRoutine := false
 	if method == decode.MethodReport {
-		if trap := (fold{key.kind, issuer, topic{class: decode.ClassSMP}, number, key.b}); v.findings[trap] != nil {
+		if trap := (findingKey{
+			key.kind, issuer, topic{class: decode.ClassSMP}, number, key.b,
+		}); v.findings[trap] != nil {
 			return
 		}
 	}
@@ -54,12 +56,12 @@ func (v *Explain) notice(f *frame.Frame, from, to *peer) {
 		key.b = value("LIDADDR") | value("LIDADDR1")
 		v.history.of(issuer).hasBadMKey = v.history.of(issuer).hasBadMKey || number == trapBadMKey
 	}
-	if known := v.findings[key]; known != nil && method == decode.MethodReport && known.sample.answerer != to {
+	if known := v.findings[key]; known != nil && method == decode.MethodReport && known.sample.responder != to {
 		return
 	}
-	found := v.note(key, tellTrap, v.lone(f, from, to), f.Number)
+	found := v.record(key, describeTrap, lone(f, from, to), f.Number)
 	if found.who == issuer {
-		found.isDormant = isRoutine && found.count < manyRoutineTraps
+		found.isBelowThreshold = isRoutine && found.count < manyRoutineTraps
 	}
 	if v.Live && isFlapping(found) && found.count == flapping {
 		v.Found -= min(found.reported, 1)
@@ -70,13 +72,13 @@ func (v *Explain) notice(f *frame.Frame, from, to *peer) {
 
 func isFlapping(f *finding) bool { return f.a == trapLinkState && f.count >= flapping }
 
-func tellTrap(v *Explain, f *finding) (summary, cause string) {
+func describeTrap(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.request
-	who := f.who.prose(v.Names)
+	who := f.who.inSentence(v.Names)
 	where := target(f.who)
 	lid := func(name string) string {
 		value, _ := field(r, name)
-		return v.lidProse(decode.LID(wire(value)))
+		return v.lidInSentence(decode.LID(wire(value)))
 	}
 	trap := fmt.Sprintf(" (trap %d)%s", f.a, times(f.count))
 	port := fmt.Sprintf("port %d of %s", f.b, who)
@@ -85,22 +87,28 @@ func tellTrap(v *Explain, f *finding) (summary, cause string) {
 	case 65:
 		gid, _ := field(r, "GIDADDR")
 		if gid.Field() != nil {
-			return fmt.Sprintf("the port %s left the fabric%s", withName(gid.String(), v.Names.GID(gid.GID())), trap), "its host rebooted or unloaded its driver, or its link went down"
+			return fmt.Sprintf("the port %s left the fabric%s", withName(gid.String(), v.Names.GID(gid.GID())), trap),
+				"its host rebooted or unloaded its driver, or its link went down"
 		}
 	case trapLinkState:
 		if isFlapping(f) {
 			return fmt.Sprintf("a link of %s keeps going down and up%s", who, trap),
-				fmt.Sprintf("a bad cable or connector, or a host that keeps rebooting; in `counters %s all`, it is the port whose LinkDownedCounter grows", where)
+				fmt.Sprintf("a bad cable or connector, or a host that keeps rebooting; in `counters %s all`, "+
+					"it is the port whose LinkDownedCounter grows", where)
 		}
-		return fmt.Sprintf("a link of %s went down or came up%s", who, trap), "a cable was moved, or a node was rebooted or has failed; `links` shows what is up now"
+		return fmt.Sprintf("a link of %s went down or came up%s", who, trap),
+			"a cable was moved, or a node was rebooted or has failed; `links` shows what is up now"
 	case 129:
 		return port + " has too many physical errors" + trap, "a bad cable, connector or transceiver" + counters
 	case 130:
-		return port + " overran its receive buffers" + trap, "the two ends of the link disagree on MTU or virtual lanes, or errors corrupt its flow control" + counters
+		return port + " overran its receive buffers" + trap,
+			"the two ends of the link disagree on MTU or virtual lanes, or errors corrupt its flow control" + counters
 	case 131:
-		return port + " has had no flow control update" + trap, "the other end of the link has hung, or the two disagree on virtual lanes" + counters
+		return port + " has had no flow control update" + trap,
+			"the other end of the link has hung, or the two disagree on virtual lanes" + counters
 	case 144, 145:
-		return fmt.Sprintf("%s keeps changing its capabilities or its description%s", who, trap), "a subnet manager or a driver there starts and stops in a loop; each change makes the SM sweep"
+		return fmt.Sprintf("%s keeps changing its capabilities or its description%s", who, trap),
+			"a subnet manager or a driver there starts and stops in a loop; each change makes the SM sweep"
 	case trapBadMKey:
 		return fmt.Sprintf("%s dropped an SMP from %s that had the wrong M_Key%s", who, lid("LIDADDR"), trap),
 			"a tool or a second subnet manager there lacks the fabric's M_Key; madsh takes it with --m-key"
@@ -110,14 +118,19 @@ func tellTrap(v *Explain, f *finding) (summary, cause string) {
 			key = "P_Key"
 		}
 		pkey, _ := field(r, key)
-		return fmt.Sprintf("%s dropped a packet from %s to %s with the P_Key %#04x%s", who, lid("LIDADDR1"), lid("LIDADDR2"), uint16(wire(pkey)), trap),
-			"the two are not in that partition together, or both are limited members of it; compare `smp get P_KeyTable` of each"
+		return fmt.Sprintf("%s dropped a packet from %s to %s with the P_Key %#04x%s",
+				who, lid("LIDADDR1"), lid("LIDADDR2"), uint16(wire(pkey)), trap),
+			"the two are not in that partition together, or both are limited members of it; " +
+				"compare `smp get P_KeyTable` of each"
 	case 258:
-		return fmt.Sprintf("%s dropped a datagram from %s with the Q_Key %s%s", who, lid("LIDADDR1"), fieldText(r, "Key"), trap),
+		return fmt.Sprintf("%s dropped a datagram from %s with the Q_Key %s%s",
+				who, lid("LIDADDR1"), fieldText(r, "Key"), trap),
 			"the sender has a stale queue pair number or Q_Key, as after the receiver's restart"
 	}
 	if r.MAD.Class() == decode.ClassCC && f.a == 0 {
-		return fmt.Sprintf("%s dropped a congestion control MAD that had the wrong CC_Key%s", who, times(f.count)), "a tool or a manager lacks the fabric's CC_Key"
+		return fmt.Sprintf("%s dropped a congestion control MAD that had the wrong CC_Key%s", who, times(f.count)),
+			"a tool or a manager lacks the fabric's CC_Key"
 	}
-	return fmt.Sprintf("%s sent a trap%s%s", who, v.about(r), times(f.count)), "an event of its vendor's own, or of another class; -V shows its details"
+	return fmt.Sprintf("%s sent a trap%s%s", who, v.about(r), times(f.count)),
+		"an event of its vendor's own, or of another class; -V shows its details"
 }

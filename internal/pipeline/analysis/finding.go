@@ -51,8 +51,8 @@ const (
 	kindNotJudged kind = "not-judged"
 )
 
-// fold is what makes two occurrences the same finding.
-type fold struct {
+// findingKey is what makes two occurrences the same finding.
+type findingKey struct {
 	kind  kind
 	who   *peer
 	about topic
@@ -60,34 +60,34 @@ type fold struct {
 	a, b uint64
 }
 
-// teller puts a finding into words, once all that the capture says of it is known.
-type teller func(*Explain, *finding) (summary, cause string)
+// describer puts a finding into words, once all that the capture says of it is known.
+type describer func(*Explain, *finding) (summary, cause string)
 
 // finding is one fault, however often it occurred.
 type finding struct {
-	fold
-	tell teller
+	findingKey
+	describe describer
 	// sample is the first occurrence.
-	sample            *transaction
-	count             int
-	frames            []int
-	last              int
-	askers, answerers somePeers
+	sample                 *transaction
+	count                  int
+	frames                 []int
+	last                   int
+	requesters, responders peerSample
 	// amount and total are the kind's own measures, such as the worst delay.
 	amount, total uint64
-	// isDormant is true until a finding has passed its kind's threshold.
-	isDormant bool
+	// isBelowThreshold is true until a finding has passed its kind's threshold.
+	isBelowThreshold bool
 	// reported is the count at which a live view last emitted it.
 	reported int
 }
 
-// somePeers is the first few of a set.
-type somePeers struct {
+// peerSample is the first few of a set.
+type peerSample struct {
 	first   []*peer
 	hasMore bool
 }
 
-func (s *somePeers) add(p *peer) {
+func (s *peerSample) add(p *peer) {
 	switch {
 	case slices.Contains(s.first, p):
 	case len(s.first) < keptPeers:
@@ -97,10 +97,10 @@ func (s *somePeers) add(p *peer) {
 	}
 }
 
-func (s *somePeers) prose(directory *names.Directory) string {
+func (s *peerSample) inSentence(directory *names.Directory) string {
 	var parts []string
 	for _, p := range s.first {
-		parts = append(parts, p.prose(directory))
+		parts = append(parts, p.inSentence(directory))
 	}
 	if s.hasMore {
 		parts = append(parts, "others")
@@ -111,26 +111,26 @@ func (s *somePeers) prose(directory *names.Directory) string {
 	return list(parts)
 }
 
-// note counts an occurrence, which the given frame shows.
-func (v *Explain) note(key fold, tell teller, t *transaction, frame int) *finding {
+// record counts an occurrence, which the given frame shows.
+func (v *Explain) record(key findingKey, describe describer, t *transaction, frame int) *finding {
 	f := v.findings[key]
 	if f == nil && v.perKind[key.kind] >= maxFindings {
-		key = fold{kind: key.kind, who: v.peers.others}
-		tell = tellOverflow
+		key = findingKey{kind: key.kind, who: v.peers.others}
+		describe = describeOverflow
 		f = v.findings[key]
 	}
 	if f == nil {
-		f = &finding{fold: key, tell: tell, sample: sampleOf(t)}
+		f = &finding{findingKey: key, describe: describe, sample: sampleOf(t)}
 		v.findings[key] = f
 		v.perKind[key.kind]++
 	}
-	f.count = f.count + 1
+	f.count++
 	f.last = max(f.last, frame)
 	if at, isKept := slices.BinarySearch(f.frames, frame); !isKept && at < keptFrames {
 		f.frames = slices.Insert(f.frames[:min(len(f.frames), keptFrames-1)], at, frame)
 	}
-	f.askers.add(t.asker)
-	f.answerers.add(t.answerer)
+	f.requesters.add(t.requester)
+	f.responders.add(t.responder)
 	if v.Live && f.reported == 0 {
 		v.fresh = append(v.fresh, f)
 	}
@@ -139,18 +139,19 @@ func (v *Explain) note(key fold, tell teller, t *transaction, frame int) *findin
 
 // sampleOf copies a transaction, with no more than the start of a long message.
 func sampleOf(t *transaction) *transaction {
-	short := func(f frame.Frame) *frame.Frame {
-		f.Message = f.Message[:min(len(f.Message), decode.Size)]
-		return &f
+	sample := t.clone()
+	for _, f := range []*frame.Frame{sample.request, sample.response} {
+		if len(f.Message) > decode.Size {
+			f.Message = f.Message[:decode.Size]
+			*f = *cloneFrame(f) // frees the rest
+		}
 	}
-	sample := *t
-	sample.request = short(*t.request)
-	sample.response = short(*t.response)
-	return sample.copyTo(new(transaction))
+	return sample
 }
 
-func tellOverflow(_ *Explain, f *finding) (summary, cause string) {
-	return fmt.Sprintf("%s of this kind, beyond the first %d findings", render.Count(f.count, "more occurrence"), maxFindings),
+func describeOverflow(_ *Explain, f *finding) (summary, cause string) {
+	return fmt.Sprintf("%s of this kind, beyond the first %d findings",
+			render.Count(f.count, "more occurrence"), maxFindings),
 		"something that the whole fabric shares; -Y narrows the capture to a part of it"
 }
 
@@ -168,7 +169,7 @@ type report struct {
 
 func (v *Explain) report(f *finding) report {
 	r := report{kind: f.kind, count: f.count, last: f.last, frames: slices.Clone(f.frames), peer: f.who}
-	r.summary, r.cause = f.tell(v, f)
+	r.summary, r.cause = f.describe(v, f)
 	if f.kind == kindTrap && isFlapping(f) {
 		r.kind = kindFlapping
 	}
@@ -192,7 +193,8 @@ func (r report) Data() render.Object {
 		address = r.peer.address()
 	}
 	return render.Object{
-		key("kind", render.String(r.kind)), key("summary", render.String(r.summary)), key("cause", render.String(r.cause)),
+		key("kind", render.String(r.kind)), key("summary", render.String(r.summary)),
+		key("cause", render.String(r.cause)),
 		key("count", render.Int(r.count)), key("frames", frames), key("last_frame", render.Int(r.last)),
 		key("peer", render.Optional(address)), key("name", render.Optional(r.name)),
 	}
@@ -283,7 +285,7 @@ func fieldText(f *frame.Frame, name string) string {
 	return "?"
 }
 
-func (v *Explain) lidProse(lid decode.LID) string {
+func (v *Explain) lidInSentence(lid decode.LID) string {
 	return "LID " + withName(lidText(lid), v.Names.LID(lid))
 }
 

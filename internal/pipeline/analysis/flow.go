@@ -19,13 +19,13 @@ const (
 	MaxArrows     = 2000
 	// lookBack is how many frames before a selected one are searched for the rest of its transaction.
 	lookBack = 8192
-	// maxLanes is how many peers text has room for side by side.
-	maxLanes = 8
+	// maxLifelines is how many peers text has room for side by side.
+	maxLifelines = 8
 )
 
 // arrow is one MAD of a diagram.
 type arrow struct {
-	frame    keptFrame
+	frame    *frame.Frame
 	from, to *peer
 	// group is the first frame of the MAD's connection, or else of its transaction.
 	group   int
@@ -40,11 +40,11 @@ type Flow struct {
 	match   func(*capture.Frame) bool
 	mermaid bool
 	// recent is a ring of the latest frames that are not in the diagram.
-	recent []arrow
+	recent []*arrow
 	next   int
-	// forgotten is the last frame to have left the ring. Beheaded counts the
-	// groups that were chosen after their first frames had, and firstBeheaded is one.
-	forgotten, beheaded, firstBeheaded int
+	// forgotten is the last frame to have left the ring. Truncated counts the
+	// groups that were chosen after their first frames had left it, and firstTruncated is one.
+	forgotten, truncated, firstTruncated int
 	// transfers gives the group of a recent RMPP transfer, for its ACKs.
 	transfers [lookBack]struct{ first, group int }
 	chosen    map[int]bool
@@ -101,55 +101,46 @@ func (v *Flow) frame(f *frame.Frame, from, to *peer, _ bool, connection int) err
 	if (v.match == nil || v.match(f.Frame)) && !v.chosen[group] {
 		v.chosen[group] = true
 		if group <= v.forgotten {
-			v.beheaded++
-			v.firstBeheaded = cmp.Or(v.firstBeheaded, group)
+			v.truncated++
+			v.firstTruncated = cmp.Or(v.firstTruncated, group)
 		}
 		for i := range v.recent {
-			if a := &v.recent[(v.next+i)%len(v.recent)]; a.group == group {
+			if a := v.recent[(v.next+i)%len(v.recent)]; a.group == group {
 				v.add(a)
 			}
 		}
 	}
-	if v.chosen[group] {
-		var a arrow
-		a.set(f, from, to, group)
-		v.add(&a)
-		return nil
+	a := newArrow(f, from, to, group)
+	switch {
+	case v.chosen[group]:
+		v.add(a)
+	case len(v.recent) < lookBack:
+		v.recent = append(v.recent, a)
+	default:
+		v.forgotten = v.recent[v.next].frame.Number
+		v.recent[v.next] = a
+		v.next = (v.next + 1) % lookBack
 	}
-	if len(v.recent) < lookBack {
-		v.recent = append(v.recent, arrow{})
-		v.next = len(v.recent) - 1
-	}
-	v.forgotten = v.recent[v.next].frame.captured.Number
-	v.recent[v.next].set(f, from, to, group)
-	v.next = (v.next + 1) % len(v.recent)
 	return nil
 }
 
-func (a *arrow) set(f *frame.Frame, from, to *peer, group int) {
-	a.from = from
-	a.to = to
-	a.group = group
-	a.records = 0
+func newArrow(f *frame.Frame, from, to *peer, group int) *arrow {
+	a := &arrow{frame: cloneFrame(f), from: from, to: to, group: group}
 	if len(f.Message) > decode.Size {
 		if f.Attribute != nil && f.Message.IsTable() {
 			a.records = f.Attribute.Records(f.Message).Len()
 		}
-		short := *f
-		captured := *f.Frame
-		captured.Message, short.Frame, f = nil, &captured, &short
+		a.frame.Message = nil
+		a.frame = cloneFrame(a.frame) // frees the message
 	}
-	a.frame.keep(f)
+	return a
 }
 
-func (v *Flow) add(seen *arrow) {
+func (v *Flow) add(a *arrow) {
 	if len(v.arrows) == v.Limit {
 		v.IsCut = true
 		return
 	}
-	a := new(arrow)
-	a.set(&seen.frame.Frame, seen.from, seen.to, seen.group)
-	a.records = seen.records
 	v.arrows = append(v.arrows, a)
 	v.byNumber[a.frame.Number] = a
 }
@@ -175,12 +166,9 @@ func (v *Flow) Finish() error {
 	e := &emitter{sink: v.Sink}
 	words := &render.Printer{Names: v.Names}
 	for _, a := range v.arrows {
-		when := render.Value(null)
-		if !a.frame.Time.IsZero() {
-			when = timestamp(a.frame.Time)
-		}
 		e.emit(render.Result{Object: render.Object{
-			key("frame", render.Int(a.frame.Number)), key("time", when), key("first", render.Int(a.group)),
+			key("frame", render.Int(a.frame.Number)), key("time", timestamp(a.frame.Time)),
+			key("first", render.Int(a.group)),
 			key("from", render.String(a.from.address())), key("from_name", render.Optional(a.from.name(v.Names))),
 			key("to", render.String(a.to.address())), key("to_name", render.Optional(a.to.name(v.Names))),
 			key("message", render.String(a.label())), key("details", render.String(a.details(words))),
@@ -203,13 +191,13 @@ func (a *arrow) label() string {
 	case decode.RMPPAbort:
 		return "ABORT"
 	default:
-		_, label, _ := strings.Cut(subject(&a.frame.Frame), " ")
+		_, label, _ := strings.Cut(subject(a.frame), " ")
 		return label
 	}
 }
 
 func (a *arrow) details(p *render.Printer) string {
-	f := &a.frame.Frame
+	f := a.frame
 	parts := []string{f.Details(p)}
 	if a.records > 0 {
 		parts = append(parts, render.Count(a.records, "record"))
@@ -232,8 +220,9 @@ func (a *arrow) details(p *render.Printer) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
-// lanes returns the peers of some arrows, in order of appearance, and how many of the arrows fit among so many peers.
-func lanes(arrows []*arrow, most int) (peers []*peer, fit int) {
+// lifelines returns the peers of some arrows, in order of appearance, and how many of the arrows fit among so many
+// peers.
+func lifelines(arrows []*arrow, limit int) (peers []*peer, fit int) {
 	for i, a := range arrows {
 		more := peers
 		for _, p := range []*peer{a.from, a.to} {
@@ -241,7 +230,7 @@ func lanes(arrows []*arrow, most int) (peers []*peer, fit int) {
 				more = append(more, p)
 			}
 		}
-		if len(more) > most {
+		if len(more) > limit {
 			return peers, i
 		}
 		peers = more
@@ -251,28 +240,28 @@ func lanes(arrows []*arrow, most int) (peers []*peer, fit int) {
 
 func (v *Flow) printText(p *render.Printer) {
 	for rest := v.arrows; len(rest) > 0; {
-		peers, fit := lanes(rest, maxLanes)
+		peers, fit := lifelines(rest, maxLifelines)
 		p.Gap()
-		v.printLanes(p, peers, rest[:fit])
+		v.printLifelines(p, peers, rest[:fit])
 		rest = rest[fit:]
 	}
 }
 
-func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
-	const longestHeading = 40
+func (v *Flow) printLifelines(p *render.Printer, peers []*peer, arrows []*arrow) {
+	const maxHeading = 40
 	width := 0
 	margin := 0
 	headings := make([]string, len(peers))
 	for i, who := range peers {
 		headings[i] = render.Printable(who.text(v.Names))
 		if i < len(peers)-1 {
-			headings[i] = fmt.Sprintf("%.*s", longestHeading, headings[i])
+			headings[i] = fmt.Sprintf("%.*s", maxHeading, headings[i])
 			width = max(width, utf8.RuneCountInString(headings[i])+2)
 		}
 	}
 	stamps := make([]string, len(arrows))
 	for i, a := range arrows {
-		stamps[i] = stamp(&a.frame.Frame)
+		stamps[i] = stamp(a.frame)
 		width = max(width, len(a.label())+8)
 		margin = max(margin, len(stamps[i]))
 	}
@@ -286,7 +275,9 @@ func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
 		if a.outcome == unanswered || isRefusal(a.frame.MAD) {
 			style = render.Bad
 		}
-		spans := []render.Span{render.Plainf("%*s", margin, stamps[i]).As(render.Faint), render.Plain(a.draw(peers, width))}
+		spans := []render.Span{
+			render.Plainf("%*s", margin, stamps[i]).As(render.Faint), render.Plain(a.draw(peers, width)),
+		}
 		if details := a.details(p); details != "" {
 			spans = append(spans, render.Plain("  "+details).As(style))
 		}
@@ -294,7 +285,7 @@ func (v *Flow) printLanes(p *render.Printer, peers []*peer, arrows []*arrow) {
 	}
 }
 
-// draw returns the lanes, with the arrow across some of them.
+// draw returns the lifelines, with the arrow across some of them.
 func (a *arrow) draw(peers []*peer, width int) string {
 	line := []byte(strings.Repeat("|"+strings.Repeat(" ", width-1), len(peers)))
 	from := slices.Index(peers, a.from) * width
@@ -316,7 +307,7 @@ func (a *arrow) draw(peers []*peer, width int) string {
 }
 
 func (v *Flow) printMermaid(p *render.Printer) {
-	peers, _ := lanes(v.arrows, 2*MaxArrows)
+	peers, _ := lifelines(v.arrows, 2*MaxArrows)
 	p.Linef("sequenceDiagram")
 	for i, who := range peers {
 		p.Linef("    participant P%d as %s", i+1, mermaidText(who.text(v.Names)))

@@ -22,7 +22,8 @@ func gapsError(gaps []gap) error {
 	var errs []error
 	for _, g := range gaps {
 		if g.count > 0 {
-			errs = append(errs, fmt.Errorf("not judged: %s; cut the capture into parts with `decode FILE -Y FILTER -w OUT`", g))
+			errs = append(errs,
+				fmt.Errorf("not judged: %s; cut the capture into parts with `decode FILE -Y FILTER -w OUT`", g))
 		}
 	}
 	return errors.Join(errs...)
@@ -32,7 +33,8 @@ func gapsError(gaps []gap) error {
 func (tr *tracker) Gaps() error { return gapsError(tr.connectionGaps()) }
 
 func (tr *tracker) connectionGaps() []gap {
-	why := fmt.Sprintf("whose connection began before the last %s communication IDs, or before the capture", grouped(maxCommIDs))
+	why := fmt.Sprintf("whose connection began before the last %s communication IDs, or before the capture",
+		grouped(maxCommIDs))
 	return []gap{{tr.connections.untraced, "CM message", why}}
 }
 
@@ -53,27 +55,31 @@ func (v *Explain) allGaps() []gap {
 
 func (v *Explain) gaps() []gap {
 	return append(v.connectionGaps(),
-		gap{v.uncompared, "reading", fmt.Sprintf("past the %s ports whose readings are compared", grouped(maxRemembered))},
-		gap{v.unlearnt, "record", fmt.Sprintf("past the %s multicast groups or switches that are remembered", grouped(maxLearnt))},
+		gap{v.uncompared, "reading", fmt.Sprintf("past the %s ports whose readings are compared",
+			grouped(maxRemembered))},
+		gap{v.unrecorded, "record", fmt.Sprintf("past the %s multicast groups or switches that are remembered",
+			grouped(maxRecords))},
 		gap{v.ofOthers, "MAD", fmt.Sprintf("past the %s GIDs or routes that are told apart", grouped(maxPeers))},
-		gap{v.peers.withoutOrigin, "directed-route MAD", fmt.Sprintf("past the %s capturing ports that are told apart", grouped(maxOrigins))},
+		gap{v.peers.withoutOrigin, "directed-route MAD", fmt.Sprintf("past the %s capturing ports that are told apart",
+			grouped(maxOrigins))},
 	)
 }
 
 // Gaps implements [View].
 func (v *Flow) Gaps() error {
-	if v.beheaded > 0 {
-		return fmt.Errorf("the diagram lacks the start of %s, more than %s MADs before the one selected: draw it whole with --frame %d",
-			render.Count(v.beheaded, "exchange"), grouped(lookBack), v.firstBeheaded)
+	if v.truncated > 0 {
+		return fmt.Errorf("the diagram lacks the start of %s, more than %s MADs before the one selected: "+
+			"draw it whole with --frame %d",
+			render.Count(v.truncated, "exchange"), grouped(lookBack), v.firstTruncated)
 	}
 	return nil
 }
 
 // Gaps implements [View].
 func (v *Transactions) Gaps() error {
-	if v.overtaken > 0 {
+	if v.outOfOrder > 0 {
 		return errors.Join(v.tracker.Gaps(), fmt.Errorf("out of order: %s, which 4 GiB of later ones did not wait for",
-			render.Count(v.overtaken, "transaction")))
+			render.Count(v.outOfOrder, "transaction")))
 	}
 	return v.tracker.Gaps()
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 )
 
 // knownFields are the rows that are read from many frames, and so are found once.
@@ -20,17 +21,9 @@ type knownFields struct {
 		*decode.Attribute
 		mgid, mtu, rate *decode.Field
 	}
-	port struct {
-		*decode.Attribute
-		lid, smLID, capabilities, state, mtu, width *decode.Field
-		// speeds has the newest first.
-		speeds, violations [3]*decode.Field
-	}
-	node struct {
-		*decode.Attribute
-		kind, portGUID *decode.Field
-	}
-	sm struct {
+	// violations are PortInfo's counters of bad keys.
+	violations []*decode.Field
+	sm         struct {
 		*decode.Attribute
 		guid, state *decode.Field
 	}
@@ -52,7 +45,9 @@ var known = sync.OnceValue(func() *knownFields {
 	k.path.dgid = path.MustField("DGID")
 
 	connect := decode.MustAttribute(decode.ClassCM, "REQ")
-	k.connect.Attribute, k.connect.mtu, k.connect.rate = connect, connect.MustField("PathPacketPayloadMTU"), connect.MustField("PrimaryPacketRate")
+	k.connect.Attribute = connect
+	k.connect.mtu = connect.MustField("PathPacketPayloadMTU")
+	k.connect.rate = connect.MustField("PrimaryPacketRate")
 
 	member := decode.MustAttribute(decode.ClassSA, "MCMemberRecord")
 	k.member.Attribute = member
@@ -60,20 +55,8 @@ var known = sync.OnceValue(func() *knownFields {
 	k.member.mtu = member.MustField("MTU")
 	k.member.rate = member.MustField("Rate")
 
-	port := decode.MustAttribute(decode.ClassSMP, "PortInfo")
-	k.port.Attribute = port
-	k.port.lid = port.MustField("LID")
-	k.port.smLID = port.MustField("MasterSMLID")
-	k.port.capabilities = port.MustField("CapabilityMask")
-	k.port.state = port.MustField("PortState")
-	k.port.mtu, k.port.width = port.MustField("MTUCap"), port.MustField("LinkWidthActive")
-	k.port.speeds = [3]*decode.Field(fields(port, "LinkSpeedExtActive2", "LinkSpeedExtActive", "LinkSpeedActive"))
-	k.port.violations = [3]*decode.Field(fields(port, "M_KeyViolations", "P_KeyViolations", "Q_KeyViolations"))
-
-	node := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
-	k.node.Attribute = node
-	k.node.kind = node.MustField("NodeType")
-	k.node.portGUID = node.MustField("PortGUID")
+	port := smp.PortInfo().Attribute
+	k.violations = fields(port, "M_KeyViolations", "P_KeyViolations", "Q_KeyViolations")
 
 	sm := decode.MustAttribute(decode.ClassSMP, "SMInfo")
 	k.sm.Attribute = sm
@@ -82,11 +65,13 @@ var known = sync.OnceValue(func() *knownFields {
 
 	k.nodeRecord = decode.MustAttribute(decode.ClassSA, "NodeRecord")
 	k.portRecord = decode.MustAttribute(decode.ClassSA, "PortInfoRecord")
-	k.nodeInRecord, k.portInRecord = k.nodeRecord.MustField("NodeInfo"), k.portRecord.MustField("PortInfo")
+	k.nodeInRecord = k.nodeRecord.MustField("NodeInfo")
+	k.portInRecord = k.portRecord.MustField("PortInfo")
 
 	k.portCounters = decode.MustAttribute(decode.ClassPMA, "PortCounters")
 	k.extendedCounters = decode.MustAttribute(decode.ClassPMA, "PortCountersExtended")
-	k.narrowWatched = fields(k.portCounters, "PortXmitPkts", "SymbolErrorCounter", "LinkDownedCounter", "PortRcvErrors", "PortXmitData")
+	k.narrowWatched = fields(k.portCounters, "PortXmitPkts", "SymbolErrorCounter", "LinkDownedCounter", "PortRcvErrors",
+		"PortXmitData")
 	k.wideWatched = fields(k.extendedCounters, "PortXmitPkts", "PortXmitData", "PortRcvData")
 	return k
 })

@@ -17,14 +17,14 @@ const (
 // latencies gives percentiles in bounded memory.
 type latencies struct {
 	count   int
-	most    time.Duration
+	slowest time.Duration
 	exact   []time.Duration
 	buckets []uint32
 }
 
 func (l *latencies) add(d time.Duration) {
-	l.count = l.count + 1
-	l.most = max(l.most, d)
+	l.count++
+	l.slowest = max(l.slowest, d)
 	if l.count <= exactSamples {
 		l.exact = append(l.exact, d)
 		return
@@ -50,7 +50,7 @@ func (l *latencies) bucket(d time.Duration) {
 func (l *latencies) percentile(percent float64) time.Duration {
 	rank := int(math.Ceil(percent * float64(l.count) / 100))
 	if rank >= l.count {
-		return l.most
+		return l.slowest
 	}
 	if l.exact != nil {
 		slices.Sort(l.exact)
@@ -60,8 +60,8 @@ func (l *latencies) percentile(percent float64) time.Duration {
 		rank -= int(n)
 		if rank <= 0 {
 			shift := max(0, i>>fineBits-1)
-			return min(time.Duration(i-shift<<fineBits)<<shift+1<<shift/2, l.most)
+			return min(time.Duration(i-shift<<fineBits)<<shift+1<<shift/2, l.slowest)
 		}
 	}
-	return l.most
+	return l.slowest
 }

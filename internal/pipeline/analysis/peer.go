@@ -1,7 +1,5 @@
-// Package analysis makes a capture answer questions: which response goes with
-// which request, who asks what and how slowly it comes, what went wrong, and in
-// what order things were said. Each view takes frames one at a time, in
-// bounded memory, and gives its results to a sink.
+// Package analysis has the views of a whole capture: transactions, stats, explain and flow. Each view
+// takes frames one at a time, in bounded memory, and gives its results to a sink.
 package analysis
 
 import (
@@ -70,8 +68,8 @@ func (p *peer) text(directory *names.Directory) string {
 	return withName(p.address(), p.name(directory))
 }
 
-// prose is the peer in a sentence, such as "LID 22 (host-a)".
-func (p *peer) prose(directory *names.Directory) string {
+// inSentence is the peer in a sentence, such as "LID 22 (host-a)".
+func (p *peer) inSentence(directory *names.Directory) string {
 	if p.lid != 0 {
 		return "LID " + p.text(directory)
 	}
@@ -109,7 +107,8 @@ type origin struct {
 func newPeers() *peers {
 	ps := &peers{byLID: make([]*peer, 1<<16), byGID: map[decode.GID]*peer{}, origins: map[string]*origin{}}
 	ps.add(peer{label: localRoute}) // the first origin's
-	ps.unknown, ps.others = ps.add(peer{label: "?"}), ps.add(peer{label: "others"})
+	ps.unknown = ps.add(peer{label: "?"})
+	ps.others = ps.add(peer{label: "others"})
 	return ps
 }
 

@@ -32,7 +32,7 @@ func Run(ctx context.Context, p *pipeline.Pipeline, name string, o Options, isFa
 	}
 	view := newView(name, o)
 	defer view.Close()
-	consumer := &feed{view: view, sink: o.Sink, source: p.Source}
+	consumer := &viewConsumer{view: view, sink: o.Sink, source: p.Source}
 	p.Match = nil
 	p.Limit = 0
 	p.Abandoned = consumer.abandon
@@ -74,17 +74,17 @@ func newView(name string, options Options) View {
 	return NewFlow(options, name == "mermaid")
 }
 
-// feed is a view as a pipeline's consumer. It keeps the view's first error.
-type feed struct {
+// viewConsumer is a view as a pipeline's consumer. It keeps the view's first error.
+type viewConsumer struct {
 	view   View
 	sink   render.Sink
 	source capture.Source
 	err    error
 }
 
-func (v *feed) hasEnough() bool { return errors.Is(v.err, ErrEnough) }
+func (v *viewConsumer) hasEnough() bool { return errors.Is(v.err, ErrEnough) }
 
-func (v *feed) Take(f *frame.Frame) error {
+func (v *viewConsumer) Take(f *frame.Frame) error {
 	if v.err == nil {
 		v.err = v.view.Take(f)
 	}
@@ -94,24 +94,24 @@ func (v *feed) Take(f *frame.Frame) error {
 	return v.err
 }
 
-func (v *feed) abandon(f *capture.Frame) {
+func (v *viewConsumer) abandon(f *capture.Frame) {
 	if v.err == nil {
 		v.keep(v.view.Abandon(f))
 	}
 }
 
-func (v *feed) settle(request int, how capture.Outcome) {
+func (v *viewConsumer) settle(request int, how capture.Outcome) {
 	if v.err == nil {
 		v.keep(v.view.Settle(request, how))
 	}
 }
 
 // keep ends the source on an error, since no frame may ever come to end the pipeline.
-func (v *feed) keep(err error) {
+func (v *viewConsumer) keep(err error) {
 	if err != nil {
 		v.err = err
 		_ = v.source.Close() // the view's error is the one to report
 	}
 }
 
-func (v *feed) Flush() error { return v.sink.Flush() }
+func (v *viewConsumer) Flush() error { return v.sink.Flush() }

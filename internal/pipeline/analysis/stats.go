@@ -36,14 +36,14 @@ func (c *counts) add(t *transaction) {
 	c.retries += t.retries
 }
 
-// timed is a row that has latency percentiles too.
-type timed struct {
+// timedRow is a row that has latency percentiles too.
+type timedRow struct {
 	name string
 	counts
 	latencies
 }
 
-func (r *timed) add(t *transaction) {
+func (r *timedRow) add(t *transaction) {
 	r.counts.add(t)
 	if t.hasLatency() {
 		r.latencies.add(t.latency())
@@ -56,13 +56,13 @@ type peerCounts struct {
 	sent    int
 	slowest time.Duration
 	// talks has the requests that it sent. A peer asks about few things, so a search is quicker than a map.
-	talks []talk
+	talks []talker
 }
 
-// talk is what one peer asked about one topic.
-type talk struct {
-	asker *peer
-	about *timed
+// talker is what one peer asked about one topic.
+type talker struct {
+	requester *peer
+	about     *timedRow
 	counts
 }
 
@@ -74,24 +74,21 @@ type classStatus struct {
 // Stats counts MADs and transactions by class, attribute, peer and status.
 type Stats struct {
 	*tracker
-	total         timed
-	classes       [256]*timed
-	topics        map[topic]*timed
-	otherTopic    timed
+	total         timedRow
+	classes       [256]*timedRow
+	topics        map[topic]*timedRow
+	otherTopic    timedRow
 	byPeer        perPeer[peerCounts]
 	talks         int
 	statuses      map[classStatus]int
 	timeline      timeline
 	otherStatuses int
 	first, end    time.Time
-	// latest remembers a topic, since a response follows its request.
-	latest      topic
-	latestTimed *timed
 }
 
 // NewStats emits its tables at the capture's end. Limit counts MADs.
 func NewStats(options Options) *Stats {
-	v := &Stats{topics: map[topic]*timed{}, statuses: map[classStatus]int{}, otherTopic: timed{name: "others"}}
+	v := &Stats{topics: map[topic]*timedRow{}, statuses: map[classStatus]int{}, otherTopic: timedRow{name: "others"}}
 	v.tracker = newTracker(options, v.transaction)
 	v.seen = v.frame
 	return v
@@ -105,27 +102,22 @@ func (v *Stats) Take(f *frame.Frame) error {
 	return ErrEnough
 }
 
-func (v *Stats) class(class decode.Class) *timed {
+func (v *Stats) class(class decode.Class) *timedRow {
 	if v.classes[class] == nil {
-		v.classes[class] = &timed{name: class.String()}
+		v.classes[class] = &timedRow{name: class.String()}
 	}
 	return v.classes[class]
 }
 
-func (v *Stats) topic(f *frame.Frame) *timed {
+func (v *Stats) topic(f *frame.Frame) *timedRow {
 	key := topicOf(f.MAD)
-	if key == v.latest && v.latestTimed != nil {
-		return v.latestTimed
-	}
 	row := v.topics[key]
 	if row == nil && len(v.topics) == maxTopics {
 		return &v.otherTopic
 	} else if row == nil {
-		row = &timed{name: key.class.String() + " " + attributeName(f)}
+		row = &timedRow{name: key.class.String() + " " + attributeName(f)}
 		v.topics[key] = row
 	}
-	v.latest = key
-	v.latestTimed = row
 	return row
 }
 
@@ -144,8 +136,8 @@ func (v *Stats) frame(f *frame.Frame, from, to *peer, selected bool, _ int) erro
 	v.class(f.MAD.Class()).mads++
 	v.topic(f).mads++
 	sender := v.byPeer.of(from)
-	sender.mads = sender.mads + 1
-	sender.sent = sender.sent + 1
+	sender.mads++
+	sender.sent++
 	if to != from {
 		v.byPeer.of(to).mads++
 	}
@@ -157,10 +149,10 @@ func (v *Stats) transaction(t *transaction) error {
 	v.total.add(t)
 	v.class(t.class()).add(t)
 	about.add(t)
-	answerer := v.byPeer.of(t.answerer)
-	answerer.add(t)
+	responder := v.byPeer.of(t.responder)
+	responder.add(t)
 	if t.hasLatency() {
-		answerer.slowest = max(answerer.slowest, t.latency())
+		responder.slowest = max(responder.slowest, t.latency())
 	}
 	if t.response.Number != 0 {
 		status := classStatus{status: t.status()}
@@ -174,22 +166,22 @@ func (v *Stats) transaction(t *transaction) error {
 		}
 	}
 	if t.outcome != unasked && t.outcome != oneWay {
-		v.talk(t.asker, about).add(t)
+		v.talk(t.requester, about).add(t)
 	}
 	return nil
 }
 
-func (v *Stats) talk(asker *peer, about *timed) *talk {
-	c := v.byPeer.of(asker)
+func (v *Stats) talk(requester *peer, about *timedRow) *talker {
+	c := v.byPeer.of(requester)
 	for i := range c.talks {
 		if c.talks[i].about == about {
 			return &c.talks[i]
 		}
 	}
-	if v.talks >= maxTalkers && asker != v.peers.others {
+	if v.talks >= maxTalkers && requester != v.peers.others {
 		return v.talk(v.peers.others, about)
 	}
 	v.talks++
-	c.talks = append(c.talks, talk{asker: asker, about: about})
+	c.talks = append(c.talks, talker{requester: requester, about: about})
 	return &c.talks[len(c.talks)-1]
 }

@@ -19,15 +19,21 @@ func (v *Stats) Finish() error {
 		return err
 	}
 	e := &emitter{sink: v.Sink}
-	e.emit(statRow{by: "total", counts: v.total.counts, latencies: &v.total.latencies, start: v.first, span: v.end.Sub(v.first), print: v.headline})
-	v.timedTable(e, "class", "CLASS", slices.DeleteFunc(slices.Clone(v.classes[:]), func(r *timed) bool { return r == nil }))
+	e.emit(statRow{
+		by: "total", counts: v.total.counts, latencies: &v.total.latencies, start: v.first, span: v.end.Sub(v.first),
+		print: v.headline,
+	})
+	v.timedTable(e, "class", "CLASS",
+		slices.DeleteFunc(slices.Clone(v.classes[:]), func(r *timedRow) bool { return r == nil }))
 	v.timedTable(e, "attr", "ATTRIBUTE", append(slices.Collect(maps.Values(v.topics)), &v.otherTopic))
 	v.statusTable(e)
 	v.talkerTable(e)
 	v.peerTable(e)
 	for i, n := range v.timeline.slots[:v.timeline.used] {
 		width := v.timeline.width
-		e.emit(statRow{by: "time", counts: counts{mads: n}, start: v.timeline.start.Add(time.Duration(i) * width), span: width})
+		e.emit(statRow{
+			by: "time", counts: counts{mads: n}, start: v.timeline.start.Add(time.Duration(i) * width), span: width,
+		})
 	}
 	e.emit(render.Note(v.timeline.chart))
 	return e.err
@@ -39,8 +45,10 @@ func (v *Stats) headline(p *render.Printer) {
 	if span := v.end.Sub(v.first); span > 0 {
 		over = fmt.Sprintf(" in %s (%s)", render.Duration(span), rate(t.mads, span))
 	}
-	p.Line(render.Plain(render.Count(t.mads, "MAD")).As(render.Strong), render.Plainf("%s: %s", over, list(nonZero([]string{render.Count(t.requests, "request")},
-		tally{t.refused, "refused"}, tally{t.unanswered, "unanswered"}, tally{t.retries, plural(t.retries, "retry", "retries")}))))
+	p.Line(render.Plain(render.Count(t.mads, "MAD")).As(render.Strong),
+		render.Plainf("%s: %s", over, list(nonZero([]string{render.Count(t.requests, "request")},
+			tally{t.refused, "refused"}, tally{t.unanswered, "unanswered"},
+			tally{t.retries, plural(t.retries, "retry", "retries")}))))
 	if t.cutOff > 0 {
 		p.Linef("the capture ends too soon to judge %s", render.Count(t.cutOff, "request"))
 	}
@@ -49,7 +57,7 @@ func (v *Stats) headline(p *render.Printer) {
 	}
 	if t.count > 0 {
 		p.Linef("latency: median %s, 90%% within %s, 99%% within %s, slowest %s", render.Duration(t.percentile(50)),
-			render.Duration(t.percentile(90)), render.Duration(t.percentile(99)), render.Duration(t.most))
+			render.Duration(t.percentile(90)), render.Duration(t.percentile(99)), render.Duration(t.slowest))
 	}
 }
 
@@ -108,7 +116,10 @@ func number(n int) render.Span {
 }
 
 func (c *counts) cells() []render.Span {
-	return []render.Span{number(c.requests), number(c.refused).As(render.Bad), number(c.unanswered).As(render.Bad), number(c.retries).As(render.Warning)}
+	return []render.Span{
+		number(c.requests), number(c.refused).As(render.Bad), number(c.unanswered).As(render.Bad),
+		number(c.retries).As(render.Warning),
+	}
 }
 
 func duration(d time.Duration, known bool) render.Span {
@@ -118,10 +129,12 @@ func duration(d time.Duration, known bool) render.Span {
 	return render.Plain(render.Duration(d)).Right()
 }
 
-func (v *Stats) timedTable(e *emitter, by, title string, rows []*timed) {
-	rows = slices.DeleteFunc(rows, func(r *timed) bool { return r.counts == counts{} })
-	slices.SortFunc(rows, func(a, b *timed) int { return cmp.Or(b.mads-a.mads, cmp.Compare(a.name, b.name)) })
-	v.table(e, []string{title, "MADS", "REQUESTS", "REFUSED", "UNANSWERED", "RETRIES", "MEDIAN", "90%", "99%", "SLOWEST"}, len(rows), func(i int) (statRow, []render.Span) {
+func (v *Stats) timedTable(e *emitter, by, title string, rows []*timedRow) {
+	rows = slices.DeleteFunc(rows, func(r *timedRow) bool { return r.counts == counts{} })
+	slices.SortFunc(rows, func(a, b *timedRow) int { return cmp.Or(b.mads-a.mads, cmp.Compare(a.name, b.name)) })
+	v.table(e, []string{
+		title, "MADS", "REQUESTS", "REFUSED", "UNANSWERED", "RETRIES", "MEDIAN", "90%", "99%", "SLOWEST",
+	}, len(rows), func(i int) (statRow, []render.Span) {
 		r := rows[i]
 		cells := append([]render.Span{render.Plain(r.name), number(r.mads)}, r.cells()...)
 		for _, percent := range []float64{50, 90, 99, 100} {
@@ -135,48 +148,64 @@ func (v *Stats) statusTable(e *emitter) {
 	rows := slices.SortedFunc(maps.Keys(v.statuses), func(a, b classStatus) int {
 		return cmp.Or(v.statuses[b]-v.statuses[a], cmp.Compare(a.class, b.class), cmp.Compare(a.status, b.status))
 	})
-	v.table(e, []string{"STATUS", "RESPONSES"}, len(rows)+min(v.otherStatuses, 1), func(i int) (statRow, []render.Span) {
-		if i == len(rows) {
-			return statRow{by: "status", key: "others", counts: counts{mads: v.otherStatuses}},
-				[]render.Span{render.Plain("others"), number(v.otherStatuses)}
-		}
-		r := rows[i]
-		words := "ok"
-		if r.status != 0 {
-			words = r.class.String() + " " + statusWords(r.status, r.class)
-		}
-		return statRow{by: "status", key: words, status: render.Uint(r.status), counts: counts{mads: v.statuses[r]}}, []render.Span{render.Plain(words), number(v.statuses[r])}
-	})
+	v.table(e, []string{"STATUS", "RESPONSES"}, len(rows)+min(v.otherStatuses, 1),
+		func(i int) (statRow, []render.Span) {
+			if i == len(rows) {
+				return statRow{by: "status", key: "others", counts: counts{mads: v.otherStatuses}},
+					[]render.Span{render.Plain("others"), number(v.otherStatuses)}
+			}
+			r := rows[i]
+			words := "ok"
+			if r.status != 0 {
+				words = r.class.String() + " " + statusWords(r.status, r.class)
+			}
+			return statRow{
+					by: "status", key: words, status: render.Uint(r.status), counts: counts{mads: v.statuses[r]},
+				},
+				[]render.Span{render.Plain(words), number(v.statuses[r])}
+		})
 }
 
 func (v *Stats) talkerTable(e *emitter) {
-	rows := make([]*talk, 0, v.talks)
+	rows := make([]*talker, 0, v.talks)
 	for _, c := range v.byPeer {
 		for i := range c.talks {
 			rows = append(rows, &c.talks[i])
 		}
 	}
-	slices.SortFunc(rows, func(a, b *talk) int {
-		return cmp.Or(b.requests-a.requests, a.asker.index-b.asker.index, cmp.Compare(a.about.name, b.about.name))
+	slices.SortFunc(rows, func(a, b *talker) int {
+		return cmp.Or(b.requests-a.requests, a.requester.index-b.requester.index,
+			cmp.Compare(a.about.name, b.about.name))
 	})
-	v.table(e, []string{"TOP TALKER", "ASKS FOR", "SHARE", "REQUESTS", "REFUSED", "UNANSWERED", "RETRIES"}, len(rows), func(i int) (statRow, []render.Span) {
-		who := rows[i]
-		c := &rows[i].counts
-		share := render.Plainf("%.0f%%", 100*float64(c.requests)/float64(v.total.requests)).Right()
-		return statRow{by: "talker", key: who.asker.address(), name: who.asker.name(v.Names), attr: who.about.name, counts: *c},
-			append([]render.Span{render.Plain(who.asker.text(v.Names)), render.Plain(who.about.name), share}, c.cells()...)
-	})
+	v.table(e, []string{"TOP TALKER", "ASKS FOR", "SHARE", "REQUESTS", "REFUSED", "UNANSWERED", "RETRIES"}, len(rows),
+		func(i int) (statRow, []render.Span) {
+			who := rows[i]
+			c := &rows[i].counts
+			share := render.Plainf("%.0f%%", 100*float64(c.requests)/float64(v.total.requests)).Right()
+			return statRow{
+					by: "talker", key: who.requester.address(), name: who.requester.name(v.Names), attr: who.about.name,
+					counts: *c,
+				},
+				append([]render.Span{render.Plain(who.requester.text(v.Names)), render.Plain(who.about.name), share},
+					c.cells()...)
+		})
 }
 
 func (v *Stats) peerTable(e *emitter) {
-	rows := slices.DeleteFunc(slices.Clone(v.peers.all), func(p *peer) bool { return v.byPeer.of(p).counts == counts{} })
+	rows := slices.DeleteFunc(slices.Clone(v.peers.all),
+		func(p *peer) bool { return v.byPeer.of(p).counts == counts{} })
 	slices.SortStableFunc(rows, func(a, b *peer) int { return v.byPeer.of(b).mads - v.byPeer.of(a).mads })
-	v.table(e, []string{"PEER", "MADS", "SENT", "WAS ASKED", "REFUSED", "UNANSWERED", "RETRIES", "SLOWEST"}, len(rows), func(i int) (statRow, []render.Span) {
-		who := rows[i]
-		c := v.byPeer.of(rows[i])
-		return statRow{by: "peer", key: who.address(), name: who.name(v.Names), counts: c.counts, sent: render.Int(c.sent), slowest: c.slowest},
-			slices.Concat([]render.Span{render.Plain(who.text(v.Names)), number(c.mads), number(c.sent)}, c.cells(), []render.Span{duration(c.slowest, c.slowest > 0)})
-	})
+	v.table(e, []string{"PEER", "MADS", "SENT", "WAS ASKED", "REFUSED", "UNANSWERED", "RETRIES", "SLOWEST"}, len(rows),
+		func(i int) (statRow, []render.Span) {
+			who := rows[i]
+			c := v.byPeer.of(rows[i])
+			return statRow{
+					by: "peer", key: who.address(), name: who.name(v.Names), counts: c.counts, sent: render.Int(c.sent),
+					slowest: c.slowest,
+				},
+				slices.Concat([]render.Span{render.Plain(who.text(v.Names)), number(c.mads), number(c.sent)}, c.cells(),
+					[]render.Span{duration(c.slowest, c.slowest > 0)})
+		})
 }
 
 // statRow is a row of any table, for programs. What does not apply to it is null.
@@ -199,7 +228,7 @@ func (r statRow) Text(p *render.Printer) {
 
 func (r statRow) Data() render.Object {
 	when := func(applies bool, value render.Value) render.Value {
-		if !applies || value == nil {
+		if !applies {
 			return null
 		}
 		return value
@@ -207,13 +236,20 @@ func (r statRow) Data() render.Object {
 	hasRequests := r.by != "status" && r.by != "time"
 	l := cmp.Or(r.latencies, new(latencies))
 	return render.Object{
-		key("by", render.String(r.by)), key("key", render.Optional(r.key)), key("name", render.Optional(r.name)), key("attr", render.Optional(r.attr)),
-		key("status", when(true, r.status)), key("mads", when(r.by != "talker", render.Int(r.mads))), key("sent", when(true, r.sent)),
-		key("requests", when(hasRequests, render.Int(r.requests))), key("refused", when(hasRequests, render.Int(r.refused))),
-		key("unanswered", when(hasRequests, render.Int(r.unanswered))), key("retries", when(hasRequests, render.Int(r.retries))),
-		key("p50_us", when(l.count > 0, microseconds(l.percentile(50)))), key("p90_us", when(l.count > 0, microseconds(l.percentile(90)))),
-		key("p99_us", when(l.count > 0, microseconds(l.percentile(99)))), key("max_us", when(l.count > 0 || r.slowest > 0, microseconds(max(l.most, r.slowest)))),
-		key("start", when(!r.start.IsZero(), timestamp(r.start))), key("seconds", when(!r.start.IsZero(), render.Float(float64(r.span)/1e9))),
-		key("cut_off", when(hasRequests, render.Int(r.cutOff))), key("not_judged", when(hasRequests, render.Int(r.notJudged))),
+		key("by", render.String(r.by)), key("key", render.Optional(r.key)), key("name", render.Optional(r.name)),
+		key("attr", render.Optional(r.attr)),
+		key("status", orNull(r.status)), key("mads", when(r.by != "talker", render.Int(r.mads))),
+		key("sent", orNull(r.sent)),
+		key("requests", when(hasRequests, render.Int(r.requests))),
+		key("refused", when(hasRequests, render.Int(r.refused))),
+		key("unanswered", when(hasRequests, render.Int(r.unanswered))),
+		key("retries", when(hasRequests, render.Int(r.retries))),
+		key("p50_us", when(l.count > 0, microseconds(l.percentile(50)))),
+		key("p90_us", when(l.count > 0, microseconds(l.percentile(90)))),
+		key("p99_us", when(l.count > 0, microseconds(l.percentile(99)))),
+		key("max_us", when(l.count > 0 || r.slowest > 0, microseconds(max(l.slowest, r.slowest)))),
+		key("start", timestamp(r.start)), key("seconds", when(!r.start.IsZero(), render.Float(float64(r.span)/1e9))),
+		key("cut_off", when(hasRequests, render.Int(r.cutOff))),
+		key("not_judged", when(hasRequests, render.Int(r.notJudged))),
 	}
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -44,15 +45,12 @@ func (l *timeline) widen() {
 		wider[i/2] += n
 	}
 	l.slots = wider
-	l.width = 2 * l.width
+	l.width *= 2
 	l.used = (l.used + 1) / 2
 }
 
 func (l *timeline) chart(p *render.Printer) {
-	peak := 0
-	for _, n := range l.slots {
-		peak = max(peak, n)
-	}
+	peak := slices.Max(l.slots[:])
 	if l.used < 2 {
 		return
 	}

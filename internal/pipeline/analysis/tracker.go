@@ -19,9 +19,9 @@ type Options struct {
 	Names *names.Directory
 	// Match, if not nil, selects frames. A transaction is selected if any of its frames is.
 	Match func(*capture.Frame) bool
-	// Live is true of a source whose clock is the wall's. Results come as they are known.
+	// Live is true if frames arrive as they happen. Results are then emitted as soon as they are known.
 	Live bool
-	// Piped is true of a source that may keep its reader waiting, though its clock is its own.
+	// Piped is true of a source that may block, though it is not live.
 	Piped bool
 	// Limit, if not zero, is how many results are wanted.
 	Limit int
@@ -36,7 +36,7 @@ var ErrEnough = errors.New("the view has enough")
 
 // View takes every frame of a capture, selected or not, in order.
 type View interface {
-	// Take may keep no part of the frame.
+	// Take must not keep the frame or its bytes.
 	Take(*frame.Frame) error
 	// Abandon is given the last segment of a transfer that will not finish, after Take was.
 	Abandon(*capture.Frame) error
@@ -53,7 +53,7 @@ type View interface {
 // tracker gathers frames into transactions, by the pairing that a stream has done. It judges no request itself.
 type tracker struct {
 	Options
-	// done is given each selected transaction as it ends. It may keep no part of it.
+	// done is given each selected transaction as it ends. It must not keep it.
 	done func(*transaction) error
 	// seen, if not nil, is given each frame first.
 	seen func(f *frame.Frame, from, to *peer, selected bool, connection int) error
@@ -63,15 +63,14 @@ type tracker struct {
 	packer      packer
 	peers       *peers
 	connections connections
-	waiting     waitingRoom
-	spares      spares
+	waiting     pendingSet
 	start       time.Time
 	style       *frame.Style
 }
 
 func newTracker(options Options, done func(*transaction) error) *tracker {
 	tr := &tracker{Options: options, done: done, peers: newPeers()}
-	tr.waiting = newWaitingRoom(&tr.packer, &tr.spares)
+	tr.waiting = newPendingSet(&tr.packer)
 	return tr
 }
 
@@ -98,7 +97,7 @@ func (tr *tracker) Take(f *frame.Frame) error {
 	case isResponse:
 		err = tr.answer(f, from, to, selected, connection)
 	case !isRequest && !f.MAD.RMPP().Active:
-		t := tr.begin(from, to, selected, connection)
+		t := newTransaction(from, to, selected, connection)
 		t.request = f
 		err = tr.end(t, oneWay)
 	}
@@ -141,20 +140,18 @@ func (tr *tracker) Settle(request int, how capture.Outcome) error {
 
 func (tr *tracker) Close() { tr.waiting.queue.Close() }
 
-func (tr *tracker) begin(asker, answerer *peer, selected bool, connection int) *transaction {
-	t := tr.spares.take()
-	*t = transaction{
-		request: noFrame, response: noFrame, asker: asker, answerer: answerer, selected: selected, connection: connection,
-		keptRequest: t.keptRequest, keptResponse: t.keptResponse,
+func newTransaction(requester, responder *peer, selected bool, connection int) *transaction {
+	return &transaction{
+		request: noFrame, response: noFrame, requester: requester, responder: responder, selected: selected,
+		connection: connection,
 	}
-	return t
 }
 
 func (tr *tracker) ask(f *frame.Frame, from, to *peer, selected bool, connection int) error {
 	isLaterSegment := f.Transfer != 0 && f.Transfer != f.Number
 	if f.Retry == 0 && !isLaterSegment {
-		t := tr.begin(from, to, selected, connection)
-		t.keepRequest(f)
+		t := newTransaction(from, to, selected, connection)
+		t.request = cloneFrame(f)
 		t.lastSent = f.Time
 		if tr.asked != nil {
 			tr.asked(t)
@@ -171,7 +168,7 @@ func (tr *tracker) ask(f *frame.Frame, from, to *peer, selected bool, connection
 	if f.Retry == 0 {
 		return nil
 	}
-	t := tr.begin(from, to, selected, connection)
+	t := newTransaction(from, to, selected, connection)
 	t.request = f
 	t.retries = 1
 	return tr.end(t, repeated)
@@ -183,14 +180,16 @@ func (tr *tracker) answer(f *frame.Frame, from, to *peer, selected bool, connect
 		if f.Message == nil || f.Duplicate || f.Retry != 0 || f.Request != 0 && cm.Is(f.MAD, cm.MRA) {
 			return nil
 		}
-		return tr.answerAlone(f, tr.begin(to, from, selected, connection))
+		return tr.answerAlone(f, newTransaction(to, from, selected, connection))
 	}
-	t.selected, t.isSnapped = t.selected || selected, t.isSnapped || errors.Is(f.Err, capture.ErrSnapped)
+	t.selected = t.selected || selected
+	t.isSnapped = t.isSnapped || errors.Is(f.Err, capture.ErrSnapped)
 	if !t.isAnswering {
-		t.isAnswering, t.delay = true, f.Time.Sub(t.lastSent)
+		t.isAnswering = true
+		t.delay = f.Time.Sub(t.lastSent)
 	}
-	if t.answerer == tr.peers.unknown {
-		t.answerer = from
+	if t.responder == tr.peers.unknown {
+		t.responder = from
 	}
 	if f.Message == nil || cm.Is(f.MAD, cm.MRA) {
 		return nil
@@ -202,15 +201,14 @@ func (tr *tracker) answer(f *frame.Frame, from, to *peer, selected bool, connect
 
 // answerAlone ends a transaction whose request is not waiting: it was never seen, or given up.
 func (tr *tracker) answerAlone(f *frame.Frame, t *transaction) error {
-	t.response, t.isSnapped = f, errors.Is(f.Err, capture.ErrSnapped)
+	t.response = f
+	t.isSnapped = errors.Is(f.Err, capture.ErrSnapped)
 	if f.Request == 0 || f.Asked == nil {
 		return tr.end(t, unasked)
 	}
-	t.request = &frame.Frame{Frame: new(capture.Frame), Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
-	t.request.Number = f.Request
-	t.request.MAD = f.Asked
-	t.request.Message = f.Asked
-	t.request.Time, t.request.Src, t.request.Dst = f.Time.Add(-f.Latency), f.Dst, f.Src
+	packet := decode.Packet{MAD: f.Asked, Time: f.Time.Add(-f.Latency), Src: f.Dst, Dst: f.Src}
+	request := &capture.Frame{Packet: packet, Number: f.Request, Message: f.Asked}
+	t.request = &frame.Frame{Frame: request, Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
 	t.request.Attribute = f.Attribute
 	if f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {
 		t.request.Attribute = decode.Builtin().Of(f.Asked)
@@ -226,7 +224,6 @@ func (tr *tracker) end(t *transaction, how outcome) (err error) {
 	} else if tr.dropped != nil {
 		tr.dropped(t)
 	}
-	tr.spares.give(t)
 	return err
 }
 

@@ -35,11 +35,11 @@ var outcomeOf = [...]outcome{
 type transaction struct {
 	// request is the first sending, and response the frame that completed the
 	// answer. Either is noFrame if there is none.
-	request, response *frame.Frame
-	asker, answerer   *peer
-	outcome           outcome
-	retries           int
-	lastSent          time.Time
+	request, response    *frame.Frame
+	requester, responder *peer
+	outcome              outcome
+	retries              int
+	lastSent             time.Time
 	// delay is the time from the last sending to the first sign of an answer.
 	delay time.Duration
 	// connection is the first frame of the CM connection that this is part of, or 0.
@@ -50,32 +50,16 @@ type transaction struct {
 
 	// What the tracker needs while it waits.
 	isAnswering bool // a table's first segment, or an MRA, has come
-	// askerName and answererName are as they were at the time, since a LID may pass to another node before its turn.
-	askerName, answererName string
-	// turn is its place among the results, if they are in the order of the requests.
-	turn spill.Ticket
-	age  agelist.Place[transaction]
-
-	// The frames point here when they must outlast the source's. These are kept from one use of the transaction to the next.
-	keptRequest, keptResponse *keptFrame
+	// requesterName and responderName are as they were at the time, since a LID may pass to another node before its
+	// turn.
+	requesterName, responderName string
+	// ticket is its place among the results, if they are in the order of the requests.
+	ticket spill.Ticket
+	age    agelist.Place[transaction]
 }
 
 // noFrame has the number 0, and is never changed.
 var noFrame = &frame.Frame{Frame: new(capture.Frame)}
-
-func (t *transaction) keepRequest(f *frame.Frame) {
-	if t.keptRequest == nil {
-		t.keptRequest = new(keptFrame)
-	}
-	t.request = t.keptRequest.keep(f)
-}
-
-func (t *transaction) keepResponse(f *frame.Frame) {
-	if t.keptResponse == nil {
-		t.keptResponse = new(keptFrame)
-	}
-	t.response = t.keptResponse.keep(f)
-}
 
 // first is the request, or failing that the response.
 func (t *transaction) first() *frame.Frame {
@@ -108,60 +92,25 @@ func isRefusal(m decode.MAD) bool {
 	return m.Status()&^decode.StatusRedirect != 0 && m.IsResponse() || cm.Is(m, cm.REJ)
 }
 
-// copyTo makes another transaction a copy that shares no bytes with the tracker or the source.
-func (t *transaction) copyTo(c *transaction) *transaction {
-	request := c.keptRequest
-	response := c.keptResponse
-	*c = *t
-	c.age = agelist.Place[transaction]{}
-	c.keptRequest = request
-	c.keptResponse = response
-	if t.request != noFrame {
-		c.keepRequest(t.request)
+// clone returns a copy that shares no bytes with the tracker or the source.
+func (t *transaction) clone() *transaction {
+	c := *t
+	c.age = transaction{}.age
+	c.request = cloneFrame(t.request)
+	c.response = cloneFrame(t.response)
+	return &c
+}
+
+// cloneFrame copies a frame and its message, without the link's bytes or its request's.
+func cloneFrame(f *frame.Frame) *frame.Frame {
+	if f == noFrame {
+		return f
 	}
-	if t.response != noFrame {
-		c.keepResponse(t.response)
-	}
-	return c
+	captured := *f.Frame
+	captured.Record = pcap.Record{}
+	captured.Asked = nil
+	captured.CopyTo(&captured, nil)
+	c := *f
+	c.Frame = &captured
+	return &c
 }
-
-// spares are transactions whose memory can be used again.
-type spares []*transaction
-
-func (s *spares) take() *transaction {
-	last := len(*s) - 1
-	if last < 0 {
-		return new(transaction)
-	}
-	t := (*s)[last]
-	*s = (*s)[:last]
-	return t
-}
-
-func (s *spares) give(t *transaction) {
-	t.request = nil
-	t.response = nil
-	if t.keptRequest.isLarge() || t.keptResponse.isLarge() {
-		t.keptRequest = nil
-		t.keptResponse = nil
-	}
-	*s = append(*s, t)
-}
-
-// keptFrame is a copy of a frame and its message, without the link's bytes or its request's.
-type keptFrame struct {
-	frame.Frame
-	captured capture.Frame
-	store    []byte
-}
-
-func (k *keptFrame) keep(f *frame.Frame) *frame.Frame {
-	k.Frame, k.captured = *f, *f.Frame
-	k.Frame.Frame = &k.captured
-	k.Record = pcap.Record{}
-	k.Asked = nil
-	k.store = k.CopyTo(&k.captured, k.store[:0])
-	return &k.Frame
-}
-
-func (k *keptFrame) isLarge() bool { return k != nil && cap(k.store) > 4*decode.Size }

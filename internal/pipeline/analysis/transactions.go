@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxQueuedBytes of transactions wait their turn behind one that has not ended.
+	// maxQueuedBytes of transactions can wait behind one that has not ended.
 	maxQueuedBytes = 4 << 30
 	// shownRecords and listedRecords are how many of a table's records text and JSON give.
 	shownRecords  = 8
@@ -22,10 +22,10 @@ const (
 type Transactions struct {
 	*tracker
 	words *render.Printer
-	// turns has a record for each transaction in order, which is empty until that has ended.
-	turns spill.Queue
-	// overtaken is how many have lost their turns.
-	overtaken int
+	// order is the reorder queue. It has a record for each transaction in order, which is empty until that has ended.
+	order spill.Queue
+	// outOfOrder is how many were emitted out of order.
+	outOfOrder int
 
 	count, failed, retries int
 	byOutcome              [repeated]int
@@ -39,8 +39,8 @@ func NewTransactions(options Options) *Transactions {
 	v := &Transactions{words: &render.Printer{Names: options.Names}}
 	v.tracker = newTracker(options, v.add)
 	if !v.Live && !v.Piped {
-		v.asked = v.takeTurn
-		v.dropped = v.forgoTurn
+		v.asked = v.reserve
+		v.dropped = v.release
 	}
 	return v
 }
@@ -56,46 +56,46 @@ func (v *Transactions) Take(f *frame.Frame) error {
 // Close implements [View].
 func (v *Transactions) Close() {
 	v.tracker.Close()
-	v.turns.Close()
+	v.order.Close()
 }
 
-func (v *Transactions) takeTurn(t *transaction) {
-	t.turn = v.turns.Push(nil)
+func (v *Transactions) reserve(t *transaction) {
+	t.ticket = v.order.Push(nil)
 	v.name(t)
 }
 
 // name gives a transaction the names that it lacks, as they are now.
 func (v *Transactions) name(t *transaction) {
-	t.askerName = cmp.Or(t.askerName, t.asker.name(v.Names))
-	t.answererName = cmp.Or(t.answererName, t.answerer.name(v.Names))
+	t.requesterName = cmp.Or(t.requesterName, t.requester.name(v.Names))
+	t.responderName = cmp.Or(t.responderName, t.responder.name(v.Names))
 }
 
-func (v *Transactions) forgoTurn(t *transaction) {
-	if v.turns.Has(t.turn) {
-		v.turns.Remove(t.turn)
+func (v *Transactions) release(t *transaction) {
+	if v.order.Has(t.ticket) {
+		v.order.Remove(t.ticket)
 	}
 }
 
 func (v *Transactions) add(t *transaction) error {
 	if t.response != noFrame {
-		t.answererName = t.answerer.name(v.Names) // the answer may have taught it
+		t.responderName = t.responder.name(v.Names) // the answer may have given it
 	}
 	v.name(t)
 	switch {
 	case t.outcome == repeated:
 		v.retries += t.retries
-	case t.turn == v.turns.First():
-		v.forgoTurn(t)
+	case t.ticket == v.order.First():
+		v.release(t)
 		if err := v.emit(t); err != nil {
 			return err
 		}
 		return v.emitEnded()
-	case t.turn == 0:
-		v.turns.Push(v.packer.pack(t))
-	case v.turns.Has(t.turn):
-		v.turns.Replace(t.turn, v.packer.pack(t))
+	case t.ticket == 0:
+		v.order.Push(v.packer.pack(t))
+	case v.order.Has(t.ticket):
+		v.order.Replace(t.ticket, v.packer.pack(t))
 	default:
-		v.overtaken++
+		v.outOfOrder++
 		return v.emit(t)
 	}
 	return nil
@@ -103,12 +103,12 @@ func (v *Transactions) add(t *transaction) error {
 
 // emitEnded emits the transactions that have ended, up to the first that has not.
 func (v *Transactions) emitEnded() error {
-	for turn := v.turns.First(); turn != 0; turn = v.turns.First() {
-		t := v.packer.read(&v.turns, turn)
-		if t == nil && v.turns.Size() <= maxQueuedBytes {
+	for ticket := v.order.First(); ticket != 0; ticket = v.order.First() {
+		t := v.packer.read(&v.order, ticket)
+		if t == nil && v.order.Size() <= maxQueuedBytes {
 			break
 		}
-		v.turns.Remove(turn)
+		v.order.Remove(ticket)
 		if t == nil {
 			continue
 		}
@@ -116,15 +116,15 @@ func (v *Transactions) emitEnded() error {
 			return err
 		}
 	}
-	return v.turns.Err()
+	return v.order.Err()
 }
 
 func (v *Transactions) emit(t *transaction) error {
 	if v.Limit > 0 && v.count == v.Limit {
 		return ErrEnough
 	}
-	v.count = v.count + 1
-	v.retries = v.retries + t.retries
+	v.count++
+	v.retries += t.retries
 	v.byOutcome[t.outcome]++
 	if t.isRefused() {
 		v.failed++
@@ -135,7 +135,7 @@ func (v *Transactions) emit(t *transaction) error {
 	}
 	// An output is done with an item when Emit returns, but a script keeps it.
 	if _, isOutput := v.Sink.(*render.Output); !isOutput {
-		t = t.copyTo(new(transaction))
+		t = t.clone()
 	}
 	if err := v.Sink.Emit(exchange{t, v}); err != nil || v.count != v.Limit {
 		return err
@@ -159,7 +159,8 @@ func (v *Transactions) Finish() error {
 			tally{v.byOutcome[notJudged], "not judged"}, tally{v.byOutcome[cutOff], "cut off"},
 			tally{v.retries, plural(v.retries, "retry", "retries")}), ", "))
 		if v.path[0] != 0 && v.path[1] != 0 {
-			p.Line(render.Plainf("On the fabric, `path %d %d` says whether both ends could do more, and which hop limits them.", v.path[0], v.path[1]).As(render.Faint))
+			p.Line(render.Plainf("On the fabric, `path %d %d` says whether both ends could do more, "+
+				"and which hop limits them.", v.path[0], v.path[1]).As(render.Faint))
 		}
 	}))
 }

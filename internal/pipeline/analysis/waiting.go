@@ -8,69 +8,67 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// waitingRoom holds the transactions that have not ended, by their requests' numbers.
-// The newest are in memory. The others are parked in a queue, and then cost only an entry in a map.
-type waitingRoom struct {
+// pendingSet holds the transactions that have not ended, by their requests' numbers.
+// The newest are in memory. The others are moved to a queue, and then cost only an entry in a map.
+type pendingSet struct {
 	recent    map[int]*transaction
 	byAge     agelist.List[transaction]
 	maxRecent int
-	parked    map[int]spill.Ticket
+	spilled   map[int]spill.Ticket
 	queue     spill.Queue
 	packer    *packer
-	spares    *spares
 }
 
-func newWaitingRoom(packer *packer, spares *spares) waitingRoom {
-	return waitingRoom{
-		recent: map[int]*transaction{}, parked: map[int]spill.Ticket{}, maxRecent: 2048, packer: packer, spares: spares,
+func newPendingSet(packer *packer) pendingSet {
+	return pendingSet{
+		recent: map[int]*transaction{}, spilled: map[int]spill.Ticket{}, maxRecent: 2048, packer: packer,
 	}
 }
 
 // get returns a transaction, which is good until the next get or add, or nil.
-func (w *waitingRoom) get(number int) *transaction {
+func (w *pendingSet) get(number int) *transaction {
 	if t := w.recent[number]; t != nil {
 		return t
 	}
-	if ticket := w.parked[number]; ticket != 0 {
-		return w.unpark(ticket)
+	if ticket := w.spilled[number]; ticket != 0 {
+		return w.load(ticket)
 	}
 	return nil
 }
 
-// unpark returns nil if the queue has failed.
-func (w *waitingRoom) unpark(ticket spill.Ticket) *transaction {
+// load returns nil if the queue has failed.
+func (w *pendingSet) load(ticket spill.Ticket) *transaction {
 	t := w.packer.read(&w.queue, ticket)
 	if t == nil {
 		return nil
 	}
-	t = t.copyTo(w.spares.take())
+	t = t.clone()
 	w.queue.Remove(ticket)
-	delete(w.parked, t.request.Number)
+	delete(w.spilled, t.request.Number)
 	w.add(t)
 	return t
 }
 
-func (w *waitingRoom) add(t *transaction) {
+func (w *pendingSet) add(t *transaction) {
 	w.recent[t.request.Number] = t
 	w.byAge.Add(&t.age, t)
 	if len(w.recent) > w.maxRecent {
 		old := w.byAge.Oldest()
 		w.remove(old)
-		w.parked[old.request.Number] = w.queue.Push(w.packer.pack(old))
-		w.spares.give(old)
+		w.spilled[old.request.Number] = w.queue.Push(w.packer.pack(old))
 	}
 }
 
 // remove takes out a transaction that get or first returned.
-func (w *waitingRoom) remove(t *transaction) {
+func (w *pendingSet) remove(t *transaction) {
 	delete(w.recent, t.request.Number)
 	w.byAge.Remove(&t.age)
 }
 
 // first returns one of the oldest transactions, or nil.
-func (w *waitingRoom) first() *transaction {
+func (w *pendingSet) first() *transaction {
 	if ticket := w.queue.First(); ticket != 0 {
-		return w.unpark(ticket)
+		return w.load(ticket)
 	}
 	return w.byAge.Oldest()
 }
@@ -80,10 +78,8 @@ type packer struct {
 	frames capture.Packer
 	peers  spill.Shared[*peer]
 	styles spill.Shared[*frame.Style]
-	// written is the last record that was packed. The rest are the last that was read.
+	// written and loaded are the last records that were packed and read.
 	written, loaded []byte
-	transaction     transaction
-	kept            [2]keptFrame
 }
 
 // pack returns a record that is good until the next call.
@@ -100,9 +96,9 @@ func (p *packer) read(queue *spill.Queue, ticket spill.Ticket) *transaction {
 	if len(p.loaded) == 0 || queue.Err() != nil {
 		return nil
 	}
-	p.transaction = transaction{request: noFrame, response: noFrame}
-	p.code(&spill.Codec{Record: p.loaded, IsReading: true}, &p.transaction)
-	return &p.transaction
+	t := &transaction{request: noFrame, response: noFrame}
+	p.code(&spill.Codec{Record: p.loaded, IsReading: true}, t)
+	return t
 }
 
 func (p *packer) code(c *spill.Codec, t *transaction) {
@@ -110,28 +106,27 @@ func (p *packer) code(c *spill.Codec, t *transaction) {
 	hasResponse := t.response != noFrame
 	c.Flags(&hasRequest, &hasResponse, &t.selected, &t.isSnapped, &t.isAnswering)
 	if hasRequest {
-		t.request = p.codeFrame(c, t.request, &p.kept[0])
+		t.request = p.codeFrame(c, t.request)
 	}
 	if hasResponse {
-		t.response = p.codeFrame(c, t.response, &p.kept[1])
+		t.response = p.codeFrame(c, t.response)
 	}
-	p.peers.Code(c, &t.asker)
-	p.peers.Code(c, &t.answerer)
+	p.peers.Code(c, &t.requester)
+	p.peers.Code(c, &t.responder)
 	spill.Int(c, &t.outcome)
 	spill.Int(c, &t.retries)
 	c.Time(&t.lastSent)
 	spill.Int(c, &t.delay)
 	spill.Int(c, &t.connection)
-	c.Name(&t.askerName)
-	c.Name(&t.answererName)
-	spill.Int(c, &t.turn)
+	c.Name(&t.requesterName)
+	c.Name(&t.responderName)
+	spill.Int(c, &t.ticket)
 }
 
-// codeFrame writes a frame, or reads one into some memory, and returns it.
-func (p *packer) codeFrame(c *spill.Codec, f *frame.Frame, memory *keptFrame) *frame.Frame {
+// codeFrame writes a frame, or reads one, and returns it.
+func (p *packer) codeFrame(c *spill.Codec, f *frame.Frame) *frame.Frame {
 	if c.IsReading {
-		memory.Frame = frame.Frame{Frame: &memory.captured}
-		f = &memory.Frame
+		f = &frame.Frame{Frame: new(capture.Frame)}
 		c.Record = p.frames.Unpack(c.Record, f.Frame)
 	} else {
 		c.Record = p.frames.Pack(c.Record, f.Frame)

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -38,7 +37,17 @@ func frameNumber(n int) render.Value {
 
 func microseconds(d time.Duration) render.Value { return render.Float(float64(d) / 1e3) }
 
+func orNull(value render.Value) render.Value {
+	if value == nil {
+		return null
+	}
+	return value
+}
+
 func timestamp(t time.Time) render.Value {
+	if t.IsZero() {
+		return null
+	}
 	return render.String(t.UTC().Format("2006-01-02T15:04:05.000000Z07:00"))
 }
 
@@ -52,20 +61,11 @@ func clock(f *frame.Frame) string {
 	case f.Style.Clock == frame.UTC:
 		return f.Time.UTC().Format("2006-01-02T15:04:05.000000Z")
 	}
-	if f.Elapsed < 0 {
-		return fmt.Sprintf("%10.6f", f.Elapsed.Seconds())
-	}
-	const million = 1_000_000
-	micros := int(f.Elapsed / time.Microsecond)
-	return padLeft(strconv.Itoa(micros/million), 3) + "." + strconv.Itoa(million + micros%million)[1:]
+	return fmt.Sprintf("%10.6f", f.Elapsed.Truncate(time.Microsecond).Seconds())
 }
 
 // stamp is the start of a frame's line: its number and its time.
-func stamp(f *frame.Frame) string { return padLeft(strconv.Itoa(f.Number), 5) + " " + clock(f) + "  " }
-
-func padLeft(text string, width int) string {
-	return strings.Repeat(" ", max(width-len(text), 0)) + text
-}
+func stamp(f *frame.Frame) string { return fmt.Sprintf("%5d %s  ", f.Number, clock(f)) }
 
 type tally struct {
 	count int

@@ -13,7 +13,7 @@ import (
 // maxAliases is the most values of one kind, and what 198.18.0.0/15 has room for.
 const maxAliases = 1<<17 - 2
 
-// aliases gives each address and name a stand-in. They are numbered in order of
+// aliases gives each address and name an alias. They are numbered in order of
 // appearance, so nothing of the original can be worked out from one.
 type aliases struct {
 	guids, prefixes, ipv4s, macs numbering[uint64]
@@ -37,14 +37,17 @@ func (n numbering[Value]) of(value Value) uint64 {
 
 func newAliases() *aliases {
 	return &aliases{
-		guids: numbering[uint64]{}, prefixes: numbering[uint64]{}, ipv4s: numbering[uint64]{}, macs: numbering[uint64]{},
+		guids: numbering[uint64]{}, prefixes: numbering[uint64]{}, ipv4s: numbering[uint64]{},
+		macs:   numbering[uint64]{},
 		groups: numbering[decode.GID]{}, names: numbering[string]{}, ports: numbering[string]{},
 	}
 }
 
 func (a *aliases) err() error {
-	if a != nil && max(len(a.guids), len(a.prefixes), len(a.ipv4s), len(a.macs), len(a.groups), len(a.names), len(a.ports)) > maxAliases {
-		return fmt.Errorf("the capture has more than the limit of %d different GUIDs, addresses or names to replace: select part of it with -Y", maxAliases)
+	addresses := max(len(a.guids), len(a.prefixes), len(a.ipv4s), len(a.macs), len(a.groups))
+	if max(addresses, len(a.names), len(a.ports)) > maxAliases {
+		return fmt.Errorf("the capture has more than the limit of %d different GUIDs, "+
+			"addresses or names to replace: select part of it with -Y", maxAliases)
 	}
 	return nil
 }
@@ -109,7 +112,8 @@ func (a *aliases) name(name string) string {
 	}
 	adapter := ""
 	if at := strings.LastIndexByte(name, ' '); at > 0 && isAdapterName(name[at+1:]) {
-		name, adapter = name[:at], name[at:]
+		adapter = name[at:]
+		name = name[:at]
 	}
 	return "node-" + strconv.FormatUint(a.names.of(name), 10) + adapter
 }
@@ -125,7 +129,8 @@ func isAdapterName(word string) bool {
 }
 
 func (a *aliases) replaceInPacket(p *decode.Packet) {
-	p.Src.GID, p.Dst.GID = a.gid(p.Src.GID), a.gid(p.Dst.GID)
+	p.Src.GID = a.gid(p.Src.GID)
+	p.Dst.GID = a.gid(p.Dst.GID)
 	if p.Port != "" {
 		p.Port = "port-" + strconv.FormatUint(a.ports.of(p.Port), 10)
 	}
@@ -152,7 +157,7 @@ func (a *aliases) replaceAddress(address []byte) {
 }
 
 // copyFields fills a zeroed record with what is harmless of another, and
-// stand-ins for the rest. Only the bytes from first to end were captured.
+// aliases for the rest. Only the bytes from first to end were captured.
 func (a *aliases) copyFields(from, to decode.View, first, end int) {
 	var walk func(from, to decode.Value)
 	walk = func(from, to decode.Value) {

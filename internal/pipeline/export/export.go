@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,9 +63,6 @@ type Writer struct {
 	out      *output
 	queue    queue
 	rewriter rewriter
-	// next and comment are reused from frame to frame.
-	next    item
-	comment []byte
 
 	flushDue *time.Timer
 	written  int
@@ -81,7 +79,7 @@ func Create(path string, options Options) (*Writer, error) {
 	}
 	options.Keys = options.Keys.orDefaults()
 	w := &Writer{options: options, out: out}
-	w.rewriter = rewriter{scrub: options.Scrub || options.Anonymize, remains: remains{}}
+	w.rewriter = rewriter{scrub: options.Scrub || options.Anonymize, keyCopies: keyCopies{}}
 	if options.Anonymize {
 		w.rewriter.aliases = newAliases()
 	}
@@ -99,14 +97,14 @@ func (w *Writer) SetKeys(keys Keys) {
 	defer w.mutex.Unlock()
 	w.options.Keys = keys.orDefaults()
 	if w.err == nil && w.options.keepsKeys() {
-		w.err = w.out.conceal()
+		w.err = w.out.makePrivate()
 	}
 }
 
 // Write adds a frame from a [capture.Stream], and with it the rest of its RMPP transfer.
 func (w *Writer) Write(f *capture.Frame) error { return w.add(f, true) }
 
-// Skip tells of a frame that a filter did not select. It is written, in its
+// Skip takes a frame that a filter did not select. It is written, in its
 // place, only if another frame of its RMPP transfer is.
 func (w *Writer) Skip(f *capture.Frame) error {
 	if f.Transfer == 0 {
@@ -152,9 +150,9 @@ func (w *Writer) add(f *capture.Frame, selected bool) error {
 	if w.err != nil {
 		return w.err
 	}
-	w.next = item{packet: f.Packet, record: f.Record, keys: w.options.Keys}
-	w.next.record.Comment = w.commentOn(f)
-	w.err = w.queue.add(&w.next, f, selected)
+	it := &item{packet: f.Packet, record: f.Record, keys: w.options.Keys}
+	it.record.Comment = w.commentOn(f)
+	w.err = w.queue.add(it, f, selected)
 	if w.err == nil && w.options.Live && w.flushDue == nil {
 		w.flushDue = time.AfterFunc(flushEvery, func() { _ = w.Flush() }) // the next call returns the error
 	}
@@ -162,31 +160,30 @@ func (w *Writer) add(f *capture.Frame, selected bool) error {
 }
 
 // commentOn puts the summary before any comment that a person wrote, unless
-// that could tell what is being removed.
+// that could reveal what is being removed.
 func (w *Writer) commentOn(f *capture.Frame) []byte {
 	if w.out.format != pcap.FormatPcapng {
 		return nil
 	}
-	w.comment = w.comment[:0]
+	var comment []byte
 	if w.options.Summary != nil {
 		shown := f
 		if w.options.Anonymize {
 			shown = w.rewriter.anonymousFrame(f)
 		}
-		w.comment = w.options.Summary(append(w.comment, commentPrefix...), shown)
+		comment = w.options.Summary([]byte(commentPrefix), shown)
 	}
 	if w.rewriter.scrub {
-		return w.comment
+		return comment
 	}
 	old := f.Record.Comment
-	if len(w.comment) > 0 && bytes.HasPrefix(old, []byte(commentPrefix)) {
+	if len(comment) > 0 && bytes.HasPrefix(old, []byte(commentPrefix)) {
 		_, old, _ = bytes.Cut(old, []byte("\n"))
 	}
-	if len(w.comment) > 0 && len(old) > 0 {
-		w.comment = append(w.comment, '\n')
+	if len(comment) > 0 && len(old) > 0 {
+		comment = append(comment, '\n')
 	}
-	w.comment = append(w.comment, old...)
-	return w.comment
+	return append(comment, old...)
 }
 
 const commentPrefix = "madsh: "
@@ -215,7 +212,7 @@ func (w *Writer) Flush() error {
 	defer w.mutex.Unlock()
 	w.flushDue = nil
 	if w.err == nil {
-		w.err = w.queue.overtake()
+		w.err = w.queue.releaseSettled()
 	}
 	if w.err == nil {
 		w.err = w.out.flush()
@@ -233,7 +230,7 @@ func (w *Writer) Close() error {
 	}
 	err := w.err
 	if err == nil {
-		err = w.queue.finish()
+		err = w.queue.drain(true)
 	}
 	if err == nil {
 		err = w.out.finish()
@@ -274,7 +271,10 @@ type Result struct {
 func (w *Writer) Result() Result {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	r := Result{Files: append([]string(nil), w.out.files...), Removed: w.out.removed, Format: "pcap", MADs: w.written, Notices: w.rewriter.notices()}
+	r := Result{
+		Files: slices.Clone(w.out.files), Removed: w.out.removed, Format: "pcap", MADs: w.written,
+		Notices: w.rewriter.notices(),
+	}
 	if claim := w.out.claim; claim != nil && claim.MovedTo() != "" {
 		r.Files = []string{claim.MovedTo()}
 	}

@@ -8,7 +8,7 @@ import (
 	"madsh/decode"
 )
 
-// Keys say what becomes of the keys in a capture. The zero value replaces them with stand-ins.
+// Keys say what happens to the keys in a capture. The zero value replaces them with stand-ins.
 type Keys struct {
 	// Keep writes the real keys, unless [Options.Scrub] is set.
 	Keep bool
@@ -28,8 +28,8 @@ func (k Keys) orDefaults() Keys {
 	return k
 }
 
-// straddle reports whether an RMPP segment shares a key with one of its neighbours.
-func (k Keys) straddle(m decode.MAD) bool {
+// spansSegments reports whether an RMPP segment shares a key with one of its neighbours.
+func (k Keys) spansSegments(m decode.MAD) bool {
 	if h := m.RMPP(); h.Type != decode.RMPPData || h.Segment == 0 || len(m) != decode.Size {
 		return false
 	}
@@ -93,7 +93,7 @@ func (r *rewriter) replaceKeys(it *item) (changed decode.MAD) {
 			changed = bytes.Clone(it.packet.MAD)
 		}
 		if isWhole {
-			r.remains.learn(key)
+			r.keyCopies.learn(key)
 		}
 		clear(changed[place.Start:place.End])
 		if r.scrub {
@@ -113,12 +113,12 @@ func (r *rewriter) replaceKeys(it *item) (changed decode.MAD) {
 	return changed
 }
 
-// remains finds copies of the keys met so far in bytes that no layout
+// keyCopies finds copies of the keys met so far in bytes that no layout
 // describes: what a buffer held before, and attributes that are not known. It
 // has each key's 8-byte words.
-type remains map[uint64]struct{}
+type keyCopies map[uint64]struct{}
 
-func (r remains) learn(key []byte) {
+func (r keyCopies) learn(key []byte) {
 	for word := range slices.Chunk(key, 8) {
 		if len(word) == 8 && !isZero(word) && len(r) < maxKeys {
 			r[binary.BigEndian.Uint64(word)] = struct{}{}
@@ -128,7 +128,7 @@ func (r remains) learn(key []byte) {
 
 // find returns where the copies start in data. Unless the data is unused, it
 // leaves out keys such as OpenSM's default of 1, which other data can equal.
-func (r remains) find(data []byte, isUnused bool) (starts []int) {
+func (r keyCopies) find(data []byte, isUnused bool) (starts []int) {
 	if len(r) == 0 || isZero(data) {
 		return nil
 	}
@@ -153,7 +153,7 @@ func isDistinctive(word []byte) bool {
 }
 
 // inMAD returns where a MAD has copies outside its known fields.
-func (r remains) inMAD(m decode.MAD, catalog *decode.Catalog) (starts []int) {
+func (r keyCopies) inMAD(m decode.MAD, catalog *decode.Catalog) (starts []int) {
 	if len(r) == 0 {
 		return nil
 	}

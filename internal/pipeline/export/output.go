@@ -37,7 +37,7 @@ type output struct {
 	records        *pcap.Writer
 	buffer         bytes.Buffer
 	size           int64 // of the records flushed to this file, before any zipping
-	sound          int64 // the file's length when it was last whole, or -1 if it cannot be cut back
+	wholeSize      int64 // the file's length when it was last whole, or -1 if it cannot be truncated
 	count          int   // records in this file
 	hasPlaceholder bool
 }
@@ -78,8 +78,8 @@ func (o *output) fileOptions() file.Options {
 // keepsKeys reports whether real keys are written.
 func (o *Options) keepsKeys() bool { return o.Keys.Keep && !o.Scrub && !o.Anonymize }
 
-// conceal shuts others out of a capture that is about to be given real keys.
-func (o *output) conceal() error {
+// makePrivate removes other users' access to a capture that is about to hold real keys.
+func (o *output) makePrivate() error {
 	o.options.Keys.Keep = true
 	if o.file == nil {
 		return nil
@@ -96,7 +96,8 @@ func (o *output) chooseFormat() error {
 		case ".pcap", ".cap":
 			format = "pcap"
 		case ".json", ".jsonl", ".csv", ".txt", ".hex", ".erf", ".zst", ".xz", ".bz2", ".zip":
-			return usagef("a capture is written as pcap or pcapng, not as %s: name it .pcap or .pcapng, with .gz to compress it; for text, redirect the output of decode or list", extension)
+			return usagef("a capture is written as pcap or pcapng, not as %s: name it .pcap or .pcapng, "+
+				"with .gz to compress it; for text, redirect the output of decode or list", extension)
 		}
 	}
 	switch strings.ToLower(format) {
@@ -118,7 +119,7 @@ func (o *output) open() error {
 	o.buffer.Reset()
 	o.records = pcap.NewWriter(&o.buffer, o.format)
 	o.size = 0
-	o.sound = -1
+	o.wholeSize = -1
 	o.count = 0
 	open := o.openFile
 	if IsStdout(o.path) {
@@ -166,7 +167,7 @@ func (o *output) openFile() error {
 	if o.isPublished {
 		return nil
 	}
-	o.sound = 0
+	o.wholeSize = 0
 	// A file that is there stays until a MAD takes its place.
 	if !o.options.Live || o.options.Provisional || o.claim.Replaces() {
 		return nil
@@ -248,18 +249,19 @@ func (o *output) flush() error {
 	case o.zip == nil:
 		_, err = o.sink.Write(o.buffer.Bytes())
 	default:
-		if _, err = o.zip.Write(o.buffer.Bytes()); err == nil && o.options.Live {
+		_, err = o.zip.Write(o.buffer.Bytes())
+		if err == nil && o.options.Live {
 			err = o.zip.Flush()
 		}
 	}
 	if err != nil {
-		o.cutBack()
+		o.truncatePartial()
 		return o.explain(err)
 	}
 	o.size += int64(o.buffer.Len())
 	o.buffer.Reset()
-	if o.sound >= 0 && o.zip == nil {
-		o.sound = o.size
+	if o.wholeSize >= 0 && o.zip == nil {
+		o.wholeSize = o.size
 	}
 	return nil
 }
@@ -275,9 +277,9 @@ func (o *output) removePlaceholder() error {
 	return o.file.Truncate(0)
 }
 
-// cutBack drops the part of a record that a failed write left, if it can.
-func (o *output) cutBack() {
-	if o.sound < 0 || o.zip != nil || o.file.Truncate(o.sound) != nil || o.sound > 0 {
+// truncatePartial drops the part of a record that a failed write left, if it can.
+func (o *output) truncatePartial() {
+	if o.wholeSize < 0 || o.zip != nil || o.file.Truncate(o.wholeSize) != nil || o.wholeSize > 0 {
 		return
 	}
 	if _, err := o.file.Seek(0, io.SeekStart); err == nil {
@@ -307,7 +309,7 @@ func (o *output) finish() error {
 	return o.file.Commit()
 }
 
-// abandon lets go of the file, and removes it if it never got its name.
+// abandon releases the file, and removes it if it never got its name.
 func (o *output) abandon() {
 	if o.file != nil {
 		o.file.Discard()
@@ -345,7 +347,7 @@ func (o *output) name() string {
 
 // explain says what is left of a live capture when the disk fills.
 func (o *output) explain(err error) error {
-	if file.IsFull(err) && o.options.Live && o.size > 0 && o.sound >= 0 {
+	if file.IsFull(err) && o.options.Live && o.size > 0 && o.wholeSize >= 0 {
 		return fmt.Errorf("cannot write %s: %w; the capture is readable up to there. Free some room, or rotate it",
 			o.name(), errors.Unwrap(err))
 	}

@@ -14,10 +14,10 @@ const (
 	maxQueued = 48 << 20
 	// itemOverhead is about what a queued frame takes beyond its bytes.
 	itemOverhead = 344
-	// patience is how long, by the capture's clock, a silent transfer holds up the frames after it.
-	patience = time.Minute
-	// remembered is how many transfers, at least, are known to their late ACKs and resent segments.
-	remembered = 8192
+	// idleTimeout is how long, by the capture's clock, a silent transfer holds up the frames after it.
+	idleTimeout = time.Minute
+	// maxRemembered is how many transfers, at least, are known to their late ACKs and resent segments.
+	maxRemembered = 8192
 )
 
 // item is a frame on its way to the file.
@@ -62,15 +62,16 @@ type queue struct {
 func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 	q.now = f.Time
 	if f.Transfer != 0 {
-		it.transfer = q.note(f, selected)
-		if q.anonymize || it.keys.straddle(f.MAD) {
+		it.transfer = q.track(f, selected)
+		if q.anonymize || it.keys.spansSegments(f.MAD) {
 			it.transfer.needsNeighbours = true
 		}
 	}
 	if len(q.items) == 0 && q.isSettled(it.transfer) {
 		return q.release(it)
 	}
-	it.packet.MAD, it.record = bytes.Clone(it.packet.MAD), it.record.Clone()
+	it.packet.MAD = bytes.Clone(it.packet.MAD)
+	it.record = it.record.Clone()
 	if t := it.transfer; t != nil {
 		t.queued++
 		if h := f.MAD.RMPP(); t.needsNeighbours && h.Type == decode.RMPPData {
@@ -81,11 +82,11 @@ func (q *queue) add(it *item, f *capture.Frame, selected bool) error {
 		}
 	}
 	q.items = append(q.items, *it)
-	q.bytes = q.bytes + it.size()
+	q.bytes += it.size()
 	return q.drain(false)
 }
 
-func (q *queue) note(f *capture.Frame, selected bool) *transfer {
+func (q *queue) track(f *capture.Frame, selected bool) *transfer {
 	t := q.recent[f.Transfer]
 	if t == nil {
 		t = q.older[f.Transfer]
@@ -93,8 +94,9 @@ func (q *queue) note(f *capture.Frame, selected bool) *transfer {
 	if t == nil || t.ended && f.Number == f.Transfer {
 		t = &transfer{}
 	}
-	if q.recent == nil || len(q.recent) >= remembered {
-		q.recent, q.older = map[int]*transfer{}, q.recent
+	if q.recent == nil || len(q.recent) >= maxRemembered {
+		q.older = q.recent
+		q.recent = map[int]*transfer{}
 	}
 	q.recent[f.Transfer] = t
 	if selected && !t.selected && t.lostFrames {
@@ -118,11 +120,11 @@ func (q *queue) isSettled(t *transfer) bool {
 	case t == nil:
 		return true
 	case t.selected:
-		return t.ended || !t.needsNeighbours || q.now.Sub(t.latest) > patience
+		return t.ended || !t.needsNeighbours || q.now.Sub(t.latest) > idleTimeout
 	case t.ended:
 		return q.now.Sub(t.latest) > lastACKWithin
 	}
-	return q.now.Sub(t.latest) > patience
+	return q.now.Sub(t.latest) > idleTimeout
 }
 
 func (q *queue) release(it *item) error {
@@ -133,8 +135,8 @@ func (q *queue) release(it *item) error {
 	return q.emit(it)
 }
 
-// leave releases a queued frame.
-func (q *queue) leave(it *item) error {
+// dequeue releases a queued frame.
+func (q *queue) dequeue(it *item) error {
 	q.bytes -= it.size()
 	err := q.release(it)
 	if t := it.transfer; t != nil {
@@ -152,7 +154,7 @@ func (q *queue) leave(it *item) error {
 
 func (q *queue) drain(all bool) error {
 	for len(q.items) > 0 && (all || q.bytes > maxQueued || q.isSettled(q.items[0].transfer)) {
-		err := q.leave(&q.items[0])
+		err := q.dequeue(&q.items[0])
 		q.items = q.items[1:]
 		if err != nil {
 			return err
@@ -161,16 +163,14 @@ func (q *queue) drain(all bool) error {
 	return nil
 }
 
-func (q *queue) finish() error { return q.drain(true) }
-
-// overtake lets settled frames pass those that still wait, so that a live
+// releaseSettled lets settled frames pass those that still wait, so that a live
 // capture is never held up.
-func (q *queue) overtake() error {
+func (q *queue) releaseSettled() error {
 	waiting := q.items[:0]
 	for i := range q.items {
 		if !q.isSettled(q.items[i].transfer) {
 			waiting = append(waiting, q.items[i])
-		} else if err := q.leave(&q.items[i]); err != nil {
+		} else if err := q.dequeue(&q.items[i]); err != nil {
 			return err
 		}
 	}

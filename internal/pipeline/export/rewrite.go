@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"madsh/capture"
 	"madsh/decode"
@@ -15,13 +16,12 @@ const rmppHeadersSize = 36
 
 // rewriter replaces or removes the keys in frames, and when asked, everything that identifies a site.
 type rewriter struct {
-	scrub   bool
-	aliases *aliases // nil unless anonymizing
-	remains remains
-	scratch decode.MAD
+	scrub     bool
+	aliases   *aliases // nil unless anonymizing
+	keyCopies keyCopies
 
-	kept, replaced, withRemains, opaque int // counts of MADs
-	unknownKeys                         int
+	kept, replaced, withKeyCopies, opaque int // counts of MADs
+	unknownKeys                           int
 }
 
 func (r *rewriter) notices() []string {
@@ -39,7 +39,7 @@ func (r *rewriter) notices() []string {
 	}
 	say(r.unknownKeys, "key", "wrote "+decode.UnknownKey.String()+" for %s: a key that is cut short, or comes after "+
 		render.Grouped(maxKeys)+" others, cannot be compared")
-	say(r.withRemains, "MAD", "zeroed copies of keys in the padding or unknown data of %s")
+	say(r.withKeyCopies, "MAD", "zeroed copies of keys in the padding or unknown data of %s")
 	switch {
 	case r.aliases != nil:
 		say(r.opaque, "MAD", "zeroed the data of %s whose layout is not known")
@@ -70,17 +70,15 @@ func (r *rewriter) rewrite(it *item) error {
 
 func (r *rewriter) removeKeys(it *item) {
 	changed := r.replaceKeys(it)
-	if changed != nil {
-		r.replaced++
-	}
 	m := it.packet.MAD
 	if changed != nil {
+		r.replaced++
 		m = changed
 	}
-	copies := r.remains.inMAD(m, it.keys.Catalog)
+	copies := r.keyCopies.inMAD(m, it.keys.Catalog)
 	padding, notes := splitTrailer(&it.record, it.packet.MAD)
-	if len(copies) > 0 || len(r.remains.find(padding, false)) > 0 {
-		r.withRemains++
+	if len(copies) > 0 || len(r.keyCopies.find(padding, false)) > 0 {
+		r.withKeyCopies++
 		changed = bytes.Clone(m)
 	}
 	if changed == nil {
@@ -195,7 +193,8 @@ func (r *rewriter) anonymousMAD(m decode.MAD, t *transfer) decode.MAD {
 
 // hasNoPayload is true of an SMP Get and an RMPP ACK, whose data is whatever their buffer held before.
 func hasNoPayload(m decode.MAD, attribute *decode.Attribute) bool {
-	return m.RMPP().Type > decode.RMPPData || m.Class().IsSMP() && m.Method() == decode.MethodGet && attribute.Name() != "SMInfo"
+	return m.RMPP().Type > decode.RMPPData ||
+		m.Class().IsSMP() && m.Method() == decode.MethodGet && attribute.Name() != "SMInfo"
 }
 
 func copyHeader(header *decode.Layout, m, out decode.MAD) {
@@ -220,7 +219,7 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 	if len(m) <= start || size == 0 {
 		return
 	}
-	p := place{data: m[start:], room: int64(decode.Size - start)}
+	p := segmentData{data: m[start:], room: int64(decode.Size - start)}
 	if h := m.RMPP(); h.Segment > 1 {
 		p.first = int64(h.Segment-1) * p.room
 	}
@@ -244,24 +243,23 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 	}
 	size = min(size, int(stride))
 	for at := p.first / stride * stride; at < end; at += stride {
-		r.scratch = append(append(r.scratch[:0], m[:start]...), make([]byte, 2*size)...)
-		record := r.scratch[start : start+size]
-		changed := r.scratch[start+size:]
-		from, to := p.gather(record, at)
-		r.aliases.copyFields(attribute.View(r.scratch[:start+size]), attribute.Over(changed), from, to)
+		alone := slices.Concat(m[:start], make([]byte, size))
+		changed := make([]byte, size)
+		from, to := p.gather(alone[start:], at)
+		r.aliases.copyFields(attribute.View(alone), attribute.Over(changed), from, to)
 		copyAt(out[start:], p.first, changed, at)
 	}
 }
 
-// place is where a segment's data lies in its message.
-type place struct {
+// segmentData is where a segment's data lies in its message.
+type segmentData struct {
 	data        []byte
 	first, room int64
 	neighbours  map[uint32][]byte
 }
 
-// gather fills in the record at a position, and returns which of its bytes were there to be had.
-func (p *place) gather(record []byte, at int64) (from, to int) {
+// gather fills in the record at a position, and returns which of its bytes were captured.
+func (p *segmentData) gather(record []byte, at int64) (from, to int) {
 	copyAt(record, at, p.data, p.first)
 	low := p.first
 	high := p.first + int64(len(p.data))

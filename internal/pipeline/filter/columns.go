@@ -62,7 +62,7 @@ func (c *Columns) Emit(sink render.Sink, f *frame.Frame, filter *Filter, inWords
 		count = max(recordCount(f.Frame), 1)
 	}
 	for ; s.index < count; s.index++ {
-		if count > 1 && filter != nil && filter.record != nil && !filter.record(s) {
+		if count > 1 && filter != nil && !filter.record(s) {
 			continue
 		}
 		if err := sink.Emit(c.row(inWords)); err != nil {

@@ -11,22 +11,10 @@ import (
 	"madsh/internal/text"
 )
 
-// trial is a test of one operand.
-type trial struct {
-	attribute *decode.Attribute
-	some      func(*scope, test) bool
-	passes    test
-}
-
-// someTrial holds if any value of any operand passes its test.
-func someTrial(trials []trial) predicate {
+// holdsFor returns the predicate that some value of the operand passes a test.
+func (o *operand) holdsFor(passes predicate) predicate {
 	return func(s *scope) bool {
-		for i := range trials {
-			if t := &trials[i]; (t.attribute == nil || t.attribute == s.frame.Attribute) && t.some(s, t.passes) {
-				return true
-			}
-		}
-		return false
+		return (o.attribute == nil || o.attribute == s.frame.Attribute) && o.some(s, passes)
 	}
 }
 
@@ -61,37 +49,38 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 		return condition{holds: operands[0].alone}, nil
 	}
 	// Of the fields that share a name, those that cannot hold the value are left out.
-	var trials, present []trial
+	var tests, present []predicate
 	var attributes []*decode.Attribute
 	var result condition
-	var refusal error
+	var valueErr error
 	for _, o := range operands {
 		passes, err := c.test(o, cmp)
 		if err != nil {
-			if refusal == nil {
-				refusal = err
+			if valueErr == nil {
+				valueErr = err
 			}
 			continue
 		}
-		trials = append(trials, trial{o.attribute, o.some, passes})
-		present = append(present, trial{o.attribute, o.some, c.comparable(o, cmp)})
+		tests = append(tests, o.holdsFor(passes))
+		present = append(present, o.holdsFor(c.comparable(o, cmp)))
 		attributes = append(attributes, o.attribute)
 		c.needsUnanswered = c.needsUnanswered || o.needsUnanswered
 		result.perRecord = result.perRecord || o.perRecord
 	}
-	if trials == nil {
+	if tests == nil {
 		var wrong *wrongValue
-		errors.As(refusal, &wrong)
+		errors.As(valueErr, &wrong)
 		return condition{}, c.errorAt(wrong.at, "%v", wrong.error)
 	}
-	result.holds = someTrial(trials)
+	result.holds = anyOf(tests)
 	result.never = classesWithout(attributes)
-	if k := operands[0].kind; (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
+	k := operands[0].kind
+	if (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
 		result.never = c.classesUnlike(k, cmp.values[0].low.text)
 	}
 	if cmp.negated || cmp.operator.is("!=") {
 		// As in Wireshark, the field must be there, and none of its values may be equal.
-		result.holds = allOf([]predicate{someTrial(present), negate(result).holds})
+		result.holds = allOf([]predicate{anyOf(present), negate(result).holds})
 	}
 	return result, nil
 }
@@ -102,10 +91,12 @@ func (c *compiler) protocol(name string) condition {
 		return condition{}
 	}
 	if class, ok := codeNamed[decode.Class](name); ok {
-		return condition{holds: func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }, never: classesOutside(class)}
+		return condition{
+			holds: func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }, never: classesOutside(class),
+		}
 	}
 	if attributes := c.fields.attributes(name); attributes != nil {
-		return condition{holds: predicate(carries(attributes)), never: classesWithout(attributes)}
+		return condition{holds: carries(attributes), never: classesWithout(attributes)}
 	}
 	return condition{}
 }
@@ -123,14 +114,7 @@ func wrongAt(t token, err error) error {
 	return &wrongValue{err, t}
 }
 
-func (c *compiler) test(o *operand, cmp *comparison) (test, error) {
-	if o.isSecret() {
-		return c.keyTest(o, cmp)
-	}
-	return c.valueTest(o, cmp)
-}
-
-func (c *compiler) valueTest(o *operand, cmp *comparison) (test, error) {
+func (c *compiler) valueTest(o *operand, cmp *comparison) (predicate, error) {
 	if cmp.mask == nil {
 		return c.unmasked(o, cmp)
 	}
@@ -153,7 +137,7 @@ func (c *compiler) valueTest(o *operand, cmp *comparison) (test, error) {
 	}, nil
 }
 
-func (c *compiler) unmasked(o *operand, cmp *comparison) (test, error) {
+func (c *compiler) unmasked(o *operand, cmp *comparison) (predicate, error) {
 	if cmp.operator.text == "" {
 		return always, nil
 	}
@@ -174,27 +158,27 @@ func (c *compiler) unmasked(o *operand, cmp *comparison) (test, error) {
 	}
 }
 
-func (c *compiler) within(o *operand, values []valueRange) (test, error) {
+func (c *compiler) within(o *operand, values []valueRange) (predicate, error) {
 	var members []predicate
-	var refusal error
+	var valueErr error
 	for _, r := range values {
 		passes, err := c.member(o, r)
 		// An end has a LID and a GID, and a set may have both.
 		if err != nil && (!o.isEnd() || !isAddress(r.low.text)) {
 			return nil, err
 		} else if err != nil {
-			refusal = err
+			valueErr = err
 			continue
 		}
-		members = append(members, predicate(passes))
+		members = append(members, passes)
 	}
 	if members == nil {
-		return nil, refusal
+		return nil, valueErr
 	}
-	return test(anyOf(members)), nil
+	return anyOf(members), nil
 }
 
-func (c *compiler) member(o *operand, r valueRange) (test, error) {
+func (c *compiler) member(o *operand, r valueRange) (predicate, error) {
 	if r.high == nil {
 		passes, err := c.equal(o, r.low)
 		return passes, wrongAt(r.low, err)
@@ -207,30 +191,19 @@ func (c *compiler) member(o *operand, r valueRange) (test, error) {
 	return func(s *scope) bool { return above(s) && below(s) }, err
 }
 
-func (c *compiler) ordered(o *operand, operator string, value token) (test, error) {
+func (c *compiler) ordered(o *operand, operator string, value token) (predicate, error) {
 	order, err := c.order(o, value.text)
 	if err != nil {
 		return nil, wrongAt(value, err)
 	}
-	least := 1
-	most := 1
-	switch operator {
-	case "<":
-		least = -1
-		most = -1
-	case "<=":
-		least = -1
-		most = 0
-	case ">=":
-		least = 0
-	}
+	signs := map[string][]int{"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}[operator]
 	return func(s *scope) bool {
 		sign, ok := order(&s.datum)
-		return ok && least <= sign && sign <= most
+		return ok && slices.Contains(signs, sign)
 	}, nil
 }
 
-func (c *compiler) contains(o *operand, operator, value token) (test, error) {
+func (c *compiler) contains(o *operand, operator, value token) (predicate, error) {
 	switch {
 	case o.kind == kindText || o.kind == kindBytes || o.kind == kindRoute:
 		part, err := parseBytes(o, value)
@@ -246,9 +219,10 @@ func (c *compiler) contains(o *operand, operator, value token) (test, error) {
 }
 
 // matches tests text, or the name of a node, against a regular expression. As in Wireshark, case does not count.
-func (c *compiler) matches(o *operand, operator, value token) (test, error) {
+func (c *compiler) matches(o *operand, operator, value token) (predicate, error) {
 	if o.kind != kindText && !o.isNode() {
-		return nil, wrongAt(operator, fmt.Errorf("%s is %v, and `%s` is for text: compare it with == or in {...}", o.name, o.kind, operator.text))
+		return nil, wrongAt(operator,
+			fmt.Errorf("%s is %v, and `%s` is for text: compare it with == or in {...}", o.name, o.kind, operator.text))
 	}
 	pattern, err := regexp.Compile("(?i)" + value.text)
 	if err != nil {

@@ -33,7 +33,9 @@ func Complete(before string, options Options) (typed string, candidates []string
 	case len(tokens) > 1 && (endsCondition(tokens[len(tokens)-1]) || followsOperator(tokens)):
 		candidates = []string{"&& ", "|| ", "and ", "or "}
 	default:
-		candidates = []string{"== ", "!= ", "< ", "<= ", "> ", ">= ", "& ", "&& ", "|| ", "in ", "contains ", "matches ", "and ", "or "}
+		candidates = []string{
+			"== ", "!= ", "< ", "<= ", "> ", ">= ", "& ", "&& ", "|| ", "in ", "contains ", "matches ", "and ", "or ",
+		}
 	}
 	return typed, startingWith(typed, candidates)
 }

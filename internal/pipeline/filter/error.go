@@ -32,7 +32,8 @@ func (e *Error) Error() string {
 	if to < len(e.text) {
 		after += "..."
 	}
-	carets := strings.Repeat(" ", utf8.RuneCountInString(before)) + strings.Repeat("^", max(1, utf8.RuneCountInString(fault)))
+	carets := strings.Repeat(" ", utf8.RuneCountInString(before)) +
+		strings.Repeat("^", max(1, utf8.RuneCountInString(fault)))
 	return fmt.Sprintf("%s\n  %s%s%s\n  %s", e.Reason, before, fault, after, carets)
 }
 
@@ -71,5 +72,6 @@ func (c *compiler) withoutKeys(misspelt int) string {
 func mayNameKey(t token) bool {
 	name := t.text[strings.LastIndex(t.text, ".")+1:]
 	// Partition and queue keys are addresses, not secrets.
-	return t.kind == word && strings.HasSuffix(strings.ToLower(name), "key") && !text.SameName(name, "P_Key") && !text.SameName(name, "Q_Key")
+	return t.kind == word && strings.HasSuffix(strings.ToLower(name), "key") && !text.SameName(name, "P_Key") &&
+		!text.SameName(name, "Q_Key")
 }

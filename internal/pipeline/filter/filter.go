@@ -1,4 +1,4 @@
-// Package filter selects frames by expressions in Wireshark's manner, and
+// Package filter selects frames by expressions like Wireshark's display filters, and
 // picks fields out of them for columns. An expression is compiled once, to
 // closures that read a MAD's bytes and allocate nothing.
 package filter
@@ -19,7 +19,7 @@ type Options struct {
 	// ShowKeys lets an expression test keys, and columns show them.
 	ShowKeys bool
 	// Names, if not nil, returns the directory that says who a LID or a GID is.
-	// It is asked for each frame, so a capture may teach it as it goes.
+	// It is asked for each frame, so names may be added while a capture is read.
 	Names func() *names.Directory
 }
 
@@ -60,24 +60,23 @@ func Compile(text string, options Options) (*Filter, error) {
 			whole = append(whole, part.holds)
 		}
 	}
-	return &Filter{whole: allOf(whole), record: allOf(record), never: never, needsUnanswered: c.needsUnanswered, nodes: c.nodes}, nil
+	return &Filter{
+		whole: allOf(whole), record: allOf(record), never: never, needsUnanswered: c.needsUnanswered, nodes: c.nodes,
+	}, nil
 }
 
-// NeedsUnanswered reports whether requests must be held back until their fate is known.
+// NeedsUnanswered reports whether requests must be held back until their outcome is known.
 func (f *Filter) NeedsUnanswered() bool { return f.needsUnanswered }
 
-// RulesOut reports whether it is plain that no frame of a class can match.
+// RulesOut reports whether the expression alone shows that no frame of a class can match.
 func (f *Filter) RulesOut(class decode.Class) bool { return f.never.has(class) }
 
 // Match reports whether the expression holds of a frame: of a table, for any one record.
 func (f *Filter) Match(frame *capture.Frame) bool {
 	s := &f.scope
 	s.enter(frame)
-	if f.RulesOut(frame.MAD.Class()) || f.whole != nil && !f.whole(s) {
+	if f.RulesOut(frame.MAD.Class()) || !f.whole(s) {
 		return false
-	}
-	if f.record == nil {
-		return true
 	}
 	for count := recordCount(frame); !f.record(s); {
 		s.index++
@@ -134,14 +133,7 @@ func (s *scope) record() (decode.View, bool) {
 	return records.At(s.index), true
 }
 
-// allOf returns nil for no predicates.
 func allOf(parts []predicate) predicate {
-	switch len(parts) {
-	case 0:
-		return nil
-	case 1:
-		return parts[0]
-	}
 	return func(s *scope) bool {
 		for _, holds := range parts {
 			if !holds(s) {

@@ -32,57 +32,67 @@ func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 			func(f *capture.Frame) (uint64, bool) { return uint64(recordCount(f)), f.IsTable() }),
 		number("transfer", "the first frame of the RMPP transfer that this one is part of", kindNumber, 0,
 			func(f *capture.Frame) (uint64, bool) { return uint64(f.Transfer), f.Transfer != 0 }),
-		flag("incomplete", "a table or long message that lacks part of its data", func(f *capture.Frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) && !f.NotJudged }),
-		{name: "error", about: "why the MAD could not be decoded whole", kind: kindText, some: func(s *scope, passes test) bool {
-			if s.frame.Err == nil {
-				return false
-			}
-			s.datum.bytes = []byte(s.frame.Err.Error())
-			return passes(s)
-		}},
-		{name: "commid", about: "either communication ID of a CM message", digits: 8, some: someCommID},
-		{name: "data", about: "the bytes after the headers; keys read as zeros without --show-keys", kind: kindBytes, some: func(s *scope, passes test) bool {
-			m := s.frame.MAD
-			if catalog.HasSecret(m) {
-				s.scrubbed = append(s.scrubbed[:0], m...)
-				m = s.scrubbed
-				if showKeys {
-					catalog.ScrubStandIns(m)
-				} else {
-					catalog.Scrub(m)
+		flag("incomplete", "a table or long message that lacks part of its data",
+			func(f *capture.Frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) && !f.NotJudged }),
+		{name: "error", about: "why the MAD could not be decoded whole", kind: kindText,
+			some: func(s *scope, passes predicate) bool {
+				if s.frame.Err == nil {
+					return false
 				}
-			}
-			s.datum.bytes = m.Data()
-			return len(s.datum.bytes) > 0 && passes(s)
-		}},
+				s.datum.bytes = []byte(s.frame.Err.Error())
+				return passes(s)
+			}},
+		{name: "commid", about: "either communication ID of a CM message", digits: 8, some: someCommID},
+		{name: "data", about: "the bytes after the headers; keys read as zeros without --show-keys", kind: kindBytes,
+			some: func(s *scope, passes predicate) bool {
+				m := s.frame.MAD
+				if catalog.HasSecret(m) {
+					s.scrubbed = append(s.scrubbed[:0], m...)
+					m = s.scrubbed
+					if showKeys {
+						catalog.ScrubStandIns(m)
+					} else {
+						catalog.Scrub(m)
+					}
+				}
+				s.datum.bytes = m.Data()
+				return len(s.datum.bytes) > 0 && passes(s)
+			}},
 	})
 }
 
 func headerOperands() []*operand {
 	header := func(name, about string, k kind, digits int, read func(decode.MAD) uint64) *operand {
-		return &operand{name: name, about: about, kind: k, digits: digits, some: func(s *scope, passes test) bool {
-			s.datum.number = read(s.frame.MAD)
-			return len(s.frame.MAD) >= decode.HeaderSize && passes(s)
-		}}
+		return number(name, about, k, digits, func(f *capture.Frame) (uint64, bool) {
+			return read(f.MAD), len(f.MAD) >= decode.HeaderSize
+		})
 	}
-	status := header("status", "the status, as a number or in words; alone, any but 0", kindStatus, 4, func(m decode.MAD) uint64 { return uint64(m.Status()) })
+	status := header("status", "the status, as a number or in words; alone, any but 0", kindStatus, 4,
+		func(m decode.MAD) uint64 { return uint64(m.Status()) })
 	status.alone = func(s *scope) bool { return s.frame.MAD.Status() != 0 }
 	return []*operand{
-		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.Number), true }),
-		{name: "time", about: "the time since the first MAD", kind: kindDuration, some: func(s *scope, passes test) bool {
-			s.datum.number = uint64(max(s.frame.Time.Sub(s.start), 0))
-			return !s.frame.Time.IsZero() && passes(s)
-		}},
-		header("class", "the management class; SMP takes both routings, and SMP-DR only directed ones", kindClass, 2, func(m decode.MAD) uint64 { return uint64(m.Class()) }),
-		header("method", "Get, Set, GetResp, GetTable, Trap and so on", kindMethod, 2, func(m decode.MAD) uint64 { return uint64(m.Method()) }),
-		header("attr", "the attribute, by name, short name or ID", kindAttr, 4, func(m decode.MAD) uint64 { return uint64(m.AttrID()) }),
-		header("mod", "the attribute modifier", kindNumber, 0, func(m decode.MAD) uint64 { return uint64(m.Modifier()) }),
+		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.Number), true }),
+		{name: "time", about: "the time since the first MAD", kind: kindDuration,
+			some: func(s *scope, passes predicate) bool {
+				s.datum.number = uint64(max(s.frame.Time.Sub(s.start), 0))
+				return !s.frame.Time.IsZero() && passes(s)
+			}},
+		header("class", "the management class; SMP takes both routings, and SMP-DR only directed ones", kindClass, 2,
+			func(m decode.MAD) uint64 { return uint64(m.Class()) }),
+		header("method", "Get, Set, GetResp, GetTable, Trap and so on", kindMethod, 2,
+			func(m decode.MAD) uint64 { return uint64(m.Method()) }),
+		header("attr", "the attribute, by name, short name or ID", kindAttr, 4,
+			func(m decode.MAD) uint64 { return uint64(m.AttrID()) }),
+		header("mod", "the attribute modifier", kindNumber, 0,
+			func(m decode.MAD) uint64 { return uint64(m.Modifier()) }),
 		header("tid", "the transaction ID", kindNumber, 16, func(m decode.MAD) uint64 { return uint64(m.TID()) }),
 		status,
-		{name: "route", about: "a directed route, such as 0,1,3; `contains` asks whether it starts so", kind: kindRoute, some: func(s *scope, passes test) bool {
-			s.datum.bytes = s.frame.MAD.Route()
-			return s.datum.bytes != nil && passes(s)
-		}},
+		{name: "route", about: "a directed route, such as 0,1,3; `contains` asks whether it starts so", kind: kindRoute,
+			some: func(s *scope, passes predicate) bool {
+				s.datum.bytes = s.frame.MAD.Route()
+				return s.datum.bytes != nil && passes(s)
+			}},
 	}
 }
 
@@ -98,18 +108,26 @@ func addressOperands() []*operand {
 		lids("node", "either end, by LID, GID, IP address, GUID or name", either), gids("node", "", either),
 		lids("src", "the sender, in the same ways", source), gids("src", "", source),
 		lids("dst", "the receiver, in the same ways", destination), gids("dst", "", destination),
-		number("sqp", "the sender's queue pair", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.Src.QP), true }),
-		number("dqp", "the receiver's queue pair", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.Dst.QP), true }),
-		number("sl", "the packet's service level", kindNumber, 0, func(f *capture.Frame) (uint64, bool) { return uint64(f.SL), true }),
-		number("pkey", "the packet's P_Key", kindNumber, 4, func(f *capture.Frame) (uint64, bool) { return uint64(f.PKey), true }),
-		number("qkey", "the packet's Q_Key", kindNumber, 8, func(f *capture.Frame) (uint64, bool) { return uint64(f.QKey), true }),
-		flag("sent", "sent by the capturing port, where the capture says", func(f *capture.Frame) bool { return f.Direction == decode.Sent }),
-		flag("received", "received by the capturing port", func(f *capture.Frame) bool { return f.Direction == decode.Received }),
-		{name: "interface", about: "where the packet was seen, such as mlx5_0/1 or eth0", kind: kindText, some: func(s *scope, passes test) bool {
-			s.scrubbed = append(s.scrubbed[:0], s.frame.Port...)
-			s.datum.bytes = s.scrubbed
-			return s.frame.Port != "" && passes(s)
-		}},
+		number("sqp", "the sender's queue pair", kindNumber, 0,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.Src.QP), true }),
+		number("dqp", "the receiver's queue pair", kindNumber, 0,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.Dst.QP), true }),
+		number("sl", "the packet's service level", kindNumber, 0,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.SL), true }),
+		number("pkey", "the packet's P_Key", kindNumber, 4,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.PKey), true }),
+		number("qkey", "the packet's Q_Key", kindNumber, 8,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.QKey), true }),
+		flag("sent", "sent by the capturing port, where the capture says",
+			func(f *capture.Frame) bool { return f.Direction == decode.Sent }),
+		flag("received", "received by the capturing port",
+			func(f *capture.Frame) bool { return f.Direction == decode.Received }),
+		{name: "interface", about: "where the packet was seen, such as mlx5_0/1 or eth0", kind: kindText,
+			some: func(s *scope, passes predicate) bool {
+				s.scrubbed = append(s.scrubbed[:0], s.frame.Port...)
+				s.datum.bytes = s.scrubbed
+				return s.frame.Port != "" && passes(s)
+			}},
 	}
 }
 
@@ -126,20 +144,25 @@ func pairingOperands() []*operand {
 		flag("retry", "a request that repeats an earlier one", func(f *capture.Frame) bool { return f.Retry != 0 }),
 		number("retries", "how many times the request had been repeated", kindNumber, 0,
 			func(f *capture.Frame) (uint64, bool) { return uint64(f.Retries), f.Request != 0 || f.IsRequest() }),
-		flag("duplicate", "a response or a segment that was seen before", func(f *capture.Frame) bool { return f.Duplicate }),
+		flag("duplicate", "a response or a segment that was seen before",
+			func(f *capture.Frame) bool { return f.Duplicate }),
 	}
 	unanswered := flag("unanswered", "a request that no frame answers, though the capture goes on long enough",
 		func(f *capture.Frame) bool { return f.Outcome() == capture.Unanswered })
-	cutOff := flag("cutoff", "a request with no answer, or an unfinished table, so near the capture's end that nothing need be wrong", func(f *capture.Frame) bool { return f.CutOff })
-	notJudged := flag("notjudged", "a request or a table that was given up at one of madsh's limits", func(f *capture.Frame) bool { return f.NotJudged })
+	cutOff := flag("cutoff",
+		"a request with no answer, or an unfinished table, so near the capture's end that nothing need be wrong",
+		func(f *capture.Frame) bool { return f.CutOff })
+	notJudged := flag("notjudged", "a request or a table that was given up at one of madsh's limits",
+		func(f *capture.Frame) bool { return f.NotJudged })
 	unanswered.needsUnanswered = true
 	cutOff.needsUnanswered = true
 	notJudged.needsUnanswered = true
-	return append(all, flag("response", "any response, whether or not its request was seen", (*capture.Frame).IsResponse), unanswered, cutOff, notJudged)
+	return append(all, flag("response", "any response, whether or not its request was seen",
+		(*capture.Frame).IsResponse), unanswered, cutOff, notJudged)
 }
 
 func number(name, about string, k kind, digits int, read func(*capture.Frame) (uint64, bool)) *operand {
-	return &operand{name: name, about: about, kind: k, digits: digits, some: func(s *scope, passes test) bool {
+	return &operand{name: name, about: about, kind: k, digits: digits, some: func(s *scope, passes predicate) bool {
 		var ok bool
 		s.datum.number, ok = read(s.frame)
 		return ok && passes(s)
@@ -158,28 +181,30 @@ func flag(name, about string, is func(*capture.Frame) bool) *operand {
 }
 
 func lids(name, about string, which sides) *operand {
-	return &operand{name: name, about: about, kind: kindLID, some: func(s *scope, passes test) bool {
-		return which&source != 0 && s.someLID(s.frame.Src.LID, passes) || which&destination != 0 && s.someLID(s.frame.Dst.LID, passes)
+	return &operand{name: name, about: about, kind: kindLID, some: func(s *scope, passes predicate) bool {
+		return which&source != 0 && s.someLID(s.frame.Src.LID, passes) ||
+			which&destination != 0 && s.someLID(s.frame.Dst.LID, passes)
 	}}
 }
 
-func (s *scope) someLID(lid decode.LID, passes test) bool {
+func (s *scope) someLID(lid decode.LID, passes predicate) bool {
 	s.datum.number = uint64(lid)
 	return lid != 0 && passes(s)
 }
 
 func gids(name, about string, which sides) *operand {
-	return &operand{name: name, about: about, kind: kindGID, some: func(s *scope, passes test) bool {
-		return which&source != 0 && s.someGID(s.frame.Src.GID, passes) || which&destination != 0 && s.someGID(s.frame.Dst.GID, passes)
+	return &operand{name: name, about: about, kind: kindGID, some: func(s *scope, passes predicate) bool {
+		return which&source != 0 && s.someGID(s.frame.Src.GID, passes) ||
+			which&destination != 0 && s.someGID(s.frame.Dst.GID, passes)
 	}}
 }
 
-func (s *scope) someGID(gid decode.GID, passes test) bool {
+func (s *scope) someGID(gid decode.GID, passes predicate) bool {
 	s.datum.gid = gid
 	return !gid.IsZero() && passes(s)
 }
 
-func someCommID(s *scope, passes test) bool {
+func someCommID(s *scope, passes predicate) bool {
 	f := s.frame
 	if f.Attribute == nil || f.Attribute.Class() != decode.ClassCM {
 		return false

@@ -36,8 +36,11 @@ func (d *datum) isStandIn(o *operand) bool {
 	return is
 }
 
-// keyTest never takes a stand-in's bits for a key's.
-func (c *compiler) keyTest(o *operand, cmp *comparison) (test, error) {
+// test compiles a comparison for one operand. It never takes a stand-in's bits for a key's.
+func (c *compiler) test(o *operand, cmp *comparison) (predicate, error) {
+	if !o.isSecret() {
+		return c.valueTest(o, cmp)
+	}
 	if want, is := cmp.standIn(); is {
 		return func(s *scope) bool {
 			have, is := s.datum.standIn(o)
@@ -52,7 +55,7 @@ func (c *compiler) keyTest(o *operand, cmp *comparison) (test, error) {
 }
 
 // comparable is the test of whether a value that does not equal a comparison's is known to differ from it.
-func (c *compiler) comparable(o *operand, cmp *comparison) test {
+func (c *compiler) comparable(o *operand, cmp *comparison) predicate {
 	if !o.isSecret() {
 		return always
 	}

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -28,32 +29,13 @@ func (t token) is(text string) bool { return t.kind == symbol && t.text == text 
 // symbols lists longer spellings before those that they start with.
 var symbols = []string{"==", "!=", "<=", ">=", "&&", "||", "..", "=", "<", ">", "!", "&", "~", "(", ")", "{", "}", ","}
 
-func spelledOut(text string) string {
-	switch text = strings.ToLower(text); text {
-	case "and":
-		return "&&"
-	case "or":
-		return "||"
-	case "not":
-		return "!"
-	case "eq":
-		return "=="
-	case "ne":
-		return "!="
-	case "lt":
-		return "<"
-	case "le":
-		return "<="
-	case "gt":
-		return ">"
-	case "ge":
-		return ">="
-	case "bitand", "bitwise_and":
-		return "&"
-	case "in", "contains", "matches":
-		return text
-	}
-	return ""
+var synonyms = map[string]string{"=": "==", "~": "matches"}
+
+// spelledOut gives the operator that a word in lower case stands for.
+var spelledOut = map[string]string{
+	"and": "&&", "or": "||", "not": "!", "bitand": "&", "bitwise_and": "&",
+	"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
+	"in": "in", "contains": "contains", "matches": "matches",
 }
 
 // lex never fails: the parser refuses what makes no sense, and completion takes it as it is.
@@ -77,33 +59,27 @@ func lex(text string) []token {
 func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
 func lexOne(text string) token {
-	if open, size := utf8.DecodeRuneInString(text); closingQuote(open) != 0 {
-		return lexQuoted(text, size, closingQuote(open))
+	if open, size := utf8.DecodeRuneInString(text); closingQuote[open] != 0 {
+		return lexQuoted(text, size, closingQuote[open])
 	}
 	for _, s := range symbols {
-		if !strings.HasPrefix(text, s) {
-			continue
+		if strings.HasPrefix(text, s) {
+			return token{kind: symbol, text: cmp.Or(synonyms[s], s), end: len(s)}
 		}
-		t := token{kind: symbol, text: s, end: len(s)}
-		switch s {
-		case "=":
-			t.text = "=="
-		case "~":
-			t.text = "matches"
-		}
-		return t
 	}
 	end := len(text)
 	for i, r := range text {
 		rest := text[i:]
 		// A comma between digits may be part of a route or of a grouped number; a set splits at it later.
 		joins := r == ',' && i > 0 && isDigit(text[i-1]) && len(rest) > 1 && isDigit(rest[1])
-		if i > 0 && !joins && (isSpace(r) || strings.ContainsRune(`=!<>&~(){},"`, r) || strings.HasPrefix(rest, "||") || strings.HasPrefix(rest, "..")) {
+		isSymbol := strings.ContainsRune(`=!<>&~(){},"`, r) || strings.HasPrefix(rest, "||") ||
+			strings.HasPrefix(rest, "..")
+		if i > 0 && !joins && (isSpace(r) || isSymbol) {
 			end = i
 			break
 		}
 	}
-	if operator := spelledOut(text[:end]); operator != "" {
+	if operator := spelledOut[strings.ToLower(text[:end])]; operator != "" {
 		return token{kind: symbol, text: operator, end: end}
 	}
 	return token{kind: word, text: text[:end], end: end}
@@ -111,18 +87,8 @@ func lexOne(text string) token {
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
-// closingQuote knows the curly quotes too, which a filter pasted from a document has.
-func closingQuote(open rune) rune {
-	switch open {
-	case '"', '\'':
-		return open
-	case '“':
-		return '”'
-	case '‘':
-		return '’'
-	}
-	return 0
-}
+// closingQuote has the curly quotes too, for a filter that was pasted from a document.
+var closingQuote = map[rune]rune{'"': '"', '\'': '\'', '“': '”', '‘': '’'}
 
 func lexQuoted(text string, at int, closing rune) token {
 	var content []byte
@@ -134,17 +100,18 @@ func lexQuoted(text string, at int, closing rune) token {
 		if rest := text[at+size:]; r == '\\' && rest != "" {
 			if rest[0] == '\\' || rune(rest[0]) == closing {
 				content = append(content, rest[0])
-				at = at + 2
+				at += 2
 				continue
 			}
-			if n, err := strconv.ParseUint(rest[1:min(3, len(rest))], 16, 8); rest[0] == 'x' && len(rest) >= 3 && err == nil {
+			n, err := strconv.ParseUint(rest[1:min(3, len(rest))], 16, 8)
+			if rest[0] == 'x' && len(rest) >= 3 && err == nil {
 				content = append(content, byte(n))
-				at = at + 4
+				at += 4
 				continue
 			}
 		}
 		content = append(content, text[at:at+size]...)
-		at = at + size
+		at += size
 	}
 	return token{kind: unclosed, text: string(content), end: at}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // equal returns the test that an operand has a value.
-func (c *compiler) equal(o *operand, value token) (test, error) {
+func (c *compiler) equal(o *operand, value token) (predicate, error) {
 	text := value.text
 	switch o.kind {
 	case kindText, kindBytes, kindRoute:
@@ -29,7 +29,9 @@ func (c *compiler) equal(o *operand, value token) (test, error) {
 		if prefix, ok := parsePrefix(text); ok {
 			return func(s *scope) bool { return prefix.Contains(netip.AddrFrom16(s.datum.gid)) }, nil
 		}
-		return c.node(o, value, fmt.Errorf("%s cannot be %q: write a GID such as fe80::2:c903:0:a621, an IP address or a node's name", o.name, text))
+		return c.node(o, value,
+			fmt.Errorf("%s cannot be %q: write a GID such as fe80::2:c903:0:a621, an IP address or a node's name",
+				o.name, text))
 	case kindClass:
 		if class, ok := codeNamed[decode.Class](text); ok {
 			return func(s *scope) bool { return isClass(decode.Class(s.datum.number), class) }, nil
@@ -56,11 +58,12 @@ func isClass(class, want decode.Class) bool {
 	return class == want || want == decode.ClassSMP && class == decode.ClassDirectedSMP
 }
 
-func carries(attributes []*decode.Attribute) test {
+func carries(attributes []*decode.Attribute) predicate {
 	return func(s *scope) bool {
 		m := s.frame.MAD
 		for _, a := range attributes {
-			if a == s.frame.Attribute || m.AttrID() == a.ID() && isClass(m.Class(), a.Class()) && isKnownAs(s.frame, a) {
+			if a == s.frame.Attribute ||
+				m.AttrID() == a.ID() && isClass(m.Class(), a.Class()) && isKnownAs(s.frame, a) {
 				return true
 			}
 		}
@@ -84,25 +87,26 @@ func isAddress(str string) bool {
 }
 
 // node returns the test that a LID, GID or GUID is of the node with a name, GUID or GID.
-func (c *compiler) node(o *operand, value token, notValue error) (test, error) {
+func (c *compiler) node(o *operand, value token, notValue error) (predicate, error) {
 	who, ok := names.ParseNode(value.text)
 	if !ok && value.kind != quoted || value.text == "" {
 		return nil, notValue
 	}
 	if value.kind == word && who.IsName() && slices.ContainsFunc(c.fields.find(value.text), (*operand).isNode) {
-		return nil, fmt.Errorf("%s is a field, and a field is compared with a value; if it is a node's name, put it in quotes", value.text)
+		return nil,
+			fmt.Errorf("%s is a field, and a field is compared with a value; if it is a node's name, put it in quotes",
+				value.text)
 	}
 	if who.IsName() {
 		c.nodes = append(c.nodes, value.text)
 	}
-	directory := c.Names
 	switch o.kind {
 	case kindLID:
-		return func(s *scope) bool { return directory().HasLID(who, decode.LID(s.datum.number)) }, nil
+		return func(s *scope) bool { return c.Names().HasLID(who, decode.LID(s.datum.number)) }, nil
 	case kindGUID:
-		return func(s *scope) bool { return directory().HasGUID(who, decode.GUID(s.datum.number)) }, nil
+		return func(s *scope) bool { return c.Names().HasGUID(who, decode.GUID(s.datum.number)) }, nil
 	default:
-		return func(s *scope) bool { return directory().HasGID(who, s.datum.gid) }, nil
+		return func(s *scope) bool { return c.Names().HasGID(who, s.datum.gid) }, nil
 	}
 }
 
@@ -158,7 +162,8 @@ func parseAmount(f *decode.Field, text string) (float64, bool) {
 	unit := strings.TrimLeft(text, decimal)
 	amount, err := strconv.ParseFloat(text[:len(text)-len(unit)], 64)
 	own := strings.ToLower(strings.TrimSpace(strings.TrimLeft(choices[len(choices)-1].Words, decimal)))
-	return amount, err == nil && strings.HasPrefix(own, strings.Replace(strings.ToLower(strings.TrimSpace(unit)), "bps", "b/s", 1))
+	return amount, err == nil &&
+		strings.HasPrefix(own, strings.Replace(strings.ToLower(strings.TrimSpace(unit)), "bps", "b/s", 1))
 }
 
 // bits reads what follows &. A decimal there is bits, even of a quantity.
@@ -182,39 +187,40 @@ func (c *compiler) number(o *operand, str string) (uint64, error) {
 		return uint64(d), nil
 	}
 	n, err := text.ParseUint(str)
-	most := uint64(1)<<(4*cmp.Or(o.digits, 16)) - 1
+	limit := uint64(1)<<(4*cmp.Or(o.digits, 16)) - 1
 	switch o.kind {
 	case kindLID:
-		most = 0xffff
+		limit = 0xffff
 	case kindFlag:
-		most = 1
+		limit = 1
 	default:
 	}
-	if err == nil && n > most {
-		return 0, fmt.Errorf("%s cannot be %s: the most is %d (%#[3]x)", o.name, str, most)
+	if err == nil && n > limit {
+		return 0, fmt.Errorf("%s cannot be %s: the most is %d (%#[3]x)", o.name, str, limit)
 	} else if err == nil {
 		return n, nil
 	}
 	return c.numberInWords(o, str)
 }
 
-func (c *compiler) numberInWords(o *operand, str string) (n uint64, err error) {
-	var ok bool
+func (c *compiler) numberInWords(o *operand, str string) (uint64, error) {
 	switch o.kind {
 	case kindClass:
-		class, known := codeNamed[decode.Class](str)
-		n = uint64(class)
-		ok = known
+		if class, ok := codeNamed[decode.Class](str); ok {
+			return uint64(class), nil
+		}
 	case kindMethod:
-		method, known := codeNamed[decode.Method](str)
-		n = uint64(method)
-		ok = known
+		if method, ok := codeNamed[decode.Method](str); ok {
+			return uint64(method), nil
+		}
 	case kindStatus:
-		n, ok = statusNamed(str)
+		if status, ok := statusNamed(str); ok {
+			return status, nil
+		}
 	case kindFlag:
-		at := slices.Index([]string{"no", "yes", "false", "true"}, strings.ToLower(str))
-		n = uint64(at & 1)
-		ok = at >= 0
+		if at := slices.Index([]string{"no", "yes", "false", "true"}, strings.ToLower(str)); at >= 0 {
+			return uint64(at & 1), nil
+		}
 	case kindAttr:
 		if c.fields.attributes(str) != nil {
 			return 0, errors.New("attributes have no order or bits by name: write the ID in hex")
@@ -225,11 +231,9 @@ func (c *compiler) numberInWords(o *operand, str string) (n uint64, err error) {
 	default:
 		return 0, fmt.Errorf("%s cannot be %q: write a number, in decimal or as 0x and hex", o.name, str)
 	}
-	if ok {
-		return n, nil
-	}
 	words := c.fields.words(o)
-	return 0, fmt.Errorf("%s cannot be %q%s", o.name, str, cmp.Or(text.Hint(str, words), ": choose from "+strings.Join(words, ", ")))
+	return 0, fmt.Errorf("%s cannot be %q%s",
+		o.name, str, cmp.Or(text.Hint(str, words), ": choose from "+strings.Join(words, ", ")))
 }
 
 func fieldNumber(f *decode.Field, str string) (uint64, error) {
@@ -337,7 +341,8 @@ func parsePrefix(text string) (netip.Prefix, bool) {
 	}
 	bits := 128
 	if hasLength && err == nil {
-		if bits, err = strconv.Atoi(length); bits >= 0 && !strings.Contains(address, ":") && strings.Contains(address, ".") {
+		bits, err = strconv.Atoi(length)
+		if bits >= 0 && !strings.Contains(address, ":") && strings.Contains(address, ".") {
 			bits += 96
 		}
 	}
@@ -355,7 +360,8 @@ func parseBytes(o *operand, value token) ([]byte, error) {
 	}
 	raw, err := text.ParseBytes(value.text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is bytes: write them in hex, as 0xdeadbeef or de:ad:be:ef, or write text in quotes", o.name)
+		return nil, fmt.Errorf("%s is bytes: write them in hex, as 0xdeadbeef or de:ad:be:ef, or write text in quotes",
+			o.name)
 	}
 	return raw, nil
 }

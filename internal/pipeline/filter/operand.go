@@ -46,8 +46,6 @@ type datum struct {
 	value decode.Value
 }
 
-type test func(*scope) bool
-
 // operand is one thing that a name stands for. A bare name such as LID stands for many.
 type operand struct {
 	name  string
@@ -57,7 +55,7 @@ type operand struct {
 	digits          int
 	needsUnanswered bool
 	// some puts each of the operand's values in the scope's datum in turn, until one passes.
-	some func(*scope, test) bool
+	some func(*scope, predicate) bool
 	// alone, if not nil, is what the name means with no comparison.
 	alone predicate
 
@@ -86,7 +84,7 @@ func (x *fieldIndex) frameOperands() []*operand {
 
 func (x *fieldIndex) rowOperands() []*operand {
 	if x.rows == nil {
-		x.rows = rowsOf(x.catalog, func(*decode.Attribute, *decode.Field) bool { return true })
+		x.rows = rowsOf(x.catalog)
 	}
 	return x.rows
 }
@@ -104,11 +102,7 @@ func (x *fieldIndex) find(name string) []*operand {
 		return own
 	}
 	parts := strings.Split(name, ".")
-	// Making every row would take longer than reading a small capture does.
-	mayBeNamed := func(a *decode.Attribute, f *decode.Field) bool {
-		return text.SameName(f.Name(), parts[len(parts)-1]) || isOnlyField(a, f)
-	}
-	for _, o := range rowsOf(x.catalog, mayBeNamed) {
+	for _, o := range x.rowOperands() {
 		if o.isNamed(parts) {
 			rows = append(rows, o)
 		}

@@ -27,7 +27,7 @@ type condition struct {
 	holds predicate
 	// perRecord is true if it reads an attribute's fields, which differ from record to record.
 	perRecord bool
-	// never has classes of which it cannot hold.
+	// never has the classes whose frames cannot match it.
 	never classSet
 }
 

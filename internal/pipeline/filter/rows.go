@@ -1,27 +1,25 @@
 package filter
 
 import (
+	"bytes"
 	"slices"
 	"sync"
 
 	"madsh/decode"
 )
 
-// rowsOf returns the operands for the wanted fields of the headers, which have no attribute, and of a catalog.
-func rowsOf(catalog *decode.Catalog, isWanted func(*decode.Attribute, *decode.Field) bool) []*operand {
+// rowsOf returns the operands for the fields of the headers, which have no attribute, and of a catalog.
+func rowsOf(catalog *decode.Catalog) []*operand {
 	var rows []*operand
-	wanted := func(a *decode.Attribute, layout *decode.Layout) []*decode.Field {
-		return slices.DeleteFunc(layout.Leaves(), func(f *decode.Field) bool { return !isWanted(a, f) })
-	}
 	for _, header := range headerLayouts() {
-		for _, f := range wanted(nil, header) {
+		for _, f := range header.Leaves() {
 			rows = append(rows, rowOperand(header.Name(), nil, f, func(s *scope) (decode.View, bool) {
 				return header.Over(s.frame.MAD), slices.Contains(s.frame.MAD.Headers(), header)
 			}))
 		}
 	}
 	for _, a := range catalog.Attributes() {
-		for _, f := range wanted(a, a.Layout) {
+		for _, f := range a.Leaves() {
 			o := rowOperand(a.Name(), a, f, (*scope).record)
 			o.perRecord = true
 			rows = append(rows, o)
@@ -29,7 +27,7 @@ func rowsOf(catalog *decode.Catalog, isWanted func(*decode.Attribute, *decode.Fi
 		if a.ModifierLayout() == nil {
 			continue
 		}
-		for _, f := range wanted(a, a.ModifierLayout()) {
+		for _, f := range a.ModifierLayout().Leaves() {
 			o := rowOperand(a.Name(), a, f, func(s *scope) (decode.View, bool) { return a.Modifier(s.frame.MAD), true })
 			o.path = slices.Insert(o.path, 1, "Modifier")
 			rows = append(rows, o)
@@ -60,7 +58,7 @@ func rowOperand(layout string, a *decode.Attribute, f *decode.Field, view func(*
 	if a == nil && f.Name() == "Status" {
 		o.kind = kindStatus
 	}
-	o.some = func(s *scope, passes test) bool {
+	o.some = func(s *scope, passes predicate) bool {
 		v, ok := view(s)
 		return ok && o.walk(s, v.Get(chain[0]), chain[1:], passes)
 	}
@@ -85,7 +83,7 @@ func kindOf(f *decode.Field) kind {
 }
 
 // walk goes down through groups, and along lists, to each of a row's values that means anything.
-func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes test) bool {
+func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes predicate) bool {
 	switch {
 	case v.IsList():
 		for i := range v.Field().Count() {
@@ -100,16 +98,14 @@ func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes te
 		return false
 	}
 	d := &s.datum
-	switch d.value = v; o.kind {
+	d.value = v
+	switch o.kind {
 	case kindGID:
 		d.gid = v.GID()
 	case kindBytes:
 		d.bytes = v.Bytes()
 	case kindText:
-		d.bytes = v.Bytes()
-		if slices.Contains(d.bytes, 0) {
-			d.bytes = d.bytes[:slices.Index(d.bytes, 0)]
-		}
+		d.bytes, _, _ = bytes.Cut(v.Bytes(), []byte{0})
 	default:
 		d.number = v.Wire()
 	}

@@ -40,7 +40,8 @@ func (a *assembler) read(line string, number int) error {
 		a.repeated = true
 		return nil
 	case line == "*" && (a.paragraph.data != nil || a.pending.data != nil):
-		return fmt.Errorf("line %d: * stands for repeated lines, and with no offsets nothing says how many: dump it again with -v", number)
+		return fmt.Errorf("line %d: * stands for repeated lines, and with no offsets nothing says how many: "+
+			"dump it again with -v", number)
 	case len(a.rows) > 0 && isHex(line) && len(line) == len(a.rows[0].offset):
 		return a.addOffsetRow(row{offset: line}, number)
 	}
@@ -113,7 +114,8 @@ func (a *assembler) endBare() {
 
 func (a *assembler) addOffsetRow(r row, number int) error {
 	a.endBare()
-	if n := len(a.rows); n > 0 && (len(r.offset) != len(a.rows[n-1].offset) || strings.ToLower(r.offset) <= strings.ToLower(a.rows[n-1].offset)) {
+	if n := len(a.rows); n > 0 &&
+		(len(r.offset) != len(a.rows[n-1].offset) || strings.ToLower(r.offset) <= strings.ToLower(a.rows[n-1].offset)) {
 		if err := a.endOffsetRows(); err != nil {
 			return err
 		}
@@ -188,7 +190,8 @@ func offsetBase(rows []row) (base int, size uint64, err error) {
 		furthest = max(furthest, bad)
 	}
 	if base == 0 {
-		err = fmt.Errorf("line %d: its offset does not follow from the %d bytes of line %d, so a line is missing or mistyped",
+		err = fmt.Errorf("line %d: its offset does not follow from the %d bytes of line %d, "+
+			"so a line is missing or mistyped",
 			rows[furthest].line, len(rows[furthest-1].data), rows[furthest-1].line)
 	}
 	return base, size, err

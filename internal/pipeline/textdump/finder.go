@@ -10,10 +10,10 @@ import (
 	"madsh/pcap"
 )
 
-// shortestBlock is more than a CRC, or a word that happens to be hex.
-const shortestBlock = 8
+// minBlock is more than a CRC, or a word that happens to be hex.
+const minBlock = 8
 
-// finder tells what each block holds, and collects the MADs.
+// finder works out what each block holds, and collects the MADs.
 type finder struct {
 	Options
 	dumps []Dump
@@ -40,8 +40,10 @@ func (f *finder) result() ([]Dump, error) {
 	case len(f.dumps) == 0 && f.largest.data == nil:
 		return nil, ErrNoHex
 	case len(f.dumps) == 0:
-		return nil, fmt.Errorf("the %d bytes of hex at line %d do not start as a MAD or a frame that holds one; if they are an attribute alone, name it, as in --as PortInfo",
-			len(f.largest.data), f.largest.line)
+		return nil,
+			fmt.Errorf("the %d bytes of hex at line %d do not start as a MAD or a frame that holds one; "+
+				"if they are an attribute alone, name it, as in --as PortInfo",
+				len(f.largest.data), f.largest.line)
 	case f.skipped == 1:
 		f.notice(fmt.Sprintf("the %d bytes of hex at line %d hold no MAD", len(f.largest.data), f.largest.line))
 	case f.skipped > 1:
@@ -52,26 +54,28 @@ func (f *finder) result() ([]Dump, error) {
 
 // isOnePayload reports whether a row is the attribute of --as, whole.
 func (f *finder) isOnePayload(data []byte) bool {
-	const longestRow = 32
-	return f.As != nil && len(data) >= f.As.Size() && len(data) > longestRow
+	const maxRow = 32
+	return f.As != nil && len(data) >= f.As.Size() && len(data) > maxRow
 }
 
 // continues reports whether a paragraph of bare rows belongs to the block before it.
 func (f *finder) continues(before, paragraph []byte, rows int) bool {
 	if f.As != nil && !startsSomething(before) {
-		if len(before) < shortestBlock && len(paragraph) > len(before) {
+		if len(before) < minBlock && len(paragraph) > len(before) {
 			return false
 		}
-		return len(before) < f.As.Size() || rows == 1 && !f.isOnePayload(paragraph) && len(before)+len(paragraph) <= roomFor(f.As)
+		return len(before) < f.As.Size() ||
+			rows == 1 && !f.isOnePayload(paragraph) && len(before)+len(paragraph) <= roomFor(f.As)
 	}
-	return !startsSomething(paragraph) && (rows == 1 || len(before) < decode.Size || !startsSomething(before) || len(paragraph) < decode.Size)
+	return !startsSomething(paragraph) &&
+		(rows == 1 || len(before) < decode.Size || !startsSomething(before) || len(paragraph) < decode.Size)
 }
 
 func (f *finder) add(b block) {
 	if b.data == nil {
 		return
 	}
-	if f.As != nil && len(b.data) < min(shortestBlock, f.As.Size()) && !isText(f.As) {
+	if f.As != nil && len(b.data) < min(minBlock, f.As.Size()) && !isText(f.As) {
 		return
 	}
 	if f.As != nil && (len(b.data) < decode.Size || !startsSomething(b.data)) {
@@ -92,7 +96,7 @@ func (f *finder) add(b block) {
 	if len(b.data) > len(f.largest.data) {
 		f.largest = b
 	}
-	if len(b.data) >= shortestBlock {
+	if len(b.data) >= minBlock {
 		f.skipped++
 	}
 }
@@ -152,7 +156,9 @@ func isWholeTable(m decode.MAD) bool {
 func barePacket(mad decode.MAD) decode.Packet {
 	p := decode.Packet{MAD: mad, PKey: decode.DefaultPKey}
 	if !mad.Class().IsSMP() {
-		p.Src.QP, p.Dst.QP, p.QKey = 1, 1, decode.ManagementQKey
+		p.Src.QP = 1
+		p.Dst.QP = 1
+		p.QKey = decode.ManagementQKey
 	}
 	return p
 }
@@ -160,14 +166,18 @@ func barePacket(mad decode.MAD) decode.Packet {
 // joinToRequest gives a reply the address that its request went to, and the
 // request the TID that it had on the wire.
 func (f *finder) joinToRequest(reply *decode.Packet) {
-	if n := len(f.dumps); n > 0 {
-		if request := f.dumps[n-1].Packet; request.Direction == decode.Sent && uint32(request.MAD.TID()) == uint32(reply.MAD.TID()) {
-			reply.Src = request.Dst
-			if request.MAD.TID() != reply.MAD.TID() {
-				request.MAD.SetTID(reply.MAD.TID())
-				f.notice("requests are shown with their replies' TIDs: the kernel fills in the high half after the diags have dumped it")
-			}
-		}
+	if len(f.dumps) == 0 {
+		return
+	}
+	request := f.dumps[len(f.dumps)-1].Packet
+	if request.Direction != decode.Sent || uint32(request.MAD.TID()) != uint32(reply.MAD.TID()) {
+		return
+	}
+	reply.Src = request.Dst
+	if request.MAD.TID() != reply.MAD.TID() {
+		request.MAD.SetTID(reply.MAD.TID())
+		f.notice("requests are shown with their replies' TIDs: " +
+			"the kernel fills in the high half after the diags have dumped it")
 	}
 }
 
@@ -179,7 +189,8 @@ const omniPath = 0x80
 
 // looksLikeMAD must refuse an adapter's NodeInfo, which starts as a Get or a Set does.
 func looksLikeMAD(m decode.MAD) bool {
-	if len(m) < decode.HeaderSize || m[18] != 0 || m[19] != 0 || m.Class() == 0 || m.ClassVersion() == 0 || m.Method()&0x7f == 0 {
+	if len(m) < decode.HeaderSize || m[18] != 0 || m[19] != 0 || m.Class() == 0 || m.ClassVersion() == 0 ||
+		m.Method()&0x7f == 0 {
 		return false
 	}
 	if m.BaseVersion() != 1 {
@@ -191,7 +202,8 @@ func looksLikeMAD(m decode.MAD) bool {
 	switch m.Method() {
 	case decode.MethodGet, decode.MethodSet, decode.MethodGetResp, decode.MethodTrap, decode.MethodTrapRepress:
 		const vendorAttributes, pastStandardAttributes = 0xff00, 0x100
-		return m.ClassVersion() == 1 && m.AttrID() != 0 && (m.AttrID() < pastStandardAttributes || m.AttrID() >= vendorAttributes)
+		return m.ClassVersion() == 1 && m.AttrID() != 0 &&
+			(m.AttrID() < pastStandardAttributes || m.AttrID() >= vendorAttributes)
 	}
 	return false
 }
@@ -199,7 +211,8 @@ func looksLikeMAD(m decode.MAD) bool {
 // umadHeaderSize returns the length of the ib_user_mad in front of a MAD, in its new or old form, or 0.
 func umadHeaderSize(data []byte) int {
 	for _, size := range [...]int{64, 56} {
-		if len(data) > size && looksLikeMAD(data[size:]) && data[1] == 0 && data[2] == 0 && data[20] == 0 && data[30] < 16 && data[32] <= 1 {
+		if len(data) > size && looksLikeMAD(data[size:]) && data[1] == 0 && data[2] == 0 && data[20] == 0 &&
+			data[30] < 16 && data[32] <= 1 {
 			return size
 		}
 	}
@@ -223,21 +236,25 @@ func readUmadHeader(header []byte, p *decode.Packet) {
 
 // frameSize fills in the dump if the data starts with link headers and a MAD.
 func frameSize(data []byte, d *Dump) int {
-	const longestFrame, longestTrailer = 1024, 16
+	const maxFrame, maxTrailer = 1024, 16
 	if len(data) < decode.HeaderSize {
 		return 0
 	}
-	for _, link := range [...]pcap.LinkType{pcap.LinkEthernet, pcap.LinkERF, pcap.LinkLinuxSLL2, pcap.LinkLinuxSLL, pcap.LinkRawIP, pcap.LinkInfiniBand} {
-		record := pcap.Record{Link: link, Data: data[:min(len(data), longestFrame)]}
+	for _, link := range [...]pcap.LinkType{
+		pcap.LinkEthernet, pcap.LinkERF, pcap.LinkLinuxSLL2, pcap.LinkLinuxSLL, pcap.LinkRawIP, pcap.LinkInfiniBand,
+	} {
+		record := pcap.Record{Link: link, Data: data[:min(len(data), maxFrame)]}
 		var p decode.Packet
 		if link == pcap.LinkInfiniBand && data[0]&0x0f != 0 || new(pcap.Deframer).Deframe(&record, &p) != pcap.IsMAD {
 			continue
 		}
 		end := bytes.Index(data, p.MAD) + len(p.MAD)
-		if len(data)-end <= longestTrailer {
+		if len(data)-end <= maxTrailer {
 			end = len(data)
-		} else if end += 4; link == pcap.LinkERF || link == pcap.LinkInfiniBand {
-			end += 2
+		} else if link == pcap.LinkERF || link == pcap.LinkInfiniBand {
+			end += 6 // ICRC and VCRC
+		} else {
+			end += 4 // ICRC
 		}
 		record.Data = data[:end]
 		d.Packet = p
@@ -276,20 +293,26 @@ func (f *finder) addPayload(b block) {
 	switch {
 	case len(b.data) < as.Size() && !isText(as):
 		mad = append(mad[:as.Start()], b.data...)
-		d.Err = fmt.Errorf("the hex at line %d has only %d of a %s's %d bytes", b.line, len(b.data), as.Name(), as.Size())
+		d.Err = fmt.Errorf("the hex at line %d has only %d of a %s's %d bytes",
+			b.line, len(b.data), as.Name(), as.Size())
 	case as.Class() == decode.ClassSA && used > stride:
 		records := (used + stride - 1) / stride * stride
 		mad = append(mad[:as.Start()], b.data[:min(len(b.data), records)]...)
 		mad.SetMethod(decode.MethodGetTableResp)
 		mad.SetRecordStride(stride)
 		const saHeaderSize = 20
-		mad.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true, Segment: 1, Length: uint32(len(mad) - as.Start() + saHeaderSize)})
+		mad.SetRMPP(decode.RMPP{
+			Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true, Segment: 1,
+			Length: uint32(len(mad) - as.Start() + saHeaderSize),
+		})
 		if len(b.data) < records {
-			d.Err = fmt.Errorf("the hex at line %d ends %d bytes into a %s of %d", b.line, len(b.data)%stride, as.Name(), stride)
+			d.Err = fmt.Errorf("the hex at line %d ends %d bytes into a %s of %d",
+				b.line, len(b.data)%stride, as.Name(), stride)
 		}
 	case len(b.data) > room:
 		if f.err == nil {
-			f.err = fmt.Errorf("the hex at line %d has %d bytes, and a MAD has room for %d of %s: put a blank line between attributes", b.line, len(b.data), room, as.Name())
+			f.err = fmt.Errorf("the hex at line %d has %d bytes, and a MAD has room for %d of %s: "+
+				"put a blank line between attributes", b.line, len(b.data), room, as.Name())
 		}
 		return
 	default:

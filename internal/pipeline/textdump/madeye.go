@@ -33,7 +33,8 @@ func madeyeField(label string) (offset, size, shift int) {
 		{"Trans ID", 8, 8, 0}, {"Attr ID", 16, 2, 0}, {"Attr modifier", 20, 4, 0},
 		{"Mkey", 24, 8, 0}, {"DR SLID", 32, 2, 0}, {"DR DLID", 34, 2, 0},
 		{"RMPP version", 24, 1, 0}, {"RMPP type", 25, 1, 0}, {"RMPP RRespTime", 26, 1, 3}, {"RMPP flags", 26, 1, 0},
-		{"RMPP status", 27, 1, 0}, {"Seg number", 28, 4, 0}, {"Payload len", 32, 4, 0}, {"New window", 32, 4, 0}, {"Data 2", 32, 4, 0},
+		{"RMPP status", 27, 1, 0}, {"Seg number", 28, 4, 0}, {"Payload len", 32, 4, 0}, {"New window", 32, 4, 0},
+		{"Data 2", 32, 4, 0},
 	} {
 		if f.label == label {
 			return f.offset, f.size, f.shift
@@ -142,10 +143,12 @@ func (l *madeyeLog) finish() {
 	d.Packet.Direction = l.direction
 	l.line = 0
 	if l.known < decode.Size {
-		d.Err = fmt.Errorf("madeye logged only %d of the MAD's %d bytes: it prints data only with data=1, and never that of a sent GMP", l.known, decode.Size)
+		d.Err = fmt.Errorf("madeye logged only %d of the MAD's %d bytes: it prints data only with data=1, "+
+			"and never that of a sent GMP", l.known, decode.Size)
 	}
 	if l.list == "Data" && l.listStart("Data") != decode.HeaderSize {
-		l.finder.notice("do not trust SA or vendor data in a madeye log: the module's published source prints it from the wrong address")
+		l.finder.notice("do not trust SA or vendor data in a madeye log: " +
+			"the module's published source prints it from the wrong address")
 		l.guessSAHeader(d.Packet.MAD)
 	}
 	l.finder.keep(d)
@@ -161,7 +164,8 @@ func (l *madeyeLog) guessSAHeader(m decode.MAD) {
 	if m.IsResponse() {
 		return
 	}
-	l.finder.notice("madeye does not log an SA request's component mask: the fields that are not zero are shown as asked for")
+	l.finder.notice("madeye does not log an SA request's component mask: " +
+		"the fields that are not zero are shown as asked for")
 	view := attribute.Over(m.Data())
 	mask := uint64(0)
 	for _, f := range attribute.Leaves() {

@@ -3,9 +3,11 @@ package textdump
 import (
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -33,20 +35,12 @@ const (
 	certainlyReversed
 )
 
+var escapeSequence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;?]*.?`) })
+
 // withoutDecoration drops what terminals, mail and system logs put around a line.
 func withoutDecoration(line string) string {
 	if strings.Contains(line, "\x1b[") {
-		var plain strings.Builder
-		for more := true; more; {
-			var text string
-			text, line, more = strings.Cut(line, "\x1b[")
-			plain.WriteString(text)
-			line = strings.TrimLeft(line, "0123456789;?")
-			if line != "" {
-				line = line[1:] // the letter that ends the sequence
-			}
-		}
-		line = plain.String()
+		line = escapeSequence().ReplaceAllString(line, "")
 	}
 	line = strings.Map(func(r rune) rune {
 		switch {
@@ -62,7 +56,8 @@ func withoutDecoration(line string) string {
 		line = rest
 	}
 	if strings.HasPrefix(line, "[") {
-		if stamp, rest, ok := strings.Cut(line, "]"); ok && strings.ContainsAny(stamp, ".:") && !strings.ContainsAny(stamp, ",x") {
+		if stamp, rest, ok := strings.Cut(line, "]"); ok && strings.ContainsAny(stamp, ".:") &&
+			!strings.ContainsAny(stamp, ",x") {
 			line = rest
 		}
 	}
@@ -74,12 +69,7 @@ func isHexDigit(r rune) bool {
 }
 
 func isHex(word string) bool {
-	for i := range len(word) {
-		if !isHexDigit(rune(word[i])) {
-			return false
-		}
-	}
-	return word != ""
+	return word != "" && !strings.ContainsFunc(word, func(r rune) bool { return !isHexDigit(r) })
 }
 
 func withoutHexPrefix(word string) string {
@@ -145,7 +135,7 @@ func parseOffsetRow(line string) (r row, ok bool) {
 	return r, true
 }
 
-// orderOf believes the text column if it tells. Otherwise, xxd and tcpdump
+// orderOf trusts the text column if it shows the order. Otherwise, xxd and tcpdump
 // print bytes in order, and od and hexdump print little-endian words.
 func orderOf(r row, column string, hasColon bool) wordOrder {
 	if len(column) == len(r.data)+2 {
@@ -182,7 +172,7 @@ func reverseWords(data []byte, size int) []byte {
 
 // parseBareRow reads a line with no offset: digits in any grouping, or the
 // literals of a program. It gives no bytes for a line of other text, and an
-// error for one that is hex but for a slip.
+// error for one that is hex apart from a typing error.
 func parseBareRow(line string) ([]byte, error) {
 	for _, comment := range [...]string{"/*", "//", "#", "|"} {
 		line, _, _ = strings.Cut(line, comment)
@@ -192,7 +182,8 @@ func parseBareRow(line string) ([]byte, error) {
 		// A label, as in "mad: 0101 0101" or "mad = {0x01, 0x01".
 		const enoughToBeSure = 8
 		if end := strings.IndexAny(line, "=:"); end > 0 {
-			if labelled, _ := parseWords(line[end+1:]); len(labelled) >= enoughToBeSure && !strings.Contains(line, "..") {
+			if labelled, _ := parseWords(line[end+1:]); len(labelled) >= enoughToBeSure &&
+				!strings.Contains(line, "..") {
 				return labelled, nil
 			}
 		}
@@ -206,23 +197,22 @@ func parseWords(line string) ([]byte, error) {
 	})
 	digits := 0
 	widest := 0
-	strays := 0
-	var stray rune
+	var strays []rune // the first few that are not hex
 	for i, word := range words {
 		words[i] = withoutHexPrefix(word)
 		widest = max(widest, len(words[i]))
 		for _, r := range words[i] {
 			if isHexDigit(r) {
 				digits++
-			} else if strays++; strays == 1 {
-				stray = r
+			} else if len(strays) <= 2 {
+				strays = append(strays, r)
 			}
 		}
 	}
 	const surelyHex = 24
-	if strays > 0 {
-		if strays <= 2 && digits >= surelyHex && len(words[0]) == widest && !strings.Contains(line, "=") {
-			return nil, fmt.Errorf("%q is not a hex digit", stray)
+	if len(strays) > 0 {
+		if len(strays) <= 2 && digits >= surelyHex && len(words[0]) == widest && !strings.Contains(line, "=") {
+			return nil, fmt.Errorf("%q is not a hex digit", strays[0])
 		}
 		return nil, nil
 	}

@@ -2,7 +2,7 @@
 // hexdump, od, tcpdump or Wireshark, in the debug output of infiniband-diags,
 // or as madeye logged it.
 //
-// Lines become rows of bytes, rows become blocks, and each block is then told
+// Lines become rows of bytes, rows become blocks, and each block is then recognised
 // by its content: frames with link headers, MADs, or an attribute alone.
 package textdump
 
@@ -58,7 +58,9 @@ func Read(text io.Reader, options Options) ([]Dump, error) {
 		number := lines.Line()
 		size += len(line)
 		if size > maxText || number > maxLines {
-			return nil, fmt.Errorf("the text is past the limit for hex dumps, %d MiB or %d lines: split it, or read the capture that it came from", maxText>>20, maxLines)
+			return nil,
+				fmt.Errorf("the text is past the limit for hex dumps, %d MiB or %d lines: split it, "+
+					"or read the capture that it came from", maxText>>20, maxLines)
 		}
 		line = withoutDecoration(line)
 		isLog, err := log.read(line, number, blocks)
@@ -82,4 +84,5 @@ func Read(text io.Reader, options Options) ([]Dump, error) {
 	return found.result()
 }
 
-var errTooMany = fmt.Errorf("the text is past the limit for hex dumps, %d MADs or %d MiB of bytes: split it, or read the capture that it came from", maxDumps, maxBytes>>20)
+var errTooMany = fmt.Errorf("the text is past the limit for hex dumps, %d MADs or %d MiB of bytes: split it, "+
+	"or read the capture that it came from", maxDumps, maxBytes>>20)
