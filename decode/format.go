@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+
+	"madsh/internal/text"
 )
 
 // Kind says what sort of value a field holds.
@@ -197,7 +199,7 @@ func scaled(scale uint64, unit string) *format {
 		if choice := v.field.format.choice(v.wire()); choice != nil {
 			return append(b, choice.Words...)
 		}
-		b = append(appendGrouped(b, v.wire()*scale), unit...)
+		b = append(text.AppendGrouped(b, v.wire()*scale), unit...)
 		if v.IsSaturated() {
 			b = append(b, " (saturated)"...)
 		}

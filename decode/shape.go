@@ -1,47 +1,42 @@
 package decode
 
-import (
-	"madsh/internal/digits"
-	"madsh/internal/stencilhook"
-)
+import "strconv"
 
-func init() {
-	stencilhook.ShapeOf = shapeOf
-	stencilhook.MarkInputs = func(field any, marks []byte) bool { return field.(*Field).markInputs(marks) }
-	stencilhook.NumberText = func(field any) func([]byte, uint64) []byte { return field.(*Field).numberText() }
+// Shape is everything, apart from its bytes, that the text of a view of one layout depends on.
+// Shapes can be compared with ==, so a printer can use one as part of a cache key.
+type Shape struct {
+	size                    int
+	mask                    uint64
+	have                    Capabilities
+	known, masked, revealed bool
 }
 
-func shapeOf(view any) stencilhook.Shape {
-	v := view.(*View)
-	have, known := v.capabilities()
-	return stencilhook.Shape{
-		Size: len(v.data), ComponentMask: v.mask, Capabilities: [2]uint32{have.Mask, have.Mask2},
-		KnowsCapabilities: known, IsRequest: v.masked, IsRevealed: v.revealed,
+// Shape returns the view's shape.
+func (v View) Shape() Shape {
+	s := Shape{len(v.data), v.mask, v.have, v.known, v.masked, v.revealed}
+	if !v.known && !v.masked {
+		s.have, s.known = v.DeclaredCapabilities()
 	}
+	return s
 }
 
-// capabilities returns those that govern the view's top-level fields.
-func (v *View) capabilities() (have Capabilities, known bool) {
-	if v.known || v.masked || v.layout == nil || v.layout.capabilities == nil {
-		return v.have, v.known
-	}
-	return v.layout.capabilities(*v)
-}
-
-// markInputs is [stencilhook.MarkInputs].
-func (f *Field) markInputs(marks []byte) bool {
+// MarkInputs sets in marks, which stands for a view's bytes and may be nil, each bit that the field's
+// text and words depend on. Two views of one layout and [Shape] give the field the same state, and, if
+// they agree in those bits, the same text. A list's numbering is not covered.
+// The result is false, and promises nothing, for a field that may depend on more, as a variant does.
+func (f *Field) MarkInputs(marks []byte) bool {
 	for group := f.parent; group != nil; group = group.parent {
 		if group.count > 0 || !group.hasFixedState() {
 			return false
 		}
 	}
-	if !f.isSelfContained() || f.selector != nil && !f.selector.markInputs(marks) {
+	if !f.isSelfContained() || f.selector != nil && !f.selector.MarkInputs(marks) {
 		return false
 	}
 	start := f.offset
 	end := f.offset + f.span()
 	if f.count > 0 || !f.Kind().IsNumeric() {
-		start = start &^ 7
+		start &^= 7
 		end = (end + 7) &^ 7
 	}
 	for bit := range min(end, len(marks)*8) {
@@ -52,7 +47,8 @@ func (f *Field) markInputs(marks []byte) bool {
 	return true
 }
 
-// hasFixedState reports whether a shape settles the field's state. A nested layout may have capabilities of its own.
+// hasFixedState reports whether the shape alone decides the field's state.
+// A nested layout may have capabilities of its own.
 func (f *Field) hasFixedState() bool {
 	return f.condition == nil && (f.capability == nil || f.parent == nil)
 }
@@ -66,34 +62,35 @@ func (f *Field) isSelfContained() bool {
 	return f.hasFixedState() && !f.isOpen && f.format.isIPv4 == nil && f.format.context != anyContext
 }
 
-// numberText is [stencilhook.NumberText].
-func (f *Field) numberText() func([]byte, uint64) []byte {
+// IsPlainNumber reports whether the text of the field, or of each of its elements, follows
+// from its number alone, so that [Field.AppendNumber] can print it.
+func (f *Field) IsPlainNumber() bool {
 	if f.isSecret || f.selector != nil || f.width > 64 {
-		return nil
+		return false
 	}
 	switch f.format {
-	case asNumber:
-		return digits.Decimal
-	case asHex, asGUID, asID:
-		return func(b []byte, n uint64) []byte { return digits.Hex(append(b, "0x"...), n, (f.width+3)/4) }
-	case asCounter, asDataCounter:
-		return func(b []byte, n uint64) []byte {
-			switch b = digits.Decimal(b, n); {
-			case n == allOnes(f.width):
-				return append(b, " ("+saturated+")"...)
-			case f.format == asDataCounter:
-				return append(appendWordsAsBytes(append(b, " ("...), n), ')')
-			}
-			return b
-		}
+	case asHex, asGUID, asID, asCounter, asDataCounter:
+		return true
 	}
-	if how := f.format; (how.kind == KindNumber || how.kind == KindEnum) && how.words == nil && !how.both && !how.hex {
-		return func(b []byte, n uint64) []byte {
-			if choice := how.choice(n); choice != nil {
-				return append(b, choice.Words...)
-			}
-			return digits.Decimal(b, n)
-		}
+	how := f.format
+	return (how.kind == KindNumber || how.kind == KindEnum) && how.words == nil && !how.both && !how.hex
+}
+
+// AppendNumber appends what [Value.AppendText] would for a [Present] value n, with no need of a view.
+// The field must pass [Field.IsPlainNumber].
+func (f *Field) AppendNumber(b []byte, n uint64) []byte {
+	if f.format.hex {
+		return appendHex(b, n, (f.width+3)/4)
 	}
-	return nil
+	if choice := f.format.choice(n); choice != nil {
+		return append(b, choice.Words...)
+	}
+	b = strconv.AppendUint(b, n, 10)
+	switch {
+	case f.format.kind == KindCounter && n == allOnes(f.width):
+		return append(b, " ("+saturated+")"...)
+	case f.format == asDataCounter:
+		return append(appendWordsAsBytes(append(b, " ("...), n), ')')
+	}
+	return b
 }

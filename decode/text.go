@@ -1,23 +1,9 @@
 package decode
 
-import "madsh/internal/digits"
-
-const hexDigits = "0123456789abcdef"
+import "madsh/internal/text"
 
 func appendHex(b []byte, n uint64, count int) []byte {
-	b = append(b, "0x0000000000000000"[:2+count]...)
-	for i := len(b) - 1; n != 0 && count > 0; i, n, count = i-1, n>>4, count-1 {
-		b[i] = hexDigits[n&15]
-	}
-	return b
-}
-
-// appendGrouped appends a number with commas between thousands.
-func appendGrouped(b []byte, n uint64) []byte {
-	if n < 1000 {
-		return digits.Decimal(b, n)
-	}
-	return digits.Thousand(appendGrouped(b, n/1000), n%1000)
+	return text.AppendHex(append(b, "0x"...), n, count)
 }
 
 func trimHexPrefix(s string) string {

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"strconv"
 
-	"madsh/internal/digits"
+	"madsh/internal/text"
 )
 
 // The formats that several classes share.
@@ -89,7 +89,7 @@ func appendWordsAsBytes(b []byte, words uint64) []byte {
 	// Four times a 64-bit count can need 66 bits.
 	high, low := bits.Mul64(words, 4)
 	if thousands, rest := bits.Div64(high, low, 1000); thousands > 0 {
-		b = digits.Thousand(appendGrouped(b, thousands), rest)
+		b = text.AppendPadded(append(text.AppendGrouped(b, thousands), ','), rest, 3)
 	} else {
 		b = strconv.AppendUint(b, rest, 10)
 	}

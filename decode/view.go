@@ -36,12 +36,24 @@ func (v View) clone() View {
 // IsRequest reports whether a component mask says which fields count.
 func (v View) IsRequest() bool { return v.masked }
 
+// ComponentMask returns the mask of a view that [View.IsRequest].
+func (v View) ComponentMask() uint64 { return v.mask }
+
 // WithCapabilities returns a view in which the fields that need a capability
 // outside have are [Unsupported].
 func (v View) WithCapabilities(have Capabilities) View {
 	v.have = have
 	v.known = true
 	return v
+}
+
+// DeclaredCapabilities returns the capability masks that the view itself holds, as a PortInfo does.
+// It is false for a layout that has none, and for a switch's external ports, which leave them zero.
+func (v View) DeclaredCapabilities() (Capabilities, bool) {
+	if v.layout == nil || v.layout.capabilities == nil {
+		return Capabilities{}, false
+	}
+	return v.layout.capabilities(v)
 }
 
 // Revealed returns a view whose text shows secrets.

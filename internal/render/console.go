@@ -84,5 +84,5 @@ func NoteData(item Item) Object {
 	var p Printer
 	note.Text(&p)
 	p.flushRows()
-	return append(Object{Key("note", String(strings.TrimSpace(string(p.buf))))}, note.facts...)
+	return append(Object{Key("note", String(strings.TrimSpace(string(p.Buf))))}, note.facts...)
 }

@@ -19,16 +19,16 @@ func (t *csvTable) append(b []byte, object Object) []byte {
 	t.flatten("", object)
 	if !slices.Equal(t.keys, t.header) {
 		if row := t.underHeader(); row != nil {
-			return appendCSVRow(b, row)
+			return AppendCSVRow(b, row)
 		}
 		// Other columns start another table, rather than fall under the wrong names.
 		if t.header != nil {
 			b = append(b, '\n')
 		}
 		t.header = slices.Clone(t.keys)
-		b = appendCSVRow(b, t.header)
+		b = AppendCSVRow(b, t.header)
 	}
-	return appendCSVRow(b, t.cells)
+	return AppendCSVRow(b, t.cells)
 }
 
 // underHeader arranges the cells by the current header, if it has them all.
@@ -92,12 +92,12 @@ func (t *csvTable) flattenField(prefix string, v decode.Value, words bool) {
 	case v.IsList():
 		var elements []string
 		for i := 0; i < f.Count() && v.Index(i).State() == decode.Present; i++ {
-			element := appendWireValue(nil, v.Index(i), 0)
+			element := AppendWireValue(nil, v.Index(i), 0)
 			elements = append(elements, strings.Trim(string(element), `"`))
 		}
 		t.add(prefix+f.Name(), strings.Join(elements, " "))
 	case kind == decode.KindText:
-		t.add(prefix+f.Name(), csvText(v.Text()))
+		t.add(prefix+f.Name(), CSVText(v.Text()))
 	default:
 		t.add(prefix+f.Name(), string(v.AppendWire(nil)))
 	}
@@ -108,7 +108,7 @@ func csvCell(value Value) string {
 	case nil, Null:
 		return ""
 	case String:
-		return csvText(string(v))
+		return CSVText(string(v))
 	case Hex:
 		return decode.GUID(v).String()
 	case List:
@@ -121,8 +121,8 @@ func csvCell(value Value) string {
 	return string(value.appendJSON(nil))
 }
 
-// csvText keeps a spreadsheet from taking text for a formula.
-func csvText(text string) string {
+// CSVText escapes text for a cell, and keeps a spreadsheet from taking it for a formula.
+func CSVText(text string) string {
 	text = Printable(text)
 	if trimmed := strings.TrimSpace(text); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) {
 		return "'" + text
@@ -130,7 +130,8 @@ func csvText(text string) string {
 	return text
 }
 
-func appendCSVRow(b []byte, cells []string) []byte {
+// AppendCSVRow appends cells as one line, quoting those that need it.
+func AppendCSVRow(b []byte, cells []string) []byte {
 	for i, cell := range cells {
 		if i > 0 {
 			b = append(b, ',')

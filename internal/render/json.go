@@ -24,7 +24,7 @@ func (o Object) appendJSON(b []byte) []byte {
 	for _, m := range o {
 		b = append(AppendJSON(append(String(m.Key).appendJSON(b), ':'), m.Value), ',')
 	}
-	return closeJSON(b, '}')
+	return CloseJSON(b, '}')
 }
 
 func (l List) appendJSON(b []byte) []byte {
@@ -32,11 +32,11 @@ func (l List) appendJSON(b []byte) []byte {
 	for _, v := range l {
 		b = append(AppendJSON(b, v), ',')
 	}
-	return closeJSON(b, ']')
+	return CloseJSON(b, ']')
 }
 
-// closeJSON ends an object or array whose members each end in a comma.
-func closeJSON(b []byte, bracket byte) []byte {
+// CloseJSON ends an object or array whose members each end in a comma.
+func CloseJSON(b []byte, bracket byte) []byte {
 	if b[len(b)-1] == ',' {
 		b = b[:len(b)-1]
 	}
@@ -79,16 +79,17 @@ func (s String) appendJSON(b []byte) []byte {
 	return append(b, '"')
 }
 
-func appendFieldKey(b []byte, f *decode.Field) []byte {
+// AppendFieldKey appends a field's name as a JSON key.
+func AppendFieldKey(b []byte, f *decode.Field) []byte {
 	return append(append(append(b, '"'), f.Name()...), '"', ':')
 }
 
 func (f Fields) appendJSON(b []byte) []byte {
 	b = append(b, '{')
 	for _, field := range f.Fields() {
-		b = appendWireMember(b, f.Get(field), len(f.Bytes())*8)
+		b = AppendWireMember(b, f.Get(field), len(f.Bytes())*8)
 	}
-	return closeJSON(b, '}')
+	return CloseJSON(b, '}')
 }
 
 // OnWire reports whether a value has bits to show, in a view of so many bits.
@@ -99,29 +100,31 @@ func OnWire(v decode.Value, bits int) bool {
 		state == decode.NotAsked && v.Offset()+v.Field().Width() <= bits
 }
 
-func appendWireMember(b []byte, v decode.Value, bits int) []byte {
+// AppendWireMember appends a field's key, its wire value and a comma, if it is [OnWire].
+func AppendWireMember(b []byte, v decode.Value, bits int) []byte {
 	if !OnWire(v, bits) {
 		return b
 	}
-	return append(appendWireValue(appendFieldKey(b, v.Field()), v, bits), ',')
+	return append(AppendWireValue(AppendFieldKey(b, v.Field()), v, bits), ',')
 }
 
-func appendWireValue(b []byte, v decode.Value, bits int) []byte {
+// AppendWireValue appends a value as [Fields] gives it, in a view of so many bits.
+func AppendWireValue(b []byte, v decode.Value, bits int) []byte {
 	switch f := v.Field(); {
 	case v.IsList():
 		b = append(b, '[')
 		for i := 0; i < f.Count() && OnWire(v.Index(i), bits); i++ {
-			b = append(appendWireValue(b, v.Index(i), bits), ',')
+			b = append(AppendWireValue(b, v.Index(i), bits), ',')
 		}
-		return closeJSON(b, ']')
+		return CloseJSON(b, ']')
 	case f.Kind() == decode.KindGroup:
 		b = append(b, '{')
 		for _, member := range f.Members() {
-			b = appendWireMember(b, v.Member(member), bits)
+			b = AppendWireMember(b, v.Member(member), bits)
 		}
-		return closeJSON(b, '}')
+		return CloseJSON(b, '}')
 	case f.Kind() <= decode.KindLID && !v.IsHidden():
-		return appendUint(b, v.Wire())
+		return strconv.AppendUint(b, v.Wire(), 10)
 	case f.Kind() == decode.KindText && !v.IsHidden():
 		return String(v.Text()).appendJSON(b)
 	}
@@ -131,22 +134,23 @@ func appendWireValue(b []byte, v decode.Value, bits int) []byte {
 func (m Meaning) appendJSON(b []byte) []byte {
 	b = append(b, '{')
 	for _, field := range m.Fields() {
-		b = appendMeaningMember(b, m.Get(field))
+		b = AppendMeaningMember(b, m.Get(field))
 	}
-	return closeJSON(b, '}')
+	return CloseJSON(b, '}')
 }
 
-func appendMeaningMember(b []byte, v decode.Value) []byte {
+// AppendMeaningMember appends a field's key, its words and a comma, if it has any words.
+func AppendMeaningMember(b []byte, v decode.Value) []byte {
 	start := len(b)
-	b, worded := appendMeaningValue(appendFieldKey(b, v.Field()), v)
-	if !worded {
+	b, hasWords := appendMeaningValue(AppendFieldKey(b, v.Field()), v)
+	if !hasWords {
 		return b[:start]
 	}
 	return append(b, ',')
 }
 
 // appendMeaningValue appends a value's words, and says whether it had any.
-func appendMeaningValue(b []byte, v decode.Value) (_ []byte, worded bool) {
+func appendMeaningValue(b []byte, v decode.Value) (_ []byte, hasWords bool) {
 	start := len(b)
 	switch f := v.Field(); {
 	case v.IsList():
@@ -155,15 +159,15 @@ func appendMeaningValue(b []byte, v decode.Value) (_ []byte, worded bool) {
 			var this bool
 			b, this = appendMeaningValue(b, v.Index(i))
 			b = append(b, ',')
-			worded = worded || this
+			hasWords = hasWords || this
 		}
-		return closeJSON(b, ']'), worded
+		return CloseJSON(b, ']'), hasWords
 	case f.Kind() == decode.KindGroup:
 		b = append(b, '{')
 		for _, member := range f.Members() {
-			b = appendMeaningMember(b, v.Member(member))
+			b = AppendMeaningMember(b, v.Member(member))
 		}
-		return closeJSON(b, '}'), len(b) > start+1
+		return CloseJSON(b, '}'), len(b) > start+1
 	}
 	b = v.AppendWords(append(b, '"'))
 	return append(b, '"'), len(b) > start+1

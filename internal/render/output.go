@@ -20,7 +20,7 @@ const (
 
 // Sink takes a command's results: an [Output] writes them, and a script keeps them.
 type Sink interface {
-	// Emit takes an item, which stays the sink's: the command must not reuse its bytes.
+	// Emit takes an item, and may keep it: the command must not reuse its bytes.
 	Emit(Item) error
 	// Flush makes all that was emitted visible, before the command waits for more.
 	Flush() error
@@ -42,9 +42,9 @@ type Output struct {
 	csv     csvTable
 	// extra ends each JSON object.
 	extra Object
-	// hasFrameColumns is set once the CSV header of frames has been written.
-	hasFrameColumns bool
-	err             error
+	// wroteHeader is set once [Output.WriteFormatted] has written its CSV header.
+	wroteHeader bool
+	err         error
 }
 
 // NewOutput writes to w. Colour and names count only in text.
@@ -57,6 +57,9 @@ func NewOutput(w io.Writer, format Format, color bool, directory *names.Director
 
 // Format returns the output's format.
 func (o *Output) Format() Format { return o.format }
+
+// HasColor reports whether the output is text in colour.
+func (o *Output) HasColor() bool { return o.printer.Color && o.format == Text }
 
 // AddToJSON ends each later JSON object of an [Output] with some members, in place of any given before.
 // Other sinks ignore them, so say the same in a notice.
@@ -76,11 +79,11 @@ func (o *Output) Emit(item Item) error {
 		o.Notice(string(note.appendJSON(nil)))
 	} else if object := item.Data(); object != nil && o.format == JSON {
 		object = append(slices.Clip(object), o.extra...)
-		p.buf = append(object.appendJSON(p.buf), '\n')
+		p.Buf = append(object.appendJSON(p.Buf), '\n')
 	} else if object != nil {
-		p.buf = o.csv.append(p.buf, object)
+		p.Buf = o.csv.append(p.Buf, object)
 	}
-	if len(p.buf) >= flushAt {
+	if len(p.Buf) >= flushAt {
 		o.write()
 	}
 	return o.err
@@ -93,9 +96,28 @@ func (o *Output) Flush() error {
 	return o.err
 }
 
-func (o *Output) write() {
-	if o.err == nil && len(o.printer.buf) > 0 {
-		_, o.err = o.w.Write(o.printer.buf)
+// WriteFormatted writes text that is already in the output's format, after all that was emitted.
+// In CSV, the first such text gets the header.
+func (o *Output) WriteFormatted(text []byte, csvHeader string) error {
+	if len(text) == 0 {
+		return o.err
 	}
-	o.printer.buf = o.printer.buf[:0]
+	o.printer.EndTable()
+	if o.format == CSV && !o.wroteHeader {
+		o.printer.Buf = append(o.printer.Buf, csvHeader...)
+		o.wroteHeader = true
+	}
+	o.write()
+	if o.err == nil {
+		_, o.err = o.w.Write(text)
+	}
+	o.printer.started = true
+	return o.err
+}
+
+func (o *Output) write() {
+	if o.err == nil && len(o.printer.Buf) > 0 {
+		_, o.err = o.w.Write(o.printer.Buf)
+	}
+	o.printer.Buf = o.printer.Buf[:0]
 }

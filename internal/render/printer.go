@@ -1,7 +1,6 @@
 package render
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strconv"
 
@@ -41,10 +40,16 @@ func Plain(text string) Span { return Span{Text: text} }
 func Plainf(format string, args ...any) Span { return Span{Text: fmt.Sprintf(format, args...)} }
 
 // As returns the span in a style.
-func (s Span) As(style Style) Span { s.Style = style; return s }
+func (s Span) As(style Style) Span {
+	s.Style = style
+	return s
+}
 
 // Right aligns the span to the right of its column, as numbers are.
-func (s Span) Right() Span { s.right = true; return s }
+func (s Span) Right() Span {
+	s.right = true
+	return s
+}
 
 // Printable returns text with whatever could act on a terminal escaped.
 func Printable(str string) string {
@@ -63,21 +68,22 @@ type Printer struct {
 	// Color turns styles on.
 	Color bool
 
-	buf     []byte
+	// Buf is the text so far. It and the methods in buffer.go are for package frame, which
+	// appends in place for speed. Whatever is appended directly must already be escaped.
+	Buf []byte
+
 	started bool // whether the command has printed anything
 	table   table
-	frames  *frameCache
-	// spillTo is set while a long frame may be written in pieces.
-	spillTo *FrameWriter
+	lids    lidCache
 }
 
 // Line prints spans as one line.
 func (p *Printer) Line(spans ...Span) {
-	p.endTable()
+	p.EndTable()
 	for _, s := range spans {
-		p.appendSpan(s)
+		p.AddSpan(s)
 	}
-	p.endLine()
+	p.EndLine()
 }
 
 // Linef prints one line as fmt.Printf would.
@@ -85,16 +91,16 @@ func (p *Printer) Linef(format string, args ...any) { p.Line(Plainf(format, args
 
 // Gap prints an empty line, unless nothing has been printed yet.
 func (p *Printer) Gap() {
-	p.endTable()
+	p.EndTable()
 	if p.started {
-		p.endLine()
+		p.EndLine()
 	}
 }
 
-// Raw prints text in a format of its own, which its maker has already made safe.
+// Raw prints text in a format of its own, which the caller has already escaped.
 func (p *Printer) Raw(text []byte) {
-	p.endTable()
-	p.buf = append(p.buf, text...)
+	p.EndTable()
+	p.Buf = append(p.Buf, text...)
 	p.started = true
 }
 
@@ -106,38 +112,6 @@ func (p *Printer) ClearScreen() {
 	} else {
 		p.Gap()
 	}
-}
-
-func (p *Printer) endLine() {
-	p.buf = append(p.buf, '\n')
-	p.started = true
-}
-
-func (p *Printer) appendSpan(s Span) {
-	p.open(s.Style)
-	p.buf = text.AppendPrintable(p.buf, s.Text)
-	p.close(s.Style)
-}
-
-func (p *Printer) open(style Style) {
-	if p.Color {
-		p.buf = append(p.buf, styleCodes[style]...)
-	}
-}
-
-func (p *Printer) close(style Style) {
-	if p.Color && style != Normal {
-		p.buf = append(p.buf, styleEnd...)
-	}
-}
-
-func appendSpaces(b []byte, n int) []byte {
-	const eightSpaces = 0x2020202020202020
-	end := len(b) + max(n, 0)
-	for len(b) < end {
-		b = binary.LittleEndian.AppendUint64(b, eightSpaces)
-	}
-	return b[:end]
 }
 
 // LID returns a LID with its node's name, such as "22 (host-a)".
@@ -153,6 +127,6 @@ func (p *Printer) LID(lid decode.LID) string {
 func TextOf(item Item, directory *names.Directory) string {
 	p := Printer{Names: directory}
 	item.Text(&p)
-	p.endTable()
-	return string(p.buf)
+	p.EndTable()
+	return string(p.Buf)
 }

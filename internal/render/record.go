@@ -37,7 +37,7 @@ func (r Record) Text(p *Printer) {
 		title = append(title, Plain(" "+r.Where))
 	}
 	p.Line(title...)
-	p.Tree(r.View, indentStep, !r.Full)
+	p.Tree(r.View, Indent, !r.Full)
 }
 
 // Columns returns the brief fields that say something in at least one record, and as many others as
@@ -51,7 +51,7 @@ func Columns(records []decode.View) []*decode.Field {
 	shown := map[*decode.Field]bool{}
 	rows := rowGroups{[][]decode.View{records}}
 	for _, f := range leaves {
-		if slices.ContainsFunc(records, func(r decode.View) bool { return isWorthAColumn(r.Get(f)) }) {
+		if slices.ContainsFunc(records, func(r decode.View) bool { return needsColumn(r.Get(f)) }) {
 			shown[f] = true
 			rows.split(f)
 		}
@@ -69,7 +69,7 @@ func isInList(f *decode.Field) bool {
 	return f.Count() > 0 || f.Parent() != nil && f.Parent().Count() > 0
 }
 
-func isWorthAColumn(v decode.Value) bool {
+func needsColumn(v decode.Value) bool {
 	f := v.Field()
 	if f.Name() == "PortGID" { // makes a multicast group's record a member's
 		return !v.IsZero()
@@ -81,7 +81,7 @@ func isWorthAColumn(v decode.Value) bool {
 type rowGroups struct{ groups [][]decode.View }
 
 // split adds a column, and reports whether it tells any records apart.
-func (r *rowGroups) split(f *decode.Field) (helped bool) {
+func (r *rowGroups) split(f *decode.Field) (differs bool) {
 	var next [][]decode.View
 	for _, group := range r.groups {
 		byText := map[string][]decode.View{}
@@ -89,7 +89,7 @@ func (r *rowGroups) split(f *decode.Field) (helped bool) {
 			text := record.Get(f).String()
 			byText[text] = append(byText[text], record)
 		}
-		helped = helped || len(byText) > 1
+		differs = differs || len(byText) > 1
 		for _, alike := range byText {
 			if len(alike) > 1 {
 				next = append(next, alike)
@@ -97,7 +97,7 @@ func (r *rowGroups) split(f *decode.Field) (helped bool) {
 		}
 	}
 	r.groups = next
-	return helped
+	return differs
 }
 
 func (r Record) row(p *Printer) {

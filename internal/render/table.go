@@ -11,13 +11,13 @@ import (
 const maxHeldRows = 4096
 
 // table is the rows that wait for their columns' widths. A watch of a fabric
-// has tens of thousands a second, so they share memory that is used again.
+// has tens of thousands a second, so they share memory that is reused.
 type table struct {
 	header []string
 	widths []int
 	text   []byte
 	cells  []cell
-	// rowEnds are places in cells.
+	// rowEnds are indexes into cells.
 	rowEnds []int
 }
 
@@ -34,7 +34,7 @@ func (p *Printer) Header(columns ...string) {
 	if slices.Equal(columns, p.table.header) {
 		return
 	}
-	p.endTable()
+	p.EndTable()
 	p.table.header = slices.Clone(columns)
 	row := make([]Span, len(columns))
 	for i, column := range columns {
@@ -50,7 +50,8 @@ func (p *Printer) Row(spans ...Span) {
 	for i, span := range spans {
 		start := len(t.text)
 		t.text = text.AppendPrintable(t.text, span.Text)
-		c := cell{start: start, end: len(t.text), width: utf8.RuneCount(t.text[start:]), style: span.Style, right: span.right}
+		width := utf8.RuneCount(t.text[start:])
+		c := cell{start: start, end: len(t.text), width: width, style: span.Style, right: span.right}
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
@@ -70,25 +71,25 @@ func (p *Printer) flushRows() {
 	t := &p.table
 	start := 0
 	for _, end := range t.rowEnds {
-		pending := 0 // spaces are owed only if something follows them
+		pending := 0 // spaces are printed only if something follows them
 		for i, c := range t.cells[start:end] {
 			room := t.widths[i] - c.width
 			if c.right {
-				pending = pending + room
+				pending += room
 				room = 0
 			}
 			if c.end > c.start {
-				p.buf = appendSpaces(p.buf, pending)
+				p.Buf = AppendSpaces(p.Buf, pending)
 				pending = 0
-				p.open(c.style)
-				p.buf = append(p.buf, t.text[c.start:c.end]...)
-				p.close(c.style)
+				p.StartStyle(c.style)
+				p.Buf = append(p.Buf, t.text[c.start:c.end]...)
+				p.EndStyle(c.style)
 			}
 			if t.widths[i] > 0 {
 				pending += room + 2
 			}
 		}
-		p.endLine()
+		p.EndLine()
 		start = end
 	}
 	t.text = t.text[:0]
@@ -96,7 +97,8 @@ func (p *Printer) flushRows() {
 	t.rowEnds = t.rowEnds[:0]
 }
 
-func (p *Printer) endTable() {
+// EndTable prints the rows that are held, and ends their table.
+func (p *Printer) EndTable() {
 	p.flushRows()
 	p.table.header = nil
 	p.table.widths = p.table.widths[:0]

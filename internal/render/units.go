@@ -3,16 +3,12 @@ package render
 import (
 	"strconv"
 	"time"
+
+	"madsh/internal/text"
 )
 
 // Grouped returns a number with commas between thousands.
-func Grouped(n uint64) string {
-	digits := strconv.FormatUint(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Grouped(n uint64) string { return string(text.AppendGrouped(nil, n)) }
 
 // Count returns a number and its noun, such as "1 port" or "2,000 ports".
 func Count(n int, noun string) string {
@@ -32,7 +28,7 @@ func Count(n int, noun string) string {
 func Scaled(amount float64, unit string) string {
 	prefixes := []string{"", "k", "M", "G", "T", "P", "E"}
 	for amount >= 999.5 && len(prefixes) > 1 {
-		amount = amount / 1000
+		amount /= 1000
 		prefixes = prefixes[1:]
 	}
 	return threeFigures(amount) + " " + prefixes[0] + unit

@@ -1,5 +1,6 @@
-// Package render turns what commands return into text, JSON or CSV. Whatever
-// text it is given stays text in each of them.
+// Package render turns what commands return into text, JSON or CSV. Whatever text it is given is
+// escaped, so that it stays text in each of them. Here live the items, their values, tables, trees of fields
+// and the sinks that take them. A captured MAD's text is in package frame.
 package render
 
 import "madsh/decode"

@@ -15,11 +15,39 @@ func ParseUint(text string) (uint64, error) {
 }
 
 // ParseBytes reads hex, two digits a byte, in groups that spaces or colons may
-// part and that may each start with 0x.
+// separate and that may each start with 0x.
 func ParseBytes(text string) ([]byte, error) {
 	groups := strings.Fields(strings.ReplaceAll(strings.ToLower(text), ":", " "))
 	for i := range groups {
 		groups[i] = strings.TrimPrefix(groups[i], "0x")
 	}
 	return hex.DecodeString(strings.Join(groups, ""))
+}
+
+// AppendHex appends the last count hexadecimal digits of a number, up to 16, with no prefix.
+func AppendHex(b []byte, n uint64, count int) []byte {
+	b = append(b, "0000000000000000"[:count]...)
+	for i := len(b) - 1; n != 0 && i >= len(b)-count; i-- {
+		b[i] = hexDigits[n&15]
+		n >>= 4
+	}
+	return b
+}
+
+// AppendPadded appends the last count decimal digits of a number, up to 9, with leading zeros.
+func AppendPadded(b []byte, n uint64, count int) []byte {
+	b = append(b, "000000000"[:count]...)
+	for i := len(b) - 1; n != 0 && i >= len(b)-count; i-- {
+		b[i] = '0' + byte(n%10)
+		n /= 10
+	}
+	return b
+}
+
+// AppendGrouped appends a number with commas between thousands.
+func AppendGrouped(b []byte, n uint64) []byte {
+	if n < 1000 {
+		return strconv.AppendUint(b, n, 10)
+	}
+	return AppendPadded(append(AppendGrouped(b, n/1000), ','), n, 3)
 }

@@ -1,5 +1,5 @@
-// Package text has the rules for text that all of madsh shares: how a name
-// or a number may be typed, and how a stranger's text is shown.
+// Package text has the rules for text that all of madsh shares: how names are compared and suggested,
+// how numbers are parsed and printed, and how untrusted text is escaped. It knows nothing of MADs.
 package text
 
 import (
@@ -39,10 +39,10 @@ func SameName(a, b string) bool {
 	i := 0
 	j := 0
 	for {
-		for i < len(a) && isNameFiller(a[i]) {
+		for i < len(a) && isIgnored(a[i]) {
 			i++
 		}
-		for j < len(b) && isNameFiller(b[j]) {
+		for j < len(b) && isIgnored(b[j]) {
 			j++
 		}
 		if i == len(a) || j == len(b) {
@@ -51,12 +51,12 @@ func SameName(a, b string) bool {
 		if lower(a[i]) != lower(b[j]) {
 			return false
 		}
-		i = i + 1
-		j = j + 1
+		i++
+		j++
 	}
 }
 
-func isNameFiller(c byte) bool { return c == '_' || c == '-' || c == ' ' }
+func isIgnored(c byte) bool { return c == '_' || c == '-' || c == ' ' }
 
 func lower(c byte) byte {
 	if c >= 'A' && c <= 'Z' {

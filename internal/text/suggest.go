@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	mostSuggestions = 3
-	longestWord     = 64
+	maxSuggestions = 3
+	maxWordLength  = 64
 )
 
 // Hint returns `; did you mean X?` for an error message, or "" if no candidate is near.
@@ -20,37 +20,37 @@ func Hint(word string, candidates []string) string {
 }
 
 // Nearest returns the few candidates closest to the word, ignoring case and
-// underscores: those a slip or two away, or failing that, those that contain it.
+// underscores: those a typo or two away, or failing that, those that contain it.
 func Nearest(word string, candidates []string) []string {
-	word = fold(word)
-	if word == "" || len(word) > longestWord {
+	word = normalize(word)
+	if word == "" || len(word) > maxWordLength {
 		return nil
 	}
 	best := min(1+len(word)/5, 3)
 	var near, containing []string
 	for _, candidate := range candidates {
-		folded := fold(candidate)
-		switch d := distance(word, folded); {
+		normal := normalize(candidate)
+		switch d := editDistance(word, normal); {
 		case d < best:
 			best = d
 			near = []string{candidate}
 		case d == best && d < len(word) && !slices.Contains(near, candidate):
 			near = append(near, candidate)
-		case len(word) >= 3 && strings.Contains(folded, word) && !slices.Contains(containing, candidate):
+		case len(word) >= 3 && strings.Contains(normal, word) && !slices.Contains(containing, candidate):
 			containing = append(containing, candidate)
 		}
 	}
 	if len(near) == 0 {
 		near = containing
 	}
-	return near[:min(len(near), mostSuggestions)]
+	return near[:min(len(near), maxSuggestions)]
 }
 
-func fold(word string) string { return strings.ToLower(strings.ReplaceAll(word, "_", "")) }
+func normalize(word string) string { return strings.ToLower(strings.ReplaceAll(word, "_", "")) }
 
-// distance counts the insertions, deletions, changes and swaps of neighbours
+// editDistance counts the insertions, deletions, changes and swaps of neighbours
 // that turn a into b.
-func distance(a, b string) int {
+func editDistance(a, b string) int {
 	before := make([]int, len(b)+1)
 	last := make([]int, len(b)+1)
 	this := make([]int, len(b)+1)

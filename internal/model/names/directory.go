@@ -1,5 +1,5 @@
-// Package names knows which node each LID and GUID belongs to, and what that
-// node is called.
+// Package names knows which node each LID and GUID belongs to, what that node is called, and how
+// a name that a user types is matched. It sends no MADs and reads no captures: its callers add the facts.
 package names
 
 import (
@@ -31,8 +31,7 @@ type tables struct {
 	lidRoles map[decode.LID]Role
 	gidRoles map[decode.GID]Role
 	version  atomic.Uint64
-	unlearnt atomic.Int64
-	changes  [changeSlots]atomic.Uint32
+	dropped  atomic.Int64
 }
 
 // New returns a directory that starts with a name map, which may be nil.
@@ -44,8 +43,8 @@ func New(mapped map[decode.GUID]string) *Directory {
 	}}
 }
 
-// Warning returns the same directory for a writer that must act before it replaces
-// anything, since [Directory.StampedLID] can look back past additions alone.
+// Warning returns the same directory for a writer that must flush its readers before a value is replaced:
+// [Directory.LIDAt] can ignore later additions, but cannot bring back an old value.
 func (d *Directory) Warning(beforeReplacing func()) *Directory {
 	if d == nil {
 		return nil
@@ -53,7 +52,7 @@ func (d *Directory) Warning(beforeReplacing func()) *Directory {
 	return &Directory{d.tables, beforeReplacing}
 }
 
-// Fresh returns a directory with the same name map and nothing learnt, for another fabric.
+// Fresh returns a directory with the same name map and nothing else, for another fabric.
 func (d *Directory) Fresh() *Directory { return New(d.mapped) }
 
 // WithMap returns a fresh directory whose name map has more names, which win.
@@ -83,13 +82,13 @@ func (d *Directory) AddNode(node decode.GUID, description string) {
 	known := d.nodes[node]
 	if known == nil {
 		if len(d.nodes) >= maxEntries {
-			d.unlearnt.Add(1)
+			d.dropped.Add(1)
 			return
 		}
 		known = new(fact[string])
 		d.nodes[node] = known
 	}
-	known.set(d, slotOf(node), OneLine(description))
+	known.set(d, OneLine(description))
 }
 
 // AddPort records a node's port. A zero GUID or LID is one that is not known.
@@ -103,9 +102,9 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 		if lid.IsUnicast() && (lid + i).IsUnicast() {
 			facts := d.lids.write(lid + i)
 			if old := facts.owner.value; port != 0 || old != 0 && old != node {
-				facts.port.set(d, slotOf(lid+i), port)
+				facts.port.set(d, port)
 			}
-			facts.owner.set(d, slotOf(lid+i), node)
+			facts.owner.set(d, node)
 		}
 	}
 	if port != 0 && lid.IsUnicast() {
@@ -128,14 +127,14 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 	case node != 0:
 		put(d, d.nodeOf, port, node)
 	}
-	// A port may have alias GUIDs, so a strange one does not unseat the owner of a LID.
+	// A port may have alias GUIDs, so an unknown one does not replace the owner of a LID.
 	facts := d.lids.write(lid)
 	owner := d.nodeOf[port]
 	if owner != 0 {
-		facts.owner.set(d, slotOf(lid), owner)
+		facts.owner.set(d, owner)
 	}
 	if owner != 0 || facts.owner.value == 0 {
-		facts.port.set(d, slotOf(lid), port)
+		facts.port.set(d, port)
 	}
 	put(d, d.portLID, port, lid)
 }
@@ -145,31 +144,27 @@ func (d *Directory) AddLID(lid decode.LID, description string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if lid.IsUnicast() {
-		d.lids.write(lid).name.set(d, slotOf(lid), OneLine(description))
+		d.lids.write(lid).name.set(d, OneLine(description))
 	}
 }
 
 // LID returns the name of the node that has a LID, or "".
-func (d *Directory) LID(lid decode.LID) string {
+func (d *Directory) LID(lid decode.LID) string { return d.LIDAt(lid, latest) }
+
+// LIDAt is [Directory.LID] for a reader that lags behind a writer: it ignores what was added after a version.
+func (d *Directory) LIDAt(lid decode.LID, version uint64) string {
 	if d == nil {
 		return ""
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	name, _ := d.nameOfLID(lid, d.present())
-	return name
-}
-
-// nameOfLID also returns the GUIDs that the name depends on.
-func (d *Directory) nameOfLID(lid decode.LID, then *past) (string, [2]decode.GUID) {
 	facts := d.lids.read(lid)
-	guids := [...]decode.GUID{facts.owner.at(then), facts.port.at(then)}
-	for _, guid := range guids {
-		if name := d.nameAt(guid, then); name != "" {
-			return name, guids
+	for _, guid := range [...]decode.GUID{facts.owner.at(version), facts.port.at(version)} {
+		if name := d.nameAt(guid, version); name != "" {
+			return name
 		}
 	}
-	return facts.name.at(then), guids
+	return facts.name.at(version)
 }
 
 // GUID returns the name of a node, or of the node that has a port, or "".
@@ -210,22 +205,20 @@ func (d *Directory) guidName(guid decode.GUID) string {
 }
 
 func (d *Directory) name(node decode.GUID) string {
-	return d.nameAt(node, d.present())
+	return d.nameAt(node, latest)
 }
 
-func (d *Directory) present() *past { return &past{version: d.version.Load()} }
-
-func (d *Directory) nameAt(node decode.GUID, then *past) string {
+func (d *Directory) nameAt(node decode.GUID, version uint64) string {
 	if node == 0 {
 		return ""
 	}
 	if name, ok := d.mapped[node]; ok {
 		return name
 	}
-	return d.nodes[node].at(then)
+	return d.nodes[node].at(version)
 }
 
-// HasMap reports whether a name map is in use, which needs GUIDs to be of use.
+// HasMap reports whether a name map is in use, in which case names are looked up by GUID.
 func (d *Directory) HasMap() bool { return d != nil && len(d.mapped) > 0 }
 
 // Mapped returns the GUIDs whose name in the name map satisfies match, in order.

@@ -40,7 +40,8 @@ func ParseNode(text string) (Node, bool) {
 		return Node{name: text, role: SM}, true
 	}
 	_, err := strconv.ParseUint(text, 0, 64)
-	isMistyped := err == nil || strings.Trim(text, "0123456789.,-/ ") == "" || strings.Contains(text, "::") || strings.HasPrefix(text, "0x")
+	isMistyped := err == nil || strings.Trim(text, "0123456789.,-/ ") == "" ||
+		strings.Contains(text, "::") || strings.HasPrefix(text, "0x")
 	return Node{name: text}, !isMistyped
 }
 
@@ -50,7 +51,7 @@ func (n Node) IsName() bool { return n.name != "" }
 // IsRole reports whether the node is given as self or sm.
 func (n Node) IsRole() bool { return n.role != 0 }
 
-// isCalled takes no mere part of a name, since a filter selects every node that fits and does not say which.
+// isCalled does not match the middle of a name, since a filter would silently select every node that has it.
 func (n Node) isCalled(description string) bool { return Match(n.name, description) >= Start }
 
 // HasLID reports whether a LID is known to be a node's.
@@ -95,7 +96,8 @@ func (d *Directory) hasGUID(n Node, guid decode.GUID) bool {
 	case n.role != 0:
 		return d.lidRoles[d.portLID[guid]]&n.role != 0
 	case n.IsName():
-		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes[guid].at(d.present())) || n.isCalled(d.nodes[d.nodeOf[guid]].at(d.present()))
+		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes[guid].at(latest)) ||
+			n.isCalled(d.nodes[d.nodeOf[guid]].at(latest))
 	}
 	return guid == n.guid || guid == portOf(n.gid) || n.guid != 0 && d.nodeOf[guid] == n.guid
 }

@@ -1,6 +1,10 @@
 package names
 
-import "madsh/decode"
+import (
+	"math"
+
+	"madsh/decode"
+)
 
 // maxEntries bounds each table, whatever a capture claims. A subnet has at most 49,151 LIDs.
 const maxEntries = 1 << 17
@@ -9,7 +13,7 @@ func put[K comparable, V any](d *Directory, m map[K]V, key K, value V) {
 	if _, known := m[key]; known || len(m) < maxEntries {
 		m[key] = value
 	} else {
-		d.unlearnt.Add(1)
+		d.dropped.Add(1)
 	}
 }
 
@@ -18,7 +22,7 @@ func (d *Directory) Unlearnt() int {
 	if d == nil {
 		return 0
 	}
-	return int(d.unlearnt.Load())
+	return int(d.dropped.Load())
 }
 
 // fact is something that the names of LIDs are made from.
@@ -28,8 +32,8 @@ type fact[V comparable] struct {
 	since uint64
 }
 
-// set needs the directory's lock, and may leave it for a while. Slot is that of the fact's LID or node.
-func (f *fact[V]) set(d *Directory, slot uint16, value V) {
+// set needs the directory's lock, and releases it while beforeReplacing runs.
+func (f *fact[V]) set(d *Directory, value V) {
 	if f.since != 0 && f.value == value {
 		return
 	}
@@ -40,23 +44,15 @@ func (f *fact[V]) set(d *Directory, slot uint16, value V) {
 	}
 	f.value = value
 	f.since = d.version.Load() + 1
-	d.changes[slot].Add(1)
 	d.version.Add(1)
 }
 
-// past reads facts as they were at a version, provided that nothing has been replaced since.
-type past struct {
-	version uint64
-	// isOutdated is set once anything later has been passed over.
-	isOutdated bool
-}
+// latest is the version that includes every fact.
+const latest = math.MaxUint64
 
-func (f *fact[V]) at(p *past) (value V) {
-	switch {
-	case f == nil:
-	case f.since > p.version:
-		p.isOutdated = true
-	default:
+// at returns the value, or zero if it was set after a version.
+func (f *fact[V]) at(version uint64) (value V) {
+	if f != nil && f.since <= version {
 		value = f.value
 	}
 	return value

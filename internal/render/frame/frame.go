@@ -1,26 +1,123 @@
-// Package frame prints the MADs of a capture.
+// Package frame prints the MADs of a capture: as a one-line summary, as a tree of fields, in hex,
+// as JSON and as CSV. A [Frame] is a [render.Item], and a [Writer] prints many frames quickly.
+// Whatever is printed the same way for other items belongs in package render.
 package frame
 
 import (
-	"madsh/internal/model/names"
+	"iter"
+	"time"
+
+	"madsh/capture"
+	"madsh/decode"
 	"madsh/internal/render"
 )
 
-type (
-	Frame  = render.Frame
-	Style  = render.FrameStyle
-	Writer = render.FrameWriter
-	Clock  = render.Clock
-)
+// Clock is a way to show a frame's time.
+type Clock uint8
 
+// The clocks.
 const (
-	Relative = render.Relative
-	Delta    = render.Delta
-	Absolute = render.Absolute
-	UTC      = render.UTC
+	Relative Clock = iota // since the first frame
+	Delta                 // since the frame shown before
+	Absolute              // in the local time zone
+	UTC
 )
 
-// NewWriter returns a writer that takes its names from a directory.
-func NewWriter(o *render.Output, directory *names.Directory) *Writer {
-	return o.NewFrameWriter(directory)
+// Style says how frames are shown. The zero value gives one line each.
+type Style struct {
+	// Verbose adds every field, and Hex each field's offset and bytes too.
+	Verbose, Hex bool
+	ShowKeys     bool
+	Clock        Clock
+	// Catalog says which bytes are keys. Nil means the built-in one.
+	Catalog *decode.Catalog
+}
+
+// Frame is one MAD of a capture, as a [render.Item].
+type Frame struct {
+	*capture.Frame
+	Style *Style
+	// Elapsed is the frame's time by a Relative or Delta clock.
+	Elapsed time.Duration
+	// Node is the name of the node at the far end of a directed route, if known.
+	Node string
+	// Capabilities are those of the port or agent that sent the frame, if known.
+	Capabilities *decode.Capabilities
+	// NamesVersion keeps a [Writer] from showing names that were learned from later frames.
+	NamesVersion uint64
+}
+
+// printer is a [render.Printer] with the caches that make a long run of frames cheap to print.
+type printer struct {
+	*render.Printer
+	// templates is nil in a printer that prints too few frames for them to pay.
+	templates *templateCache
+	// date is the text of the latest time that was printed.
+	date dateCache
+	// method is that of the frame being printed.
+	method decode.Method
+	// flushTo is set while a long table may be written in pieces.
+	flushTo *Writer
+}
+
+// Text prints the frame's line, and below it as much as its style asks for.
+func (f *Frame) Text(p *render.Printer) {
+	p.EndTable()
+	f.text(&printer{Printer: p})
+}
+
+func (f *Frame) text(p *printer) {
+	f.line(p)
+	if f.Style.Verbose || f.Style.Hex {
+		f.tree(p)
+		p.EndLine()
+	}
+}
+
+// apply gives a view of the frame's attribute what the frame knows of it.
+func (f *Frame) apply(v *decode.View) {
+	if f.Capabilities != nil {
+		*v = v.WithCapabilities(*f.Capabilities)
+	}
+	if f.Style.ShowKeys {
+		*v = v.Revealed()
+	}
+}
+
+func (f *Frame) view(v decode.View) decode.View {
+	f.apply(&v)
+	return v
+}
+
+// records yields a table's records. A switch's external ports get the capabilities
+// of its port 0, if that came before them.
+func (f *Frame) records() iter.Seq2[int, decode.View] {
+	return func(yield func(int, decode.View) bool) {
+		records := f.Attribute.Records(f.Message)
+		ports := planFor(f.Attribute.Layout).ports
+		var switchLID uint64
+		var have decode.Capabilities
+		for i := range records.Len() {
+			v := f.view(records.At(i))
+			if ports != nil {
+				if own, declared := v.Get(ports.info).View().DeclaredCapabilities(); declared {
+					switchLID = v.Uint(ports.lid)
+					have = own
+				} else if have.Mask != 0 && v.Uint(ports.lid) == switchLID {
+					v = v.WithCapabilities(have)
+				}
+			}
+			if !yield(i, v) {
+				return
+			}
+		}
+	}
+}
+
+// appendAttr appends the attribute's name, or else its number.
+func (f *Frame) appendAttr(b []byte) []byte {
+	if f.Attribute != nil {
+		return append(b, f.Attribute.Name()...)
+	}
+	return appendHex(b, uint64(f.MAD.AttrID()), 4)
 }

@@ -1,48 +1,43 @@
-package render
+package frame
 
 import (
-	"encoding/binary"
-	"slices"
+	"bytes"
 
 	"madsh/decode"
+	"madsh/internal/render"
 )
 
 const comma = ", "
 
 // phrases is a list of short statements, between commas.
 type phrases struct {
-	p         *Printer
+	p         *printer
 	separator string
 }
 
 // next starts a phrase.
 func (s *phrases) next(text string) {
-	s.p.buf = append(append(s.p.buf, s.separator...), text...)
+	s.p.Buf = append(append(s.p.Buf, s.separator...), text...)
 	s.separator = comma
 }
 
-// stenciled prints a view's phrases, each of which a stencil starts with a comma. It is false if the caller must.
-func (s *phrases) stenciled(view *decode.View, plan *plan, form form) bool {
+// useTemplate prints a view's phrases from a template. It is false if there is none, and the caller must print them.
+func (s *phrases) useTemplate(view *decode.View, form form) bool {
 	p := s.p
-	start := len(s.p.buf)
-	if len(s.separator) < len(comma) || !p.stenciled(view, plan, form, 0) {
+	start := len(p.Buf)
+	if len(s.separator) != len(comma) || !p.useTemplate(view, form, 0) {
 		return false
 	}
-	if len(p.buf) == start {
-		return true
+	if len(p.Buf) > start {
+		copy(p.Buf[start:], s.separator) // a template starts every phrase with a comma
+		s.separator = comma
 	}
-	if len(s.separator) == len(comma) {
-		p.buf[start], p.buf[start+1] = s.separator[0], s.separator[1]
-	} else {
-		p.buf = slices.Replace(p.buf, start, start+len(comma), []byte(s.separator)...)
-	}
-	s.separator = comma
 	return true
 }
 
 func (s *phrases) number(text string, n uint64) {
 	s.next(text)
-	s.p.buf = appendUint(s.p.buf, n)
+	s.p.Buf = appendUint(s.p.Buf, n)
 }
 
 func (f *Frame) details(s *phrases, h decode.RMPP) {
@@ -54,14 +49,15 @@ func (f *Frame) details(s *phrases, h decode.RMPP) {
 	}
 	if status := m.Status(); status != 0 && m.IsResponse() {
 		s.next("")
-		p.open(Bad)
-		p.buf = append(appendHex(append(append(p.buf, status.Words(m.Class())...), " (status "...), uint64(status), 4), ')')
-		p.close(Bad)
+		p.StartStyle(render.Bad)
+		p.Buf = append(p.Buf, status.Words(m.Class())...)
+		p.Buf = append(appendHex(append(p.Buf, " (status "...), uint64(status), 4), ')')
+		p.EndStyle(render.Bad)
 		f.modifier(s)
 		if status&decode.StatusRedirect != 0 && f.Attribute != nil && f.Attribute.Name() == "ClassPortInfo" {
 			s.redirect(f.Attribute.View(m))
 		} else if f.Attribute != nil {
-			s.fields(f.Attribute.View(m), p.plan(f.Attribute.Layout).selects)
+			s.fields(f.Attribute.View(m), planFor(f.Attribute.Layout).selects)
 		}
 		return
 	}
@@ -69,9 +65,9 @@ func (f *Frame) details(s *phrases, h decode.RMPP) {
 		const payload = decode.Size - 36
 		s.number("segment ", uint64(h.Segment))
 		if h.First && h.Length > 0 {
-			p.buf = appendUint(append(p.buf, " of "...), (uint64(h.Length)+payload-1)/payload)
+			p.Buf = appendUint(append(p.Buf, " of "...), (uint64(h.Length)+payload-1)/payload)
 		} else if h.Last {
-			p.buf = append(p.buf, " (last)"...)
+			p.Buf = append(p.Buf, " (last)"...)
 		}
 	}
 	switch {
@@ -95,9 +91,9 @@ func (f *Frame) control(s *phrases, h decode.RMPP) {
 	for _, header := range f.MAD.Headers() {
 		if status := header.Field("RMPPStatus"); status != nil {
 			s.next("")
-			s.p.open(Bad)
-			s.p.buf = header.Over(f.MAD).Get(status).AppendText(s.p.buf)
-			s.p.close(Bad)
+			s.p.StartStyle(render.Bad)
+			s.p.Buf = header.Over(f.MAD).Get(status).AppendText(s.p.Buf)
+			s.p.EndStyle(render.Bad)
 		}
 	}
 }
@@ -112,7 +108,7 @@ func (f *Frame) unknown(s *phrases) {
 		s.number("base version ", uint64(m.BaseVersion()))
 	case m.OUI() != 0:
 		s.next("OUI ")
-		p.buf = appendHex(p.buf, uint64(m.OUI()), 6)
+		p.Buf = appendHex(p.Buf, uint64(m.OUI()), 6)
 	}
 	f.modifier(s)
 	s.next("layout not known")
@@ -122,15 +118,16 @@ func (f *Frame) modifier(s *phrases) {
 	if f.Attribute == nil || f.Attribute.ModifierLayout() == nil {
 		if modifier := f.MAD.Modifier(); modifier != 0 {
 			s.next("mod ")
-			s.p.buf = appendHex(s.p.buf, uint64(modifier), 8)
+			s.p.Buf = appendHex(s.p.Buf, uint64(modifier), 8)
 		}
 		return
 	}
 	view := f.Attribute.Modifier(f.MAD)
-	plan := s.p.plan(f.Attribute.ModifierLayout())
+	plan := planFor(f.Attribute.ModifierLayout())
 	for _, field := range plan.modifier {
 		// A port or a block says where, even when it is zero. A flag matters only when set.
-		if v := view.Get(field); v.State() == decode.Present && (field.Kind() == decode.KindNumber || !v.IsZero()) {
+		v := view.Get(field)
+		if v.State() == decode.Present && (field.Kind() == decode.KindNumber || !v.IsZero()) {
 			s.field(v)
 		}
 	}
@@ -159,22 +156,22 @@ func (f *Frame) table(s *phrases) {
 		s.separator = ": "
 	default:
 		s.number("", uint64(records.Len()))
-		s.p.buf = append(s.p.buf, " records"...)
+		s.p.Buf = append(s.p.Buf, " records"...)
 		s.separator = ", the first: "
 	}
 	first := f.view(records.At(0))
-	s.brief(&first, s.p.plan(f.Attribute.Layout))
+	s.brief(&first, planFor(f.Attribute.Layout))
 }
 
 func (f *Frame) content(s *phrases) {
 	view := f.Attribute.View(f.Message)
-	plan := s.p.plan(f.Attribute.Layout)
+	plan := planFor(f.Attribute.Layout)
 	f.apply(&view)
 	switch method := f.MAD.Method(); {
 	case view.IsRequest():
 		f.components(s, &view, plan)
-	case carriesNothing(method):
-		if len(plan.selects) > 0 && !s.stenciled(&view, plan, formSelects) {
+	case hasNoContent(method):
+		if len(plan.selects) > 0 && !s.useTemplate(&view, formSelects) {
 			s.fields(view, plan.selects)
 		}
 	case method == decode.MethodSet && plan.link != nil:
@@ -186,9 +183,10 @@ func (f *Frame) content(s *phrases) {
 	}
 }
 
-// carriesNothing reports whether a method's attribute at most says what is asked for.
-func carriesNothing(method decode.Method) bool {
-	return method == decode.MethodGet || method == decode.MethodGetTable || method == decode.MethodTrapRepress || method == decode.MethodReportResp
+// hasNoContent reports whether a method's attribute is empty, apart from fields that select what is asked for.
+func hasNoContent(method decode.Method) bool {
+	return method == decode.MethodGet || method == decode.MethodGetTable ||
+		method == decode.MethodTrapRepress || method == decode.MethodReportResp
 }
 
 // components prints the fields that an SA request's mask asks about.
@@ -202,8 +200,7 @@ func (f *Frame) components(s *phrases, view *decode.View, plan *plan) {
 		}
 		return
 	}
-	s.p.frames.mask = mask
-	if s.stenciled(view, plan, formComponents) {
+	if s.useTemplate(view, formComponents) {
 		return
 	}
 	for i, field := range plan.components {
@@ -217,7 +214,7 @@ func (f *Frame) components(s *phrases, view *decode.View, plan *plan) {
 func (s *phrases) brief(view *decode.View, plan *plan) {
 	data := view.Bytes()
 	isIdle := plan.isIdle(data)
-	if !isIdle && s.stenciled(view, plan, formBrief) {
+	if !isIdle && s.useTemplate(view, formBrief) {
 		return
 	}
 	counted := false
@@ -261,12 +258,12 @@ func (s *phrases) link(view decode.View, link *linkFields) {
 func (s *phrases) service(view decode.View, service *serviceFields) {
 	p := s.p
 	s.next("")
-	p.buf = append(view.Get(service.source).AppendText(p.buf), " to "...)
-	p.buf = append(view.Get(service.destination).AppendText(p.buf), ' ')
-	start := len(p.buf)
-	p.buf = view.Get(service.id).AppendWords(p.buf)
-	if len(p.buf) == start {
-		p.buf = view.Get(service.id).AppendText(append(p.buf, "ServiceID "...))
+	p.Buf = append(view.Get(service.source).AppendText(p.Buf), " to "...)
+	p.Buf = append(view.Get(service.destination).AppendText(p.Buf), ' ')
+	start := len(p.Buf)
+	p.Buf = view.Get(service.id).AppendWords(p.Buf)
+	if len(p.Buf) == start {
+		p.Buf = view.Get(service.id).AppendText(append(p.Buf, "ServiceID "...))
 	}
 	s.fields(view, service.others)
 }
@@ -279,94 +276,49 @@ func (s *phrases) fields(view decode.View, fields []*decode.Field) {
 	}
 }
 
-func isZero(data []byte) bool {
-	for ; len(data) >= 8; data = data[8:] {
-		if binary.LittleEndian.Uint64(data) != 0 {
-			return false
-		}
-	}
-	for _, b := range data {
-		if b != 0 {
-			return false
-		}
-	}
-	return true
-}
+func isZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }
 
-// field prints a field's name and its value, as shortly as says it.
+// field prints a field's name and a short form of its value.
 func (s *phrases) field(v decode.Value) {
 	s.next(v.Field().Name())
-	s.p.buf = append(s.p.buf, ' ')
-	s.p.appendBriefly(v)
+	s.p.Buf = append(s.p.Buf, ' ')
+	s.p.addBriefly(v)
 }
 
-func (p *Printer) appendBriefly(v decode.Value) {
-	const longestFlags = 48
+func (p *printer) addBriefly(v decode.Value) {
+	const maxLength = 48
 	f := v.Field()
-	switch kind, start := f.Kind(), len(p.buf); {
+	start := len(p.Buf)
+	switch kind := f.Kind(); {
 	case f.Count() > 0:
-		p.appendRuns(v)
+		p.AddRuns(v)
 	case kind == decode.KindText && !v.IsHidden():
-		p.buf = append(v.AppendText(append(p.buf, '"')), '"')
+		p.Buf = append(v.AppendText(append(p.Buf, '"')), '"')
 	case kind == decode.KindLID:
 		if lid := decode.LID(v.Wire()); lid.IsUnicast() {
-			p.buf = p.appendLID(p.buf, lid)
+			p.Buf = p.appendLID(p.Buf, lid)
 		} else {
-			p.buf = v.AppendText(p.buf)
+			p.Buf = v.AppendText(p.Buf)
 		}
 	case kind == decode.KindFlags:
-		p.buf = v.AppendText(p.buf)
-		if len(p.buf)-start > longestFlags {
-			p.buf = appendHex(p.buf[:start], v.Wire(), (f.Width()+3)/4)
+		p.Buf = v.AppendText(p.Buf)
+		if len(p.Buf)-start > maxLength {
+			p.Buf = appendHex(p.Buf[:start], v.Wire(), (f.Width()+3)/4)
 		}
 	case kind == decode.KindID && !v.IsHidden():
 		// A service ID says more as its port than as its number.
-		p.buf = v.AppendWords(p.buf)
-		if len(p.buf) == start {
-			p.buf = v.AppendText(p.buf)
+		p.Buf = v.AppendWords(p.Buf)
+		if len(p.Buf) == start {
+			p.Buf = v.AppendText(p.Buf)
 		}
 	case kind == decode.KindBytes && !v.IsHidden():
-		p.buf = v.AppendText(p.buf)
-		if len(p.buf)-start > longestFlags {
-			p.buf = append(p.buf[:start+longestFlags/2], "..."...)
+		p.Buf = v.AppendText(p.Buf)
+		if len(p.Buf)-start > maxLength {
+			p.Buf = append(p.Buf[:start+maxLength/2], "..."...)
 		}
 	case kind == decode.KindCounter:
-		p.appendValue(v)
+		p.AddValue(v)
 	default:
-		p.buf = v.AppendText(p.buf)
+		p.Buf = v.AppendText(p.Buf)
 	}
-}
-
-// appendRuns appends the start of a list, with a run of equal elements as one.
-func (p *Printer) appendRuns(v decode.Value) {
-	const longestList = 64
-	label, first := v.Numbering()
-	p.buf = append(p.buf, '[')
-	if label != "" {
-		p.buf = append(append(p.buf, label...), ' ')
-	}
-	all := p.elementsOf(&v)
-	for i, start := 0, len(p.buf); all.has(i); {
-		if i > 0 {
-			p.buf = append(p.buf, "; "...)
-		}
-		if len(p.buf)-start > longestList {
-			p.buf = append(p.buf, "..."...)
-			break
-		}
-		end := all.runEnd(i)
-		p.buf = append(appendPositions(p.buf, first+i, first+end-1), ": "...)
-		all.print(p, i)
-		i = end
-	}
-	p.buf = append(p.buf, ']')
-}
-
-// appendPositions appends a number, or a range.
-func appendPositions(b []byte, first, last int) []byte {
-	b = appendUint(b, first)
-	if last > first {
-		b = appendUint(append(b, '-'), last)
-	}
-	return b
 }

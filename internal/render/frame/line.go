@@ -1,33 +1,60 @@
-package render
+package frame
 
 import (
 	"unicode/utf8"
 
 	"madsh/decode"
+	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 const (
-	endsWidth = 20
-	// longestName keeps a node's name from pushing the rest off the line.
-	longestName = 28
-	arrow       = " -> "
-	afterTitle  = ": "
+	numberWidth = 5
+	endsWidth   = 20
+	// maxNameLength keeps a node's name from pushing the rest off the line.
+	maxNameLength = 28
+	arrow         = " -> "
+	afterTitle    = ": "
 )
 
 // line prints the frame in one line: its number and time, who to whom, and what.
-func (f *Frame) line(p *Printer) {
-	f.stamp(p)
-	start := len(p.buf)
-	if b := f.appendEnds(p.buf, p); len(b) > start {
-		p.buf = appendSpaces(b, max(endsWidth-(len(b)-start), 0)+2)
+func (f *Frame) line(p *printer) {
+	f.prefix(p)
+	start := len(p.Buf)
+	if b := f.appendEnds(p.Buf, p); len(b) > start {
+		p.Buf = render.AppendSpaces(b, max(endsWidth-(len(b)-start), 0)+2)
 	}
 	f.what(p)
 	f.notes(p)
-	p.endLine()
+	p.EndLine()
+}
+
+// prefix prints the frame's number, its time and its port.
+func (f *Frame) prefix(p *printer) {
+	p.StartStyle(render.Faint)
+	b := append(appendRight(p.Buf, uint64(f.Number), numberWidth), ' ')
+	switch clock := f.Style.Clock; {
+	case f.Time.IsZero():
+	case clock == Relative || clock == Delta:
+		b = append(appendSeconds(b, f.Elapsed), ' ')
+	default:
+		b = p.appendDate(append(b, ' '), f.Time, clock)
+		b = appendFraction(b, uint64(f.Time.Nanosecond()/1000), 6)
+		if clock == UTC {
+			b = append(b, 'Z')
+		}
+		b = append(b, ' ')
+	}
+	if f.Port != "" {
+		b = append(text.AppendPrintable(append(b, ' '), f.Port), ' ')
+	}
+	p.Buf = b
+	p.EndStyle(render.Faint)
+	p.Buf = append(p.Buf, ' ')
 }
 
 // appendEnds appends who sent the frame to whom, or nothing if that is not known at all.
-func (f *Frame) appendEnds(b []byte, p *Printer) []byte {
+func (f *Frame) appendEnds(b []byte, p *printer) []byte {
 	switch m := f.MAD; {
 	case m.Class() == decode.ClassDirectedSMP && m.BaseVersion() == 1:
 		if m.IsResponse() {
@@ -42,7 +69,7 @@ func (f *Frame) appendEnds(b []byte, p *Printer) []byte {
 	return p.appendEnd(append(p.appendEnd(b, &f.Src), arrow...), &f.Dst)
 }
 
-func (p *Printer) appendEnd(b []byte, a *decode.Address) []byte {
+func (p *printer) appendEnd(b []byte, a *decode.Address) []byte {
 	switch {
 	case a.LID != 0:
 		return p.appendLID(b, a.LID)
@@ -52,7 +79,7 @@ func (p *Printer) appendEnd(b []byte, a *decode.Address) []byte {
 	return append(b, '?')
 }
 
-func (p *Printer) appendRouteStart(b []byte, a *decode.Address) []byte {
+func (p *printer) appendRouteStart(b []byte, a *decode.Address) []byte {
 	if a.LID.IsUnicast() {
 		return p.appendLID(b, a.LID)
 	}
@@ -64,18 +91,27 @@ func (f *Frame) appendRouteEnd(b []byte) []byte {
 	if route == nil {
 		return append(b, "dr:?"...)
 	}
-	return appendName(appendRoute(append(b, "dr:"...), route), Printable(f.Node))
+	return appendName(appendRoute(append(b, "dr:"...), route), render.Printable(f.Node))
 }
 
+// appendLID appends a LID with its node's name, such as "22 (host-a)".
+func (p *printer) appendLID(b []byte, lid decode.LID) []byte {
+	if lid.IsMulticast() || lid == decode.PermissiveLID {
+		return appendHex(b, uint64(lid), 4)
+	}
+	return appendName(appendUint(b, lid), p.LIDName(lid))
+}
+
+// appendName appends a name in brackets, shortened if it is long.
 func appendName(b []byte, name string) []byte {
 	if name == "" {
 		return b
 	}
 	b = append(b, " ("...)
-	if len(name) <= longestName {
+	if len(name) <= maxNameLength {
 		return append(append(b, name...), ')')
 	}
-	cut := longestName - 3
+	cut := maxNameLength - 3
 	for !utf8.RuneStart(name[cut]) {
 		cut--
 	}
@@ -91,9 +127,9 @@ func controlName(h decode.RMPP) string {
 }
 
 // what prints the frame's class, method and attribute, then what matters of its content.
-func (f *Frame) what(p *Printer) {
+func (f *Frame) what(p *printer) {
 	if len(f.MAD) < decode.HeaderSize {
-		p.buf = append(p.buf, "part of a MAD"...)
+		p.Buf = append(p.Buf, "part of a MAD"...)
 		return
 	}
 	h := f.MAD.RMPP()
@@ -101,29 +137,29 @@ func (f *Frame) what(p *Printer) {
 	f.details(&phrases{p: p, separator: afterTitle}, h)
 }
 
-func (f *Frame) title(p *Printer, h decode.RMPP) {
+func (f *Frame) title(p *printer, h decode.RMPP) {
 	m := f.MAD
-	p.buf = append(append(p.buf, m.Class().String()...), ' ')
+	p.Buf = append(append(p.Buf, m.Class().String()...), ' ')
 	if control := controlName(h); control != "" {
-		p.buf = append(append(append(p.buf, "RMPP "...), control...), ' ')
+		p.Buf = append(append(append(p.Buf, "RMPP "...), control...), ' ')
 	} else if m.Class() != decode.ClassCM || m.Method() != decode.MethodSend {
-		p.buf = append(append(p.buf, m.Method().String()...), ' ')
+		p.Buf = append(append(p.Buf, m.Method().String()...), ' ')
 	}
-	p.open(Strong)
-	p.buf = f.appendAttr(p.buf)
-	p.close(Strong)
+	p.StartStyle(render.Strong)
+	p.Buf = f.appendAttr(p.Buf)
+	p.EndStyle(render.Strong)
 }
 
 // notes prints what the other frames say of this one, and what is wrong with it.
-func (f *Frame) notes(p *Printer) {
+func (f *Frame) notes(p *printer) {
 	s := phrases{p: p, separator: "  ["}
-	p.open(Faint)
+	p.StartStyle(render.Faint)
 	if f.Request != 0 && f.Message != nil {
-		b := appendUint(append(p.buf, "  [answers "...), f.Request)
+		b := appendUint(append(p.Buf, "  [answers "...), f.Request)
 		if !f.Time.IsZero() {
 			b = appendLatency(append(b, " in "...), f.Latency)
 		}
-		p.buf = b
+		p.Buf = b
 		s.separator = comma
 	}
 	if f.Retry != 0 {
@@ -147,10 +183,10 @@ func (f *Frame) notes(p *Printer) {
 		s.next("late")
 	}
 	if s.separator == comma {
-		p.buf = append(p.buf, ']')
+		p.Buf = append(p.Buf, ']')
 	}
-	p.close(Faint)
+	p.EndStyle(render.Faint)
 	if f.Err != nil {
-		p.appendSpan(Span{Text: "  [" + f.Err.Error() + "]", Style: Warning})
+		p.AddSpan(render.Span{Text: "  [" + f.Err.Error() + "]", Style: render.Warning})
 	}
 }

@@ -8,26 +8,6 @@ import (
 	"madsh/decode"
 )
 
-func TestANameIsTheSameWhileItsStampHolds(t *testing.T) {
-	random, d, held := rand.New(rand.NewPCG(1, 2)), New(nil), 0
-	for i := range 5000 {
-		if i%100 == 0 {
-			d = New(nil)
-		}
-		asked := decode.LID(random.IntN(6))
-		name, stamp := d.StampedLID(asked, d.Version())
-		addAnything(random, d, i)
-		if d.Holds(stamp) {
-			if held++; d.LID(asked) != name {
-				t.Fatalf("step %d: LID %d went from %q to %q, and its stamp holds", i, asked, name, d.LID(asked))
-			}
-		}
-	}
-	if held < 2500 {
-		t.Errorf("only %d stamps held", held)
-	}
-}
-
 func TestALaggingReaderSeesTheNamesOfItsVersion(t *testing.T) {
 	random, lagged := rand.New(rand.NewPCG(1, 2)), 0
 	for range 300 {
@@ -42,13 +22,12 @@ func TestALaggingReaderSeesTheNamesOfItsVersion(t *testing.T) {
 			addAnything(random, writer, i)
 			for version, want := range then {
 				for lid := range want {
-					name, stamp := d.StampedLID(decode.LID(lid), version)
-					isOld := name != d.LID(decode.LID(lid))
-					if isOld {
+					name := d.LIDAt(decode.LID(lid), version)
+					if name != d.LID(decode.LID(lid)) {
 						lagged++
 					}
-					if name != want[lid] || isOld && d.Holds(stamp) {
-						t.Fatalf("LID %d was %q, and not %q; its stamp holds: %t", lid, want[lid], name, d.Holds(stamp))
+					if name != want[lid] {
+						t.Fatalf("LID %d was %q, and not %q", lid, want[lid], name)
 					}
 				}
 			}

@@ -1,10 +1,11 @@
-package render
+package frame
 
 import (
 	"cmp"
 
 	"madsh/decode"
-	"madsh/internal/digits"
+	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 const (
@@ -15,34 +16,32 @@ const (
 	dumpRow     = 16
 )
 
-// gutter prints a message's bytes, with x for the digits of a key and s for
-// those of a stand-in's mark. A nil gutter prints nothing.
+// gutter is a [render.Gutter] that prints a message's bytes, with x for the digits of a key and s for
+// those of a stand-in's mark.
 type gutter struct {
+	p       *printer
 	message decode.MAD
 	masks   []byte // by hex digit; nil if nothing is hidden
 	// base is where the view whose fields are being printed starts.
 	base int
 }
 
-func (f *Frame) catalog() *decode.Catalog {
-	if f.Style.Catalog != nil {
-		return f.Style.Catalog
+func (f *Frame) newGutter(p *printer, message decode.MAD) *gutter {
+	g := &gutter{p: p, message: message}
+	catalog := f.Style.Catalog
+	if catalog == nil {
+		catalog = decode.Builtin()
 	}
-	return decode.Builtin()
-}
-
-func (f *Frame) newGutter(message decode.MAD) *gutter {
-	g := &gutter{message: message}
-	for place := range f.catalog().Keys(message) {
-		key := message[place.Start:place.End]
+	for at := range catalog.Keys(message) {
+		key := message[at.Start:at.End]
 		_, isStandIn := decode.StandInOf(key)
 		switch {
 		case isStandIn:
-			g.mask(2*place.Start, decode.StandInMarkDigits, 's')
+			g.mask(2*at.Start, decode.StandInMarkDigits, 's')
 		case !f.Style.ShowKeys:
-			g.mask(2*place.Start, 2*len(key), 'x')
-		case place.Before == 0 && startsStandIn(key):
-			g.mask(2*place.Start, min(2*len(key), decode.StandInMarkDigits), 's')
+			g.mask(2*at.Start, 2*len(key), 'x')
+		case at.Before == 0 && startsStandIn(key):
+			g.mask(2*at.Start, min(2*len(key), decode.StandInMarkDigits), 's')
 		}
 	}
 	return g
@@ -69,6 +68,7 @@ func (g *gutter) mask(first, count int, letter byte) {
 func (g *gutter) isSecret(i int) bool { return g.masks != nil && g.masks[2*i] != 0 }
 
 func (g *gutter) appendByte(b []byte, i int) []byte {
+	const hexDigits = "0123456789abcdef"
 	high := hexDigits[g.message[i]>>4]
 	low := hexDigits[g.message[i]&15]
 	if g.isSecret(i) {
@@ -82,44 +82,39 @@ func appendOffset(b []byte, offset int) []byte {
 	for offset>>(4*count) != 0 {
 		count++
 	}
-	return digits.Hex(append(b, "  "...), uint64(offset), count)
+	return text.AppendHex(append(b, "  "...), uint64(offset), count)
 }
 
-func (g *gutter) blank(p *Printer) {
-	if g != nil {
-		p.buf = appendSpaces(p.buf, gutterWidth)
-	}
-}
+func (g *gutter) Blank() { g.p.Buf = render.AppendSpaces(g.p.Buf, gutterWidth) }
 
-// field prints the offset and bytes of a field, or of a list's elements from first to last.
-func (g *gutter) field(p *Printer, first, last decode.Value) {
-	if g == nil {
-		return
-	}
-	p.open(Faint)
-	lineStart := len(p.buf)
+// Field prints the offset and bytes of a field, or of a list's elements from first to last.
+func (g *gutter) Field(first, last decode.Value) {
+	p := g.p
+	p.StartStyle(render.Faint)
+	lineStart := len(p.Buf)
 	start := g.base + first.Offset()/8
 	end := min(g.base+last.Offset()/8+len(last.Bytes()), len(g.message))
-	b := appendOffset(p.buf, start)
+	b := appendOffset(p.Buf, start)
 	if bit := first.Offset() % 8; bit != 0 || first.Field().Width()%8 != 0 {
 		b = append(b, '.', '0'+byte(bit))
 	}
-	b = appendSpaces(b, max(offsetWidth-(len(b)-lineStart), 1))
+	b = render.AppendSpaces(b, max(offsetWidth-(len(b)-lineStart), 1))
 	for i := start; i < min(end, start+gutterBytes); i++ {
 		b = append(g.appendByte(b, i), ' ')
 	}
 	if end > start+gutterBytes {
 		b = append(b, ".."...)
 	}
-	p.buf = appendSpaces(b, gutterWidth-(len(b)-lineStart))
-	p.close(Faint)
+	p.Buf = render.AppendSpaces(b, gutterWidth-(len(b)-lineStart))
+	p.EndStyle(render.Faint)
 }
 
 // dump prints bytes as hexdump -C does.
-func (g *gutter) dump(p *Printer, start, end int) {
+func (g *gutter) dump(start, end int) {
+	p := g.p
 	for ; start < end; start += dumpRow {
 		row := min(dumpRow, end-start)
-		b := append(appendOffset(append(p.buf, "  "...), start), ' ')
+		b := append(appendOffset(append(p.Buf, "  "...), start), ' ')
 		for i := range dumpRow {
 			b = append(b, ' ')
 			if i == dumpRow/2 {
@@ -138,8 +133,8 @@ func (g *gutter) dump(p *Printer, start, end int) {
 			}
 			b = append(b, c)
 		}
-		p.buf = append(b, '|')
-		p.endLine()
+		p.Buf = append(b, '|')
+		p.EndLine()
 	}
 }
 

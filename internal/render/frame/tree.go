@@ -1,27 +1,41 @@
-package render
+package frame
 
 import (
 	"strconv"
 
 	"madsh/decode"
+	"madsh/internal/render"
 )
 
-// frameColumn is where values start, unless an attribute's names are longer.
-const frameColumn = 30
+// minColumn is where values start, unless an attribute's names are longer.
+const minColumn = 30
+
+// tree is a [render.Tree] with the printer and the gutter of a frame.
+type tree struct {
+	render.Tree
+	p      *printer
+	gutter *gutter
+}
+
+func (t *tree) setGutter(g *gutter) {
+	t.gutter = g
+	t.Gutter = g
+}
 
 // tree prints every field of the frame, under its headers.
-func (f *Frame) tree(p *Printer) {
-	t := tree{p: p, column: frameColumn}
+func (f *Frame) tree(p *printer) {
+	t := tree{Tree: render.Tree{Printer: p.Printer, Column: minColumn}, p: p}
 	if f.Attribute != nil {
-		t.column = max(t.column, 2*indentStep+p.plan(f.Attribute.Layout).nameWidth+2)
+		t.Column = max(t.Column, 2*render.Indent+planFor(f.Attribute.Layout).nameWidth+2)
 	}
 	if f.Style.Hex {
-		t.gutter = f.newGutter(f.MAD)
+		t.setGutter(f.newGutter(p, f.MAD))
 	}
 	f.envelope(&t)
 	for _, header := range f.MAD.Headers() {
-		if header.Name() == "RMPPHeader" && t.gutter == nil && len(f.MAD) >= header.Size() && isZero(f.MAD[decode.HeaderSize:header.Size()]) {
-			t.statement(header.Name(), indentStep, "not in use")
+		if header.Name() == "RMPPHeader" && t.gutter == nil && len(f.MAD) >= header.Size() &&
+			isZero(f.MAD[decode.HeaderSize:header.Size()]) {
+			t.statement(header.Name(), render.Indent, "not in use")
 			continue
 		}
 		view := header.Over(f.MAD)
@@ -30,8 +44,8 @@ func (f *Frame) tree(p *Printer) {
 	}
 	f.payload(&t)
 	if t.gutter != nil {
-		p.endLine()
-		f.newGutter(f.MAD).dump(p, 0, len(f.MAD))
+		p.EndLine()
+		f.newGutter(p, f.MAD).dump(0, len(f.MAD))
 	}
 }
 
@@ -39,38 +53,40 @@ func (t *tree) section(title string, view *decode.View, offset int) {
 	if t.gutter != nil {
 		t.gutter.base = offset
 	}
-	t.heading(title, indentStep)
-	if t.gutter != nil || view.Layout() == nil || !t.p.stenciled(view, t.p.plan(view.Layout()), formTree, t.column) {
-		t.fields(view.Fields(), view.Get, 2*indentStep)
+	t.Heading(title, render.Indent)
+	if t.gutter != nil || view.Layout() == nil || !t.p.useTemplate(view, formTree, t.Column) {
+		t.Fields(view.Fields(), view.Get, 2*render.Indent)
 	}
 }
 
 // entry starts a line that is about no field.
 func (t *tree) entry(name string, indent int) {
-	t.gutter.blank(t.p)
-	t.label(name, indent)
+	if t.gutter != nil {
+		t.gutter.Blank()
+	}
+	t.Label(name, indent)
 }
 
 func (t *tree) statement(name string, indent int, text string) {
 	t.entry(name, indent)
-	t.p.buf = append(t.p.buf, text...)
-	t.p.endLine()
+	t.p.Buf = append(t.p.Buf, text...)
+	t.p.EndLine()
 }
 
 var directionWords = [...]string{decode.Sent: "sent", decode.Received: "received"}
 
 // envelope prints what the capture says of the packet around the MAD.
 func (f *Frame) envelope(t *tree) {
-	const indent = 2 * indentStep
+	const indent = 2 * render.Indent
 	p := t.p
 	hasEnds := f.Src != decode.Address{} || f.Dst != decode.Address{}
 	if f.Time.IsZero() && !hasEnds {
 		return
 	}
-	t.heading("Packet", indentStep)
+	t.Heading("Packet", render.Indent)
 	if !f.Time.IsZero() {
 		t.entry("Time", indent)
-		p.buf = append(p.appendTimestamp(p.buf, f.Time), '\n')
+		p.Buf = append(p.appendTimestamp(p.Buf, f.Time), '\n')
 	}
 	if f.Direction == decode.Sent || f.Direction == decode.Received {
 		t.statement("Direction", indent, directionWords[f.Direction])
@@ -80,51 +96,26 @@ func (f *Frame) envelope(t *tree) {
 	}
 	t.address("Source", &f.Src)
 	t.address("Destination", &f.Dst)
-	// The last lines are nearly always those of a frame not long before.
-	key := keyLinesKey{f.QKey, f.PKey, f.SL, t.column}
-	recent := &p.cache().keyLines[(uint(t.column)*2+uint(f.QKey>>31))%uint(len(p.frames.keyLines))]
-	if recent.key == key && t.gutter == nil {
-		p.buf = append(p.buf, recent.text...)
-		return
-	}
-	start := len(p.buf)
 	t.entry("SL", indent)
-	p.buf = append(appendUint(p.buf, f.SL), '\n')
+	p.Buf = append(appendUint(p.Buf, f.SL), '\n')
 	t.entry("P_Key", indent)
-	p.buf = append(appendHex(p.buf, uint64(f.PKey), 4), '\n')
+	p.Buf = append(appendHex(p.Buf, uint64(f.PKey), 4), '\n')
 	t.entry("Q_Key", indent)
-	p.buf = append(appendHex(p.buf, uint64(f.QKey), 8), '\n')
-	if t.gutter == nil {
-		recent.key = key
-		recent.text = append(recent.text[:0], p.buf[start:]...)
-	}
-}
-
-// keyLines are the text of a packet's SL and keys.
-type keyLines struct {
-	key  keyLinesKey
-	text []byte
-}
-
-type keyLinesKey struct {
-	qKey   decode.QKey
-	pKey   decode.PKey
-	sl     uint8
-	column int
+	p.Buf = append(appendHex(p.Buf, uint64(f.QKey), 8), '\n')
 }
 
 func (t *tree) address(name string, a *decode.Address) {
 	p := t.p
-	t.entry(name, 2*indentStep)
+	t.entry(name, 2*render.Indent)
 	if a.LID != 0 {
-		p.buf = append(p.buf, "LID "...)
-		p.buf = p.appendEnd(p.buf, a)
-		p.buf = append(p.buf, ", "...)
+		p.Buf = append(p.Buf, "LID "...)
+		p.Buf = p.appendEnd(p.Buf, a)
+		p.Buf = append(p.Buf, ", "...)
 	}
 	if !a.GID.IsZero() {
-		p.buf = append(appendAddress(p.buf, a.GID), ", "...)
+		p.Buf = append(appendAddress(p.Buf, a.GID), ", "...)
 	}
-	p.buf = append(appendUint(append(p.buf, "QP "...), a.QP), '\n')
+	p.Buf = append(appendUint(append(p.Buf, "QP "...), a.QP), '\n')
 }
 
 func (f *Frame) payload(t *tree) {
@@ -139,20 +130,21 @@ func (f *Frame) payload(t *tree) {
 		return
 	}
 	if t.gutter != nil {
-		t.gutter = f.newGutter(m)
+		t.setGutter(f.newGutter(t.p, m))
 	}
 	switch {
 	case attribute == nil:
 		f.unknownData(t)
 	case f.IsTable():
 		f.tableTree(t)
-	case f.MAD.Method() == decode.MethodGet && t.gutter == nil && m.Class() != decode.ClassSA && f.Err == nil && isZero(m.Data()):
-		t.statement(attribute.Name(), indentStep, "all zero, as a Get leaves it")
+	case f.MAD.Method() == decode.MethodGet && t.gutter == nil && m.Class() != decode.ClassSA &&
+		f.Err == nil && isZero(m.Data()):
+		t.statement(attribute.Name(), render.Indent, "all zero, as a Get leaves it")
 	default:
 		view := attribute.View(m)
 		f.apply(&view)
 		if view.IsRequest() && m.ComponentMask() == 0 && t.gutter == nil && len(m) >= attribute.Start() {
-			t.statement(attribute.Name(), indentStep, "no component is asked for")
+			t.statement(attribute.Name(), render.Indent, "no component is asked for")
 			return
 		}
 		t.section(attribute.Name(), &view, attribute.Start())
@@ -163,11 +155,12 @@ func (f *Frame) tableTree(t *tree) {
 	name := f.Attribute.Name()
 	count := f.Attribute.Records(f.Message).Len()
 	if count == 0 {
-		t.statement(name, indentStep, "no records")
+		t.statement(name, render.Indent, "no records")
 	}
-	for i, record := range f.records(t.p) {
-		t.section(name+" "+strconv.Itoa(i+1)+" of "+strconv.Itoa(count), &record, f.Attribute.Start()+i*f.Message.RecordStride())
-		t.p.spill()
+	for i, record := range f.records() {
+		title := name + " " + strconv.Itoa(i+1) + " of " + strconv.Itoa(count)
+		t.section(title, &record, f.Attribute.Start()+i*f.Message.RecordStride())
+		t.p.flushIfLong()
 	}
 }
 
@@ -178,10 +171,10 @@ func (f *Frame) unknownData(t *tree) {
 		end--
 	}
 	if end == start {
-		t.statement("Data", indentStep, "all zero")
+		t.statement("Data", render.Indent, "all zero")
 	} else if t.gutter == nil || len(f.Message) > decode.Size {
-		t.heading("Data", indentStep)
-		f.newGutter(f.Message).dump(t.p, start, end)
+		t.Heading("Data", render.Indent)
+		f.newGutter(t.p, f.Message).dump(start, end)
 	}
 }
 

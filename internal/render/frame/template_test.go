@@ -1,4 +1,4 @@
-package render
+package frame
 
 import (
 	"bytes"
@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/names"
+	"madsh/internal/render"
 )
 
 // randomFrames returns a frame of an attribute, and others that differ from it in a few bits or in many.
-func randomFrames(random *rand.Rand, a *decode.Attribute, method decode.Method, style *FrameStyle) []Frame {
+func randomFrames(random *rand.Rand, a *decode.Attribute, method decode.Method, style *Style) []Frame {
 	first := a.NewMAD(method, random.Uint32()>>random.IntN(33))
 	if a.Class() == decode.ClassSMP && random.IntN(2) == 0 {
 		first.SetRoute(decode.Route{1, 2})
@@ -55,14 +55,18 @@ func randomFrames(random *rand.Rand, a *decode.Attribute, method decode.Method, 
 	return frames
 }
 
-func compareWithPlain(t *testing.T, writer *FrameWriter, f *Frame) {
+var plainBuffer = make([]byte, 4*commitAt)
+
+func compareWithPlain(t *testing.T, writer *Writer, f *Frame) {
 	t.Helper()
-	plain := &FrameWriter{output: writer.output, printer: Printer{Names: writer.printer.Names, Color: writer.printer.Color}}
-	plain.printer.cache()
+	plain := NewWriter(writer.output, writer.printer.Names)
+	plain.printer.templates = nil
+	plain.printer.Buf = plainBuffer[:0]
 	plain.Add(f)
-	writer.printer.buf = writer.printer.buf[:0]
-	if writer.Add(f); !bytes.Equal(writer.printer.buf, plain.printer.buf) {
-		t.Fatalf("%s, MAD %x:\n%s\nbut the plain way:\n%s", f.Attribute.Name(), []byte(f.MAD), writer.printer.buf, plain.printer.buf)
+	writer.printer.Buf = writer.printer.Buf[:0]
+	writer.Add(f)
+	if !bytes.Equal(writer.printer.Buf, plain.printer.Buf) {
+		t.Fatalf("%s, MAD %x:\n%s\nbut the plain way:\n%s", f.Attribute.Name(), []byte(f.MAD), writer.printer.Buf, plain.printer.Buf)
 	}
 }
 
@@ -75,18 +79,17 @@ func rounds(full int) int {
 	return full
 }
 
-func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
+func TestTemplatesPrintWhatThePlainWayDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	methods := []decode.Method{decode.MethodGetResp, decode.MethodGet, decode.MethodSet, decode.MethodGetTableResp, decode.MethodSend, decode.MethodGetResp}
 	for _, a := range decode.Builtin().Attributes() {
 		directory := names.New(nil)
-		for _, format := range []Format{Text, JSON, CSV} {
+		for _, format := range []render.Format{render.Text, render.JSON, render.CSV} {
 			var got bytes.Buffer
-			output := NewOutput(&got, format, format == Text && random.IntN(2) == 0, directory)
-			output.hasFrameColumns = true
-			writer := output.NewFrameWriter(directory)
+			output := render.NewOutput(&got, format, format == render.Text && random.IntN(2) == 0, directory)
+			writer := NewWriter(output, directory)
 			for round := range rounds(6) {
-				style := &FrameStyle{Verbose: true, ShowKeys: random.IntN(2) == 0}
+				style := &Style{Verbose: true, ShowKeys: random.IntN(2) == 0}
 				for _, f := range randomFrames(random, a, methods[round%len(methods)], style) {
 					node := decode.GUID(1 + random.IntN(4))
 					directory.AddPort(node, node+8, decode.LID(random.IntN(4)), 0)
@@ -95,8 +98,8 @@ func TestStencilsPrintWhatThePlainWayDoes(t *testing.T) {
 					compareWithPlain(t, writer, &f)
 				}
 			}
-			if writer.printer.frames.stencils == 0 && format != CSV {
-				t.Errorf("%s: no stencil was used", a.Name())
+			if writer.printer.templates.count == 0 && format != render.CSV {
+				t.Errorf("%s: no template was used", a.Name())
 			}
 		}
 	}
@@ -110,21 +113,21 @@ func changeField(random *rand.Rand, view decode.View) {
 	}
 }
 
-// Lines take their short cuts only for a run of frames that are much alike.
+// A template is reused most in a run of frames that are much alike.
 func TestLinesOfLikeFramesAreThoseOfThePlainWay(t *testing.T) {
 	random, directory := rand.New(rand.NewPCG(1, 2)), names.New(nil)
 	for lid := range decode.LID(5) {
 		directory.AddLID(lid, strings.Repeat("node\t", 2*int(lid)))
 	}
 	capabilities := []*decode.Capabilities{nil, nil, {Mask: 0x200}, {Mask: 0xffffffff, Mask2: 0xffff}}
-	byLayout, direct := map[*decode.Layout]*FrameWriter{}, 0
+	byLayout := map[*decode.Layout]*Writer{}
 	for _, a := range decode.Builtin().Attributes() {
-		inJSON := NewOutput(io.Discard, JSON, false, directory).NewFrameWriter(directory)
+		inJSON := NewWriter(render.NewOutput(io.Discard, render.JSON, false, directory), directory)
 		if byLayout[a.Layout] == nil {
-			byLayout[a.Layout] = NewOutput(io.Discard, Text, random.IntN(4) == 0, directory).NewFrameWriter(directory)
+			byLayout[a.Layout] = NewWriter(render.NewOutput(io.Discard, render.Text, random.IntN(4) == 0, directory), directory)
 		}
 		for _, method := range []decode.Method{decode.MethodGet, decode.MethodGetResp, decode.MethodSet, decode.MethodSend} {
-			f := Frame{Frame: new(capture.Frame), Style: &FrameStyle{Verbose: method == decode.MethodSend}, NamesVersion: directory.Version()}
+			f := Frame{Frame: new(capture.Frame), Style: &Style{Verbose: method == decode.MethodSend}, NamesVersion: directory.Version()}
 			first := a.NewMAD(method, 0)[:decode.Size]
 			if a.Class() == decode.ClassSA {
 				first.SetComponentMask(random.Uint64())
@@ -155,69 +158,35 @@ func TestLinesOfLikeFramesAreThoseOfThePlainWay(t *testing.T) {
 				}
 			}
 		}
-		for _, h := range byLayout[a.Layout].printer.frames.headings {
-			if h.attribute == a && h.content != nil && len(h.content.steps) > 0 {
-				direct++
-			}
-		}
-	}
-	if direct < 100 {
-		t.Errorf("only %d headings have a direct stencil", direct)
-	}
-}
-
-func TestStampsAreThoseOfThePlainWay(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	a := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
-	for _, color := range []bool{false, true} {
-		writer := NewOutput(io.Discard, Text, color, nil).NewFrameWriter(nil)
-		f := Frame{Frame: &capture.Frame{Attribute: a}, Style: new(FrameStyle)}
-		f.MAD = a.NewMAD(decode.MethodGet, 0)
-		for range rounds(20_000) {
-			f.Number, f.Elapsed = f.Number+random.IntN(100), f.Elapsed+time.Duration(random.IntN(1e8)-1e7)
-			switch random.IntN(150) {
-			case 0:
-				f.Number = []int{0, 900, 9_900, 99_900, 999_900, 1e9}[random.IntN(6)]
-			case 1:
-				f.Elapsed = []time.Duration{-2, 0, 9, 99, 999, 1e6}[random.IntN(6)] * time.Second
-			case 2:
-				f.Port = []string{"", "", "eth0", "a long name of a file.pcap:mlx5_0/1"}[random.IntN(4)]
-			case 3:
-				f.Style.Clock = []Clock{Relative, Relative, Delta, UTC}[random.IntN(4)]
-			case 4:
-				f.Time = []time.Time{{}, time.Unix(1e9, 0), time.Unix(1e9, 5)}[random.IntN(3)]
-			}
-			compareWithPlain(t, writer, &f)
-		}
 	}
 }
 
 func TestALIDThatHasWordsShowsThemInEveryForm(t *testing.T) {
 	a := decode.MustAttribute(decode.ClassSA, "InformInfo")
-	for _, format := range []Format{Text, JSON} {
-		writer := NewOutput(io.Discard, format, false, nil).NewFrameWriter(nil)
+	for _, format := range []render.Format{render.Text, render.JSON} {
+		writer := NewWriter(render.NewOutput(io.Discard, format, false, nil), nil)
 		for _, lid := range []uint64{0xffff, 5, 0xffff} {
 			m := a.NewMAD(decode.MethodGetResp, 0)
 			a.View(m).SetUint(a.MustField("LIDRangeBegin"), lid)
-			compareWithPlain(t, writer, &Frame{Frame: &capture.Frame{Packet: decode.Packet{MAD: m}, Message: m, Attribute: a}, Style: &FrameStyle{Verbose: true}})
-			if text := writer.printer.buf; bytes.Contains(text, []byte("all")) != (lid == 0xffff) {
+			compareWithPlain(t, writer, &Frame{Frame: &capture.Frame{Packet: decode.Packet{MAD: m}, Message: m, Attribute: a}, Style: &Style{Verbose: true}})
+			if text := writer.printer.Buf; bytes.Contains(text, []byte("all")) != (lid == 0xffff) {
 				t.Errorf("LID %#x gives %s", lid, text)
 			}
 		}
 	}
 }
 
-func TestALineHeedsAPortsOwnCapabilities(t *testing.T) {
+func TestALineUsesAPortsOwnCapabilities(t *testing.T) {
 	const hasExtendedSpeeds = 1 << 14
-	a, writer := decode.MustAttribute(decode.ClassSMP, "PortInfo"), NewOutput(io.Discard, Text, false, nil).NewFrameWriter(nil)
+	a, writer := decode.MustAttribute(decode.ClassSMP, "PortInfo"), NewWriter(render.NewOutput(io.Discard, render.Text, false, nil), nil)
 	for _, mask := range []uint64{hasExtendedSpeeds, hasExtendedSpeeds, 2, 2, hasExtendedSpeeds} {
 		m := a.NewMAD(decode.MethodGetResp, 0)
 		for name, value := range map[string]uint64{"CapabilityMask": mask, "PortState": 4, "LinkSpeedActive": 4, "LinkSpeedExtActive": 2} {
 			a.View(m).SetUint(a.MustField(name), value)
 		}
-		writer.printer.buf = nil
-		writer.Add(&Frame{Frame: &capture.Frame{Packet: decode.Packet{MAD: m}, Message: m, Attribute: a}, Style: new(FrameStyle)})
-		if text := writer.printer.buf; bytes.Contains(text, []byte("EDR")) != (mask == hasExtendedSpeeds) {
+		writer.printer.Buf = nil
+		writer.Add(&Frame{Frame: &capture.Frame{Packet: decode.Packet{MAD: m}, Message: m, Attribute: a}, Style: new(Style)})
+		if text := writer.printer.Buf; bytes.Contains(text, []byte("EDR")) != (mask == hasExtendedSpeeds) {
 			t.Errorf("mask %#x gives %s", mask, text)
 		}
 	}

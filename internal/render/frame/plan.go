@@ -1,4 +1,4 @@
-package render
+package frame
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/render"
 )
 
 // plan is what is worked out once for a layout, so that each frame need not.
@@ -14,18 +15,17 @@ type plan struct {
 	brief, components []*decode.Field
 	// selects are the fields that say what a Get is for.
 	selects []*decode.Field
-	// modifier are the fields that are worth a place in the line, if the layout is a modifier's.
+	// modifier are the fields that the line shows, if the layout is a modifier's.
 	modifier    []*decode.Field
 	link        *linkFields
 	service     *serviceFields
 	layout      *decode.Layout
-	stencils    []*stencil
 	hasCounters bool
 	nameWidth   int
 	ports       *portRecordFields
 }
 
-// linkFields are the fields of a PortInfo whose worth depends on the others.
+// linkFields are the fields of a PortInfo that are shown or not depending on the others.
 type linkFields struct {
 	state *decode.Field
 	// settings are what a Set is most often for, and each of speeds overrides those after it.
@@ -54,7 +54,7 @@ func without(fields []*decode.Field, others ...*decode.Field) []*decode.Field {
 
 type portRecordFields struct{ lid, info *decode.Field }
 
-// leaves returns the fields that hold values, taking a list of groups for one.
+// leaves returns the fields that hold values, counting a list of groups as one field.
 func leaves(fields []*decode.Field) []*decode.Field {
 	var all []*decode.Field
 	for _, f := range fields {
@@ -67,8 +67,19 @@ func leaves(fields []*decode.Field) []*decode.Field {
 	return all
 }
 
+// plans maps each *decode.Layout that has been printed to its *plan.
+var plans sync.Map
+
+func planFor(layout *decode.Layout) *plan {
+	found, ok := plans.Load(layout)
+	if !ok {
+		found, _ = plans.LoadOrStore(layout, newPlan(layout))
+	}
+	return found.(*plan)
+}
+
 func newPlan(layout *decode.Layout) *plan {
-	p := &plan{layout: layout, nameWidth: nameWidth(layout.Fields())}
+	p := &plan{layout: layout, nameWidth: render.NameWidth(layout.Fields())}
 	all := leaves(layout.Fields())
 	for _, f := range all {
 		// Any error that has been counted matters, but packets beside bytes would only crowd the line.
@@ -89,23 +100,29 @@ func newPlan(layout *decode.Layout) *plan {
 		p.brief = all[:min(len(all), 4)]
 	}
 	p.modifier = without(layout.Fields(), named(layout, "SMSupportsExtendedSpeeds")...)
-	if state, width := layout.Field("PortState"), named(layout, "LinkWidthActive"); state != nil && width != nil {
+	state := layout.Field("PortState")
+	width := named(layout, "LinkWidthActive")
+	if state != nil && width != nil {
 		p.link = &linkFields{
-			state: state, width: width, speeds: named(layout, "LinkSpeedExtActive2", "LinkSpeedExtActive", "LinkSpeedActive"),
+			state:    state,
+			width:    width,
+			speeds:   named(layout, "LinkSpeedExtActive2", "LinkSpeedExtActive", "LinkSpeedActive"),
 			settings: named(layout, "LID", "MasterSMLID", "PortState", "PortPhysicalState", "NeighborMTU"),
 		}
 		p.brief = without(p.brief, slices.Concat(width, p.link.speeds)...)
 	}
 	if found := named(layout, "IP_CM", "SourceIP", "DestinationIP", "ServiceID"); len(found) == 4 {
-		p.service = &serviceFields{header: found[0], source: found[1], destination: found[2], id: found[3], others: without(p.brief, found...)}
+		p.service = &serviceFields{header: found[0], source: found[1], destination: found[2], id: found[3]}
+		p.service.others = without(p.brief, found...)
 	}
-	if lid, info := layout.Field("EndportLID"), layout.Field("PortInfo"); lid != nil && info != nil {
-		p.ports = &portRecordFields{lid: lid, info: info}
+	if found := named(layout, "EndportLID", "PortInfo"); len(found) == 2 {
+		p.ports = &portRecordFields{lid: found[0], info: found[1]}
 	}
 	return p
 }
 
-// isShown reports whether a component has a phrase in a request with this mask. A selector stands in the words of its field.
+// isShown reports whether a component has a phrase in a request with this mask.
+// A selector has none if its field is shown, since the field's words include it.
 func (p *plan) isShown(component int, mask uint64) bool {
 	f := p.components[component]
 	rest := p.components[component+1:]
@@ -115,19 +132,4 @@ func (p *plan) isShown(component int, mask uint64) bool {
 // isIdle reports whether a record is of a port's counters, and has nothing but what selects them.
 func (p *plan) isIdle(data []byte) bool {
 	return p.hasCounters && isZero(data[min(4, len(data)):min(p.layout.Size(), len(data))])
-}
-
-var portMasks = sync.OnceValues(func() (mask, mask2 *decode.Field) {
-	portInfo := decode.MustAttribute(decode.ClassSMP, "PortInfo")
-	return portInfo.MustField("CapabilityMask"), portInfo.MustField("CapabilityMask2")
-})
-
-// PortCapabilities reads a PortInfo's masks. It is false for a switch's outer ports, which leave them zero.
-func PortCapabilities(portInfo decode.View) (decode.Capabilities, bool) {
-	mask, mask2 := portMasks()
-	first, _ := mask.Uint(portInfo.Bytes())
-	if first == 0 {
-		return decode.Capabilities{}, false
-	}
-	return decode.Capabilities{Mask: uint32(first), Mask2: uint32(portInfo.Uint(mask2))}, true
 }
