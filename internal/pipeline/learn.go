@@ -8,7 +8,6 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/names"
-	"madsh/internal/render"
 )
 
 // learner gathers the names and capabilities that a capture's responses tell.
@@ -184,7 +183,7 @@ func (l *learner) portInfo(p *place, data []byte, port uint8, isRouted bool) {
 	if port != 0 && (p.node == 0 || p.isSwitch || port != p.localPort) {
 		return
 	}
-	if have, declared := render.PortCapabilities(l.rows.portInfo.Over(data)); declared {
+	if have, declared := l.rows.portInfo.Over(data).DeclaredCapabilities(); declared {
 		l.remember(&p.smp, have)
 	}
 	lid := lidIn(data, l.rows.lid)
@@ -243,7 +242,7 @@ func (l *learner) describe(f *capture.Frame) (node string, have *decode.Capabili
 	case isPMA:
 		have = p.pma
 	case isPortInfo && m.IsResponse() && p.smp != nil:
-		if _, declared := render.PortCapabilities(f.Attribute.View(m)); !declared {
+		if _, declared := f.Attribute.View(m).DeclaredCapabilities(); !declared {
 			have = p.smp
 		}
 	}

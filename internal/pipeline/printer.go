@@ -6,10 +6,10 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// Print returns a consumer that gives frames to a sink. To a [render.Output],
+// Print returns a consumer that gives frames to a sink. To a [render.Stream],
 // a pipeline prints files on all cores, and keeps their order.
 func Print(sink render.Sink, directory *names.Directory) Consumer {
-	if output, ok := sink.(*render.Output); ok {
+	if output, ok := sink.(render.Stream); ok {
 		return &printer{output, directory, frame.NewWriter(output, directory)}
 	}
 	return emitter{sink}
@@ -24,7 +24,7 @@ func (e emitter) Take(f *frame.Frame) error {
 }
 
 type printer struct {
-	output *render.Output
+	output render.Stream
 	names  *names.Directory
 	writer *frame.Writer
 }

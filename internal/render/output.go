@@ -29,6 +29,13 @@ type Sink interface {
 	Notifier
 }
 
+// Stream is a sink that also takes text that is already formatted, so that several goroutines can format for it.
+type Stream interface {
+	Sink
+	HasColor() bool
+	WriteFormatted(text []byte, csvHeader string) error
+}
+
 const flushAt = 64 << 10
 
 // Output writes one command's items in one format.

@@ -14,16 +14,16 @@ const (
 	maxTableText = 1 << 20
 )
 
-// Writer formats frames for a [render.Output] in its own memory, so that
+// Writer formats frames for a [render.Stream] in its own memory, so that
 // several can work at once. Only Write and Commit touch the output.
 type Writer struct {
-	output  *render.Output
+	output  render.Stream
 	printer printer
 	err     error
 }
 
 // NewWriter returns a writer that takes its names from a directory.
-func NewWriter(output *render.Output, directory *names.Directory) *Writer {
+func NewWriter(output render.Stream, directory *names.Directory) *Writer {
 	p := &render.Printer{Names: directory, Color: output.HasColor()}
 	return &Writer{output: output, printer: printer{Printer: p, templates: new(templateCache)}}
 }
