@@ -37,6 +37,29 @@ func (f *Result) Shortfall(p *topology.Port) Shortfall {
 	return Shortfall{}
 }
 
+// LinkState is the lesser state of a cable's ends, or zero if neither was read.
+func (f *Result) LinkState(p *topology.Port) umad.PortState {
+	state := f.Info(p).State()
+	if p.Peer == nil {
+		return state
+	}
+	if other := f.Info(p.Peer).State(); state == 0 || other != 0 && other < state {
+		return other
+	}
+	return state
+}
+
+// Link returns the width and speed at a port, even if its peer did not answer.
+func (f *Result) Link(p *topology.Port) topology.Link {
+	if p.Peer == nil {
+		return f.Info(p).Link()
+	}
+	return p.Link
+}
+
+// IsSlow reports whether a link runs below what both of its ends support.
+func (f *Result) IsSlow(p *topology.Port) bool { return f.Shortfall(p) != Shortfall{} }
+
 func (d *doctor) cable(p *topology.Port) string { return d.Port(p) + " to " + d.Port(p.Peer) }
 
 func (d *doctor) checkLinks(managed bool) {

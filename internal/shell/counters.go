@@ -14,7 +14,58 @@ import (
 	"madsh/internal/fabric/query"
 	"madsh/internal/file"
 	"madsh/internal/render"
-	"madsh/internal/text"
+)
+
+var (
+	countersSumFlag  = SwitchFlag{Name: "sum", Help: "one sum for the node, not a row a port"}
+	countersOnlyFlag = TextFlag{
+		Name: "only", Value: "NAMES",
+		Help: "read, or reset, only these counters",
+	}
+	countersResetFlag = TextFlag{
+		Name: "reset", Value: "NAMES", Bare: "all",
+		Help: "show the counters and then clear them, or those named",
+	}
+	countersWatchFlag = DurationFlag{
+		Name: "watch", Short: "w", Value: "TIME",
+		Help: "show rates and utilisation at this interval, until Ctrl-C",
+	}
+	countersCountFlag = NumberFlag{
+		Name: "count", Short: "c", Value: "N",
+		Help: "end --watch after N intervals",
+	}
+	countersTopFlag = NumberFlag{
+		Name: "top", Value: "N",
+		Help: "only the N busiest ports, or those highest in the counters of --only",
+	}
+	countersSaveFlag = TextFlag{
+		Name: "save", Kind: File, Value: "FILE",
+		Help: "save the counters as a baseline",
+	}
+	countersSinceFlag = TextFlag{
+		Name: "since", Kind: File, Value: "FILE",
+		Help: "show how far they have risen since a baseline",
+	}
+	countersStateFlag = TextFlag{
+		Name: "state", Kind: File, Value: "FILE",
+		Help: "show 64-bit totals, which are kept in this file",
+	}
+	countersFabricFlag = SwitchFlag{
+		Name: "fabric",
+		Help: "every port of the fabric, in place of TARGET",
+	}
+	countersSysfsFlag = TextFlag{
+		Name: "sysfs", Kind: File, Value: "DIR", Bare: sysfsRoot,
+		Help: "this host's ports, from sysfs, which needs no root",
+	}
+	countersPrometheusFlag = TextFlag{
+		Name: "prometheus", Kind: File, Output: true, Value: "FILE", Bare: "-",
+		Help: "Prometheus text, on stdout or replacing a file",
+	}
+	countersVerboseFlag = SwitchFlag{
+		Name: "verbose", Short: "V",
+		Help: "every counter on a line of its own, zeros too",
+	}
 )
 
 func countersCommands() []*Command {
@@ -28,33 +79,24 @@ NAMES are counters between commas, or "errors" or "traffic". --reset needs
 --allow-write, or your yes at a terminal; --save and --since need no reset.
 With --allow-write, --state clears 32-bit counters before they saturate.`,
 		Examples: []string{
-			"counters 22", "counters switch all --sum", "counters host-a all --reset --allow-write", "counters switch 1,3-5 --watch 10ms -c 1",
+			"counters 22", "counters switch all --sum", "counters host-a all --reset --allow-write",
+			"counters switch 1,3-5 --watch 10ms -c 1",
 			"counters --fabric --prometheus", "!counters host-a all --since before.json", "!counters --sysfs",
 		},
 		Args: []Arg{{Name: "TARGET", Kind: Target, Optional: true}, {Name: "PORTS", Kind: Word, Optional: true}},
-		Flags: []Flag{
-			{Name: "sum", Help: "one sum for the node, not a row a port"},
-			{Name: "only", Kind: Word, Value: "NAMES", Help: "read, or reset, only these counters"},
-			{Name: "reset", Kind: Word, Value: "NAMES", Bare: "all", Help: "show the counters and then clear them, or those named"},
-			{Name: "watch", Short: "w", Kind: Duration, Value: "TIME", Help: "show rates and utilisation at this interval, until Ctrl-C"},
-			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: "end --watch after N intervals"},
-			{Name: "top", Kind: Number, Value: "N", Help: "only the N busiest ports, or those highest in the counters of --only"},
-			{Name: "save", Kind: File, Value: "FILE", Help: "save the counters as a baseline"},
-			{Name: "since", Kind: File, Value: "FILE", Help: "show how far they have risen since a baseline"},
-			{Name: "state", Kind: File, Value: "FILE", Help: "show 64-bit totals, which are kept in this file"},
-			{Name: "fabric", Help: "every port of the fabric, in place of TARGET"},
-			{Name: "sysfs", Kind: File, Value: "DIR", Bare: sysfsRoot, Help: "this host's ports, from sysfs, which needs no root"},
-			{Name: "prometheus", Kind: File, Output: true, Value: "FILE", Bare: "-", Help: "Prometheus text, on stdout or replacing a file"},
-			{Name: "verbose", Short: "V", Help: "every counter on a line of its own, zeros too"},
-		},
+		Flags: Flags(countersSumFlag, countersOnlyFlag, countersResetFlag, countersWatchFlag, countersCountFlag,
+			countersTopFlag, countersSaveFlag, countersSinceFlag, countersStateFlag, countersFabricFlag,
+			countersSysfsFlag, countersPrometheusFlag, countersVerboseFlag),
 		Run: runCounters,
 	}}
 }
 
-// counting is one run of counters.
-type counting struct {
+// counterRun is one run of counters.
+type counterRun struct {
 	*Call
 	choice counters.Choice
+	// These say whether --fabric, --prometheus, --watch, --since and --state were given.
+	wholeFabric, prometheus, watching, comparing, keepsTotals bool
 	// want are the counters to read, and reset those to clear.
 	want, reset counters.CounterSet
 	baseline    *counters.Baseline
@@ -76,20 +118,25 @@ type counting struct {
 }
 
 func runCounters(ctx context.Context, call *Call) error {
-	c := &counting{Call: call}
+	c := &counterRun{Call: call}
+	c.wholeFabric = countersFabricFlag.Get(call)
+	c.prometheus = c.uses(countersPrometheusFlag)
+	c.watching = countersWatchFlag.Given(call)
+	c.comparing = countersSinceFlag.Given(call)
+	c.keepsTotals = countersStateFlag.Given(call)
 	if err := c.readArguments(); err != nil {
 		return err
 	}
-	if path := c.Text("prometheus"); c.uses("prometheus") && path != "-" {
+	if path := countersPrometheusFlag.Get(c.Call); c.prometheus && path != "-" {
 		var err error
 		if c.metrics, err = c.Files.Claim(path, file.Options{}); err != nil {
 			return err
 		}
 		defer c.metrics.Release()
 	}
-	if c.Given("since") {
+	if c.comparing {
 		var err error
-		if c.baseline, err = counters.LoadBaseline(c.Text("since")); err != nil {
+		if c.baseline, err = counters.LoadBaseline(countersSinceFlag.Get(c.Call)); err != nil {
 			return fmt.Errorf("--since: %w", err)
 		}
 	}
@@ -102,55 +149,63 @@ func runCounters(ctx context.Context, call *Call) error {
 	switch {
 	case c.reset != 0:
 		return c.runReset(ctx)
-	case c.Given("watch"):
+	case c.watching:
 		return c.watch(ctx)
 	}
 	return c.once(ctx)
 }
 
 // uses reports whether a flag was given and not turned off, as a script's reset=False is.
-func (c *counting) uses(flag string) bool { return c.Given(flag) && c.Text(flag) != "false" }
-
-// counterConflicts are the flags that each flag cannot be given with.
-var counterConflicts = [][]string{
-	{"reset", "watch", "save", "since", "state", "sysfs", "prometheus", "top"},
-	{"save", "watch", "state"}, {"since", "watch", "state", "prometheus"}, {"sysfs", "fabric"}, {"prometheus", "top"},
+func (c *counterRun) uses(flag AnyFlag) bool {
+	return flag.Given(c.Call) && flag.Flag().Text(c.Call) != "false"
 }
 
-func (c *counting) readArguments() (err error) {
+// counterConflicts has a flag first in each row, and then those that it cannot be given with.
+var counterConflicts = [][]AnyFlag{
+	{countersResetFlag, countersWatchFlag, countersSaveFlag, countersSinceFlag, countersStateFlag},
+	{countersResetFlag, countersSysfsFlag, countersPrometheusFlag, countersTopFlag},
+	{countersSaveFlag, countersWatchFlag, countersStateFlag},
+	{countersSinceFlag, countersWatchFlag, countersStateFlag, countersPrometheusFlag},
+	{countersSysfsFlag, countersFabricFlag},
+	{countersPrometheusFlag, countersTopFlag},
+}
+
+func (c *counterRun) readArguments() (err error) {
 	for _, flags := range counterConflicts {
 		if i := slices.IndexFunc(flags[1:], c.uses); c.uses(flags[0]) && i >= 0 {
-			return Usagef("--%s and --%s cannot be given together", flags[0], flags[1+i])
+			return Usagef("--%s and --%s cannot be given together", flags[0].Flag().Name, flags[1+i].Flag().Name)
 		}
 	}
-	for _, flag := range []string{"save", "since", "state", "sysfs", "prometheus"} {
-		if c.Given(flag) && c.Text(flag) == "" {
-			return Usagef("--%s needs a path", flag)
+	for _, flag := range c.Command.Flags {
+		if flag.Kind == File && flag.Given(c.Call) && flag.Text(c.Call) == "" {
+			return Usagef("--%s needs a path", flag.Name)
 		}
 	}
-	_, prints := c.Sink.(*render.Output)
 	switch {
-	case c.On("fabric") && len(c.Args) > 0:
+	case c.wholeFabric && len(c.Args) > 0:
 		return Usagef("--fabric reads every port, so it takes no TARGET%s", c.bareHint())
-	case c.uses("sysfs") && len(c.Args) > 0 && !strings.EqualFold(c.Arg(0), "self"):
-		return Usagef("--sysfs reads this host's ports, so TARGET can only be self; -C chooses an adapter, and --sysfs=DIR another directory")
-	case len(c.Args) == 0 && !c.On("fabric") && !c.uses("sysfs"):
+	case c.uses(countersSysfsFlag) && len(c.Args) > 0 && !strings.EqualFold(c.Arg(0), "self"):
+		return Usagef("--sysfs reads this host's ports, so TARGET can only be self; " +
+			"-C chooses an adapter, and --sysfs=DIR another directory")
+	case len(c.Args) == 0 && !c.wholeFabric && !c.uses(countersSysfsFlag):
 		return Usagef("counters needs TARGET, or --fabric, or --sysfs\nusage: %s", c.Command.Usage())
-	case c.Given("count") && (!c.Given("watch") || c.Int("count") == 0):
+	case countersCountFlag.Given(c.Call) && (!c.watching || countersCountFlag.Get(c.Call) == 0):
 		return Usagef("--count is how many intervals --watch shows, from 1")
-	case c.Given("watch") && !c.Given("count") && !prints:
+	case c.watching && !countersCountFlag.Given(c.Call) && !c.IsPrinted():
 		return Usagef("in a script, watch= needs count=, since the results come back as one list")
-	case c.Text("prometheus") == "-" && !c.ForPeople():
-		return Usagef("--prometheus is a format of its own; beside JSON, CSV or a script, give it a file: --prometheus=FILE")
+	case countersPrometheusFlag.Get(c.Call) == "-" && !c.ForPeople():
+		return Usagef("--prometheus is a format of its own; " +
+			"beside JSON, CSV or a script, give it a file: --prometheus=FILE")
 	}
 	if c.choice, err = parsePorts(c.Args[min(1, len(c.Args)):]); err != nil {
 		return Usagef("%w%s", err, c.bareHint())
 	}
-	if slices.Contains(c.choice.Numbers, counters.AllPorts) && (c.uses("state") || c.uses("sysfs")) {
+	if slices.Contains(c.choice.Numbers, counters.AllPorts) &&
+		(c.uses(countersStateFlag) || c.uses(countersSysfsFlag)) {
 		return Usagef("port 255 is the agent's own sum, which has no totals and is not in sysfs: use `all --sum`")
 	}
-	if c.want, err = c.counterSet("only"); err == nil && c.uses("reset") {
-		c.reset, err = c.counterSet("reset")
+	if c.want, err = c.counterSet(countersOnlyFlag); err == nil && c.uses(countersResetFlag) {
+		c.reset, err = c.counterSet(countersResetFlag)
 		c.reset &= c.want
 		if c.reset == 0 && err == nil {
 			return Usagef("--only leaves out every counter that --reset names")
@@ -160,9 +215,9 @@ func (c *counting) readArguments() (err error) {
 }
 
 // bareHint is for a flag's value that was taken for an argument.
-func (c *counting) bareHint() string {
+func (c *counterRun) bareHint() string {
 	for _, flag := range c.Command.Flags {
-		if flag.Bare != "" && c.Text(flag.Name) == flag.Bare {
+		if flag.Bare != "" && flag.Text(c.Call) == flag.Bare {
 			return fmt.Sprintf("; to give --%s a value, write --%[1]s=%s", flag.Name, flag.Value)
 		}
 	}
@@ -198,36 +253,29 @@ func parsePorts(args []string) (choice counters.Choice, _ error) {
 }
 
 // counterSet reads a flag's names. With no flag, it is every counter.
-func (c *counting) counterSet(flag string) (set counters.CounterSet, _ error) {
-	if !c.Given(flag) {
+func (c *counterRun) counterSet(flag TextFlag) (set counters.CounterSet, _ error) {
+	if !flag.Given(c.Call) {
 		return counters.AllCounters, nil
 	}
-	groups := map[string]counters.CounterSet{"all": counters.AllCounters, "errors": counters.ErrorCounters, "traffic": counters.TrafficCounters}
-	for _, name := range c.List(flag) {
-		if counter, ok := counters.CounterNamed(name); ok {
-			set |= counter.Set()
-		} else if group, ok := groups[strings.ToLower(name)]; ok {
-			set |= group
-		} else {
-			hint := text.Hint(name, append(counters.AllCounters.Names(), "errors", "traffic"))
-			if hint == "" {
-				hint = ": `help PortCountersExtended` lists them"
-			}
-			return 0, Usagef("--%s: no counter is named %q%s", flag, name, hint)
+	for _, name := range flag.List(c.Call) {
+		named, err := counters.SetNamed(name)
+		if err != nil {
+			return 0, Usagef("--%s: %w", flag.Name, err)
 		}
+		set |= named
 	}
 	if set == 0 {
-		return 0, Usagef("--%s names no counter", flag)
+		return 0, Usagef("--%s names no counter", flag.Name)
 	}
 	return set, nil
 }
 
-func (c *counting) once(ctx context.Context) error {
+func (c *counterRun) once(ctx context.Context) error {
 	samples, err := c.read(ctx)
 	if samples == nil {
 		return err
 	}
-	if c.Given("save") {
+	if countersSaveFlag.Given(c.Call) {
 		notice, err := c.save(ctx, samples)
 		if err != nil {
 			return fmt.Errorf("--save: %w", err)
@@ -239,7 +287,7 @@ func (c *counting) once(ctx context.Context) error {
 		samples, vanished = c.compare(samples)
 	}
 	// The whole fabric's table would only bury the notice.
-	if !c.On("fabric") || !c.Given("save") || c.Given("since") || !c.ForPeople() {
+	if !c.wholeFabric || !countersSaveFlag.Given(c.Call) || c.comparing || !c.ForPeople() {
 		if err := c.show(samples); err != nil {
 			return err
 		}
@@ -249,11 +297,11 @@ func (c *counting) once(ctx context.Context) error {
 }
 
 // show gives one round's samples in the form that was asked for.
-func (c *counting) show(samples []counters.Sample) error {
-	if c.On("sum") {
+func (c *counterRun) show(samples []counters.Sample) error {
+	if countersSumFlag.Get(c.Call) {
 		samples = counters.SumByNode(samples)
 	}
-	if c.uses("prometheus") {
+	if c.prometheus {
 		write := func(w io.Writer) error { return counters.WritePrometheus(w, samples, c.namer()) }
 		if c.metrics != nil {
 			return c.metrics.Write(write)
@@ -264,18 +312,18 @@ func (c *counting) show(samples []counters.Sample) error {
 		return write(c.Stdout)
 	}
 	style := &counterStyle{
-		namer: c.namer(), want: c.want, reset: c.reset, verbose: c.On("verbose"),
-		since: c.baseline != nil, watch: c.Given("watch"), totals: c.Given("state"), alone: len(samples) == 1,
+		namer: c.namer(), want: c.want, reset: c.reset, verbose: countersVerboseFlag.Get(c.Call),
+		since: c.baseline != nil, watch: c.watching, totals: c.keepsTotals, alone: len(samples) == 1,
 	}
 	rows := make([]*counters.Sample, 0, len(samples))
 	for i := range samples {
 		s := &samples[i]
-		if s.Err == nil && (s.Change != nil || !style.watch) && !c.isSpare(s) {
+		if s.Err == nil && (s.Change != nil || !c.watching) && !c.isSpare(s) {
 			rows = append(rows, s)
 		}
 	}
 	unranked := 0
-	if top := c.Int("top"); top > 0 {
+	if top := countersTopFlag.Get(c.Call); top > 0 {
 		rows, unranked = counters.Top(rows, c.want, top)
 	}
 	for _, row := range rows {
@@ -284,19 +332,20 @@ func (c *counting) show(samples []counters.Sample) error {
 		}
 	}
 	if unranked > 0 && (unranked != c.unranked || c.ForPeople()) {
-		c.say([]string{fmt.Sprintf("Not ranked: %s with a counter that has saturated or been reset. Leave out --top to see all.",
-			render.Count(unranked, "more port"))})
+		line := "Not ranked: " + render.Count(unranked, "more port") +
+			" with a counter that has saturated or been reset. Leave out --top to see all."
+		c.summarise([]string{line}, render.Key("unranked_ports", render.Int(unranked)))
 	}
 	c.unranked = unranked
 	return nil
 }
 
 // isSpare is for the fabric's unused switch ports, which would bury the others.
-func (c *counting) isSpare(s *counters.Sample) bool { return c.On("fabric") && s.IsSpare() }
+func (c *counterRun) isSpare(s *counters.Sample) bool { return c.wholeFabric && s.IsSpare() }
 
 // failures names the ports and counters that are not in a result, with one line
 // for each reason, after the lines that it is given.
-func (c *counting) failures(samples []counters.Sample, lines ...string) error {
+func (c *counterRun) failures(samples []counters.Sample, lines ...string) error {
 	for rest := samples; len(rest) > 0; {
 		port := rest[0].Port
 		reason := failureOf(&rest[0])
@@ -312,9 +361,7 @@ func (c *counting) failures(samples []counters.Sample, lines ...string) error {
 	if len(lines) == 0 {
 		return c.missing
 	}
-	if more := len(lines) - mostProblems; more > 0 {
-		lines = append(lines[:mostProblems], fmt.Sprintf("and %d more", more))
-	}
+	lines = truncateLines(lines, maxProblemLines)
 	return errors.Join(fmt.Errorf("the result is incomplete:\n  %s", strings.Join(lines, "\n  ")), c.missing)
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 // save adds the samples to the baseline, and returns what to tell the user.
-func (c *counting) save(ctx context.Context, samples []counters.Sample) (string, error) {
-	path := c.Text("save")
+func (c *counterRun) save(ctx context.Context, samples []counters.Sample) (string, error) {
+	path := countersSaveFlag.Get(c.Call)
 	saved, err := counters.SaveBaseline(ctx, path, samples, c.namer(), c.waitingFor(path))
 	ports := render.Count(saved, "port")
 	switch {
@@ -20,16 +20,17 @@ func (c *counting) save(ctx context.Context, samples []counters.Sample) (string,
 	case saved == 0:
 		return "no port could be read, so nothing was saved in " + path, nil
 	case saved < len(samples) || c.missing != nil:
-		return fmt.Sprintf("saved only %s in %s: the baseline is incomplete, or older for the rest", ports, path), nil
+		return fmt.Sprintf("saved only %s in %s: the baseline is incomplete, or older for the rest", ports, path),
+			nil
 	}
 	return fmt.Sprintf("saved %s in %s; --since %[2]s shows what is counted from now on", ports, path), nil
 }
 
 // compare sets the samples against the baseline, and describes its ports that are no longer there.
-func (c *counting) compare(samples []counters.Sample) (_ []counters.Sample, vanished []string) {
+func (c *counterRun) compare(samples []counters.Sample) (_ []counters.Sample, vanished []string) {
 	var scope counters.Scope
 	switch {
-	case c.On("fabric"):
+	case c.wholeFabric:
 		scope.Fabric = true
 	case c.sysfs != nil:
 		scope.Sysfs = c.sysfs.Adapter == "" && len(c.sysfs.Numbers) == 0
@@ -41,7 +42,8 @@ func (c *counting) compare(samples []counters.Sample) (_ []counters.Sample, vani
 		if v.Name != "" {
 			who = v.Name + " (" + who + ")"
 		}
-		line := fmt.Sprintf("%s %s: in the baseline %s, but no longer found", who, portWords(v.Numbers), c.Text("since"))
+		line := fmt.Sprintf("%s %s: in the baseline %s, but no longer found", who, portWords(v.Numbers),
+			countersSinceFlag.Get(c.Call))
 		vanished = append(vanished, render.Printable(line))
 	}
 	// An unused port with no errors is not missed, and version 1 baselines have none.

@@ -85,20 +85,16 @@ func (i counterItem) Data() render.Object {
 	object = append(object,
 		render.Key("time", render.String(i.Time.UTC().Format("2006-01-02T15:04:05.000000Z"))),
 		render.Key("fields", i.eachCounter(func(counter counters.Counter) render.Value {
-			if !has.Has(counter) {
-				return render.Null{}
-			}
-			return render.Uint(values[counter])
+			return nullUnless(has.Has(counter), render.Uint(values[counter]))
 		})),
-		render.Key("saturated", render.Strings(i.Saturated.Names())), render.Key("lower_bound", render.Strings(low.Names())),
-		render.Key("xmit_bytes", i.bytes(counters.PortXmitData)), render.Key("rcv_bytes", i.bytes(counters.PortRcvData)),
+		render.Key("saturated", render.Strings(i.Saturated.Names())),
+		render.Key("lower_bound", render.Strings(low.Names())),
+		render.Key("xmit_bytes", i.bytes(counters.PortXmitData)),
+		render.Key("rcv_bytes", i.bytes(counters.PortRcvData)),
 		render.Key("data_bits", amount(float64(i.DataBits()))))
-	var state, physical render.Value = render.Null{}, render.Null{}
-	if i.State != 0 {
-		state = render.String(i.State.String())
-		physical = render.String(i.Physical.String())
-	}
-	object = append(object, render.Key("state", state), render.Key("physical_state", physical))
+	object = append(object,
+		render.Key("state", nullUnless(i.State != 0, render.String(i.State.String()))),
+		render.Key("physical_state", nullUnless(i.State != 0, render.String(i.Physical.String()))))
 	if i.reset != 0 {
 		object = append(object, render.Key("cleared", render.Strings((i.reset&i.Has).Names())))
 	}
@@ -106,25 +102,31 @@ func (i counterItem) Data() render.Object {
 		return object
 	}
 	if i.since {
-		object = append(object, render.Key("counter_seconds", i.eachCounter(func(counter counters.Counter) render.Value {
-			return measured(i.Change.Span(counter).Seconds(), has.Has(counter))
-		})))
+		object = append(object, render.Key("counter_seconds",
+			i.eachCounter(func(counter counters.Counter) render.Value {
+				return measured(i.Change.Span(counter).Seconds(), has.Has(counter))
+			})))
 	}
 	return append(object,
-		render.Key("seconds", measured(i.Change.Elapsed.Seconds(), true)), render.Key("fell", render.Strings(i.Change.Fell.Names())),
-		render.Key("rates", i.eachCounter(func(counter counters.Counter) render.Value { return measured(i.Change.Rate(counter)) })),
-		render.Key("xmit_bytes_per_second", measured(i.rate(counters.PortXmitData))), render.Key("rcv_bytes_per_second", measured(i.rate(counters.PortRcvData))),
-		render.Key("xmit_utilisation", measured(i.Utilisation(counters.PortXmitData))), render.Key("rcv_utilisation", measured(i.Utilisation(counters.PortRcvData))))
+		render.Key("seconds", measured(i.Change.Elapsed.Seconds(), true)),
+		render.Key("fell", render.Strings(i.Change.Fell.Names())),
+		render.Key("rates", i.eachCounter(func(counter counters.Counter) render.Value {
+			return measured(i.Change.Rate(counter))
+		})),
+		render.Key("xmit_bytes_per_second", measured(i.rate(counters.PortXmitData))),
+		render.Key("rcv_bytes_per_second", measured(i.rate(counters.PortRcvData))),
+		render.Key("xmit_utilisation", measured(i.Utilisation(counters.PortXmitData))),
+		render.Key("rcv_utilisation", measured(i.Utilisation(counters.PortRcvData))))
 }
 
 func (i counterItem) Text(p *render.Printer) {
 	switch {
 	case i.verbose || i.alone && !i.watch:
 		i.printList(p)
-	case i.want&tabled == 0 && i.since:
+	case i.want&columnCounters == 0 && i.since:
 		p.Header("NODE", "LID", "PORT", "IN", "COUNTERS")
 		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.remarksOrZero())...)
-	case i.want&tabled == 0:
+	case i.want&columnCounters == 0:
 		p.Header("NODE", "LID", "PORT", "COUNTERS")
 		p.Row(append(i.where(), i.remarksOrZero())...)
 	case i.watch:
@@ -134,11 +136,14 @@ func (i counterItem) Text(p *render.Printer) {
 			link = render.Plain(i.Link.String())
 		}
 		where := i.where()
-		p.Row(where[0], where[1], where[2], link, i.rateCell(counters.PortXmitData), i.useCell(counters.PortXmitData),
-			i.rateCell(counters.PortRcvData), i.useCell(counters.PortRcvData), i.rateCell(counters.PortXmitPkts), i.rateCell(counters.PortRcvPkts), i.remarks())
+		p.Row(where[0], where[1], where[2], link, i.rateCell(counters.PortXmitData),
+			i.useCell(counters.PortXmitData),
+			i.rateCell(counters.PortRcvData), i.useCell(counters.PortRcvData), i.rateCell(counters.PortXmitPkts),
+			i.rateCell(counters.PortRcvPkts), i.remarks())
 	case i.since:
 		p.Header("NODE", "LID", "PORT", "IN", "BYTES SENT", "RATE", "BYTES RECEIVED", "RATE", "")
-		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.countCell(counters.PortXmitData), i.rateCell(counters.PortXmitData),
+		p.Row(append(i.where(), render.Plain(i.period()).Right(), i.countCell(counters.PortXmitData),
+			i.rateCell(counters.PortXmitData),
 			i.countCell(counters.PortRcvData), i.rateCell(counters.PortRcvData), i.remarks())...)
 	default:
 		p.Header("NODE", "LID", "PORT", "BYTES SENT", "BYTES RECEIVED", "PACKETS OUT", "PACKETS IN", "")
@@ -215,8 +220,8 @@ func (i counterItem) useCell(counter counters.Counter) render.Span {
 	return render.Span{}
 }
 
-// tabled are the counters that have a column of their own.
-const tabled = counters.Data | 1<<counters.PortXmitPkts | 1<<counters.PortRcvPkts
+// columnCounters are the counters that have a column of their own.
+const columnCounters = counters.Data | 1<<counters.PortXmitPkts | 1<<counters.PortRcvPkts
 
 // remarks ends a row with the errors that are not zero, and with what has stopped or fallen.
 func (i counterItem) remarks() render.Span {
@@ -229,13 +234,13 @@ func (i counterItem) remarks() render.Span {
 		sign = "+"
 	}
 	if i.want != counters.AllCounters && i.want != counters.TrafficCounters {
-		listed = i.want &^ tabled
+		listed = i.want &^ columnCounters
 	}
 	var words []string
 	if i.IsDown() {
 		words = append(words, "link down")
 	}
-	if i.Saturated&tabled != 0 {
+	if i.Saturated&columnCounters != 0 {
 		words = append(words, "saturated")
 	}
 	if i.Change != nil && i.Change.Fell != 0 {
@@ -287,14 +292,16 @@ func (i counterItem) title() string {
 	return title
 }
 
-// printList gives a counter a line, traffic first. Zeros are folded away, except the data's.
+// printList gives a counter a line, traffic first. Zeros are hidden away, except the data's.
 func (i counterItem) printList(p *render.Printer) {
 	p.Gap()
 	p.Line(render.Plain(i.title()).As(render.Strong))
 	values, has, low := i.counts()
 	zeros := 0
-	for _, counter := range slices.Concat(slices.Collect((has & counters.TrafficCounters).All()), slices.Collect((has & counters.ErrorCounters).All())) {
-		if values[counter] == 0 && !(low | counters.Data).Has(counter) && !i.verbose && i.want == counters.AllCounters {
+	traffic := slices.Collect((has & counters.TrafficCounters).All())
+	for _, counter := range slices.AppendSeq(traffic, (has & counters.ErrorCounters).All()) {
+		if values[counter] == 0 && !(low | counters.Data).Has(counter) && !i.verbose &&
+			i.want == counters.AllCounters {
 			zeros++
 			continue
 		}
@@ -320,7 +327,8 @@ func (i counterItem) printList(p *render.Printer) {
 		p.Row(render.Plain("  "+counter.String()), i.countCell(counter), unit, rate, mark.As(render.Warning))
 	}
 	if zeros > 0 {
-		p.Line(render.Plainf("  %s zero", strings.Replace(render.Count(zeros, "other counter")+" are", "counter are", "counter is", 1)).As(render.Faint))
+		line := "  " + render.Count(zeros, "other counter") + " are zero"
+		p.Line(render.Plain(strings.Replace(line, "counter are", "counter is", 1)).As(render.Faint))
 	}
 	switch lacking := i.want &^ i.Has; {
 	case lacking != 0 && (i.verbose || i.want != counters.AllCounters):

@@ -18,13 +18,14 @@ import (
 const sysfsRoot = "/sys"
 
 // findPorts works out which ports to read, and where.
-func (c *counting) findPorts(ctx context.Context) error {
+func (c *counterRun) findPorts(ctx context.Context) error {
 	local := &counters.Sysfs{Root: sysfsRoot, Adapter: c.Options.Adapter, Numbers: c.choice.Numbers}
 	if c.Options.Port != 0 && len(c.Args) < 2 {
 		local.Numbers = []uint8{uint8(min(c.Options.Port, counters.AllPorts))}
 	}
-	if c.uses("sysfs") {
-		local.Root, c.sysfs = c.Text("sysfs"), local
+	if c.uses(countersSysfsFlag) {
+		local.Root = countersSysfsFlag.Get(c.Call)
+		c.sysfs = local
 		return nil
 	}
 	open, err := c.Open()
@@ -40,7 +41,7 @@ func (c *counting) findPorts(ctx context.Context) error {
 		return nil
 	}
 	find := c.findTarget
-	if c.On("fabric") {
+	if c.wholeFabric {
 		find = c.findFabric
 	}
 	agents, err := find(ctx, open)
@@ -48,32 +49,33 @@ func (c *counting) findPorts(ctx context.Context) error {
 		c.agents = agents
 	}
 	c.found = time.Now()
-	return refusedChoice(err)
+	return asUsageError(err)
 }
 
-func refusedChoice(err error) error {
+func (c *counterRun) comparesOverTime() bool {
+	return c.watching || c.comparing || c.uses(countersSaveFlag)
+}
+
+func asUsageError(err error) error {
 	if _, wrong := errors.AsType[counters.ChoiceError](err); wrong {
 		return Usagef("%w", err)
 	}
 	return err
 }
 
-func (c *counting) findFabric(ctx context.Context, open *Fabric) (*counters.Agents, error) {
+func (c *counterRun) findFabric(ctx context.Context, open *Fabric) (*counters.Agents, error) {
 	found, err := c.survey(ctx, open, fabric.Plan{Routes: true})
 	if err != nil {
 		return nil, err
 	}
-	byGUID := slices.ContainsFunc([]string{"watch", "save", "since", "state", "prometheus"}, c.uses)
-	readings, clashes := counters.Unambiguous(counters.Readings(found), byGUID, c.namer())
+	byGUID := c.comparesOverTime() || c.keepsTotals || c.prometheus
+	agents, clashes := counters.AllAgents(open.PMA, found, byGUID, c.namer())
 	c.missing = errors.Join(clashes, c.Incomplete(found.Problems))
-	slices.SortStableFunc(readings, func(a, b counters.Reading) int { return c.namer().Compare(a.Port, b.Port) })
-	agents := &counters.Agents{Client: open.Client, PMA: open.PMA, Readings: readings}
-	agents.TakeLinks(found)
 	return agents, nil
 }
 
-func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agents, error) {
-	if c.Given("state") && c.Options.AllowWrite {
+func (c *counterRun) findTarget(ctx context.Context, open *Fabric) (*counters.Agents, error) {
+	if c.keepsTotals && c.Options.AllowWrite {
 		ctx = query.ForWrite(ctx)
 	}
 	dest, err := open.Resolve(ctx, c.Arg(0))
@@ -96,17 +98,14 @@ func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agen
 	if len(selection.Ports) == 0 {
 		return nil, errors.Join(c.missing, fmt.Errorf("%s has no port to read", c.namer().Node(selection.Node)))
 	}
-	readings := make([]counters.Reading, len(selection.Ports))
-	for i, p := range selection.Ports {
-		readings[i].Port = p
-	}
-	agents := &counters.Agents{Client: open.Client, PMA: open.PMA, Readings: readings}
-	if !c.Given("watch") && !c.Given("since") && !c.uses("prometheus") {
+	agents := counters.NewAgents(open.PMA, selection.Ports)
+	if !c.watching && !c.comparing && !c.prometheus {
 		return agents, nil
 	}
 	if err := agents.ReadLinks(ctx); err != nil {
-		err = fmt.Errorf("the state and rate of the links of %s are unknown: %w", c.namer().Node(selection.Node), err)
-		if c.uses("prometheus") && !errors.Is(err, replay.ErrNotRecorded) {
+		err = fmt.Errorf("the state and rate of the links of %s are unknown: %w", c.namer().Node(selection.Node),
+			err)
+		if c.prometheus && !errors.Is(err, replay.ErrNotRecorded) {
 			c.missing = errors.Join(c.missing, err)
 		} else if c.agents == nil {
 			c.Notice("%v", err)
@@ -115,27 +114,28 @@ func (c *counting) findTarget(ctx context.Context, open *Fabric) (*counters.Agen
 	return agents, nil
 }
 
-func (c *counting) waitingFor(path string) func() {
+func (c *counterRun) waitingFor(path string) func() {
 	return func() { c.Notice("waiting for another run to finish with %s", path) }
 }
 
 // read takes one sample of each port. With samples, an error says only that a clear failed.
-func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
+func (c *counterRun) read(ctx context.Context) ([]counters.Sample, error) {
 	read := func() ([]counters.Sample, error) {
 		if c.sysfs != nil {
 			samples, err := c.sysfs.Read(c.want)
-			if slices.ContainsFunc([]string{"save", "since", "watch"}, c.uses) {
+			if c.comparesOverTime() {
 				counters.FailTwins(samples)
 			}
-			return samples, refusedChoice(err)
+			return samples, asUsageError(err)
 		}
 		samples, err := c.agents.Read(ctx, c.want)
 		return c.withoutUnasked(samples), err
 	}
-	if !c.Given("state") {
+	if !c.keepsTotals {
 		return read()
 	}
-	totals := counters.Totals{Path: c.Text("state"), Waiting: c.waitingFor(c.Text("state"))}
+	totals := counters.Totals{Path: countersStateFlag.Get(c.Call),
+		Waiting: c.waitingFor(countersStateFlag.Get(c.Call))}
 	if c.Options.AllowWrite {
 		totals.Clearer = c.agents
 	}
@@ -148,8 +148,8 @@ func (c *counting) read(ctx context.Context) ([]counters.Sample, error) {
 
 // withoutUnasked leaves out the fabric's down ports that a recording never asked about, and
 // says so. They carry no traffic, and nobody named them, so the rest stands without them.
-func (c *counting) withoutUnasked(samples []counters.Sample) []counters.Sample {
-	if !c.On("fabric") {
+func (c *counterRun) withoutUnasked(samples []counters.Sample) []counters.Sample {
+	if !c.wholeFabric {
 		return samples
 	}
 	all := len(samples)
@@ -158,50 +158,46 @@ func (c *counting) withoutUnasked(samples []counters.Sample) []counters.Sample {
 	})
 	unasked := all - len(samples)
 	if unasked > 0 && unasked != c.unasked {
-		c.Notice("the counters of %s are unknown: the recording never asked for them", render.Count(unasked, "down port"))
+		c.Notice("the counters of %s are unknown: the recording never asked for them",
+			render.Count(unasked, "down port"))
 	}
 	c.unasked = unasked
 	return samples
 }
 
 // reportClears tells which counters were cleared for their totals' sake, and returns the clears that failed.
-func (c *counting) reportClears(cleared []counters.Cleared) error {
+func (c *counterRun) reportClears(cleared []counters.Cleared) error {
 	var done, failed []string
 	for _, port := range cleared {
 		what := strings.Join(port.Counters.Names(), ", ") + " of " + c.namer().Port(port.Sample.Port)
 		if port.Err != nil {
 			failed = append(failed, fmt.Sprintf("clearing %s: %v", what, port.Err))
-		} else if !c.Given("watch") {
+		} else if !c.watching {
 			done = append(done, "cleared "+what+", to keep its totals going")
 		}
 	}
-	shorten := func(lines []string) string {
-		if more := len(lines) - mostProblems; more > 0 {
-			lines = append(lines[:mostProblems], "and "+render.Count(more, "more port"))
-		}
-		return strings.Join(lines, "\n")
-	}
 	if len(done) > 0 {
-		c.Notice("%s", shorten(done))
+		c.Notice("%s", strings.Join(truncateLines(done, maxProblemLines), "\n"))
 	}
 	if len(failed) > 0 {
-		return errors.New(shorten(failed))
+		return errors.New(strings.Join(truncateLines(failed, maxProblemLines), "\n"))
 	}
 	return nil
 }
 
-func (c *counting) runReset(ctx context.Context) error {
+func (c *counterRun) runReset(ctx context.Context) error {
 	what := func(offered counters.CounterSet) string {
 		if c.reset == counters.AllCounters {
 			return "all counters"
 		}
 		return strings.Join((c.reset & offered).Names(), ", ")
 	}
-	var chosen []counters.Sample
-	for _, r := range c.agents.Readings {
-		chosen = append(chosen, counters.Sample{Reading: r})
+	chosen := c.agents.Readings
+	change := "clear " + what(c.reset) + " of " + c.listPorts(chosen)
+	if !c.wholeFabric {
+		change += c.describeCables(ctx, c.Opened(), counters.AgentOf(chosen[0].Port), counters.Numbers(chosen)...)
 	}
-	ctx, err := c.agents.Client.Permit(ctx, "clear "+what(c.reset)+" of "+c.listPorts(chosen)+c.listCables(ctx, chosen))
+	ctx, err := c.agents.Client.Permit(ctx, change)
 	if err != nil {
 		return err
 	}
@@ -210,32 +206,36 @@ func (c *counting) runReset(ctx context.Context) error {
 		return err
 	}
 	c.agents.Reset(ctx, samples, c.reset)
-	done := slices.DeleteFunc(slices.Clone(samples), func(s counters.Sample) bool { return s.Err != nil })
 	if err := c.show(samples); err != nil {
 		return err
 	}
 	var summary []string
 	var offered counters.CounterSet
-	for _, s := range done {
-		offered |= s.Has
+	var done []counters.Reading
+	for _, s := range samples {
+		if s.Err == nil {
+			done = append(done, s.Reading)
+			offered |= s.Has
+		}
 	}
 	if len(done) > 0 {
 		summary = append(summary, "Cleared "+what(offered)+" of "+c.listPorts(done)+". The counts above are from before.")
 	}
-	if others := c.otherPorts(); others != "" {
-		summary = append(summary, "Not touched: "+others+", whose old counts remain.")
+	others := c.otherPorts()
+	if others != nil {
+		summary = append(summary, "Not touched: "+portWords(others)+", whose old counts remain.")
 	}
-	c.say(summary)
+	c.summarise(summary, render.Key("ports_not_cleared", portList(others)))
 	return errors.Join(ctx.Err(), c.failures(samples))
 }
 
-// say ends a table with some lines, which beside JSON or CSV go to stderr.
-func (c *counting) say(lines []string) {
-	if _, prints := c.Sink.(*render.Output); len(lines) == 0 || !prints {
+// summarise ends a table with some lines, and the facts that they state. Beside CSV they are notices.
+func (c *counterRun) summarise(lines []string, facts ...render.Member) {
+	if len(lines) == 0 {
 		return
 	}
-	if !c.ForPeople() {
-		c.notices(lines)
+	if c.Format() == render.CSV {
+		c.Notices(lines)
 		return
 	}
 	_ = c.Note(func(p *render.Printer) { // a failed write shows again at the end
@@ -243,62 +243,48 @@ func (c *counting) say(lines []string) {
 		for _, line := range lines {
 			p.Linef("%s", line)
 		}
-	})
+	}, facts...)
 }
 
 // listPorts names some ports of the target, or counts those of the fabric.
-func (c *counting) listPorts(samples []counters.Sample) string {
-	if c.On("fabric") {
-		return render.Count(len(samples), "port") + " of the whole fabric"
+func (c *counterRun) listPorts(readings []counters.Reading) string {
+	if c.wholeFabric {
+		return render.Count(len(readings), "port") + " of the whole fabric"
 	}
-	var numbers []uint8
-	var each []string
-	for _, s := range samples {
-		numbers = append(numbers, s.Port.Number)
-		each = append(each, c.namer().Port(s.Port))
+	if first := readings[0].Port; len(readings) == 1 || first.EndPort() == readings[1].Port.EndPort() {
+		return render.Printable(c.namer().End(first) + " " + portWords(counters.Numbers(readings)))
 	}
-	if first := samples[0].Port; len(samples) == 1 || first.EndPort() == samples[1].Port.EndPort() {
-		return render.Printable(c.namer().End(first) + " " + portWords(numbers))
+	var ports []string
+	for _, r := range readings {
+		ports = append(ports, c.namer().Port(r.Port))
 	}
-	return render.Printable(strings.Join(each, " and "))
+	return render.Printable(strings.Join(ports, " and "))
 }
 
-// listCables says what is cabled to some ports of one node.
-func (c *counting) listCables(ctx context.Context, samples []counters.Sample) string {
-	if c.On("fabric") {
-		return ""
+// otherPorts returns the target's ports that were not chosen.
+func (c *counterRun) otherPorts() []uint8 {
+	if c.agents == nil || c.wholeFabric {
+		return nil
 	}
-	var numbers []uint8
-	for _, s := range samples {
-		numbers = append(numbers, s.Port.Number)
-	}
-	return c.describeCables(ctx, c.Opened(), counters.AgentOf(samples[0].Port), numbers...)
+	return c.agents.Others()
 }
 
-// otherPorts names the target's ports that were not chosen, if it has any.
-func (c *counting) otherPorts() string {
-	if c.agents == nil || c.On("fabric") {
-		return ""
-	}
-	var chosen []uint8
-	for _, r := range c.agents.Readings {
-		chosen = append(chosen, r.Port.Number)
-	}
-	return portWords(counters.Others(c.agents.Readings[0].Port.Node, chosen))
-}
-
-// footnote tells people what a table leaves out, and what to do about counters that have stopped.
-func (c *counting) footnote(samples []counters.Sample) {
-	if !c.ForPeople() || c.uses("prometheus") || !slices.ContainsFunc(samples, func(s counters.Sample) bool { return s.Err == nil }) {
+// footnote says what a table leaves out, and what to do about counters that have stopped.
+func (c *counterRun) footnote(samples []counters.Sample) {
+	wasRead := func(s counters.Sample) bool { return s.Err == nil }
+	if c.Format() == render.CSV || c.prometheus || !slices.ContainsFunc(samples, wasRead) {
 		return
 	}
 	var lines []string
-	if others := c.otherPorts(); others != "" && len(c.Args) == 1 {
-		lines = append(lines, fmt.Sprintf("Not read: %s. Add `all` to read every port.", others))
+	var facts []render.Member
+	if others := c.otherPorts(); others != nil && len(c.Args) == 1 {
+		lines = append(lines, fmt.Sprintf("Not read: %s. Add `all` to read every port.", portWords(others)))
+		facts = append(facts, render.Key("ports_not_read", portList(others)))
 	}
 	stuck := func(s counters.Sample) bool { return s.Saturated&^s.Wide&counters.TrafficCounters != 0 }
-	if slices.ContainsFunc(samples, stuck) && (!c.Given("state") || !c.Options.AllowWrite) && c.sysfs == nil {
-		lines = append(lines, "A saturated counter has stopped. `--state FILE --allow-write` keeps 64-bit totals by clearing it in time.")
+	if slices.ContainsFunc(samples, stuck) && (!c.keepsTotals || !c.Options.AllowWrite) && c.sysfs == nil {
+		lines = append(lines, "A saturated counter has stopped. "+
+			"`--state FILE --allow-write` keeps 64-bit totals by clearing it in time.")
 	}
-	c.say(lines)
+	c.summarise(lines, facts...)
 }

@@ -14,18 +14,17 @@ import (
 // these times, for what no round shows, such as a new name or a silent node's return.
 const findAgainAfter, findFailedAfter = 5 * time.Minute, 30 * time.Second
 
-// watch reads the ports again and again. What fails is told once, and makes the exit status 1.
-func (c *counting) watch(ctx context.Context) error {
-	if c.kept != nil && !c.Given("count") {
-		*c.kept, c.kept = Results{Shape: Nothing}, nil // it has no end, so the shell cannot keep it
+// watch reads the ports again and again. What fails is reported once, and makes the exit status 1.
+func (c *counterRun) watch(ctx context.Context) error {
+	if !countersCountFlag.Given(c.Call) {
+		c.KeepNothing() // it has no end
 	}
-	var told string
+	var reported string
 	var outcome error
 	var failing bool
 	next := time.Now()
-	interval := c.Duration("watch")
-	isMetrics := c.uses("prometheus")
-	for round, shown := 0, 0; !c.Given("count") || shown < c.Int("count"); round++ {
+	interval := countersWatchFlag.Get(c.Call)
+	for round, shown := 0, 0; !countersCountFlag.Given(c.Call) || shown < countersCountFlag.Get(c.Call); round++ {
 		select {
 		case <-time.After(time.Until(next)):
 		case <-ctx.Done():
@@ -47,27 +46,31 @@ func (c *counting) watch(ctx context.Context) error {
 		// A port that has left is no reason to search again: the link that brings it back is seen.
 		failing = err != nil || c.failures(samples) != nil
 		samples = append(samples, c.roster.Absent(samples)...)
-		if !isMetrics {
+		if !c.prometheus {
 			c.meter.Measure(samples)
 		}
-		if round > 0 || isMetrics {
+		if round > 0 || c.prometheus {
 			shown++
 			if err := c.showRound(samples); err != nil {
 				return err
 			}
 		}
-		if failure := errors.Join(err, c.failures(samples)); failure == nil {
-			told = ""
-		} else if outcome = errors.New("some intervals were incomplete"); failure.Error() != told || c.Color() {
-			told = failure.Error() // a terminal's page was cleared, so it is told again there
-			c.Notice("%s", told)
+		failure := errors.Join(err, c.failures(samples))
+		if failure == nil {
+			reported = ""
+			continue
+		}
+		outcome = errors.New("some intervals were incomplete")
+		if failure.Error() != reported || c.Color() {
+			reported = failure.Error() // a terminal's page was cleared, so it is reported again there
+			c.Notice("%s", reported)
 		}
 	}
 	return outcome
 }
 
 // refresh brings the links' states up to date, and finds the ports again if that is due.
-func (c *counting) refresh(ctx context.Context, failing bool) {
+func (c *counterRun) refresh(ctx context.Context, failing bool) {
 	if c.agents == nil {
 		return
 	}
@@ -81,12 +84,13 @@ func (c *counting) refresh(ctx context.Context, failing bool) {
 	}
 }
 
-func (c *counting) showRound(samples []counters.Sample) error {
-	if !c.uses("prometheus") {
+func (c *counterRun) showRound(samples []counters.Sample) error {
+	if !c.prometheus {
 		now := time.Now()
 		_ = c.Note(func(p *render.Printer) { // a failed write shows again below
 			p.ClearScreen()
-			p.Line(render.Plainf("%s, every %s", now.Format(time.TimeOnly), c.Duration("watch")).As(render.Faint))
+			p.Line(render.Plainf("%s, every %s", now.Format(time.TimeOnly),
+				countersWatchFlag.Get(c.Call)).As(render.Faint))
 		})
 	}
 	if err := c.show(samples); err != nil {

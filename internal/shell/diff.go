@@ -17,6 +17,14 @@ import (
 	"madsh/umad"
 )
 
+var (
+	diffSkipFlag = TextFlag{
+		Name: "skip", Value: "KINDS",
+		Help: "kinds of change to leave out, between commas",
+	}
+	diffExitCodeFlag = SwitchFlag{Name: "exit-code", Help: "exit with status 3 if anything differs"}
+)
+
 func diffCommand() *Command {
 	return &Command{
 		Name: "diff", Group: Sweeps, Summary: "compare a saved fabric with the live one, or with another",
@@ -27,11 +35,8 @@ Nodes are matched by GUID. The kinds of change are:
   ` + strings.Join(fabric.ChangeKinds(), "  "),
 		Examples: []string{"!diff monday.topo", "!diff monday.topo friday.topo --skip lid,name"},
 		Args:     []Arg{{Name: "OLD", Kind: File}, {Name: "NEW", Kind: File, Optional: true}},
-		Flags: []Flag{
-			{Name: "skip", Kind: Word, Value: "KINDS", Help: "kinds of change to leave out, between commas"},
-			{Name: "exit-code", Help: "exit with status 3 if anything differs"},
-		},
-		Run: runDiff,
+		Flags:    Flags(diffSkipFlag, diffExitCodeFlag),
+		Run:      runDiff,
 	}
 }
 
@@ -48,11 +53,12 @@ func (c *Call) readSaved(ctx context.Context, path string) (_ *fabric.Result, er
 	}
 	switch format := formatNamed(path); {
 	case err == nil:
-		c.notices(saved.Notices)
+		c.Notices(saved.Notices)
 	case isCapture(path):
 		return c.discoverCaptured(ctx, path)
 	case (format == "csv" || format == "dot" || format == "picture") && !errors.Is(err, fs.ErrNotExist):
-		err = fmt.Errorf("%s: diff reads discover's text or JSON, not its %s: save one with `discover -o fabric.topo`", path, format)
+		err = fmt.Errorf("%s: diff reads discover's text or JSON, not its %s: "+
+			"save one with `discover -o fabric.topo`", path, format)
 	}
 	return &fabric.Result{Fabric: saved}, err
 }
@@ -76,7 +82,7 @@ func (c *Call) discoverCaptured(ctx context.Context, path string) (*fabric.Resul
 	if err != nil {
 		return nil, err
 	}
-	c.notices(captured.Notices())
+	c.Notices(captured.Notices())
 	transport, err := captured.Play().Attach("", 0)
 	if err != nil {
 		return nil, err
@@ -84,14 +90,16 @@ func (c *Call) discoverCaptured(ctx context.Context, path string) (*fabric.Resul
 	client := umad.NewClient(transport, umad.Options{Retries: c.Options.Retries})
 	defer client.Close()
 	found, err := fabric.Discover(ctx, client, nil)
-	if errors.Is(err, replay.ErrNotRecorded) || err == nil && slices.ContainsFunc(found.Problems, func(p fabric.Problem) bool { return errors.Is(p.Err, replay.ErrNotRecorded) }) {
-		return nil, fmt.Errorf("%s does not hold a whole discovery: save one with `snapshot FILE` or `discover -o FILE`", path)
+	unrecorded := func(p fabric.Problem) bool { return errors.Is(p.Err, replay.ErrNotRecorded) }
+	if errors.Is(err, replay.ErrNotRecorded) || err == nil && slices.ContainsFunc(found.Problems, unrecorded) {
+		return nil, fmt.Errorf("%s does not hold a whole discovery: "+
+			"save one with `snapshot FILE` or `discover -o FILE`", path)
 	}
 	return found, err
 }
 
 func runDiff(ctx context.Context, c *Call) error {
-	skipped, err := c.kinds("skip", fabric.ChangeKinds())
+	skipped, err := c.kinds(diffSkipFlag, fabric.ChangeKinds())
 	if err != nil {
 		return err
 	}
@@ -103,38 +111,42 @@ func runDiff(ctx context.Context, c *Call) error {
 	if len(c.Args) > 1 {
 		after, err = c.readSaved(ctx, c.Arg(1))
 	} else {
-		_, after, err = c.Discover(ctx)
+		after, err = c.sweep(ctx, fabric.Plan{})
 	}
 	if err != nil {
 		return err
 	}
-	changes := slices.DeleteFunc(fabric.Diff(before.Fabric, after.Fabric, c.namer()), func(ch fabric.Change) bool { return slices.Contains(skipped, ch.Kind) })
+	changes := fabric.Diff(before.Fabric, after.Fabric, c.namer())
+	changes = slices.DeleteFunc(changes, func(ch fabric.Change) bool { return slices.Contains(skipped, ch.Kind) })
 	for _, change := range changes {
 		if err := c.Emit(changeItem{change, c.namer()}); err != nil {
 			return err
 		}
 	}
+	was := census(before.Fabric)
+	is := census(after.Fabric)
 	err = c.Note(func(p *render.Printer) {
 		p.Gap()
 		if len(changes) == 0 {
-			p.Linef("No changes in %s.", census(after.Fabric))
-		} else if was, is := census(before.Fabric), census(after.Fabric); was == is {
+			p.Linef("No changes in %s.", is)
+		} else if was == is {
 			p.Linef("%s in %s.", render.Count(len(changes), "change"), is)
 		} else {
 			p.Linef("%s, from %s to %s.", render.Count(len(changes), "change"), was, is)
 		}
-	})
+	}, append(censusFacts("before_", before.Fabric), censusFacts("after_", after.Fabric)...)...)
 	for i, f := range []*fabric.Result{before, after} {
 		doubt := c.Incomplete(f.Problems)
 		if f.Incomplete {
-			doubt = errors.New("the result is incomplete: the discovery that wrote it met problems, so a node or a link may only seem new or lost")
+			doubt = errors.New("the result is incomplete: the discovery that wrote it met problems, " +
+				"so a node or a link may only seem new or lost")
 		}
 		if doubt != nil && i < len(c.Args) {
 			doubt = fmt.Errorf("in %s, %w", c.Arg(i), doubt)
 		}
 		err = errors.Join(err, doubt)
 	}
-	if err != nil || len(changes) == 0 || !c.On("exit-code") {
+	if err != nil || len(changes) == 0 || !diffExitCodeFlag.Get(c) {
 		return err
 	}
 	return ErrFault
@@ -151,7 +163,8 @@ func (i changeItem) Data() render.Object {
 		where[len(where)-1].Value = render.Null{}
 	}
 	return slices.Concat(render.Object{render.Key("kind", render.String(i.Kind))}, where,
-		render.Object{render.Key("before", render.Optional(i.Before)), render.Key("after", render.Optional(i.After))})
+		render.Object{render.Key("before", render.Optional(i.Before)),
+			render.Key("after", render.Optional(i.After))})
 }
 
 func (i changeItem) Text(p *render.Printer) {
@@ -164,5 +177,6 @@ func (i changeItem) Text(p *render.Printer) {
 		where[len(where)-1] = render.Span{}
 	}
 	p.Header("CHANGE", "NODE", "LID", "PORT", "BEFORE", "AFTER")
-	p.Row(slices.Concat([]render.Span{kind}, where, []render.Span{render.Plain(i.Before), render.Plain(i.After)})...)
+	p.Row(slices.Concat([]render.Span{kind}, where,
+		[]render.Span{render.Plain(i.Before), render.Plain(i.After)})...)
 }

@@ -17,6 +17,17 @@ import (
 	"madsh/internal/render"
 )
 
+var (
+	discoverOutputFlag = TextFlag{
+		Name: "output", Short: "o", Kind: File, Output: true, Value: "FILE",
+		Help: "replace a file, whole or not at all; .dot, .json, .csv and .gz in its name count",
+	}
+	discoverFormatFlag = TextFlag{
+		Name: "format", Value: "FORMAT", Choices: []string{"topology", "dot", "json", "csv"},
+		Help: "topology (the default), dot, json or csv",
+	}
+)
+
 func discoverCommand() *Command {
 	return &Command{
 		Name: "discover", Group: Sweeps, Summary: "find every node and cable, and write the topology",
@@ -28,25 +39,24 @@ A node that does not answer is named, the rest is kept, and the exit status is 1
 With -o, such a result replaces only another incomplete one: otherwise FILE is
 kept, and the new file has .incomplete in its name.`,
 		Examples: []string{"discover", "discover --format dot", "discover -o fabric.topo"},
-		Flags: []Flag{
-			{Name: "output", Short: "o", Kind: File, Output: true, Value: "FILE", Help: "replace a file, whole or not at all; .dot, .json, .csv and .gz in its name count"},
-			{Name: "format", Kind: Word, Value: "FORMAT", Choices: []string{"topology", "dot", "json", "csv"}, Help: "topology (the default), dot, json or csv"},
-		},
-		Run: runDiscover,
+		Flags:    Flags(discoverOutputFlag, discoverFormatFlag),
+		Run:      runDiscover,
 	}
 }
 
 // topologyFormat chooses by the flags, and then by the file's name.
 func (c *Call) topologyFormat(path string) (string, error) {
 	session := map[render.Format]string{render.JSON: "json", render.CSV: "csv"}[c.Options.Format]
-	switch format := c.Text("format"); {
+	switch format := discoverFormatFlag.Get(c); {
 	case format != "" && session != "" && format != session && path == "":
-		return "", Usagef("--%s and --format %s contradict each other; with -o FILE, the file gets the format", session, format)
+		return "", Usagef("--%s and --format %s contradict each other; "+
+			"with -o FILE, the file gets the format", session, format)
 	case format != "":
 		return format, nil
 	}
 	if formatNamed(path) == "picture" {
-		return "", Usagef("madsh draws no pictures: write a .dot file, and give it to Graphviz, as in `dot -Tsvg fabric.dot`")
+		return "", Usagef("madsh draws no pictures: write a .dot file, " +
+			"and give it to Graphviz, as in `dot -Tsvg fabric.dot`")
 	}
 	return cmp.Or(formatNamed(path), session, "topology"), nil
 }
@@ -54,14 +64,15 @@ func (c *Call) topologyFormat(path string) (string, error) {
 // formatNamed returns the format that a file's name implies, or "".
 func formatNamed(path string) string {
 	return map[string]string{
-		".topo": "topology", ".net": "topology", ".dot": "dot", ".gv": "dot", ".json": "json", ".jsonl": "json", ".csv": "csv",
+		".topo": "topology", ".net": "topology", ".dot": "dot", ".gv": "dot", ".json": "json", ".jsonl": "json",
+		".csv": "csv",
 		".svg": "picture", ".png": "picture", ".pdf": "picture",
 	}[filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))]
 }
 
 func runDiscover(ctx context.Context, c *Call) error {
-	path := c.Text("output")
-	if path == "" && c.Given("output") {
+	path := discoverOutputFlag.Get(c)
+	if path == "" && discoverOutputFlag.Given(c) {
 		return Usagef("-o needs a file's name")
 	} else if path == "-" {
 		path = ""
@@ -77,7 +88,7 @@ func runDiscover(ctx context.Context, c *Call) error {
 		}
 		defer output.Release()
 	}
-	_, found, err := c.Discover(ctx)
+	found, err := c.sweep(ctx, fabric.Plan{})
 	if err != nil {
 		return err
 	}
@@ -106,7 +117,8 @@ func (c *Call) writeZipped(w io.Writer, path string, found *fabric.Result, forma
 func (c *Call) writeTopology(w io.Writer, found *fabric.Result, format string) error {
 	// Graphviz and ibsim both pass over a line that starts with #.
 	if len(found.Problems) > 0 && format != "json" && format != "csv" {
-		if _, err := fmt.Fprintf(w, "%sthe discovery met %s\n", topology.IncompleteMark, render.Count(len(found.Problems), "problem")); err != nil {
+		problems := render.Count(len(found.Problems), "problem")
+		if _, err := fmt.Fprintf(w, "%sthe discovery met %s\n", topology.IncompleteMark, problems); err != nil {
 			return err
 		}
 	}
@@ -114,7 +126,8 @@ func (c *Call) writeTopology(w io.Writer, found *fabric.Result, format string) e
 	case "dot":
 		return found.WriteGraph(w, c.namer())
 	case "json", "csv":
-		out := render.NewOutput(w, map[string]render.Format{"json": render.JSON, "csv": render.CSV}[format], false, c.Names)
+		out := render.NewOutput(w, map[string]render.Format{"json": render.JSON, "csv": render.CSV}[format],
+			false, c.Names)
 		return errors.Join(c.emitNodes(out, found), out.Flush())
 	}
 	// As in ibnetdiscover, a name map's names take the descriptions' place.
@@ -153,7 +166,8 @@ func nodeObject(f *fabric.Result, n *topology.Node, namer fabric.Namer) render.O
 		render.Key("node_guid", render.Hex(n.GUID)), render.Key("system_guid", render.Hex(n.SystemGUID)),
 		render.Key("description", render.String(n.Description)), render.Key("lid", render.Int(first.LID)),
 		render.Key("vendor_id", render.Int(n.VendorID)), render.Key("device_id", render.Int(n.DeviceID)),
-		render.Key("num_ports", render.Int(n.NumPorts())), render.Key("enhanced_port0", render.Bool(n.EnhancedPort0)),
+		render.Key("num_ports", render.Int(n.NumPorts())),
+		render.Key("enhanced_port0", render.Bool(n.EnhancedPort0)),
 		render.Key("route", render.String(f.Route(first).Route.String())), render.Key("ports", ports),
 	}
 }

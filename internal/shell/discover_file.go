@@ -42,8 +42,8 @@ func isIncompleteTopology(stream io.Reader) bool {
 		}
 		stream = unzipped
 	}
-	const longestLine = 1 << 20
-	line, _ := bufio.NewReader(io.LimitReader(stream, longestLine)).ReadString('\n')
+	const maxLine = 1 << 20
+	line, _ := bufio.NewReader(io.LimitReader(stream, maxLine)).ReadString('\n')
 	line = strings.TrimSpace(line)
 	return strings.HasPrefix(line, topology.IncompleteMark) ||
 		strings.HasSuffix(line, `,"incomplete":true}`) || strings.HasSuffix(line, ",incomplete")

@@ -10,9 +10,20 @@ import (
 	"madsh/internal/render"
 )
 
-// mostOfAKind is how many findings of one kind people are shown, so that a
+// maxFindingsOfKind is how many findings of one kind people are shown, so that a
 // thousand old counters do not bury the rest.
-const mostOfAKind = 10
+const maxFindingsOfKind = 10
+
+var (
+	doctorSkipFlag = TextFlag{
+		Name: "skip", Value: "KINDS",
+		Help: "kinds of finding to leave out, between commas",
+	}
+	doctorAllFlag = SwitchFlag{
+		Name: "all", Short: "a",
+		Help: "print more than ten findings of a kind; JSON always has all",
+	}
+)
 
 func doctorCommand() *Command {
 	return &Command{
@@ -25,26 +36,23 @@ evidence and a command that shows it. The exit status is 3 if there is any.
 
 PortXmitWait measures congestion, so it counts only if you give it a threshold.`,
 		Examples: []string{"doctor", "doctor -T 10 --skip saturated"},
-		Flags: append(thresholdFlags(),
-			Flag{Name: "skip", Kind: Word, Value: "KINDS", Help: "kinds of finding to leave out, between commas"},
-			Flag{Name: "all", Short: "a", Help: "print more than ten findings of a kind; JSON always has all"},
-		),
-		Run: runDoctor,
+		Flags:    Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag, doctorSkipFlag, doctorAllFlag),
+		Run:      runDoctor,
 	}
 }
 
 // kinds returns a flag's list, each word of which must be one of some kinds.
-func (c *Call) kinds(flag string, known []string) ([]string, error) {
-	for _, kind := range c.List(flag) {
-		if err := checkValue("--"+flag, Word, known, kind); err != nil {
+func (c *Call) kinds(flag TextFlag, known []string) ([]string, error) {
+	for _, kind := range flag.List(c) {
+		if err := checkValue("--"+flag.Name, Word, known, kind); err != nil {
 			return nil, err
 		}
 	}
-	return c.List(flag), nil
+	return flag.List(c), nil
 }
 
 func runDoctor(ctx context.Context, c *Call) error {
-	skipped, err := c.kinds("skip", fabric.FindingKinds())
+	skipped, err := c.kinds(doctorSkipFlag, fabric.FindingKinds())
 	if err != nil {
 		return err
 	}
@@ -63,24 +71,27 @@ func runDoctor(ctx context.Context, c *Call) error {
 		return err
 	}
 	findings := found.Findings(c.namer(), check.Findings(c.namer()))
-	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool { return slices.Contains(skipped, f.Kind) })
+	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool {
+		return slices.Contains(skipped, f.Kind)
+	})
 	seen := map[string]int{}
-	folded := 0
+	hidden := 0
 	for i, finding := range findings {
 		seen[finding.Kind]++
-		if seen[finding.Kind] > mostOfAKind && c.ForPeople() && !c.On("all") {
-			folded++
+		if seen[finding.Kind] > maxFindingsOfKind && c.ForPeople() && !doctorAllFlag.Get(c) {
+			hidden++
 		} else if err := c.Emit(findingItem{finding, i + 1, c.namer()}); err != nil {
 			return err
 		}
 	}
-	if err := c.Note(func(p *render.Printer) { doctorSummary(p, found, findings, folded) }); err != nil || len(findings) == 0 {
+	summary := func(p *render.Printer) { doctorSummary(p, found, findings, hidden) }
+	if err := c.Note(summary, censusFacts("", found.Fabric)...); err != nil || len(findings) == 0 {
 		return err
 	}
 	return ErrFault
 }
 
-func doctorSummary(p *render.Printer, found *fabric.Result, findings []fabric.Finding, folded int) {
+func doctorSummary(p *render.Printer, found *fabric.Result, findings []fabric.Finding, hidden int) {
 	p.Gap()
 	if len(findings) == 0 {
 		p.Line(render.Plain("No findings").As(render.Good), render.Plainf(" in %s.", census(found.Fabric)))
@@ -96,9 +107,11 @@ func doctorSummary(p *render.Printer, found *fabric.Result, findings []fabric.Fi
 			parts = append(parts, render.Grouped(count)+" "+fabric.Severity(severity).String())
 		}
 	}
-	p.Linef("%s (%s) in %s.", render.Count(len(findings), "finding"), strings.Join(parts, ", "), census(found.Fabric))
-	if folded > 0 {
-		p.Linef("Only the first %d of each kind are shown: --all shows the other %s.", mostOfAKind, render.Grouped(uint64(folded)))
+	p.Linef("%s (%s) in %s.", render.Count(len(findings), "finding"), strings.Join(parts, ", "),
+		census(found.Fabric))
+	if hidden > 0 {
+		p.Linef("Only the first %d of each kind are shown: --all shows the other %s.", maxFindingsOfKind,
+			render.Grouped(uint64(hidden)))
 	}
 }
 
@@ -110,15 +123,19 @@ type findingItem struct {
 
 func (i findingItem) Data() render.Object {
 	return append(render.Object{
-		render.Key("rank", render.Int(i.rank)), render.Key("severity", render.String(i.Severity.String())), render.Key("kind", render.String(i.Kind)),
-		render.Key("summary", render.String(i.Summary)), render.Key("evidence", render.String(i.Evidence)), render.Key("command", render.String(i.Command)),
+		render.Key("rank", render.Int(i.rank)), render.Key("severity", render.String(i.Severity.String())),
+		render.Key("kind", render.String(i.Kind)),
+		render.Key("summary", render.String(i.Summary)), render.Key("evidence", render.String(i.Evidence)),
+		render.Key("command", render.String(i.Command)),
 	}, portObject("", i.Port, i.namer)...)
 }
 
 func (i findingItem) Text(p *render.Printer) {
-	style := [...]render.Style{fabric.Critical: render.Bad, fabric.Warning: render.Warning, fabric.Minor: render.Normal}[i.Severity]
+	style := map[fabric.Severity]render.Style{fabric.Critical: render.Bad,
+		fabric.Warning: render.Warning}[i.Severity]
 	p.Gap()
-	p.Line(render.Plainf("%s %s", i.Severity, i.Kind).As(style), render.Plain(": "), render.Plain(i.Summary).As(render.Strong))
+	p.Line(render.Plainf("%s %s", i.Severity, i.Kind).As(style), render.Plain(": "),
+		render.Plain(i.Summary).As(render.Strong))
 	p.Line(render.Plain("  " + i.Evidence))
 	p.Line(render.Plain("  see: ").As(render.Faint), render.Plain(i.Command))
 }

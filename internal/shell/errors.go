@@ -17,13 +17,20 @@ import (
 // diagsThresholds is the file that ibqueryerrors reads by default.
 const diagsThresholds = "/etc/infiniband-diags/error_thresholds"
 
-func thresholdFlags() []Flag {
-	return []Flag{
-		{Name: "threshold", Short: "T", Kind: Word, Value: "[NAME=]N", Help: "report a counter, or every counter, only above N; may be repeated"},
-		{Name: "threshold-file", Kind: File, Value: "FILE", Help: "NAME=N lines, as ibqueryerrors reads; on real adapters the default is " + diagsThresholds},
-		{Name: "ignore", Short: "s", Kind: Word, Value: "NAMES", Help: "counters to leave out, between commas"},
+var (
+	thresholdFlag = TextFlag{
+		Name: "threshold", Short: "T", Value: "[NAME=]N",
+		Help: "report a counter, or every counter, only above N; may be repeated",
 	}
-}
+	thresholdFileFlag = TextFlag{
+		Name: "threshold-file", Kind: File, Value: "FILE",
+		Help: "NAME=N lines, as ibqueryerrors reads; on real adapters the default is " + diagsThresholds,
+	}
+	ignoreCountersFlag = TextFlag{
+		Name: "ignore", Short: "s", Value: "NAMES",
+		Help: "counters to leave out, between commas",
+	}
+)
 
 func errorsCommand() *Command {
 	return &Command{
@@ -39,7 +46,7 @@ you give another, and 1 if some port could not be read. The counters are:
 
 PortXmitWait rises on any busy link, so you may want --ignore PortXmitWait.`,
 		Examples: []string{"errors", "errors --ignore PortXmitWait -T 10 -T SymbolErrorCounter=100"},
-		Flags:    thresholdFlags(), Run: runErrors,
+		Flags:    Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag), Run: runErrors,
 	}
 }
 
@@ -50,13 +57,14 @@ func (c *Call) thresholds(t *counters.Thresholds) (*counters.Thresholds, error) 
 	}
 	// N alone goes first wherever it stands, so that it does not undo NAME=N.
 	for _, named := range []bool{false, true} {
-		for _, flag := range c.Flags["threshold"] {
+		for _, flag := range thresholdFlag.Values(c) {
 			for i, text := range strings.Split(flag, ",") {
 				if strings.Contains(text, "=") != named {
 					continue
 				}
 				if !named && i > 0 {
-					return nil, Usagef("--threshold: in %q, a number with no NAME= must come first, and a number has no commas", flag)
+					return nil, Usagef("--threshold: in %q, a number with no NAME= must come first, "+
+						"and a number has no commas", flag)
 				}
 				if err := t.Set(text); err != nil {
 					return nil, Usagef("--threshold: %w", err)
@@ -64,7 +72,7 @@ func (c *Call) thresholds(t *counters.Thresholds) (*counters.Thresholds, error) 
 			}
 		}
 	}
-	for _, name := range c.List("ignore") {
+	for _, name := range ignoreCountersFlag.List(c) {
 		counter, err := counters.ErrorCounterNamed(name)
 		if err != nil {
 			return nil, Usagef("--ignore: %w", err)
@@ -75,8 +83,8 @@ func (c *Call) thresholds(t *counters.Thresholds) (*counters.Thresholds, error) 
 }
 
 func (c *Call) readThresholds(t *counters.Thresholds) error {
-	path := c.Text("threshold-file")
-	given := c.Given("threshold-file")
+	path := thresholdFileFlag.Get(c)
+	given := thresholdFileFlag.Given(c)
 	if !given && c.Options.Fabric != "" {
 		return nil
 	} else if !given {
@@ -142,7 +150,7 @@ func runErrors(ctx context.Context, c *Call) error {
 		} else {
 			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(checked, "port")))
 		}
-	})
+	}, render.Key("ports_checked", render.Int(checked)))
 	if err := errors.Join(err, c.Incomplete(found.Problems)); err != nil || len(faulty) == 0 {
 		return err
 	}
@@ -158,11 +166,7 @@ type errorItem struct {
 func (i errorItem) Data() render.Object {
 	var fields render.Object
 	for c := range counters.ErrorCounters.All() {
-		var value render.Value = render.Null{}
-		if i.Has.Has(c) {
-			value = render.Uint(i.Values[c])
-		}
-		fields = append(fields, render.Key(c.String(), value))
+		fields = append(fields, render.Key(c.String(), nullUnless(i.Has.Has(c), render.Uint(i.Values[c]))))
 	}
 	return slices.Concat(portObject("", i.Port, i.namer), render.Object{
 		render.Key("exceeded", render.Strings(i.exceeded.Names())), render.Key("fields", fields),
@@ -182,7 +186,8 @@ func (i errorItem) Text(p *render.Printer) {
 		if i.Saturated.Has(c) {
 			mark = render.Plain("saturated").As(render.Warning)
 		}
-		p.Row(append(where, render.Plain(c.String()), render.Plain(render.Grouped(i.Values[c])).Right(), mark, peer)...)
+		p.Row(append(where, render.Plain(c.String()), render.Plain(render.Grouped(i.Values[c])).Right(), mark,
+			peer)...)
 		peer = render.Span{}
 	}
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"madsh/decode"
@@ -12,6 +13,17 @@ import (
 	"madsh/umad"
 )
 
+var (
+	linksDownFlag = SwitchFlag{
+		Name: "down", Short: "d",
+		Help: "also list the switch ports that have no link",
+	}
+	linksSlowFlag = SwitchFlag{
+		Name: "slow",
+		Help: "of the cables, list only those below what both ends support",
+	}
+)
+
 func linksCommand() *Command {
 	return &Command{
 		Name: "links", Group: Sweeps, Summary: "list every cable, with its width, speed and state",
@@ -20,11 +32,8 @@ node's. A link below what both of its ends support says what it could be. It
 goes by directed route, so it needs no subnet manager.`,
 		Examples: []string{"links", "links --down", "links --slow", "links host-b"},
 		Args:     []Arg{{Name: "TARGET", Kind: Target, Optional: true}},
-		Flags: []Flag{
-			{Name: "down", Short: "d", Help: "also list the switch ports that have no link"},
-			{Name: "slow", Help: "of the cables, list only those below what both ends support"},
-		},
-		Run: runLinks,
+		Flags:    Flags(linksDownFlag, linksSlowFlag),
+		Run:      runLinks,
 	}
 }
 
@@ -33,7 +42,7 @@ func runLinks(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	_, found, err := c.Discover(ctx)
+	found, err := c.sweep(ctx, fabric.Plan{})
 	if err != nil {
 		return err
 	}
@@ -42,12 +51,12 @@ func runLinks(ctx context.Context, c *Call) error {
 		if only != nil && p.Node.GUID != *only {
 			p = p.Peer
 		}
-		if !c.On("slow") || found.Shortfall(p) != (fabric.Shortfall{}) {
+		if !linksSlowFlag.Get(c) || found.IsSlow(p) {
 			ports = append(ports, p)
 		}
 	}
 	for _, n := range found.Nodes {
-		for i := 1; c.On("down") && i < len(n.Ports); i++ {
+		for i := 1; linksDownFlag.Get(c) && i < len(n.Ports); i++ {
 			if p := &n.Ports[i]; p.Peer == nil && found.Info(p).Known() {
 				ports = append(ports, p)
 			}
@@ -60,10 +69,7 @@ func runLinks(ctx context.Context, c *Call) error {
 			return err
 		}
 	}
-	if err := c.Note(func(p *render.Printer) { linksSummary(p, found) }); err != nil {
-		return err
-	}
-	return c.Incomplete(found.Problems)
+	return errors.Join(c.Emit(linksSummary(found)), c.Incomplete(found.Problems))
 }
 
 // optionalNode returns the GUID of the node that the first argument names, or nil if there is none.
@@ -79,70 +85,47 @@ func (c *Call) optionalNode(ctx context.Context) (*decode.GUID, error) {
 	return &node.GUID, err
 }
 
-func linksSummary(p *render.Printer, found *fabric.Result) {
+func linksSummary(found *fabric.Result) render.Item {
 	slow := 0
 	inactive := 0
 	for port := range found.Cables() {
-		if found.Shortfall(port) != (fabric.Shortfall{}) {
+		if found.IsSlow(port) {
 			slow++
 		}
-		if state := linkState(found, port); state != 0 && state != umad.PortActive {
+		if state := found.LinkState(port); state != 0 && state != umad.PortActive {
 			inactive++
 		}
 	}
 	line := []render.Span{render.Plain("The fabric has " + census(found.Fabric))}
 	if slow > 0 {
-		line = append(line, render.Plain("; "), render.Plainf("%d below what both ends support", slow).As(render.Warning))
+		line = append(line, render.Plain("; "),
+			render.Plainf("%d below what both ends support", slow).As(render.Warning))
 	}
 	if inactive > 0 {
 		line = append(line, render.Plain("; "), render.Plainf("%d not Active", inactive).As(render.Bad))
 	}
-	p.Gap()
-	p.Line(append(line, render.Plain("."))...)
-}
-
-// linkState is the lesser state of a cable's ends, or zero if neither was read.
-func linkState(f *fabric.Result, p *topology.Port) umad.PortState {
-	state := f.Info(p).State()
-	if p.Peer == nil {
-		return state
-	}
-	if other := f.Info(p.Peer).State(); state == 0 || other != 0 && other < state {
-		return other
-	}
-	return state
-}
-
-func linkOf(f *fabric.Result, p *topology.Port) topology.Link {
-	if p.Peer == nil {
-		return f.Info(p).Link()
-	}
-	return p.Link
+	facts := append(censusFacts("", found.Fabric),
+		render.Key("slow_links", render.Int(slow)), render.Key("inactive_links", render.Int(inactive)))
+	return render.Note(func(p *render.Printer) {
+		p.Gap()
+		p.Line(append(line, render.Plain("."))...)
+	}).With(facts...)
 }
 
 // linkObject describes the link at a port, with Null for what is not known.
 func linkObject(f *fabric.Result, p *topology.Port) render.Object {
-	var width, speed, rate, could, state, physical, mtu render.Value = render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}
-	if link := linkOf(f, p); link.Width != 0 && link.Speed != 0 {
-		width = render.String(link.Width.String())
-		speed = render.String(link.Speed.String())
-		rate = render.Float(link.NominalRate())
-	}
-	if short := f.Shortfall(p); short != (fabric.Shortfall{}) {
-		could = render.String(short.Could.String())
-	}
-	if s := linkState(f, p); s != 0 {
-		state = render.String(s.String())
-	}
-	if info := f.Info(p); info.Known() {
-		physical = render.String(info.Physical().String())
-		if info.State() == umad.PortActive {
-			mtu = render.Int(info.MTU())
-		}
-	}
+	link := f.Link(p)
+	info := f.Info(p)
+	state := f.LinkState(p)
+	hasRate := link.Width != 0 && link.Speed != 0
 	return render.Object{
-		render.Key("state", state), render.Key("physical_state", physical), render.Key("width", width), render.Key("speed", speed),
-		render.Key("rate_gbps", rate), render.Key("mtu", mtu), render.Key("could_be", could),
+		render.Key("state", nullUnless(state != 0, render.String(state.String()))),
+		render.Key("physical_state", nullUnless(info.Known(), render.String(info.Physical().String()))),
+		render.Key("width", nullUnless(hasRate, render.String(link.Width.String()))),
+		render.Key("speed", nullUnless(hasRate, render.String(link.Speed.String()))),
+		render.Key("rate_gbps", nullUnless(hasRate, render.Float(link.NominalRate()))),
+		render.Key("mtu", nullUnless(info.State() == umad.PortActive, render.Int(info.MTU()))),
+		render.Key("could_be", nullUnless(f.IsSlow(p), render.String(f.Shortfall(p).Could.String()))),
 	}
 }
 
@@ -153,13 +136,14 @@ type linkItem struct {
 }
 
 func (i linkItem) Data() render.Object {
-	return slices.Concat(portObject("", i.port, i.namer), portObject("peer_", i.port.Peer, i.namer), linkObject(i.found, i.port))
+	return slices.Concat(portObject("", i.port, i.namer), portObject("peer_", i.port.Peer, i.namer),
+		linkObject(i.found, i.port))
 }
 
 func (i linkItem) Text(p *render.Printer) {
 	info := i.found.Info(i.port)
-	state := linkState(i.found, i.port)
-	link := render.Plain(linkOf(i.found, i.port).String())
+	state := i.found.LinkState(i.port)
+	link := render.Plain(i.found.Link(i.port).String())
 	status := render.Plain(state.String())
 	peer := portCells(i.port.Peer, i.namer)
 	note := render.Span{}

@@ -20,20 +20,22 @@ their master. The exit status is 1 if there is no master, or one does not answer
 }
 
 func runSM(ctx context.Context, c *Call) error {
-	_, found, err := c.Survey(ctx, fabric.Plan{Managers: true})
+	found, err := c.sweep(ctx, fabric.Plan{Managers: true})
 	if err != nil {
 		return err
 	}
 	var failures []error
 	masters := 0
 	for _, m := range found.Managers {
-		if err := c.Emit(managerItem{m, found.Followers(m), found.Route(m.Port).Route.String(), c.namer()}); err != nil {
+		item := managerItem{m, found.Followers(m), found.Route(m.Port).Route.String(), c.namer()}
+		if err := c.Emit(item); err != nil {
 			return err
 		}
 		if m.IsMaster() {
 			masters++
 		} else if m.Err != nil {
-			failures = append(failures, fmt.Errorf("the subnet manager on %s: %w", render.Printable(c.namer().End(m.Port)), m.Err))
+			where := render.Printable(c.namer().End(m.Port))
+			failures = append(failures, fmt.Errorf("the subnet manager on %s: %w", where, m.Err))
 		}
 	}
 	switch {
@@ -42,7 +44,8 @@ func runSM(ctx context.Context, c *Call) error {
 	case masters == 0:
 		failures = append(failures, errors.New("no subnet manager is master"))
 	case masters > 1:
-		c.Notice("%d subnet managers are master at once, which should last only as long as a handover: do they have different SM_Keys?", masters)
+		c.Notice("%d subnet managers are master at once, which should last only as long as a handover: "+
+			"do they have different SM_Keys?", masters)
 	}
 	return errors.Join(append(failures, c.Incomplete(found.Problems))...)
 }
@@ -55,14 +58,11 @@ type managerItem struct {
 }
 
 func (i managerItem) Data() render.Object {
-	var state, priority, activity render.Value = render.Null{}, render.Null{}, render.Null{}
-	if i.Err == nil {
-		state = render.String(i.State())
-		priority = render.Int(i.Priority())
-		activity = render.Uint(i.Activity())
-	}
-	return append(portObject("", i.Port, i.namer), render.Key("state", state), render.Key("priority", priority),
-		render.Key("activity", activity), render.Key("followers", render.Int(i.followers)), render.Key("route", render.String(i.route)))
+	return append(portObject("", i.Port, i.namer),
+		render.Key("state", nullUnless(i.Err == nil, render.String(i.State()))),
+		render.Key("priority", nullUnless(i.Err == nil, render.Int(i.Priority()))),
+		render.Key("activity", nullUnless(i.Err == nil, render.Uint(i.Activity()))),
+		render.Key("followers", render.Int(i.followers)), render.Key("route", render.String(i.route)))
 }
 
 func (i managerItem) Text(p *render.Printer) {
@@ -77,6 +77,7 @@ func (i managerItem) Text(p *render.Printer) {
 		activity = render.Plain("-")
 	}
 	p.Header("NODE", "LID", "PORT", "STATE", "PRIORITY", "FOLLOWERS", "ACTIVITY", "PORT GUID")
-	p.Row(append(portCells(i.Port, i.namer), state, priority.Right(), render.Plain(render.Grouped(uint64(i.followers))).Right(),
+	p.Row(append(portCells(i.Port, i.namer), state, priority.Right(),
+		render.Plain(render.Grouped(uint64(i.followers))).Right(),
 		activity.Right(), render.Plain(i.Port.GUID.String()))...)
 }

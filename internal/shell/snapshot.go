@@ -16,6 +16,16 @@ import (
 	"madsh/umad"
 )
 
+var snapshotScrubFlag = SwitchFlag{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}
+
+// partialFile is discarded if the session closes before the file is finished.
+type partialFile struct{ *export.Writer }
+
+func (f partialFile) Stop() error {
+	f.Discard()
+	return nil
+}
+
 func snapshotCommands() []*Command {
 	return []*Command{{
 		Name: "snapshot", Group: Sweeps, Summary: "save the whole fabric, so that it can be debugged offline",
@@ -31,7 +41,7 @@ snapshot replaces only another incomplete one: otherwise FILE is kept, and the
 new file has .incomplete in its name.`,
 		Examples: []string{"snapshot fabric.pcapng.gz"},
 		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}},
-		Flags:    []Flag{{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}},
+		Flags:    Flags(snapshotScrubFlag),
 		Returns:  One, Run: runSnapshot,
 	}}
 }
@@ -45,12 +55,13 @@ func runSnapshot(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	w, err := newRecorder(path, export.Options{Files: &c.Files, Scrub: c.On("scrub"), Keys: c.keyRules()})
+	w, err := newRecorder(path, export.Options{Files: &c.Files, Scrub: snapshotScrubFlag.Get(c),
+		Keys: c.keyRules()})
 	if err != nil {
 		return err
 	}
-	c.unfinished.Store(w.file, nil)
-	defer c.unfinished.Delete(w.file)
+	c.Jobs.Add(partialFile{w.file})
+	defer c.Jobs.Remove(partialFile{w.file})
 	defer w.file.Discard()
 	found, err := c.recordFabric(ctx, open, w)
 	saved := path
@@ -110,18 +121,21 @@ func (c *Call) reportSnapshot(path string, found *fabric.Result, written export.
 	if info, err := os.Stat(path); err == nil {
 		size = info.Size()
 	}
-	c.notices(written.Notices)
+	c.Notices(written.Notices)
 	if size > worthCompressing && !strings.HasSuffix(strings.ToLower(path), ".gz") {
-		c.Session.Notice("gzip makes the file far smaller, and --replay reads it so")
+		c.Notice("gzip makes the file far smaller, and --replay reads it so")
 	}
 	return c.Emit(render.Result{
 		Object: render.Object{
 			render.Key("file", render.String(path)), render.Key("nodes", render.Int(len(found.Nodes))),
-			render.Key("mads", render.Int(written.MADs)), render.Key("bytes", render.Int(size)), render.Key("problems", render.Int(len(found.Problems))),
-			render.Key("complete", render.Bool(len(found.Problems) == 0)), render.Key("missing", render.Strings(c.missingFrom(found))),
+			render.Key("mads", render.Int(written.MADs)), render.Key("bytes", render.Int(size)),
+			render.Key("problems", render.Int(len(found.Problems))),
+			render.Key("complete", render.Bool(len(found.Problems) == 0)),
+			render.Key("missing", render.Strings(c.missingFrom(found))),
 		},
 		Print: func(p *render.Printer) {
-			p.Linef("Saved %s to %s: %s, %s bytes.", census(found.Fabric), path, render.Count(written.MADs, "MAD"), render.Grouped(uint64(size)))
+			p.Linef("Saved %s to %s: %s, %s bytes.", census(found.Fabric), path,
+				render.Count(written.MADs, "MAD"), render.Grouped(uint64(size)))
 			if len(found.Problems) > 0 {
 				p.Linef("It is incomplete: the sweep met %s.", render.Count(len(found.Problems), "problem"))
 			}

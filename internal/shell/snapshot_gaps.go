@@ -22,16 +22,13 @@ func (c *Call) missingFrom(found *fabric.Result) []string {
 
 // finishSnapshot notes in the file what it lacks, and returns the name under which it was saved.
 func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Result) (string, error) {
-	const mostNoted = 3
+	const maxNoted = 3
 	w.Skipped(found.Unroutable)
 	missing := c.missingFrom(found)
 	if len(missing) == 0 {
 		return path, w.close()
 	}
-	if more := len(missing) - mostNoted; more > 0 {
-		missing = append(missing[:mostNoted], fmt.Sprintf("and %d more", more))
-	}
-	w.MarkIncomplete(strings.Join(missing, "; "))
+	w.MarkIncomplete(strings.Join(truncateLines(missing, maxNoted), "; "))
 	aside := path
 	if w.file.Replaces() {
 		aside = nameForIncomplete(path, replay.IsIncompleteSnapshot)
@@ -48,14 +45,14 @@ func (c *Call) finishSnapshot(w *recorder, path string, found *fabric.Result) (s
 // nameForIncomplete returns path, or else the first name beside it, that an incomplete result may take.
 func nameForIncomplete(path string, isIncomplete func(io.Reader) bool) string {
 	name := path
-	for n := 1; !yieldsToIncomplete(name, isIncomplete); n++ {
+	for n := 1; !isReplaceable(name, isIncomplete); n++ {
 		name = incompleteName(path, n)
 	}
 	return name
 }
 
-// yieldsToIncomplete reports whether a name is free, or has a result that is incomplete too.
-func yieldsToIncomplete(path string, isIncomplete func(io.Reader) bool) bool {
+// isReplaceable reports whether a name is free, or has a result that is incomplete too.
+func isReplaceable(path string, isIncomplete func(io.Reader) bool) bool {
 	info, err := os.Stat(path)
 	if err != nil {
 		return true // if it is not free, writing it will say why

@@ -20,13 +20,14 @@ import (
 )
 
 const (
-	// mostProblems is how many problems an error spells out.
-	mostProblems  = 20
-	progressEvery = 200 * time.Millisecond
+	// maxProblemLines is how many problems an error spells out.
+	maxProblemLines = 20
+	progressEvery   = 200 * time.Millisecond
 )
 
 func sweepCommands() []*Command {
-	return slices.Concat([]*Command{discoverCommand(), linksCommand(), errorsCommand(), diffCommand(), smCommand(), doctorCommand()}, portStateCommands())
+	return slices.Concat([]*Command{discoverCommand(), linksCommand(), errorsCommand(), diffCommand(),
+		smCommand(), doctorCommand()}, portStateCommands())
 }
 
 // equip gives a newly opened fabric what sweeps and targets need.
@@ -41,22 +42,16 @@ func (s *Session) equip(open *Fabric) {
 	}
 }
 
-// Discover opens the fabric and walks it, with progress on a terminal, and
-// teaches the session its names. Pass its Problems to [Session.Incomplete].
-func (s *Session) Discover(ctx context.Context) (*Fabric, *fabric.Result, error) {
-	return s.Survey(ctx, fabric.Plan{})
-}
-
-// Survey is [Session.Discover], and what else a plan asks for.
-func (s *Session) Survey(ctx context.Context, plan fabric.Plan) (*Fabric, *fabric.Result, error) {
-	open, err := s.Open()
+// sweep opens the fabric and surveys it. Pass the result's Problems to [Session.Incomplete].
+func (c *Call) sweep(ctx context.Context, plan fabric.Plan) (*fabric.Result, error) {
+	open, err := c.Open()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	found, err := s.survey(ctx, open, plan)
-	return open, found, err
+	return c.survey(ctx, open, plan)
 }
 
+// survey shows its progress, and gives the session the names that it finds.
 func (s *Session) survey(ctx context.Context, open *Fabric, plan fabric.Plan) (*fabric.Result, error) {
 	progress, stop := s.showingProgress()
 	defer stop()
@@ -72,9 +67,6 @@ func (s *Session) survey(ctx context.Context, open *Fabric, plan fabric.Plan) (*
 // display. A sweep that is over at once shows nothing, and one that waits for a
 // silent node shows the seconds passing.
 func (s *Session) showingProgress() (_ fabric.Progress, stop func()) {
-	if !s.StderrIsTerminal {
-		return nil, func() {}
-	}
 	var latest atomic.Pointer[string]
 	latest.Store(new("asking the local node"))
 	start := time.Now()
@@ -108,19 +100,33 @@ func (s *Session) showingProgress() (_ fabric.Progress, stop func()) {
 
 // portObject names a port for programs, with each key after a prefix.
 func portObject(prefix string, p *topology.Port, n fabric.Namer) render.Object {
-	var name, kind, node, guid, lid, number render.Value = render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}, render.Null{}
-	if p != nil {
-		name = render.String(n.Node(p.Node))
-		kind = render.String(p.Node.Type.String())
-		node = render.Hex(p.Node.GUID)
-		guid = render.Hex(p.EndPort().GUID)
-		lid = render.Int(p.EndPort().LID)
-		number = render.Int(p.Number)
+	known := p != nil
+	if !known {
+		p = &new(topology.Fabric).Add(topology.Switch, 0, "", 0).Ports[0] // only for its keys
+	}
+	key := func(name string, value render.Value) render.Member {
+		return render.Key(prefix+name, nullUnless(known, value))
 	}
 	return render.Object{
-		render.Key(prefix+"name", name), render.Key(prefix+"type", kind), render.Key(prefix+"node_guid", node),
-		render.Key(prefix+"port_guid", guid), render.Key(prefix+"lid", lid), render.Key(prefix+"port", number),
+		key("name", render.String(n.Node(p.Node))), key("type", render.String(p.Node.Type.String())),
+		key("node_guid", render.Hex(p.Node.GUID)), key("port_guid", render.Hex(p.EndPort().GUID)),
+		key("lid", render.Int(p.EndPort().LID)), key("port", render.Int(p.Number)),
 	}
+}
+
+func nullUnless(known bool, value render.Value) render.Value {
+	if !known {
+		return render.Null{}
+	}
+	return value
+}
+
+// truncateLines keeps the first lines, and counts the others.
+func truncateLines(lines []string, limit int) []string {
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(lines[:limit:limit], fmt.Sprintf("and %d more", len(lines)-limit))
 }
 
 // portCells are a port's name, LID and number, for a row.
@@ -128,7 +134,8 @@ func portCells(p *topology.Port, n fabric.Namer) []render.Span {
 	if p == nil {
 		return make([]render.Span, 3)
 	}
-	return []render.Span{render.Plain(n.Node(p.Node)), lidCell(p.EndPort().LID), render.Plain(strconv.Itoa(int(p.Number))).Right()}
+	return []render.Span{render.Plain(n.Node(p.Node)), lidCell(p.EndPort().LID),
+		render.Plain(strconv.Itoa(int(p.Number))).Right()}
 }
 
 func lidCell(lid decode.LID) render.Span {
@@ -140,15 +147,22 @@ func lidCell(lid decode.LID) render.Span {
 
 // census sums a fabric up, as in "2 switches, 13 adapters and 20 links".
 func census(f *topology.Fabric) string {
-	text := render.Count(f.Count(topology.Switch), "switch") + ", " + render.Count(f.Count(topology.Adapter), "adapter")
+	text := render.Count(f.Count(topology.Switch), "switch") + ", " +
+		render.Count(f.Count(topology.Adapter), "adapter")
 	if routers := f.Count(topology.Router); routers > 0 {
 		text += ", " + render.Count(routers, "router")
 	}
-	cables := 0
-	for range f.Cables() {
-		cables++
+	return text + " and " + render.Count(len(slices.Collect(f.Cables())), "link")
+}
+
+// censusFacts is [census] for programs, with each key after a prefix.
+func censusFacts(prefix string, f *topology.Fabric) []render.Member {
+	return []render.Member{
+		render.Key(prefix+"switches", render.Int(f.Count(topology.Switch))),
+		render.Key(prefix+"adapters", render.Int(f.Count(topology.Adapter))),
+		render.Key(prefix+"routers", render.Int(f.Count(topology.Router))),
+		render.Key(prefix+"links", render.Int(len(slices.Collect(f.Cables())))),
 	}
-	return text + " and " + render.Count(cables, "link")
 }
 
 func (s *Session) namer() fabric.Namer { return fabric.Namer{Names: s.Names} }
@@ -160,14 +174,15 @@ func (s *Session) Incomplete(problems []fabric.Problem) error {
 	}
 	var text strings.Builder
 	text.WriteString("the result is incomplete or in doubt:")
-	for _, problem := range problems[:min(len(problems), mostProblems)] {
+	for _, problem := range problems[:min(len(problems), maxProblemLines)] {
 		what, evidence := problem.Describe(s.namer())
 		text.WriteString("\n  " + render.Printable(what+": "+evidence))
 	}
-	if more := len(problems) - mostProblems; more > 0 {
+	if more := len(problems) - maxProblemLines; more > 0 {
 		fmt.Fprintf(&text, "\n  and %d more, which `doctor` lists", more)
 	}
-	if s.Options.MKey == 0 && slices.ContainsFunc(problems, func(p fabric.Problem) bool { return p.Kind == fabric.Silent }) {
+	isSilent := func(p fabric.Problem) bool { return p.Kind == fabric.Silent }
+	if s.Options.MKey == 0 && slices.ContainsFunc(problems, isSilent) {
 		text.WriteString("\nA node is also silent if it is protected by an M_Key, which --m-key gives.")
 	}
 	return errors.New(text.String())

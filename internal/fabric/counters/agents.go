@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
@@ -22,6 +25,27 @@ type Agents struct {
 	// links, once they are known, and displaced, after a recheck, are indexed as Readings is.
 	links     []link
 	displaced []error
+}
+
+// NewAgents returns a reader of some ports of one node.
+func NewAgents(pma *PMA, ports []*topology.Port) *Agents {
+	a := &Agents{Client: pma.client, PMA: pma}
+	for _, p := range ports {
+		a.Readings = append(a.Readings, Reading{Port: p})
+	}
+	return a
+}
+
+// AllAgents returns a reader of a whole fabric, with the links' states that discovery found.
+// The error names the ports that it leaves out: see [Unambiguous].
+func AllAgents(pma *PMA, found *fabric.Result, byGUID bool, namer fabric.Namer) (*Agents, error) {
+	readings, clashes := Unambiguous(Readings(found), byGUID, namer)
+	slices.SortStableFunc(readings, func(a, b Reading) int { return namer.Compare(a.Port, b.Port) })
+	links := make([]link, len(readings))
+	for i, r := range readings {
+		links[i] = link{*found.Info(r.Port), found.Route(r.Port)}
+	}
+	return &Agents{Client: pma.client, PMA: pma, Readings: readings, links: links}, clashes
 }
 
 // Read returns a sample of each port. One that could not be read has Err.

@@ -1,11 +1,15 @@
 package counters
 
 import (
+	"cmp"
+	"fmt"
 	"iter"
 	"math/bits"
+	"strings"
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/text"
 )
 
 // Counter is one of a port's counters, whichever attribute holds it.
@@ -71,6 +75,19 @@ const (
 	ErrorCounters   CounterSet = 1<<PortXmitData - 1
 	TrafficCounters            = AllCounters &^ ErrorCounters
 )
+
+// SetNamed returns one counter, or those of "all", "errors" or "traffic".
+func SetNamed(name string) (CounterSet, error) {
+	if counter, ok := CounterNamed(name); ok {
+		return counter.Set(), nil
+	}
+	groups := map[string]CounterSet{"all": AllCounters, "errors": ErrorCounters, "traffic": TrafficCounters}
+	if group, ok := groups[strings.ToLower(name)]; ok {
+		return group, nil
+	}
+	hint := text.Hint(name, append(AllCounters.Names(), "errors", "traffic"))
+	return 0, fmt.Errorf("no counter is named %q%s", name, cmp.Or(hint, ": `help PortCountersExtended` lists them"))
+}
 
 // Set returns the set of this counter alone.
 func (c Counter) Set() CounterSet { return 1 << c }

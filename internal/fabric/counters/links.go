@@ -23,14 +23,6 @@ type link struct {
 
 func hasLink(p *topology.Port) bool { return p.Number != 0 && p.Number != AllPorts }
 
-// TakeLinks takes each port's state and rate from the discovery that found it.
-func (a *Agents) TakeLinks(found *fabric.Result) {
-	a.links = make([]link, len(a.Readings))
-	for i, r := range a.Readings {
-		a.links[i] = link{*found.Info(r.Port), found.Route(r.Port)}
-	}
-}
-
 // ReadLinks asks one node's ports for their states and rates. It stops at the
 // first that does not say, and leaves the rest unknown.
 func (a *Agents) ReadLinks(ctx context.Context) error {

@@ -128,11 +128,21 @@ func Unambiguous(readings []Reading, byGUID bool, namer fabric.Namer) ([]Reading
 	return slices.DeleteFunc(readings, func(r Reading) bool { return shared[r.Port.EndPort()] }), errors.Join(clashes...)
 }
 
-// Others returns the node's ports that have counters and are not among some.
-func Others(n *topology.Node, among []uint8) (others []uint8) {
-	for i := range n.Ports {
-		if number := uint8(i); (number > 0 || n.EnhancedPort0) && !slices.Contains(among, number) && !slices.Contains(among, AllPorts) {
-			others = append(others, number)
+// Numbers returns the numbers of the readings' ports.
+func Numbers(readings []Reading) (numbers []uint8) {
+	for _, r := range readings {
+		numbers = append(numbers, r.Port.Number)
+	}
+	return numbers
+}
+
+// Others returns, for a reader of one node, the node's ports that have counters and are not read.
+func (a *Agents) Others() (others []uint8) {
+	n := a.Readings[0].Port.Node
+	read := Numbers(a.Readings)
+	for _, p := range n.Ports {
+		if (p.Number > 0 || n.EnhancedPort0) && !slices.Contains(read, p.Number) && read[0] != AllPorts {
+			others = append(others, p.Number)
 		}
 	}
 	return others
