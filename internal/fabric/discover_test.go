@@ -38,7 +38,8 @@ func sketch(cables string) *topology.Fabric {
 	for cable := range strings.FieldsSeq(cables) {
 		a, b, _ := strings.Cut(cable, "-")
 		near := end(a)
-		if topology.Connect(near, end(b), qdr); f.Origin == nil {
+		topology.Connect(near, end(b), qdr)
+		if f.Origin == nil {
 			f.Origin = near.EndPort()
 		}
 	}
@@ -61,7 +62,7 @@ func TestOddCabling(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := sketch(cables)
 			onTopology(t, want, func(r rig) {
-				f := r.survey(Checkup(&Thresholds{}))
+				f := r.checkup()
 				r.whole(f, want)
 				r.equal("findings", findings(f), nil)
 				for p := range f.EndPorts() {
@@ -112,7 +113,7 @@ func TestTheOrderOfRepliesChangesNoRequestToANode(t *testing.T) {
 		onTopology(t, fabrictest.FatTree(2, 4), func(r rig) {
 			r.demo.SetFaults(demo.Faults{Reorder: 1, Seed: seed})
 			sent := r.sent()
-			f := r.survey(Checkup(&Thresholds{}))
+			f := r.checkup()
 			var lines []string
 			for _, m := range sent() {
 				// Whether the SA is asked for links depends on the round trip.
@@ -121,7 +122,8 @@ func TestTheOrderOfRepliesChangesNoRequestToANode(t *testing.T) {
 				}
 			}
 			slices.Sort(lines)
-			if lines = append(lines, fabrictest.Text(f.Fabric)); first == nil {
+			lines = append(lines, fabrictest.Text(f.Fabric))
+			if first == nil {
 				first = lines
 			}
 			r.equal("requests and topology", lines, first)
@@ -157,12 +159,13 @@ func TestADeadLeafIsNamedAndCostsUnderTwoSeconds(t *testing.T) {
 		onTopology(t, tree, func(r rig) {
 			r.demo.SetFaults(demo.Faults{Delay: delay, Silent: true})
 			start := time.Now()
-			lid := portOf(r.survey(Plan{Errors: &Thresholds{}}), "leaf-"+leaf, 0).LID
+			lid := portOf(r.survey(Plan{Counters: askAgents(r.client)}), "leaf-"+leaf, 0).LID
 			healthy := time.Since(start)
 
 			r.demo.Node("leaf-" + leaf).SetDead(true)
 			start = time.Now()
-			f := r.at("", 0).survey(Plan{Errors: &Thresholds{}})
+			r = r.at("", 0)
+			f := r.survey(Plan{Counters: askAgents(r.client)})
 			if longer := time.Since(start) - healthy; longer > 2*time.Second {
 				t.Errorf("it took %s longer", longer)
 			}
@@ -227,7 +230,8 @@ func TestOneBadCableIsNotADeadSwitch(t *testing.T) {
 		r.demo.SetFaults(demo.Faults{Loss: 1, Only: through(1, 7, 3)})
 		f := r.discover()
 		// The leaf's own probe, from the other end, finds the cable.
-		if r.equal("problems", problems(f), nil); len(fabrictest.Cables(f.Fabric)) != 20 {
+		r.equal("problems", problems(f), nil)
+		if len(fabrictest.Cables(f.Fabric)) != 20 {
 			t.Error(fabrictest.Cables(f.Fabric))
 		}
 		r.demo.SetFaults(demo.Faults{Loss: 1, Only: func(m umad.Message) bool { return through(1, 7, 3)(m) || through(1, 8, 3, 7)(m) }})
@@ -329,7 +333,8 @@ func TestAnotherMakersDeviceIsNotSentMellanoxsAttribute(t *testing.T) {
 	}
 	onTopology(t, want, func(r rig) {
 		sent := r.sent()
-		if r.discover(); slices.ContainsFunc(sent(), func(m decode.MAD) bool { return m.AttrID() == smp().vendorPortInfo.ID() }) {
+		r.discover()
+		if slices.ContainsFunc(sent(), func(m decode.MAD) bool { return m.AttrID() == smp().vendorPortInfo.ID() }) {
 			t.Error("it was")
 		}
 	})
@@ -365,8 +370,9 @@ func TestInterruptionEndsASurveyAtOnce(t *testing.T) {
 		for after := time.Millisecond; after < 3*time.Second; after *= 2 {
 			ctx, cancel := context.WithTimeout(r.Context(), after)
 			start := time.Now()
-			_, err := Survey(ctx, NewPMA(r.client), Checkup(&Thresholds{}), nil)
-			if cancel(); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != after {
+			_, err := Survey(ctx, r.client, Checkup(askAgents(r.client)), nil)
+			cancel()
+			if !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != after {
 				t.Errorf("after %s: %v at %s", after, err, time.Since(start))
 			}
 		}
@@ -390,14 +396,14 @@ func (f *failing) Send(m umad.Message) error {
 
 func TestAPortThatCannotSendIsNotTheFabricsFault(t *testing.T) {
 	onScenario(t, "fat-tree", func(r rig) {
-		r.survey(Checkup(&Thresholds{}))
+		r.checkup()
 		all := r.demo.Stats().Requests
 		for left := 0; left < all; left += 7 {
 			transport, _ := r.demo.Attach("", 0)
 			broken := &failing{Transport: transport}
 			broken.left.Store(int32(left))
 			client := umad.NewClient(broken, umad.Options{})
-			if _, err := Survey(r.Context(), NewPMA(client), Checkup(&Thresholds{}), nil); !errors.Is(err, errGone) {
+			if _, err := Survey(r.Context(), client, Checkup(askAgents(client)), nil); !errors.Is(err, errGone) {
 				t.Errorf("after %d of %d requests: %v", left, all, err)
 			}
 			client.Close()

@@ -11,7 +11,7 @@ import (
 )
 
 func findings(f *Result) (lines []string) {
-	for _, finding := range f.Findings(&Thresholds{}, Namer{}) {
+	for _, finding := range f.Findings(Namer{}, nil) {
 		lines = append(lines, finding.Kind+": "+finding.Summary)
 	}
 	return lines
@@ -51,7 +51,7 @@ func TestEachFaultAloneGivesItsFinding(t *testing.T) {
 		"speed turned off": {func(r rig) {
 			r.setPort(12, 1, "LinkSpeedExtEnabled", 30)
 			r.setPort(12, 1, "PortPhysicalState", 2)
-		}, "slow-link: the link from leaf-2 (LID 12) port 1 to node-04 (LID 108) port 1 runs at 4X FDR10|error-counters|error-counters"},
+		}, "slow-link: the link from leaf-2 (LID 12) port 1 to node-04 (LID 108) port 1 runs at 4X FDR10"},
 		"Init": {func(r rig) { r.demo.Node("node-05").Port(1).HoldInInit() },
 			"not-active: the link from leaf-2 (LID 12) port 2 to node-05 (LID 110) port 1 is stuck in Init"},
 		"only a standby": {func(r rig) { r.demo.Node("node-01").Port(1).StopSM() }, "no-master: no subnet manager answers as master"},
@@ -66,13 +66,7 @@ func TestEachFaultAloneGivesItsFinding(t *testing.T) {
 			"small-mtu: the link from leaf-3 (LID 13) port 3 to node-09 (LID 118) port 1 has an MTU of 2048 bytes"},
 		"virtual lanes": {func(r rig) { r.setPort(13, 1, "OperationalVLs", 1) },
 			"vl-mismatch: the ends of the link from leaf-3 (LID 13) port 1 to node-07 (LID 114) port 1 have different virtual lanes"},
-		"errors on a port that is down": {func(r rig) { r.demo.Node("leaf-4").Port(5).SetCounter("LinkDownedCounter", 2) },
-			"error-counters: leaf-4 (LID 14) port 5 has counted errors"},
-		"a full data counter": {func(r rig) {
-			r.demo.Node("node-08").SetCounterCapabilities(decode.Capabilities{}).Port(1).SetCounter("PortRcvData", 1<<40)
-		}, "saturated: node-08 (LID 116) port 1 has saturated counters"},
-		"a full data counter beside a wide one": {func(r rig) { r.demo.Node("node-08").Port(1).SetCounter("PortRcvData", 1<<40) }, ""},
-		"a mute host":                           {func(r rig) { r.demo.Node("node-08").SetMute(true) }, "unreachable: node-08 (LID 116) does not answer"},
+		"a mute host": {func(r rig) { r.demo.Node("node-08").SetMute(true) }, "unreachable: node-08 (LID 116) does not answer"},
 		"no entry for the second LID": {func(r rig) { r.demo.Node("leaf-3").SetRoute(109, 255) },
 			"broken-route: leaf-3 (LID 13) has no route to node-04 (LID 109)"},
 		"no entry that no host uses": {func(r rig) { r.demo.Node("spine-1").SetRoute(2, 255) }, ""},
@@ -88,24 +82,14 @@ func TestEachFaultAloneGivesItsFinding(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onScenario(t, "fat-tree", func(r rig) {
 				test.plant(r)
-				got, want := findings(r.survey(Checkup(&Thresholds{}))), strings.FieldsFunc(test.want, func(r rune) bool { return r == '|' })
-				for i := range min(len(got), len(want)) {
-					if strings.HasPrefix(got[i], want[i]+":") {
-						got[i] = want[i]
-					}
+				var want []string
+				if test.want != "" {
+					want = []string{test.want}
 				}
-				r.equal("findings", got, want)
+				r.equal("findings", findings(r.checkup()), want)
 			})
 		})
 	}
-}
-
-func TestACheckupOnlyReads(t *testing.T) {
-	onScenario(t, "sick", func(r rig) {
-		if f := r.survey(Checkup(&Thresholds{})); len(findings(f)) == 0 || r.demo.Stats().Writes != 0 {
-			t.Errorf("%q; %+v", findings(f), r.demo.Stats())
-		}
-	})
 }
 
 func TestDiff(t *testing.T) {

@@ -1,12 +1,15 @@
 package fabric
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"madsh/decode"
+	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
 	"madsh/internal/transport/demo"
@@ -67,12 +70,22 @@ func (r rig) at(node string, port int) rig {
 
 func (r rig) survey(plan Plan) *Result {
 	r.Helper()
-	f, err := Survey(r.Context(), NewPMA(r.client), plan, nil)
+	f, err := Survey(r.Context(), r.client, plan, nil)
 	if err != nil {
 		r.Fatal(err)
 	}
 	return f
 }
+
+// askAgents stands in for package counters, which imports this one. It sends one query to each performance agent.
+func askAgents(c *umad.Client) CounterReader {
+	return func(ctx context.Context, end *topology.Port) error {
+		_, err := query.AgentCapabilities(ctx, c, query.Dest{LID: end.LID, Node: end.Node.GUID}, decode.ClassPMA)
+		return err
+	}
+}
+
+func (r rig) checkup() *Result { r.Helper(); return r.survey(Checkup(askAgents(r.client))) }
 
 func (r rig) discover() *Result { r.Helper(); return r.survey(Plan{}) }
 
