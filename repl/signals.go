@@ -101,8 +101,8 @@ func (sh *runner) onSignal(sig os.Signal) {
 
 // exitIfStuck ends the process unless the cancelled command returns in time.
 func (sh *runner) exitIfStuck() {
-	sh.session.SniffIsDraining() // progress counts from here
-	for time.Sleep(grace); sh.session.SniffIsDraining(); {
+	sh.session.Jobs.AreDraining() // progress counts from here
+	for time.Sleep(grace); sh.session.Jobs.AreDraining(); {
 		time.Sleep(grace)
 	}
 	s := &sh.signals

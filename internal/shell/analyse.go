@@ -6,17 +6,29 @@ import (
 	"os"
 	"slices"
 
-	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/analysis"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 var (
-	viewFlag = Flag{
-		Name: "view", Kind: Word, Value: "VIEW", Choices: []string{"transactions", "stats", "explain", "flow", "mermaid"},
-		Help: "show the MADs as the command of that name does: transactions, stats, explain, flow, or flow as mermaid",
+	viewFlag = TextFlag{
+		Name: "view", Value: "VIEW", Choices: []string{"transactions", "stats", "explain", "flow", "mermaid"},
+		Help: "show the MADs as the command of that name does: transactions, stats, explain, flow, " +
+			"or flow as mermaid",
 	}
-	allFlag = Flag{Name: "all", Help: "show every row, and not only the first few of each kind"}
+	allRowsFlag = SwitchFlag{Name: "all", Help: "show every row, and not only the first few of each kind"}
+	attrFlag    = TextFlag{
+		Name: "attr", Value: "ATTR,...", Help: "select these attributes, by name (PathRecord) or number",
+	}
+	connectionFlag = TextFlag{
+		Name: "connection", Value: "ID",
+		Help: "follow the CM connection that has this communication ID, at either end",
+	}
+	frameFlag = TextFlag{
+		Name: "frame", Value: "N", Help: "draw the transaction or connection that this frame is part of",
+	}
+	mermaidFlag = SwitchFlag{Name: "mermaid", Help: "write the diagram in Mermaid's language"}
 )
 
 const sameInputs = `
@@ -25,15 +37,14 @@ use sniff --view.`
 
 func analysisCommands() []*Command {
 	files := []Arg{{Name: "FILE", Kind: File, Optional: true, Repeated: true}}
-	flags := func(limit string, more ...Flag) []Flag {
-		return slices.Concat(filterFlags(), []Flag{
-			{Name: "attr", Kind: Word, Value: "ATTR,...", Help: "select these attributes, by name (PathRecord) or number"},
-			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: limit},
-		}, more, fileFlags()[1:])
+	flags := func(countHelp string, more ...AnyFlag) []Flag {
+		count := countFlag
+		count.Help = countHelp
+		return slices.Concat(filterFlags, Flags(attrFlag, count), Flags(more...), Flags(checkCRCFlag))
 	}
-	connection := Flag{Name: "connection", Kind: Word, Value: "ID", Help: "follow the CM connection that has this communication ID, at either end"}
-	clock := styleFlags()[slices.IndexFunc(styleFlags(), func(f Flag) bool { return f.Name == "time" })]
-	clock.Choices = slices.DeleteFunc(slices.Clone(clock.Choices), func(name string) bool { return name == "delta" })
+	clock := timeFlag
+	clock.Choices = slices.DeleteFunc(slices.Clone(clock.Choices),
+		func(name string) bool { return name == "delta" })
 	clock.Help = "relative (to the first MAD), absolute (local) or utc"
 	return []*Command{{
 		Name: "transactions", Group: Captures, Summary: "show each request beside its response",
@@ -42,18 +53,24 @@ retries, or that no answer came. A transaction is selected if any of its MADs
 is, so -Y 'MTU < 2048' shows the requests too.
 ` + sameInputs,
 		Examples: []string{
-			"!transactions sniffer.pcap --attr PathRecord --node host-a", "!transactions sniffer.pcap -Y 'unanswered || latency > 5ms'",
-			"!transactions roce.pcap --connection 0x8d2f01a4", "sniff --view transactions --attr PathRecord --node self -c 1",
+			"!transactions sniffer.pcap --attr PathRecord --node host-a",
+			"!transactions sniffer.pcap -Y 'unanswered || latency > 5ms'",
+			"!transactions roce.pcap --connection 0x8d2f01a4",
+			"sniff --view transactions --attr PathRecord --node self -c 1",
 		},
-		Args: files, Flags: flags("stop after N transactions", append(styleFlags()[:2], clock, connection)...), Returns: Stream, Run: runView,
+		Args: files, Flags: flags("stop after N transactions", verboseFlag, hexFlag, clock, connectionFlag),
+		Returns: Stream, Run: runView,
 	}, {
 		Name: "stats", Group: Captures, Summary: "count who asked what, how often and how slowly",
 		Help: `It counts MADs, requests, refusals, retries and unanswered requests by class,
 attribute, status and peer, with latency percentiles, the top talkers, and a
 chart of the rate over time.
 ` + sameInputs,
-		Examples: []string{"!stats sniffer.pcap", "!stats sniffer.pcap -Y 'class == SA' --all", "sniff --view stats -c 5"},
-		Args:     files, Flags: flags("stop after N MADs have been selected", allFlag), Returns: Many, Run: runView,
+		Examples: []string{
+			"!stats sniffer.pcap", "!stats sniffer.pcap -Y 'class == SA' --all", "sniff --view stats -c 5",
+		},
+		Args: files, Flags: flags("stop after N MADs have been selected", allRowsFlag), Returns: Many,
+		Run: runView,
 	}, {
 		Name: "explain", Group: Captures, Summary: "say what went wrong in a capture, and its likely cause",
 		Help: `It finds refusals, unanswered requests, retry and query storms, a busy or slow
@@ -62,19 +79,24 @@ paths with a low MTU or rate, flapping links and other traps, SM handovers, key
 violations and counter resets. Repeats are folded into one finding. The exit
 status is 3 if there is any.
 ` + sameInputs,
-		Examples: []string{"!explain sniffer.pcap", "!explain sniffer.pcap --node host-a", "sniff --view explain -c 5"},
-		Args:     files, Flags: flags("stop after N MADs have been selected", allFlag), Returns: Many, Run: runView,
+		Examples: []string{
+			"!explain sniffer.pcap", "!explain sniffer.pcap --node host-a", "sniff --view explain -c 5",
+		},
+		Args: files, Flags: flags("stop after N MADs have been selected", allRowsFlag), Returns: Many,
+		Run: runView,
 	}, {
 		Name: "flow", Group: Captures, Summary: "draw a transaction or a connection as a sequence diagram",
 		Help: `It draws the whole of each transaction or CM connection that a selected MAD
 belongs to, or with no selection, the capture's start. A number after the files
 is a frame's, as with --frame.
 ` + sameInputs,
-		Examples: []string{"!flow roce.pcap", "!flow sniffer.pcap --frame 33", "!flow roce.pcap --mermaid", "sniff --view flow -c 5"},
-		Args:     files, Returns: Many, Run: runView,
-		Flags: flags("draw at most N MADs (100 unless given, and at most 2,000)", clock, connection,
-			Flag{Name: "frame", Kind: Word, Value: "N", Help: "draw the transaction or connection that this frame is part of"},
-			Flag{Name: "mermaid", Help: "write the diagram in Mermaid's language"}),
+		Examples: []string{
+			"!flow roce.pcap", "!flow sniffer.pcap --frame 33", "!flow roce.pcap --mermaid",
+			"sniff --view flow -c 5",
+		},
+		Args: files, Returns: Many, Run: runView,
+		Flags: flags("draw at most N MADs (100 unless given, and at most 2,000)", clock, connectionFlag,
+			frameFlag, mermaidFlag),
 	}}
 }
 
@@ -85,14 +107,15 @@ func runView(ctx context.Context, c *Call) error {
 		if c.Flags == nil {
 			c.Flags = map[string][]string{}
 		}
-		c.Flags["frame"] = append(c.Flags["frame"], files[last])
+		c.Flags[frameFlag.Name] = append(frameFlag.Values(c), files[last])
 		files = files[:last]
 	}
-	if c.On("mermaid") {
+	if mermaidFlag.Get(c) {
 		view = "mermaid"
 	}
-	if len(files) == 0 && c.bufferOff.Load() {
-		return Usagef("%s needs FILE, or - for stdin; in the shell it reads the buffer, and `sniff --view %[1]s` is for live traffic", c.Command.Name)
+	if len(files) == 0 && !c.HasBuffer() {
+		return Usagef("%s needs FILE, or - for stdin; in the shell it reads the buffer, "+
+			"and `sniff --view %[1]s` is for live traffic", c.Command.Name)
 	}
 	p, err := c.newPipeline()
 	if err != nil {
@@ -102,17 +125,16 @@ func runView(ctx context.Context, c *Call) error {
 }
 
 func isFrameNumber(word string) bool {
-	_, notNumber := parseNumber(word)
+	_, notNumber := text.ParseUint(word)
 	_, notFile := os.Stat(word)
 	return notNumber == nil && notFile != nil
 }
 
 // analyse runs a pipeline into the view that has a name.
-func (c *Call) analyse(ctx context.Context, p *pipeline.Pipeline, name string) error {
-	output, _ := c.Sink.(*render.Output)
+func (c *Call) analyse(ctx context.Context, p *selection, name string) error {
 	limit := p.Limit
-	options := analysis.Options{Sink: c.Sink, All: c.On("all"), Flat: output != nil && output.Format() == render.CSV}
-	view, err := analysis.Run(ctx, p, name, options, IsClosedPipe)
+	options := analysis.Options{Sink: c.Sink, All: allRowsFlag.Get(c)}
+	view, err := analysis.Run(ctx, p.Pipeline, name, options, IsClosedPipe)
 	return c.conclude(view, limit, err)
 }
 
@@ -128,7 +150,8 @@ func (c *Call) conclude(view analysis.View, limit int, err error) error {
 		}
 	case *analysis.Flow:
 		if view.IsCut && (limit == 0 || limit > analysis.MaxArrows) {
-			c.Notice("the diagram stops at %s: choose with --frame N or -Y, or draw more with -c N (at most %s)",
+			c.Notice("the diagram stops at %s: choose with --frame N or -Y, "+
+				"or draw more with -c N (at most %s)",
 				render.Count(view.Len(), "MAD"), render.Grouped(analysis.MaxArrows))
 		}
 		if err == nil && view.Len() == 0 {

@@ -17,14 +17,14 @@ func runBufferClear(_ context.Context, c *Call) error {
 }
 
 // clearBuffer also forgets what the buffer has lost so far.
-func (s *Session) clearBuffer() {
-	s.countSniffLoss()
-	s.Buffer.Reset()
+func (c *Call) clearBuffer() {
+	c.countSniffLoss()
+	c.Buffer.Reset()
 }
 
 // countSniffLoss tells the buffer what a running sniff has lost since it was last asked.
-func (s *Session) countSniffLoss() {
-	if sniffer := s.sniffer.Load(); sniffer != nil {
+func (c *Call) countSniffLoss() {
+	if sniffer, ok := FindJob[*backgroundSniff](&c.Jobs); ok {
 		sniffer.CountLoss()
 	}
 }
@@ -40,19 +40,23 @@ func fallenOut(held *capture.Snapshot, ranges []frameRange) error {
 	if held.Dropped() == 0 || len(ranges) > 0 && !slices.ContainsFunc(ranges, startsEarlier) {
 		return nil
 	}
-	return fmt.Errorf("the result is incomplete: the %s before frame %d fell out of the buffer, which keeps %s\n"+
-		"--record FILE keeps every MAD, a capture that is named as FILE is read whole, and `buffer clear` starts afresh",
+	return fmt.Errorf("the result is incomplete: the %s before frame %d fell out of the buffer, "+
+		"which keeps %s\n"+
+		"--record FILE keeps every MAD, a capture that is named as FILE is read whole, "+
+		"and `buffer clear` starts afresh",
 		render.Count(held.Dropped(), "MAD"), held.First(), render.Grouped(bufferFrames))
 }
 
 func neverArrived(held *capture.Snapshot) (err error) {
 	if held.Lost() > 0 {
-		err = fmt.Errorf("the result is incomplete: the sniff lost %s on the way to the buffer, so a request may only seem unanswered",
+		err = fmt.Errorf("the result is incomplete: the sniff lost %s on the way to the buffer, "+
+			"so a request may only seem unanswered",
 			render.Count(held.Lost(), "MAD"))
 	}
 	if held.Failure() != nil {
 		// The failure's own status and advice belong to the command that met it.
-		err = errors.Join(err, errors.New("the result is incomplete: the buffer lacks what came after this: "+held.Failure().Error()))
+		err = errors.Join(err, errors.New("the result is incomplete: the buffer lacks what came after this: "+
+			held.Failure().Error()))
 	}
 	return err
 }

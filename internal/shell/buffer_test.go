@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"errors"
 	"io"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"testing"
 
 	"madsh/capture"
+	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/sniff"
 )
 
 // smallBuffer is a shell on the demo whose buffer keeps four MADs. Its function runs a line and checks the outcome.
@@ -58,13 +61,23 @@ func TestReadersSayWhatFellOutOfTheBuffer(t *testing.T) {
 	run("explain", 0, "")
 }
 
+// lossySource has lost 7 MADs, and gives none.
+type lossySource struct{ ended <-chan struct{} }
+
+func (s lossySource) Next(*capture.Frame) error {
+	<-s.ended
+	return io.EOF
+}
+func (lossySource) Close() error      { return nil }
+func (lossySource) Lost() uint64      { return 7 }
+func (lossySource) Notices() []string { return nil }
+
 func TestReadersSayWhatASniffLost(t *testing.T) {
 	s, run := smallBuffer(t)
 	run("smp get NodeInfo 2", 0, "")
-	queue := newPacketQueue(capture.LiveOptions{})
-	queue.lost = 7
-	s.sniffer.Store(&backgroundSniff{sniffing: &sniffing{source: queue}, buffer: s.Buffer})
-	defer s.sniffer.Store(nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	lossy := sniff.New(&pipeline.Pipeline{Catalog: s.Catalog}, lossySource{ended: ctx.Done()})
+	s.Jobs.Add(&backgroundSniff{lossy.StartBackground(ctx, cancel, nil, s.Buffer), s})
 	for _, line := range append(wholeBufferReaders(t), "list --last 1") {
 		run(line, 1, "the sniff lost 7 MADs")
 	}

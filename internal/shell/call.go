@@ -35,8 +35,7 @@ type Call struct {
 	Invocation
 	// Sink takes the results, notices and progress.
 	render.Sink
-	selection selection
-	kept      *Results
+	kept *Results
 }
 
 // check refuses an invocation that does not fit its command, so that the

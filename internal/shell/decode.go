@@ -13,7 +13,10 @@ import (
 	"madsh/internal/pipeline"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
+	"madsh/internal/text"
 )
+
+var lastFlag = NumberFlag{Name: "last", Value: "N", Help: "look only at the last N MADs"}
 
 func decodeCommands() []*Command {
 	files := []Arg{{Name: "FILE", Kind: File, Repeated: true}}
@@ -26,30 +29,31 @@ Each MAD is one line: its number, its time, who sent it to whom, and what it
 says. A response names the request that it answers. A table's records are shown
 on the segment that completes it.`,
 		Examples: []string{
-			"!decode sniffer.pcap", "!decode sniffer.pcap -V -c 10", "!decode host-a.pcapng host-b.pcapng --time utc",
+			"!decode sniffer.pcap", "!decode sniffer.pcap -V -c 10",
+			"!decode host-a.pcapng host-b.pcapng --time utc",
 			"decode --as NodeDescription 686f73742d61",
 		},
-		Args: files, Flags: slices.Concat(viewFlags(), fileFlags(), writeFlags()), Returns: Stream, Run: runDecode,
+		Args: files, Flags: slices.Concat(viewFlags, fileFlags, writeFlags), Returns: Stream, Run: runDecode,
 	}, {
 		Name: "load", Group: Captures, Summary: "put a capture in the session's buffer",
 		Help: `The capture replaces what the buffer held, and keeps its frame numbers. The
 buffer has room for the last 100,000 MADs.`,
 		Examples: []string{"!load sniffer.pcap"},
-		Args:     files, Flags: fileFlags(), Returns: One, Run: runLoad,
+		Args:     files, Flags: fileFlags, Returns: One, Run: runLoad,
 	}, {
 		Name: "list", Group: Captures, Summary: "show the session's buffer, one line a MAD",
 		Help: `The buffer holds the MADs of the session's own queries, after those of the last
 load. FRAMES is a number or a range, such as 7, 10-20 or 100-.`,
 		Examples: []string{"list", "list --last 10"},
 		Args:     []Arg{{Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
-		Flags:    append(viewFlags(), Flag{Name: "last", Kind: Number, Value: "N", Help: "look only at the last N MADs"}),
+		Flags:    slices.Concat(viewFlags, Flags(lastFlag)),
 		Returns:  Stream, Run: runList,
 	}, {
 		Name: "show", Group: Captures, Summary: "show every field of a MAD in the session's buffer",
 		Help:     "N is a frame's number, as list gives it, or a range. Without it, the last MAD is shown.",
 		Examples: []string{"!show 8", "!show 8 -x"},
 		Args:     []Arg{{Name: "N", Kind: Word, Optional: true, Repeated: true}},
-		Flags:    styleFlags(), Returns: One, Run: runShow,
+		Flags:    styleFlags, Returns: One, Run: runShow,
 	}, {
 		Name: "buffer clear", Group: Captures, Summary: "empty the session's buffer",
 		Help: `Once MADs have fallen out of the buffer, or a sniff has lost some, the commands
@@ -108,7 +112,8 @@ func runLoad(ctx context.Context, c *Call) error {
 			err = emitErr
 		}
 		if err == nil && snapshot.Dropped() > 0 {
-			return errors.New("the buffer is full, and the first " + render.Count(snapshot.Dropped(), "MAD") + " fell out; decode reads a capture of any size")
+			return errors.New("the buffer is full, and the first " + render.Count(snapshot.Dropped(), "MAD") +
+				" fell out; decode reads a capture of any size")
 		}
 		return err
 	})
@@ -140,14 +145,15 @@ type frameRange struct{ first, last int }
 
 func parseFrameRanges(words []string) ([]frameRange, error) {
 	var ranges []frameRange
-	for word := range strings.FieldsFuncSeq(strings.Join(words, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
+	for word := range strings.FieldsFuncSeq(strings.Join(words, ","),
+		func(r rune) bool { return r == ',' || r == ' ' }) {
 		from, to, isRange := strings.Cut(word, "-")
-		first, err := parseNumber(from)
+		first, err := text.ParseUint(from)
 		last := first
 		if isRange && to == "" {
 			last = math.MaxInt
 		} else if isRange && err == nil {
-			last, err = parseNumber(to)
+			last, err = text.ParseUint(to)
 		}
 		if err != nil || first == 0 || last < first || last > math.MaxInt {
 			return nil, Usagef("%q is not a frame's number, or a range such as 10-20", word)
@@ -162,13 +168,13 @@ func inRanges(ranges []frameRange, number int) bool {
 }
 
 // narrow makes a pipeline select only the frames that pass one more test.
-func narrow(p *pipeline.Pipeline, test func(*capture.Frame) bool) {
+func narrow(p *selection, test func(*capture.Frame) bool) {
 	match := p.Match
 	p.Match = func(f *capture.Frame) bool { return test(f) && (match == nil || match(f)) }
 }
 
 // rangesPipeline is [Call.newPipeline] for a command whose arguments are frames.
-func (c *Call) rangesPipeline() ([]frameRange, *pipeline.Pipeline, error) {
+func (c *Call) rangesPipeline() ([]frameRange, *selection, error) {
 	ranges, err := parseFrameRanges(c.Args)
 	if err != nil {
 		return nil, nil, err
@@ -187,9 +193,9 @@ func runList(ctx context.Context, c *Call) error {
 		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
 	}
 	gap := bufferGap(snapshot, ranges)
-	if c.Given("last") {
-		narrow(p, func(*capture.Frame) bool { return snapshot.Len()-p.Seen < c.Int("last") })
-		if c.Int("last") <= snapshot.Len() {
+	if lastFlag.Given(c) {
+		narrow(p, func(*capture.Frame) bool { return snapshot.Len()-p.Seen < lastFlag.Get(c) })
+		if lastFlag.Get(c) <= snapshot.Len() {
 			gap = neverArrived(snapshot)
 		}
 	}
@@ -206,7 +212,9 @@ func runShow(ctx context.Context, c *Call) error {
 	}
 	snapshot := c.readBuffer(p)
 	var held frameRange
-	p.Style.Verbose, p.RulesOut, p.Match = true, nil, func(f *capture.Frame) bool {
+	p.Style.Verbose = true
+	p.RulesOut = nil
+	p.Match = func(f *capture.Frame) bool {
 		held.last = max(held.last, f.Number)
 		if held.first == 0 {
 			held.first = f.Number
@@ -220,5 +228,6 @@ func runShow(ctx context.Context, c *Call) error {
 	if err := withGap(c.printFrames(ctx, p), gap); err != nil || p.Selected > 0 {
 		return err
 	}
-	return Usagef("no MAD in the buffer has the number %s: `list` shows them, from %d to %d", strings.Join(c.Args, " "), held.first, held.last)
+	return Usagef("no MAD in the buffer has the number %s: `list` shows them, from %d to %d",
+		strings.Join(c.Args, " "), held.first, held.last)
 }

@@ -19,9 +19,32 @@ import (
 	"madsh/internal/render/frame"
 )
 
+var (
+	writeFlag = TextFlag{
+		Name: "write", Short: "w", Kind: File, Output: true, Value: "OUT",
+		Help: "write a capture instead of printing; - is stdout",
+	}
+	formatFlag = TextFlag{Name: "format", Value: "FORMAT", Choices: []string{
+		"pcap", "pcapng",
+	}, Help: "write pcap or pcapng, whatever the file's name"}
+	scrubFlag     = SwitchFlag{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}
+	anonymizeFlag = SwitchFlag{
+		Name: "anonymize",
+		Help: "also replace GUIDs, GIDs, addresses and names, and zero data that is not understood",
+	}
+	rotateSizeFlag = TextFlag{
+		Name: "rotate-size", Value: "SIZE",
+		Help: "with -w, start a new numbered file at this size, such as 100M",
+	}
+	rotateCountFlag = NumberFlag{
+		Name: "rotate-count", Value: "N", Help: "with --rotate-size, keep only the newest N files",
+	}
+)
+
 func exportCommands() []*Command {
 	return []*Command{{
-		Name: "export", Group: Captures, Summary: "write the session's buffer to a capture that Wireshark opens",
+		Name: "export", Group: Captures,
+		Summary: "write the session's buffer to a capture that Wireshark opens",
 		Help: `FILE's extension chooses pcap or pcapng, and .gz compresses it. Only pcapng keeps
 directions, port names, mixed link types, and madsh's summary as each packet's
 comment. FRAMES is a number or a range, such as 10-20. If any frame of an RMPP
@@ -29,48 +52,40 @@ transfer is selected, all of them are written.
 
 A new file has mode 0600, and appears whole or not at all. To convert, merge or
 filter files, use decode FILE... -w OUT.`,
-		Examples: []string{"!export session.pcapng", "!export report.pcapng --anonymize", "!export query.pcap 7-8"},
-		Args:     []Arg{{Name: "FILE", Kind: File, Output: true}, {Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
-		Flags:    append(selectFlags(), captureFlags()...), Returns: One, Run: runExport,
+		Examples: []string{
+			"!export session.pcapng", "!export report.pcapng --anonymize", "!export query.pcap 7-8",
+		},
+		Args: []Arg{{
+			Name: "FILE", Kind: File, Output: true,
+		}, {Name: "FRAMES", Kind: Word, Optional: true, Repeated: true}},
+		Flags: slices.Concat(selectFlags, captureFlags), Returns: One, Run: runExport,
 	}}
 }
 
 // captureFlags say how a capture is written.
-func captureFlags() []Flag {
-	return []Flag{
-		{Name: "format", Kind: Word, Value: "FORMAT", Choices: []string{"pcap", "pcapng"}, Help: "write pcap or pcapng, whatever the file's name"},
-		{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"},
-		{Name: "anonymize", Help: "also replace GUIDs, GIDs, addresses and names, and zero data that is not understood"},
-	}
-}
+var captureFlags = Flags(formatFlag, scrubFlag, anonymizeFlag)
 
 // writeFlags let a command that prints frames write them instead.
-func writeFlags() []Flag {
-	return append([]Flag{{Name: "write", Short: "w", Kind: File, Output: true, Value: "OUT", Help: "write a capture instead of printing; - is stdout"}}, captureFlags()...)
-}
+var writeFlags = slices.Concat(Flags(writeFlag), captureFlags)
 
 // rotateFlags go with [writeFlags] in a command whose frames never end.
-func rotateFlags() []Flag {
-	return []Flag{
-		{Name: "rotate-size", Kind: Word, Value: "SIZE", Help: "with -w, start a new numbered file at this size, such as 100M"},
-		{Name: "rotate-count", Kind: Number, Value: "N", Help: "with --rotate-size, keep only the newest N files"},
-	}
-}
+var rotateFlags = Flags(rotateSizeFlag, rotateCountFlag)
 
 // checkWriteFlags refuses flags that would otherwise do nothing.
 func (c *Call) checkWriteFlags() error {
-	if c.Command.Flag("write") == nil {
+	if c.Command.Flag(writeFlag.Name) == nil {
 		return nil
 	}
-	if c.Given("write") {
-		if c.On("verbose") || c.On("hex") || c.Given("view") {
-			return Usagef("-w writes a capture instead of printing, so -V, -x and --view do nothing; decode the capture afterwards")
+	if writeFlag.Given(c) {
+		if verboseFlag.Get(c) || hexFlag.Get(c) || viewFlag.Given(c) {
+			return Usagef("-w writes a capture instead of printing, so -V, -x and --view do nothing; " +
+				"decode the capture afterwards")
 		}
-		_, err := c.exportOptions(c.Text("write"))
+		_, err := c.exportOptions(writeFlag.Get(c))
 		return err
 	}
-	for _, flag := range slices.Concat(captureFlags(), rotateFlags()) {
-		if c.Given(flag.Name) {
+	for _, flag := range slices.Concat(captureFlags, rotateFlags) {
+		if flag.Given(c) {
 			return Usagef("--%s applies to a capture that is written: add -w OUT", flag.Name)
 		}
 	}
@@ -79,19 +94,22 @@ func (c *Call) checkWriteFlags() error {
 
 func (c *Call) exportOptions(path string) (export.Options, error) {
 	options := export.Options{
-		Format: c.Text("format"), Stdout: c.Stdout, Files: &c.Files,
-		Keys: c.keyRules(), Scrub: c.On("scrub"), Anonymize: c.On("anonymize"), RotateCount: c.Int("rotate-count"),
+		Format: formatFlag.Get(c), Stdout: c.Stdout, Files: &c.Files,
+		Keys: c.keyRules(), Scrub: scrubFlag.Get(c), Anonymize: anonymizeFlag.Get(c),
+		RotateCount: rotateCountFlag.Get(c),
 	}
 	if export.IsStdout(path) && c.StdoutIsTerminal {
-		return options, Usagef("a capture is binary, and stdout is a terminal: name a file, or pipe it to a program")
+		return options,
+			Usagef("a capture is binary, and stdout is a terminal: name a file, or pipe it to a program")
 	}
-	if c.Given("rotate-count") && (options.RotateCount == 0 || !c.Given("rotate-size")) {
+	if rotateCountFlag.Given(c) && (options.RotateCount == 0 || !rotateSizeFlag.Given(c)) {
 		return options, Usagef("--rotate-count must be at least 1, and needs --rotate-size")
 	}
-	if c.Given("rotate-size") {
+	if rotateSizeFlag.Given(c) {
 		var ok bool
-		if options.RotateSize, ok = parseSize(c.Text("rotate-size")); !ok {
-			return options, Usagef("--rotate-size takes a size of 1k or more, such as 500k, 100M or 2G, not %q", c.Text("rotate-size"))
+		if options.RotateSize, ok = parseSize(rotateSizeFlag.Get(c)); !ok {
+			return options, Usagef("--rotate-size takes a size of 1k or more, such as 500k, 100M or 2G, not %q",
+				rotateSizeFlag.Get(c))
 		}
 	}
 	return options, nil
@@ -100,9 +118,11 @@ func (c *Call) exportOptions(path string) (export.Options, error) {
 // parseSize reads bytes, with k, M or G for powers of 1,000, and KiB, MiB or GiB for those of 1,024.
 func parseSize(text string) (int64, bool) {
 	digits := strings.TrimRight(strings.ToLower(text), "kmgib")
-	unit := map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}[strings.TrimSuffix(strings.ToLower(text)[len(digits):], "b")]
+	units := map[string]float64{
+		"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30,
+	}
 	n, err := strconv.ParseFloat(digits, 64)
-	n *= unit
+	n *= units[strings.TrimSuffix(strings.ToLower(text)[len(digits):], "b")]
 	return int64(n), err == nil && n >= 1e3 && n < math.MaxInt64
 }
 
@@ -126,8 +146,8 @@ func runExport(ctx context.Context, c *Call) error {
 }
 
 // writeFrames runs a pipeline into a capture. If the source fails, what came before is kept.
-func (c *Call) writeFrames(ctx context.Context, p *pipeline.Pipeline, path string) error {
-	w, err := c.createCapture(p, path, false)
+func (c *Call) writeFrames(ctx context.Context, p *selection, path string) error {
+	w, err := c.createCapture(p.Pipeline, path, false)
 	if err != nil {
 		p.Source.Close()
 		return err
@@ -137,7 +157,7 @@ func (c *Call) writeFrames(ctx context.Context, p *pipeline.Pipeline, path strin
 	var shown time.Time
 	readErr := p.Run(ctx, pipeline.ConsumerFunc(func(f *frame.Frame) error {
 		const progressEvery = 200 * time.Millisecond
-		if c.StderrIsTerminal && (p.Live || p.Selected%4096 == 4095) && time.Since(shown) > progressEvery {
+		if (p.Live || p.Selected%4096 == 4095) && time.Since(shown) > progressEvery {
 			c.Progress(render.Count(p.Selected+1, "MAD"))
 			shown = time.Now()
 		}
@@ -156,9 +176,7 @@ func (c *Call) writeFrames(ctx context.Context, p *pipeline.Pipeline, path strin
 	} else if err := c.Emit(result); err != nil {
 		return err
 	}
-	for _, notice := range result.Notices {
-		c.Notice("%s", notice)
-	}
+	c.Notices(result.Notices)
 	return errors.Join(readErr, result.Gap)
 }
 
@@ -168,7 +186,7 @@ func (c *Call) createCapture(p *pipeline.Pipeline, path string, inBackground boo
 		return nil, err
 	}
 	// What comes down a pipe cannot be read again, so it is kept as it comes.
-	options.Live = p.Live || c.Given("write") && slices.ContainsFunc(c.Args, isPipe)
+	options.Live = p.Live || writeFlag.Given(c) && slices.ContainsFunc(c.Args, isPipe)
 	// A later command may ask for the file that this one replaces. A rotation replaces none.
 	if old, err := os.Stat(path); inBackground && err == nil && old.Size() > 0 && options.RotateSize == 0 {
 		options.Provisional = true
@@ -211,7 +229,8 @@ type written struct{ export.Result }
 
 func (w written) Data() render.Object {
 	return render.Object{
-		render.Key("files", render.Strings(w.Files)), render.Key("format", render.String(w.Format)), render.Key("mads", render.Int(w.MADs)),
+		render.Key("files", render.Strings(w.Files)), render.Key("format", render.String(w.Format)),
+		render.Key("mads", render.Int(w.MADs)),
 	}
 }
 

@@ -13,78 +13,85 @@ import (
 	"madsh/internal/text"
 )
 
+var (
+	countFlag = NumberFlag{
+		Name: "count", Short: "c", Value: "N", Help: "stop after N MADs have been selected",
+	}
+	verboseFlag = SwitchFlag{Name: "verbose", Short: "V", Help: "show every field, headers included"}
+	hexFlag     = SwitchFlag{
+		Name: "hex", Short: "x", Help: "show each field's offset and bytes, then the whole MAD",
+	}
+	timeFlag = TextFlag{Name: "time", Value: "CLOCK", Default: clockNames[frame.Relative],
+		Choices: clockNames,
+		Help:    "relative (to the first MAD), delta (to the line before), absolute (local) or utc"}
+	asFlag = TextFlag{
+		Name: "as", Value: "ATTR", Help: "take hex for this attribute alone, with no MAD header",
+	}
+	checkCRCFlag = SwitchFlag{
+		Name: "check-crc", Help: "mark each MAD whose ICRC or VCRC is wrong, and exit 1 if any is",
+	}
+)
+
 // selectFlags are the flags of every command that picks frames from a stream.
-func selectFlags() []Flag {
-	return append(filterFlags(), Flag{Name: "count", Short: "c", Kind: Number, Value: "N", Help: "stop after N MADs have been selected"})
-}
+var selectFlags = slices.Concat(filterFlags, Flags(countFlag))
 
 // styleFlags say how a frame is shown.
-func styleFlags() []Flag {
-	return []Flag{
-		{Name: "verbose", Short: "V", Help: "show every field, headers included"},
-		{Name: "hex", Short: "x", Help: "show each field's offset and bytes, then the whole MAD"},
-		{Name: "time", Kind: Word, Value: "CLOCK", Default: clockNames[frame.Relative], Choices: clockNames,
-			Help: "relative (to the first MAD), delta (to the line before), absolute (local) or utc"},
-	}
-}
+var styleFlags = Flags(verboseFlag, hexFlag, timeFlag)
 
 // viewFlags are the flags of every command that prints a stream of frames.
-func viewFlags() []Flag { return slices.Concat(selectFlags(), styleFlags(), []Flag{fieldsFlag}) }
+var viewFlags = slices.Concat(selectFlags, styleFlags, Flags(fieldsFlag))
 
 // fileFlags are the flags of every command that reads captures and hex dumps.
-func fileFlags() []Flag {
-	return []Flag{
-		{Name: "as", Kind: Word, Value: "ATTR", Help: "take hex for this attribute alone, with no MAD header"},
-		{Name: "check-crc", Help: "mark each MAD whose ICRC or VCRC is wrong, and exit 1 if any is"},
-	}
-}
+var fileFlags = Flags(asFlag, checkCRCFlag)
 
-var clockNames = []string{frame.Relative: "relative", frame.Delta: "delta", frame.Absolute: "absolute", frame.UTC: "utc"}
+var clockNames = []string{
+	frame.Relative: "relative", frame.Delta: "delta", frame.Absolute: "absolute", frame.UTC: "utc",
+}
 
 // newPipeline reads those of [viewFlags] that the command has. It comes before
 // the source is opened, so that a wrong flag costs nothing. The caller sets
 // Source, and Live if it is.
-func (c *Call) newPipeline() (*pipeline.Pipeline, error) {
+func (c *Call) newPipeline() (*selection, error) {
 	if err := c.checkWriteFlags(); err != nil {
 		return nil, err
 	}
-	if c.Given("count") && c.Int("count") == 0 {
+	if countFlag.Given(c) && countFlag.Get(c) == 0 {
 		return nil, Usagef("--count must be at least 1")
 	}
-	p := &pipeline.Pipeline{
-		Catalog: c.Catalog, Names: c.Names, Limit: c.Int("count"),
+	p := &selection{Pipeline: &pipeline.Pipeline{
+		Catalog: c.Catalog, Names: c.Names, Limit: countFlag.Get(c),
 		Style: frame.Style{
-			Verbose: c.On("verbose"), Hex: c.On("hex"), ShowKeys: c.Options.ShowKeys,
-			Clock: frame.Clock(max(0, slices.Index(clockNames, c.Text("time")))),
+			Verbose: verboseFlag.Get(c), Hex: hexFlag.Get(c), ShowKeys: c.Options.ShowKeys,
+			Clock: frame.Clock(max(0, slices.Index(clockNames, timeFlag.Get(c)))),
 		},
 		Notice: func(text string) { c.Notice("%s", text) },
-	}
+	}}
 	return p, c.choose(p)
 }
 
 // printFrames runs a pipeline into the command's results.
-func (c *Call) printFrames(ctx context.Context, p *pipeline.Pipeline) error {
-	if c.Given("write") {
-		return c.writeFrames(ctx, p, c.Text("write"))
+func (c *Call) printFrames(ctx context.Context, p *selection) error {
+	if writeFlag.Given(c) {
+		return c.writeFrames(ctx, p, writeFlag.Get(c))
 	}
-	if c.Given("view") {
-		return c.analyse(ctx, p, c.Text("view"))
+	if viewFlag.Given(c) {
+		return c.analyse(ctx, p, viewFlag.Get(c))
 	}
-	if c.selection.columns != nil {
-		return p.Run(ctx, columnPrinter{c, c.ForPeople(), p.Live || p.IsPiped()})
+	if p.columns != nil {
+		return p.Run(ctx, columnPrinter{p, c.Sink, c.ForPeople()})
 	}
 	return p.Run(ctx, pipeline.Print(c.Sink, p.Names))
 }
 
 // withFrames makes files the pipeline's source, or with none the session's
-// buffer, and calls run. It then tells what else the files held.
-func (c *Call) withFrames(ctx context.Context, p *pipeline.Pipeline, files []string, run func() error) error {
+// buffer, and calls run. It then reports what else the files held.
+func (c *Call) withFrames(ctx context.Context, p *selection, files []string, run func() error) error {
 	if len(files) == 0 {
 		held := c.readBuffer(p)
 		return withGap(run(), bufferGap(held, nil))
 	}
-	options := pipeline.InputOptions{Stdin: c.Stdin, CheckCRC: c.On("check-crc"), Notice: p.Notice}
-	if name := c.Text("as"); name != "" {
+	options := pipeline.InputOptions{Stdin: c.Stdin, CheckCRC: checkCRCFlag.Get(c), Notice: p.Notice}
+	if name := asFlag.Get(c); name != "" {
 		var err error
 		if options.As, err = c.anyAttribute(name); err != nil {
 			return err
@@ -101,30 +108,28 @@ func (c *Call) withFrames(ctx context.Context, p *pipeline.Pipeline, files []str
 	}
 	defer input.Close()
 	p.Source = input
-	c.leaveSessionNames(p)
+	c.useOwnNames(p)
 	c.learnFileNames(ctx, p, files)
 	if err = run(); ctx.Err() != nil || IsClosedPipe(err) {
 		return err
 	}
 	if p.Limit == 0 || p.Selected < p.Limit {
-		for _, notice := range input.Notices() {
-			c.Notice("%s", notice)
-		}
+		c.Notices(input.Notices())
 	}
 	return withGap(err, input.Err())
 }
 
 // readBuffer makes the session's buffer the pipeline's source. The caller
 // must report its [bufferGap].
-func (c *Call) readBuffer(p *pipeline.Pipeline) *capture.Snapshot {
+func (c *Call) readBuffer(p *selection) *capture.Snapshot {
 	c.countSniffLoss()
 	snapshot := c.Buffer.Snapshot()
 	p.Source = snapshot
 	p.Unanswered = true
 	if c.Loaded != "" {
-		c.leaveSessionNames(p)
+		c.useOwnNames(p)
 	}
-	if len(c.namedNodes()) > 0 {
+	if len(p.namedNodes()) > 0 {
 		c.learnNames(context.Background(), p, c.Buffer.Snapshot())
 	}
 	if snapshot.Len() == 0 {
@@ -133,7 +138,8 @@ func (c *Call) readBuffer(p *pipeline.Pipeline) *capture.Snapshot {
 	return snapshot
 }
 
-const emptyBuffer = "the buffer is empty: in the shell, it holds the MADs of the session's queries, or those of `load FILE`"
+const emptyBuffer = "the buffer is empty: in the shell, it holds the MADs of the session's queries, " +
+	"or those of `load FILE`"
 
 // anyAttribute finds an attribute of any class, by its name or as CLASS.NAME.
 func (c *Call) anyAttribute(name string) (*decode.Attribute, error) {

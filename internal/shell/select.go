@@ -13,67 +13,88 @@ import (
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/filter"
+	"madsh/internal/render"
 	"madsh/internal/render/frame"
 	"madsh/internal/text"
 )
 
-// namePatience bounds the queries by which a sniff finds the nodes that its filter names.
-const namePatience = 5 * time.Second
-
-func filterFlags() []Flag {
-	return []Flag{
-		{Name: "filter", Short: "Y", Kind: Filter, Value: "FILTER", Help: "select the MADs for which this holds, as in 'attr == PathRecord && DLID == 24'; see help filters"},
-		{Name: "node", Kind: Target, Value: "NODE", Help: "select the MADs to or from this node, and paths that start or end at it; self is the capturing host"},
-		{Name: "names", Kind: File, Value: "FILE", Help: "take nodes' names from a saved fabric (discover, ibnetdiscover) or a name map"},
+var (
+	filterFlag = TextFlag{
+		Name: "filter", Short: "Y", Kind: Filter, Value: "FILTER",
+		Help: "select the MADs for which this holds, as in 'attr == PathRecord && DLID == 24'; " +
+			"see help filters",
 	}
-}
+	nodeFlag = TextFlag{
+		Name: "node", Kind: Target, Value: "NODE",
+		Help: "select the MADs to or from this node, and paths that start or end at it; " +
+			"self is the capturing host",
+	}
+	namesFlag = TextFlag{
+		Name: "names", Kind: File, Value: "FILE",
+		Help: "take nodes' names from a saved fabric (discover, ibnetdiscover) or a name map",
+	}
+	fieldsFlag = TextFlag{
+		Name: "fields", Kind: FieldList, Value: "A,B",
+		Help: "print these fields as columns, a row for each MAD or each record of a table",
+	}
+)
 
-var fieldsFlag = Flag{Name: "fields", Kind: FieldList, Value: "A,B", Help: "print these fields as columns, a row for each MAD or each record of a table"}
+// nameTimeout bounds the queries by which a sniff finds the nodes that its filter names.
+const nameTimeout = 5 * time.Second
 
-// selection is what the flags ask of a stream of frames.
+var filterFlags = Flags(filterFlag, nodeFlag, namesFlag)
+
+// selection is a pipeline, with the filter and the columns that the flags ask for. Either may be nil.
 type selection struct {
+	*pipeline.Pipeline
 	filter  *filter.Filter
 	columns *filter.Columns
 }
 
 // choose gives a pipeline its filter, and its names if they are from a file.
-func (c *Call) choose(p *pipeline.Pipeline) error {
+func (c *Call) choose(p *selection) error {
 	session := c.Names
-	options := filter.Options{Catalog: c.Catalog, ShowKeys: c.Options.ShowKeys, Names: func() *names.Directory { return cmp.Or(p.Names, session) }}
+	options := filter.Options{
+		Catalog: c.Catalog, ShowKeys: c.Options.ShowKeys,
+		Names: func() *names.Directory { return cmp.Or(p.Names, session) },
+	}
 	conditions, err := c.selectingFlags(options)
 	if err != nil {
 		return err
 	}
 	if len(conditions) > 0 {
-		if c.selection.filter, err = filter.Compile("("+strings.Join(conditions, ") && (")+")", options); err != nil {
+		if p.filter, err = filter.Compile("("+strings.Join(conditions, ") && (")+")", options); err != nil {
 			return Usagef("%w", err)
 		}
-		p.Match = c.selection.filter.Match
-		p.RulesOut = c.selection.filter.RulesOut
-		p.Unanswered = c.selection.filter.NeedsUnanswered()
-		p.MatchesNames = len(c.namedNodes()) > 0
-		p.Finally = func() { c.noteUnknownNodes(p) }
+		p.Match = p.filter.Match
+		p.RulesOut = p.filter.RulesOut
+		p.Unanswered = p.filter.NeedsUnanswered()
+		p.MatchesNames = len(p.namedNodes()) > 0
+		p.Finally = p.noteUnknownNodes
 	}
-	if c.Given("fields") {
-		if len(c.List("fields")) == 0 || c.On("verbose") || c.On("hex") || c.Given("write") || c.Given("view") {
-			return Usagef("--fields takes names between commas, and prints those alone: it cannot go with -V, -x, -w or --view")
+	if fieldsFlag.Given(c) {
+		if len(fieldsFlag.List(c)) == 0 || verboseFlag.Get(c) || hexFlag.Get(c) || writeFlag.Given(c) ||
+			viewFlag.Given(c) {
+			return Usagef("--fields takes names between commas, and prints those alone: " +
+				"it cannot go with -V, -x, -w or --view")
 		}
-		if c.selection.columns, err = filter.CompileColumns(c.List("fields"), options); err != nil {
+		if p.columns, err = filter.CompileColumns(fieldsFlag.List(c), options); err != nil {
 			return Usagef("--fields: %w", err)
 		}
-		p.Unanswered = p.Unanswered || c.selection.columns.NeedsUnanswered()
+		p.Unanswered = p.Unanswered || p.columns.NeedsUnanswered()
 	}
-	if c.Given("names") {
-		if p.Names, err = c.savedNames(c.Text("names")); err != nil {
+	if namesFlag.Given(c) {
+		if p.Names, err = c.savedNames(namesFlag.Get(c)); err != nil {
 			return fmt.Errorf("--names: %w", err)
 		}
-	} else if c.Command.Flag("tap") != nil && !c.Given("interface") {
-		c.findNodes()
+	} else if c.isSniff() && !interfaceFlag.Given(c) {
+		c.findNodes(p)
 	}
 	return nil
 }
 
-// selectingFlags returns each flag that selects frames as an expression, checked alone so that an error points into what was typed.
+// selectingFlags returns each flag that selects frames as an expression, checked alone so that an error
+// points into what was typed.
 func (c *Call) selectingFlags(options filter.Options) ([]string, error) {
 	var all []string
 	add := func(flag, condition string) error {
@@ -88,54 +109,46 @@ func (c *Call) selectingFlags(options filter.Options) ([]string, error) {
 		}
 		return nil
 	}
-	for _, text := range c.Flags["filter"] {
+	for _, text := range filterFlag.Values(c) {
 		if err := add("-Y", text); err != nil {
 			return nil, err
 		}
 	}
-	flags := map[string][]string{"node": c.Flags["node"], "connection": c.List("connection"), "frame": c.List("frame")}
-	if c.Command.Flag("tap") == nil { // a sniff's source tests --attr itself
-		flags["attr"] = c.List("attr")
-	}
-	for _, name := range []string{"node", "attr", "connection", "frame"} {
-		var choices []string
-		for _, value := range flags[name] {
-			choices = append(choices, equalTo(name, value))
+	for _, flag := range []TextFlag{nodeFlag, attrFlag, connectionFlag, frameFlag} {
+		values := flag.List(c)
+		switch {
+		case flag.Name == nodeFlag.Name:
+			values = flag.Values(c) // a name may have spaces
+		case flag.Name == attrFlag.Name && c.isSniff():
+			continue // its source tests --attr
 		}
-		if err := add("--"+name, strings.Join(choices, " || ")); err != nil {
+		var choices []string
+		for _, value := range values {
+			choices = append(choices, filter.EqualTo(flag.Name, value))
+		}
+		if err := add("--"+flag.Name, strings.Join(choices, " || ")); err != nil {
 			return nil, err
 		}
 	}
 	return all, nil
 }
 
-// equalTo returns the expression for one value of a flag.
-func equalTo(flag, value string) string {
-	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
-	switch _, err := parseNumber(value); {
-	case flag == "connection":
-		return "commid == " + quoted
-	case flag != "node":
-		return flag + " == " + quoted
-	case err == nil && len(value) < 16:
-		return fmt.Sprintf("lid == %s || PathRecord.SLID == %[1]s || PathRecord.DLID == %[1]s", value)
-	}
-	return fmt.Sprintf("node == %s || PathRecord.SLID == %[1]s || PathRecord.DLID == %[1]s || PathRecord.SGID == %[1]s || PathRecord.DGID == %[1]s", quoted)
-}
+func (c *Call) isSniff() bool { return c.Command.Flag(tapFlag.Name) != nil }
 
 // namedNodes returns the names that the filter uses for nodes.
-func (c *Call) namedNodes() []string {
-	if c.selection.filter == nil {
+func (p *selection) namedNodes() []string {
+	if p.filter == nil {
 		return nil
 	}
-	return c.selection.filter.Nodes()
+	return p.filter.Nodes()
 }
 
-// findNodes asks the fabric for the nodes that a sniff's filter names. One that it cannot find may yet show in the traffic.
-func (c *Call) findNodes() {
-	ctx, cancel := context.WithTimeout(context.Background(), namePatience)
+// findNodes asks the fabric for the nodes that a sniff's filter names. One that it cannot find may yet show
+// in the traffic.
+func (c *Call) findNodes(p *selection) {
+	ctx, cancel := context.WithTimeout(context.Background(), nameTimeout)
 	defer cancel()
-	for _, name := range c.namedNodes() {
+	for _, name := range p.namedNodes() {
 		if node, _ := names.ParseNode(name); !node.IsRole() && !c.Names.Knows(node) {
 			if fabric, err := c.Open(); err == nil {
 				_, _ = fabric.EndPorts(ctx)
@@ -145,15 +158,17 @@ func (c *Call) findNodes() {
 	}
 }
 
-func (c *Call) noteUnknownNodes(p *pipeline.Pipeline) {
-	for _, name := range c.namedNodes() {
+func (p *selection) noteUnknownNodes() {
+	for _, name := range p.namedNodes() {
 		switch node, _ := names.ParseNode(name); {
 		case p.Notice == nil || p.Names.Knows(node):
 		case node.IsRole():
-			p.Notice(fmt.Sprintf("the capture does not show which port is %s, so nothing matched that: give its LID", name))
+			p.Notice(fmt.Sprintf("the capture does not show which port is %s, so nothing matched that: "+
+				"give its LID", name))
 		default:
 			p.Notice(fmt.Sprintf("no node is known as %q, so nothing matched that%s", name,
-				cmp.Or(text.Hint(name, p.Names.All()), "; give its LID, or take names from a saved fabric with --names FILE")))
+				cmp.Or(text.Hint(name, p.Names.All()),
+					"; give its LID, or take names from a saved fabric with --names FILE")))
 		}
 	}
 }
@@ -167,10 +182,10 @@ func (c *Call) savedNames(path string) (*names.Directory, error) {
 		if err != nil || len(mapped) == 0 || len(notices) > len(mapped) {
 			return nil, fabricErr
 		}
-		c.notices(notices)
+		c.Notices(notices)
 		return directory.WithMap(mapped), nil
 	}
-	c.notices(fabric.Notices)
+	c.Notices(fabric.Notices)
 	for _, node := range fabric.Nodes {
 		directory.AddNode(node.GUID, node.Description)
 		for i := range node.Ports {
@@ -182,22 +197,25 @@ func (c *Call) savedNames(path string) (*names.Directory, error) {
 	return directory, nil
 }
 
-// leaveSessionNames gives a pipeline names of its own. A file may be of another fabric, where the same LIDs are other nodes'.
-func (c *Call) leaveSessionNames(p *pipeline.Pipeline) {
+// useOwnNames gives a pipeline names of its own. A file may be of another fabric, where the same LIDs are
+// other nodes'.
+func (c *Call) useOwnNames(p *selection) {
 	if p.Names == c.Names {
 		p.Names = c.Names.Fresh()
 	}
 }
 
 // learnNames reads a source once beforehand, so that a filter knows a node by its name from the first frame on.
-func (c *Call) learnNames(ctx context.Context, p *pipeline.Pipeline, source capture.Source) {
-	first := pipeline.Pipeline{Source: source, Catalog: p.Catalog, Names: p.Names, Match: func(*capture.Frame) bool { return false }}
+func (c *Call) learnNames(ctx context.Context, p *selection, source capture.Source) {
+	first := pipeline.Pipeline{
+		Source: source, Catalog: p.Catalog, Names: p.Names, Match: func(*capture.Frame) bool { return false },
+	}
 	_ = first.Run(ctx, pipeline.ConsumerFunc(nil)) // the second reading meets any error again
 }
 
 // learnFileNames is [Call.learnNames] for files that can be read twice.
-func (c *Call) learnFileNames(ctx context.Context, p *pipeline.Pipeline, files []string) {
-	if len(c.namedNodes()) == 0 || slices.Contains(files, "-") || slices.ContainsFunc(files, isPipe) {
+func (c *Call) learnFileNames(ctx context.Context, p *selection, files []string) {
+	if len(p.namedNodes()) == 0 || slices.Contains(files, "-") || slices.ContainsFunc(files, isPipe) {
 		return
 	}
 	if input, err := pipeline.Open(ctx, files, pipeline.InputOptions{Notice: func(string) {}}); err == nil {
@@ -207,20 +225,21 @@ func (c *Call) learnFileNames(ctx context.Context, p *pipeline.Pipeline, files [
 
 // columnPrinter is the consumer for --fields.
 type columnPrinter struct {
-	*Call
-	inWords, isAwaited bool
+	*selection
+	sink    render.Sink
+	inWords bool
 }
 
 func (c columnPrinter) Take(f *frame.Frame) error {
-	return c.selection.columns.Emit(c.Sink, f, c.selection.filter, c.inWords)
+	return c.columns.Emit(c.sink, f, c.filter, c.inWords)
 }
 
-// Flush leaves a file's rows to gather, so that their columns line up.
+// Flush holds back a file's rows, so that their columns line up.
 func (c columnPrinter) Flush() error {
-	if !c.isAwaited {
+	if !c.Live && !c.IsPiped() {
 		return nil
 	}
-	return c.Sink.Flush()
+	return c.sink.Flush()
 }
 
 const filtersHelp = `A filter (-Y) reads like Wireshark's, and Tab completes it:

@@ -12,6 +12,22 @@ import (
 	"madsh/umad"
 )
 
+var (
+	delayFlag = DurationFlag{
+		Name: "delay", Value: "TIME", Help: "add this to each reply to a client, such as 1ms",
+	}
+	lossFlag = TextFlag{
+		Name: "loss", Value: "PERCENT", Help: "drop this share of the replies to clients, such as 10%",
+	}
+	seedFlag = NumberFlag{
+		Name: "seed", Value: "N", Help: "another choice of the replies that --loss drops",
+	}
+	holdFailuresFlag = DurationFlag{
+		Name: "hold-failures", Value: "TIME",
+		Help: "make a request that cannot be delivered take this long to fail",
+	}
+)
+
 func serveCommands() []*Command {
 	return []*Command{{
 		Name: "serve", Group: Captures, Summary: "offer the demo or a replayed fabric to ibsim's clients",
@@ -25,35 +41,34 @@ A client's Sets are refused unless madsh has --allow-write. A C program gets
 only the records of a table that fit in one MAD; madsh --sim gets them all.`,
 		Examples: []string{"!serve fixture", "!serve fixture --delay 1ms --loss 10%"},
 		Args:     []Arg{{Name: "SOCKNAME", Kind: Word}},
-		Flags:    slices.Concat([]Flag{durationFlag}, impairmentFlags),
+		Flags:    slices.Concat(Flags(durationFlag), impairmentFlags),
 		Returns:  Nothing, Run: runServe,
 	}}
 }
 
-var durationFlag = Flag{Name: "duration", Kind: Duration, Value: "TIME", Help: "stop after this long, such as 30s or 5m"}
+var durationFlag = DurationFlag{
+	Name: "duration", Value: "TIME", Help: "stop after this long, such as 30s or 5m",
+}
 
 // impairmentFlags make a simulated fabric as slow and lossy as a real one.
-var impairmentFlags = []Flag{
-	{Name: "delay", Kind: Duration, Value: "TIME", Help: "add this to each reply to a client, such as 1ms"},
-	{Name: "loss", Kind: Word, Value: "PERCENT", Help: "drop this share of the replies to clients, such as 10%"},
-	{Name: "seed", Kind: Number, Value: "N", Help: "another choice of the replies that --loss drops"},
-	{Name: "hold-failures", Kind: Duration, Value: "TIME", Help: "make a request that cannot be delivered take this long to fail"},
-}
+var impairmentFlags = Flags(delayFlag, lossFlag, seedFlag, holdFailuresFlag)
 
 // withDuration ends a context when the time that --duration gives is up.
 func (c *Call) withDuration(ctx context.Context) (context.Context, context.CancelFunc) {
-	if !c.Given(durationFlag.Name) {
+	if !durationFlag.Given(c) {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, c.Duration(durationFlag.Name))
+	return context.WithTimeout(ctx, durationFlag.Get(c))
 }
 
 func runServe(ctx context.Context, c *Call) error {
 	switch c.Options.Fabric {
 	case "":
-		return Usagef("serve offers a made-up fabric, never this host's: start madsh with --demo or --replay FILE")
+		return Usagef("serve offers a made-up fabric, never this host's: " +
+			"start madsh with --demo or --replay FILE")
 	case "sim":
-		return Usagef("serve offers a --demo or --replay fabric; to relay ibsim under another name, use `sniff --tap %s`", c.Arg(0))
+		return Usagef("serve offers a --demo or --replay fabric; to relay ibsim under another name, "+
+			"use `sniff --tap %s`", c.Arg(0))
 	}
 	var observe func(decode.Packet)
 	if c.Options.Record != "" || c.InShell {
@@ -77,14 +92,14 @@ func clientHint(name string) string {
 // startServer offers the session's simulated fabric under a socket name.
 func (c *Call) startServer(name string, observe func(decode.Packet)) (*ibsim.Server, error) {
 	options := ibsim.Options{
-		Delay: c.Duration("delay"), HoldFailures: c.Duration("hold-failures"), Seed: uint64(c.Int("seed")),
+		Delay: delayFlag.Get(c), HoldFailures: holdFailuresFlag.Get(c), Seed: uint64(seedFlag.Get(c)),
 		Observe: observe, Notify: func(notice string) { c.Session.Notice("%s", notice) },
 	}
-	if c.Given("loss") {
-		percent, err := strconv.ParseFloat(strings.TrimSuffix(c.Text("loss"), "%"), 64)
+	if lossFlag.Given(c) {
+		percent, err := strconv.ParseFloat(strings.TrimSuffix(lossFlag.Get(c), "%"), 64)
 		inRange := percent >= 0 && percent <= 100
 		if err != nil || !inRange {
-			return nil, Usagef("--loss takes a percentage from 0 to 100, such as 10%%, not %q", c.Text("loss"))
+			return nil, Usagef("--loss takes a percentage from 0 to 100, such as 10%%, not %q", lossFlag.Get(c))
 		}
 		options.Loss = percent / 100
 	}

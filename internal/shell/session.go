@@ -17,7 +17,6 @@ import (
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline/export"
-	"madsh/internal/pipeline/sniff"
 	"madsh/internal/render"
 )
 
@@ -64,8 +63,6 @@ type Session struct {
 	bufferOff atomic.Bool
 	recording recording
 	standIns  export.StandIns
-	sniffer   atomic.Pointer[sniff.Background]
-	sniffs    sniff.Foreground
 
 	opening  sync.Mutex
 	fabric   *Fabric
@@ -141,7 +138,7 @@ func (s *Session) Close() error {
 	}
 	defer s.Files.Close()
 	s.pingServer.stop()
-	return errors.Join(s.Jobs.stop(), s.closeSniffer(), s.closeFabric(), s.stopRecording())
+	return errors.Join(s.Jobs.stop(), s.closeFabric(), s.stopRecording())
 }
 
 // Unbuffered keeps the session's MADs out of the buffer, for a run of one

@@ -10,6 +10,8 @@ import (
 )
 
 func sniffCommands() []*Command {
+	writeInstead := writeFlag
+	writeInstead.Help = "write a capture instead of filling the buffer"
 	return []*Command{{
 		Name: "sniff", Group: Captures, Summary: "show MADs as they pass",
 		Help: `It runs until Ctrl-C, -c or --duration, and then says how many MADs it saw and
@@ -22,40 +24,41 @@ lost; a loss makes the exit status 1. What it listens to:
 
 --smp, --gmp, --class and --attr are tested in the kernel, so a busy host pays
 little for the MADs that they leave out. -Y then tests anything else.`,
-		Examples: []string{"sniff -c 5", "sniff --attr PathRecord -c 2 -V", "!sniff --smp -w smps.pcapng", "!sniff -i eth0 --duration 30s"},
-		Flags:    slices.Concat(sourceFlags(), viewFlags(), []Flag{viewFlag}, writeFlags(), rotateFlags(), impairmentFlags),
-		Returns:  Stream, Run: runSniff,
+		Examples: []string{
+			"sniff -c 5", "sniff --attr PathRecord -c 2 -V", "!sniff --smp -w smps.pcapng",
+			"!sniff -i eth0 --duration 30s",
+		},
+		Flags: slices.Concat(sourceFlags, viewFlags, Flags(viewFlag), writeFlags, rotateFlags,
+			impairmentFlags),
+		Returns: Stream, Run: runSniff,
 	}, {
 		Name: "sniff start", Group: Captures, Summary: "sniff into the session's buffer, in the background",
 		Help: `The shell stays free for queries, whose own MADs enter the buffer once.
 "list", "show" and "export" read the buffer at any time. "sniff stop" ends it.
 With -w, the MADs go to that file instead.`,
 		Examples: []string{"!sniff start", "!sniff start --class SA", "!sniff start -w seen.pcapng"},
-		Flags:    slices.Concat(sourceFlags(), selectFlags(), backgroundWriteFlags(), impairmentFlags),
-		Returns:  Nothing, Run: runSniffStart,
+		Flags: slices.Concat(sourceFlags, selectFlags, Flags(writeInstead), captureFlags, rotateFlags,
+			impairmentFlags),
+		Returns: Nothing, Run: runSniffStart,
 	}, {
-		Name: "sniff stop", Group: Captures, Summary: "stop sniffing in the background, and say what was seen and lost",
+		Name: "sniff stop", Group: Captures,
+		Summary: "stop sniffing in the background, and say what was seen and lost",
 		Returns: One, Run: runSniffStop,
 	}}
 }
 
-func backgroundWriteFlags() []Flag {
-	flags := append(writeFlags(), rotateFlags()...)
-	flags[0].Help = "write a capture instead of filling the buffer"
-	return flags
-}
-
 func runSniff(ctx context.Context, c *Call) error {
-	s, err := c.openSniff(ctx)
+	p, s, err := c.openSniff(ctx)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	remove := c.sniffs.Add(s, func() { c.notices(s.Notices()) })
+	job := &foregroundSniff{s.InForeground(func() { c.Notices(s.Notices()) }), c.Session}
+	c.Jobs.Add(job)
 	ctx, cancel := c.withDuration(ctx)
 	defer cancel()
-	err = c.printFrames(ctx, s.Pipeline)
-	if !remove() {
+	err = c.printFrames(ctx, p)
+	if !c.Jobs.Remove(job) {
 		return err // the session is closing, and gives the count
 	}
 	if s.Lost() > 0 || err == nil || s.Seen > 0 && !IsClosedPipe(err) {
@@ -65,48 +68,54 @@ func runSniff(ctx context.Context, c *Call) error {
 }
 
 func runSniffStart(ctx context.Context, c *Call) error {
-	if c.bufferOff.Load() {
-		return Usagef("sniff start fills the shell's buffer, so it is for the shell or a script; for a file, use `sniff -w FILE`")
+	if !c.HasBuffer() {
+		return Usagef("sniff start fills the shell's buffer, so it is for the shell or a script; " +
+			"for a file, use `sniff -w FILE`")
 	}
-	if c.Given("write") && export.IsStdout(c.Text("write")) {
+	if writeFlag.Given(c) && export.IsStdout(writeFlag.Get(c)) {
 		return Usagef("sniff start -w needs a file, because the shell's results go to stdout")
 	}
-	if last := c.sniffer.Load(); last != nil {
+	last, hasLast := FindJob[*backgroundSniff](&c.Jobs)
+	if hasLast {
 		if !last.HasEnded() {
 			return Usagef("the session is sniffing already: `sniff stop` ends that")
 		}
 		c.Notice("the last sniff had ended: %s", last.Summary())
-		c.noticeWritten(last.Wrote)
+		noticeWritten(c.Notice, last.Wrote)
 		if last.Err != nil {
 			c.Notice("%v", last.Err)
 		}
 	}
-	s, err := c.openSniff(ctx)
+	_, s, err := c.openSniff(ctx)
 	if err != nil {
 		return err
 	}
 	var file *export.Writer
 	where := "the buffer: `list` shows it, and"
-	if c.Given("write") {
-		if file, err = c.createCapture(s.Pipeline, c.Text("write"), true); err != nil {
+	if writeFlag.Given(c) {
+		if file, err = c.createCapture(s.Pipeline, writeFlag.Get(c), true); err != nil {
 			s.Close()
 			return err
 		}
-		where = c.Text("write") + ":"
+		where = writeFlag.Get(c) + ":"
 	}
 	// It outlives this command, and so must not use its context.
 	ctx, cancel := c.withDuration(context.Background())
-	c.sniffer.Store(s.StartBackground(ctx, cancel, file, c.Buffer))
-	c.notices(s.Notices())
+	c.Jobs.Remove(last)
+	c.Jobs.Add(&backgroundSniff{s.StartBackground(ctx, cancel, file, c.Buffer), c.Session})
+	c.Notices(s.Notices())
 	c.Notice("sniffing into %s `sniff stop` ends it", where)
 	return nil
 }
 
 func runSniffStop(_ context.Context, c *Call) error {
-	b := c.stopSniffer()
-	if b == nil {
+	b, ok := FindJob[*backgroundSniff](&c.Jobs)
+	if !ok {
 		return Usagef("the session is not sniffing: `sniff start` begins")
 	}
+	b.Background.Stop()
+	c.Jobs.Remove(b)
+	noticeWritten(c.Notice, b.Wrote)
 	return errors.Join(c.Emit(render.Result{
 		Object: render.Object{
 			render.Key("seen", render.Int(b.Seen)), render.Key("selected", render.Int(b.Selected)),

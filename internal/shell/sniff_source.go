@@ -10,61 +10,79 @@ import (
 	"madsh/internal/transport/ibsim"
 )
 
-// sourceFlags say what to listen to, and for how long.
-func sourceFlags() []Flag {
-	return []Flag{
-		{Name: "interface", Short: "i", Kind: Word, Value: "INTERFACE", Help: "capture RoCE MADs from this Ethernet interface, or from any"},
-		{Name: "tap", Kind: Word, Value: "SOCKNAME", Help: "offer the simulated fabric under this ibsim socket name, and show its clients' MADs"},
-		{Name: "smp", Help: "subnet management MADs only"},
-		{Name: "gmp", Help: "all but subnet management MADs"},
-		{Name: "class", Kind: Word, Value: "CLASS,...", Help: "these management classes only, by name (SA, CM) or number"},
-		{Name: "attr", Kind: Word, Value: "ATTR,...", Help: "these attributes only, by name (PathRecord) or number"},
-		{Name: "headers-only", Help: "use the kernel's trace events, which end at the MAD's header, instead of eBPF"},
-		durationFlag,
+var (
+	interfaceFlag = TextFlag{
+		Name: "interface", Short: "i", Value: "INTERFACE",
+		Help: "capture RoCE MADs from this Ethernet interface, or from any",
 	}
-}
+	tapFlag = TextFlag{
+		Name: "tap", Value: "SOCKNAME",
+		Help: "offer the simulated fabric under this ibsim socket name, and show its clients' MADs",
+	}
+	smpFlag   = SwitchFlag{Name: "smp", Help: "subnet management MADs only"}
+	gmpFlag   = SwitchFlag{Name: "gmp", Help: "all but subnet management MADs"}
+	classFlag = TextFlag{
+		Name: "class", Value: "CLASS,...", Help: "these management classes only, by name (SA, CM) or number",
+	}
+	sniffAttrFlag = TextFlag{
+		Name: "attr", Value: "ATTR,...", Help: "these attributes only, by name (PathRecord) or number",
+	}
+	headersOnlyFlag = SwitchFlag{
+		Name: "headers-only",
+		Help: "use the kernel's trace events, which end at the MAD's header, instead of eBPF",
+	}
+)
 
-func (c *Call) openSniff(ctx context.Context) (*sniff.Sniff, error) {
+// sourceFlags say what to listen to, and for how long.
+var sourceFlags = Flags(interfaceFlag, tapFlag, smpFlag, gmpFlag, classFlag, sniffAttrFlag, headersOnlyFlag,
+	durationFlag)
+
+func (c *Call) openSniff(ctx context.Context) (*selection, *sniff.Sniff, error) {
 	p, err := c.newPipeline()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	wanted := sniff.Selection{SMP: c.On("smp"), GMP: c.On("gmp"), Classes: c.List("class"), Attributes: c.List("attr")}
+	wanted := sniff.Selection{
+		SMP: smpFlag.Get(c), GMP: gmpFlag.Get(c), Classes: classFlag.List(c), Attributes: sniffAttrFlag.List(c),
+	}
 	options, exact, err := wanted.Resolve(c.Catalog)
 	if err != nil {
-		return nil, Usagef("%w", err)
+		return nil, nil, Usagef("%w", err)
 	}
 	if exact != nil {
 		narrow(p, func(f *capture.Frame) bool { return exact(f.MAD) })
 	}
 	options.Adapter = c.Options.Adapter
 	options.Port = c.Options.Port
-	options.HeadersOnly = c.On("headers-only")
+	options.HeadersOnly = headersOnlyFlag.Get(c)
 	source, err := c.openLive(ctx, options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return sniff.New(p, source), nil
+	return p, sniff.New(p.Pipeline, source), nil
 }
 
 func (c *Call) openLive(ctx context.Context, options capture.LiveOptions) (capture.LiveSource, error) {
 	for _, flag := range impairmentFlags {
-		if c.Given(flag.Name) && !c.Given("tap") {
+		if flag.Given(c) && !tapFlag.Given(c) {
 			return nil, Usagef("--%s acts on a tap's clients, so it needs --tap", flag.Name)
 		}
 	}
-	source, err := sniff.ChooseSource(c.Options.Fabric, c.Given("interface"), c.Given("tap"), options.HeadersOnly)
+	source, err := sniff.ChooseSource(c.Options.Fabric, interfaceFlag.Given(c), tapFlag.Given(c),
+		options.HeadersOnly)
 	if err != nil {
 		return nil, Usagef("%w", err)
 	}
 	switch source {
 	case sniff.Interface:
 		if !c.InShell && (options.Adapter != "" || options.Port != 0) {
-			return nil, Usagef("-C and -P choose an adapter's port, and -i an Ethernet interface: give one or the other")
+			return nil,
+				Usagef("-C and -P choose an adapter's port, and -i an Ethernet interface: " +
+					"give one or the other")
 		}
-		return capture.OpenInterface(c.Text("interface"), options)
+		return capture.OpenInterface(interfaceFlag.Get(c), options)
 	case sniff.Tap:
-		return c.openTap(c.Text("tap"), options)
+		return c.openTap(tapFlag.Get(c), options)
 	case sniff.Demo:
 		return c.openDemoTraffic(ctx, options)
 	default:
@@ -91,7 +109,8 @@ func (c *Call) openDemoTraffic(ctx context.Context, options capture.LiveOptions)
 	if err != nil {
 		return nil, err
 	}
-	notice := "listening to " + host.Port().Name() + " of the demo fabric, where an application connects once a second"
+	notice := "listening to " + host.Port().Name() +
+		" of the demo fabric, where an application connects once a second"
 	source, err := sniff.OpenDemo(options, host, notice)
 	if err == nil && c.WantsNames() && c.Command.Returns == Stream {
 		_, _ = fabric.EndPorts(ctx) // without names the LIDs still show

@@ -51,9 +51,6 @@ func (r *recorder) close() error {
 // observe takes each MAD that the session sends or receives.
 func (s *Session) observe(p decode.Packet) {
 	s.Jobs.observe(p)
-	if sniffer := s.sniffer.Load(); sniffer != nil {
-		sniffer.Ignore(p.MAD)
-	}
 	if !s.bufferOff.Load() {
 		s.Buffer.Add(p)
 	}

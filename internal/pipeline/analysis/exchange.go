@@ -57,7 +57,7 @@ func (e exchange) Data() render.Object {
 		key("connection", frameNumber(e.connection)), key("question", orNull(question)), key("answer", orNull(answer)),
 		key("record_count", orNull(count)), key("error", orNull(failure)),
 	}
-	if e.view.Flat {
+	if e.view.Sink.Format() == render.CSV { // a cell cannot hold a list of records
 		return object
 	}
 	var asked render.Value = null

@@ -215,9 +215,11 @@ func (v *Explain) Finish() error {
 		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), b.weight-a.weight,
 			a.frames[0]-b.frames[0], cmp.Compare(a.summary, b.summary))
 	})
+	headline := render.Note(v.headline).With(
+		key("findings", render.Int(v.Found)), key("mads", render.Int(v.mads)), key("cut_off", render.Int(v.CutOff)))
 	e := &emitter{sink: v.Sink}
 	if !v.Live {
-		e.emit(render.Note(v.headline))
+		e.emit(headline)
 	}
 	v.emitReports(e, reports)
 	for _, g := range v.allGaps() {
@@ -226,7 +228,7 @@ func (v *Explain) Finish() error {
 		}.Data()})
 	}
 	if v.Live {
-		e.emit(render.Note(v.headline))
+		e.emit(headline)
 	}
 	return e.err
 }

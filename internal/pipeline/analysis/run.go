@@ -12,7 +12,7 @@ import (
 )
 
 // Run runs a pipeline into the view that has a name, and returns the view if it emitted its results.
-// It takes from the pipeline every option but Sink, All and Flat. isFatal picks out the errors that end all output.
+// It takes from the pipeline every option but Sink and All. isFatal picks out the errors that end all output.
 func Run(ctx context.Context, p *pipeline.Pipeline, name string, o Options, isFatal func(error) bool) (View, error) {
 	o.Names = p.Names
 	o.Live = p.Live

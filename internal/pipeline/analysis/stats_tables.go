@@ -68,7 +68,7 @@ func (v *Stats) table(e *emitter, header []string, count int, row func(i int) (s
 	if !v.All && count > shownRows+1 {
 		shown = shownRows
 	}
-	if output, ok := v.Sink.(*render.Output); ok && output.Format() == render.Text {
+	if v.Sink.Format() == render.Text {
 		wanted = shown
 	}
 	rows := make([][]render.Span, shown)

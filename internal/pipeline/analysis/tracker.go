@@ -27,8 +27,6 @@ type Options struct {
 	Limit int
 	// All lifts the limit on the rows of each kind that text shows.
 	All bool
-	// Flat leaves lists of records out of the results, for CSV.
-	Flat bool
 }
 
 // ErrEnough is what a view returns once it has reached its limit.

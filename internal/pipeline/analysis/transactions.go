@@ -29,8 +29,8 @@ type Transactions struct {
 
 	count, failed, retries int
 	byOutcome              [repeated]int
-	// path is the LIDs of the last path that the SA gave.
-	path [2]uint64
+	// slid and dlid are the ends of the last path that the SA gave.
+	slid, dlid uint64
 }
 
 // NewTransactions emits transactions in the order of their requests, or where
@@ -130,11 +130,12 @@ func (v *Transactions) emit(t *transaction) error {
 		v.failed++
 	} else if k := known(); t.response.Attribute == k.path.Attribute && t.response.Message != nil {
 		if records := k.path.Records(t.response.Message); records.Len() > 0 {
-			v.path = [2]uint64{records.At(0).Uint(k.path.slid), records.At(0).Uint(k.path.dlid)}
+			v.slid = records.At(0).Uint(k.path.slid)
+			v.dlid = records.At(0).Uint(k.path.dlid)
 		}
 	}
 	// An output is done with an item when Emit returns, but a script keeps it.
-	if _, isOutput := v.Sink.(*render.Output); !isOutput {
+	if v.Sink.Format() == render.Values {
 		t = t.clone()
 	}
 	if err := v.Sink.Emit(exchange{t, v}); err != nil || v.count != v.Limit {
@@ -152,15 +153,21 @@ func (v *Transactions) Finish() error {
 	if err != nil && !errors.Is(err, ErrEnough) {
 		return err
 	}
-	return v.Sink.Emit(render.Note(func(p *render.Printer) {
+	e := &emitter{sink: v.Sink}
+	e.emit(render.Note(func(p *render.Printer) {
 		p.Gap()
 		p.Linef("%s", strings.Join(nonZero([]string{render.Count(v.count, "transaction")},
 			tally{v.failed, "refused"}, tally{v.byOutcome[unanswered], "unanswered"},
 			tally{v.byOutcome[notJudged], "not judged"}, tally{v.byOutcome[cutOff], "cut off"},
 			tally{v.retries, plural(v.retries, "retry", "retries")}), ", "))
-		if v.path[0] != 0 && v.path[1] != 0 {
-			p.Line(render.Plainf("On the fabric, `path %d %d` says whether both ends could do more, "+
-				"and which hop limits them.", v.path[0], v.path[1]).As(render.Faint))
-		}
 	}))
+	if v.slid != 0 && v.dlid != 0 {
+		e.emit(render.Note(v.suggestPath).With(key("slid", render.Uint(v.slid)), key("dlid", render.Uint(v.dlid))))
+	}
+	return e.err
+}
+
+func (v *Transactions) suggestPath(p *render.Printer) {
+	const hint = "On the fabric, `path %d %d` says whether both ends could do more, and which hop limits them."
+	p.Line(render.Plainf(hint, v.slid, v.dlid).As(render.Faint))
 }

@@ -10,17 +10,14 @@ import (
 
 // A signal must not cut a sniff short while it is still making progress, however slowly.
 func TestASniffIsDrainingWhileItReadsOrDetaches(t *testing.T) {
-	var foreground Foreground
 	detaching, detached := make(chan struct{}), make(chan struct{})
 	queue := newQueue(capture.LiveOptions{})
 	queue.stop = func() error { close(detaching); <-detached; return nil }
 	queue.add(decode.Packet{MAD: decode.NewMAD(decode.ClassSA, decode.MethodGet, 1, 0)})
-	s := New(new(pipeline.Pipeline), queue)
-	foreground.Add(s, func() {})
-	sniff := s.Source
+	sniff := New(new(pipeline.Pipeline), queue).InForeground(func() {})
 	want := func(draining bool, when string) {
 		t.Helper()
-		if foreground.IsDraining() != draining {
+		if sniff.IsDraining() != draining {
 			t.Errorf("%s, draining is not %v", when, draining)
 		}
 	}
