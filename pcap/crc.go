@@ -2,40 +2,45 @@ package pcap
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"slices"
 	"sync"
+
+	"github.com/google/gopacket/layers"
 )
 
 // CheckCRC says if an RDMA packet's invariant CRC, or on InfiniBand its variant
 // CRC, is wrong. A CRC that the record does not hold is not checked.
 func (r *Record) CheckCRC() error {
 	var h headers
-	if h.find(r) != IsMAD || !h.hasICRC(r.Data) {
+	if h.find(r) != IsMAD || !h.hasICRC() {
 		return nil
 	}
-	if have, want := binary.LittleEndian.Uint32(r.Data[h.end-icrcSize:]), h.icrc(r.Data); have != want {
-		return crcError("ICRC", have, want, 8)
+	if err := compareCRC("ICRC", binary.LittleEndian.Uint32(r.Data[h.end-icrcSize:]), h.icrc(r.Data)); err != nil {
+		return err
 	}
-	if h.hasVCRC(r.Data) {
-		if have, want := binary.LittleEndian.Uint16(r.Data[h.end:]), vcrc(r.Data[h.linkAt:h.end]); have != want {
-			return crcError("VCRC", uint32(have), uint32(want), 4)
-		}
+	if !h.hasVCRC() {
+		return nil
 	}
-	return nil
+	return compareCRC("VCRC", binary.LittleEndian.Uint16(r.Data[h.end:]), vcrc(r.Data[h.linkAt:h.end]))
 }
 
-func crcError(name string, have, want uint32, digits int) error {
-	if have == 0 {
+func compareCRC[T uint16 | uint32](name string, have, want T) error {
+	switch have {
+	case want:
+		return nil
+	case 0:
 		return fmt.Errorf("bad %s: it is zero, as if the capture left it out", name)
 	}
+	digits := 2 * binary.Size(have)
 	return fmt.Errorf("bad %s: it is 0x%0*x, and the bytes give 0x%0*x", name, digits, have, digits, want)
 }
 
-// Seal makes an RDMA packet's CRCs and checksums right for its bytes, after
-// they were changed. What a snapped packet has of them becomes zero, so that
+// Seal makes an RDMA packet's CRCs and checksums, and its tunnel's, right after
+// its bytes were changed. What a snapped packet has of them becomes zero, so that
 // they tell nothing of the old bytes.
 func (r *Record) Seal() {
 	var h headers
@@ -43,37 +48,62 @@ func (r *Record) Seal() {
 		return
 	}
 	data := r.Data
-	if h.network == networkIPv4 {
-		header := data[h.networkAt : h.bthAt-udpSize]
-		clear(header[10:12])
-		binary.BigEndian.PutUint16(header[10:], internetChecksum(header))
+	if h.hasICRC() {
+		binary.LittleEndian.PutUint32(data[h.end-icrcSize:], h.icrc(data))
+		clear(data[h.end:])
+		if h.hasVCRC() {
+			binary.LittleEndian.PutUint16(data[h.end:], vcrc(data[h.linkAt:h.end]))
+		}
+	} else {
+		clear(data[min(max(h.end-icrcSize, h.bthAt+bthSize), h.size):])
 	}
-	hadUDPChecksum := false
-	if h.network >= networkIPv4 {
-		hadUDPChecksum = uint16At(data, h.bthAt-2) != 0
-		clear(data[h.bthAt-2 : h.bthAt])
+	h.sealSpans(data)
+}
+
+// SealChecksums is [Record.Seal] for the IP, UDP, GRE and Ethernet checksums alone, so that a wrong ICRC stays wrong.
+func (r *Record) SealChecksums() {
+	var h headers
+	if h.find(r) == IsMAD {
+		h.sealSpans(r.Data)
 	}
-	if !h.hasICRC(data) {
-		clear(data[min(max(h.end-icrcSize, h.bthAt+bthSize), len(data)):])
-		return
-	}
-	binary.LittleEndian.PutUint32(data[h.end-icrcSize:], h.icrc(data))
-	trailer := data[h.end:]
-	clear(trailer)
-	if hadUDPChecksum {
-		binary.BigEndian.PutUint16(data[h.bthAt-2:], h.udpChecksum(data))
-	}
-	if h.hasVCRC(data) {
-		binary.LittleEndian.PutUint16(trailer, vcrc(data[h.linkAt:h.end]))
-	} else if h.link == LinkEthernet && len(trailer) >= crc32.Size {
-		binary.LittleEndian.PutUint32(trailer, crc32.ChecksumIEEE(data[h.linkAt:h.end]))
+}
+
+// sealSpans works outwards, since a tunnel's checksum covers those inside it.
+func (h *headers) sealSpans(data []byte) {
+	const greHasChecksum = 0x80
+	// end is where the payload of the next Ethernet header ends. No false length may put an FCS on the RDMA packet.
+	minEnd := max(min(h.end, h.size), h.bthAt+bthSize)
+	end := max(h.end, minEnd)
+	for i, s := range slices.Backward(h.spans) {
+		header := data[s.at:s.payloadAt]
+		switch {
+		case s.layer == layers.LayerTypeIPv4:
+			clear(header[10:12])
+			binary.BigEndian.PutUint16(header[10:], internetChecksum(header))
+			end = max(s.end, minEnd)
+		case s.layer == layers.LayerTypeIPv6:
+			end = max(s.end, minEnd)
+		case s.layer == layers.LayerTypeUDP && uint16At(header, 6) != 0:
+			clear(header[6:8])
+			if s.payloadAt <= s.end && s.end <= s.limit {
+				binary.BigEndian.PutUint16(header[6:], udpChecksum(data, h.spans[i-1], s))
+			}
+		case s.layer == layers.LayerTypeGRE && header[0]&greHasChecksum != 0:
+			clear(header[4:6])
+			if h.spans[i-1].end <= s.limit {
+				binary.BigEndian.PutUint16(header[4:], internetChecksum(data[s.at:s.limit]))
+			}
+		case s.layer == layers.LayerTypeEthernet && end+crc32.Size <= s.limit:
+			binary.LittleEndian.PutUint32(data[end:], crc32.ChecksumIEEE(data[s.at:end]))
+		}
 	}
 }
 
 // Addresses returns the bytes in an RDMA packet's headers that tell which hosts
 // it passed: GIDs and IPv6 addresses (16 bytes), IPv4 addresses (4), MAC
 // addresses (6), and in pieces of other lengths, IP options, ERF extensions and
-// other hardware addresses. They are the record's own bytes: after changing them, call [Record.Seal].
+// other hardware addresses. A tunnel's are among them. They are the record's own bytes:
+// after changing them, call [Record.Seal].
 func (r *Record) Addresses() [][]byte {
 	var h headers
 	if h.find(r) != IsMAD {
@@ -86,20 +116,29 @@ func (r *Record) Addresses() [][]byte {
 			found = append(found, data[at+1:at+erfExtensionSize])
 		}
 	}
-	switch at := h.linkAt; h.link {
-	case LinkEthernet:
-		found = append(found, data[at:at+macSize], data[at+macSize:at+2*macSize])
+	switch h.link {
 	case LinkLinuxSLL:
 		found = append(found, cookedAddress(data[6:14], data[5]))
 	case LinkLinuxSLL2:
 		found = append(found, cookedAddress(data[12:20], data[11]))
 	}
-	if h.network != networkNone {
+	for _, s := range h.spans {
+		header := data[s.at:s.payloadAt]
+		switch s.layer {
+		case layers.LayerTypeEthernet:
+			found = append(found, header[:macSize], header[macSize:2*macSize])
+		case layers.LayerTypeIPv4:
+			source, destination := ipAddresses(header, true)
+			found = append(found, source, destination)
+			found = slices.AppendSeq(found, slices.Chunk(header[ipv4Size:], 2))
+		case layers.LayerTypeIPv6:
+			source, destination := ipAddresses(header, false)
+			found = append(found, source, destination)
+		}
+	}
+	if h.network == networkGRH {
 		source, destination := h.networkAddresses(data)
 		found = append(found, source, destination)
-	}
-	if h.network == networkIPv4 {
-		found = slices.AppendSeq(found, slices.Chunk(data[h.networkAt+ipv4Size:h.bthAt-udpSize], 2))
 	}
 	return found
 }
@@ -111,20 +150,15 @@ func cookedAddress(room []byte, size byte) []byte {
 	return room
 }
 
-func (h *headers) hasICRC(data []byte) bool {
-	return h.end <= len(data) && h.end >= h.bthAt+bthSize+icrcSize
-}
+func (h *headers) hasICRC() bool { return h.end <= h.size && h.end >= h.bthAt+bthSize+icrcSize }
 
-func (h *headers) hasVCRC(data []byte) bool {
-	return h.link == LinkInfiniBand && h.end+vcrcSize <= len(data)
-}
+func (h *headers) hasVCRC() bool { return h.link == LinkInfiniBand && h.end+vcrcSize <= h.size }
 
 // icrc covers the packet with ones in place of the fields that a switch or a
 // router may change. With a network header that is the whole local route
 // header, and RoCE, which has none, pretends to.
 func (h *headers) icrc(data []byte) uint32 {
-	const longestHeaders = lrhSize + 60 + udpSize + bthSize
-	masked := make([]byte, 0, longestHeaders)
+	masked := make([]byte, 0, 128)
 	if h.network == networkNone {
 		masked = append(masked, data[h.linkAt:h.bthAt+bthSize]...)
 		masked[0] |= 0xf0 // virtual lane
@@ -135,12 +169,16 @@ func (h *headers) icrc(data []byte) uint32 {
 	bthAt := len(masked) - bthSize
 	switch ip := masked[lrhSize:]; h.network {
 	case networkIPv4:
-		ip[1], ip[8], ip[10], ip[11] = 0xff, 0xff, 0xff, 0xff // service, time to live, checksum
+		ip[1] = 0xff              // type of service
+		ip[8] = 0xff              // time to live
+		copy(ip[10:], "\xff\xff") // checksum
 	case networkGRH, networkIPv6:
-		ip[0], ip[1], ip[2], ip[3], ip[7] = ip[0]|0x0f, 0xff, 0xff, 0xff, 0xff // class, flow label, hop limit
+		ip[0] |= 0x0f                // traffic class
+		copy(ip[1:], "\xff\xff\xff") // the rest of it, and the flow label
+		ip[7] = 0xff                 // hop limit
 	}
 	if h.network >= networkIPv4 {
-		masked[bthAt-2], masked[bthAt-1] = 0xff, 0xff // UDP checksum
+		copy(masked[bthAt-2:], "\xff\xff") // UDP checksum
 	}
 	masked[bthAt+4] = 0xff // congestion marks
 	return crc32.Update(crc32.ChecksumIEEE(masked), crc32.IEEETable, data[h.bthAt+bthSize:h.end-icrcSize])
@@ -175,13 +213,11 @@ func vcrc(data []byte) uint16 {
 	return ^crc
 }
 
-func (h *headers) udpChecksum(data []byte) uint16 {
-	source, destination := h.networkAddresses(data)
-	datagram := data[h.bthAt-udpSize : h.end]
-	if sum := internetChecksum(source, destination, []byte{0, protocolUDP}, datagram[4:6], datagram); sum != 0 {
-		return sum
-	}
-	return 0xffff // zero means that there is none
+func udpChecksum(data []byte, ip, udp span) uint16 {
+	source, destination := ipAddresses(data[ip.at:], ip.layer == layers.LayerTypeIPv4)
+	datagram := data[udp.at:udp.end]
+	sum := internetChecksum(source, destination, []byte{0, byte(layers.IPProtocolUDP)}, datagram[4:6], datagram)
+	return cmp.Or(sum, 0xffff) // zero means that there is none
 }
 
 func internetChecksum(parts ...[]byte) uint16 {

@@ -42,8 +42,8 @@ func (v Verdict) String() string {
 }
 
 const (
-	// shortestMAD ends with the attribute's identifier: less does not say what a MAD is.
-	shortestMAD = 18
+	// minMAD ends with the attribute's identifier: less does not say what a MAD is.
+	minMAD = 18
 	// maxRedirects allows one for each port of the largest subnet.
 	maxRedirects = 65_536
 )
@@ -54,6 +54,8 @@ const (
 type Deframer struct {
 	redirects  map[redirect]struct{}
 	unfollowed int
+	// spans is memory to reuse.
+	spans []span
 }
 
 type redirect struct {
@@ -65,11 +67,13 @@ type redirect struct {
 // Deframe fills in the packet if the record holds a MAD, which then shares the
 // record's bytes. The MAD is short if the record was snapped.
 func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
-	var h headers
-	if verdict := h.find(r); verdict != IsMAD {
+	h := headers{spans: d.spans[:0]}
+	verdict := h.find(r)
+	d.spans = h.spans
+	if verdict != IsMAD {
 		return verdict
 	}
-	data := r.Data
+	data := r.Data[:h.size]
 	be := binary.BigEndian
 	bth := data[h.bthAt:]
 	start := h.bthAt + bthSize + dethSize
@@ -95,7 +99,7 @@ func (d *Deframer) Deframe(r *Record, p *decode.Packet) Verdict {
 		return Malformed
 	}
 	end = min(end, len(data))
-	if end < start+shortestMAD {
+	if end < start+minMAD {
 		return Snapped
 	}
 
@@ -143,7 +147,8 @@ func (d *Deframer) noteRedirect(p *decode.Packet) {
 	if !p.MAD.IsResponse() || p.MAD.Class().IsSMP() || len(info) < qpAt+4 {
 		return
 	}
-	to := redirect{decode.LID(uint16At(info, lidAt)), decode.QPN(binary.BigEndian.Uint32(info[qpAt:]) & qpMask), p.MAD.Class()}
+	qp := decode.QPN(binary.BigEndian.Uint32(info[qpAt:]) & qpMask)
+	to := redirect{decode.LID(uint16At(info, lidAt)), qp, p.MAD.Class()}
 	if p.Src.LID == 0 {
 		to.lid = 0 // RoCE has none
 	}

@@ -49,7 +49,7 @@ func linkSamples(tb testing.TB) (map[string]pcap.Record, decode.MAD) {
 		return record
 	}
 	onEthernet := serialize(ethernet(layers.EthernetTypeIPv4), v4)
-	return map[string]pcap.Record{
+	samples := map[string]pcap.Record{
 		"ERF":                     {Link: pcap.LinkERF, Data: erf},
 		"ERF, extensions, padded": {Link: pcap.LinkERF, Data: erfOf(21|0x80, []byte{0x91, 1, 2, 3, 4, 5, 6, 7, 0x10, 1, 2, 3, 4, 5, 6, 7}, native, make([]byte, 6))},
 		"ERF Ethernet":            {Link: pcap.LinkERF, Data: erfOf(2, []byte{0, 0}, onEthernet, nil)},
@@ -65,7 +65,9 @@ func linkSamples(tb testing.TB) (map[string]pcap.Record, decode.MAD) {
 		"raw IPv4":  {Link: pcap.LinkRawIP, Data: serialize(v4)},
 		"link 229":  {Link: 229, Data: serialize(v6)},
 		"loopback":  {Link: 0, Data: slices.Concat([]byte{2, 0, 0, 0}, serialize(v4))},
-	}, p.MAD
+	}
+	maps.Copy(samples, tunnelSamples(tb, onEthernet))
+	return samples, p.MAD
 }
 
 func TestEveryLink(t *testing.T) {
@@ -114,7 +116,8 @@ func TestTsharkFindsTheMADOnEveryLink(t *testing.T) {
 		records = append(records, record)
 	}
 	out := run(t, "tshark", "-r", save(t, write(t, pcap.FormatPcapng, records)), "-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
-		"-Y", "infiniband.pathrecord.dlid == 24 && !(ip.checksum.status != 1) && !(udp.checksum.status != 1) && "+
+		"-Y", "infiniband.pathrecord.dlid == 24 && "+
+			"!(ip.checksum.status !== 1) && !(udp.checksum.status !== 1) && !(gre.checksum.status !== 1) && "+
 			"(ip.src == 192.0.2.65 || ipv6.src == fe80::62 || infiniband.grh.sgid == fe80::62)", "-T", "fields", "-e", "frame.number")
 	if found := bytes.Fields(out); len(found) != len(names) {
 		t.Errorf("tshark finds the MAD, new addresses and right checksums only in frames %s of %q", found, names)

@@ -8,9 +8,7 @@
 // The files are read here and not by gopacket's pcapgo, whose readers (v1.1.19)
 // take link type 276 for 20, end a cut pcapng file with a clean EOF, allocate
 // whatever length a packet claims, drop the packets of a second link type, and
-// know no comments. The few Ethernet, IP and UDP fields are read here too,
-// because importing gopacket/layers adds about 8 ms to a program's start, which
-// is more than a whole query takes.
-// The tests check both against gopacket, and package madsh/pcap/madlayer offers
-// MADs to gopacket pipelines.
+// know no comments. The Ethernet, VLAN, IP and UDP headers of RoCE, and the GRE,
+// ERSPAN and VXLAN tunnels of mirrored traffic, are decoded by gopacket's layers.
+// Package madsh/pcap/madlayer offers MADs to gopacket pipelines.
 package pcap

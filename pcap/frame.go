@@ -30,23 +30,23 @@ func isWholeMessage(m decode.MAD) bool {
 }
 
 func frameOne(p *decode.Packet, mad decode.MAD) Record {
-	const longestPayload = 4096
-	mad = mad[:min(len(mad), longestPayload)]
+	const maxPayload = 4096
+	mad = mad[:min(len(mad), maxPayload)]
 	payload := padded(max(len(mad), decode.Size))
 	transport := bthSize + dethSize + payload + icrcSize
 	size := lrhSize + transport
 	next := byte(nextIsBTH)
 	if !p.Src.GID.IsZero() || !p.Dst.GID.IsZero() {
-		size = size + grhSize
+		size += grhSize
 		next = nextIsGRH
 	}
-	var lane byte
+	var vl byte
 	if p.Dst.QP == 0 && mad.Class().IsSMP() {
-		lane = managementLane
+		vl = managementVL
 	}
 	be := binary.BigEndian
 	b := appendERFHeader(make([]byte, 0, erfHeaderSize+size+vcrcSize), p.Time, size+vcrcSize, size+vcrcSize)
-	b = append(b, lane<<4, p.SL<<4|next)
+	b = append(b, vl<<4, p.SL<<4|next)
 	b = be.AppendUint16(b, uint16(p.Dst.LID))
 	b = be.AppendUint16(b, uint16(size/4))
 	b = be.AppendUint16(b, uint16(p.Src.LID))

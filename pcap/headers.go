@@ -3,6 +3,8 @@ package pcap
 import (
 	"encoding/binary"
 
+	"github.com/google/gopacket/layers"
+
 	"madsh/decode"
 )
 
@@ -16,11 +18,11 @@ const (
 	icrcSize = 4
 	vcrcSize = 2
 
-	nextIsBTH      = 2
-	nextIsGRH      = 3
-	grhNextIsBTH   = 0x1b
-	managementLane = 15
-	qpMask         = 0xffffff
+	nextIsBTH    = 2
+	nextIsGRH    = 3
+	grhNextIsBTH = 0x1b
+	managementVL = 15
+	qpMask       = 0xffffff
 
 	opcodeUDSend          = 0x64
 	opcodeUDSendImmediate = 0x65
@@ -32,13 +34,6 @@ const (
 	sllSize      = 16
 	sll2Size     = 20
 	ipv4Size     = 20
-	udpSize      = 8
-
-	etherTypeIPv4   = 0x0800
-	etherTypeIPv6   = 0x86dd
-	etherTypeRoCEv1 = 0x8915
-	protocolUDP     = 17
-	portRoCEv2      = 4791
 )
 
 // network is what lies between the link's header and the transport header.
@@ -60,6 +55,10 @@ type headers struct {
 	linkAt, networkAt, bthAt int
 	// end is where the ICRC ends by the headers' lengths, perhaps past the data.
 	end int
+	// size is how much of the data can belong to the packet: less than all, if a tunnel's payload ends sooner.
+	size int
+	// spans are the Ethernet, IP, UDP and GRE headers before it, outermost first.
+	spans []span
 }
 
 func uint16At(data []byte, at int) int { return int(binary.BigEndian.Uint16(data[at:])) }
@@ -68,6 +67,7 @@ func uint16At(data []byte, at int) int { return int(binary.BigEndian.Uint16(data
 func (h *headers) find(r *Record) Verdict {
 	data := r.Data
 	h.link = r.Link
+	h.size = len(data)
 	if h.link == LinkERF {
 		if len(data) < erfHeaderSize {
 			return Snapped
@@ -78,7 +78,7 @@ func (h *headers) find(r *Record) Verdict {
 			h.link = LinkInfiniBand
 		case erfEthernet, erfColorEthernet, erfDSMColorEthernet, erfColorHashEthernet:
 			h.link = LinkEthernet
-			h.linkAt = h.linkAt + 2
+			h.linkAt += 2
 		case erfIPv4, erfIPv6:
 			h.link = LinkRawIP
 		case erfInfiniBandLink, erfProvenance, erfPadding:
@@ -88,7 +88,7 @@ func (h *headers) find(r *Record) Verdict {
 		}
 	}
 	verdict := h.findInLink(data, h.linkAt)
-	if verdict == IsMAD && len(data) < h.bthAt+bthSize {
+	if verdict == IsMAD && h.size < h.bthAt+bthSize {
 		return Snapped
 	}
 	return verdict
@@ -99,26 +99,23 @@ func (h *headers) findInLink(data []byte, at int) Verdict {
 	case LinkInfiniBand:
 		return h.findInInfiniBand(data, at)
 	case LinkEthernet:
-		if len(data) < at+ethernetSize {
-			return Snapped
-		}
-		return h.findInEtherType(data, uint16At(data, at+2*macSize), at+ethernetSize)
+		return h.findInNetwork(data, at, layers.LayerTypeEthernet)
 	case LinkLinuxSLL:
 		if len(data) < sllSize {
 			return Snapped
 		}
 		h.direction = cookedDirection(data[1])
-		return h.findInEtherType(data, uint16At(data, 14), sllSize)
+		return h.findInNetwork(data, sllSize, layerOfEtherType(layers.EthernetType(uint16At(data, 14))))
 	case LinkLinuxSLL2:
 		if len(data) < sll2Size {
 			return Snapped
 		}
 		h.direction = cookedDirection(data[10])
-		return h.findInEtherType(data, uint16At(data, 0), sll2Size)
+		return h.findInNetwork(data, sll2Size, layerOfEtherType(layers.EthernetType(uint16At(data, 0))))
 	case linkNull, linkLoop:
-		return h.findInIP(data, at+4)
+		return h.findInNetwork(data, at+4, layerOfIP(data, at+4))
 	case LinkRawIP, linkRawIPOld, linkRawIPOnBSD, linkIPv4, linkIPv6:
-		return h.findInIP(data, at)
+		return h.findInNetwork(data, at, layerOfIP(data, at))
 	}
 	return UnknownLink
 }
@@ -165,64 +162,18 @@ func (h *headers) findInGRH(data []byte, at int) Verdict {
 	return IsMAD
 }
 
-func (h *headers) findInEtherType(data []byte, etherType, at int) Verdict {
-	for etherType == 0x8100 || etherType == 0x88a8 || etherType == 0x9100 { // VLAN tags
-		if len(data) < at+4 {
-			return Snapped
-		}
-		etherType = uint16At(data, at+2)
-		at = at + 4
-	}
-	switch etherType {
-	case etherTypeIPv4, etherTypeIPv6:
-		return h.findInIP(data, at)
-	case etherTypeRoCEv1:
-		return h.findInGRH(data, at)
-	}
-	return OtherProtocol
-}
-
-func (h *headers) findInIP(data []byte, at int) Verdict {
-	if len(data) < at+ipv4Size {
-		return Snapped
-	}
-	var udp int
-	switch data[at] >> 4 {
-	case 4:
-		const fragmentOffset = 0x1fff
-		h.network = networkIPv4
-		udp = at + int(data[at]&0xf)*4
-		if data[at+9] != protocolUDP || uint16At(data, at+6)&fragmentOffset != 0 || udp < at+ipv4Size {
-			return OtherProtocol
-		}
-	case 6:
-		h.network = networkIPv6
-		udp = at + grhSize
-		if data[at+6] != protocolUDP {
-			return OtherProtocol
-		}
-	default:
-		return OtherProtocol
-	}
-	if len(data) < udp+udpSize {
-		return Snapped
-	}
-	if uint16At(data, udp+2) != portRoCEv2 {
-		return OtherProtocol
-	}
-	h.networkAt = at
-	h.bthAt = udp + udpSize
-	h.end = udp + uint16At(data, udp+4)
-	return IsMAD
-}
-
 // networkAddresses returns the bytes of the source and the destination: 16 each, 4 each or none.
 func (h *headers) networkAddresses(data []byte) (source, destination []byte) {
-	switch at := h.networkAt; h.network {
-	case networkIPv4:
-		return data[at+12 : at+16], data[at+16 : at+20]
-	case networkGRH, networkIPv6:
-		return data[at+8 : at+24], data[at+24 : at+40]
+	if h.network == networkNone {
+		return nil, nil
 	}
-	return nil, nil
+	return ipAddresses(data[h.networkAt:], h.network == networkIPv4)
+}
+
+// ipAddresses reads an IP header, or a GRH, which is laid out as IPv6's is.
+func ipAddresses(header []byte, isIPv4 bool) (source, destination []byte) {
+	if isIPv4 {
+		return header[12:16], header[16:20]
+	}
+	return header[8:24], header[24:40]
 }

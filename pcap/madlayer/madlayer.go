@@ -1,9 +1,6 @@
 // Package madlayer lets gopacket programs decode MADs. Call [Register] once, and
 // packets of RoCE and InfiniBand get a [Headers] layer and, if they carry one, a
 // [MAD] layer. Both are also gopacket.DecodingLayers.
-//
-// It is a package of its own because importing gopacket/layers adds about 8 ms
-// to a program's start.
 package madlayer
 
 import (

@@ -89,12 +89,24 @@ func TestFilterFollowsTheHeaders(t *testing.T) {
 		frame[at] = value
 		return frame
 	}
+	tunnel := func(protocol byte, parts ...[]byte) []byte {
+		return slices.Concat(changed(14+9, protocol)[:34], slices.Concat(parts...))
+	}
+	vxlan := []byte{2: 0x12, 0xb5, 15: 0}
 	for name, c := range map[string]struct {
 		frame []byte
 		want  int
 	}{
 		"two VLAN tags":    {slices.Concat(addresses, []byte{0x88, 0xa8, 0, 1, 0x81, 0, 0, 2}, mad[12:]), 1},
 		"IPv4 options":     {slices.Concat(addresses, []byte{8, 0, 0x46}, ip[1:], []byte{1, 1, 1, 1}, udp, bth), 1},
+		"IP in GRE":        {tunnel(47, []byte{0, 0, 8, 0}, mad[14:]), 1},
+		"GRE with options": {tunnel(47, []byte{0xb0, 0, 0x65, 0x58, 15: 0}, mad), 1},
+		"ERSPAN I":         {tunnel(47, []byte{0, 0, 0x88, 0xbe}, mad), 1},
+		"ERSPAN II":        {tunnel(47, []byte{0x10, 0, 0x88, 0xbe, 15: 0}, mad), 1},
+		"ERSPAN III":       {tunnel(47, []byte{0x10, 0, 0x22, 0xeb, 19: 0}, mad), 1},
+		"its subheader":    {tunnel(47, []byte{0x10, 0, 0x22, 0xeb, 19: 1, 27: 0}, mad), 1},
+		"VXLAN":            {tunnel(17, vxlan, mad), 1},
+		"data in VXLAN":    {tunnel(17, vxlan, changed(42, 0x04)), 0},
 		"RoCE v1":          {slices.Concat(addresses, []byte{0x89, 0x15}, make([]byte, 40), bth), 1},
 		"congestion marks": {changed(42+4, 0xc0), 1},
 		"a later fragment": {changed(14+7, 1), 0},
