@@ -1,4 +1,5 @@
-// Package bench makes the inputs on which madsh's speed is measured.
+// Package bench measures madsh's speed and memory beside its peers, and generates the inputs for that. It holds
+// the workloads and their aims; the command in bench/run prints the results.
 package bench
 
 import (
@@ -24,7 +25,7 @@ func WriteCapture(w io.Writer, mads int) error {
 	if err := writer.Start(); err != nil {
 		return err
 	}
-	t := traffic{random: rand.New(rand.NewPCG(1, 2)), templates: map[string]decode.MAD{}}
+	t := traffic{random: rand.New(rand.NewPCG(1, 2))}
 	now := time.Date(2026, 1, 1, 10, 0, 0, 0, time.UTC)
 	var open [8][]decode.Packet
 	for range mads {
@@ -51,9 +52,8 @@ const (
 )
 
 type traffic struct {
-	random    *rand.Rand
-	tid       decode.TID
-	templates map[string]decode.MAD
+	random *rand.Rand
+	tid    decode.TID
 }
 
 // numbers are values by their fields' names.
@@ -75,14 +75,8 @@ func setBytes(view decode.View, name string, data []byte) {
 }
 
 func (t *traffic) request(class decode.Class, name string, method decode.Method, modifier uint32) decode.MAD {
-	key := class.String() + name
-	if t.templates[key] == nil {
-		t.templates[key] = decode.MustAttribute(class, name).NewMAD(method, 0)
-	}
-	m := append(decode.MAD(nil), t.templates[key]...)
+	m := decode.MustAttribute(class, name).NewMAD(method, modifier)
 	t.tid++
-	m.SetMethod(method)
-	m.SetModifier(modifier)
 	m.SetTID(0x2a<<32 | t.tid)
 	return m
 }
@@ -101,7 +95,9 @@ func description(lid decode.LID) []byte { return fmt.Appendf(nil, "node%04d mlx5
 func packet(from, to decode.LID, m decode.MAD) decode.Packet {
 	p := decode.Packet{Src: decode.Address{LID: from}, Dst: decode.Address{LID: to}, PKey: decode.DefaultPKey, MAD: m}
 	if !m.Class().IsSMP() {
-		p.Src.QP, p.Dst.QP, p.QKey = 1, 1, decode.ManagementQKey
+		p.Src.QP = 1
+		p.Dst.QP = 1
+		p.QKey = decode.ManagementQKey
 	}
 	return p
 }
@@ -152,8 +148,9 @@ func (t *traffic) path() []decode.Packet {
 
 func nodeInfo(lid decode.LID) numbers {
 	return numbers{
-		"BaseVersion": 1, "ClassVersion": 1, "NodeType": 1, "NumPorts": 1, "SystemImageGUID": guid(lid), "NodeGUID": guid(lid),
-		"PortGUID": guid(lid) + 1, "PartitionCap": 128, "DeviceID": 0x101b, "LocalPortNum": 1, "VendorID": 0x2c9,
+		"BaseVersion": 1, "ClassVersion": 1, "NodeType": 1, "NumPorts": 1, "PartitionCap": 128, "LocalPortNum": 1,
+		"SystemImageGUID": guid(lid), "NodeGUID": guid(lid), "PortGUID": guid(lid) + 1,
+		"DeviceID": 0x101b, "VendorID": 0x2c9,
 	}
 }
 
@@ -188,10 +185,12 @@ func (t *traffic) sweep() []decode.Packet {
 		}
 	default:
 		numbers{
-			"GIDPrefix": 0xfe80 << 48, "LID": uint64(lid), "MasterSMLID": uint64(manager), "CapabilityMask": 0x2651e848,
-			"LocalPortNum": 1, "LinkWidthEnabled": 3, "LinkWidthSupported": 3, "LinkWidthActive": 2, "LinkSpeedSupported": 7,
-			"PortState": 4, "PortPhysicalState": 5, "LinkSpeedActive": 4, "LinkSpeedEnabled": 7, "NeighborMTU": 5, "MTUCap": 5,
-			"VLCap": 4, "OperationalVLs": 4, "GUIDCap": 8, "LinkSpeedExtActive": 2, "LinkSpeedExtSupported": 3, "LinkSpeedExtEnabled": 3,
+			"GIDPrefix": 0xfe80 << 48, "LID": uint64(lid), "MasterSMLID": uint64(manager), "LocalPortNum": 1,
+			"CapabilityMask": 0x2651e848, "PortState": 4, "PortPhysicalState": 5, "GUIDCap": 8,
+			"NeighborMTU": 5, "MTUCap": 5, "VLCap": 4, "OperationalVLs": 4,
+			"LinkWidthActive": 2, "LinkWidthSupported": 3, "LinkWidthEnabled": 3,
+			"LinkSpeedActive": 4, "LinkSpeedSupported": 7, "LinkSpeedEnabled": 7,
+			"LinkSpeedExtActive": 2, "LinkSpeedExtSupported": 3, "LinkSpeedExtEnabled": 3,
 		}.store(view)
 	}
 	return pair(decode.PermissiveLID, decode.PermissiveLID, request, response)
@@ -199,17 +198,18 @@ func (t *traffic) sweep() []decode.Packet {
 
 func (t *traffic) counters() []decode.Packet {
 	name := "PortCounters"
-	most := uint64(1 << 32)
+	limit := uint64(1 << 32)
 	if t.random.IntN(2) == 0 {
 		name = "PortCountersExtended"
-		most = 1 << 46
+		limit = 1 << 46
 	}
 	request := t.request(decode.ClassPMA, name, decode.MethodGet, 0)
 	numbers{"PortSelect": 1}.store(fields(request))
 	response := request.Reply(0)
-	sent := t.random.Uint64N(most)
-	received := t.random.Uint64N(most)
-	numbers{"PortXmitData": sent, "PortRcvData": received, "PortXmitPkts": sent / 500, "PortRcvPkts": received / 500}.store(fields(response))
+	sent := t.random.Uint64N(limit)
+	received := t.random.Uint64N(limit)
+	numbers{"PortXmitData": sent, "PortXmitPkts": sent / 500}.store(fields(response))
+	numbers{"PortRcvData": received, "PortRcvPkts": received / 500}.store(fields(response))
 	if t.random.IntN(50) == 0 {
 		numbers{"SymbolErrorCounter": t.random.Uint64N(1000)}.store(fields(response))
 	}
@@ -230,7 +230,8 @@ func (t *traffic) connection() []decode.Packet {
 			m.SetTID(packets[i-1].MAD.TID())
 		}
 		if name == "REQ" {
-			numbers{"LocalCommID": ids[0], "ServiceID": 0x01060000 + 4420, "LocalQPN": ids[0] >> 12, "PathPacketPayloadMTU": 5, "P_Key": 0xffff}.store(fields(m))
+			numbers{"LocalCommID": ids[0], "ServiceID": 0x01060000 + 4420, "LocalQPN": ids[0] >> 12}.store(fields(m))
+			numbers{"PathPacketPayloadMTU": 5, "P_Key": 0xffff}.store(fields(m))
 			const ipHeader = 164
 			m[ipHeader+1] = 4 << 4
 			binary.BigEndian.PutUint32(m[ipHeader+16:], 10<<24|uint32(peer))
@@ -251,7 +252,8 @@ func (t *traffic) join() []decode.Packet {
 	setBytes(fields(request), "PortGID", gid(from))
 	numbers{"P_Key": 0xffff, "JoinState": 1}.store(fields(request))
 	response := request.Reply(0)
-	numbers{"MLID": 0xc000, "Q_Key": 0xb1b, "MTUSelector": 2, "MTU": 4, "RateSelector": 2, "Rate": 3}.store(fields(response))
+	numbers{"MLID": 0xc000, "Q_Key": 0xb1b}.store(fields(response))
+	numbers{"MTUSelector": 2, "MTU": 4, "RateSelector": 2, "Rate": 3}.store(fields(response))
 	return pair(from, manager, request, response)
 }
 
@@ -286,7 +288,8 @@ func (t *traffic) table() []decode.Packet {
 func (t *traffic) trap() []decode.Packet {
 	from := t.host()
 	trap := t.request(decode.ClassSMP, "Notice", decode.MethodTrap, 0)
-	numbers{"IsGeneric": 1, "Type": 4, "ProducerType": 1, "TrapNumber": 144, "IssuerLID": uint64(from)}.store(fields(trap))
+	numbers{"IsGeneric": 1, "Type": 4, "ProducerType": 1, "TrapNumber": 144}.store(fields(trap))
+	numbers{"IssuerLID": uint64(from)}.store(fields(trap))
 	binary.BigEndian.PutUint16(trap.Data()[12:], uint16(from))
 	return pair(from, manager, trap, trap.Reply(0))
 }

@@ -29,9 +29,10 @@ func CounterSweeps(madsh, topologyFile string, runs int) (Row, error) {
 		return Row{}, err
 	}
 	watch := func(rounds int) (Run, error) {
-		return measure("madsh", sim.Command(madsh, "--sim", "counters", "--fabric", "--watch", "1ms", "--count", strconv.Itoa(rounds)), 0)
+		cmd := sim.Command(madsh, "--sim", "counters", "--fabric", "--watch", "1ms", "--count", strconv.Itoa(rounds))
+		return measure("madsh", cmd, 0)
 	}
-	// What a long watch takes beyond a short one leaves out the discovery.
+	// Subtracting a short watch from a long one leaves out the time of the discovery.
 	const moreRounds = 8
 	var ours, bare []Run
 	for range runs {

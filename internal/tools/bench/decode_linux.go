@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -15,12 +14,16 @@ import (
 // The field filter is one that both programs have. The two must select the same frames.
 var (
 	ourFilter   = []string{"-Y", "PathRecord.DLID == 24 && method == GetResp"}
-	theirFilter = []string{"-Y", "infiniband.pathrecord.dlid == 24 && infiniband.mad.method == 0x81", "-T", "fields", "-e", "frame.number"}
+	theirFilter = []string{
+		"-Y", "infiniband.pathrecord.dlid == 24 && infiniband.mad.method == 0x81", "-T", "fields", "-e", "frame.number",
+	}
 )
 
-// Decodes runs the madsh binary beside tshark on a capture of so many MADs, and
-// then beside itself on ten times as many. All output goes to /dev/null.
-func Decodes(madsh string, mads, runs int, report func(Row)) error {
+const decodeMemory = 32 << 20
+
+// Decodes runs madsh beside tshark, and beside an earlier madsh if there is one, on a capture of so many MADs.
+// It then runs madsh on ten times as many, to show whether time grows linearly. All output goes to /dev/null.
+func Decodes(madsh Binaries, mads, runs int, report func(Row)) error {
 	dir, err := os.MkdirTemp("", "madsh-bench")
 	if err != nil {
 		return err
@@ -36,38 +39,49 @@ func Decodes(madsh string, mads, runs int, report func(Row)) error {
 	}
 	for _, work := range []struct {
 		ours, theirs []string
-		target       float64
+		aims         Row     // beside tshark
+		maxSlowdown  float64 // beside the earlier madsh
 	}{
-		{[]string{"decode"}, []string{}, 15},
-		{[]string{"decode", "-V"}, []string{"-V"}, 25},
-		{[]string{"decode", "--json"}, []string{"-T", "json"}, 50},
-		{append([]string{"decode"}, ourFilter...), theirFilter, 75},
+		{[]string{"decode"}, []string{}, Row{Target: 9, MaxMemory: decodeMemory}, 1.6},
+		{[]string{"decode", "-V"}, []string{"-V"}, Row{Target: 20, MaxMemory: decodeMemory}, 1.25},
+		{[]string{"decode", "--json"}, []string{"-T", "json"}, Row{Target: 40, MaxMemory: decodeMemory}, 1.25},
+		{append([]string{"decode"}, ourFilter...), theirFilter, Row{Target: 37, MaxMemory: decodeMemory}, 2},
 		{ours: []string{"stats"}},
 		{ours: []string{"explain"}},
 	} {
 		name := strings.Join(work.ours[:min(len(work.ours), 2)], " ")
-		programs := []func() (Run, error){program("madsh", madsh, append(work.ours, small)...)}
+		programs := []func() (Run, error){program("madsh", madsh.Current, append(work.ours, small)...)}
 		if work.theirs != nil {
 			programs = append(programs, program("tshark", "tshark", append([]string{"-r", small}, work.theirs...)...))
+		}
+		if madsh.Earlier != "" {
+			programs = append(programs, program(earlierName, madsh.Earlier, append(work.ours, small)...))
 		}
 		times, err := inTurn(runs, time.Minute, programs...)
 		if err != nil {
 			return err
 		}
-		ours := times[0]
-		if work.theirs != nil {
-			report(Row{Work: fmt.Sprintf("%s, %d MADs", name, mads), Ours: ours, Theirs: times[1], Target: work.target})
+		for _, theirs := range times[1:] {
+			row := work.aims
+			if theirs.Name == earlierName {
+				row = Row{MaxSlowdown: work.maxSlowdown}
+			}
+			row.Work = fmt.Sprintf("%s, %d MADs", name, mads)
+			row.Ours = times[0]
+			row.Theirs = theirs
+			report(row)
 		}
 		if err := warm(large); err != nil {
 			return err
 		}
-		scaled, err := program("madsh", madsh, append(work.ours, large)...)()
+		scaled, err := program("madsh", madsh.Current, append(work.ours, large)...)()
 		if err != nil {
 			return err
 		}
-		ours.Name = "ten times the small run"
-		ours.Time = 10 * ours.Time
-		report(Row{Work: fmt.Sprintf("%s, %d MADs", name, 10*mads), Ours: scaled, Theirs: ours})
+		report(Row{
+			Work: fmt.Sprintf("%s, %d MADs", name, 10*mads), MaxMemory: work.aims.MaxMemory,
+			Ours: scaled, Theirs: Run{Name: "ten times the small run", Time: 10 * times[0].Time},
+		})
 	}
 	return nil
 }
@@ -88,7 +102,6 @@ func writeCaptureFile(path string, mads int) error {
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriterSize(file, 1<<20)
 	// Synced, so that writing it back does not compete with what is timed.
-	return errors.Join(WriteCapture(w, mads), w.Flush(), file.Sync(), file.Close())
+	return errors.Join(WriteCapture(file, mads), file.Sync(), file.Close())
 }

@@ -8,15 +8,15 @@ import (
 	"madsh/internal/test/simtest"
 )
 
-// OneQuery runs madsh and smpquery in turn, from start to exit, on a small simulated fabric.
-func OneQuery(madsh string, runs int) (Row, error) {
+// OneQuery times one query from start to exit on a small simulated fabric: madsh's, smpquery's and an earlier madsh's.
+func OneQuery(madsh Binaries, runs int) ([]Row, error) {
 	sim, err := simtest.Launch(simtest.Options{SMHost: "sm-host"})
 	if err != nil {
-		return Row{}, err
+		return nil, err
 	}
 	defer sim.Close()
 	on := sim.At("host-a")
-	// Unlike measure, this starts nothing else, which would take as long as the query.
+	// This does not use measure, because starting GNU time would take as long as the query.
 	program := func(name string, command func() *exec.Cmd) func() (Run, error) {
 		return func() (Run, error) {
 			cmd := command()
@@ -27,8 +27,19 @@ func OneQuery(madsh string, runs int) (Row, error) {
 			return Run{Name: name, Time: time.Since(start)}, nil
 		}
 	}
-	times, err := inTurn(runs, 20*time.Second,
-		program("madsh", func() *exec.Cmd { return on.Command(madsh, "--sim", "smp", "get", "PortInfo", "24") }),
-		program("smpquery", func() *exec.Cmd { return on.Diag("smpquery", "portinfo", "24") }))
-	return Row{Work: "one query, start to exit", Ours: times[0], Theirs: times[1], Target: 1}, err
+	args := []string{"--sim", "smp", "get", "PortInfo", "24"}
+	programs := []func() (Run, error){
+		program("madsh", func() *exec.Cmd { return on.Command(madsh.Current, args...) }),
+		program("smpquery", func() *exec.Cmd { return on.Diag("smpquery", "portinfo", "24") }),
+	}
+	if madsh.Earlier != "" {
+		programs = append(programs, program(earlierName, func() *exec.Cmd { return on.Command(madsh.Earlier, args...) }))
+	}
+	times, err := inTurn(runs, 20*time.Second, programs...)
+	const maxTime = 20 * time.Millisecond
+	var rows []Row
+	for _, theirs := range times[1:] {
+		rows = append(rows, Row{Work: "one query, start to exit", Ours: times[0], Theirs: theirs, MaxTime: maxTime})
+	}
+	return rows, err
 }

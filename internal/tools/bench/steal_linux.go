@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// StolenDuring does some work, and returns the share of the machine's CPU time that a hypervisor took meanwhile.
+// StolenDuring does some work, and returns the share of CPU time that a hypervisor took meanwhile.
 func StolenDuring(work func() error) (float64, error) {
 	before, err := readCPUTime()
 	if err != nil {
@@ -32,7 +32,9 @@ func readCPUTime() (cpuTime, error) {
 
 func cpuTimeOf(stat string) (cpuTime, error) {
 	var user, nice, system, idle, ioWait, irq, softIRQ, stolen uint64
-	if _, err := fmt.Sscanf(stat, "cpu %d %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &ioWait, &irq, &softIRQ, &stolen); err != nil {
+	_, err := fmt.Sscanf(stat, "cpu %d %d %d %d %d %d %d %d",
+		&user, &nice, &system, &idle, &ioWait, &irq, &softIRQ, &stolen)
+	if err != nil {
 		return cpuTime{}, fmt.Errorf("reading the CPU times in /proc/stat: %w", err)
 	}
 	return cpuTime{used: user + nice + system + irq + softIRQ, stolen: stolen}, nil

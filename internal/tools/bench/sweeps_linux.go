@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"fmt"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -14,44 +13,16 @@ import (
 	"madsh/internal/transport/ibsim"
 )
 
-// Run is what one program took: the median of several runs.
-type Run struct {
-	Name string
-	Time time.Duration
-	// MADs counts its requests, and PeakMemory its resident bytes. Zero is not measured.
-	MADs, PeakMemory int
-}
-
-// Row is one comparison. Ours should be Target times as fast as Theirs, or,
-// where there is an Allowance, take at most that much longer.
-type Row struct {
-	Work         string
-	Ours, Theirs Run
-	Target       float64
-	Allowance    time.Duration
-}
-
-// Ratio is how many times as fast ours is.
-func (r Row) Ratio() float64 { return r.Theirs.Time.Seconds() / r.Ours.Time.Seconds() }
-
-// Met reports whether the row reaches its target.
-func (r Row) Met() bool {
-	if r.Allowance > 0 {
-		return r.Ours.Time <= r.Theirs.Time+r.Allowance
-	}
-	return r.Ratio() >= r.Target
-}
-
 // sweepRig times programs on one simulated fabric, and keeps the first error.
 type sweepRig struct {
 	sim   *simtest.Sim
-	madsh string
+	madsh Binaries
 	err   error
 }
 
 // Sweeps runs the madsh binary beside the diags on a simulated fat tree of 2,214
 // nodes: with 1 ms added to each MAD, with none, and with a dead leaf switch.
-func Sweeps(madsh string, runs int) ([]Row, error) {
+func Sweeps(madsh Binaries, runs int) ([]Row, error) {
 	tree := fabrictest.FatTree(6, 18)
 	options := simtest.Options{Text: fabrictest.Text(tree), SMArgs: []string{"--sweep", "0"}}
 	sim, err := simtest.Launch(options)
@@ -74,10 +45,17 @@ func Sweeps(madsh string, runs int) ([]Row, error) {
 		{"madsh errors", "ibqueryerrors", "ibqueryerrors -o 32"},
 		{"madsh links", "iblinkinfo", "iblinkinfo -o 32", "ibnetdiscover", "ibnetdiscover -o 32"},
 	} {
+		if madsh.Earlier != "" {
+			lines = append(lines, "earlier "+strings.Fields(lines[0])[1])
+		}
 		// These are short and close, so they get more runs.
 		times := r.time(3*runs, nil, lines...)
 		for _, theirs := range times[1:] {
-			rows = append(rows, Row{Work: strings.TrimPrefix(lines[0], "madsh ") + ", no delay", Ours: times[0], Theirs: theirs, Target: 1})
+			row := Row{Work: strings.Fields(lines[0])[1] + ", no delay", Ours: times[0], Theirs: theirs}
+			if theirs.Name != earlierName {
+				row.Target = 1
+			}
+			rows = append(rows, row)
 		}
 	}
 
@@ -98,7 +76,9 @@ func Sweeps(madsh string, runs int) ([]Row, error) {
 			func() (Run, error) { return r.once(slow, 0, "madsh", []string{command}) })
 		r.err = cmp.Or(r.err, err)
 		times[1].Name = "healthy"
-		rows = append(rows, Row{Work: command + ", a dead leaf", Ours: times[0], Theirs: times[1], Allowance: 2 * time.Second})
+		rows = append(rows, Row{
+			Work: command + ", a dead leaf", Ours: times[0], Theirs: times[1], Allowance: 2 * time.Second,
+		})
 	}
 	return rows, r.err
 }
@@ -135,15 +115,17 @@ func (r *sweepRig) once(tap *ibsim.Options, status int, program string, args []s
 		}
 		defer server.Close()
 	}
-	var cmd *exec.Cmd
-	run := Run{Name: program}
-	if program == "madsh" {
-		cmd = socket.Command(r.madsh, append([]string{"--sim"}, args...)...)
-	} else {
-		run.Name = strings.Join(append([]string{program}, args...), " ")
-		cmd = socket.Diag(program, args...)
+	name := strings.Join(append([]string{program}, args...), " ")
+	cmd := socket.Diag(program, args...)
+	switch program {
+	case "madsh":
+		name = program
+		cmd = socket.Command(r.madsh.Current, append([]string{"--sim"}, args...)...)
+	case "earlier":
+		name = earlierName
+		cmd = socket.Command(r.madsh.Earlier, append([]string{"--sim"}, args...)...)
 	}
-	run, err := measure(run.Name, cmd, status)
+	run, err := measure(name, cmd, status)
 	run.MADs = int(requests.Load())
 	return run, err
 }

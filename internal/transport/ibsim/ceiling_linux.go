@@ -9,9 +9,8 @@ import (
 	"madsh/umad"
 )
 
-// Ceiling measures the most that a simulator gives any client: it returns how
-// long a number of requests take, going round a list, from a bare loop of
-// blocking system calls with 32 in flight.
+// Ceiling measures a simulator's top speed. It returns how long count requests take when a bare loop of blocking
+// system calls sends them, cycling through a list with 32 in flight.
 func Ceiling(sockname string, requests []umad.Message, count int) (time.Duration, error) {
 	const inFlight = 32
 	l, err := newLink(SocketName(sockname))
@@ -22,15 +21,17 @@ func Ceiling(sockname string, requests []umad.Message, count int) (time.Duration
 	if _, err := l.attach(hello{}); err != nil {
 		return 0, err
 	}
-	// The copy outlives the socket's place in Go's poller, which costs ibsim wake-ups.
+	// A duplicate of the descriptor is outside Go's poller, which would cost ibsim extra wake-ups.
 	var fd int
-	if closed := l.data.raw.Control(func(original uintptr) { fd, err = unix.Dup(int(original)) }); closed != nil || err != nil {
+	closed := l.data.raw.Control(func(original uintptr) { fd, err = unix.Dup(int(original)) })
+	if closed != nil || err != nil {
 		return 0, errors.Join(closed, err)
 	}
 	l.data.close()
 	defer unix.Close(fd)
 	wait := unix.NsecToTimeval(patience.Nanoseconds())
-	if err := errors.Join(unix.SetNonblock(fd, false), unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &wait)); err != nil {
+	err = errors.Join(unix.SetNonblock(fd, false), unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &wait))
+	if err != nil {
 		return 0, err
 	}
 

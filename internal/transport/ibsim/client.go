@@ -1,14 +1,15 @@
 package ibsim
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// kernelTimeout is how long a libibumad program waits to hear that its request
-// got no answer. It counts on the kernel to say so, and may otherwise wait for ever.
+// kernelTimeout is how long to wait before telling a libibumad program that its request got no answer. Such a
+// program relies on the kernel to report that, and may otherwise wait for ever.
 const kernelTimeout = time.Second
 
 // client is a program attached to a [Server].
@@ -55,7 +56,7 @@ func (c *client) close() {
 	}
 }
 
-// deliver passes on a packet from the fabric, late or never as the options say.
+// deliver passes on a packet from the fabric, with the delay and loss that the options ask for.
 func (c *client) deliver(p *packet) {
 	hold := c.server.options.HoldFailures
 	switch {
@@ -64,11 +65,8 @@ func (c *client) deliver(p *packet) {
 	case !p.failed() && !p.mad().IsResponse():
 		c.write(p)
 	case !p.failed() && c.loses():
-		if hold == 0 {
-			hold = kernelTimeout
-		}
 		if !c.isMadsh && p.mad().RMPP().Segment <= 1 {
-			c.failAfter(hold, *p)
+			c.failAfter(cmp.Or(hold, kernelTimeout), *p)
 		}
 	case c.delayed != nil:
 		c.delayed.add(p)
@@ -78,13 +76,9 @@ func (c *client) deliver(p *packet) {
 }
 
 func (c *client) loses() bool {
-	loss := c.server.options.Loss
-	if loss == 0 {
-		return false
-	}
 	c.diceMu.Lock()
 	defer c.diceMu.Unlock()
-	return c.dice.Float64() < loss
+	return c.dice.Float64() < c.server.options.Loss
 }
 
 func (c *client) failAfter(wait time.Duration, p packet) {
@@ -99,6 +93,6 @@ func (c *client) write(p *packet) {
 	if c.server.options.Observe != nil {
 		c.server.witness.received(p, c.nodeName())
 	}
-	// A client that has died is reaped, and one that is stopped loses the packet.
+	// The error is ignored: a dead client's slot is freed later, and a stopped client loses the packet.
 	_ = c.socket.send(p[:], patience)
 }

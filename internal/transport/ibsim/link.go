@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// patience is how long a simulator may leave its sockets unread. It reads them
-// between any two MADs, so only a stopped or wedged one takes this long.
+// stallTimeout is how long a simulator may leave its sockets unread. It reads them between any two MADs, so only a
+// stopped or hung one takes this long.
 var patience = 3 * time.Second
 
 // maxUnread stays below the 168 unread replies at which ibsim spins, and stalls
@@ -48,11 +48,8 @@ func newLink(name string) (*link, error) {
 	var err error
 	for range tries {
 		l.id = int32(os.Getpid()) | (linksMade.Add(1)-1)&(tries-1)<<pidBits
-		if l.ctl, err = bindSocket(clientControlName(name, l.id)); err == nil {
-			if l.data, err = bindSocket(clientDataName(name, l.id)); err == nil {
-				return l, nil
-			}
-			l.ctl.close()
+		if err = l.bind(); err == nil {
+			return l, nil
 		}
 		if !errors.Is(err, syscall.EADDRINUSE) {
 			break
@@ -61,12 +58,21 @@ func newLink(name string) (*link, error) {
 	return nil, fmt.Errorf("cannot make a socket for ibsim: %w", err)
 }
 
-// errRefused is a simulator's one way of saying no.
+func (l *link) bind() (err error) {
+	if l.ctl, err = bindSocket(clientControlName(l.name, l.id)); err != nil {
+		return err
+	}
+	if l.data, err = bindSocket(clientDataName(l.name, l.id)); err != nil {
+		l.ctl.close()
+	}
+	return err
+}
+
+// errRefused is the only error that the protocol has. It carries no reason.
 var errRefused = errors.New("ibsim refused")
 
-// reach points the control socket at the simulator, and makes sure that it is
-// reading. ibsim exits if it reads a connect from a client that has given up,
-// so a runt, which it drops in silence, goes first.
+// probe connects the control socket to the simulator, and checks that it is reading. ibsim exits if it reads a
+// connect request from a client that has given up, so probe sends a single byte, which ibsim ignores.
 func (l *link) reach() error {
 	if err := l.ctl.connect(serverControlName(l.name)); err != nil {
 		return fmt.Errorf("no ibsim is running on socket %q: start one with `ibsim -s TOPOLOGY` and let it load, "+
@@ -99,7 +105,7 @@ func (l *link) attach(h hello) (hello, error) {
 	if !errors.Is(err, errRefused) {
 		return reply, err
 	}
-	// A refusal gives no reason. If the default node will do, the host was wrong.
+	// A refusal gives no reason. If the default node is accepted, the host name was the problem.
 	if h.host != "" {
 		if _, err := l.connect(hello{}); err == nil {
 			l.detach()
@@ -198,7 +204,7 @@ func (l *link) close() {
 	l.data.close()
 }
 
-// pump hands over each packet that arrives, until the link is closed.
+// receiveLoop passes each packet that arrives to handle, until the link is closed.
 func (l *link) pump(handle func(*packet)) {
 	l.data.pump(func(p *packet) {
 		if l.unread.Add(-1) < 0 {
@@ -233,8 +239,8 @@ func (l *link) send(p *packet) error {
 	return l.data.send(p[:], patience)
 }
 
-// isReachable reports whether the link still leads to the simulator that gave
-// it its slot. The simulator drops the runt that finds out.
+// isReachable reports whether the link still leads to the simulator that gave it its slot. It finds out by sending
+// a single byte, which the simulator ignores.
 func (l *link) isReachable() bool {
 	l.ctlMu.Lock()
 	defer l.ctlMu.Unlock()

@@ -5,33 +5,37 @@ import (
 	"fmt"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
 // adapterName is what ibsim's preload library calls its one adapter.
 const adapterName = "ibsim0"
 
-// describePort reads the attributes that the control socket gives. It goes by
-// offset, as the preload library does, since every start-up pays for it.
+// describePort decodes the attributes that the control socket gives.
 func describePort(nodeInfo, portInfo, pkeys []byte, isIbsim bool) umad.Port {
+	node := smp.NodeInfo().Over(nodeInfo)
+	f := smp.PortInfo()
+	info := f.Over(portInfo)
 	port := umad.Port{
 		Adapter:       adapterName,
-		Number:        int(portInfo[28]),
-		State:         umad.PortState(portInfo[32] & 0xf),
-		PhysicalState: physicalStates[portInfo[33]>>4],
-		Rate:          describeRate(portInfo),
-		LID:           decode.LID(binary.BigEndian.Uint16(portInfo[16:])),
-		LMC:           portInfo[34] & 7,
-		SMLID:         decode.LID(binary.BigEndian.Uint16(portInfo[18:])),
-		SMSL:          portInfo[36] & 0xf,
-		NodeGUID:      decode.GUID(binary.BigEndian.Uint64(nodeInfo[12:])),
+		Number:        int(info.Uint(f.LocalPortNum)),
+		State:         umad.PortState(info.Uint(f.PortState)),
+		PhysicalState: physicalStates[info.Uint(f.PortPhysicalState)],
+		Rate:          describeRate(info),
+		LID:           decode.LID(info.Uint(f.LID)),
+		LMC:           uint8(info.Uint(f.LMC)),
+		SMLID:         decode.LID(info.Uint(f.MasterSMLID)),
+		SMSL:          uint8(info.Uint(f.MustField("MasterSMSL"))),
+		NodeGUID:      decode.GUID(node.Uint(smp.NodeInfo().NodeGUID)),
 	}
-	guid := decode.GUID(binary.BigEndian.Uint64(nodeInfo[20:]))
+	guid := decode.GUID(node.Uint(smp.NodeInfo().PortGUID))
 	if isIbsim {
-		// ibsim works a port's GUID out for each SMP, and not for this NodeInfo.
+		// ibsim fills in the port GUID when it answers an SMP, but not in this NodeInfo.
 		guid = port.NodeGUID + decode.GUID(port.Number)
 	}
-	port.GID = decode.NewGID(binary.BigEndian.Uint64(portInfo[8:]), guid)
+	port.GID = decode.NewGID(info.Uint(f.GIDPrefix), guid)
 	for i := 0; i < len(pkeys); i += 2 {
 		port.PKeys = append(port.PKeys, decode.PKey(binary.BigEndian.Uint16(pkeys[i:])))
 	}
@@ -39,30 +43,21 @@ func describePort(nodeInfo, portInfo, pkeys []byte, isIbsim bool) umad.Port {
 }
 
 var physicalStates = [16]string{
-	1: "Sleep", 2: "Polling", 3: "Disabled", 4: "PortConfigurationTraining", 5: "LinkUp", 6: "LinkErrorRecovery", 7: "Phy Test",
+	1: "Sleep", 2: "Polling", 3: "Disabled", 4: "PortConfigurationTraining",
+	5: "LinkUp", 6: "LinkErrorRecovery", 7: "Phy Test",
 }
 
-type laneSpeed struct {
-	name string
-	gbps float64
-}
-
-var (
-	laneCounts     = [32]int{1: 1, 2: 4, 4: 8, 8: 12, 16: 2}
-	baseSpeeds     = [16]laneSpeed{1: {"SDR", 2.5}, 2: {"DDR", 5}, 4: {"QDR", 10}}
-	extendedSpeeds = [16]laneSpeed{1: {"FDR", 14}, 2: {"EDR", 25}, 4: {"HDR", 50}, 8: {"NDR", 100}}
-)
-
-// describeRate words a link's rate as the kernel's sysfs does.
-func describeRate(portInfo []byte) string {
+// describeRate formats a link's rate as the kernel's sysfs does.
+func describeRate(info decode.View) string {
 	const hasExtendedSpeeds = 1 << 14
-	lanes := laneCounts[portInfo[31]&0x1f]
-	speed := baseSpeeds[portInfo[35]>>4]
-	if extended := extendedSpeeds[portInfo[62]>>4]; extended.name != "" && binary.BigEndian.Uint32(portInfo[20:])&hasExtendedSpeeds != 0 {
-		speed = extended
+	f := smp.PortInfo()
+	speeds := topology.SpeedCodes{Base: uint8(info.Get(f.Active.Speed).Wire())}
+	if info.Uint(f.CapabilityMask)&hasExtendedSpeeds != 0 {
+		speeds.Ext = uint8(info.Get(f.Active.SpeedExt).Wire())
 	}
-	if lanes == 0 || speed.name == "" {
+	link := topology.Link{Width: topology.WidestOf(uint8(info.Get(f.Active.Width).Wire())), Speed: speeds.Fastest()}
+	if link.NominalRate() == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%g Gb/sec (%dX %s)", float64(lanes)*speed.gbps, lanes, speed.name)
+	return fmt.Sprintf("%g Gb/sec (%s)", link.NominalRate(), link)
 }

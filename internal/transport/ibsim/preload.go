@@ -6,15 +6,16 @@ import (
 	"madsh/decode"
 )
 
-// preloadRoom is how much of a MAD reaches a program through ibsim's preload
-// library, whose buffer is too short. The program finds garbage after it.
+// preloadMaxBytes is how much of a MAD reaches a program through ibsim's preload library, whose buffer is too
+// short. The program finds garbage after it.
 const preloadRoom = 224
 
 // fitToPreload changes a reply so that a C program does not read that garbage.
 func (a *bridged) fitToPreload(mad decode.MAD) decode.MAD {
 	const classPortInfo, hasWideErrorCounters = 1, 2
-	if attr := decode.Builtin().Of(mad); attr != nil && attr.Class() == decode.ClassPMA && attr.ID() == classPortInfo {
-		// PortCountersExtended's last counters lie past the room. PortCounters has them too.
+	attr := decode.Builtin().Of(mad)
+	if attr != nil && attr.Class() == decode.ClassPMA && attr.ID() == classPortInfo {
+		// PortCountersExtended's last counters lie past that limit. PortCounters has them too.
 		info := attr.View(mad)
 		mask := attr.MustField("CapabilityMask2")
 		info.SetUint(mask, info.Uint(mask)&^hasWideErrorCounters)

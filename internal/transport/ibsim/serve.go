@@ -8,7 +8,7 @@ import (
 	"madsh/umad"
 )
 
-// Fabric is what [Serve] offers.
+// Source is the fabric that [Serve] offers.
 type Fabric struct {
 	// Attach gives a client a transport of its own, at the node that its
 	// SIM_HOST names, or at the default node if that is empty.
@@ -35,7 +35,10 @@ func (b *bridge) attach(h hello, deliver func(*packet)) (attachment, hello, erro
 	if err != nil {
 		return nil, hello{}, err
 	}
-	a := &bridged{bridge: b, transport: transport, deliver: deliver, isMadsh: h.mark == clientMark, pending: map[uint32]*request{}}
+	a := &bridged{
+		bridge: b, transport: transport, deliver: deliver, isMadsh: h.mark == clientMark,
+		pending: map[uint32]*request{}, told: map[string]bool{},
+	}
 	go a.receive()
 	h.mark = serverMark
 	if h.host == "" {
@@ -57,8 +60,8 @@ type bridged struct {
 	told    map[string]bool
 }
 
-// request is a request in the fabric. It travels under a TID of ours, because a
-// transport keeps only the low half, and a client tells its agents by the high.
+// request is a request in flight. It is sent under a TID of ours, because a transport keeps only a TID's low half,
+// and a client uses the high half to tell its agents apart.
 type request struct {
 	packet
 	timer *time.Timer
@@ -186,9 +189,6 @@ func (a *bridged) tellOnce(notice string) {
 	a.mu.Lock()
 	fresh := !a.told[notice] && len(a.told) < maxNotices
 	if fresh {
-		if a.told == nil {
-			a.told = map[string]bool{}
-		}
 		a.told[notice] = true
 	}
 	a.mu.Unlock()
@@ -198,6 +198,6 @@ func (a *bridged) tellOnce(notice string) {
 }
 
 func (a *bridged) close() {
-	// Requests that are still pending end by their timers, unheard.
+	// Requests that are still pending end by their timers, and their results are dropped.
 	_ = a.transport.Close()
 }

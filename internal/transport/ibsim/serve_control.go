@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -47,39 +48,45 @@ func (a *bridged) control(c *control) error {
 func (a *bridged) listenAsSM() error {
 	if listener, ok := a.transport.(umad.Listener); ok {
 		for _, class := range []decode.Class{decode.ClassSMP, decode.ClassDirectedSMP, decode.ClassSA} {
-			// A second call finds the methods taken, by the first.
-			_ = listener.Listen(class, 0, decode.MethodGet, decode.MethodSet, decode.MethodTrap, decode.MethodGetTable, decode.MethodDelete)
+			// A second call fails harmlessly, because the first has registered the methods.
+			_ = listener.Listen(class, 0,
+				decode.MethodGet, decode.MethodSet, decode.MethodTrap, decode.MethodGetTable, decode.MethodDelete)
 		}
 	}
 	return nil
 }
 
-// nodeInfo and portInfo lay what the transport knows of its port over the
-// node's own answer, which a replayed capture may not hold.
+// nodeInfo and portInfo start from the node's own answer, which a replayed capture may lack, and overwrite it with
+// what the transport knows of its port.
 func (a *bridged) nodeInfo(port umad.Port) decode.View {
 	const adapter, switchNode = 1, 2
-	node, answered := a.askLocal("NodeInfo", 0)
+	node, answered := a.askLocal(smp.NodeInfo().Attribute, 0)
 	if !answered {
 		kind := uint64(adapter)
 		if port.Number == 0 {
 			kind = switchNode
 		}
-		setFields(node, map[string]uint64{"BaseVersion": 1, "ClassVersion": 1, "NodeType": kind, "NumPorts": uint64(max(port.Number, 1))})
+		setFields(node, map[string]uint64{
+			"BaseVersion": 1, "ClassVersion": 1, "NodeType": kind, "NumPorts": uint64(max(port.Number, 1)),
+		})
 	}
-	setFields(node, map[string]uint64{"NodeGUID": uint64(port.NodeGUID), "PortGUID": uint64(port.GID.GUID()), "LocalPortNum": uint64(port.Number)})
+	setFields(node, map[string]uint64{
+		"NodeGUID": uint64(port.NodeGUID), "PortGUID": uint64(port.GID.GUID()), "LocalPortNum": uint64(port.Number),
+	})
 	return node
 }
 
 func (a *bridged) portInfo(port umad.Port) decode.View {
-	info, answered := a.askLocal("PortInfo", port.Number)
+	info, answered := a.askLocal(smp.PortInfo().Attribute, port.Number)
 	for code, name := range physicalStates {
 		if !answered && name != "" && strings.EqualFold(name, port.PhysicalState) {
 			setFields(info, map[string]uint64{"PortPhysicalState": uint64(code)})
 		}
 	}
 	setFields(info, map[string]uint64{
-		"M_Key": 0, "GIDPrefix": port.GID.Prefix(), "LID": uint64(port.LID), "LMC": uint64(port.LMC), "MasterSMLID": uint64(port.SMLID),
-		"MasterSMSL": uint64(port.SMSL), "LocalPortNum": uint64(port.Number), "PortState": uint64(port.State),
+		"M_Key": 0, "GIDPrefix": port.GID.Prefix(), "LID": uint64(port.LID), "LMC": uint64(port.LMC),
+		"MasterSMLID": uint64(port.SMLID), "MasterSMSL": uint64(port.SMSL),
+		"LocalPortNum": uint64(port.Number), "PortState": uint64(port.State),
 	})
 	return info
 }
@@ -91,8 +98,7 @@ func setFields(v decode.View, values map[string]uint64) {
 }
 
 // askLocal returns an attribute of the client's own node, or a zeroed one.
-func (a *bridged) askLocal(name string, port int) (view decode.View, answered bool) {
-	attr := decode.MustAttribute(decode.ClassSMP, name)
+func (a *bridged) askLocal(attr *decode.Attribute, port int) (view decode.View, answered bool) {
 	mad := attr.NewMAD(decode.MethodGet, uint32(port))
 	mad.SetRoute(nil)
 	replies := make(chan *umad.Message, 1)

@@ -13,7 +13,7 @@ import (
 
 // Options say how a [Server] treats its clients.
 type Options struct {
-	// Delay is added to each reply. Replies wait side by side, as on a long cable.
+	// Delay is added to each reply. The delays of several replies overlap, as on a long cable.
 	Delay time.Duration
 	// Loss is the share of replies that are dropped, from 0 to 1, and Seed picks them.
 	Loss float64
@@ -21,9 +21,9 @@ type Options struct {
 	// HoldFailures is how long a request that cannot be delivered takes to
 	// fail. ibsim fails it at once, where a fabric makes the sender wait.
 	HoldFailures time.Duration
-	// Observe is shown each MAD once, in order. It must not wait, and may keep the bytes.
+	// Observe is called with each MAD once, in order. It must not block, and may keep the bytes.
 	Observe func(decode.Packet)
-	// Notify is told, from any goroutine, what a client itself cannot be told.
+	// Notify is called, from any goroutine, with problems that the protocol cannot report to a client.
 	Notify func(string)
 }
 
@@ -51,7 +51,7 @@ type backend interface {
 	check() error
 }
 
-// attachment is one client's place in a backend.
+// attachment is one client's connection to a backend.
 type attachment interface {
 	// control replaces a control message with its reply.
 	control(*control) error
@@ -70,7 +70,7 @@ func newServer(name string, b backend, options Options) (*Server, error) {
 	}
 	s := &Server{name: name, backend: b, options: options, done: make(chan struct{})}
 	s.witness.observe = options.Observe
-	// The control socket comes last: clients take it as the sign to start.
+	// The control socket is bound last, because clients start as soon as it exists.
 	var err error
 	for slot := 0; slot < slots && err == nil; slot++ {
 		s.data[slot], err = bindSocket(serverDataName(name, slot))
@@ -99,7 +99,7 @@ func (s *Server) Done() <-chan struct{} { return s.done }
 // Close detaches every client. It returns the error that stopped the server, if one did.
 func (s *Server) Close() error {
 	s.stop(nil)
-	// A short program gets to finish, as when the MAD that ends a sniff is its answer.
+	// Give a short-lived client time to finish, as when its answer is the MAD that ends a sniff.
 	for end := time.Now().Add(linger); s.err == nil && s.hasClients() && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
 	}
@@ -146,10 +146,10 @@ func (s *Server) client(slot int) *client {
 
 func (s *Server) release(slot int) { s.releaseIf(slot, func(*client) bool { return true }) }
 
-func (s *Server) releaseIf(slot int, leaves func(*client) bool) {
+func (s *Server) releaseIf(slot int, shouldRelease func(*client) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.clients[slot]; c != nil && leaves(c) {
+	if c := s.clients[slot]; c != nil && shouldRelease(c) {
 		s.clients[slot] = nil
 		c.close()
 	}

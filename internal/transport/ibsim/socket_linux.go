@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -12,18 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// socket is a datagram socket in the abstract namespace, under Go's poller.
-// Package net will not do: it cannot connect a socket that is already bound.
-// It never blocks, so its packets go by raw system calls, which spare the scheduler.
+// socket is a datagram socket in the abstract namespace, under Go's poller. It does not use package net, which
+// cannot connect a socket that is already bound.
 type socket struct {
 	file *os.File
 	raw  syscall.RawConn
-
-	// A send goes through these, so that it allocates nothing.
-	sendMu  sync.Mutex
-	out     []byte
-	outErr  unix.Errno
-	tryOnce func(fd uintptr)
 }
 
 // sockaddr adds the trailing NUL that is part of each of ibsim's names.
@@ -35,9 +27,6 @@ func bindSocket(name string) (*socket, error) {
 		return nil, os.NewSyscallError("socket", err)
 	}
 	s := &socket{file: os.NewFile(uintptr(fd), name)}
-	s.tryOnce = func(fd uintptr) {
-		_, _, s.outErr = unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(unsafe.SliceData(s.out))), uintptr(len(s.out)), unix.MSG_NOSIGNAL, 0, 0)
-	}
 	if err = unix.Bind(fd, sockaddr(name)); err == nil {
 		s.raw, err = s.file.SyscallConn()
 	}
@@ -73,21 +62,16 @@ func (s *socket) disconnect() {
 	})
 }
 
-// send waits for room no longer than patience, and sets a timer only if it must wait.
-func (s *socket) send(datagram []byte, patience time.Duration) error {
-	s.sendMu.Lock()
-	defer s.sendMu.Unlock()
-	s.out = append(s.out[:0], datagram...)
-	if err := s.raw.Control(s.tryOnce); err != nil {
+// send waits for room until the timeout. It always tries once, even with a timeout of zero.
+func (s *socket) send(datagram []byte, patience time.Duration) (err error) {
+	if s.raw.Control(func(fd uintptr) { err = unix.Send(int(fd), datagram, unix.MSG_NOSIGNAL) }) != nil {
 		return os.ErrClosed
 	}
-	if s.outErr == 0 {
-		return nil
-	} else if s.outErr != unix.EAGAIN {
-		return s.outErr
+	if !errors.Is(err, unix.EAGAIN) {
+		return err
 	}
 	_ = s.file.SetWriteDeadline(time.Now().Add(patience))
-	_, err := s.file.Write(s.out)
+	_, err = s.file.Write(datagram)
 	return err
 }
 
@@ -100,7 +84,7 @@ func (s *socket) sendTo(datagram []byte, name string) (err error) {
 // awaitRead waits until the peer has read all that was sent.
 func (s *socket) awaitRead(patience time.Duration) error {
 	_ = s.file.SetWriteDeadline(time.Now().Add(patience))
-	// The kernel wakes a writer while it still charges it a byte for the datagram.
+	// The kernel still counts one byte as queued at the moment when it wakes the writer.
 	return s.raw.Write(func(fd uintptr) bool { return queued(fd, unix.SIOCOUTQ) <= 1 })
 }
 
@@ -138,38 +122,21 @@ func (s *socket) receiveFrom(datagram []byte) (n int, name string, err error) {
 // pump hands each packet to handle, which must not keep it, until the socket is
 // closed. It calls drained whenever it has read all there is.
 func (s *socket) pump(handle func(*packet), drained func()) {
-	const batch = 32
-	var (
-		packets [batch]packet
-		vectors [batch]unix.Iovec
-		headers [batch]struct {
-			unix.Msghdr
-			length uint32
-		}
-		count int
-	)
-	for i := range headers {
-		vectors[i].Base, headers[i].Iov = &packets[i][0], &vectors[i]
-		vectors[i].SetLen(len(packets[i]))
-		headers[i].SetIovlen(1)
-	}
+	var p packet
+	var length int
 	read := func(fd uintptr) bool {
-		n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, fd, uintptr(unsafe.Pointer(&headers)), batch, 0, 0, 0)
-		count = int(n)
-		if errno != 0 {
-			count = 0 // any error but EAGAIN is a one-off notice that the peer has changed
-		}
-		if errno == unix.EAGAIN {
+		var err error
+		length, err = unix.Read(int(fd), p[:])
+		if errors.Is(err, unix.EAGAIN) {
 			drained()
+			return false
 		}
-		return errno != unix.EAGAIN
+		return true // any other error is a one-off notice that the peer has changed
 	}
 	// handle runs outside Read, so that it may close the socket.
 	for s.raw.Read(read) == nil {
-		for i := range count {
-			if int(headers[i].length) == len(packets[i]) {
-				handle(&packets[i])
-			}
+		if length == len(p) {
+			handle(&p)
 		}
 	}
 }

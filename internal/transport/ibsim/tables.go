@@ -48,7 +48,8 @@ func (r *reassembler) message(p *packet) (umad.Message, bool) {
 		m.Err = umad.ErrTimeout
 	case !rmpp.Active:
 	case isUnsegmented(m.MAD):
-		m.MAD, m.Err = m.MAD[:len(p.mad())], errIfCut(p.mad())
+		m.MAD = m.MAD[:len(p.mad())]
+		m.Err = errIfCut(p.mad())
 	case rmpp.Type == decode.RMPPData:
 		return r.add(m, rmpp)
 	default:
@@ -57,15 +58,15 @@ func (r *reassembler) message(p *packet) (umad.Message, bool) {
 	return m, true
 }
 
-// isUnsegmented reports whether a message was left for a kernel to segment. OpenSM's answer to a GetMulti
-// is too, under a copy of the request's RMPP header, whose length is then not its own.
+// isUnsegmented reports whether a message was left for a kernel to segment. That includes OpenSM's answer to a
+// GetMulti, which carries a copy of the request's RMPP header and so has the wrong length.
 func isUnsegmented(mad decode.MAD) bool {
 	rmpp := mad.RMPP()
-	return rmpp.Active && (rmpp.Version == 0 || mad.Method() == decode.MethodGetMultiResp && rmpp.First && rmpp.Last &&
-		rmpp.Length == decode.Size-rmppEnd)
+	hasCopiedHeader := rmpp.First && rmpp.Last && rmpp.Length == decode.Size-rmppEnd
+	return rmpp.Active && (rmpp.Version == 0 || mad.Method() == decode.MethodGetMultiResp && hasCopiedHeader)
 }
 
-// errIfCut judges a message that its sender left for a kernel to segment. The
+// errIfCut checks a message that its sender left for a kernel to segment. The
 // preload library passes on its first 256 bytes and forgets its length, so a
 // shorter one is whole, and a full one is cut if it ends within a record.
 func errIfCut(mad decode.MAD) error {
@@ -73,8 +74,8 @@ func errIfCut(mad decode.MAD) error {
 		return nil
 	}
 	if stride := mad.RecordStride(); mad.IsTable() && stride != 0 && len(mad.Data())%stride == 0 {
-		return fmt.Errorf("possibly %w: ibsim has no RMPP and carries only a table's first %d bytes, which these records fill exactly",
-			umad.ErrIncomplete, len(mad.Data()))
+		return fmt.Errorf("possibly %w: ibsim has no RMPP and carries only a table's first %d bytes, "+
+			"which these records fill exactly", umad.ErrIncomplete, len(mad.Data()))
 	}
 	return fmt.Errorf("%w: ibsim has no RMPP and carries only a table's first %d bytes",
 		umad.ErrIncomplete, len(mad.Data()))
@@ -82,9 +83,11 @@ func errIfCut(mad decode.MAD) error {
 
 func (r *reassembler) add(segment umad.Message, rmpp decode.RMPP) (umad.Message, bool) {
 	header := segment.MAD.Class().DataOffset()
-	i := slices.IndexFunc(r.open, func(t *transfer) bool { return t.MAD.TID() == segment.MAD.TID() && t.Peer == segment.Peer })
+	i := slices.IndexFunc(r.open, func(t *transfer) bool {
+		return t.MAD.TID() == segment.MAD.TID() && t.Peer == segment.Peer
+	})
 	if i < 0 {
-		// With only its start lost a transfer is best asked for again, which a timeout does.
+		// The start of the transfer was lost. Drop the rest, so that the request times out and is retried.
 		if rmpp.Segment != 1 {
 			return umad.Message{}, false
 		}
@@ -133,5 +136,8 @@ func (r *reassembler) held() (bytes int) {
 
 // onlySegment returns the RMPP header of a message that fits in one MAD.
 func onlySegment(size int) decode.RMPP {
-	return decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true, Segment: 1, Length: uint32(max(size-rmppEnd, 0))}
+	return decode.RMPP{
+		Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true,
+		Segment: 1, Length: uint32(max(size-rmppEnd, 0)),
+	}
 }

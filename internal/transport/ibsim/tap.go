@@ -69,7 +69,7 @@ func (r *relayed) control(c *control) error {
 
 func (r *relayed) stamp(p *packet) {
 	mad := p.mad()
-	// ibsim stamps a TrapRepress too, by mistake: that would part it from its trap.
+	// ibsim stamps a TrapRepress too, by mistake: that would separate it from its trap.
 	if r.stampsTIDs && len(mad) >= decode.HeaderSize && !mad.IsResponse() {
 		mad.SetTID(mad.TID()&(1<<slotShift-1) | r.slot<<slotShift)
 	}

@@ -51,7 +51,7 @@ type transport struct {
 	port     umad.Port
 	portTime time.Time
 
-	tables reassembler // the pump's alone
+	tables reassembler // used only by the receive loop
 	inbox  *inbox.Inbox
 }
 
@@ -97,7 +97,8 @@ func (t *transport) Send(m umad.Message) error {
 			"nothing was sent", class)
 	}
 	if gid := m.Peer.GID; !gid.IsZero() && gid.Prefix() != t.Port().GID.Prefix() {
-		return fmt.Errorf("ibsim carries no global header, so the router would answer in place of %s; nothing was sent", gid)
+		return fmt.Errorf("ibsim carries no global header, so the router would answer in place of %s; "+
+			"nothing was sent", gid)
 	}
 	var p packet
 	p.fillFrom(m)
@@ -140,14 +141,13 @@ func (t *transport) sendAnew(p *packet) error {
 
 func (t *transport) accept(p *packet) {
 	if m, ok := t.tables.message(p); ok {
-		_ = t.inbox.Deliver(m) // it fails only once nobody listens
+		_ = t.inbox.Deliver(m) // it fails only after Close
 	}
 }
 
 func (t *transport) Recv() (umad.Message, error) { return t.inbox.Recv() }
 
 func (t *transport) Close() error {
-	t.inbox.Close()
-	t.link.close()
-	return nil
+	defer t.link.close()
+	return t.inbox.Close()
 }

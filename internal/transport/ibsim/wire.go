@@ -6,6 +6,7 @@ package ibsim
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -24,15 +25,7 @@ const slots = 10
 
 // SocketName resolves a socket name as ibsim does: the empty one is
 // IBSIM_SOCKNAME, or else "sim".
-func SocketName(name string) string {
-	if name == "" {
-		name = os.Getenv("IBSIM_SOCKNAME")
-	}
-	if name == "" {
-		name = "sim"
-	}
-	return name
-}
+func SocketName(name string) string { return cmp.Or(name, os.Getenv("IBSIM_SOCKNAME"), "sim") }
 
 // maxName leaves room for ":ctl" and a client's number in a socket address.
 const maxName = 90
@@ -44,12 +37,10 @@ func checkName(name string) error {
 	return nil
 }
 
-func serverControlName(name string) string        { return name + ":ctl" }
-func serverDataName(name string, slot int) string { return name + ":out" + strconv.Itoa(slot) }
-func clientControlName(name string, id int32) string {
-	return name + ":ctl" + strconv.Itoa(int(id))
-}
-func clientDataName(name string, id int32) string { return name + ":in" + strconv.Itoa(int(id)) }
+func serverControlName(name string) string           { return name + ":ctl" }
+func serverDataName(name string, slot int) string    { return name + ":out" + strconv.Itoa(slot) }
+func clientControlName(name string, id int32) string { return name + ":ctl" + strconv.Itoa(int(id)) }
+func clientDataName(name string, id int32) string    { return name + ":in" + strconv.Itoa(int(id)) }
 
 // operation is what a control message asks for.
 type operation uint32
@@ -98,8 +89,7 @@ type hello struct {
 	id       int32
 	qp, isSM uint32
 	host     string
-	// mark lies in bytes that ibsim echoes unread, so that two copies of madsh
-	// can recognise each other.
+	// mark is in bytes that ibsim echoes without reading, so that two copies of madsh can recognise each other.
 	mark string
 }
 
@@ -172,7 +162,7 @@ func (p *packet) address(lidOffset, qpOffset int) decode.Address {
 func (p *packet) dst() decode.Address { return p.address(0, 8) }
 func (p *packet) src() decode.Address { return p.address(4, 12) }
 
-// failed reports whether the packet is the receiver's own, come back undelivered.
+// failed reports whether this is the receiver's own packet, returned because it could not be delivered.
 func (p *packet) failed() bool { return binary.BigEndian.Uint32(p[16:]) != 0 }
 func (p *packet) setFailed()   { binary.BigEndian.PutUint32(p[16:], statusTimedOut) }
 

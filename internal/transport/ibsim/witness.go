@@ -8,17 +8,17 @@ import (
 	"madsh/decode"
 )
 
-// witness shows a server's packets as the MADs that a cable would have carried.
-// One that goes from client to client passes the server twice, and is shown as it leaves.
+// observer reports a server's packets as the MADs that a cable would have carried. A packet from one client to
+// another passes the server twice, and is reported only when it is sent.
 type witness struct {
 	observe func(decode.Packet)
 
 	mu sync.Mutex
-	// shown counts the packets that have left. Most never come back, so when it
-	// is full it replaces older, and what was there is forgotten.
+	// seen counts the packets that were sent. Most never come back, so when it is full it replaces older, whose
+	// entries are forgotten.
 	shown, older map[identity]int
-	// home is the first node to start a directed route. Its routes go unnamed, as
-	// LID-routed MADs do, so that a capture of one host replays as one port.
+	// firstNode is the first node to start a directed route. Its SMPs get no port name, like LID-routed MADs, so
+	// that a capture of one host replays as one port.
 	home string
 }
 
@@ -46,7 +46,8 @@ func (w *witness) sent(p *packet, node string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.shown == nil || len(w.shown) == maxShown {
-		w.shown, w.older = map[identity]int{}, w.shown
+		w.older = w.shown
+		w.shown = map[identity]int{}
 	}
 	w.shown[identify(p.mad())]++
 	w.show(p, decode.Sent, node)
@@ -72,7 +73,9 @@ func takeOne(counts map[identity]int, id identity) bool {
 }
 
 func (w *witness) show(p *packet, direction decode.Direction, node string) {
-	shown := decode.Packet{Time: time.Now(), Src: p.src(), Dst: p.dst(), Direction: direction, PKey: decode.DefaultPKey, MAD: p.padded()}
+	shown := decode.Packet{
+		Time: time.Now(), Src: p.src(), Dst: p.dst(), Direction: direction, PKey: decode.DefaultPKey, MAD: p.padded(),
+	}
 	if !shown.MAD.Class().IsSMP() {
 		shown.QKey = decode.ManagementQKey
 	}
@@ -84,7 +87,7 @@ func (w *witness) show(p *packet, direction decode.Direction, node string) {
 		}
 	}
 	// A kernel would have filled in the RMPP header, and with it the length that
-	// padding hides. A cut table has none, which is how a reader knows it.
+	// padding hides. A cut table has none, which is how a reader recognises it.
 	if isUnsegmented(shown.MAD) && errIfCut(p.mad()) == nil {
 		shown.MAD.SetRMPP(onlySegment(len(p.mad())))
 	}

@@ -1,4 +1,5 @@
-// Package inbox is the receiving half of a transport that lives in memory.
+// Package inbox is the receive queue of a transport that lives in memory. A transport embeds an [Inbox] for its
+// Recv, Behind and Close methods.
 package inbox
 
 import (
@@ -16,7 +17,7 @@ type Inbox struct {
 	mu      sync.Mutex
 	arrived sync.Cond
 	unread  []umad.Message
-	// handling says that the reader has taken a message, and not yet come back.
+	// handling says that the reader has taken a message, and has not yet called Recv again.
 	handling bool
 	closed   bool
 }
@@ -55,7 +56,8 @@ func (b *Inbox) Recv() (umad.Message, error) {
 	}
 	m := b.unread[0]
 	b.handling = true
-	b.unread[0], b.unread = umad.Message{}, b.unread[1:]
+	b.unread[0] = umad.Message{} // so that the MAD can be collected
+	b.unread = b.unread[1:]
 	return m, nil
 }
 
@@ -67,10 +69,11 @@ func (b *Inbox) Behind() bool {
 }
 
 // Close drops what is unread, and wakes the reader.
-func (b *Inbox) Close() {
+func (b *Inbox) Close() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closed = true
 	b.unread = nil
 	b.arrived.Broadcast()
+	return nil
 }

@@ -1,7 +1,7 @@
-// Package replay makes a fabric of a capture, and records sessions so that they
-// replay exactly. A request is answered, in this order, by what the same request
-// got, by what the same node said when it was asked by another route or LID, or
-// from the SA records that the capture holds.
+// Package replay answers requests from a capture, and records sessions so that they replay exactly. It holds the
+// capture's index, the player, and the notes that a recording stores beside its MADs. A request gets the first of
+// these that exists: the recorded answer to the same request, the same node's answer by another route or LID, or
+// an answer built from the capture's SA records.
 package replay
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"madsh/decode"
 	"madsh/umad"
@@ -18,8 +19,8 @@ import (
 type Capture struct {
 	name     string
 	messages store
-	// tries and scripts are in the order in which they first appear. A large
-	// capture has a million of each, so they are small and hold no pointers.
+	// attempts and histories are in order of first appearance. A large capture has a million of each, so they are
+	// small and hold no pointers.
 	tries   []try
 	scripts []script
 	fates   map[tryID]fate
@@ -33,7 +34,7 @@ type Capture struct {
 	openings []opening
 	refusals []refusalNote
 
-	// said is the last that each node said to a Get, by any route or LID.
+	// lastAnswers has each node's latest answer to each Get, by any route or LID.
 	said    map[digest]tryID
 	records map[decode.AttrID]*records
 
@@ -51,37 +52,37 @@ type (
 	scriptID int32
 )
 
-// try is one send of a request, and what came of it.
+// attempt is one send of a request, and its result.
 type try struct {
 	script scriptID
 	// reply is 0 if none came in time.
 	reply stored
 	frame int32
-	// next is the script's next try, and repeat the latest that has this one's TID.
+	// next is the same request's next attempt, and retry is the latest attempt with this one's TID.
 	next, repeat tryID
-	// fits says that a client would take the reply for its request's answer,
-	// and isFinal, that it is neither BUSY nor a redirect as well.
+	// isValid says that a client would accept the reply as its request's answer. isFinal says that it is also
+	// neither BUSY nor a redirect.
 	fits, isFinal bool
 	late, isSA    bool
 }
 
-// fate is why a try's reply is not whole, or why its request was not sent.
+// failure says why an attempt's reply is incomplete, or why its request could not be sent.
 type fate struct{ cut, failed string }
 
-// script is the tries of one request.
+// history is all the attempts at one request, as a linked list.
 type script struct {
 	asked       stored
 	first, last tryID
 	// answer is the last try that the agent itself answered.
 	answer tryID
-	// nextAtPlace is the next script with the same local port, destination and class.
+	// nextForTarget is the next history with the same local port, destination and class.
 	nextAtPlace scriptID
 	vantage     uint16
-	// heard is false if the request was sent, and nothing ever came back.
+	// hasResult is false if the request was sent, and nothing ever came back.
 	heard bool
 }
 
-// place is what is known of a destination and class, from one local port.
+// target is what is known of one destination and class, as reached from one local port.
 type place struct {
 	first, last scriptID
 	// silences counts the different requests that never got an answer.
@@ -89,17 +90,17 @@ type place struct {
 	answered bool
 }
 
-// request is a MAD, and between which ports it went.
+// request is a MAD with its sending port and its destination.
 type request struct {
 	vantage *vantage
 	to      decode.Address
 	mad     decode.MAD
 }
 
-// vantage is a local port, with the fabric as it shows from there.
+// localPort is a port at which the capture was made, with the nodes and cables that were seen from it.
 type vantage struct {
 	number int
-	// states are the port as it changed. A port that the notes do not describe has one, inferred.
+	// states is the port's state over time. A port that no note describes has a single, inferred state.
 	states []portState
 	seenAs string
 	layout
@@ -123,8 +124,8 @@ type opening struct {
 	vantage *vantage
 }
 
-// Read reads a capture, which errors call by a name. One that is cut short
-// gives what it has, and says so in [Capture.Notices].
+// Read reads a capture. The name is used in errors. A truncated capture is read as far as it goes, and
+// [Capture.Notices] says so.
 func Read(stream io.Reader, name string) (*Capture, error) {
 	limit, err := memoryLimit(stream)
 	if err != nil {
@@ -137,13 +138,13 @@ func Read(stream io.Reader, name string) (*Capture, error) {
 	return c, nil
 }
 
-// Notices say what the user should know of the capture, and what the recorded
-// session said when it found its fabric.
+// Notices returns warnings about the capture, and the notices that the recorded session printed when it opened its
+// fabric.
 func (c *Capture) Notices() []string { return c.notices }
 
 func (c *Capture) lastTry() tryID { return tryID(len(c.tries) - 1) }
 
-// requestOf returns a copy of what a script asks.
+// requestOf returns a copy of a history's request.
 func (c *Capture) requestOf(id scriptID) request {
 	s := &c.scripts[id]
 	to, m := c.messages.get(s.asked, decode.Size)
@@ -153,7 +154,7 @@ func (c *Capture) requestOf(id scriptID) request {
 // scriptOf returns the script of a request, or 0.
 func (c *Capture) scriptOf(r request) scriptID { return c.byKey[r.key()] }
 
-// outcomeOf returns a copy of what came of a try.
+// outcomeOf returns a copy of an attempt's result.
 func (c *Capture) outcomeOf(id tryID) (o outcome) {
 	t := &c.tries[id]
 	o.from, o.reply = c.messages.get(t.reply, 0)
@@ -173,7 +174,7 @@ func (c *Capture) goodAnswer(id scriptID) decode.MAD {
 }
 
 func (c *Capture) isEmpty() bool {
-	return c.lastTry() == 0 && len(c.records) == 0 && len(c.listings) == 0 && len(c.openings) == 0 && len(c.refusals) == 0
+	return c.lastTry() == 0 && len(c.records)+len(c.listings)+len(c.openings)+len(c.refusals) == 0
 }
 
 // cutError is the recorded reason why a message is not whole.
@@ -182,11 +183,12 @@ type cutError string
 func (e cutError) Error() string { return string(e) }
 func (cutError) Unwrap() error   { return umad.ErrIncomplete }
 
-// partialError marks a table that is made of other queries' records, in a capture of some name.
+// partialError marks a table that was assembled from other queries' records. Its value is the capture's name.
 type partialError string
 
 func (e partialError) Error() string {
-	return fmt.Sprintf("possibly %v: %s does not have this query, and these are the records from its other answers that fit", umad.ErrIncomplete, string(e))
+	return fmt.Sprintf("possibly %v: %s does not have this query, "+
+		"and these are the records from its other answers that fit", umad.ErrIncomplete, string(e))
 }
 
 func (partialError) Unwrap() []error { return []error{umad.ErrIncomplete, ErrNotRecorded} }
@@ -210,21 +212,19 @@ func (c *Capture) find(adapter string, number int) (*vantage, Opening, error) {
 			return nil, Opening{}, errors.New(r.Reason)
 		}
 	}
-	var names string
-	for i, v := range c.vantages {
+	var names []string
+	for _, v := range c.vantages {
 		port := v.states[0].Port
 		if cmp.Or(adapter, port.Adapter) == port.Adapter && cmp.Or(number, port.Number) == port.Number {
 			return v, Opening{}, nil
 		}
-		if i > 0 {
-			names += ", "
-		}
-		names += port.Name()
+		names = append(names, port.Name())
 	}
-	if names == "" {
+	if names == nil {
 		return nil, Opening{}, fmt.Errorf("%s holds no MADs: its session opened no port", c.name)
 	}
-	return nil, Opening{}, &PortError{fmt.Errorf("%s was recorded at %s, and at no other port", c.name, names)}
+	err := fmt.Errorf("%s was recorded at %s, and at no other port", c.name, strings.Join(names, ", "))
+	return nil, Opening{}, &PortError{err}
 }
 
 // PortError means that a capture was not made at the port that was asked for.

@@ -1,6 +1,7 @@
 package replay
 
-// index works out what the tries show together. It stops early if memory runs out.
+// index derives the SA's records, the cabling and each node's answers from the attempts. It stops early at the
+// memory limit.
 func (l *loader) index() {
 	l.byTID = nil
 	for id := tryID(1); id <= l.lastTry() && !l.isFull(); id++ {

@@ -8,29 +8,33 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
 // unknownSMLID stands for the SA of a capture that has no LIDs.
 const unknownSMLID decode.LID = 1
 
-// witness gathers what the frames of a capture with no notes show of its port.
+// portClues collects what the frames of a capture without notes show about its local port.
 type witness struct {
 	// local, askers and managers count frames by LID.
 	local, askers, managers map[decode.LID]int
-	// own is the port at which directed routes start, and elsewhere has the
-	// senders whose routes start at another, by the top half of their TIDs.
+	// own is the port at which directed routes start. elsewhere has the senders whose routes start at another
+	// port, by the top half of their TIDs.
 	own       decode.GUID
 	elsewhere map[uint32]*vantage
 }
 
 func newWitness() *witness {
-	return &witness{local: map[decode.LID]int{}, askers: map[decode.LID]int{}, managers: map[decode.LID]int{}, elsewhere: map[uint32]*vantage{}}
+	return &witness{
+		local: map[decode.LID]int{}, askers: map[decode.LID]int{}, managers: map[decode.LID]int{},
+		elsewhere: map[uint32]*vantage{},
+	}
 }
 
-// guessVantage returns the port that a frame with no notes belongs to. A capture
-// of a simulator has the directed routes of several, which only the senders' own
-// NodeInfo tells apart. It is nil for that request, which waits for its answer.
+// guessLocalPort returns the port that a frame without notes belongs to. A capture of a simulator has directed
+// routes from several ports, and only each sender's own NodeInfo tells them apart. It returns nil for the request
+// for that NodeInfo, since the port is not known until the answer.
 func (l *loader) guessVantage(f *capture.Frame) *vantage {
 	witnessed := func(name string) *vantage {
 		v := l.vantageOf(name)
@@ -53,14 +57,15 @@ func (l *loader) guessVantage(f *capture.Frame) *vantage {
 		if !m.IsResponse() {
 			return nil
 		}
-		info := smp().nodeInfo.View(m)
-		guid := decode.GUID(info.Uint(smp().portGUID))
+		info := smp.NodeInfo().View(m)
+		guid := decode.GUID(info.Uint(smp.NodeInfo().PortGUID))
 		w.own = cmp.Or(w.own, guid)
 		if guid == w.own || guid == 0 {
 			delete(w.elsewhere, sender)
 		} else {
 			l.held += entryCost
-			w.elsewhere[sender] = witnessed(fmt.Sprintf("%s/%d", decode.GUID(info.Uint(smp().nodeGUID)), info.Uint(smp().entry)))
+			nodeGUID := decode.GUID(info.Uint(smp.NodeInfo().NodeGUID))
+			w.elsewhere[sender] = witnessed(fmt.Sprintf("%s/%d", nodeGUID, info.Uint(smp.NodeInfo().LocalPortNum)))
 		}
 	}
 	return cmp.Or(w.elsewhere[sender], v)
@@ -96,31 +101,38 @@ func commonest(counts map[decode.LID]int) (best decode.LID) {
 	return best
 }
 
-// infer describes the port at which somebody else's capture was made: by what
-// it said of itself if it was asked, and otherwise as the busiest asker.
+// inferPort describes the port at which a capture without notes was made. It uses the port's own PortInfo and
+// NodeInfo if they were captured, and otherwise assumes that it sent the most requests.
 func (c *Capture) infer(v *vantage, w *witness) umad.Port {
 	const linkLocal = 0xfe80 << 48
-	port := umad.Port{Adapter: printable(cmp.Or(v.seenAs, "capture")), Number: 1, State: umad.PortActive, PhysicalState: "LinkUp", Rate: "unknown"}
+	port := umad.Port{
+		Adapter: printable(cmp.Or(v.seenAs, "capture")), Number: 1,
+		State: umad.PortActive, PhysicalState: "LinkUp", Rate: "unknown",
+	}
 	if slash := strings.LastIndexByte(port.Adapter, '/'); slash > 0 {
 		if n, err := strconv.ParseUint(port.Adapter[slash+1:], 10, 8); err == nil {
 			port.Adapter = port.Adapter[:slash]
 			port.Number = int(n)
 		}
 	}
-	f := smp()
+	f := smp.NodeInfo()
 	prefix := uint64(linkLocal)
 	guid := decode.GUID(0)
-	if info, found := c.ownAttribute(v, f.portInfo); found {
-		get := func(name string) uint64 { return info.Uint(f.portInfo.MustField(name)) }
-		port.LID, port.LMC, port.SMLID, port.SMSL = decode.LID(get("LID")), uint8(get("LMC")), decode.LID(get("MasterSMLID")), uint8(get("MasterSMSL"))
-		prefix = cmp.Or(get("GIDPrefix"), prefix)
+	if info, found := c.ownAttribute(v, smp.PortInfo().Attribute); found {
+		fields := smp.PortInfo()
+		port.LID = decode.LID(info.Uint(fields.LID))
+		port.LMC = uint8(info.Uint(fields.LMC))
+		port.SMLID = decode.LID(info.Uint(fields.MasterSMLID))
+		port.SMSL = uint8(info.Uint(fields.MustField("MasterSMSL")))
+		prefix = cmp.Or(info.Uint(fields.GIDPrefix), prefix)
 	}
 	port.LID = cmp.Or(port.LID, commonest(w.local), commonest(w.askers))
 	port.SMLID = cmp.Or(commonest(w.managers), port.SMLID)
-	if info, found := c.ownAttribute(v, f.nodeInfo); found {
-		port.NodeGUID, guid = decode.GUID(info.Uint(f.nodeGUID)), decode.GUID(info.Uint(f.portGUID))
+	if info, found := c.ownAttribute(v, f.Attribute); found {
+		port.NodeGUID = decode.GUID(info.Uint(f.NodeGUID))
+		guid = decode.GUID(info.Uint(f.PortGUID))
 		if v.seenAs == "" {
-			port.Number = int(info.Uint(f.entry))
+			port.Number = int(info.Uint(f.LocalPortNum))
 		}
 	} else if record, found := c.recordWith(nodeRecordID, "LID", port.LID); found {
 		field := record.Layout().MustField
@@ -136,7 +148,7 @@ func (c *Capture) infer(v *vantage, w *witness) umad.Port {
 	return port
 }
 
-// ownAttribute returns the last that the local node said of itself, by the empty route.
+// ownAttribute returns the local node's latest answer for an attribute, by the empty route.
 func (c *Capture) ownAttribute(v *vantage, attr *decode.Attribute) (decode.View, bool) {
 	r := request{vantage: v, mad: attr.NewMAD(decode.MethodGet, 0)}
 	r.mad.SetRoute(nil)

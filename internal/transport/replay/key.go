@@ -9,17 +9,10 @@ import (
 	"madsh/internal/fabric/change"
 )
 
-// key is what a request means: two that the fabric could not tell apart, but
-// for their TIDs and keys, get the same.
-func (r request) key() digest {
-	var b [128]byte
-	return digestOf(appendQuestion(r.appendPlace(b[:0]), r.mad))
-}
+// key identifies a request by its meaning. Requests that differ only in their TIDs and management keys are equal.
+func (r request) key() digest { return digestOf(appendQuestion(r.appendPlace(nil), r.mad)) }
 
-func (r request) place() digest {
-	var b [80]byte
-	return digestOf(r.appendPlace(b[:0]))
-}
+func (r request) place() digest { return digestOf(r.appendPlace(nil)) }
 
 // appendPlace appends the local port, the destination and the class.
 func (r request) appendPlace(b []byte) []byte {
@@ -42,7 +35,7 @@ func (r request) appendPlace(b []byte) []byte {
 	return be.AppendUint32(be.AppendUint16(b, uint16(r.to.LID)), uint32(max(r.to.QP, 1)))
 }
 
-// isPurelyDirected reports whether no part of an SMP's way goes by LID.
+// isPurelyDirected reports whether no part of an SMP's route is LID-routed.
 func isPurelyDirected(m decode.MAD) bool {
 	return len(m) < 36 || binary.BigEndian.Uint32(m[32:]) == 0xffffffff
 }
@@ -55,17 +48,18 @@ func appendQuestion(b []byte, m decode.MAD) []byte {
 	}
 	b = append(b, m.BaseVersion(), m.ClassVersion(), byte(m.Method()))
 	b = be.AppendUint32(be.AppendUint32(be.AppendUint16(b, uint16(m.AttrID())), m.Modifier()), m.OUI())
+	isGet := m.Method() == decode.MethodGet
 	switch {
 	case m.Class() == decode.ClassSA && attr != nil && attr.View(m).IsRequest():
 		return appendConditions(be.AppendUint64(b, m.ComponentMask()), attr, m)
-	case m.Method() == decode.MethodGet && m.Class().IsSMP():
+	case isGet && m.Class().IsSMP():
 		return b
-	case m.Method() == decode.MethodGet && attr != nil && m.Class() == decode.ClassPMA:
+	case isGet && attr != nil && m.Class() == decode.ClassPMA:
 		if selector := portSelect(attr); selector != nil {
 			b = append(b, byte(attr.View(m).Uint(selector)))
 		}
 		return b
-	case m.Method() == decode.MethodGet && attr != nil && (m.Class() != decode.ClassSA || m.AttrID() == classPortInfoID):
+	case isGet && attr != nil && (m.Class() != decode.ClassSA || m.AttrID() == classPortInfoID):
 		return b
 	}
 	if decode.Builtin().HasSecret(m) {

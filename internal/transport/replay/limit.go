@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"unsafe"
 
 	"madsh/decode"
 )
@@ -17,17 +16,20 @@ const (
 	defaultLimitMiB = 160
 	// A larger file may take a multiple of its size, which no snapshot or recording comes near.
 	plainFactor, gzipFactor = 2, 16
-	// The last message, and the last tables to be given up, may overshoot the limit.
+	// The limit stays below maxStore by what the last message and the last unfinished tables may add.
 	greatestLimitMiB = maxStore>>20 - 96
 )
 
-// About how many bytes the index takes for each of these.
+// The approximate bytes that the index takes for each item.
 const (
 	digestCost = 36 // an entry of a map from a digest to an index
 	tidCost    = 16
 	entryCost  = 48  // an entry of any other map
-	nodeCost   = 512 // a thing with a map of its own
+	nodeCost   = 512 // an item with a map of its own
 	noteCost   = 320
+
+	attemptCost = 24
+	historyCost = 28 // with its ID in byAttribute
 )
 
 func memoryLimit(stream io.Reader) (bytes int, _ error) {
@@ -61,9 +63,8 @@ func allowanceOf(stream io.Reader) int64 {
 
 // memory estimates what the capture takes so far.
 func (l *loader) memory() int {
-	// The tries count twice, since a slice grows by copying.
-	const tryCost, scriptCost = 2 * int(unsafe.Sizeof(try{})), int(unsafe.Sizeof(script{}) + unsafe.Sizeof(scriptID(0)))
-	return l.held + l.messages.size + cap(l.tries)*tryCost + cap(l.scripts)*scriptCost +
+	// The attempts count twice, since a slice grows by copying.
+	return l.held + l.messages.size + 2*cap(l.tries)*attemptCost + cap(l.scripts)*historyCost +
 		(len(l.byKey)+len(l.said))*digestCost + len(l.byTID)*tidCost + (len(l.places)+2*len(l.byAttribute))*entryCost
 }
 
@@ -73,6 +74,6 @@ func (l *loader) isFull() bool { return l.memory() > l.limit }
 func (l *loader) hasRoomFor(m decode.MAD) bool { return l.memory()+3*len(m) <= l.limit }
 
 func (l *loader) errFull(what string) error {
-	return fmt.Errorf("%s more than the limit of %d MiB: choose some with `decode FILE -Y FILTER -w OUT`, or raise the limit with %s=%d",
-		what, l.limit>>20, limitVariable, min(4*l.limit>>20, greatestLimitMiB))
+	return fmt.Errorf("%s more than the limit of %d MiB: choose some with `decode FILE -Y FILTER -w OUT`, "+
+		"or raise the limit with %s=%d", what, l.limit>>20, limitVariable, min(4*l.limit>>20, greatestLimitMiB))
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 )
 
@@ -26,5 +27,13 @@ func TestTheLimitGrowsWithTheFile(t *testing.T) {
 		if got, err := memoryLimit(file); err != nil || got>>20 != c.wantMiB {
 			t.Errorf("%+v: %d MiB, %v", c, got>>20, err)
 		}
+	}
+}
+
+func TestTheCostsAreTheTypesSizes(t *testing.T) {
+	attemptSize := reflect.TypeFor[try]().Size()
+	historySize := reflect.TypeFor[script]().Size() + reflect.TypeFor[scriptID]().Size()
+	if attemptSize != attemptCost || historySize != historyCost {
+		t.Errorf("attemptCost should be %d, and historyCost %d", attemptSize, historySize)
 	}
 }

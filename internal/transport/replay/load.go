@@ -19,12 +19,12 @@ const (
 	maxNotices  = 100
 )
 
-// loader is the source of a capture's frames, and takes the notes out as they pass.
+// loader builds a Capture. It is also the source of the capture's frames, so that it sees the notes in order.
 type loader struct {
 	*Capture
 	reader   *pcap.Reader
 	deframer pcap.Deframer
-	// held is the memory of all but the messages.
+	// indexBytes estimates the memory of everything but the messages.
 	held, limit int
 
 	// current is the port that the notes named last, and nil in other people's captures.
@@ -44,11 +44,13 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	}
 	l := &loader{
 		Capture: &Capture{
-			name: name, tries: make([]try, 1), scripts: make([]script, 1), fates: map[tryID]fate{}, byKey: map[digest]scriptID{},
-			byAttribute: map[attribute][]scriptID{}, places: map[digest]place{}, said: map[digest]tryID{}, records: map[decode.AttrID]*records{},
-			smpsPass: map[decode.LID]bool{},
+			name: name, tries: make([]try, 1), scripts: make([]script, 1), fates: map[tryID]fate{},
+			byKey: map[digest]scriptID{}, byAttribute: map[attribute][]scriptID{},
+			places: map[digest]place{}, said: map[digest]tryID{},
+			records: map[decode.AttrID]*records{}, smpsPass: map[decode.LID]bool{},
 		},
-		reader: reader, limit: limit, byPort: map[string]*vantage{}, byTID: map[uint32]tryID{}, witness: map[*vantage]*witness{},
+		reader: reader, limit: limit,
+		byPort: map[string]*vantage{}, byTID: map[uint32]tryID{}, witness: map[*vantage]*witness{},
 	}
 	frames := capture.NewStream(l, capture.Options{Abandoned: l.take})
 	for f := new(capture.Frame); ; {
@@ -66,7 +68,7 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	_, isCut := errors.AsType[*pcap.FileError](err)
 	switch {
 	case isCut && !l.isEmpty():
-		l.notices = append(l.notices, fmt.Sprintf("%s: %v; what comes before is replayed", name, err))
+		l.noticef("%s: %v; what comes before is replayed", name, err)
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	case l.isEmpty() && l.snapped > 0:
@@ -74,17 +76,17 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	case l.isEmpty():
 		return nil, errors.New("it holds no queries or answers to replay; `decode FILE` shows what it has")
 	case l.snapped > 0:
-		l.notices = append(l.notices, fmt.Sprintf("%s: %d MADs were captured without all their data, and are left out", name, l.snapped))
+		l.noticef("%s: %d MADs were captured without all their data, and are left out", name, l.snapped)
 	}
 	if count := l.deframer.Unfollowed(); count > 0 {
-		l.notices = append(l.notices, fmt.Sprintf("%s: past the limit on redirected queue pairs, %d of its redirections were "+
-			"not followed, and a request that needs one fails as not recorded", name, count))
+		l.noticef("%s: past the limit on redirected queue pairs, %d of its redirections were "+
+			"not followed, and a request that needs one fails as not recorded", name, count)
 	}
 	if l.dropped > 0 {
-		l.notices = append(l.notices, fmt.Sprintf("%s: %v", name, errDropped(l.dropped)))
+		l.noticef("%s: %v", name, errDropped(l.dropped))
 	}
 	if l.missing != "" {
-		l.notices = append(l.notices, fmt.Sprintf("%s is an incomplete snapshot: %s", name, l.missing))
+		l.noticef("%s is an incomplete snapshot: %s", name, l.missing)
 	}
 	l.index()
 	if l.isFull() {
@@ -93,10 +95,17 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	return l.Capture, nil
 }
 
+func (l *loader) noticef(format string, args ...any) {
+	l.notices = append(l.notices, fmt.Sprintf(format, args...))
+}
+
 func (l *loader) vantageOf(port string) *vantage {
 	v := l.byPort[port]
 	if v == nil {
 		v = &vantage{number: len(l.vantages), seenAs: port}
+		v.layout = layout{
+			switches: map[decode.GUID]*node{}, byLID: map[decode.LID]arrival{}, bases: map[decode.LID]decode.LID{},
+		}
 		l.byPort[port] = v
 		l.vantages = append(l.vantages, v)
 	}
@@ -117,14 +126,12 @@ func (l *loader) take(f *capture.Frame) {
 	v := l.current
 	if v == nil {
 		v = l.guessVantage(f)
-		if v == nil {
-			return
-		}
 	}
 	switch {
+	case v == nil:
 	case f.IsRequest():
 		to := f.Dst
-		// A sniffer with little privilege does not see where a request goes. Its answer will say.
+		// An unprivileged sniffer does not see a request's destination. It is then taken from the answer.
 		if to.LID != 0 || !to.GID.IsZero() || m.Class() == decode.ClassDirectedSMP {
 			l.ask(request{v, to, m}, f)
 		}
@@ -151,7 +158,7 @@ func (l *loader) ask(r request, f *capture.Frame) tryID {
 	if l.current != nil {
 		l.byTID[uint32(r.mad.TID())] = id
 	}
-	// Frames that complete late keep the tries in order, for tryAt's search.
+	// A frame can complete late. max keeps the attempts sorted by frame, for the search in attemptAt.
 	l.tries = append(l.tries, try{script: s, frame: max(int32(f.Number), l.tries[id-1].frame)})
 	return id
 }
@@ -175,7 +182,9 @@ func (l *loader) tryAt(frame int) tryID {
 	if frame == 0 {
 		return 0
 	}
-	i, found := slices.BinarySearchFunc(l.tries, int32(frame), func(t try, frame int32) int { return cmp.Compare(t.frame, frame) })
+	i, found := slices.BinarySearchFunc(l.tries, int32(frame), func(t try, frame int32) int {
+		return cmp.Compare(t.frame, frame)
+	})
 	if !found {
 		return 0
 	}
@@ -185,7 +194,7 @@ func (l *loader) tryAt(frame int) tryID {
 func (l *loader) answer(v *vantage, f *capture.Frame) {
 	id := l.tryAt(f.Request)
 	reply := f.Message
-	// A reply that is too short to show its route is still its TID's.
+	// A reply that is too short to show its route can still be matched by its TID.
 	id = cmp.Or(l.tries[id].repeat, id, l.byTID[uint32(reply.TID())])
 	switch {
 	case l.tries[id].fits:
@@ -209,7 +218,8 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 	if fate := l.fates[id]; fate.cut != "" && f.MAD.RMPP().Version == 0 && len(f.MAD) > len(reply) {
 		reply = f.MAD // as ibsim delivered it
 	} else if fate.cut == "" && errors.Is(f.Err, capture.ErrIncomplete) {
-		fate.cut = umad.ErrIncomplete.Error() + " in the capture: " + strings.TrimPrefix(f.Err.Error(), "incomplete table: ")
+		reason := strings.TrimPrefix(f.Err.Error(), "incomplete table: ")
+		fate.cut = umad.ErrIncomplete.Error() + " in the capture: " + reason
 		l.fates[id] = fate
 		l.held += 2*entryCost + len(fate.cut)
 	}
@@ -222,13 +232,14 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 		reply = slices.Clone(reply)
 		reply.SetKey(key)
 	}
-	t.reply, t.fits = l.messages.put(f.Src, reply), fits(l.requestOf(t.script).mad, reply)
+	t.reply = l.messages.put(f.Src, reply)
+	t.fits = isValidReply(l.requestOf(t.script).mad, reply)
 	t.isFinal = t.fits && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0
 	t.isSA = reply.Class() == decode.ClassSA
 }
 
-// fits reports whether a client would take a reply for a request's answer.
-func fits(asked, reply decode.MAD) bool {
+// isValidReply reports whether a client would accept a reply as a request's answer.
+func isValidReply(asked, reply decode.MAD) bool {
 	if reply.Status() != 0 || reply.IsTable() || reply.Method() == decode.MethodTrapRepress {
 		return true
 	}

@@ -32,9 +32,10 @@ func (l *loader) Next(f *capture.Frame) error {
 		}
 	}
 }
+
 func (l *loader) Close() error { return nil }
 
-// heed takes in a note, and reports whether it is sound.
+// applyNote updates the capture with a note, and reports whether the note is well formed.
 func (l *loader) heed(n *note) bool {
 	if n.Port != nil {
 		port, err := n.Port.port()

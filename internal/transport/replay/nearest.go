@@ -8,8 +8,8 @@ import (
 	"madsh/decode"
 )
 
-// missError is a request that the capture cannot answer. It looks for the
-// nearest only when it is printed, since a sweep may make thousands.
+// missError is a request that the capture cannot answer. It looks for the most similar recorded request only when
+// it is printed, since a sweep may cause thousands of misses.
 type missError struct {
 	capture *Capture
 	request
@@ -19,7 +19,8 @@ func (*missError) Unwrap() error { return ErrNotRecorded }
 
 func (e *missError) Error() string {
 	text := fmt.Sprintf("%v in %s", ErrNotRecorded, e.capture.name)
-	if c, s := e.capture, e.capture.nearest(e.request); s != 0 {
+	c := e.capture
+	if s := c.nearest(e.request); s != 0 {
 		other := c.requestOf(s)
 		text += fmt.Sprintf("; the nearest is frame %d, %s", c.tries[c.scripts[s].first].frame, other)
 		if other.vantage != e.vantage {
@@ -29,10 +30,11 @@ func (e *missError) Error() string {
 	return text
 }
 
-// mostCompared bounds the requests of one attribute that a miss is held against.
+// maxCompared limits the recorded requests that a miss is compared with, for each source of candidates.
 const mostCompared = 2000
 
-// candidates lists the requests to the same place, and those of the same attribute, or failing that, of any.
+// candidates lists the requests to the same target, and those for the same attribute. If there are none for the
+// attribute, it lists the capture's first requests instead.
 func (c *Capture) candidates(r request) (found []scriptID) {
 	for s := c.places[r.place()].first; s != 0 && len(found) < mostCompared; s = c.scripts[s].nextAtPlace {
 		found = append(found, s)
@@ -93,7 +95,7 @@ func attributeOf(m decode.MAD) attribute {
 	return attribute{m.Class(), m.AttrID()}
 }
 
-// String is as a client's errors name a request, with the fields that tell it from others.
+// String describes the request as a client's errors do, with the fields that tell it from others.
 func (r request) String() string {
 	m := r.mad
 	attr := decode.Builtin().Of(r.mad)
@@ -107,7 +109,8 @@ func (r request) String() string {
 	if attr != nil {
 		view := attr.View(m)
 		for _, f := range attr.Leaves() {
-			if value := view.Get(f); value.State() == decode.Present && (view.IsRequest() && !f.IsSelector() || f == portSelect(attr)) {
+			isCondition := view.IsRequest() && !f.IsSelector() || f == portSelect(attr)
+			if value := view.Get(f); isCondition && value.State() == decode.Present {
 				parts = append(parts, f.Name()+"="+value.String())
 			}
 		}

@@ -27,8 +27,8 @@ func (f *Player) next(r request) tryID {
 	return t
 }
 
-// nextWithoutBit answers a PortInfo from a capture whose maker did not set the
-// extended speeds bit. That program asked once where the client asks twice.
+// nextWithoutBit answers a PortInfo from a capture of a program that did not set the extended speeds bit. That
+// program asked once where our client asks twice, so one attempt serves both requests.
 func (f *Player) nextWithoutBit(r request) tryID {
 	r.mad = slices.Clone(r.mad)
 	r.mad.SetModifier(r.mad.Modifier() &^ extendedSpeedsBit)
@@ -40,8 +40,8 @@ func (f *Player) nextWithoutBit(r request) tryID {
 	return f.advance(s, true)
 }
 
-// advance plays a script's next try. An SMP passes over answers from before the
-// last Set, which are left over if only the recorded session asked for confirmation.
+// advance plays a history's next attempt. An SMP skips answers from before the last Set. Such answers are left
+// over if the recorded session asked for confirmation and this one does not.
 func (f *Player) advance(s scriptID, isSMP bool) tryID {
 	t := cmp.Or(f.upNext[s], f.scripts[s].first)
 	for isSMP && t < f.lastSet && f.tries[t].next != 0 {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
-	"sync"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
+	"madsh/internal/model/topology"
 )
 
 const (
@@ -17,22 +18,7 @@ const (
 	extendedSpeedsBit = 1 << 31
 )
 
-type smpFields struct {
-	nodeType, nodeGUID, portGUID, entry *decode.Field
-	lid, lmc, cameIn                    *decode.Field
-	nodeInfo, portInfo                  *decode.Attribute
-}
-
-var smp = sync.OnceValue(func() smpFields {
-	n := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
-	p := decode.MustAttribute(decode.ClassSMP, "PortInfo")
-	return smpFields{
-		n.MustField("NodeType"), n.MustField("NodeGUID"), n.MustField("PortGUID"), n.MustField("LocalPortNum"),
-		p.MustField("LID"), p.MustField("LMC"), p.MustField("LocalPortNum"), n, p,
-	}
-})
-
-// layout is the nodes and cables that directed routes have shown.
+// cabling is the nodes and cables that directed routes have shown.
 type layout struct {
 	origin   arrival
 	switches map[decode.GUID]*node
@@ -41,8 +27,8 @@ type layout struct {
 	bases map[decode.LID]decode.LID
 }
 
-// node is a switch, or one port of an adapter. That is known by its cable, so
-// two adapters with one GUID stay two.
+// node is a switch, or one port of an adapter. An adapter's port is identified by its cable, so that two adapters
+// with the same GUID stay separate.
 type node struct {
 	id       uint32
 	isSwitch bool
@@ -52,7 +38,7 @@ type node struct {
 	peers map[uint8]arrival
 }
 
-// arrival is where a MAD comes to: a node and a port, silence, or, if zero, somewhere unknown.
+// arrival is where a MAD arrives: at a node by a port, or where nothing answers. The zero value is unknown.
 type arrival struct {
 	node     *node
 	entry    uint8
@@ -84,12 +70,13 @@ func (r request) arrival() arrival {
 	return r.vantage.byLID[r.to.LID]
 }
 
-// asking gives the requests for one attribute, of one of the two classes of SMP, while there is memory left.
+// requestsFor yields the requests for one attribute in one of the two SMP classes. It stops at the memory limit.
 func (l *loader) asking(class decode.Class, id decode.AttrID) iter.Seq2[scriptID, request] {
 	return func(yield func(scriptID, request) bool) {
 		for _, s := range l.byAttribute[attribute{decode.ClassSMP, id}] {
 			r := l.requestOf(s)
-			if r.mad.Class() == class && (class != decode.ClassDirectedSMP || isPurelyDirected(r.mad)) && (l.isFull() || !yield(s, r)) {
+			isWanted := r.mad.Class() == class && (class != decode.ClassDirectedSMP || isPurelyDirected(r.mad))
+			if isWanted && (l.isFull() || !yield(s, r)) {
 				return
 			}
 		}
@@ -111,10 +98,9 @@ func (l *loader) mapCables() {
 }
 
 func (l *loader) mapCable(s scriptID) {
-	const typeSwitch = 2
 	r := l.requestOf(s)
 	reply := l.goodAnswer(s)
-	f := smp()
+	f := smp.NodeInfo()
 	v := r.vantage
 	route := r.mad.Route()
 	var from *node
@@ -133,20 +119,19 @@ func (l *loader) mapCable(s scriptID) {
 		}
 		return
 	}
-	info := f.nodeInfo.View(reply)
-	guid := decode.GUID(info.Uint(f.nodeGUID))
-	entry := uint8(info.Uint(f.entry))
-	isSwitch := info.Uint(f.nodeType) == typeSwitch
+	info := f.View(reply)
+	guid := decode.GUID(info.Uint(f.NodeGUID))
+	entry := uint8(info.Uint(f.LocalPortNum))
+	isSwitch := topology.NodeType(info.Uint(f.NodeType)) == topology.Switch
 	n := v.switches[guid]
 	if n == nil || !isSwitch {
 		l.held += nodeCost
-		n = &node{id: uint32(s), isSwitch: isSwitch, portGUID: decode.GUID(info.Uint(f.portGUID)), port: entry, peers: map[uint8]arrival{}}
+		n = &node{id: uint32(s), isSwitch: isSwitch, port: entry, peers: map[uint8]arrival{}}
+		n.portGUID = decode.GUID(info.Uint(f.PortGUID))
 	}
 	if isSwitch {
-		if v.switches == nil {
-			v.switches = map[decode.GUID]*node{}
-		}
-		n.port, v.switches[guid] = 0, n
+		n.port = 0
+		v.switches[guid] = n
 	}
 	here := arrival{node: n, entry: entry, hasEntry: true}
 	if from == nil {
@@ -160,8 +145,8 @@ func (l *loader) mapCable(s scriptID) {
 	}
 }
 
-// mapLIDs finds each LID's port from PortInfo. A NodeInfo that was asked for at
-// the LID settles which of two claimants is reached, and by which port.
+// mapLIDs finds each LID's port from PortInfo. If two ports claim a LID, a NodeInfo that was sent to the LID shows
+// which of them is reached, and by which port.
 func (l *loader) mapLIDs() {
 	type claim struct {
 		frame int32
@@ -169,7 +154,7 @@ func (l *loader) mapLIDs() {
 		lmc   uint8
 		*vantage
 	}
-	f := smp()
+	f := smp.PortInfo()
 	claims := map[*node]claim{}
 	for s, r := range l.asking(decode.ClassDirectedSMP, portInfoID) {
 		reply := l.goodAnswer(s)
@@ -178,8 +163,9 @@ func (l *loader) mapLIDs() {
 		if reply == nil || n == nil {
 			continue
 		}
-		if port, info := uint8(reply.Modifier()), f.portInfo.View(reply); (port == 0 || port == n.port) && frame > claims[n].frame {
-			claims[n] = claim{frame, decode.LID(info.Uint(f.lid)), uint8(info.Uint(f.lmc)), r.vantage}
+		if port := uint8(reply.Modifier()); (port == 0 || port == n.port) && frame > claims[n].frame {
+			info := f.View(reply)
+			claims[n] = claim{frame, decode.LID(info.Uint(f.LID)), uint8(info.Uint(f.LMC)), r.vantage}
 		}
 	}
 	type address struct {
@@ -194,13 +180,9 @@ func (l *loader) mapLIDs() {
 		}
 		v := claim.vantage
 		base := claim.base
-		if v.byLID == nil {
-			v.byLID = map[decode.LID]arrival{}
-			v.bases = map[decode.LID]decode.LID{}
-		}
 		for lid := base; lid.IsUnicast() && lid-base < 1<<claim.lmc; lid++ {
 			claimants[address{v, lid}] = append(claimants[address{v, lid}], n)
-			v.byLID[lid] = (arrival{node: n, entry: n.port, hasEntry: !n.isSwitch})
+			v.byLID[lid] = arrival{node: n, entry: n.port, hasEntry: !n.isSwitch}
 			if len(claimants[address{v, lid}]) > 1 {
 				v.byLID[lid] = arrival{}
 			}
@@ -212,24 +194,25 @@ func (l *loader) mapLIDs() {
 	for s, r := range l.asking(decode.ClassSMP, nodeInfoID) {
 		v := r.vantage
 		reply := l.goodAnswer(s)
-		if l.isSnapshot && v.byLID != nil && !l.scripts[s].heard {
+		if l.isSnapshot && len(v.byLID) > 0 && !l.scripts[s].heard {
 			v.byLID[r.to.LID] = arrival{silent: true}
 		}
 		if reply == nil {
 			continue
 		}
-		info := f.nodeInfo.View(reply)
+		f := smp.NodeInfo()
+		info := f.View(reply)
 		delete(v.byLID, r.to.LID)
 		for _, n := range claimants[address{v, r.to.LID}] {
-			if n.portGUID == decode.GUID(info.Uint(f.portGUID)) {
-				v.byLID[r.to.LID] = arrival{node: n, entry: uint8(info.Uint(f.entry)), hasEntry: true}
+			if n.portGUID == decode.GUID(info.Uint(f.PortGUID)) {
+				v.byLID[r.to.LID] = arrival{node: n, entry: uint8(info.Uint(f.LocalPortNum)), hasEntry: true}
 			}
 		}
 	}
 }
 
-// keyAt is what a Get asks of a node, however it gets there. A Set gives the
-// same, as its answer is what a Get would then return.
+// keyAt identifies a Get at a node, whichever route or LID it takes. A Set has the same key, since its answer is
+// what a Get would then return.
 func (r request) keyAt(n *node) digest {
 	be := binary.BigEndian
 	m := r.mad
@@ -251,40 +234,41 @@ func (r request) keyAt(n *node) digest {
 func (l *loader) noteWhatWasSaid(id scriptID) {
 	s := &l.scripts[id]
 	r := l.requestOf(id)
-	isState := r.mad.Method() == decode.MethodGet || r.mad.Method() == decode.MethodSet && r.mad.Class().IsSMP() && l.goodAnswer(id) != nil
+	isAcceptedSet := r.mad.Method() == decode.MethodSet && r.mad.Class().IsSMP() && l.goodAnswer(id) != nil
+	isState := r.mad.Method() == decode.MethodGet || isAcceptedSet
 	n := r.arrival().node
-	// Silence by LID may be the route's fault and not the node's.
+	// A LID-routed request may time out because of its route, so that says nothing about the node.
 	isSilent := !s.heard && r.mad.Class() == decode.ClassDirectedSMP
 	if n == nil || !isState || r.mad.Class() == decode.ClassSA || s.answer == 0 && !isSilent {
 		return
 	}
 	key := r.keyAt(n)
 	t := cmp.Or(s.answer, s.first)
-	if old := l.said[key]; old == 0 || !isSilent && (l.tries[old].reply == 0 || l.tries[t].frame > l.tries[old].frame) {
+	old := l.said[key]
+	if old == 0 || !isSilent && (l.tries[old].reply == 0 || l.tries[t].frame > l.tries[old].frame) {
 		l.said[key] = t
 	}
 }
 
-// fromNode answers a Get with what its node said by another route or LID.
+// fromNode answers a Get with its node's answer by another route or LID.
 func (c *Capture) fromNode(r request) (_ outcome, found bool) {
 	at := r.arrival()
 	if at.silent || at.node == nil || r.mad.Method() != decode.MethodGet {
 		return outcome{}, at.silent
 	}
 	t := c.said[r.keyAt(at.node)]
-	said := c.outcomeOf(t)
-	if said.reply == nil || !r.mad.Class().IsSMP() {
-		return said, t != 0
+	last := c.outcomeOf(t)
+	if last.reply == nil || !r.mad.Class().IsSMP() {
+		return last, t != 0
 	}
-	reply := r.mad.Reply(said.reply.Status())
-	f := smp()
-	copy(reply.Data(), said.reply.Data())
+	reply := r.mad.Reply(last.reply.Status())
+	copy(reply.Data(), last.reply.Data())
 	switch {
 	case !at.hasEntry || reply.Status() != 0:
 	case reply.AttrID() == nodeInfoID:
-		f.nodeInfo.View(reply).SetUint(f.entry, uint64(at.entry))
+		smp.NodeInfo().View(reply).SetUint(smp.NodeInfo().LocalPortNum, uint64(at.entry))
 	case reply.AttrID() == portInfoID:
-		f.portInfo.View(reply).SetUint(f.cameIn, uint64(at.entry))
+		smp.PortInfo().View(reply).SetUint(smp.PortInfo().LocalPortNum, uint64(at.entry))
 	}
 	route := reply.Route()
 	back := reply.ReturnRoute()

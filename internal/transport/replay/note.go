@@ -15,9 +15,8 @@ import (
 	"madsh/umad"
 )
 
-// What a session knows beside its MADs is kept in notes: a JSON object in the
-// padding of an ERF record, after the packet. Readers skip padding, so a
-// recording has no frames but its MADs, in pcap and pcapng alike.
+// What a session knows beside its MADs is stored in notes: a JSON object in the padding of an ERF record, after
+// the packet. Readers skip padding, so a recording shows only its MADs, in both pcap and pcapng.
 const (
 	noteMagic    = "madsh notes\n"
 	notesVersion = 1
@@ -61,7 +60,7 @@ type note struct {
 	Late bool `json:"late,omitempty"`
 }
 
-// Opening is how a session came to the port that was noted last.
+// Opening says how a session chose the port that was noted last.
 type Opening struct {
 	// Adapter and Port are what -C and -P asked for.
 	Adapter string `json:"adapter,omitempty"`
@@ -74,7 +73,7 @@ type Opening struct {
 type refusalNote struct {
 	Opening
 	Reason string `json:"reason"`
-	// Mistyped says that the fault was the user's.
+	// Mistyped says that the user named a port that does not exist.
 	Mistyped bool `json:"mistyped,omitempty"`
 }
 
@@ -86,7 +85,8 @@ type listingNote struct {
 	Opens bool `json:"opens,omitempty"`
 }
 
-// portNote is a [umad.Port] under names that outlast that type's.
+// portNote is the stored form of a [umad.Port]. It is a separate type so that the format stays when that one
+// changes.
 type portNote struct {
 	Adapter       string        `json:"adapter"`
 	Number        int           `json:"number"`
@@ -123,9 +123,9 @@ func (n *portNote) port() (umad.Port, error) {
 	gid, err := decode.ParseGID(n.GID)
 	const mostLMC = 7
 	return umad.Port{
-		Adapter: printable(n.Adapter), Number: n.Number, Ethernet: n.Ethernet, SMPOnly: n.SMPOnly, State: umad.PortState(n.State),
-		PhysicalState: printable(n.PhysicalState), Rate: printable(n.Rate), LID: n.LID, LMC: min(n.LMC, mostLMC),
-		SMLID: n.SMLID, SMSL: n.SMSL, NodeGUID: guid, GID: gid, PKeys: n.PKeys,
+		Adapter: printable(n.Adapter), Number: n.Number, Ethernet: n.Ethernet, SMPOnly: n.SMPOnly,
+		State: umad.PortState(n.State), PhysicalState: printable(n.PhysicalState), Rate: printable(n.Rate),
+		LID: n.LID, LMC: min(n.LMC, mostLMC), SMLID: n.SMLID, SMSL: n.SMSL, NodeGUID: guid, GID: gid, PKeys: n.PKeys,
 	}, err
 }
 
@@ -138,7 +138,7 @@ func samePort(a, b umad.Port) bool {
 }
 
 // attachNotes puts as many notes as fit after a whole ERF record's packet, and
-// returns the others. One that could never fit gives way to a note that says so.
+// returns the others. A note that could never fit is replaced by one that says so.
 func (r *Recorder) attachNotes(record *pcap.Record, pending []note) (rest []note) {
 	for count := len(pending); count > 0; count /= 2 {
 		text, err := json.Marshal(notes{notesVersion, pending[:count]})
@@ -177,7 +177,8 @@ func readNotes(r *pcap.Record) ([]note, error) {
 	var all notes
 	err := json.Unmarshal(bytes.TrimRight(text, "\x00"), &all)
 	if all.Version > notesVersion {
-		return nil, fmt.Errorf("its notes are of version %d, and this madsh reads version %d: use a newer one", all.Version, notesVersion)
+		return nil, fmt.Errorf("its notes are of version %d, and this madsh reads version %d: use a newer one",
+			all.Version, notesVersion)
 	}
 	if err != nil || all.Version < 1 {
 		return nil, errDamagedNotes(r.Number)
@@ -186,5 +187,6 @@ func readNotes(r *pcap.Record) ([]note, error) {
 }
 
 func errDamagedNotes(frame int) error {
-	return fmt.Errorf("the notes on the local port in frame %d are damaged: `decode FILE -Y 'frame != %[1]d' -w OUT` leaves them out", frame)
+	return fmt.Errorf("the notes on the local port in frame %d are damaged: "+
+		"`decode FILE -Y 'frame != %[1]d' -w OUT` leaves them out", frame)
 }

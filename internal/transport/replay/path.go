@@ -13,13 +13,12 @@ import (
 	"madsh/umad"
 )
 
-const workedOut = "the snapshot does not have the SA's answer for this path, so it is worked out from the route and the partitions; " +
-	"its SL, P_Key and lifetime are those of the path from the local port"
+const workedOut = "the snapshot does not have the SA's answer for this path, so it is worked out from the route " +
+	"and the partitions; its SL, P_Key and lifetime are those of the path from the local port"
 
-// workOutPath makes the PathRecord of two ports that a snapshot did not ask
-// about, since a large fabric has millions of pairs. It takes the MTU and rate
-// from the route, and the rest from the SA's path from the local port. Known is
-// false if the snapshot cannot tell.
+// computePath builds the PathRecord for a pair of ports that a snapshot did not query, since a large fabric has
+// millions of pairs. It takes the MTU and rate from the route, and the rest from the SA's path from the local
+// port. known is false if the snapshot cannot tell.
 func (f *Player) workOutPath(r request, paths *records) (found []decode.View, known bool) {
 	field := paths.attr.MustField
 	want := paths.attr.View(r.mad)
@@ -28,12 +27,13 @@ func (f *Player) workOutPath(r request, paths *records) (found []decode.View, kn
 	if source.Layout() == nil || model.Layout() == nil {
 		return nil, false
 	}
-	// This query only chooses the SL of other MADs, which a replay ignores: it is worth no notice.
-	if sourceLID == f.portAt(r.vantage).LID && r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible") {
+	// This query only chooses the SL of other MADs, which a replay ignores: it does not deserve a notice.
+	isSLQuery := r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible")
+	if isSLQuery && sourceLID == f.portAt(r.vantage).LID {
 		return nil, false
 	}
 
-	// A replay of its own leaves this one's place in each request's answers alone.
+	// A separate player leaves this one's position in the recorded answers unchanged.
 	ctx := context.Background()
 	client := umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
 	defer client.Close()
@@ -53,9 +53,11 @@ func (f *Player) workOutPath(r request, paths *records) (found []decode.View, kn
 	trace := walker.Unicast(ctx, start, to)
 	mtu, rate := walker.Limits(path, trace)
 	if len(trace.Hops) == 0 {
-		mtu.Route, rate.Route = mtu.Source, rate.Source
+		mtu.Route = mtu.Source
+		rate.Route = rate.Source
 	}
-	if trace.End == nil || !setAmount(path, field("MTU"), min(mtu.Route, mtu.Ends())) || !setAmount(path, field("Rate"), rate.Route) {
+	if trace.End == nil || !setAmount(path, field("MTU"), min(mtu.Route, mtu.Ends())) ||
+		!setAmount(path, field("Rate"), rate.Route) {
 		return nil, false
 	}
 	path.SetUint(field("SLID"), uint64(sourceLID))

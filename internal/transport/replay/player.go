@@ -12,11 +12,11 @@ import (
 	"madsh/umad"
 )
 
-// Player is a capture being played. Its transports share one place in each
-// request's answers, as the users of a fabric share its state.
+// Player plays a capture. Its transports share one position in each request's recorded answers, as the users of a
+// fabric share its state.
 type Player struct {
 	*Capture
-	// Notify, if set, is told once that answers are being worked out, and are not the fabric's own.
+	// Notify, if set, is called the first time that an answer is computed instead of taken from the capture.
 	Notify func(string)
 	told   sync.Once
 
@@ -27,7 +27,8 @@ type Player struct {
 	progress tryID
 	// lastSet is the latest SMP Set that was played.
 	lastSet tryID
-	// plain has the try that a PortInfo got without the extended speeds bit, until it is asked for with the bit.
+	// withoutBit has the attempt that answered a PortInfo without the extended speeds bit. It is kept until the
+	// same PortInfo is asked for with the bit.
 	plain map[scriptID]tryID
 }
 
@@ -45,9 +46,7 @@ func (f *Player) Attach(adapter string, port int) (umad.Transport, error) {
 	return f.attach(v), nil
 }
 
-func (f *Player) attach(v *vantage) *transport {
-	return &transport{f, v, inbox.New()}
-}
+func (f *Player) attach(v *vantage) *transport { return &transport{inbox.New(), f, v} }
 
 // Announces reports whether the recorded session said which port it had chosen.
 func (f *Player) Announces(adapter string, port int) bool {
@@ -79,7 +78,7 @@ func (f *Player) Ports(adapter string) (ports []umad.Port, opens bool) {
 	return ports, false
 }
 
-// portAt returns a port as it was at the point that the replay has come to.
+// portAt returns a port's state at the current position of the replay.
 func (f *Player) portAt(v *vantage) umad.Port {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -92,14 +91,15 @@ type outcome struct {
 	reply decode.MAD
 	from  decode.Address
 	cut   error
-	// ignored marks a reply that does not fit, after which the request times out.
+	// ignored marks a reply that the client will not accept, so that the request times out after it.
 	ignored bool
 }
 
 func (f *Player) answer(r request) (outcome, error) {
-	if t := f.next(r); f.fates[t].failed != "" {
-		return outcome{}, errors.New(f.fates[t].failed)
-	} else if t != 0 {
+	if t := f.next(r); t != 0 {
+		if reason := f.fates[t].failed; reason != "" {
+			return outcome{}, errors.New(reason)
+		}
 		return f.outcomeOf(t), nil
 	}
 	if f.isUnroutable(r) {
@@ -113,43 +113,42 @@ func (f *Player) answer(r request) (outcome, error) {
 		o.from = r.to
 		return o, nil
 	}
-	// A sweep gives an agent up after two silences, and which requests meet them varies from run to run.
-	const mostSilences = 2
-	p := f.places[r.place()]
-	if r.mad.Class() != decode.ClassSA && p.silences >= mostSilences || f.isSnapshot && p.silences > 0 && !p.answered {
+	// A sweep gives up on an agent after two timeouts, and which requests get them varies from run to run.
+	const maxTimeouts = 2
+	known := f.places[r.place()]
+	wasGivenUp := r.mad.Class() != decode.ClassSA && known.silences >= maxTimeouts
+	neverAnswered := f.isSnapshot && known.silences > 0 && !known.answered
+	if wasGivenUp || neverAnswered {
 		return outcome{}, nil
 	}
 	return outcome{}, &missError{f.Capture, request{r.vantage, r.to, slices.Clone(r.mad)}}
 }
 
 type transport struct {
-	fabric  *Player
+	*inbox.Inbox
+	player  *Player
 	vantage *vantage
-	inbox   *inbox.Inbox
 }
 
-func (t *transport) Port() umad.Port { return t.fabric.portAt(t.vantage) }
+func (t *transport) Port() umad.Port { return t.player.portAt(t.vantage) }
 
 func (t *transport) Send(m umad.Message) error {
 	if len(m.MAD) < decode.HeaderSize {
 		return fmt.Errorf("a MAD of %d bytes is shorter than its header", len(m.MAD))
 	}
 	if m.MAD.IsResponse() || m.MAD.Method() == decode.MethodSend {
-		return t.inbox.Deliver()
+		return t.Deliver()
 	}
 	if len(m.MAD) < decode.Size {
 		m.MAD = append(slices.Clip(m.MAD), make([]byte, decode.Size-len(m.MAD))...) // as the wire pads it
 	}
-	o, err := t.fabric.answer(request{t.vantage, m.Peer, m.MAD})
+	o, err := t.player.answer(request{t.vantage, m.Peer, m.MAD})
 	if err != nil {
 		return err
 	}
-	silence := umad.Message{Peer: m.Peer, Err: umad.ErrTimeout}
-	if o.reply == nil || o.ignored {
-		silence.MAD = slices.Clone(m.MAD[:decode.HeaderSize])
-	}
+	timeout := umad.Message{Peer: m.Peer, MAD: slices.Clone(m.MAD[:decode.HeaderSize]), Err: umad.ErrTimeout}
 	if o.reply == nil {
-		return t.inbox.Deliver(silence)
+		return t.Deliver(timeout)
 	}
 	o.reply.SetTID(m.MAD.TID())
 	if m.MAD.Class().IsSMP() && !o.ignored {
@@ -163,16 +162,7 @@ func (t *transport) Send(m umad.Message) error {
 		reply.QKey = decode.ManagementQKey
 	}
 	if o.ignored {
-		return t.inbox.Deliver(reply, silence)
+		return t.Deliver(reply, timeout)
 	}
-	return t.inbox.Deliver(reply)
-}
-
-func (t *transport) Recv() (umad.Message, error) { return t.inbox.Recv() }
-
-func (t *transport) Behind() bool { return t.inbox.Behind() }
-
-func (t *transport) Close() error {
-	t.inbox.Close()
-	return nil
+	return t.Deliver(reply)
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 	"madsh/umad"
 )
 
-// Recorder frames a session's MADs for a capture, with the notes that a replay
-// needs beside them. It is safe for concurrent use.
+// Recorder turns a session's MADs into frames, and adds the notes that a replay needs. It is safe for concurrent
+// use.
 type Recorder struct {
 	write func(*capture.Frame) error
 
@@ -31,7 +32,7 @@ func NewRecorder(write func(*capture.Frame) error) *Recorder {
 func (r *Recorder) Packet(p decode.Packet) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Classic pcap has no place for a packet's port.
+	// Classic pcap has no field for a packet's port.
 	if port, known := r.ports[p.Port]; known && p.Port != r.current && p.Direction == decode.Sent {
 		r.turnTo(port)
 	}
@@ -40,7 +41,8 @@ func (r *Recorder) Packet(p decode.Packet) error {
 	for i, segment := range segments {
 		f.MAD = segment
 		if len(segments) > 1 {
-			// As a stream would, so that the writer can join a key that straddles two segments.
+			// Number the segments as a capture.Stream does, so that the writer can hide a key that spans two of
+			// them.
 			f.Number = i + 1
 			f.Transfer = 1
 		}
@@ -84,7 +86,7 @@ func (r *Recorder) note(n note) {
 	r.pending = append(r.pending, n)
 }
 
-// Opened notes how the session came to a port.
+// Opened notes how the session chose a port.
 func (r *Recorder) Opened(port umad.Port, how Opening) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -116,3 +118,25 @@ func (r *Recorder) Noticed(notices []string) {
 
 // MarkSnapshot notes that the capture is meant to describe the whole fabric.
 func (r *Recorder) MarkSnapshot() { r.note(note{Snapshot: true}) }
+
+// HasNotes reports whether [Recorder.Finish] has anything to write.
+func (r *Recorder) HasNotes() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.pending) > 0
+}
+
+// Gap returns an error if any note was too long to record. Call it after [Recorder.Finish].
+func (r *Recorder) Gap() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.dropped == 0 {
+		return nil
+	}
+	return errDropped(r.dropped)
+}
+
+func errDropped(count int) error {
+	return fmt.Errorf("the recording has every MAD, but lacks %d of its notes on the local ports, "+
+		"past the limit of %d bytes each, so a replay may differ from the session", count, maxNotes)
+}

@@ -12,8 +12,8 @@ const (
 	memberRecordID decode.AttrID = 0x0038
 )
 
-// identities lists the sets of components that name one record of a kind. By the
-// first, a later record replaces an earlier one.
+// identities lists, for each kind of record, the sets of components that identify one record. A later record
+// replaces an earlier one that agrees with it in the first set.
 var identities = map[string][][]string{
 	"NodeRecord":                  {{"LID"}, {"PortGUID"}, {"NodeGUID", "LocalPortNum"}},
 	"PortInfoRecord":              {{"EndportLID", "PortNum"}},
@@ -24,16 +24,16 @@ var identities = map[string][][]string{
 	"MCMemberRecord":              {{"MGID", "PortGID"}},
 }
 
-// records is what the SA said of one attribute.
+// records holds the SA's records of one attribute.
 type records struct {
 	attr *decode.Attribute
 	// unique has the mask of each identity, and names the fields of the first.
 	unique []uint64
 	names  []*decode.Field
 
-	// data has the records end to end, and place their offsets by name.
-	data  []byte
-	place map[digest]int
+	// data has the records end to end, and offsets says where each is, by its identity.
+	data    []byte
+	offsets map[digest]int
 	// tables are the answers that are known to be whole, by their mask and then their conditions.
 	tables map[uint64]map[digest]table
 }
@@ -44,7 +44,7 @@ type table struct {
 }
 
 func newRecords(attr *decode.Attribute) *records {
-	r := &records{attr: attr, place: map[digest]int{}, tables: map[uint64]map[digest]table{}}
+	r := &records{attr: attr, offsets: map[digest]int{}, tables: map[uint64]map[digest]table{}}
 	for i, names := range identities[attr.Name()] {
 		r.unique = append(r.unique, 0)
 		for _, name := range names {
@@ -57,12 +57,13 @@ func newRecords(attr *decode.Attribute) *records {
 	return r
 }
 
-// keepRecords takes in an SA's reply, whose try is 0 if the request was not captured.
+// keepRecords stores the records in an SA's reply. The attempt is 0 if the request was not captured.
 func (l *loader) keepRecords(t tryID, reply decode.MAD) {
 	attr := decode.Builtin().Of(reply)
 	status := reply.Status()
-	if attr == nil || !attr.View(attr.NewMAD(decode.MethodGet, 0)).IsRequest() || reply.Method() == decode.MethodDeleteResp ||
-		reply.Method() == decode.MethodReportResp || status != 0 && status != decode.StatusNoRecords {
+	isRecord := attr != nil && attr.View(attr.NewMAD(decode.MethodGet, 0)).IsRequest()
+	showsState := reply.Method() != decode.MethodDeleteResp && reply.Method() != decode.MethodReportResp
+	if !isRecord || !showsState || status != 0 && status != decode.StatusNoRecords {
 		return
 	}
 	kept := l.records[attr.ID()]
@@ -72,8 +73,9 @@ func (l *loader) keepRecords(t tryID, reply decode.MAD) {
 	}
 	found := attr.Records(reply)
 	for i := 0; status == 0 && i < found.Len() && !l.isFull(); i++ {
-		// Records that are too short to hold their attribute are no answer to anything.
-		if record := found.At(i); len(record.Bytes()) >= min(attr.Size(), decode.Size-attr.Start()) && kept.add(record) {
+		// Skip records that are too short to hold their attribute.
+		record := found.At(i)
+		if len(record.Bytes()) >= min(attr.Size(), decode.Size-attr.Start()) && kept.add(record) {
 			// The data grows by copying.
 			l.held += 2*attr.Size() + entryCost
 		}
@@ -82,7 +84,8 @@ func (l *loader) keepRecords(t tryID, reply decode.MAD) {
 		return
 	}
 	asked := l.requestOf(l.tries[t].script).mad
-	if mask := asked.ComponentMask(); asked.Method() == decode.MethodGetTable && asked.AttrID() == attr.ID() && kept.pathLimit(asked) == 0 {
+	mask := asked.ComponentMask()
+	if asked.Method() == decode.MethodGetTable && asked.AttrID() == attr.ID() && kept.pathLimit(asked) == 0 {
 		if kept.tables[mask] == nil {
 			kept.tables[mask] = map[digest]table{}
 			l.held += nodeCost
@@ -101,10 +104,11 @@ func (r *records) add(record decode.View) bool {
 	if r.names == nil {
 		name = record.Bytes()[:min(len(record.Bytes()), r.attr.Size())]
 	}
-	at, known := r.place[digestOf(name)]
+	at, known := r.offsets[digestOf(name)]
 	if !known {
 		at = len(r.data)
-		r.place[digestOf(name)], r.data = at, append(r.data, make([]byte, r.attr.Size())...)
+		r.offsets[digestOf(name)] = at
+		r.data = append(r.data, make([]byte, r.attr.Size())...)
 	}
 	copy(r.data[at:at+r.attr.Size()], record.Bytes())
 	return !known
@@ -163,7 +167,7 @@ func (r *records) covering(asked decode.MAD) (best table) {
 	return best
 }
 
-// search returns the records that satisfy a request, and whether the SA could have had no others.
+// search returns the records that satisfy a request, and whether they are certainly all that the SA had.
 func (c *Capture) search(r *records, asked decode.MAD) (found []decode.View, isWhole bool) {
 	want := r.attr.View(asked)
 	if reply := c.outcomeOf(r.covering(asked).try).reply; reply != nil {
@@ -182,7 +186,8 @@ func (c *Capture) search(r *records, asked decode.MAD) (found []decode.View, isW
 				found = append(found, record)
 			}
 		}
-		isWhole = len(found) == 1 && slices.ContainsFunc(r.unique, func(mask uint64) bool { return mask&^asked.ComponentMask() == 0 })
+		isAsked := func(mask uint64) bool { return mask&^asked.ComponentMask() == 0 }
+		isWhole = len(found) == 1 && slices.ContainsFunc(r.unique, isAsked)
 	}
 	if limit := r.pathLimit(asked); limit > 0 && len(found) >= limit && r.namesBothEnds(asked) {
 		return found[:limit], true

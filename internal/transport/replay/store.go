@@ -1,22 +1,21 @@
 package replay
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 
 	"madsh/decode"
 )
 
-// store holds messages with their runs of zeros left out, which makes most MADs
-// a quarter of their size. It has few pointers for the collector to follow.
+// store holds messages with their runs of zeros left out, which makes most MADs a quarter of their size.
 type store struct {
 	chunks [][]byte
 	// size is the memory that the chunks take.
-	size   int
-	packed []byte
+	size int
 }
 
-// stored is a message's place: its chunk, and its offset there. Zero is no message.
+// messageRef locates a message by its chunk and its offset there. Zero is no message.
 type stored uint32
 
 const (
@@ -36,34 +35,26 @@ func (s *store) put(peer decode.Address, m decode.MAD) stored {
 	copy(head[6:], peer.GID[:])
 	copy(head[addressSize:], m)
 	decode.MAD(head[addressSize:]).SetTID(0)
-	packed := appendRuns(appendRuns(binary.AppendUvarint(s.packed[:0], uint64(len(m))), head[:]), m[decode.HeaderSize:])
+	packed := binary.AppendUvarint(make([]byte, 0, decode.Size), uint64(len(m)))
+	packed = appendRuns(appendRuns(packed, head[:]), m[decode.HeaderSize:])
 
 	last := len(s.chunks) - 1
 	if last < 0 || len(s.chunks[last])+len(packed) > chunkSize {
-		// A chunk's first byte is not used, so that no place is zero.
+		// A chunk's first byte is not used, so that no messageRef is zero.
 		chunk := make([]byte, 1, max(chunkSize, 1+len(packed)))
 		s.chunks = append(s.chunks, chunk)
-		s.size = s.size + cap(chunk)
-		last = last + 1
+		s.size += cap(chunk)
+		last++
 	}
-	place := stored(last<<offsetBits | len(s.chunks[last]))
+	ref := stored(last<<offsetBits | len(s.chunks[last]))
 	s.chunks[last] = append(s.chunks[last], packed...)
-	if len(packed) < chunkSize {
-		s.packed = packed
-	}
-	return place
+	return ref
 }
 
 // appendRuns writes data as pairs of counts, of zeros and then of other bytes, which follow.
 func appendRuns(b, data []byte) []byte {
 	for at := 0; at < len(data); {
-		start := at
-		for start+8 <= len(data) && binary.LittleEndian.Uint64(data[start:]) == 0 {
-			start += 8
-		}
-		for start < len(data) && data[start] == 0 {
-			start++
-		}
+		start := len(data) - len(bytes.TrimLeft(data[at:], "\x00"))
 		// Leaving out fewer than three zeros would save nothing.
 		end := start
 		for i := start; i < len(data) && i < end+3; i++ {
@@ -79,11 +70,11 @@ func appendRuns(b, data []byte) []byte {
 }
 
 // get returns a copy of a message, padded to at least a size, or nil.
-func (s *store) get(place stored, size int) (peer decode.Address, m decode.MAD) {
-	if place == 0 {
+func (s *store) get(ref stored, size int) (peer decode.Address, m decode.MAD) {
+	if ref == 0 {
 		return peer, nil
 	}
-	packed := s.chunks[place>>offsetBits][place%chunkSize:]
+	packed := s.chunks[ref>>offsetBits][ref%chunkSize:]
 	count := func() int {
 		n, width := binary.Uvarint(packed)
 		packed = packed[width:]
@@ -103,8 +94,8 @@ func (s *store) get(place stored, size int) (peer decode.Address, m decode.MAD) 
 	return peer, data[addressSize:]
 }
 
-// digest stands for a key in an index, at a fraction of its size. No file can
-// aim at the seed, and two of a million keys collide once in 37 million loads.
+// digest is a hash that stands for a key in an index, to save memory. The seed is random, so a file cannot be
+// crafted to collide, and two of a million keys collide once in 37 million loads.
 type digest uint64
 
 var digestSeed = maphash.MakeSeed()

@@ -9,8 +9,8 @@ import (
 	"madsh/umad"
 )
 
-// Watch returns the transport with the recorder looking on, for what MADs do
-// not show: changes to the port, failures to send, and late or cut answers.
+// Watch wraps a transport to record what MADs do not show: changes to the port, failures to send, and late or
+// incomplete answers.
 func (r *Recorder) Watch(t umad.Transport) umad.Transport {
 	w := &watched{Transport: t, recorder: r, due: map[uint32]time.Time{}}
 	if listener, ok := t.(umad.Listener); ok {
@@ -25,7 +25,8 @@ type watched struct {
 
 	mu  sync.Mutex
 	due map[uint32]time.Time
-	// caughtUp is when the client last found nothing unread, and so could give up on what was due.
+	// caughtUp is when the client last found nothing unread. Only then could it time out the requests that were
+	// due.
 	caughtUp time.Time
 }
 

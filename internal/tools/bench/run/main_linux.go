@@ -1,7 +1,7 @@
 // Run times madsh beside its peers on the same input, and prints a Markdown
 // table of ratios and peak memory. From the project's top directory:
 //
-//	go run ./internal/tools/bench/run [decode] [sweeps] [counters] [query]
+//	go run ./internal/tools/bench/run [--earlier BINARY] [decode] [sweeps] [counters] [query]
 package main
 
 import (
@@ -20,8 +20,10 @@ import (
 
 var (
 	mads     = pflag.Int("mads", 500_000, "the MADs in the smaller capture")
-	runs     = pflag.Int("runs", 5, "how often to run each sweep, and a third of how often to decode; the median counts")
-	topology = pflag.String("topology", "../shared/data/topologies/public-hdr-5007-nodes.topo.gz", "the ibnetdiscover file for the counter sweeps")
+	runs     = pflag.Int("runs", 5, "how many times to run each sweep; each decode runs three times as often")
+	earlier  = pflag.String("earlier", "", "an earlier madsh binary, to take turns with in decode, sweeps and query")
+	topology = pflag.String("topology", "../shared/data/topologies/public-hdr-5007-nodes.topo.gz",
+		"the ibnetdiscover file for the counter sweeps")
 )
 
 func main() {
@@ -37,22 +39,26 @@ func run(chosen []string) error {
 	if err != nil {
 		return err
 	}
-	one := func(row bench.Row, err error) error {
-		if err == nil {
-			printRow(row)
+	binaries := bench.Binaries{Current: madsh}
+	if *earlier != "" {
+		// The simulator's clients run in another directory.
+		if binaries.Earlier, err = filepath.Abs(*earlier); err != nil {
+			return err
+		}
+	}
+	printRows := func(rows []bench.Row, err error) error {
+		for i := 0; err == nil && i < len(rows); i++ {
+			printRow(rows[i])
 		}
 		return err
 	}
 	parts := map[string]func() error{
-		"decode":   func() error { return bench.Decodes(madsh, *mads, 3**runs, printRow) },
-		"counters": func() error { return one(bench.CounterSweeps(madsh, *topology, min(*runs, 3))) },
-		"query":    func() error { return one(bench.OneQuery(madsh, 60**runs)) },
-		"sweeps": func() error {
-			rows, err := bench.Sweeps(madsh, *runs)
-			for i := 0; err == nil && i < len(rows); i++ {
-				printRow(rows[i])
-			}
-			return err
+		"decode": func() error { return bench.Decodes(binaries, *mads, 3**runs, printRow) },
+		"query":  func() error { return printRows(bench.OneQuery(binaries, 60**runs)) },
+		"sweeps": func() error { return printRows(bench.Sweeps(binaries, *runs)) },
+		"counters": func() error {
+			row, err := bench.CounterSweeps(madsh, *topology, min(*runs, 3))
+			return printRows([]bench.Row{row}, err)
 		},
 	}
 	if len(chosen) == 0 {
@@ -82,18 +88,27 @@ func run(chosen []string) error {
 
 func printRow(row bench.Row) {
 	result := fmt.Sprintf("%.3g×", row.Ratio())
-	aim := fmt.Sprintf("%g×", row.Target)
+	var aims []string
 	switch {
+	case row.Target > 0:
+		aims = append(aims, fmt.Sprintf("%g×", row.Target))
+	case row.MaxSlowdown > 0:
+		result = fmt.Sprintf("%.3g× as long", 1/row.Ratio())
+		aims = append(aims, fmt.Sprintf("at most %g× as long", row.MaxSlowdown))
 	case row.Allowance > 0:
 		result = render.Duration(row.Ours.Time-row.Theirs.Time) + " longer"
-		aim = render.Duration(row.Allowance)
-	case row.Target == 0:
-		aim = "linear"
+		aims = append(aims, render.Duration(row.Allowance))
+	case row.MaxTime > 0:
+		aims = append(aims, "within "+render.Duration(row.MaxTime))
+	}
+	if row.MaxMemory > 0 {
+		aims = append(aims, fmt.Sprintf("%d MiB", row.MaxMemory>>20))
 	}
 	if !row.Met() {
-		aim += ", missed"
+		aims = append(aims, "missed")
 	}
-	fmt.Printf("| %s | %s | %s: %s | %s | %s |\n", row.Work, figures(row.Ours), row.Theirs.Name, figures(row.Theirs), result, aim)
+	fmt.Printf("| %s | %s | %s: %s | %s | %s |\n",
+		row.Work, figures(row.Ours), row.Theirs.Name, figures(row.Theirs), result, strings.Join(aims, ", "))
 }
 
 func figures(run bench.Run) string {

@@ -11,7 +11,7 @@ import (
 // MarkIncomplete notes what a snapshot lacks, which its replay will say.
 func (r *Recorder) MarkIncomplete(missing string) { r.note(note{Missing: missing}) }
 
-// Skipped notes the LIDs that a snapshot did not ask, so that its replay is as silent there as the fabric.
+// Skipped notes the LIDs that a snapshot did not query, so that requests to them time out in a replay too.
 func (r *Recorder) Skipped(lids []fabric.Unroutable) {
 	const lidsInNote = 4096 // at six bytes each, well within maxNotes
 	for some := range slices.Chunk(lids, lidsInNote) {
