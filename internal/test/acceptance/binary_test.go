@@ -15,8 +15,8 @@ import (
 	"madsh/pcap"
 )
 
-// patience only ends a hang. It measures nothing.
-const patience = 5 * time.Minute
+// waitTimeout only ends a hang. It measures nothing.
+const waitTimeout = 5 * time.Minute
 
 // outcome is what a command left.
 type outcome struct {
@@ -36,7 +36,7 @@ func skipIfShort(t *testing.T) {
 func madsh(t *testing.T, dir string, args ...string) *exec.Cmd {
 	t.Helper()
 	skipIfShort(t)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, testenv.Madsh(t), args...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TZ=UTC"}

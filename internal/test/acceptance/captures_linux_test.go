@@ -22,7 +22,7 @@ import (
 
 var full = flag.Bool("full", false, "give every reader the floods at their whole size, which takes minutes")
 
-const mostMemory = 300 << 20
+const maxMemory = 300 << 20
 
 // readers are the ways to read a capture, which is FILE.
 var readers = []string{
@@ -56,7 +56,7 @@ func cpuSeconds(cmd *exec.Cmd) float64 {
 	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 }
 
-// readBounded runs a reader, and wants no crash and at most mostMemory in use at any time.
+// readBounded runs a reader, and wants no crash and at most maxMemory in use at any time.
 func readBounded(t *testing.T, reader, path string, more ...string) outcome {
 	t.Helper()
 	args := append(strings.Fields(reader), more...)
@@ -67,7 +67,7 @@ func readBounded(t *testing.T, reader, path string, more ...string) outcome {
 	got, peak := finishMeasured(t, cmd)
 	got.stdout = string(stdout.head) + string(stdout.tail)
 	t.Logf("%-48s status %d, %3d MiB, %5.2f s of CPU", reader, got.status, peak>>20, cpuSeconds(cmd))
-	if peak > mostMemory {
+	if peak > maxMemory {
 		t.Errorf("%s took %d MiB", reader, peak>>20)
 	}
 	if strings.Contains(got.stderr, "goroutine ") || len(got.stderr) > 8<<10 {
@@ -282,7 +282,7 @@ for file in args:
 			args, damaged[name] = append(args, name), err != io.EOF //nolint:errorlint // a wrapped EOF would be a cut
 		}
 		got, peak := finishMeasured(t, madsh(t, dir, args...))
-		if got.status != 0 || peak > mostMemory || strings.Count(got.stdout, "\n") != len(damaged) {
+		if got.status != 0 || peak > maxMemory || strings.Count(got.stdout, "\n") != len(damaged) {
 			t.Fatalf("status %d, %d MiB: %s", got.status, peak>>20, got.stderr[max(0, len(got.stderr)-600):])
 		}
 		for line := range strings.Lines(got.stdout) {

@@ -87,7 +87,7 @@ func TestAReplayStopsAtItsLimit(t *testing.T) {
 			}()
 			got, peak := finishMeasured(t, cmd)
 			t.Logf("%d MiB, %.2f s of CPU: %s", peak>>20, cpuSeconds(cmd), got.stderr)
-			if peak > mostMemory || got.status != 1 || !strings.Contains(got.stderr, "raise the limit with MADSH_REPLAY_MIB=") {
+			if peak > maxMemory || got.status != 1 || !strings.Contains(got.stderr, "raise the limit with MADSH_REPLAY_MIB=") {
 				t.Errorf("%d MiB, status %d: %s", peak>>20, got.status, got.stderr)
 			}
 		})

@@ -81,7 +81,7 @@ func TestAStormIsPairedExactly(t *testing.T) {
 	cmd.Stdin = bytes.NewReader(must(os.ReadFile(zipped)))
 	got, peak := finishMeasured(t, cmd)
 	t.Logf("gzip from a pipe: %d MiB, %.2f s of CPU", peak>>20, cpuSeconds(cmd))
-	if got.status != 0 || got.stdout != lost || peak > mostMemory {
+	if got.status != 0 || got.stdout != lost || peak > maxMemory {
 		t.Errorf("from a pipe: status %d, %d MiB: %.600s\n%s", got.status, peak>>20, got.stdout, got.stderr)
 	}
 }

@@ -138,7 +138,7 @@ func TestEveryCommandKeepsTextKeysAndTheFabricSafe(t *testing.T) {
 		for _, line := range everyLine() {
 			sh := hostileShell(t, flags, "--record", "traffic.pcap")
 			sh.mustRun(t, "load in.pcap")
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 			if endless.MatchString(line) {
 				time.AfterFunc(30*time.Millisecond, cancel)
 			}

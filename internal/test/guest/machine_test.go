@@ -63,8 +63,8 @@ const kernelArguments = "madsh.guest loglevel=4 panic=-1 " +
 	"norandmaps init_on_alloc=0 mitigations=off cryptomgr.notests audit=0 lsm=lockdown"
 
 // boot runs the guest to its end and returns what its test binary printed. The
-// guest has stalled if that prints nothing while QEMU uses patience of CPU time.
-func (k kernel) boot(t testing.TB, patience time.Duration, testArgs ...string) string {
+// guest has stalled if that prints nothing while QEMU uses stallTimeout of CPU time.
+func (k kernel) boot(t testing.TB, stallTimeout time.Duration, testArgs ...string) string {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "initramfs"), []byte(k.initramfs(t, testArgs)), 0o644))
 	words := strings.Fields(k.qemu + " " + processors() + " -m 768 -nic none -nodefaults -display none -no-reboot -initrd initramfs " +
@@ -84,7 +84,7 @@ func (k kernel) boot(t testing.TB, patience time.Duration, testArgs ...string) s
 		err = qemu.Wait()
 	}()
 	dog := watchdog{qemu.Process, &stdout.bytes, ended}
-	if dog.stalls(patience) {
+	if dog.stalls(stallTimeout) {
 		t.Error("the guest has stalled")
 		dog.interrogate(keyboard)
 	}

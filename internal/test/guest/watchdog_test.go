@@ -19,9 +19,9 @@ type watchdog struct {
 
 // stalls waits for QEMU to end, and reports true if it first uses so much CPU
 // time without printing. Lest it be asleep, each second counts as 1/30 s at least.
-func (w watchdog) stalls(patience time.Duration) bool {
+func (w watchdog) stalls(stallTimeout time.Duration) bool {
 	printed, used := w.printed.Load(), w.cpuTime()
-	for silent := time.Duration(0); silent < patience; {
+	for silent := time.Duration(0); silent < stallTimeout; {
 		select {
 		case <-w.ended:
 			return false

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// patience is long enough for OpenSM on 5,000 nodes, on a busy machine.
-const patience = 2 * time.Minute
+// waitTimeout is long enough for OpenSM on 5,000 nodes, on a busy machine.
+const waitTimeout = 2 * time.Minute
 
 // Process is a child whose output can be read and awaited while it runs.
 type Process struct {
@@ -77,7 +77,7 @@ func (p *Process) Kill() {
 func (p *Process) Wait() int {
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.Kill()
 	}
 	return p.cmd.ProcessState.ExitCode()
@@ -85,7 +85,7 @@ func (p *Process) Wait() int {
 
 // Await polls until a condition holds. It fails if the process ends first.
 func (p *Process) Await(what string, holds func() bool) error {
-	deadline := time.After(patience)
+	deadline := time.After(waitTimeout)
 	for pause := 200 * time.Microsecond; !holds(); pause = min(2*pause, 20*time.Millisecond) {
 		select {
 		case <-time.After(pause):

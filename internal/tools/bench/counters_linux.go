@@ -11,6 +11,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
+	"madsh/internal/model/names"
 	"madsh/internal/test/simtest"
 	"madsh/internal/transport/ibsim"
 	"madsh/umad"
@@ -70,9 +71,11 @@ func counterRequests(sockname string) (work string, requests []umad.Message, _ e
 	if err != nil {
 		return "", nil, err
 	}
-	readings := found.Readings(true)
-	agents := &counters.Agents{Client: client, PMA: counters.NewPMA(client), Readings: readings}
-	agents.TakeLinks(found)
+	agents, err := counters.AllAgents(counters.NewPMA(client), found, false, fabric.Namer{Names: names.New(nil)})
+	if err != nil {
+		return "", nil, err
+	}
+	readings := agents.Readings
 	if _, err := agents.Read(ctx, counters.AllCounters); err != nil {
 		return "", nil, err
 	}

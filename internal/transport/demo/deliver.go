@@ -25,7 +25,7 @@ type agent func(f *Network, c call, answer record) decode.Status
 
 // passRequest carries a request to its node and the answer back.
 func (f *Network) passRequest(t *Transport, m umad.Message) {
-	trip := f.network.begin(t, m)
+	trip := f.faultState.begin(t, m)
 	at := f.reach(t.port, m, trip.visit)
 	if at == nil || at.node.mute || !trip.arrives(at.node) {
 		trip.fail()

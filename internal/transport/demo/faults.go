@@ -46,9 +46,9 @@ type Stats struct {
 func (f *Network) SetFaults(faults Faults) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.network.faults = faults
-	f.network.stats = Stats{}
-	f.network.random = rand.New(rand.NewPCG(faults.Seed, 0))
+	f.faultState.faults = faults
+	f.faultState.stats = Stats{}
+	f.faultState.random = rand.New(rand.NewPCG(faults.Seed, 0))
 	for _, n := range f.nodes {
 		n.smps.peak = 0
 	}
@@ -58,10 +58,10 @@ func (f *Network) SetFaults(faults Faults) {
 func (f *Network) Stats() Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.network.stats
+	return f.faultState.stats
 }
 
-type network struct {
+type faultState struct {
 	faults   Faults
 	random   *rand.Rand
 	stats    Stats
@@ -73,7 +73,7 @@ type smpLoad struct{ own, directed, peak int }
 
 // trip is one request's passage through the faults.
 type trip struct {
-	*network
+	*faultState
 	asker   *Transport
 	request umad.Message
 	exposed bool
@@ -83,14 +83,14 @@ type trip struct {
 	target *node
 }
 
-func (n *network) begin(asker *Transport, m umad.Message) *trip {
+func (n *faultState) begin(asker *Transport, m umad.Message) *trip {
 	n.stats.Requests++
 	if m.MAD.Method() == decode.MethodSet || m.MAD.Method() == decode.MethodDelete {
 		n.stats.Writes++
 	}
 	n.inFlight++
 	n.stats.PeakInFlight = max(n.stats.PeakInFlight, n.inFlight)
-	return &trip{network: n, asker: asker, request: m, exposed: n.faults.Only == nil || n.faults.Only(m)}
+	return &trip{faultState: n, asker: asker, request: m, exposed: n.faults.Only == nil || n.faults.Only(m)}
 }
 
 func (t *trip) happens(chance float64) bool {

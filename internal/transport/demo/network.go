@@ -44,7 +44,7 @@ type Network struct {
 
 	transports    map[uint32]*Transport
 	lastTransport uint32
-	network       network
+	faultState    faultState
 	smKey         uint64 // zero for the default
 }
 
@@ -54,7 +54,7 @@ type node struct {
 	// fastest is the best speed that any port supports.
 	fastest topology.Speed
 	// place is a switch's index in the routes, or -1.
-	place int
+	index int
 	// entries are the forwarding entries that were set or planted, and hide the computed ones.
 	entries map[decode.LID]uint8
 	// stored holds the attributes that the node keeps for whoever sets them.
@@ -104,7 +104,7 @@ func build(t *topology.Fabric) *Network {
 }
 
 func newNode(t *topology.Node) *node {
-	n := &node{Node: t, ports: make([]port, len(t.Ports)), fastest: topology.SDR, place: -1, counting: modernCounters}
+	n := &node{Node: t, ports: make([]port, len(t.Ports)), fastest: topology.SDR, index: -1, counting: modernCounters}
 	for p := range t.Cabled() {
 		n.fastest = max(n.fastest, p.Speed)
 	}

@@ -179,14 +179,14 @@ func (p *port) activeSpeeds() topology.SpeedCodes {
 }
 
 // enabledBy reads a Set's wish for a mask: zero is no change, and all is whatever is supported.
-func enabledBy(wish uint64, all, enabled, supported uint8) uint8 {
-	switch uint8(wish) {
+func enabledBy(requested uint64, all, enabled, supported uint8) uint8 {
+	switch uint8(requested) {
 	case 0:
 		return enabled
 	case all:
 		return supported
 	}
-	return uint8(wish)
+	return uint8(requested)
 }
 
 func (p *port) enabledBy(set record) abilities {

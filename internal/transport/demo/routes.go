@@ -34,12 +34,12 @@ func (f *Network) computeRoutes() *routes {
 	var switches []*node
 	for p := range f.endPorts() {
 		// What is cut off from the master goes on forwarding among itself.
-		p.node.place = -1
+		p.node.index = -1
 		if !p.known && p.state != umad.PortActive {
 			continue
 		}
 		if p.node.isSwitch() {
-			p.node.place = len(switches)
+			p.node.index = len(switches)
 			switches = append(switches, p.node)
 		}
 		for lid := p.LID; p.HasLID(lid) && lid.IsUnicast(); lid++ {
@@ -55,8 +55,8 @@ func (f *Network) computeRoutes() *routes {
 	r.distances = make([][]uint8, len(switches))
 	for i, n := range switches {
 		for j := 1; j < len(n.ports); j++ {
-			if p := &n.ports[j]; p.state == umad.PortActive && p.peer.node.place >= 0 {
-				r.trunks[i] = append(r.trunks[i], trunk{int32(p.peer.node.place), p.Number})
+			if p := &n.ports[j]; p.state == umad.PortActive && p.peer.node.index >= 0 {
+				r.trunks[i] = append(r.trunks[i], trunk{int32(p.peer.node.index), p.Number})
 			}
 		}
 	}
@@ -103,13 +103,13 @@ func (r *routes) entry(n *node, lid decode.LID) uint8 {
 
 // toward returns one of the ports that lead from a switch to another by a shortest path.
 func (r *routes) toward(from, to *node, choice int) uint8 {
-	if from.place < 0 || to.place < 0 {
+	if from.index < 0 || to.index < 0 {
 		return noRoute
 	}
-	hops := r.distancesTo(to.place)
+	hops := r.distancesTo(to.index)
 	nearer := make([]uint8, 0, 255)
-	for _, t := range r.trunks[from.place] {
-		if hops[t.to] < hops[from.place] {
+	for _, t := range r.trunks[from.index] {
+		if hops[t.to] < hops[from.index] {
 			nearer = append(nearer, t.port)
 		}
 	}
@@ -119,13 +119,13 @@ func (r *routes) toward(from, to *node, choice int) uint8 {
 	return nearer[choice%len(nearer)]
 }
 
-func (r *routes) distancesTo(place int) []uint8 {
-	if r.distances[place] != nil {
-		return r.distances[place]
+func (r *routes) distancesTo(index int) []uint8 {
+	if r.distances[index] != nil {
+		return r.distances[index]
 	}
 	hops := bytes.Repeat([]byte{noRoute}, len(r.trunks))
-	hops[place] = 0
-	for queue := append(make([]int32, 0, len(hops)), int32(place)); len(queue) > 0 && hops[queue[0]] < decode.MaxHops; queue = queue[1:] {
+	hops[index] = 0
+	for queue := append(make([]int32, 0, len(hops)), int32(index)); len(queue) > 0 && hops[queue[0]] < decode.MaxHops; queue = queue[1:] {
 		for _, t := range r.trunks[queue[0]] {
 			if hops[t.to] == noRoute {
 				hops[t.to] = hops[queue[0]] + 1
@@ -133,7 +133,7 @@ func (r *routes) distancesTo(place int) []uint8 {
 			}
 		}
 	}
-	r.distances[place] = hops
+	r.distances[index] = hops
 	return hops
 }
 

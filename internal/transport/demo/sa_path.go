@@ -182,15 +182,15 @@ func (r record) lowerTo(want record, name string, lowersExactly bool) bool {
 		return true
 	}
 	offered, _ := r.magnitude(name)
-	wish, _ := want.magnitude(name)
+	requested, _ := want.magnitude(name)
 	switch want.get(name + "Selector") {
 	case decode.SelectMoreThan:
-		return offered > wish
+		return offered > requested
 	case decode.SelectLessThan:
-		return r.setGreatest(name, func(amount float64) bool { return amount < wish && amount <= offered })
+		return r.setGreatest(name, func(amount float64) bool { return amount < requested && amount <= offered })
 	case decode.SelectExactly:
 		r.setExactly(name, want.get(name))
-		return offered == wish || lowersExactly && offered > wish
+		return offered == requested || lowersExactly && offered > requested
 	}
 	return true
 }

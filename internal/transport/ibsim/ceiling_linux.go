@@ -29,7 +29,7 @@ func Ceiling(sockname string, requests []umad.Message, count int) (time.Duration
 	}
 	l.data.close()
 	defer unix.Close(fd)
-	wait := unix.NsecToTimeval(patience.Nanoseconds())
+	wait := unix.NsecToTimeval(stallTimeout.Nanoseconds())
 	err = errors.Join(unix.SetNonblock(fd, false), unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &wait))
 	if err != nil {
 		return 0, err

@@ -91,8 +91,8 @@ func (c *client) write(p *packet) {
 		return
 	}
 	if c.server.options.Observe != nil {
-		c.server.witness.received(p, c.nodeName())
+		c.server.observer.received(p, c.nodeName())
 	}
 	// The error is ignored: a dead client's slot is freed later, and a stopped client loses the packet.
-	_ = c.socket.send(p[:], patience)
+	_ = c.socket.send(p[:], stallTimeout)
 }

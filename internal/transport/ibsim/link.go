@@ -12,7 +12,7 @@ import (
 
 // stallTimeout is how long a simulator may leave its sockets unread. It reads them between any two MADs, so only a
 // stopped or hung one takes this long.
-var patience = 3 * time.Second
+var stallTimeout = 3 * time.Second
 
 // maxUnread stays below the 168 unread replies at which ibsim spins, and stalls
 // all its clients.
@@ -73,12 +73,12 @@ var errRefused = errors.New("ibsim refused")
 
 // probe connects the control socket to the simulator, and checks that it is reading. ibsim exits if it reads a
 // connect request from a client that has given up, so probe sends a single byte, which ibsim ignores.
-func (l *link) reach() error {
+func (l *link) probe() error {
 	if err := l.ctl.connect(serverControlName(l.name)); err != nil {
 		return fmt.Errorf("no ibsim is running on socket %q: start one with `ibsim -s TOPOLOGY` and let it load, "+
 			"or name its socket with --sim=NAME or IBSIM_SOCKNAME", l.name)
 	}
-	if l.ctl.send([]byte{0}, patience) != nil || l.ctl.awaitRead(patience) != nil {
+	if l.ctl.send([]byte{0}, stallTimeout) != nil || l.ctl.awaitRead(stallTimeout) != nil {
 		return l.errStalled()
 	}
 	return nil
@@ -86,7 +86,7 @@ func (l *link) reach() error {
 
 func (l *link) errStalled() error {
 	return fmt.Errorf("ibsim on socket %q has read nothing for %v: it is stopped, or waits for a stopped client, "+
-		"or was run without -s and waits for Start on its console", l.name, patience)
+		"or was run without -s and waits for Start on its console", l.name, stallTimeout)
 }
 
 func (l *link) errGone() error {
@@ -98,7 +98,7 @@ func (l *link) attach(h hello) (hello, error) {
 	l.ctlMu.Lock()
 	defer l.ctlMu.Unlock()
 	l.attached = false
-	if err := l.reach(); err != nil {
+	if err := l.probe(); err != nil {
 		return hello{}, err
 	}
 	reply, err := l.connect(h)
@@ -155,14 +155,14 @@ func (l *link) ask(requests ...*control) error {
 
 func (l *link) exchange(requests ...*control) error {
 	for _, c := range requests {
-		if err := l.ctl.send(c[:], patience); err != nil {
+		if err := l.ctl.send(c[:], stallTimeout); err != nil {
 			return l.explain(err)
 		}
 	}
 	for _, c := range requests {
 		// Skip late replies to an exchange that timed out.
 		for asked, answered := c.operation(), false; !answered; {
-			n, err := l.ctl.receive(c[:], patience)
+			n, err := l.ctl.receive(c[:], stallTimeout)
 			if err != nil {
 				return l.explain(err)
 			}
@@ -187,7 +187,7 @@ func (l *link) explain(err error) error {
 func (l *link) detach() {
 	if l.attached {
 		l.attached = false
-		_ = l.ctl.send(newControl(opDisconnect, l.slot)[:], patience)
+		_ = l.ctl.send(newControl(opDisconnect, l.slot)[:], stallTimeout)
 	}
 }
 
@@ -205,8 +205,8 @@ func (l *link) close() {
 }
 
 // receiveLoop passes each packet that arrives to handle, until the link is closed.
-func (l *link) pump(handle func(*packet)) {
-	l.data.pump(func(p *packet) {
+func (l *link) receiveLoop(handle func(*packet)) {
+	l.data.receiveLoop(func(p *packet) {
 		if l.unread.Add(-1) < 0 {
 			l.unread.Add(1)
 		}
@@ -224,7 +224,7 @@ func (l *link) send(p *packet) error {
 	l.sendMu.Lock()
 	defer l.sendMu.Unlock()
 	if l.unread.Load() >= maxUnread {
-		for deadline := time.Now().Add(patience); !l.data.isIdle(); {
+		for deadline := time.Now().Add(stallTimeout); !l.data.isIdle(); {
 			if time.Now().After(deadline) {
 				return os.ErrDeadlineExceeded
 			}
@@ -236,7 +236,7 @@ func (l *link) send(p *packet) error {
 		l.unread.Store(0)
 	}
 	l.unread.Add(1)
-	return l.data.send(p[:], patience)
+	return l.data.send(p[:], stallTimeout)
 }
 
 // isReachable reports whether the link still leads to the simulator that gave it its slot. It finds out by sending

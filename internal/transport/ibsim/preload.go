@@ -8,7 +8,7 @@ import (
 
 // preloadMaxBytes is how much of a MAD reaches a program through ibsim's preload library, whose buffer is too
 // short. The program finds garbage after it.
-const preloadRoom = 224
+const preloadMaxBytes = 224
 
 // fitToPreload changes a reply so that a C program does not read that garbage.
 func (a *bridged) fitToPreload(mad decode.MAD) decode.MAD {
@@ -27,10 +27,10 @@ func (a *bridged) fitToPreload(mad decode.MAD) decode.MAD {
 	end := min(len(mad), decode.Size)
 	if stride := mad.RecordStride(); mad.IsTable() && stride != 0 {
 		records := len(mad.Data()) / stride
-		fit := max((preloadRoom-header)/stride, 1)
+		fit := max((preloadMaxBytes-header)/stride, 1)
 		if records > fit {
 			// The diags cannot tell that a table was cut, so the server's user is told.
-			a.tellOnce(fmt.Sprintf("a client got only %d of a table's %d records: ibsim's preload library carries no more; "+
+			a.notifyOnce(fmt.Sprintf("a client got only %d of a table's %d records: ibsim's preload library carries no more; "+
 				"madsh --sim gets them all", fit, records))
 			end = min(header+fit*stride, end)
 		}

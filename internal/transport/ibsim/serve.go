@@ -69,8 +69,8 @@ type request struct {
 	finish func(*umad.Message)
 }
 
-// longestWait is how long a request from madsh is remembered.
-const longestWait = time.Minute
+// maxWait is how long a request from madsh is remembered.
+const maxWait = time.Minute
 
 func (a *bridged) stamp(p *packet) {
 	if p.src().LID == 0 {
@@ -90,7 +90,7 @@ func (a *bridged) send(p *packet) error {
 	a.stamp(&r.packet)
 	takesAnswer := !m.MAD.IsResponse() && m.MAD.Method() != decode.MethodSend
 	if err := a.Refuse(m.MAD); err != nil {
-		a.tellOnce(err.Error())
+		a.notifyOnce(err.Error())
 		if takesAnswer {
 			a.reply(r, &umad.Message{Peer: m.Peer, MAD: m.MAD.Reply(decode.StatusUnsupportedAttribute)})
 		}
@@ -101,7 +101,7 @@ func (a *bridged) send(p *packet) error {
 	}
 	m.Timeout = kernelTimeout
 	if a.isMadsh {
-		m.Timeout = longestWait
+		m.Timeout = maxWait
 	}
 	r.finish = func(reply *umad.Message) { a.reply(r, reply) }
 	a.start(r, m)
@@ -117,7 +117,7 @@ func (a *bridged) start(r *request, m umad.Message) {
 	a.mu.Unlock()
 	m.MAD.SetTID(decode.TID(tid))
 	if err := a.transport.Send(m); err != nil {
-		a.tellOnce(err.Error())
+		a.notifyOnce(err.Error())
 		a.end(tid, nil)
 	}
 }
@@ -183,8 +183,8 @@ func (a *bridged) pass(src, dst decode.Address, mad decode.MAD) {
 	a.deliver(&p)
 }
 
-// tellOnce keeps a client that sweeps a fabric from filling the terminal.
-func (a *bridged) tellOnce(notice string) {
+// notifyOnce keeps a client that sweeps a fabric from filling the terminal.
+func (a *bridged) notifyOnce(notice string) {
 	const maxNotices = 10
 	a.mu.Lock()
 	fresh := !a.told[notice] && len(a.told) < maxNotices

@@ -29,12 +29,12 @@ type Options struct {
 
 // Server offers ibsim's sockets to ibsim's clients.
 type Server struct {
-	name    string
-	backend backend
-	options Options
-	ctl     *socket
-	data    [slots]*socket
-	witness witness
+	name     string
+	backend  backend
+	options  Options
+	ctl      *socket
+	data     [slots]*socket
+	observer observer
 
 	mu      sync.Mutex
 	clients [slots]*client
@@ -69,7 +69,7 @@ func newServer(name string, b backend, options Options) (*Server, error) {
 		options.Notify = func(string) {}
 	}
 	s := &Server{name: name, backend: b, options: options, done: make(chan struct{})}
-	s.witness.observe = options.Observe
+	s.observer.observe = options.Observe
 	// The control socket is bound last, because clients start as soon as it exists.
 	var err error
 	for slot := 0; slot < slots && err == nil; slot++ {
@@ -88,7 +88,7 @@ func newServer(name string, b backend, options Options) (*Server, error) {
 	s.workers.Go(s.serveControl)
 	s.workers.Go(s.watch)
 	for slot, socket := range s.data {
-		s.workers.Go(func() { socket.pump(func(p *packet) { s.forward(slot, p) }, func() {}) })
+		s.workers.Go(func() { socket.receiveLoop(func(p *packet) { s.forward(slot, p) }, func() {}) })
 	}
 	return s, nil
 }
@@ -255,7 +255,7 @@ func (s *Server) forward(slot int, p *packet) {
 	}
 	if s.options.Observe != nil {
 		c.fabric.stamp(p)
-		s.witness.sent(p, c.nodeName())
+		s.observer.sent(p, c.nodeName())
 	}
 	if err := c.fabric.send(p); err != nil && !errors.Is(err, os.ErrClosed) && !p.mad().IsResponse() {
 		p.setFailed()

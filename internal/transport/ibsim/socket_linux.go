@@ -63,14 +63,14 @@ func (s *socket) disconnect() {
 }
 
 // send waits for room until the timeout. It always tries once, even with a timeout of zero.
-func (s *socket) send(datagram []byte, patience time.Duration) (err error) {
+func (s *socket) send(datagram []byte, timeout time.Duration) (err error) {
 	if s.raw.Control(func(fd uintptr) { err = unix.Send(int(fd), datagram, unix.MSG_NOSIGNAL) }) != nil {
 		return os.ErrClosed
 	}
 	if !errors.Is(err, unix.EAGAIN) {
 		return err
 	}
-	_ = s.file.SetWriteDeadline(time.Now().Add(patience))
+	_ = s.file.SetWriteDeadline(time.Now().Add(timeout))
 	_, err = s.file.Write(datagram)
 	return err
 }
@@ -82,8 +82,8 @@ func (s *socket) sendTo(datagram []byte, name string) (err error) {
 }
 
 // awaitRead waits until the peer has read all that was sent.
-func (s *socket) awaitRead(patience time.Duration) error {
-	_ = s.file.SetWriteDeadline(time.Now().Add(patience))
+func (s *socket) awaitRead(timeout time.Duration) error {
+	_ = s.file.SetWriteDeadline(time.Now().Add(timeout))
 	// The kernel still counts one byte as queued at the moment when it wakes the writer.
 	return s.raw.Write(func(fd uintptr) bool { return queued(fd, unix.SIOCOUTQ) <= 1 })
 }
@@ -101,8 +101,8 @@ func queued(fd uintptr, request uint) uint32 {
 }
 
 // receive reads one datagram.
-func (s *socket) receive(datagram []byte, patience time.Duration) (int, error) {
-	_ = s.file.SetReadDeadline(time.Now().Add(patience))
+func (s *socket) receive(datagram []byte, timeout time.Duration) (int, error) {
+	_ = s.file.SetReadDeadline(time.Now().Add(timeout))
 	return s.file.Read(datagram)
 }
 
@@ -121,7 +121,7 @@ func (s *socket) receiveFrom(datagram []byte) (n int, name string, err error) {
 
 // pump hands each packet to handle, which must not keep it, until the socket is
 // closed. It calls drained whenever it has read all there is.
-func (s *socket) pump(handle func(*packet), drained func()) {
+func (s *socket) receiveLoop(handle func(*packet), drained func()) {
 	var p packet
 	var length int
 	read := func(fd uintptr) bool {

@@ -24,7 +24,7 @@ func (*socket) awaitRead(time.Duration) error              { return errNotLinux 
 func (*socket) isIdle() bool                               { return true }
 func (*socket) receive([]byte, time.Duration) (int, error) { return 0, errNotLinux }
 func (*socket) receiveFrom([]byte) (int, string, error)    { return 0, "", errNotLinux }
-func (*socket) pump(func(*packet), func())                 {}
+func (*socket) receiveLoop(func(*packet), func())          {}
 
 type alarm struct{}
 

@@ -111,7 +111,7 @@ func FuzzPackets(f *testing.F) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var r reassembler
-		w := witness{observe: func(p decode.Packet) {
+		w := observer{observe: func(p decode.Packet) {
 			if len(p.MAD) != decode.Size {
 				t.Errorf("a MAD of %d bytes was shown", len(p.MAD))
 			}

@@ -21,7 +21,7 @@ func Tap(name, simulator string, options Options) (*Server, error) {
 		return nil, err
 	}
 	defer l.close()
-	if err := l.reach(); err != nil {
+	if err := l.probe(); err != nil {
 		return nil, err
 	}
 	return newServer(name, r, options)
@@ -47,7 +47,7 @@ func (r relay) attach(h hello, deliver func(*packet)) (attachment, hello, error)
 		l.close()
 		return nil, hello{}, err
 	}
-	go l.pump(deliver)
+	go l.receiveLoop(deliver)
 	return &relayed{link: l, slot: decode.TID(reply.id), stampsTIDs: reply.mark != serverMark}, reply, nil
 }
 

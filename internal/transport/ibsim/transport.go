@@ -37,7 +37,7 @@ func DialHost(sockname, host string) (umad.Transport, error) {
 		l.close()
 		return nil, err
 	}
-	go l.pump(t.accept)
+	go l.receiveLoop(t.accept)
 	return t, nil
 }
 

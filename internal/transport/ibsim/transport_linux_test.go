@@ -168,10 +168,10 @@ func TestRefusals(t *testing.T) {
 func TestStoppedSimulatorSurvivesOurGivingUp(t *testing.T) {
 	sim := simtest.Start(t, simtest.Options{NoSM: true})
 	sim.Simulator().Signal(syscall.SIGSTOP)
-	usual := patience
-	patience = 100 * time.Millisecond
+	usual := stallTimeout
+	stallTimeout = 100 * time.Millisecond
 	_, err := DialHost(sim.Name, "")
-	patience = usual
+	stallTimeout = usual
 	wantError(t, err, "has read nothing")
 	sim.Simulator().Signal(syscall.SIGCONT)
 	dial(t, sim.Name, "")
@@ -254,12 +254,12 @@ func TestSuspendedClientDoesNotStallOthers(t *testing.T) {
 	request := nodeInfoAt(decode.PermissiveLID, 1)
 	var p packet
 	p.fill(request.Peer, request.Peer, request.MAD)
-	usual := patience
-	patience = 100 * time.Millisecond
+	usual := stallTimeout
+	stallTimeout = 100 * time.Millisecond
 	for err == nil {
 		err = l.send(&p)
 	}
-	patience = usual
+	stallTimeout = usual
 	if reply := ask(t, dial(t, sim.Name, ""), request); reply.Err != nil {
 		t.Error(reply.Err)
 	}

@@ -21,22 +21,22 @@ type Capture struct {
 	messages store
 	// attempts and histories are in order of first appearance. A large capture has a million of each, so they are
 	// small and hold no pointers.
-	tries   []try
-	scripts []script
-	fates   map[tryID]fate
+	attempts  []attempt
+	histories []history
+	failures  map[attemptID]failure
 
-	byKey       map[digest]scriptID
-	byAttribute map[attribute][]scriptID
-	places      map[digest]place
+	byKey       map[digest]historyID
+	byAttribute map[attribute][]historyID
+	targets     map[digest]target
 
-	vantages []*vantage
-	listings []listing
-	openings []opening
-	refusals []refusalNote
+	localPorts []*localPort
+	listings   []listing
+	openings   []opening
+	refusals   []refusalNote
 
 	// lastAnswers has each node's latest answer to each Get, by any route or LID.
-	said    map[digest]tryID
-	records map[decode.AttrID]*records
+	lastAnswers map[digest]attemptID
+	records     map[decode.AttrID]*records
 
 	isSnapshot bool
 	// missing is what a snapshot said that it lacks.
@@ -46,45 +46,45 @@ type Capture struct {
 	notices  []string
 }
 
-// A tryID or a scriptID is an index. The element at 0 is empty, and stands for none.
+// A attemptID or a historyID is an index. The element at 0 is empty, and stands for none.
 type (
-	tryID    int32
-	scriptID int32
+	attemptID int32
+	historyID int32
 )
 
 // attempt is one send of a request, and its result.
-type try struct {
-	script scriptID
+type attempt struct {
+	history historyID
 	// reply is 0 if none came in time.
-	reply stored
+	reply messageRef
 	frame int32
 	// next is the same request's next attempt, and retry is the latest attempt with this one's TID.
-	next, repeat tryID
+	next, retry attemptID
 	// isValid says that a client would accept the reply as its request's answer. isFinal says that it is also
 	// neither BUSY nor a redirect.
-	fits, isFinal bool
-	late, isSA    bool
+	isValid, isFinal bool
+	late, isSA       bool
 }
 
 // failure says why an attempt's reply is incomplete, or why its request could not be sent.
-type fate struct{ cut, failed string }
+type failure struct{ cut, failed string }
 
 // history is all the attempts at one request, as a linked list.
-type script struct {
-	asked       stored
-	first, last tryID
-	// answer is the last try that the agent itself answered.
-	answer tryID
+type history struct {
+	asked       messageRef
+	first, last attemptID
+	// answer is the last attempt that the agent itself answered.
+	answer attemptID
 	// nextForTarget is the next history with the same local port, destination and class.
-	nextAtPlace scriptID
-	vantage     uint16
+	nextForTarget historyID
+	localPort     uint16
 	// hasResult is false if the request was sent, and nothing ever came back.
-	heard bool
+	hasResult bool
 }
 
 // target is what is known of one destination and class, as reached from one local port.
-type place struct {
-	first, last scriptID
+type target struct {
+	first, last historyID
 	// silences counts the different requests that never got an answer.
 	silences int32
 	answered bool
@@ -92,36 +92,36 @@ type place struct {
 
 // request is a MAD with its sending port and its destination.
 type request struct {
-	vantage *vantage
-	to      decode.Address
-	mad     decode.MAD
+	localPort *localPort
+	to        decode.Address
+	mad       decode.MAD
 }
 
 // localPort is a port at which the capture was made, with the nodes and cables that were seen from it.
-type vantage struct {
+type localPort struct {
 	number int
 	// states is the port's state over time. A port that no note describes has a single, inferred state.
 	states []portState
 	seenAs string
-	layout
+	cabling
 }
 
 type portState struct {
 	umad.Port
-	// after is the last try before it.
-	after tryID
+	// after is the last attempt before it.
+	after attemptID
 }
 
 type listing struct {
 	adapter string
 	ports   []umad.Port
 	opens   bool
-	after   tryID
+	after   attemptID
 }
 
 type opening struct {
 	Opening
-	vantage *vantage
+	localPort *localPort
 }
 
 // Read reads a capture. The name is used in errors. A truncated capture is read as far as it goes, and
@@ -142,32 +142,32 @@ func Read(stream io.Reader, name string) (*Capture, error) {
 // fabric.
 func (c *Capture) Notices() []string { return c.notices }
 
-func (c *Capture) lastTry() tryID { return tryID(len(c.tries) - 1) }
+func (c *Capture) lastTry() attemptID { return attemptID(len(c.attempts) - 1) }
 
 // requestOf returns a copy of a history's request.
-func (c *Capture) requestOf(id scriptID) request {
-	s := &c.scripts[id]
+func (c *Capture) requestOf(id historyID) request {
+	s := &c.histories[id]
 	to, m := c.messages.get(s.asked, decode.Size)
-	return request{c.vantages[s.vantage], to, m}
+	return request{c.localPorts[s.localPort], to, m}
 }
 
-// scriptOf returns the script of a request, or 0.
-func (c *Capture) scriptOf(r request) scriptID { return c.byKey[r.key()] }
+// scriptOf returns the history of a request, or 0.
+func (c *Capture) scriptOf(r request) historyID { return c.byKey[r.key()] }
 
 // outcomeOf returns a copy of an attempt's result.
-func (c *Capture) outcomeOf(id tryID) (o outcome) {
-	t := &c.tries[id]
+func (c *Capture) outcomeOf(id attemptID) (o outcome) {
+	t := &c.attempts[id]
 	o.from, o.reply = c.messages.get(t.reply, 0)
-	o.ignored = t.reply != 0 && !t.fits
-	if cut := c.fates[id].cut; cut != "" {
+	o.ignored = t.reply != 0 && !t.isValid
+	if cut := c.failures[id].cut; cut != "" {
 		o.cut = cutError(cut)
 	}
 	return o
 }
 
-// goodAnswer returns a script's last answer if that has status 0, and otherwise nil.
-func (c *Capture) goodAnswer(id scriptID) decode.MAD {
-	if reply := c.outcomeOf(c.scripts[id].answer).reply; reply != nil && reply.Status() == 0 {
+// goodAnswer returns a history's last answer if that has status 0, and otherwise nil.
+func (c *Capture) goodAnswer(id historyID) decode.MAD {
+	if reply := c.outcomeOf(c.histories[id].answer).reply; reply != nil && reply.Status() == 0 {
 		return reply
 	}
 	return nil
@@ -197,10 +197,10 @@ func (partialError) Unwrap() []error { return []error{umad.ErrIncomplete, ErrNot
 var ErrNotRecorded = errors.New("not recorded")
 
 // find returns the port that -C and -P choose.
-func (c *Capture) find(adapter string, number int) (*vantage, Opening, error) {
+func (c *Capture) find(adapter string, number int) (*localPort, Opening, error) {
 	for _, o := range c.openings {
 		if o.Adapter == adapter && o.Port == number {
-			return o.vantage, o.Opening, nil
+			return o.localPort, o.Opening, nil
 		}
 	}
 	for _, r := range c.refusals {
@@ -213,7 +213,7 @@ func (c *Capture) find(adapter string, number int) (*vantage, Opening, error) {
 		}
 	}
 	var names []string
-	for _, v := range c.vantages {
+	for _, v := range c.localPorts {
 		port := v.states[0].Port
 		if cmp.Or(adapter, port.Adapter) == port.Adapter && cmp.Or(number, port.Number) == port.Number {
 			return v, Opening{}, nil

@@ -4,10 +4,10 @@ package replay
 // memory limit.
 func (l *loader) index() {
 	l.byTID = nil
-	for id := tryID(1); id <= l.lastTry() && !l.isFull(); id++ {
-		t := &l.tries[id]
-		s := &l.scripts[t.script]
-		s.heard = s.heard || t.reply != 0 || l.fates[id].failed != ""
+	for id := attemptID(1); id <= l.lastTry() && !l.isFull(); id++ {
+		t := &l.attempts[id]
+		s := &l.histories[t.history]
+		s.hasResult = s.hasResult || t.reply != 0 || l.failures[id].failed != ""
 		if t.isFinal {
 			s.answer = id
 		}
@@ -15,22 +15,22 @@ func (l *loader) index() {
 			l.keepRecords(id, l.outcomeOf(id).reply)
 		}
 	}
-	for key, p := range l.places {
-		for s := p.first; s != 0; s = l.scripts[s].nextAtPlace {
-			if l.scripts[s].heard {
+	for key, p := range l.targets {
+		for s := p.first; s != 0; s = l.histories[s].nextForTarget {
+			if l.histories[s].hasResult {
 				p.answered = true
 			} else {
 				p.silences++
 			}
 		}
-		l.places[key] = p
+		l.targets[key] = p
 	}
 	l.mapCables()
 	l.mapLIDs()
-	for s := 1; s < len(l.scripts) && !l.isFull(); s++ {
-		l.noteWhatWasSaid(scriptID(s))
+	for s := 1; s < len(l.histories) && !l.isFull(); s++ {
+		l.noteWhatWasSaid(historyID(s))
 	}
-	for v, w := range l.witness {
-		v.states = []portState{{Port: l.infer(v, w)}}
+	for v, w := range l.portClues {
+		v.states = []portState{{Port: l.inferPort(v, w)}}
 	}
 }

@@ -16,41 +16,41 @@ import (
 const unknownSMLID decode.LID = 1
 
 // portClues collects what the frames of a capture without notes show about its local port.
-type witness struct {
+type portClues struct {
 	// local, askers and managers count frames by LID.
 	local, askers, managers map[decode.LID]int
 	// own is the port at which directed routes start. elsewhere has the senders whose routes start at another
 	// port, by the top half of their TIDs.
 	own       decode.GUID
-	elsewhere map[uint32]*vantage
+	elsewhere map[uint32]*localPort
 }
 
-func newWitness() *witness {
-	return &witness{
+func newPortClues() *portClues {
+	return &portClues{
 		local: map[decode.LID]int{}, askers: map[decode.LID]int{}, managers: map[decode.LID]int{},
-		elsewhere: map[uint32]*vantage{},
+		elsewhere: map[uint32]*localPort{},
 	}
 }
 
 // guessLocalPort returns the port that a frame without notes belongs to. A capture of a simulator has directed
 // routes from several ports, and only each sender's own NodeInfo tells them apart. It returns nil for the request
 // for that NodeInfo, since the port is not known until the answer.
-func (l *loader) guessVantage(f *capture.Frame) *vantage {
-	witnessed := func(name string) *vantage {
-		v := l.vantageOf(name)
-		if l.witness[v] == nil {
-			l.witness[v] = newWitness()
+func (l *loader) guessLocalPort(f *capture.Frame) *localPort {
+	withClues := func(name string) *localPort {
+		v := l.localPortOf(name)
+		if l.portClues[v] == nil {
+			l.portClues[v] = newPortClues()
 		}
 		return v
 	}
-	v := witnessed(f.Port)
+	v := withClues(f.Port)
 	m := f.Message
-	w := l.witness[v]
+	w := l.portClues[v]
 	sender := uint32(m.TID() >> 32)
 	if m.Class() != decode.ClassDirectedSMP {
 		before := w.size()
 		w.see(f)
-		l.held += (w.size() - before) * entryCost
+		l.indexBytes += (w.size() - before) * entryCost
 		return v
 	}
 	if m.AttrID() == nodeInfoID && len(m.Route()) == 0 && isPurelyDirected(m) {
@@ -63,17 +63,17 @@ func (l *loader) guessVantage(f *capture.Frame) *vantage {
 		if guid == w.own || guid == 0 {
 			delete(w.elsewhere, sender)
 		} else {
-			l.held += entryCost
+			l.indexBytes += entryCost
 			nodeGUID := decode.GUID(info.Uint(smp.NodeInfo().NodeGUID))
-			w.elsewhere[sender] = witnessed(fmt.Sprintf("%s/%d", nodeGUID, info.Uint(smp.NodeInfo().LocalPortNum)))
+			w.elsewhere[sender] = withClues(fmt.Sprintf("%s/%d", nodeGUID, info.Uint(smp.NodeInfo().LocalPortNum)))
 		}
 	}
 	return cmp.Or(w.elsewhere[sender], v)
 }
 
-func (w *witness) size() int { return len(w.local) + len(w.askers) + len(w.managers) }
+func (w *portClues) size() int { return len(w.local) + len(w.askers) + len(w.managers) }
 
-func (w *witness) see(f *capture.Frame) {
+func (w *portClues) see(f *capture.Frame) {
 	asker := f.Src.LID
 	agent := f.Dst.LID
 	if f.IsResponse() {
@@ -103,7 +103,7 @@ func commonest(counts map[decode.LID]int) (best decode.LID) {
 
 // inferPort describes the port at which a capture without notes was made. It uses the port's own PortInfo and
 // NodeInfo if they were captured, and otherwise assumes that it sent the most requests.
-func (c *Capture) infer(v *vantage, w *witness) umad.Port {
+func (c *Capture) inferPort(v *localPort, w *portClues) umad.Port {
 	const linkLocal = 0xfe80 << 48
 	port := umad.Port{
 		Adapter: printable(cmp.Or(v.seenAs, "capture")), Number: 1,
@@ -149,8 +149,8 @@ func (c *Capture) infer(v *vantage, w *witness) umad.Port {
 }
 
 // ownAttribute returns the local node's latest answer for an attribute, by the empty route.
-func (c *Capture) ownAttribute(v *vantage, attr *decode.Attribute) (decode.View, bool) {
-	r := request{vantage: v, mad: attr.NewMAD(decode.MethodGet, 0)}
+func (c *Capture) ownAttribute(v *localPort, attr *decode.Attribute) (decode.View, bool) {
+	r := request{localPort: v, mad: attr.NewMAD(decode.MethodGet, 0)}
 	r.mad.SetRoute(nil)
 	o, _ := c.fromNode(r)
 	if o.reply == nil {

@@ -10,15 +10,15 @@ import (
 )
 
 // key identifies a request by its meaning. Requests that differ only in their TIDs and management keys are equal.
-func (r request) key() digest { return digestOf(appendQuestion(r.appendPlace(nil), r.mad)) }
+func (r request) key() digest { return digestOf(appendQuestion(r.appendTarget(nil), r.mad)) }
 
-func (r request) place() digest { return digestOf(r.appendPlace(nil)) }
+func (r request) target() digest { return digestOf(r.appendTarget(nil)) }
 
-// appendPlace appends the local port, the destination and the class.
-func (r request) appendPlace(b []byte) []byte {
+// appendTarget appends the local port, the destination and the class.
+func (r request) appendTarget(b []byte) []byte {
 	be := binary.BigEndian
 	m := r.mad
-	b = append(be.AppendUint16(b, uint16(r.vantage.number)), byte(m.Class()))
+	b = append(be.AppendUint16(b, uint16(r.localPort.number)), byte(m.Class()))
 	switch {
 	case m.Class() == decode.ClassDirectedSMP:
 		route := m.Route()

@@ -64,8 +64,8 @@ func allowanceOf(stream io.Reader) int64 {
 // memory estimates what the capture takes so far.
 func (l *loader) memory() int {
 	// The attempts count twice, since a slice grows by copying.
-	return l.held + l.messages.size + 2*cap(l.tries)*attemptCost + cap(l.scripts)*historyCost +
-		(len(l.byKey)+len(l.said))*digestCost + len(l.byTID)*tidCost + (len(l.places)+2*len(l.byAttribute))*entryCost
+	return l.indexBytes + l.messages.size + 2*cap(l.attempts)*attemptCost + cap(l.histories)*historyCost +
+		(len(l.byKey)+len(l.lastAnswers))*digestCost + len(l.byTID)*tidCost + (len(l.targets)+2*len(l.byAttribute))*entryCost
 }
 
 func (l *loader) isFull() bool { return l.memory() > l.limit }

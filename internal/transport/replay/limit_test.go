@@ -31,8 +31,8 @@ func TestTheLimitGrowsWithTheFile(t *testing.T) {
 }
 
 func TestTheCostsAreTheTypesSizes(t *testing.T) {
-	attemptSize := reflect.TypeFor[try]().Size()
-	historySize := reflect.TypeFor[script]().Size() + reflect.TypeFor[scriptID]().Size()
+	attemptSize := reflect.TypeFor[attempt]().Size()
+	historySize := reflect.TypeFor[history]().Size() + reflect.TypeFor[historyID]().Size()
 	if attemptSize != attemptCost || historySize != historyCost {
 		t.Errorf("attemptCost should be %d, and historyCost %d", attemptSize, historySize)
 	}

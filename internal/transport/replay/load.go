@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	maxVantages = 256
-	maxNotices  = 100
+	maxLocalPorts = 256
+	maxNotices    = 100
 )
 
 // loader builds a Capture. It is also the source of the capture's frames, so that it sees the notes in order.
@@ -25,14 +25,14 @@ type loader struct {
 	reader   *pcap.Reader
 	deframer pcap.Deframer
 	// indexBytes estimates the memory of everything but the messages.
-	held, limit int
+	indexBytes, limit int
 
 	// current is the port that the notes named last, and nil in other people's captures.
-	current *vantage
-	byPort  map[string]*vantage
-	byTID   map[uint32]tryID
-	witness map[*vantage]*witness
-	snapped int
+	current   *localPort
+	byPort    map[string]*localPort
+	byTID     map[uint32]attemptID
+	portClues map[*localPort]*portClues
+	snapped   int
 	// dropped counts the notes that were too long to record.
 	dropped int
 }
@@ -44,13 +44,13 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	}
 	l := &loader{
 		Capture: &Capture{
-			name: name, tries: make([]try, 1), scripts: make([]script, 1), fates: map[tryID]fate{},
-			byKey: map[digest]scriptID{}, byAttribute: map[attribute][]scriptID{},
-			places: map[digest]place{}, said: map[digest]tryID{},
+			name: name, attempts: make([]attempt, 1), histories: make([]history, 1), failures: map[attemptID]failure{},
+			byKey: map[digest]historyID{}, byAttribute: map[attribute][]historyID{},
+			targets: map[digest]target{}, lastAnswers: map[digest]attemptID{},
 			records: map[decode.AttrID]*records{}, smpsPass: map[decode.LID]bool{},
 		},
 		reader: reader, limit: limit,
-		byPort: map[string]*vantage{}, byTID: map[uint32]tryID{}, witness: map[*vantage]*witness{},
+		byPort: map[string]*localPort{}, byTID: map[uint32]attemptID{}, portClues: map[*localPort]*portClues{},
 	}
 	frames := capture.NewStream(l, capture.Options{Abandoned: l.take})
 	for f := new(capture.Frame); ; {
@@ -61,8 +61,8 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 			return nil, l.errFull(fmt.Sprintf("by frame %d its answers take", f.Number))
 		}
 		l.take(f)
-		if len(l.vantages) > maxVantages {
-			return nil, fmt.Errorf("it was made at more than the limit of %d ports", maxVantages)
+		if len(l.localPorts) > maxLocalPorts {
+			return nil, fmt.Errorf("it was made at more than the limit of %d ports", maxLocalPorts)
 		}
 	}
 	_, isCut := errors.AsType[*pcap.FileError](err)
@@ -99,15 +99,15 @@ func (l *loader) noticef(format string, args ...any) {
 	l.notices = append(l.notices, fmt.Sprintf(format, args...))
 }
 
-func (l *loader) vantageOf(port string) *vantage {
+func (l *loader) localPortOf(port string) *localPort {
 	v := l.byPort[port]
 	if v == nil {
-		v = &vantage{number: len(l.vantages), seenAs: port}
-		v.layout = layout{
+		v = &localPort{number: len(l.localPorts), seenAs: port}
+		v.cabling = cabling{
 			switches: map[decode.GUID]*node{}, byLID: map[decode.LID]arrival{}, bases: map[decode.LID]decode.LID{},
 		}
 		l.byPort[port] = v
-		l.vantages = append(l.vantages, v)
+		l.localPorts = append(l.localPorts, v)
 	}
 	return v
 }
@@ -125,7 +125,7 @@ func (l *loader) take(f *capture.Frame) {
 	}
 	v := l.current
 	if v == nil {
-		v = l.guessVantage(f)
+		v = l.guessLocalPort(f)
 	}
 	switch {
 	case v == nil:
@@ -140,64 +140,64 @@ func (l *loader) take(f *capture.Frame) {
 	}
 }
 
-func (l *loader) ask(r request, f *capture.Frame) tryID {
+func (l *loader) ask(r request, f *capture.Frame) attemptID {
 	id := l.lastTry() + 1
 	key := r.key()
 	s := l.byKey[key]
 	if s == 0 {
 		s = l.addScript(r)
 		l.byKey[key] = s
-		l.scripts[s].first = id
+		l.histories[s].first = id
 	} else {
-		l.tries[l.scripts[s].last].next = id
+		l.attempts[l.histories[s].last].next = id
 	}
-	l.scripts[s].last = id
+	l.histories[s].last = id
 	if first := l.tryAt(f.Retry); first != 0 {
-		l.tries[first].repeat = id
+		l.attempts[first].retry = id
 	}
 	if l.current != nil {
 		l.byTID[uint32(r.mad.TID())] = id
 	}
 	// A frame can complete late. max keeps the attempts sorted by frame, for the search in attemptAt.
-	l.tries = append(l.tries, try{script: s, frame: max(int32(f.Number), l.tries[id-1].frame)})
+	l.attempts = append(l.attempts, attempt{history: s, frame: max(int32(f.Number), l.attempts[id-1].frame)})
 	return id
 }
 
-func (l *loader) addScript(r request) scriptID {
-	s := scriptID(len(l.scripts))
-	l.scripts = append(l.scripts, script{asked: l.messages.put(r.to, r.mad), vantage: uint16(r.vantage.number)})
+func (l *loader) addScript(r request) historyID {
+	s := historyID(len(l.histories))
+	l.histories = append(l.histories, history{asked: l.messages.put(r.to, r.mad), localPort: uint16(r.localPort.number)})
 	kind := attributeOf(r.mad)
-	key := r.place()
+	key := r.target()
 	l.byAttribute[kind] = append(l.byAttribute[kind], s)
-	p := l.places[key]
+	p := l.targets[key]
 	if p.last != 0 {
-		l.scripts[p.last].nextAtPlace = s
+		l.histories[p.last].nextForTarget = s
 	}
-	l.places[key] = place{first: cmp.Or(p.first, s), last: s}
+	l.targets[key] = target{first: cmp.Or(p.first, s), last: s}
 	return s
 }
 
-// tryAt returns the try that a frame began, or 0.
-func (l *loader) tryAt(frame int) tryID {
+// tryAt returns the attempt that a frame began, or 0.
+func (l *loader) tryAt(frame int) attemptID {
 	if frame == 0 {
 		return 0
 	}
-	i, found := slices.BinarySearchFunc(l.tries, int32(frame), func(t try, frame int32) int {
+	i, found := slices.BinarySearchFunc(l.attempts, int32(frame), func(t attempt, frame int32) int {
 		return cmp.Compare(t.frame, frame)
 	})
 	if !found {
 		return 0
 	}
-	return tryID(i)
+	return attemptID(i)
 }
 
-func (l *loader) answer(v *vantage, f *capture.Frame) {
+func (l *loader) answer(v *localPort, f *capture.Frame) {
 	id := l.tryAt(f.Request)
 	reply := f.Message
 	// A reply that is too short to show its route can still be matched by its TID.
-	id = cmp.Or(l.tries[id].repeat, id, l.byTID[uint32(reply.TID())])
+	id = cmp.Or(l.attempts[id].retry, id, l.byTID[uint32(reply.TID())])
 	switch {
-	case l.tries[id].fits:
+	case l.attempts[id].isValid:
 		return
 	case id != 0:
 	case f.Duplicate || errors.Is(f.Err, capture.ErrSnapped):
@@ -215,15 +215,15 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 	default:
 		return
 	}
-	if fate := l.fates[id]; fate.cut != "" && f.MAD.RMPP().Version == 0 && len(f.MAD) > len(reply) {
+	if failure := l.failures[id]; failure.cut != "" && f.MAD.RMPP().Version == 0 && len(f.MAD) > len(reply) {
 		reply = f.MAD // as ibsim delivered it
-	} else if fate.cut == "" && errors.Is(f.Err, capture.ErrIncomplete) {
+	} else if failure.cut == "" && errors.Is(f.Err, capture.ErrIncomplete) {
 		reason := strings.TrimPrefix(f.Err.Error(), "incomplete table: ")
-		fate.cut = umad.ErrIncomplete.Error() + " in the capture: " + reason
-		l.fates[id] = fate
-		l.held += 2*entryCost + len(fate.cut)
+		failure.cut = umad.ErrIncomplete.Error() + " in the capture: " + reason
+		l.failures[id] = failure
+		l.indexBytes += 2*entryCost + len(failure.cut)
 	}
-	t := &l.tries[id]
+	t := &l.attempts[id]
 	if t.late {
 		return
 	}
@@ -233,8 +233,8 @@ func (l *loader) answer(v *vantage, f *capture.Frame) {
 		reply.SetKey(key)
 	}
 	t.reply = l.messages.put(f.Src, reply)
-	t.fits = isValidReply(l.requestOf(t.script).mad, reply)
-	t.isFinal = t.fits && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0
+	t.isValid = isValidReply(l.requestOf(t.history).mad, reply)
+	t.isFinal = t.isValid && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0
 	t.isSA = reply.Class() == decode.ClassSA
 }
 

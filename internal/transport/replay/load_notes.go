@@ -15,8 +15,8 @@ func (l *loader) Next(f *capture.Frame) error {
 		}
 		all, err := readNotes(&f.Record)
 		for i := 0; err == nil && i < len(all); i++ {
-			l.held += noteCost
-			if !l.heed(&all[i]) {
+			l.indexBytes += noteCost
+			if !l.applyNote(&all[i]) {
 				err = errDamagedNotes(f.Record.Number)
 			}
 		}
@@ -24,7 +24,7 @@ func (l *loader) Next(f *capture.Frame) error {
 			return err
 		}
 		if len(all) > 0 {
-			l.held += 2 * len(f.Record.Data)
+			l.indexBytes += 2 * len(f.Record.Data)
 		}
 		if l.deframer.Deframe(&f.Record, &f.Packet) == pcap.IsMAD || len(all) > 0 {
 			f.Number = f.Record.Number
@@ -36,13 +36,13 @@ func (l *loader) Next(f *capture.Frame) error {
 func (l *loader) Close() error { return nil }
 
 // applyNote updates the capture with a note, and reports whether the note is well formed.
-func (l *loader) heed(n *note) bool {
+func (l *loader) applyNote(n *note) bool {
 	if n.Port != nil {
 		port, err := n.Port.port()
 		if err != nil {
 			return false
 		}
-		l.current = l.vantageOf(port.Name() + " " + port.NodeGUID.String())
+		l.current = l.localPortOf(port.Name() + " " + port.NodeGUID.String())
 		if states := l.current.states; len(states) == 0 || !samePort(states[len(states)-1].Port, port) {
 			l.current.states = append(states, portState{port, l.lastTry()})
 		}
@@ -77,8 +77,8 @@ func (l *loader) heed(n *note) bool {
 	}
 	l.isSnapshot = l.isSnapshot || n.Snapshot
 	if i, known := l.byTID[n.TID]; known && (n.Late || n.Failed != "" || n.Incomplete != "") {
-		l.tries[i].late = n.Late
-		l.fates[i] = fate{n.Incomplete, n.Failed}
+		l.attempts[i].late = n.Late
+		l.failures[i] = failure{n.Incomplete, n.Failed}
 	}
 	return true
 }

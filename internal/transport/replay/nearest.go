@@ -22,41 +22,41 @@ func (e *missError) Error() string {
 	c := e.capture
 	if s := c.nearest(e.request); s != 0 {
 		other := c.requestOf(s)
-		text += fmt.Sprintf("; the nearest is frame %d, %s", c.tries[c.scripts[s].first].frame, other)
-		if other.vantage != e.vantage {
-			text += " from " + other.vantage.states[0].Name()
+		text += fmt.Sprintf("; the nearest is frame %d, %s", c.attempts[c.histories[s].first].frame, other)
+		if other.localPort != e.localPort {
+			text += " from " + other.localPort.states[0].Name()
 		}
 	}
 	return text
 }
 
 // maxCompared limits the recorded requests that a miss is compared with, for each source of candidates.
-const mostCompared = 2000
+const maxCompared = 2000
 
 // candidates lists the requests to the same target, and those for the same attribute. If there are none for the
 // attribute, it lists the capture's first requests instead.
-func (c *Capture) candidates(r request) (found []scriptID) {
-	for s := c.places[r.place()].first; s != 0 && len(found) < mostCompared; s = c.scripts[s].nextAtPlace {
+func (c *Capture) candidates(r request) (found []historyID) {
+	for s := c.targets[r.target()].first; s != 0 && len(found) < maxCompared; s = c.histories[s].nextForTarget {
 		found = append(found, s)
 	}
 	alike := c.byAttribute[attributeOf(r.mad)]
-	for s := 1; len(alike) == 0 && s < min(len(c.scripts), 1+mostCompared); s++ {
-		found = append(found, scriptID(s))
+	for s := 1; len(alike) == 0 && s < min(len(c.histories), 1+maxCompared); s++ {
+		found = append(found, historyID(s))
 	}
-	return append(found, alike[:min(len(alike), mostCompared)]...)
+	return append(found, alike[:min(len(alike), maxCompared)]...)
 }
 
 // nearest prefers the same attribute, then the same destination, then the same question.
-func (c *Capture) nearest(r request) (best scriptID) {
-	place := r.appendPlace(nil)
+func (c *Capture) nearest(r request) (best historyID) {
+	target := r.appendTarget(nil)
 	question := appendQuestion(nil, r.mad)
 	bestScore := -1
 	for _, s := range c.candidates(r) {
 		other := c.requestOf(s)
 		score := 0
-		otherPlace := other.appendPlace(nil)
+		otherTarget := other.appendTarget(nil)
 		for _, same := range [...]bool{
-			attributeOf(other.mad) == attributeOf(r.mad), bytes.Equal(otherPlace, place),
+			attributeOf(other.mad) == attributeOf(r.mad), bytes.Equal(otherTarget, target),
 			attributeOf(other.mad).class == attributeOf(r.mad).class, other.mad.Method() == r.mad.Method(),
 		} {
 			score <<= 1
@@ -64,7 +64,7 @@ func (c *Capture) nearest(r request) (best scriptID) {
 				score++
 			}
 		}
-		score = score<<16 + alikeBytes(question, appendQuestion(nil, other.mad))<<7 + alikeBytes(place, otherPlace)
+		score = score<<16 + alikeBytes(question, appendQuestion(nil, other.mad))<<7 + alikeBytes(target, otherTarget)
 		if score > bestScore {
 			best = s
 			bestScore = score

@@ -7,8 +7,8 @@ import (
 	"madsh/decode"
 )
 
-// next returns a request's next recorded try, or 0 if it has none.
-func (f *Player) next(r request) tryID {
+// next returns a request's next recorded attempt, or 0 if it has none.
+func (f *Player) next(r request) attemptID {
 	s := f.scriptOf(r)
 	isSMP := r.mad.Class().IsSMP()
 	isPortInfo := isSMP && r.mad.AttrID() == portInfoID && r.mad.Method() == decode.MethodGet
@@ -19,7 +19,7 @@ func (f *Player) next(r request) tryID {
 	}
 	t := f.advance(s, isSMP)
 	if isPortInfo {
-		f.plain[s] = t
+		f.withoutBit[s] = t
 	}
 	if isSMP && r.mad.Method() == decode.MethodSet {
 		f.lastSet = max(f.lastSet, t)
@@ -29,12 +29,12 @@ func (f *Player) next(r request) tryID {
 
 // nextWithoutBit answers a PortInfo from a capture of a program that did not set the extended speeds bit. That
 // program asked once where our client asks twice, so one attempt serves both requests.
-func (f *Player) nextWithoutBit(r request) tryID {
+func (f *Player) nextWithoutBit(r request) attemptID {
 	r.mad = slices.Clone(r.mad)
 	r.mad.SetModifier(r.mad.Modifier() &^ extendedSpeedsBit)
 	s := f.scriptOf(r)
-	if t := f.plain[s]; t != 0 {
-		delete(f.plain, s)
+	if t := f.withoutBit[s]; t != 0 {
+		delete(f.withoutBit, s)
 		return t
 	}
 	return f.advance(s, true)
@@ -42,12 +42,12 @@ func (f *Player) nextWithoutBit(r request) tryID {
 
 // advance plays a history's next attempt. An SMP skips answers from before the last Set. Such answers are left
 // over if the recorded session asked for confirmation and this one does not.
-func (f *Player) advance(s scriptID, isSMP bool) tryID {
-	t := cmp.Or(f.upNext[s], f.scripts[s].first)
-	for isSMP && t < f.lastSet && f.tries[t].next != 0 {
-		t = f.tries[t].next
+func (f *Player) advance(s historyID, isSMP bool) attemptID {
+	t := cmp.Or(f.upNext[s], f.histories[s].first)
+	for isSMP && t < f.lastSet && f.attempts[t].next != 0 {
+		t = f.attempts[t].next
 	}
-	if next := f.tries[t].next; next != 0 {
+	if next := f.attempts[t].next; next != 0 {
 		f.upNext[s] = next
 	}
 	f.progress = max(f.progress, t)

@@ -19,7 +19,7 @@ const (
 )
 
 // cabling is the nodes and cables that directed routes have shown.
-type layout struct {
+type cabling struct {
 	origin   arrival
 	switches map[decode.GUID]*node
 	byLID    map[decode.LID]arrival
@@ -46,7 +46,7 @@ type arrival struct {
 	silent   bool
 }
 
-func (l *layout) follow(route decode.Route) arrival {
+func (l *cabling) follow(route decode.Route) arrival {
 	at := l.origin
 	for i, port := range route {
 		if at.node == nil {
@@ -63,16 +63,16 @@ func (l *layout) follow(route decode.Route) arrival {
 func (r request) arrival() arrival {
 	switch {
 	case r.mad.Class() == decode.ClassDirectedSMP && isPurelyDirected(r.mad):
-		return r.vantage.follow(r.mad.Route())
+		return r.localPort.follow(r.mad.Route())
 	case r.mad.Class() == decode.ClassDirectedSMP || r.to.QP > 1:
 		return arrival{}
 	}
-	return r.vantage.byLID[r.to.LID]
+	return r.localPort.byLID[r.to.LID]
 }
 
 // requestsFor yields the requests for one attribute in one of the two SMP classes. It stops at the memory limit.
-func (l *loader) asking(class decode.Class, id decode.AttrID) iter.Seq2[scriptID, request] {
-	return func(yield func(scriptID, request) bool) {
+func (l *loader) requestsFor(class decode.Class, id decode.AttrID) iter.Seq2[historyID, request] {
+	return func(yield func(historyID, request) bool) {
 		for _, s := range l.byAttribute[attribute{decode.ClassSMP, id}] {
 			r := l.requestOf(s)
 			isWanted := r.mad.Class() == class && (class != decode.ClassDirectedSMP || isPurelyDirected(r.mad))
@@ -85,8 +85,8 @@ func (l *loader) asking(class decode.Class, id decode.AttrID) iter.Seq2[scriptID
 
 // mapCables follows the NodeInfo that each route brought, shortest first.
 func (l *loader) mapCables() {
-	var byHops [decode.MaxHops + 1][]scriptID
-	for s, r := range l.asking(decode.ClassDirectedSMP, nodeInfoID) {
+	var byHops [decode.MaxHops + 1][]historyID
+	for s, r := range l.requestsFor(decode.ClassDirectedSMP, nodeInfoID) {
 		hops := len(r.mad.Route())
 		byHops[hops] = append(byHops[hops], s)
 	}
@@ -97,11 +97,11 @@ func (l *loader) mapCables() {
 	}
 }
 
-func (l *loader) mapCable(s scriptID) {
+func (l *loader) mapCable(s historyID) {
 	r := l.requestOf(s)
 	reply := l.goodAnswer(s)
 	f := smp.NodeInfo()
-	v := r.vantage
+	v := r.localPort
 	route := r.mad.Route()
 	var from *node
 	var exit uint8
@@ -113,8 +113,8 @@ func (l *loader) mapCable(s scriptID) {
 		}
 	}
 	if reply == nil {
-		if from != nil && !l.scripts[s].heard {
-			l.held += entryCost
+		if from != nil && !l.histories[s].hasResult {
+			l.indexBytes += entryCost
 			from.peers[exit] = arrival{silent: true}
 		}
 		return
@@ -125,7 +125,7 @@ func (l *loader) mapCable(s scriptID) {
 	isSwitch := topology.NodeType(info.Uint(f.NodeType)) == topology.Switch
 	n := v.switches[guid]
 	if n == nil || !isSwitch {
-		l.held += nodeCost
+		l.indexBytes += nodeCost
 		n = &node{id: uint32(s), isSwitch: isSwitch, port: entry, peers: map[uint8]arrival{}}
 		n.portGUID = decode.GUID(info.Uint(f.PortGUID))
 	}
@@ -138,7 +138,7 @@ func (l *loader) mapCable(s scriptID) {
 		v.origin = here
 		return
 	}
-	l.held += 2 * entryCost
+	l.indexBytes += 2 * entryCost
 	from.peers[exit] = here
 	if n.peers[entry].node == nil {
 		n.peers[entry] = arrival{node: from, entry: exit, hasEntry: true}
@@ -152,33 +152,33 @@ func (l *loader) mapLIDs() {
 		frame int32
 		base  decode.LID
 		lmc   uint8
-		*vantage
+		*localPort
 	}
 	f := smp.PortInfo()
 	claims := map[*node]claim{}
-	for s, r := range l.asking(decode.ClassDirectedSMP, portInfoID) {
+	for s, r := range l.requestsFor(decode.ClassDirectedSMP, portInfoID) {
 		reply := l.goodAnswer(s)
 		n := r.arrival().node
-		frame := l.tries[l.scripts[s].answer].frame
+		frame := l.attempts[l.histories[s].answer].frame
 		if reply == nil || n == nil {
 			continue
 		}
 		if port := uint8(reply.Modifier()); (port == 0 || port == n.port) && frame > claims[n].frame {
 			info := f.View(reply)
-			claims[n] = claim{frame, decode.LID(info.Uint(f.LID)), uint8(info.Uint(f.LMC)), r.vantage}
+			claims[n] = claim{frame, decode.LID(info.Uint(f.LID)), uint8(info.Uint(f.LMC)), r.localPort}
 		}
 	}
 	type address struct {
-		*vantage
+		*localPort
 		decode.LID
 	}
 	claimants := map[address][]*node{}
 	for n, claim := range claims {
-		l.held += 3 * entryCost << claim.lmc
+		l.indexBytes += 3 * entryCost << claim.lmc
 		if l.isFull() {
 			return
 		}
-		v := claim.vantage
+		v := claim.localPort
 		base := claim.base
 		for lid := base; lid.IsUnicast() && lid-base < 1<<claim.lmc; lid++ {
 			claimants[address{v, lid}] = append(claimants[address{v, lid}], n)
@@ -191,10 +191,10 @@ func (l *loader) mapLIDs() {
 			}
 		}
 	}
-	for s, r := range l.asking(decode.ClassSMP, nodeInfoID) {
-		v := r.vantage
+	for s, r := range l.requestsFor(decode.ClassSMP, nodeInfoID) {
+		v := r.localPort
 		reply := l.goodAnswer(s)
-		if l.isSnapshot && len(v.byLID) > 0 && !l.scripts[s].heard {
+		if l.isSnapshot && len(v.byLID) > 0 && !l.histories[s].hasResult {
 			v.byLID[r.to.LID] = arrival{silent: true}
 		}
 		if reply == nil {
@@ -231,22 +231,22 @@ func (r request) keyAt(n *node) digest {
 	return digestOf(be.AppendUint32(be.AppendUint16(b, uint16(m.AttrID())), modifier))
 }
 
-func (l *loader) noteWhatWasSaid(id scriptID) {
-	s := &l.scripts[id]
+func (l *loader) noteWhatWasSaid(id historyID) {
+	s := &l.histories[id]
 	r := l.requestOf(id)
 	isAcceptedSet := r.mad.Method() == decode.MethodSet && r.mad.Class().IsSMP() && l.goodAnswer(id) != nil
 	isState := r.mad.Method() == decode.MethodGet || isAcceptedSet
 	n := r.arrival().node
 	// A LID-routed request may time out because of its route, so that says nothing about the node.
-	isSilent := !s.heard && r.mad.Class() == decode.ClassDirectedSMP
+	isSilent := !s.hasResult && r.mad.Class() == decode.ClassDirectedSMP
 	if n == nil || !isState || r.mad.Class() == decode.ClassSA || s.answer == 0 && !isSilent {
 		return
 	}
 	key := r.keyAt(n)
 	t := cmp.Or(s.answer, s.first)
-	old := l.said[key]
-	if old == 0 || !isSilent && (l.tries[old].reply == 0 || l.tries[t].frame > l.tries[old].frame) {
-		l.said[key] = t
+	old := l.lastAnswers[key]
+	if old == 0 || !isSilent && (l.attempts[old].reply == 0 || l.attempts[t].frame > l.attempts[old].frame) {
+		l.lastAnswers[key] = t
 	}
 }
 
@@ -256,7 +256,7 @@ func (c *Capture) fromNode(r request) (_ outcome, found bool) {
 	if at.silent || at.node == nil || r.mad.Method() != decode.MethodGet {
 		return outcome{}, at.silent
 	}
-	t := c.said[r.keyAt(at.node)]
+	t := c.lastAnswers[r.keyAt(at.node)]
 	last := c.outcomeOf(t)
 	if last.reply == nil || !r.mad.Class().IsSMP() {
 		return last, t != 0
@@ -273,7 +273,7 @@ func (c *Capture) fromNode(r request) (_ outcome, found bool) {
 	route := reply.Route()
 	back := reply.ReturnRoute()
 	for i := range back {
-		back[i] = r.vantage.follow(route[:i+1]).entry
+		back[i] = r.localPort.follow(route[:i+1]).entry
 	}
 	return outcome{reply: reply}, true
 }

@@ -121,11 +121,11 @@ func (n *portNote) port() (umad.Port, error) {
 		return umad.Port{}, err
 	}
 	gid, err := decode.ParseGID(n.GID)
-	const mostLMC = 7
+	const maxLMC = 7
 	return umad.Port{
 		Adapter: printable(n.Adapter), Number: n.Number, Ethernet: n.Ethernet, SMPOnly: n.SMPOnly,
 		State: umad.PortState(n.State), PhysicalState: printable(n.PhysicalState), Rate: printable(n.Rate),
-		LID: n.LID, LMC: min(n.LMC, mostLMC), SMLID: n.SMLID, SMSL: n.SMSL, NodeGUID: guid, GID: gid, PKeys: n.PKeys,
+		LID: n.LID, LMC: min(n.LMC, maxLMC), SMLID: n.SMLID, SMSL: n.SMSL, NodeGUID: guid, GID: gid, PKeys: n.PKeys,
 	}, err
 }
 

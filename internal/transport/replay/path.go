@@ -19,7 +19,7 @@ const workedOut = "the snapshot does not have the SA's answer for this path, so 
 // computePath builds the PathRecord for a pair of ports that a snapshot did not query, since a large fabric has
 // millions of pairs. It takes the MTU and rate from the route, and the rest from the SA's path from the local
 // port. known is false if the snapshot cannot tell.
-func (f *Player) workOutPath(r request, paths *records) (found []decode.View, known bool) {
+func (f *Player) computePath(r request, paths *records) (found []decode.View, known bool) {
 	field := paths.attr.MustField
 	want := paths.attr.View(r.mad)
 	source, sourceLID := f.pathTo(r, paths, field("SLID"), field("SGID"))
@@ -29,13 +29,13 @@ func (f *Player) workOutPath(r request, paths *records) (found []decode.View, kn
 	}
 	// This query only chooses the SL of other MADs, which a replay ignores: it does not deserve a notice.
 	isSLQuery := r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible")
-	if isSLQuery && sourceLID == f.portAt(r.vantage).LID {
+	if isSLQuery && sourceLID == f.portAt(r.localPort).LID {
 		return nil, false
 	}
 
 	// A separate player leaves this one's position in the recorded answers unchanged.
 	ctx := context.Background()
-	client := umad.NewClient(f.Play().attach(r.vantage), umad.Options{Retries: 2})
+	client := umad.NewClient(f.Play().attach(r.localPort), umad.Options{Retries: 2})
 	defer client.Close()
 	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Result, error) {
 		return fabric.Discover(ctx, client, nil)
@@ -79,7 +79,7 @@ func (f *Player) pathTo(r request, paths *records, lidField, gidField *decode.Fi
 	gid := want.Get(gidField).GID()
 	for path := range paths.all {
 		switch have := decode.LID(path.Uint(dlid)); {
-		case lid != 0 && (have == lid || have == r.vantage.bases[lid]):
+		case lid != 0 && (have == lid || have == r.localPort.bases[lid]):
 			return path, lid
 		case lid == 0 && path.Get(dgid).GID() == gid:
 			return path, have

@@ -21,20 +21,20 @@ type Player struct {
 	told   sync.Once
 
 	mu sync.Mutex
-	// upNext has the try to play next, for the scripts that are past their first.
-	upNext map[scriptID]tryID
-	// progress is the furthest try that was played.
-	progress tryID
+	// upNext has the attempt to play next, for the histories that are past their first.
+	upNext map[historyID]attemptID
+	// progress is the furthest attempt that was played.
+	progress attemptID
 	// lastSet is the latest SMP Set that was played.
-	lastSet tryID
+	lastSet attemptID
 	// withoutBit has the attempt that answered a PortInfo without the extended speeds bit. It is kept until the
 	// same PortInfo is asked for with the bit.
-	plain map[scriptID]tryID
+	withoutBit map[historyID]attemptID
 }
 
 // Play starts the capture from its beginning.
 func (c *Capture) Play() *Player {
-	return &Player{Capture: c, upNext: map[scriptID]tryID{}, plain: map[scriptID]tryID{}}
+	return &Player{Capture: c, upNext: map[historyID]attemptID{}, withoutBit: map[historyID]attemptID{}}
 }
 
 // Attach opens the port that -C and -P choose, and by default the capture's first.
@@ -46,7 +46,7 @@ func (f *Player) Attach(adapter string, port int) (umad.Transport, error) {
 	return f.attach(v), nil
 }
 
-func (f *Player) attach(v *vantage) *transport { return &transport{inbox.New(), f, v} }
+func (f *Player) attach(v *localPort) *transport { return &transport{inbox.New(), f, v} }
 
 // Announces reports whether the recorded session said which port it had chosen.
 func (f *Player) Announces(adapter string, port int) bool {
@@ -72,14 +72,14 @@ func (f *Player) Ports(adapter string) (ports []umad.Port, opens bool) {
 	if chosen != nil {
 		return slices.Clone(chosen.ports), chosen.opens
 	}
-	for _, v := range f.vantages {
+	for _, v := range f.localPorts {
 		ports = append(ports, f.portAt(v))
 	}
 	return ports, false
 }
 
 // portAt returns a port's state at the current position of the replay.
-func (f *Player) portAt(v *vantage) umad.Port {
+func (f *Player) portAt(v *localPort) umad.Port {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > f.progress })
@@ -97,7 +97,7 @@ type outcome struct {
 
 func (f *Player) answer(r request) (outcome, error) {
 	if t := f.next(r); t != 0 {
-		if reason := f.fates[t].failed; reason != "" {
+		if reason := f.failures[t].failed; reason != "" {
 			return outcome{}, errors.New(reason)
 		}
 		return f.outcomeOf(t), nil
@@ -115,22 +115,22 @@ func (f *Player) answer(r request) (outcome, error) {
 	}
 	// A sweep gives up on an agent after two timeouts, and which requests get them varies from run to run.
 	const maxTimeouts = 2
-	known := f.places[r.place()]
+	known := f.targets[r.target()]
 	wasGivenUp := r.mad.Class() != decode.ClassSA && known.silences >= maxTimeouts
 	neverAnswered := f.isSnapshot && known.silences > 0 && !known.answered
 	if wasGivenUp || neverAnswered {
 		return outcome{}, nil
 	}
-	return outcome{}, &missError{f.Capture, request{r.vantage, r.to, slices.Clone(r.mad)}}
+	return outcome{}, &missError{f.Capture, request{r.localPort, r.to, slices.Clone(r.mad)}}
 }
 
 type transport struct {
 	*inbox.Inbox
-	player  *Player
-	vantage *vantage
+	player    *Player
+	localPort *localPort
 }
 
-func (t *transport) Port() umad.Port { return t.player.portAt(t.vantage) }
+func (t *transport) Port() umad.Port { return t.player.portAt(t.localPort) }
 
 func (t *transport) Send(m umad.Message) error {
 	if len(m.MAD) < decode.HeaderSize {
@@ -142,7 +142,7 @@ func (t *transport) Send(m umad.Message) error {
 	if len(m.MAD) < decode.Size {
 		m.MAD = append(slices.Clip(m.MAD), make([]byte, decode.Size-len(m.MAD))...) // as the wire pads it
 	}
-	o, err := t.player.answer(request{t.vantage, m.Peer, m.MAD})
+	o, err := t.player.answer(request{t.localPort, m.Peer, m.MAD})
 	if err != nil {
 		return err
 	}

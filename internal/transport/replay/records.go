@@ -39,7 +39,7 @@ type records struct {
 }
 
 type table struct {
-	try      tryID
+	attempt  attemptID
 	modifier uint32
 }
 
@@ -58,7 +58,7 @@ func newRecords(attr *decode.Attribute) *records {
 }
 
 // keepRecords stores the records in an SA's reply. The attempt is 0 if the request was not captured.
-func (l *loader) keepRecords(t tryID, reply decode.MAD) {
+func (l *loader) keepRecords(t attemptID, reply decode.MAD) {
 	attr := decode.Builtin().Of(reply)
 	status := reply.Status()
 	isRecord := attr != nil && attr.View(attr.NewMAD(decode.MethodGet, 0)).IsRequest()
@@ -77,21 +77,21 @@ func (l *loader) keepRecords(t tryID, reply decode.MAD) {
 		record := found.At(i)
 		if len(record.Bytes()) >= min(attr.Size(), decode.Size-attr.Start()) && kept.add(record) {
 			// The data grows by copying.
-			l.held += 2*attr.Size() + entryCost
+			l.indexBytes += 2*attr.Size() + entryCost
 		}
 	}
-	if t == 0 || l.fates[t].cut != "" || !reply.IsTable() {
+	if t == 0 || l.failures[t].cut != "" || !reply.IsTable() {
 		return
 	}
-	asked := l.requestOf(l.tries[t].script).mad
+	asked := l.requestOf(l.attempts[t].history).mad
 	mask := asked.ComponentMask()
 	if asked.Method() == decode.MethodGetTable && asked.AttrID() == attr.ID() && kept.pathLimit(asked) == 0 {
 		if kept.tables[mask] == nil {
 			kept.tables[mask] = map[digest]table{}
-			l.held += nodeCost
+			l.indexBytes += nodeCost
 		}
 		kept.tables[mask][digestOf(appendConditions(nil, attr, asked))] = table{t, asked.Modifier()}
-		l.held += entryCost
+		l.indexBytes += entryCost
 	}
 }
 
@@ -160,7 +160,7 @@ func (r *records) covering(asked decode.MAD) (best table) {
 		}
 		narrowed.SetComponentMask(mask)
 		t, found := tables[digestOf(appendConditions(nil, r.attr, narrowed))]
-		if found && t.try > best.try && (mask == 0 || t.modifier == asked.Modifier()) {
+		if found && t.attempt > best.attempt && (mask == 0 || t.modifier == asked.Modifier()) {
 			best = t
 		}
 	}
@@ -170,7 +170,7 @@ func (r *records) covering(asked decode.MAD) (best table) {
 // search returns the records that satisfy a request, and whether they are certainly all that the SA had.
 func (c *Capture) search(r *records, asked decode.MAD) (found []decode.View, isWhole bool) {
 	want := r.attr.View(asked)
-	if reply := c.outcomeOf(r.covering(asked).try).reply; reply != nil {
+	if reply := c.outcomeOf(r.covering(asked).attempt).reply; reply != nil {
 		all := r.attr.Records(reply)
 		for i := 0; reply.Status() == 0 && i < all.Len(); i++ {
 			if want.Matches(all.At(i)) {
@@ -206,20 +206,20 @@ func (f *Player) fromRecords(r request) (_ outcome, found bool) {
 	kept := f.records[r.mad.AttrID()]
 	isGet := asked.Method() == decode.MethodGet
 	if kept == nil || !isGet && asked.Method() != decode.MethodGetTable || !kept.attr.View(asked).IsRequest() ||
-		decode.Builtin().Of(asked) != kept.attr || r.to.LID != f.portAt(r.vantage).SMLID {
+		decode.Builtin().Of(asked) != kept.attr || r.to.LID != f.portAt(r.localPort).SMLID {
 		return outcome{}, false
 	}
 	if kept.attr.ID() == nodeRecordID {
 		// Any of a port's LIDs finds its record, which carries the first.
 		asked = slices.Clone(asked)
 		lid := kept.attr.View(asked).Get(kept.names[0])
-		if base := r.vantage.bases[decode.LID(lid.Uint())]; base != 0 {
+		if base := r.localPort.bases[decode.LID(lid.Uint())]; base != 0 {
 			lid.SetUint(uint64(base))
 		}
 	}
 	matches, isWhole := f.search(kept, asked)
 	if len(matches) == 0 && !isWhole && f.isSnapshot && kept.namesBothEnds(asked) {
-		matches, isWhole = f.workOutPath(r, kept)
+		matches, isWhole = f.computePath(r, kept)
 		if isWhole && f.Notify != nil {
 			f.told.Do(func() { f.Notify(workedOut) })
 		}

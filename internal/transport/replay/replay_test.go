@@ -37,13 +37,13 @@ func (s *scene) put(from, to decode.Address, m decode.MAD) {
 	_ = s.file.WritePacket(&decode.Packet{Time: time.Unix(1e9, int64(s.tid)), Src: from, Dst: to, MAD: m}) // a Buffer cannot fail
 }
 
-// ask records one try. A nil reply never came.
+// ask records one attempt. A nil reply never came.
 func (s *scene) ask(to decode.Address, request, reply decode.MAD) {
 	s.tid++
 	s.again(to, request, reply)
 }
 
-// again repeats a try under its TID, as the kernel does.
+// again repeats a attempt under its TID, as the kernel does.
 func (s *scene) again(to decode.Address, request, reply decode.MAD) {
 	asker := decode.Address{LID: askerLID, QP: min(to.QP, 1)}
 	if s.put(asker, to, request); reply != nil {
@@ -344,8 +344,8 @@ func FuzzRead(f *testing.F) {
 		c.isSnapshot = len(file)%2 == 0
 		played := c.Play()
 		played.Ports("")
-		for s := scriptID(1); int(s) < min(len(c.scripts), 21); s++ {
-			client := umad.NewClient(played.attach(c.requestOf(s).vantage), umad.Options{AllowWrite: true, Timeout: time.Millisecond})
+		for s := historyID(1); int(s) < min(len(c.histories), 21); s++ {
+			client := umad.NewClient(played.attach(c.requestOf(s).localPort), umad.Options{AllowWrite: true, Timeout: time.Millisecond})
 			for _, flip := range []int{decode.Size - 1, 23, 55, 99, 129} {
 				r := c.requestOf(s)
 				r.mad[flip] ^= 1

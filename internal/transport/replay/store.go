@@ -16,7 +16,7 @@ type store struct {
 }
 
 // messageRef locates a message by its chunk and its offset there. Zero is no message.
-type stored uint32
+type messageRef uint32
 
 const (
 	offsetBits = 16
@@ -28,7 +28,7 @@ const (
 )
 
 // put keeps a message with its peer's address, and without its TID.
-func (s *store) put(peer decode.Address, m decode.MAD) stored {
+func (s *store) put(peer decode.Address, m decode.MAD) messageRef {
 	var head [addressSize + decode.HeaderSize]byte
 	binary.BigEndian.PutUint16(head[:], uint16(peer.LID))
 	binary.BigEndian.PutUint32(head[2:], uint32(peer.QP))
@@ -46,7 +46,7 @@ func (s *store) put(peer decode.Address, m decode.MAD) stored {
 		s.size += cap(chunk)
 		last++
 	}
-	ref := stored(last<<offsetBits | len(s.chunks[last]))
+	ref := messageRef(last<<offsetBits | len(s.chunks[last]))
 	s.chunks[last] = append(s.chunks[last], packed...)
 	return ref
 }
@@ -70,7 +70,7 @@ func appendRuns(b, data []byte) []byte {
 }
 
 // get returns a copy of a message, padded to at least a size, or nil.
-func (s *store) get(ref stored, size int) (peer decode.Address, m decode.MAD) {
+func (s *store) get(ref messageRef, size int) (peer decode.Address, m decode.MAD) {
 	if ref == 0 {
 		return peer, nil
 	}

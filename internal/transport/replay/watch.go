@@ -66,11 +66,11 @@ func (w *watched) Port() umad.Port {
 
 func (w *watched) Send(m umad.Message) error {
 	// A transport that reports no timeouts would leave its requests here for ever.
-	const mostAwaited = 1 << 16
+	const maxAwaited = 1 << 16
 	tid := uint32(m.MAD.TID())
 	if m.Timeout > 0 {
 		w.mu.Lock()
-		if len(w.due) >= mostAwaited {
+		if len(w.due) >= maxAwaited {
 			clear(w.due)
 		}
 		w.due[tid] = time.Now().Add(m.Timeout)

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait, by the guest's own clock, which the host's load does not hasten.
-const patience = 60 * time.Second
+// waitTimeout bounds every wait, by the guest's own clock, which the host's load does not hasten.
+const waitTimeout = 60 * time.Second
 
 func TestMain(m *testing.M) {
 	// These tests load kernel modules and BPF programs.
@@ -103,7 +103,7 @@ func (p *process) exits(status int) string {
 	p.t.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.t.Fatalf("%v is still running:\n%s", p.cmd, p.tail())
 	}
 	if got := p.cmd.ProcessState.ExitCode(); got != status {
@@ -142,7 +142,7 @@ func startOpenSM(t testing.TB) {
 }
 
 func eventually(condition func() bool) bool {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if condition() {
 			return true
 		}

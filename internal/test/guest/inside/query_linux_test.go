@@ -66,7 +66,7 @@ func TestQueriesEqualTheDiags(t *testing.T) {
 func TestLongTableFromOpenSM(t *testing.T) {
 	startOpenSM(t)
 	const services = 300
-	client := umad.NewClient(open(t, "ibp0"), umad.Options{AllowWrite: true, Timeout: patience})
+	client := umad.NewClient(open(t, "ibp0"), umad.Options{AllowWrite: true, Timeout: waitTimeout})
 	for id := range services {
 		m := decode.NewMAD(decode.ClassSA, decode.MethodSet, attrServiceRecord, 0)
 		gid, record := portGID(1), m.Data()

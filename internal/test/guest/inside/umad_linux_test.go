@@ -41,7 +41,7 @@ func open(t testing.TB, adapter string) umad.Listener {
 var lastTID decode.TID
 
 func request(lid decode.LID, class decode.Class, method decode.Method, attr decode.AttrID) umad.Message {
-	m := umad.Message{Peer: decode.Address{LID: lid}, MAD: decode.NewMAD(class, method, attr, 0), Timeout: patience}
+	m := umad.Message{Peer: decode.Address{LID: lid}, MAD: decode.NewMAD(class, method, attr, 0), Timeout: waitTimeout}
 	if !class.IsSMP() {
 		m.Peer.QP, m.QKey, m.PKeyIndex = 1, decode.ManagementQKey, 1
 	}
@@ -58,7 +58,7 @@ func directed(attr decode.AttrID, route ...uint8) umad.Message {
 
 func receive(t testing.TB, transport umad.Transport) umad.Message {
 	t.Helper()
-	giveUp := time.AfterFunc(patience, func() { transport.Close() })
+	giveUp := time.AfterFunc(waitTimeout, func() { transport.Close() })
 	defer giveUp.Stop()
 	m, err := transport.Recv()
 	check(t, err)

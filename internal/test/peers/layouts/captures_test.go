@@ -41,10 +41,10 @@ func capturedMADs(t *testing.T, path string) []decode.MAD {
 
 // strayBits returns the bits that are set under a view and belong to none of its fields.
 func strayBits(v decode.View) []int {
-	ours := slices.DeleteFunc(places(v, false), func(p place) bool { return p.value.Field().Kind() == decode.KindGroup })
+	ours := slices.DeleteFunc(fieldSpans(v, false), func(p fieldSpan) bool { return p.value.Field().Kind() == decode.KindGroup })
 	var stray []int
 	for bit := range len(v.Bytes()) * 8 {
-		if v.Bytes()[bit/8]&(0x80>>(bit%8)) != 0 && !slices.ContainsFunc(ours, func(p place) bool { return span{bit, bit + 1}.within(p.span) }) {
+		if v.Bytes()[bit/8]&(0x80>>(bit%8)) != 0 && !slices.ContainsFunc(ours, func(p fieldSpan) bool { return span{bit, bit + 1}.within(p.span) }) {
 			stray = append(stray, bit)
 		}
 	}

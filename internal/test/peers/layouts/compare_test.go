@@ -31,16 +31,16 @@ func spanOf(bits []int) (span, bool) {
 	return s, s.end-s.start == len(bits)
 }
 
-// place is where one of our values lies.
-type place struct {
+// fieldSpan is where one of our values lies.
+type fieldSpan struct {
 	span
 	value decode.Value
 }
 
 // places lists every group, list and single value of a view. With allVariants,
 // it has those that the view's bytes do not select.
-func places(v decode.View, allVariants bool) []place {
-	var all []place
+func fieldSpans(v decode.View, allVariants bool) []fieldSpan {
+	var all []fieldSpan
 	var visit func(decode.Value)
 	visit = func(value decode.Value) {
 		f := value.Field()
@@ -48,13 +48,13 @@ func places(v decode.View, allVariants bool) []place {
 			return
 		}
 		if value.IsList() {
-			all = append(all, place{span{value.Offset(), value.Offset() + f.Width()*f.Count()}, value})
+			all = append(all, fieldSpan{span{value.Offset(), value.Offset() + f.Width()*f.Count()}, value})
 			for i := range f.Count() {
 				visit(value.Index(i))
 			}
 			return
 		}
-		all = append(all, place{span{value.Offset(), value.Offset() + f.Width()}, value})
+		all = append(all, fieldSpan{span{value.Offset(), value.Offset() + f.Width()}, value})
 		for _, member := range f.Members() {
 			visit(value.Member(member))
 		}
@@ -65,26 +65,26 @@ func places(v decode.View, allVariants bool) []place {
 	return all
 }
 
-// headerPlaces lists the fields of the headers of MADs of the given classes.
-func headerPlaces(classes ...decode.Class) []place {
-	var all []place
+// headerSpans lists the fields of the headers of MADs of the given classes.
+func headerSpans(classes ...decode.Class) []fieldSpan {
+	var all []fieldSpan
 	for _, class := range classes {
 		m := decode.NewMAD(class, decode.MethodGet, 0, 0)
 		for _, header := range m.Headers() {
-			all = append(all, places(header.Over(m), true)...)
+			all = append(all, fieldSpans(header.Over(m), true)...)
 		}
 	}
 	return all
 }
 
-// placeAt finds the innermost value that has exactly the given bits.
-func placeAt(all []place, s span) (place, bool) {
+// fieldAt finds the innermost value that has exactly the given bits.
+func fieldAt(all []fieldSpan, s span) (fieldSpan, bool) {
 	for _, p := range slices.Backward(all) {
 		if p.span == s {
 			return p, true
 		}
 	}
-	return place{}, false
+	return fieldSpan{}, false
 }
 
 // verdict collects what one peer agrees and disagrees with.
@@ -102,8 +102,8 @@ func (v *verdict) disagree(name, format string, args ...any) {
 
 // compare checks that a peer's field has the bits of one of ours, and that it is
 // not the name of another of ours, as it would be if two were swapped.
-func (v *verdict) compare(key, peerName string, s span, ours []place) {
-	if _, found := placeAt(ours, s); !found {
+func (v *verdict) compare(key, peerName string, s span, ours []fieldSpan) {
+	if _, found := fieldAt(ours, s); !found {
 		var near []string
 		for _, p := range ours {
 			if p.start < s.end && s.start < p.end && len(near) < 4 {
@@ -113,8 +113,8 @@ func (v *verdict) compare(key, peerName string, s span, ours []place) {
 		v.disagree(key, "the peer has bits %v; we have %v", s, near)
 		return
 	}
-	namesakes := slices.DeleteFunc(slices.Clone(ours), func(p place) bool { return !text.SameName(p.value.Field().Name(), peerName) })
-	if _, found := placeAt(namesakes, s); len(namesakes) > 0 && !found {
+	namesakes := slices.DeleteFunc(slices.Clone(ours), func(p fieldSpan) bool { return !text.SameName(p.value.Field().Name(), peerName) })
+	if _, found := fieldAt(namesakes, s); len(namesakes) > 0 && !found {
 		v.disagree(key, "the peer has %s at bits %v; we have it at %v", peerName, s, namesakes[0].span)
 		return
 	}

@@ -29,10 +29,10 @@ func TestCMAgreesWithTheKernel(t *testing.T) {
 			s.end += n[1]
 		}
 		theirs[a.Name()] = append(theirs[a.Name()], s)
-		v.compare(m[1], strings.TrimPrefix(m[1], "CM_"+a.Name()), s, places(a.New(), false))
+		v.compare(m[1], strings.TrimPrefix(m[1], "CM_"+a.Name()), s, fieldSpans(a.New(), false))
 	}
 	for name, spans := range theirs {
-		for _, p := range places(decode.MustAttribute(decode.ClassCM, name).New(), false) {
+		for _, p := range fieldSpans(decode.MustAttribute(decode.ClassCM, name).New(), false) {
 			if !slices.Contains(spans, p.span) {
 				v.disagree(name+" "+p.value.Field().Name(), "the kernel has no field at bits %v", p.span)
 			}

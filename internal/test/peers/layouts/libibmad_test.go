@@ -103,7 +103,7 @@ func libibmadFields(header string) []string {
 }
 
 // libibmadRun returns our fields for the run that starts at a constant, if one does.
-func libibmadRun(t *testing.T, header, constant string) (ours []place, starts bool) {
+func libibmadRun(t *testing.T, header, constant string) (ours []fieldSpan, starts bool) {
 	for _, run := range libibmadRuns {
 		switch {
 		case run.first != constant:
@@ -111,7 +111,7 @@ func libibmadRun(t *testing.T, header, constant string) (ours []place, starts bo
 		case run.id == "-":
 			return nil, true
 		case run.id == "":
-			return headerPlaces(decode.ClassSMP, decode.ClassDirectedSMP, decode.ClassSA, decode.ClassCC, decode.ClassPing), true
+			return headerSpans(decode.ClassSMP, decode.ClassDirectedSMP, decode.ClassSA, decode.ClassCC, decode.ClassPing), true
 		}
 		id := decode.AttrID(number(t, matches(`\b(?:IB_)?`+run.id+` = (\w+)`, header)[0][1]))
 		a := decode.Builtin().ByID(run.class, id)
@@ -125,7 +125,7 @@ func libibmadRun(t *testing.T, header, constant string) (ours []place, starts bo
 		if run.group != "" {
 			view = view.Get(a.MustField(run.group)).Index(0).View()
 		}
-		return places(view, true), true
+		return fieldSpans(view, true), true
 	}
 	return nil, false
 }
@@ -135,7 +135,7 @@ func TestFieldsAgreeWithLibibmad(t *testing.T) {
 	header := readFile(t, testenv.File(t, "/usr/include/infiniband/mad.h"))
 	constants := libibmadFields(header)
 	var v verdict
-	var ours []place
+	var ours []fieldSpan
 	for _, row := range runC(t, "libibmad_walk.c", "-libmad") {
 		constant := constants[number(t, row[0])]
 		if next, starts := libibmadRun(t, header, constant); starts {

@@ -42,7 +42,7 @@ func TestRecordsAndMasksAgreeWithOpenSM(t *testing.T) {
 		if ours, theirs := maskAt(a, s), uint64(number(t, row[2])); theirs != 0 && ours != theirs {
 			v.disagree(key, "the peer has mask %#x for bits %v; we have %#x", theirs, s, ours)
 		} else {
-			v.compare(key, "", s, places(a.New(), true))
+			v.compare(key, "", s, fieldSpans(a.New(), true))
 		}
 	}
 	v.check(t, "OpenSM's header", 280)
@@ -54,7 +54,7 @@ func maskAt(a *decode.Attribute, s span) (mask uint64) {
 	m := a.NewMAD(decode.MethodGet, 0)
 	for bit := range 64 {
 		m.SetComponentMask(1 << bit)
-		if slices.ContainsFunc(places(a.View(m), true), func(p place) bool { return p.span == s && p.value.State() == decode.Present }) {
+		if slices.ContainsFunc(fieldSpans(a.View(m), true), func(p fieldSpan) bool { return p.span == s && p.value.State() == decode.Present }) {
 			mask |= 1 << bit
 		}
 	}

@@ -20,7 +20,7 @@ type subject struct {
 	mad  decode.MAD
 	bits span
 	// ours is counted from the start of the walk.
-	ours []place
+	ours []fieldSpan
 }
 
 // variants has the fields to set for each layout of an attribute that has several.
@@ -56,7 +56,7 @@ func attributeSubjects(t *testing.T) []subject {
 			}
 			// The walk goes a little past our layout, to find a field that we lack.
 			end := min(a.Start()+a.Size()+8, a.Class().DataOffset()+len(m.Data()))
-			all = append(all, subject{a.Name(), m, span{a.Start() * 8, end * 8}, places(view, false)})
+			all = append(all, subject{a.Name(), m, span{a.Start() * 8, end * 8}, fieldSpans(view, false)})
 		}
 	}
 	return all
@@ -73,7 +73,7 @@ func headerSubjects() []subject {
 		if class == decode.ClassDirectedSMP {
 			end = decode.Size
 		}
-		all = append(all, subject{"header", m, span{0, end * 8}, headerPlaces(class)})
+		all = append(all, subject{"header", m, span{0, end * 8}, headerSpans(class)})
 	}
 	return all
 }
@@ -200,8 +200,8 @@ func walkTshark(t *testing.T, v *verdict, subjects []subject, fields []string) {
 }
 
 // isNamedFlag reports whether the span is one bit of a flag word, for which we have a name.
-func isNamedFlag(ours []place, s span) bool {
-	return s.end == s.start+1 && slices.ContainsFunc(ours, func(p place) bool {
+func isNamedFlag(ours []fieldSpan, s span) bool {
+	return s.end == s.start+1 && slices.ContainsFunc(ours, func(p fieldSpan) bool {
 		f := p.value.Field()
 		return f.Kind() == decode.KindFlags && s.within(p.span) && wordsFor(f, 1<<(p.end-s.end)) != ""
 	})

@@ -10,16 +10,16 @@ import (
 
 // observer reports a server's packets as the MADs that a cable would have carried. A packet from one client to
 // another passes the server twice, and is reported only when it is sent.
-type witness struct {
+type observer struct {
 	observe func(decode.Packet)
 
 	mu sync.Mutex
 	// seen counts the packets that were sent. Most never come back, so when it is full it replaces older, whose
 	// entries are forgotten.
-	shown, older map[identity]int
+	seen, older map[identity]int
 	// firstNode is the first node to start a directed route. Its SMPs get no port name, like LID-routed MADs, so
 	// that a capture of one host replays as one port.
-	home string
+	firstNode string
 }
 
 const maxShown = 1 << 15
@@ -42,22 +42,22 @@ func identify(m decode.MAD) identity {
 	return identity{tid, m.RMPP().Segment, m.AttrID(), m.Class(), m.Method(), m.Modifier()}
 }
 
-func (w *witness) sent(p *packet, node string) {
+func (w *observer) sent(p *packet, node string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.shown == nil || len(w.shown) == maxShown {
-		w.older = w.shown
-		w.shown = map[identity]int{}
+	if w.seen == nil || len(w.seen) == maxShown {
+		w.older = w.seen
+		w.seen = map[identity]int{}
 	}
-	w.shown[identify(p.mad())]++
+	w.seen[identify(p.mad())]++
 	w.show(p, decode.Sent, node)
 }
 
-func (w *witness) received(p *packet, node string) {
+func (w *observer) received(p *packet, node string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	id := identify(p.mad())
-	if !takeOne(w.older, id) && !takeOne(w.shown, id) && !p.failed() {
+	if !takeOne(w.older, id) && !takeOne(w.seen, id) && !p.failed() {
 		w.show(p, decode.Received, node)
 	}
 }
@@ -72,24 +72,24 @@ func takeOne(counts map[identity]int, id identity) bool {
 	return n > 0
 }
 
-func (w *witness) show(p *packet, direction decode.Direction, node string) {
-	shown := decode.Packet{
+func (w *observer) show(p *packet, direction decode.Direction, node string) {
+	seen := decode.Packet{
 		Time: time.Now(), Src: p.src(), Dst: p.dst(), Direction: direction, PKey: decode.DefaultPKey, MAD: p.padded(),
 	}
-	if !shown.MAD.Class().IsSMP() {
-		shown.QKey = decode.ManagementQKey
+	if !seen.MAD.Class().IsSMP() {
+		seen.QKey = decode.ManagementQKey
 	}
 	// A directed route means nothing without the node at which it starts.
-	if shown.MAD.Class() == decode.ClassDirectedSMP && shown.MAD.IsResponse() == (direction == decode.Received) {
-		w.home = cmp.Or(w.home, node)
-		if node != w.home {
-			shown.Port = node
+	if seen.MAD.Class() == decode.ClassDirectedSMP && seen.MAD.IsResponse() == (direction == decode.Received) {
+		w.firstNode = cmp.Or(w.firstNode, node)
+		if node != w.firstNode {
+			seen.Port = node
 		}
 	}
 	// A kernel would have filled in the RMPP header, and with it the length that
 	// padding hides. A cut table has none, which is how a reader recognises it.
-	if isUnsegmented(shown.MAD) && errIfCut(p.mad()) == nil {
-		shown.MAD.SetRMPP(onlySegment(len(p.mad())))
+	if isUnsegmented(seen.MAD) && errIfCut(p.mad()) == nil {
+		seen.MAD.SetRMPP(onlySegment(len(p.mad())))
 	}
-	w.observe(shown)
+	w.observe(seen)
 }
