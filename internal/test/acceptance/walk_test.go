@@ -67,7 +67,7 @@ var (
 	endless          = regexp.MustCompile(`^sniff|--serve|--watch|^ping \S+$`)
 )
 
-// everyLine returns each command's examples, made to run in the scratch directory and with no leave to write.
+// everyLine returns each command's examples, made to run in the scratch directory and without permission to write.
 func everyLine() (lines []string) {
 	for _, c := range shell.Builtin() {
 		if len(c.Examples) == 0 {

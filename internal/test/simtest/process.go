@@ -96,7 +96,8 @@ func (p *Process) Await(what string, holds func() bool) error {
 				return nil
 			}
 		}
-		return fmt.Errorf("%s never gave %s\nstdout: %s\nstderr: %s", filepath.Base(p.cmd.Path), what, tail(p.Stdout()), tail(p.Stderr()))
+		return fmt.Errorf("%s never gave %s\nstdout: %s\nstderr: %s",
+			filepath.Base(p.cmd.Path), what, tail(p.Stdout()), tail(p.Stderr()))
 	}
 	return nil
 }

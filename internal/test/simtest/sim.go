@@ -167,7 +167,8 @@ func (s *Sim) Console(command string) (string, error) {
 		return done
 	})
 	// Complaints start with "# ", as do the lines of a dump.
-	if err == nil && !strings.HasPrefix(command, "Dump") && (strings.HasPrefix(printed, "# ") || strings.Contains(printed, "unknown - skipped")) {
+	complained := strings.HasPrefix(printed, "# ") || strings.Contains(printed, "unknown - skipped")
+	if err == nil && complained && !strings.HasPrefix(command, "Dump") {
 		err = errors.New("ibsim refused " + command + ": " + printed)
 	}
 	return printed, err

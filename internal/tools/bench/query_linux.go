@@ -33,7 +33,8 @@ func OneQuery(madsh Binaries, runs int) ([]Row, error) {
 		program("smpquery", func() *exec.Cmd { return on.Diag("smpquery", "portinfo", "24") }),
 	}
 	if madsh.Earlier != "" {
-		programs = append(programs, program(earlierName, func() *exec.Cmd { return on.Command(madsh.Earlier, args...) }))
+		earlier := func() *exec.Cmd { return on.Command(madsh.Earlier, args...) }
+		programs = append(programs, program(earlierName, earlier))
 	}
 	times, err := inTurn(runs, 20*time.Second, programs...)
 	const maxTime = 20 * time.Millisecond

@@ -56,7 +56,8 @@ func title(a *decode.Attribute) string { return a.Class().String() + " " + a.Nam
 func anchor(heading string) string { return strings.ToLower(strings.ReplaceAll(heading, " ", "-")) }
 
 func (p *page) attribute(a *decode.Attribute) {
-	p.printf("\n## %s\nAttribute %#04x: %s. It takes %d bytes, from byte %d of the MAD.\n", title(a), uint16(a.ID()), a.Summary(), a.Size(), a.Start())
+	p.printf("\n## %s\nAttribute %#04x: %s. It takes %d bytes, from byte %d of the MAD.\n",
+		title(a), uint16(a.ID()), a.Summary(), a.Size(), a.Start())
 	p.table(title(a), a.Layout)
 	if modifier := a.ModifierLayout(); modifier != nil {
 		p.WriteString("\nIts attribute modifier:\n")
@@ -126,7 +127,8 @@ func maskBits(mask uint64) string {
 
 // values says what the field holds: its named values, or else its kind and unit.
 func (p *page) values(heading string, l *decode.Layout, f *decode.Field) string {
-	isTime := f.Kind() == decode.KindQuantity && slices.ContainsFunc(f.Choices(), func(c decode.Choice) bool { return strings.HasSuffix(c.Words, " ms") })
+	isTime := f.Kind() == decode.KindQuantity &&
+		slices.ContainsFunc(f.Choices(), func(c decode.Choice) bool { return strings.HasSuffix(c.Words, " ms") })
 	var list []string
 	switch {
 	case isTime:
@@ -153,7 +155,8 @@ func (p *page) values(heading string, l *decode.Layout, f *decode.Field) string 
 }
 
 var kindWords = map[decode.Kind]string{
-	decode.KindLID: "LID", decode.KindGUID: "GUID", decode.KindGID: "GID", decode.KindID: "identifier", decode.KindIP: "IP address",
+	decode.KindLID: "LID", decode.KindGUID: "GUID", decode.KindGID: "GID",
+	decode.KindID: "identifier", decode.KindIP: "IP address",
 }
 
 func kindAndUnit(l *decode.Layout, f *decode.Field) string {

@@ -14,7 +14,8 @@ import (
 func commandsPage() []byte {
 	var page bytes.Buffer
 	page.WriteString("# Commands\n\n<!-- Generated from the command table: go run ./internal/tools/docgen -->\n\n" +
-		"`madsh [OPTIONS] COMMAND [ARGS]` runs one command, spelt as in [the shell](shell.md). `help COMMAND` prints the same text.\n\n" +
+		"`madsh [OPTIONS] COMMAND [ARGS]` runs one command, spelt as in [the shell](shell.md). " +
+		"`help COMMAND` prints the same text.\n\n" +
 		"## Options\n\nOn the command line these may also follow the command.\n\n")
 	writeFlagTable(&page, shell.SessionFlags())
 	firstUser := map[string]string{}
@@ -25,7 +26,8 @@ func commandsPage() []byte {
 		}
 		for i, c := range commands {
 			fmt.Fprintf(&page, "### %s\n\n`%s`: %s.\n\n", c.Name, c.Usage(), c.Summary)
-			if same := slices.IndexFunc(commands[:i], func(other *shell.Command) bool { return other.Help == c.Help }); c.Help != "" && same >= 0 {
+			same := slices.IndexFunc(commands[:i], func(other *shell.Command) bool { return other.Help == c.Help })
+			if c.Help != "" && same >= 0 {
 				fmt.Fprintf(&page, "As %s.\n\n", linkTo(commands[same].Name))
 			} else if c.Help != "" {
 				fmt.Fprintf(&page, "```text\n%s\n```\n\n", c.Help)
@@ -83,8 +85,9 @@ func writeFlagTable(page *bytes.Buffer, flags []shell.Flag) {
 		return
 	}
 	page.WriteString("| flag | meaning |\n|---|---|\n")
+	escape := strings.NewReplacer("|", `\|`).Replace
 	for _, flag := range flags {
-		fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flag.Spelling(), "|", `\|`), strings.ReplaceAll(flag.Description(), "|", `\|`))
+		fmt.Fprintf(page, "| `%s` | %s |\n", escape(flag.Spelling()), escape(flag.Description()))
 	}
 	page.WriteString("\n")
 }

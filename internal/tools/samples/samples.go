@@ -28,12 +28,19 @@ type Sample struct {
 // All lists the samples.
 func All() []Sample {
 	return []Sample{
-		{Scenario: "slow-path", Connects: true, Commands: []string{"path 22 24", "trace host-a host-b", "sa get PathRecord SLID=22 DLID=24"}},
+		{Scenario: "slow-path", Connects: true, Commands: []string{
+			"path 22 24", "trace host-a host-b", "sa get PathRecord SLID=22 DLID=24",
+		}},
 		{Scenario: "loopback", Commands: []string{"ports", "ping 1 -c 1", "-P 2 ping 3 -c 1"}},
-		{Scenario: "saturated", Commands: []string{"counters host-b all", "counters host-a all"}, Repeated: "counters --fabric"},
-		{Scenario: "two-ports", Commands: []string{"counters host-a all", "trace 22 24", "trace 23 25", "doctor"}, Repeated: "counters --fabric"},
+		{Scenario: "saturated", Repeated: "counters --fabric", Commands: []string{
+			"counters host-b all", "counters host-a all",
+		}},
+		{Scenario: "two-ports", Repeated: "counters --fabric", Commands: []string{
+			"counters host-a all", "trace 22 24", "trace 23 25", "doctor",
+		}},
 		{Scenario: "no-all-ports", Commands: []string{
-			"counters old-switch all", "counters old-switch all --sum", "counters old-switch 255", "counters new-switch 255",
+			"counters old-switch all", "counters old-switch all --sum",
+			"counters old-switch 255", "counters new-switch 255",
 		}},
 	}
 }

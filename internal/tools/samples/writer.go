@@ -124,7 +124,8 @@ func readExchanges(path string) ([]*exchange, error) {
 			byTID[f.MAD.TID()] = e
 		}
 		p.MAD.SetTID(0)
-		e.packets, e.key = append(e.packets, p), e.key+string(p.MAD.Route())+string(p.MAD)
+		e.packets = append(e.packets, p)
+		e.key += string(p.MAD.Route()) + string(p.MAD)
 	}
 	slices.SortFunc(all, func(a, b *exchange) int { return cmp.Compare(a.key, b.key) })
 	return all, nil

@@ -49,7 +49,8 @@ func answerCC(_ *Network, c call, answer record) decode.Status {
 
 // switchControls lists the fields that each bit of a switch's Control_Map enables.
 var switchControls = [][]string{
-	{"Victim_Mask"}, {"Credit_Mask"}, {"Threshold", "Packet_Size"}, {"CS_Threshold", "CS_ReturnDelay"}, {"Marking_Rate"},
+	{"Victim_Mask"}, {"Credit_Mask"}, {"Threshold", "Packet_Size"}, {"CS_Threshold", "CS_ReturnDelay"},
+	{"Marking_Rate"},
 }
 
 // setCongestion takes from a Set only the parts that it enables.

@@ -39,8 +39,8 @@ func (f *Network) passRequest(t *Transport, m umad.Message) {
 		return
 	}
 	// The way back is tried first, because a Set may take the link down.
-	returns := m.MAD.Class() == decode.ClassDirectedSMP ||
-		f.routes.follow(at.end(), t.port.LID, func(out *port) bool { return carries(out, m.MAD.Class().IsSMP()) }) != nil
+	usable := func(out *port) bool { return carries(out, m.MAD.Class().IsSMP()) }
+	returns := m.MAD.Class() == decode.ClassDirectedSMP || f.routes.follow(at.end(), t.port.LID, usable) != nil
 	if trip.isBusy() {
 		m.MAD = m.MAD.Reply(decode.StatusBusy)
 	} else {
@@ -117,7 +117,8 @@ func (f *Network) reach(from *port, m umad.Message, visit func(*node)) *port {
 }
 
 func (c call) listener() *Transport {
-	if c.mad.Class().IsSMP() && c.mad.Method() != decode.MethodTrap && (c.attribute == nil || c.attribute.Name() != "SMInfo") {
+	isSMInfo := c.attribute != nil && c.attribute.Name() == "SMInfo"
+	if c.mad.Class().IsSMP() && c.mad.Method() != decode.MethodTrap && !isSMInfo {
 		return nil
 	}
 	return c.at.end().listenerFor(c.mad.Class(), c.mad.OUI(), c.mad.Method())

@@ -84,7 +84,10 @@ func New(t *topology.Fabric) (*Network, error) {
 
 // build cables the nodes and trains their links, with no subnet manager.
 func build(t *topology.Fabric) *Network {
-	f := &Network{notices: t.Notices, routes: &routes{}, clock: time.Now, start: time.Now(), transports: map[uint32]*Transport{}}
+	f := &Network{
+		notices: t.Notices, routes: &routes{}, transports: map[uint32]*Transport{},
+		clock: time.Now, start: time.Now(),
+	}
 	made := make(map[*topology.Node]*node, len(t.Nodes))
 	for _, n := range t.Nodes {
 		made[n] = newNode(n)

@@ -33,10 +33,12 @@ const (
 )
 
 var counterNames = [...]string{
-	"LinkDownedCounter", "PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts", "PortUnicastXmitPkts", "PortUnicastRcvPkts",
-	"PortMulticastXmitPkts", "PortMulticastRcvPkts", "SymbolErrorCounter", "LinkErrorRecoveryCounter", "PortRcvErrors",
+	"LinkDownedCounter", "PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts",
+	"PortUnicastXmitPkts", "PortUnicastRcvPkts", "PortMulticastXmitPkts", "PortMulticastRcvPkts",
+	"SymbolErrorCounter", "LinkErrorRecoveryCounter", "PortRcvErrors",
 	"PortRcvRemotePhysicalErrors", "PortRcvSwitchRelayErrors", "PortXmitDiscards", "PortXmitConstraintErrors",
-	"PortRcvConstraintErrors", "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped", "PortXmitWait", "QP1Dropped",
+	"PortRcvConstraintErrors", "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped",
+	"PortXmitWait", "QP1Dropped",
 }
 
 func counterNamed(name string) counter { return counter(slices.Index(counterNames[:], name)) }
@@ -159,7 +161,7 @@ func (c call) selectedPorts() []port {
 	return n.ports[number : number+1]
 }
 
-// clearedCounters returns those that a Set selects. Like a device, the model zeroes them whatever values the Set carries.
+// clearedCounters returns those that a Set selects. As on a device, the values in the Set are ignored.
 func (c call) clearedCounters() (cleared []counter) {
 	if !c.isSet() {
 		return nil

@@ -89,7 +89,8 @@ func newPort(n *node, t *topology.Port) port {
 	if link.Width == 1 { // No port is built that narrow: the cable is at fault.
 		link.Width = 4
 	}
-	p.supported, p.enabled = upTo(link), upTo(link)
+	p.supported = upTo(link)
+	p.enabled = p.supported
 	switch {
 	case n.isSwitch() && t.Number == 0:
 		p.state = umad.PortInit

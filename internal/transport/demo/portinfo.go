@@ -62,8 +62,9 @@ const subnetTimeout = 18
 var defaultSettings = sync.OnceValue(func() record {
 	info := newRecord(decode.ClassSMP, "PortInfo")
 	for name, value := range map[string]uint64{
-		"LinkDownDefaultState": physicalPolling, "VLCap": 4, "HOQLife": 18, "OperationalVLs": 4, "VLArbitrationHighCap": 8,
-		"VLArbitrationLowCap": 8, "SubnetTimeOut": subnetTimeout, "RespTimeValue": 16, "LocalPhyErrors": 8, "OverrunErrors": 8,
+		"LinkDownDefaultState": physicalPolling, "VLCap": 4, "HOQLife": 18, "OperationalVLs": 4,
+		"VLArbitrationHighCap": 8, "VLArbitrationLowCap": 8, "SubnetTimeOut": subnetTimeout,
+		"RespTimeValue": 16, "LocalPhyErrors": 8, "OverrunErrors": 8,
 	} {
 		info.set(name, value)
 	}
@@ -85,7 +86,8 @@ func (p *port) violate(counter string) {
 }
 
 func (p *port) matchesKey(smp decode.MAD) bool {
-	return p.settings == nil || p.settings.get("M_Key") == 0 || p.settings.get("M_Key") == binary.BigEndian.Uint64(smp[decode.HeaderSize:])
+	return p.settings == nil || p.settings.get("M_Key") == 0 ||
+		p.settings.get("M_Key") == binary.BigEndian.Uint64(smp[decode.HeaderSize:])
 }
 
 // acceptsKey makes the M_Key check. Protection levels 0 and 1 let anybody read.
@@ -211,7 +213,8 @@ func (p *port) accepts(set record) bool {
 	size := mtu(set.get("NeighborMTU"))
 	enabled := p.enabledBy(set)
 	switch {
-	case state == umad.PortInit, state > umad.PortActive, state > umad.PortInit && state != p.state+1 && state != p.state:
+	case state == umad.PortInit, state > umad.PortActive,
+		state > umad.PortInit && state != p.state+1 && state != p.state:
 		return false
 	case physical > physicalDisabled, p.Number == 0 && physical != 0:
 		return false
@@ -220,7 +223,8 @@ func (p *port) accepts(set record) bool {
 	case p.isEnd() && (!decode.LID(set.get("LID")).IsUnicast() || !decode.LID(set.get("MasterSMLID")).IsUnicast()):
 		return false
 	}
-	return size <= p.mtuCap && enabled.and(p.supported) == enabled && set.get("OperationalVLs") <= defaultSettings().get("VLCap")
+	return size <= p.mtuCap && enabled.and(p.supported) == enabled &&
+		set.get("OperationalVLs") <= defaultSettings().get("VLCap")
 }
 
 func (f *Network) setPortInfo(p *port, set record) {
@@ -243,7 +247,9 @@ func (f *Network) setPortInfo(p *port, set record) {
 	}
 	p.enabled = p.enabledBy(set)
 	p.neighborMTU = mtu(set.get("NeighborMTU"))
-	switch state, physical := umad.PortState(set.get("PortState")), set.get("PortPhysicalState"); {
+	state := umad.PortState(set.get("PortState"))
+	physical := set.get("PortPhysicalState")
+	switch {
 	case physical != 0:
 		p.disabled = physical == physicalDisabled || physical == physicalSleep
 		f.bounce(p)

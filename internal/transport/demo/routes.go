@@ -125,7 +125,8 @@ func (r *routes) distancesTo(index int) []uint8 {
 	}
 	hops := bytes.Repeat([]byte{noRoute}, len(r.trunks))
 	hops[index] = 0
-	for queue := append(make([]int32, 0, len(hops)), int32(index)); len(queue) > 0 && hops[queue[0]] < decode.MaxHops; queue = queue[1:] {
+	queue := append(make([]int32, 0, len(hops)), int32(index))
+	for ; len(queue) > 0 && hops[queue[0]] < decode.MaxHops; queue = queue[1:] {
 		for _, t := range r.trunks[queue[0]] {
 			if hops[t.to] == noRoute {
 				hops[t.to] = hops[queue[0]] + 1
@@ -162,7 +163,8 @@ func (r *routes) follow(from *port, lid decode.LID, cross func(out *port) bool) 
 
 // carries reports whether a link passes a packet. Only SMPs cross one that is not active.
 func carries(out *port, smp bool) bool {
-	return !out.peer.node.dead && (smp && out.isUp() || out.state == umad.PortActive && out.peer.state >= umad.PortArmed)
+	return !out.peer.node.dead &&
+		(smp && out.isUp() || out.state == umad.PortActive && out.peer.state >= umad.PortArmed)
 }
 
 // followDirected walks a directed route along the cables. It returns the port

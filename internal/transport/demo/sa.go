@@ -64,7 +64,8 @@ func (f *Network) answerSA(c call) decode.MAD {
 	data := q.count * q.stride
 	segments := max(1, (data+room-1)/room)
 	q.table.SetRMPP(decode.RMPP{
-		Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: segments == 1, Segment: 1, Length: uint32(data + segments*saHeader),
+		Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: segments == 1,
+		Segment: 1, Length: uint32(data + segments*saHeader),
 	})
 	return q.table
 }
@@ -159,7 +160,8 @@ func (f *Network) serveServices(q *query) decode.Status {
 	}
 	given := q.want.clone()
 	for i, old := range f.services {
-		if old.get("ServiceID") == given.get("ServiceID") && old.gid("ServiceGID") == given.gid("ServiceGID") && old.get("ServiceP_Key") == given.get("ServiceP_Key") {
+		if old.get("ServiceID") == given.get("ServiceID") && old.gid("ServiceGID") == given.gid("ServiceGID") &&
+			old.get("ServiceP_Key") == given.get("ServiceP_Key") {
 			f.services = append(f.services[:i], f.services[i+1:]...)
 			if method == decode.MethodDelete {
 				q.add(old)

@@ -120,7 +120,8 @@ func (f *Network) path(q *query, from, to *port, slid, dlid decode.LID) (record,
 	key := from.sharedKey(to)
 	if q.want.asks("P_Key") {
 		key = decode.PKey(q.want.get("P_Key"))
-		if !slices.ContainsFunc(from.pkeys, func(own decode.PKey) bool { return own|fullMember == key|fullMember && to.admits(own) }) {
+		shared := func(own decode.PKey) bool { return own|fullMember == key|fullMember && to.admits(own) }
+		if !slices.ContainsFunc(from.pkeys, shared) {
 			key = 0
 		}
 	}
@@ -144,7 +145,8 @@ func (f *Network) path(q *query, from, to *port, slid, dlid decode.LID) (record,
 		path.setExactly("PacketLifeTime", 0)
 	}
 	// OpenSM lowers an MTU or a lifetime to an exact wish, but not a rate.
-	return path, path.lowerTo(q.want, "MTU", true) && path.lowerTo(q.want, "Rate", false) && path.lowerTo(q.want, "PacketLifeTime", true)
+	return path, path.lowerTo(q.want, "MTU", true) && path.lowerTo(q.want, "Rate", false) &&
+		path.lowerTo(q.want, "PacketLifeTime", true)
 }
 
 func (r record) magnitude(name string) (float64, bool) {

@@ -201,7 +201,8 @@ func listLanes(_ *Network, q *query, end *port, r record) {
 	for i := range ports {
 		for in := 0; q.wants(r, "OutputPortNum", int(ports[i].Number)) && in < len(ports); in++ {
 			if q.wants(r, "InputPortNum", in) && (in == 0 || in != i) {
-				end.node.fillTable(tableOf(r), storeKey{attribute: "SLtoVLMappingTable", port: ports[i].Number, inPort: uint8(in)})
+				key := storeKey{attribute: "SLtoVLMappingTable", port: ports[i].Number, inPort: uint8(in)}
+				end.node.fillTable(tableOf(r), key)
 				q.offer(r)
 			}
 		}
@@ -214,7 +215,8 @@ func listArbitration(_ *Network, q *query, end *port, r record) {
 		for _, block := range []int{1, 3} {
 			if q.wantsPort(r, "OutputPortNum", &ports[i]) && q.wants(r, "BlockNum", block) {
 				clear(tableOf(r))
-				end.node.fillTable(tableOf(r), storeKey{attribute: "VLArbitrationTable", port: ports[i].Number, block: uint32(block)})
+				key := storeKey{attribute: "VLArbitrationTable", port: ports[i].Number, block: uint32(block)}
+				end.node.fillTable(tableOf(r), key)
 				q.add(r)
 			}
 		}

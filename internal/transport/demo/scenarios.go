@@ -146,7 +146,8 @@ func defaultFabric() *Network {
 	f.Node("sm-host").Port(1).Sent(2, 2e6).JoinBroadcast().ServePing("sm-host")
 	sw.SetCounterCapabilities(decode.Capabilities{Mask: wideCounters | countsWaits})
 	sw.Port(0).SetCounter("PortRcvData", 500_000).SetCounter("PortRcvPkts", 976)
-	sw.Port(2).SetCounter("SymbolErrorCounter", 65535).SetCounter("LinkErrorRecoveryCounter", 3).SetCounter("PortRcvErrors", 12)
+	sw.Port(2).SetCounter("SymbolErrorCounter", 65535).SetCounter("LinkErrorRecoveryCounter", 3)
+	sw.Port(2).SetCounter("PortRcvErrors", 12)
 	return f
 }
 

@@ -176,7 +176,8 @@ func (f *Network) answerSwitchInfo(c call, answer record) decode.Status {
 
 func (f *Network) fillSwitchInfo(info record, n *node) {
 	if settings := info.clone(); n.load(switchSettings, settings.Bytes()) {
-		info.copyFrom(settings, "LinearFDBTop", "DefaultPort", "DefaultMulticastPrimaryPort", "DefaultMulticastNotPrimaryPort", "LifeTimeValue")
+		info.copyFrom(settings, "LinearFDBTop", "DefaultPort", "LifeTimeValue",
+			"DefaultMulticastPrimaryPort", "DefaultMulticastNotPrimaryPort")
 	} else {
 		info.set("LinearFDBTop", uint64(max(len(f.routes.owners), 1)-1))
 		info.set("LifeTimeValue", 18)

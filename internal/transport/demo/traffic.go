@@ -21,10 +21,12 @@ func (t *Transport) Traffic(round int) ([]decode.Packet, error) {
 	f := t.fabric
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	sm := f.reach(t.port, umad.Message{Peer: decode.Address{LID: t.port.smLID}, MAD: decode.NewMAD(decode.ClassSA, decode.MethodGet, 0, 0)}, func(*node) {})
+	query := decode.NewMAD(decode.ClassSA, decode.MethodGet, 0, 0)
+	sm := f.reach(t.port, umad.Message{Peer: decode.Address{LID: t.port.smLID}, MAD: query}, func(*node) {})
 	server := f.farHost(t.port)
 	if sm == nil || sm.end().manager == nil || server == nil {
-		return nil, errors.New("this demo fabric has no traffic: an application needs a subnet manager and another host")
+		return nil, errors.New("this demo fabric has no traffic: " +
+			"an application needs a subnet manager and another host")
 	}
 	c := connection{client: t.port, server: server, round: uint64(round), now: f.clock()}
 
@@ -50,7 +52,8 @@ func (f *Network) farHost(client *port) (best *port) {
 			continue
 		}
 		score := 0
-		for _, good := range []bool{p.node != client.node, p.manager == nil, client.peer != nil && p.peer.node != client.peer.node} {
+		otherSwitch := client.peer != nil && p.peer.node != client.peer.node
+		for _, good := range []bool{p.node != client.node, p.manager == nil, otherSwitch} {
 			score <<= 1
 			if good {
 				score++
@@ -78,7 +81,8 @@ func (c *connection) pass(after time.Duration, from, to *port, m decode.MAD) {
 		direction = decode.Sent
 	}
 	c.packets = append(c.packets, decode.Packet{
-		Time: c.now, Src: decode.Address{LID: from.LID, QP: 1}, Dst: decode.Address{LID: to.LID, QP: 1}, Direction: direction,
+		Time: c.now, Direction: direction,
+		Src: decode.Address{LID: from.LID, QP: 1}, Dst: decode.Address{LID: to.LID, QP: 1},
 		PKey: from.pkeys[0], QKey: decode.ManagementQKey, Port: c.client.describe().Name(), MAD: m,
 	})
 }

@@ -103,7 +103,7 @@ func (t *Transport) Listen(class decode.Class, oui uint32, methods ...decode.Met
 // probe returns a MAD whose OUI is the given one if its class has any.
 func probe(class decode.Class, oui uint32) decode.MAD {
 	m := decode.NewMAD(class, decode.MethodGet, 0, 0)
-	m[37], m[38], m[39] = byte(oui>>16), byte(oui>>8), byte(oui)
+	copy(m[37:], []byte{byte(oui >> 16), byte(oui >> 8), byte(oui)})
 	return m
 }
 

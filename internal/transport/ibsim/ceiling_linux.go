@@ -41,7 +41,8 @@ func Ceiling(sockname string, requests []umad.Message, count int) (time.Duration
 	}
 	var reply packet
 	start := time.Now()
-	for sent, answered := 0, 0; answered < count; {
+	var sent, answered int
+	for answered < count {
 		done := &answered
 		if sent < count && sent-answered < inFlight {
 			done = &sent

@@ -110,14 +110,15 @@ func (l *link) attach(h hello) (hello, error) {
 		if _, err := l.connect(hello{}); err == nil {
 			l.detach()
 			if h.isSM != 0 {
-				return hello{}, fmt.Errorf("ibsim on socket %q has no node %q, or has an SM there already", l.name, h.host)
+				return hello{}, fmt.Errorf("ibsim on socket %q has no node %q, or has an SM there already",
+					l.name, h.host)
 			}
 			return hello{}, fmt.Errorf("ibsim on socket %q has no node %q (SIM_HOST): "+
 				"give a node's quoted name or description from the topology file", l.name, h.host)
 		}
 	}
-	return hello{}, fmt.Errorf("ibsim on socket %q has no free slot: it takes %d clients, and a killed one keeps its slot; "+
-		"on its console, Attached lists them and X NUMBER frees one", l.name, slots)
+	return hello{}, fmt.Errorf("ibsim on socket %q has no free slot: it takes %d clients, "+
+		"and a killed one keeps its slot; on its console, Attached lists them and X NUMBER frees one", l.name, slots)
 }
 
 func (l *link) connect(h hello) (hello, error) {
@@ -161,7 +162,8 @@ func (l *link) exchange(requests ...*control) error {
 	}
 	for _, c := range requests {
 		// Skip late replies to an exchange that timed out.
-		for asked, answered := c.operation(), false; !answered; {
+		asked := c.operation()
+		for answered := false; !answered; {
 			n, err := l.ctl.receive(c[:], stallTimeout)
 			if err != nil {
 				return l.explain(err)

@@ -30,8 +30,8 @@ func (a *bridged) fitToPreload(mad decode.MAD) decode.MAD {
 		fit := max((preloadMaxBytes-header)/stride, 1)
 		if records > fit {
 			// The diags cannot tell that a table was cut, so the server's user is told.
-			a.notifyOnce(fmt.Sprintf("a client got only %d of a table's %d records: ibsim's preload library carries no more; "+
-				"madsh --sim gets them all", fit, records))
+			a.notifyOnce(fmt.Sprintf("a client got only %d of a table's %d records: "+
+				"ibsim's preload library carries no more; madsh --sim gets them all", fit, records))
 			end = min(header+fit*stride, end)
 		}
 	}

@@ -65,7 +65,8 @@ func allowanceOf(stream io.Reader) int64 {
 func (l *loader) memory() int {
 	// The attempts count twice, since a slice grows by copying.
 	return l.indexBytes + l.messages.size + 2*cap(l.attempts)*attemptCost + cap(l.histories)*historyCost +
-		(len(l.byKey)+len(l.lastAnswers))*digestCost + len(l.byTID)*tidCost + (len(l.targets)+2*len(l.byAttribute))*entryCost
+		(len(l.byKey)+len(l.lastAnswers))*digestCost + len(l.byTID)*tidCost +
+		(len(l.targets)+2*len(l.byAttribute))*entryCost
 }
 
 func (l *loader) isFull() bool { return l.memory() > l.limit }

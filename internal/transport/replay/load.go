@@ -165,7 +165,8 @@ func (l *loader) ask(r request, f *capture.Frame) attemptID {
 
 func (l *loader) addScript(r request) historyID {
 	s := historyID(len(l.histories))
-	l.histories = append(l.histories, history{asked: l.messages.put(r.to, r.mad), localPort: uint16(r.localPort.number)})
+	asked := l.messages.put(r.to, r.mad)
+	l.histories = append(l.histories, history{asked: asked, localPort: uint16(r.localPort.number)})
 	kind := attributeOf(r.mad)
 	key := r.target()
 	l.byAttribute[kind] = append(l.byAttribute[kind], s)
