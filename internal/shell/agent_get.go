@@ -1,105 +1,114 @@
 package shell
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
-	"strings"
+"bytes"
+"cmp"
+"context"
+"encoding/binary"
+"errors"
+"fmt"
+"os"
+"slices"
+"strconv"
+"strings"
+"sync"
+"time"
 
-	"golang.org/x/sync/errgroup"
+"golang.org/x/sync/errgroup"
 
-	"madsh/decode"
-	"madsh/internal/fabric/query"
+"madsh/decode"
+"madsh/internal/fabric"
+"madsh/internal/fabric/change"
+"madsh/internal/fabric/ping"
+"madsh/internal/fabric/query"
+"madsh/internal/fabric/request"
+"madsh/internal/fabric/route"
+"madsh/internal/model/smp"
+"madsh/internal/render"
+"madsh/internal/text"
+"madsh/umad"
 )
 
-func runGet(ctx context.Context, c *Call) error {
-	q, err := newAgentQuery(ctx, c)
-	if err != nil {
-		return err
-	}
-	if len(q.fields) > 0 {
-		return Usagef("%s takes no %s=; it takes %s=", q.attr.Name(), q.fields[0].Name, strings.Join(optionNames(q.attr), "=, "))
-	}
-	if err := q.reach(ctx); err != nil {
-		return err
-	}
-	requests, err := q.requests(ctx)
-	if err != nil {
-		return err
-	}
-	answers, err := q.fetch(ctx, requests)
-	var where string
-	for _, group := range q.groups(c.ForPeople(), answers) {
-		if where == "" {
-			where = c.Describe(ctx, q.fabric, q.dest)
-		}
-		if err := c.Emit(q.record(ctx, where, answers[group.first], group.inputs)); err != nil {
-			return err
-		}
-	}
-	if err != nil && where != "" {
-		return fmt.Errorf("the table is incomplete: %w", err)
-	}
-	return cmp.Or(err, q.doubt)
+// agentCall is a get or a set of one attribute.
+type agentCall struct {
+*Call
+query *request.Agent
+open *Fabric
 }
 
-// requests returns the one Get, or one for each block or input port of a table.
-func (q *agentQuery) requests(ctx context.Context) ([]decode.MAD, error) {
-	if q.hasInputPorts && !q.inputGiven {
-		all, _ := q.modifierField(q.request, "AllInputPorts")
-		all.SetUint(1)
-	}
-	one := q.eachTable()
-	if _, isTable := q.modifierField(q.request, "Block"); !isTable || q.blockGiven || q.modSet {
-		return one, nil
-	}
-	var port uint8
-	if q.hasPort {
-		port = uint8(q.port.Wire())
-	}
-	q.AsList()
-	blocks, known, err := query.Blocks(ctx, q.fabric.Client, q.dest, q.attr, port)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("finding the size of the %s: %w", q.attr.Name(), err)
-	case !known:
-		q.Notice("this is block 0 of the %s, whose size the node does not give: block=N reads another", q.attr.Name())
-		return one, nil
-	case len(blocks) == 0:
-		q.Notice("no entries: the %s at %s is empty", q.attr.Name(), q.dest)
-	}
-	requests := make([]decode.MAD, len(blocks))
-	for i, block := range blocks {
-		requests[i] = slices.Clone(q.request)
-		number, _ := q.modifierField(requests[i], "Block")
-		number.SetUint(block.Number)
-		if position, ok := q.modifierField(requests[i], "Position"); ok {
-			position.SetUint(block.Position)
-		}
-	}
-	return requests, nil
+func newAgentCall(ctx context.Context, c *Call) (*agentCall, error) {
+attr, err := c.Attribute(c.Command.Class, c.Args[0])
+if err != nil {
+return nil, err
+}
+q, err := c.builder().Agent(ctx, attr, c.Terms)
+return &agentCall{Call: c, query: q}, err
 }
 
-// fetch keeps the answers in order, with nil for those that did not come. One
-// failure stops the rest, so that a dead node costs one timeout.
-func (q *agentQuery) fetch(ctx context.Context, requests []decode.MAD) ([]decode.MAD, error) {
-	if q.attr.Class() == decode.ClassSMP && q.attr.Name() == "PortInfo" && !q.modSet {
-		port, err := query.GetPortInfo(ctx, q.fabric.Client, q.dest, uint8(q.port.Wire()))
-		q.learnCapabilities(port)
-		return []decode.MAD{port.Answer}, err
+func (c *agentCall) reach(ctx context.Context) (err error) {
+if c.open, err = c.Open(); err != nil {
+return err
+}
+return c.query.Reach(ctx, c.open.Resolver, c.open.PMA.Paths, c.Args[1])
+}
+
+func runGet(ctx context.Context, call *Call) error {
+c, err := newAgentCall(ctx, call)
+if err != nil {
+return err
+}
+q := c.query
+if len(q.Values) > 0 {
+return q.RefuseTerm(q.Values[0].Name)
+}
+if err := c.reach(ctx); err != nil {
+return err
+}
+answers, err := q.Read(ctx)
+if q.IsList {
+c.AsList()
+}
+if q.Remark != "" {
+c.Notice("%s", q.Remark)
+}
+var where string
+for _, group := range q.Groups(c.ForPeople(), answers) {
+if where == "" {
+where = c.Describe(ctx, c.open, q.Dest)
+}
+if err := c.Emit(c.record(ctx, where, answers[group.First], group.Inputs)); err != nil {
+return err
+}
+}
+if err != nil && where != "" {
+return fmt.Errorf("the table is incomplete: %w", err)
+}
+return cmp.Or(err, q.CapabilityErr())
+}
+
+// record says whose attribute an answer is. An SL-to-VL table is that of some input ports.
+func (c *agentCall) record(ctx context.Context, where string, answer decode.MAD, inputs request.Ports) render.Record {
+q := c.query
+	r := render.Record{View: q.View(ctx, answer), Where: "of " + where, Full: c.On("verbose")}
+	if q.Dest.LID != 0 {
+		r.About = append(r.About, render.Key("lid", render.Int(q.Dest.LID)))
+	} else {
+		r.About = append(r.About, render.Key("route", render.String(q.Dest.Route.String())))
 	}
-	answers := make([]decode.MAD, len(requests))
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(4)
-	for i, request := range requests {
-		group.Go(func() error {
-			resp, err := q.fabric.Client.Do(groupCtx, q.dest.Request(request))
-			if err == nil {
-				answers[i] = resp.MAD
-			}
-			return err
-		})
+if port, ok := q.PortOf(answer); ok {
+r.Where += fmt.Sprintf(", port %d", port)
+r.About = append(r.About, render.Key("port", render.Uint(port)))
+}
+	if q.HasInputPorts {
+		r.Where += ", from input " + inputs.String()
+		r.About = append(r.About, render.Key("input_port", render.Uint(inputs[0])))
 	}
-	return answers, group.Wait()
+	for _, name := range []string{"Block", "Position"} {
+		if v, ok := q.ModifierField(answer, name); ok {
+			r.Where += fmt.Sprintf(", %s %s", strings.ToLower(name), v)
+			r.About = append(r.About, render.Key(strings.ToLower(name), render.Uint(v.Wire())))
+		}
+	}
+	r.About = append(r.About, render.Key("mod", render.Uint(answer.Modifier())))
+	return r
 }

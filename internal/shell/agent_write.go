@@ -16,14 +16,6 @@ func (c *Call) agentAt(open *Fabric, dest query.Dest) change.Agent {
 	return change.Agent{Client: open.Client, Dest: dest, IsRecording: c.Options.Fabric == "replay"}
 }
 
-// asRefusal gives a Set that was not made the exit status of a refused command.
-func asRefusal(err error) error {
-	if _, ok := errors.AsType[change.RefusedError](err); ok {
-		return &Exit{StatusRefused, err}
-	}
-	return err
-}
-
 // describeCables returns the lines by which a confirmation says what is cabled
 // to some ports of a node. With --allow-write nobody is asked, and nothing is sent.
 func (c *Call) describeCables(ctx context.Context, open *Fabric, dest query.Dest, ports ...uint8) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"madsh/internal/fabric/ping"
 	"madsh/decode"
 	"madsh/internal/fabric/query"
 	"madsh/internal/render"
@@ -26,7 +27,8 @@ them. It answers ibping too.`,
 		Args:     []Arg{{Name: "TARGET", Kind: Target, Optional: true}},
 		Flags: []Flag{
 			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: "stop after N pings; otherwise Ctrl-C stops"},
-			{Name: "interval", Short: "i", Kind: Duration, Value: "TIME", Default: "1s", Help: "the time from one ping to the next; 0 floods"},
+			{Name: "interval", Short: "i", Kind: Duration, Value: "TIME", Default: "1s",
+Help: "the time from one ping to the next; 0 floods"},
 			{Name: "quiet", Short: "q", Help: "print no line for each ping"},
 			{Name: "serve", Short: "S", Help: "answer other ports' pings"},
 			{Name: "background", Help: "with --serve in the shell or a script: return at once, and go on answering"},
@@ -41,7 +43,7 @@ func runPing(ctx context.Context, c *Call) error {
 	switch {
 	case serving && (len(c.Args) > 0 || c.Given("count") || c.Given("interval")):
 		return Usagef("a ping server takes no TARGET, -c or -i; -C and -P choose its ports")
-	case c.On("stop") && !c.pingServer.stop():
+	case c.On("stop") && !c.pingServer.Stop():
 		return Usagef("no ping server runs in this session's background")
 	case c.On("stop"):
 		return nil
@@ -60,7 +62,8 @@ func runPing(ctx context.Context, c *Call) error {
 	}
 	local := fabric.Client.Port()
 	if local.Ethernet || local.State != umad.PortActive {
-		return fmt.Errorf("cannot ping from %s, which is %s: `ports` lists the others, and -C and -P choose one", local.Name(), whyNotActive(local))
+		return fmt.Errorf("cannot ping from %s, which is %s: `ports` lists the others, and -C and -P choose one",
+local.Name(), whyNotActive(local))
 	}
 	_, dest, err := c.ReachAgent(ctx, c.Arg(0), decode.ClassPing)
 	if err != nil {
@@ -69,8 +72,7 @@ func runPing(ctx context.Context, c *Call) error {
 	if c.WantsNames() && !dest.IsRemote() {
 		fabric.LearnLIDs(ctx, []decode.LID{dest.LID})
 	}
-	p := pinger{Call: c, client: fabric.Client, dest: dest, stats: pingStats{from: local, to: dest.LID}}
-	return p.run(ctx)
+return c.pingRepeatedly(ctx, &ping.Pinger{Client: fabric.Client, Dest: dest})
 }
 
 func whyNotActive(port umad.Port) string {
@@ -83,154 +85,48 @@ func whyNotActive(port umad.Port) string {
 	return "in " + port.State.String() + ", waiting for a subnet manager"
 }
 
-func pingAttribute() *decode.Attribute { return decode.MustAttribute(decode.ClassPing, "Ping") }
-
-type pinger struct {
-	*Call
-	client *umad.Client
-	dest   query.Dest
-	stats  pingStats
-	// silence is why the latest pings went unanswered, and is zero after an answer.
-	silence silence
+func (c *Call) pingRepeatedly(ctx context.Context, p *ping.Pinger) error {
+local := p.Client.Port()
+err := c.emitNow(render.Note(func(out *render.Printer) {
+to := "LID " + out.LID(p.Dest.LID)
+if p.Dest.IsRemote() {
+to = p.Dest.String() + " through the router at " + to
+}
+out.Linef("Pinging %s from %s (LID %d)", to, local.Name(), local.LID)
+}))
+for next := time.Now(); err == nil && (!c.Given("count") || p.Sent < c.Int("count")); {
+select {
+case <-ctx.Done():
+err = ctx.Err()
+case <-time.After(time.Until(next)):
+next = time.Now().Add(c.Duration("interval"))
+var reply ping.Reply
+reply, err = p.Ping(ctx)
+if err == nil && !c.On("quiet") {
+err = c.emitNow(pingItem{reply, p.Dest.LID})
+}
+}
+}
+// Ctrl-C is how a ping with no count ends.
+if errors.Is(err, context.Canceled) && p.Sent > 0 && !c.Given("count") {
+err = nil
+}
+if p.Sent > 0 && !IsClosedPipe(err) {
+err = errors.Join(err, c.Emit(pingTotals{p, local}))
+}
+return cmp.Or(err, p.Err())
 }
 
-func (p *pinger) run(ctx context.Context) error {
-	err := p.show(render.Note(func(out *render.Printer) {
-		to := "LID " + out.LID(p.dest.LID)
-		if p.dest.IsRemote() {
-			to = p.dest.String() + " through the router at " + to
-		}
-		out.Linef("Pinging %s from %s (LID %d)", to, p.stats.from.Name(), p.stats.from.LID)
-	}))
-	for next := time.Now(); err == nil && (!p.Given("count") || p.stats.sent < p.Int("count")); {
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-time.After(time.Until(next)):
-			next = time.Now().Add(p.Duration("interval"))
-			err = p.pingOnce(ctx)
-		}
-	}
-	// Ctrl-C is how a ping with no count ends.
-	if errors.Is(err, context.Canceled) && p.stats.sent > 0 && !p.Given("count") {
-		err = nil
-	}
-	if p.stats.sent > 0 && !IsClosedPipe(err) {
-		err = errors.Join(err, p.Emit(p.stats))
-	}
-	switch lost := p.stats.sent - p.stats.received; {
-	case err != nil || lost == 0:
-		return err
-	case p.stats.received == 0:
-		return fmt.Errorf("ping from %s to %s: %s\n%s", p.stats.from.Name(), p.dest, p.silence.cause, p.silence.advice)
-	default:
-		return fmt.Errorf("%d of %d pings were lost: `trace self %d` shows the links on the way, and `errors` their counters", lost, p.stats.sent, p.dest.LID)
-	}
+func (c *Call) emitNow(item render.Item) error {
+if err := c.Emit(item); err != nil {
+return err
 }
-
-func (p *pinger) show(item render.Item) error {
-	if err := p.Emit(item); err != nil {
-		return err
-	}
-	return p.Flush()
-}
-
-// pingOnce fails only if pinging cannot go on.
-func (p *pinger) pingOnce(ctx context.Context) error {
-	attribute := pingAttribute()
-	request := p.dest.Request(attribute.NewMAD(decode.MethodGet, 0))
-	request.Once = true
-	response, err := p.client.Do(ctx, request)
-	item := pingItem{sequence: p.stats.sent + 1, lid: p.dest.LID}
-	switch {
-	case err == nil:
-		// ibping adds a domain, even where the host has none.
-		item.host = strings.TrimSuffix(attribute.View(response.MAD).Get(attribute.MustField("Host")).Text(), ".(none)")
-		item.roundTrip = response.Latency
-		p.silence = silence{}
-		p.stats.add(response.Latency)
-	case query.StatusOf(err) != 0:
-		p.silence = refusal(query.StatusOf(err))
-	case !errors.Is(err, umad.ErrTimeout):
-		return err
-	case p.stats.received > 0: // A server was there, so a probe would prove little.
-		p.silence = silence{kind: "lost", cause: "lost"}
-	case p.silence.kind == "":
-		p.silence = p.diagnose(ctx)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	p.stats.sent++
-	p.stats.silence, item.silence = p.silence, p.silence
-	if p.On("quiet") {
-		return nil
-	}
-	return p.show(item)
-}
-
-// silence is why a ping got no answer: a word for programs, and a cause and a next step for people.
-type silence struct{ kind, cause, advice string }
-
-var unserved = silence{
-	"not_served", "the port is alive, but nobody serves ping",
-	"Run `madsh ping --serve` on that host. `ibping -S` listens on one port only, which -C and -P choose.",
-}
-
-// refusal explains a status. Linux answers for a class that no program has claimed.
-func refusal(status decode.Status) silence {
-	if status == decode.StatusUnsupportedAttribute || status == decode.StatusUnsupportedMethod {
-		return unserved
-	}
-	return silence{"refused", "the port is alive, but answered: " + status.Words(decode.ClassPing), "Try again, or restart the ping server there."}
-}
-
-// diagnose asks the target's own agents, which answer with no server. An SMP
-// needs only a route; a performance query also needs what a ping does, active
-// links and a shared partition.
-func (p *pinger) diagnose(ctx context.Context) silence {
-	lid := p.dest.LID
-	trace := fmt.Sprintf("`trace self %d`", lid)
-	probe := func(class decode.Class, name string) (decode.View, bool) {
-		attribute := decode.MustAttribute(class, name)
-		view, err := query.Get(ctx, p.client, p.dest, attribute, 0)
-		return view, err == nil || query.StatusOf(err) != 0
-	}
-	reachedByGMP := make(chan bool, 1)
-	go func() {
-		_, reached := probe(decode.ClassPMA, "ClassPortInfo")
-		reachedByGMP <- reached
-	}()
-	node, nodeErr := query.GetNode(ctx, p.client, p.dest)
-	switch alive := <-reachedByGMP; {
-	case nodeErr == nil && node.IsSwitch:
-		return silence{unserved.kind, "the switch is alive, but a switch does not serve ping", fmt.Sprintf("Ping a host, or ask the switch itself: `smp get NodeInfo %d`.", lid)}
-	case alive:
-		return unserved
-	case p.dest.IsRemote():
-		return silence{"no_route", "nothing answers from the other subnet", trace + " shows the route as far as the router."}
-	case nodeErr == nil:
-		info, _ := probe(decode.ClassSMP, "PortInfo")
-		if info.Layout() != nil {
-			if state := umad.PortState(info.Uint(info.Layout().MustField("PortState"))); state != umad.PortActive {
-				return silence{"not_active", "the port is alive, but in " + state.String(), "No subnet manager has made it active: `sm` lists them, and `doctor` such ports."}
-			}
-		}
-		return silence{"blocked", "the port is alive, but only SMPs reach it", fmt.Sprintf("The ports may share no partition (`path self %d`), or a link between them may not be active (%s).", lid, trace)}
-	}
-	nodeRecord := decode.MustAttribute(decode.ClassSA, "NodeRecord")
-	if found, err := query.NewSA(nodeRecord, decode.MethodGet).Where(nodeRecord.MustField("LID"), uint64(lid)).Do(ctx, p.client); err == nil && found.Len() == 0 {
-		return silence{"no_route", "no route: the SA knows no such LID", "Check the LID with `ports` on that host, or `sa table NodeRecord` here."}
-	}
-	return silence{"no_route", "no route: not even an SMP is answered", trace + " shows where the route ends, or whether the node itself is dead."}
+return c.Flush()
 }
 
 type pingItem struct {
-	sequence  int
-	lid       decode.LID
-	host      string
-	roundTrip time.Duration
-	silence   silence
+ping.Reply
+lid decode.LID
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
@@ -244,55 +140,47 @@ func timeIf(known bool, d time.Duration) render.Value {
 
 func (i pingItem) Data() render.Object {
 	return render.Object{
-		render.Key("seq", render.Int(i.sequence)), render.Key("lid", render.Int(i.lid)), render.Key("host", render.Optional(i.host)),
-		render.Key("rtt_ms", timeIf(i.silence.kind == "", i.roundTrip)), render.Key("error", render.Optional(i.silence.kind)),
+		render.Key("seq", render.Int(i.Sequence)), render.Key("lid", render.Int(i.lid)),
+render.Key("host", render.Optional(i.Host)),
+		render.Key("rtt_ms", timeIf(i.Failure.Kind == "", i.RoundTrip)),
+render.Key("error", render.Optional(i.Failure.Kind)),
 	}
 }
 
 func (i pingItem) Text(p *render.Printer) {
-	if i.silence.kind != "" {
-		p.Line(render.Plainf("%d: ", i.sequence), render.Plain(i.silence.cause).As(render.Warning))
+	if i.Failure.Kind != "" {
+		p.Line(render.Plainf("%d: ", i.Sequence), render.Plain(i.Failure.Cause).As(render.Warning))
 		return
 	}
-	p.Linef("%d: answer from %s in %.3f ms", i.sequence, i.host, milliseconds(i.roundTrip))
+	p.Linef("%d: answer from %s in %.3f ms", i.Sequence, i.Host, milliseconds(i.RoundTrip))
 }
 
-type pingStats struct {
-	from               umad.Port
-	to                 decode.LID
-	sent, received     int
-	least, most, total time.Duration
-	silence            silence
+type pingTotals struct {
+*ping.Pinger
+from umad.Port
 }
 
-func (s *pingStats) add(roundTrip time.Duration) {
-	if s.received == 0 {
-		s.least = roundTrip
-	}
-	s.least = min(s.least, roundTrip)
-	s.most = max(s.most, roundTrip)
-	s.total = s.total + roundTrip
-	s.received++
+func (s pingTotals) Data() render.Object {
+	answered := s.Received > 0
+var gid string
+if s.Dest.IsRemote() {
+gid = s.Dest.GID.String()
 }
-
-func (s pingStats) mean() time.Duration { return s.total / time.Duration(max(s.received, 1)) }
-
-func (s pingStats) lossPercent() float64 { return 100 * float64(s.sent-s.received) / float64(s.sent) }
-
-func (s pingStats) Data() render.Object {
-	answered := s.received > 0
 	return render.Object{
-		render.Key("from", render.String(s.from.Name())), render.Key("from_lid", render.Int(s.from.LID)), render.Key("lid", render.Int(s.to)),
-		render.Key("sent", render.Int(s.sent)), render.Key("received", render.Int(s.received)), render.Key("loss_percent", render.Float(s.lossPercent())),
-		render.Key("min_ms", timeIf(answered, s.least)), render.Key("avg_ms", timeIf(answered, s.mean())), render.Key("max_ms", timeIf(answered, s.most)),
-		render.Key("error", render.Optional(s.silence.kind)),
+		render.Key("from", render.String(s.from.Name())), render.Key("from_lid", render.Int(s.from.LID)),
+render.Key("lid", render.Int(s.Dest.LID)), render.Key("sent", render.Int(s.Sent)),
+render.Key("received", render.Int(s.Received)), render.Key("loss_percent", render.Float(s.LossPercent())),
+		render.Key("min_ms", timeIf(answered, s.Min)), render.Key("avg_ms", timeIf(answered, s.Mean())),
+render.Key("max_ms", timeIf(answered, s.Max)), render.Key("error", render.Optional(s.Failure.Kind)),
+render.Key("gid", render.Optional(gid)),
 	}
 }
 
-func (s pingStats) Text(p *render.Printer) {
-	line := fmt.Sprintf("%d sent, %d answered, %.3g%% lost", s.sent, s.received, s.lossPercent())
-	if s.received > 0 {
-		line += fmt.Sprintf("; min/avg/max %.3f/%.3f/%.3f ms", milliseconds(s.least), milliseconds(s.mean()), milliseconds(s.most))
+func (s pingTotals) Text(p *render.Printer) {
+	line := fmt.Sprintf("%d sent, %d answered, %.3g%% lost", s.Sent, s.Received, s.LossPercent())
+	if s.Received > 0 {
+		line += fmt.Sprintf("; min/avg/max %.3f/%.3f/%.3f ms",
+milliseconds(s.Min), milliseconds(s.Mean()), milliseconds(s.Max))
 	}
 	p.Linef("%s", line)
 }

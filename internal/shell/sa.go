@@ -52,27 +52,19 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 		ctx = query.ForWrite(ctx)
 	}
 	asTable := method == decode.MethodGetTable
-	if special, ok := saReadMethods[attr.Name()]; ok && !isWrite {
-		method = special
-	}
-	request := attr
-	if method == decode.MethodGetTraceTable {
-		request = decode.MustAttribute(decode.ClassSA, "PathRecord")
-	}
-	q := query.NewSA(request, method)
-	for _, term := range c.Terms {
-		if err := c.addCondition(ctx, q, term, isWrite); err != nil {
-			return err
-		}
-	}
+q, err := c.builder().SA(ctx, attr, method, c.Terms)
+if err != nil {
+return err
+}
 	fabric, err := c.Open()
 	if err != nil {
 		return err
 	}
 	if port := fabric.Client.Port(); port.Ethernet {
-		return fmt.Errorf("%s is an Ethernet port, and RoCE has no SA: `sniff -i INTERFACE` shows its connections", port.Name())
+		return fmt.Errorf("%s is an Ethernet port, and RoCE has no SA: `sniff -i INTERFACE` shows its connections",
+port.Name())
 	}
-	asked := c.conditions(q)
+	asked := c.builder().Conditions(q)
 	if isWrite {
 		change := fmt.Sprintf("%s a %s at the SA: %s", strings.ToLower(method.String()), attr.Name(), asked)
 		if ctx, err = fabric.Client.Permit(ctx, change); err != nil {
@@ -87,9 +79,10 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 	c.noteOmissions(found)
 	switch {
 	case errors.Is(err, umad.ErrIncomplete) && !errors.Is(err, replay.ErrNotRecorded):
-		return fmt.Errorf("%w\nOnly %s came whole: add conditions to make the table smaller", err, render.Count(len(records), "record"))
+		return fmt.Errorf("%w\nOnly %s came whole: add conditions to make the table smaller",
+err, render.Count(len(records), "record"))
 	case err != nil:
-		return errors.Join(err, joinRefusal(ctx, fabric, q, err))
+		return errors.Join(err, q.DiagnoseJoin(ctx, fabric.Client, err))
 	case len(records) > 0:
 		return nil
 	case asTable:
@@ -107,7 +100,8 @@ func (c *Call) askSA(ctx context.Context, fabric *Fabric, q query.SA, isWrite bo
 	return query.Found{Records: query.Views(records)}, err
 }
 
-// findRecords falls back on the request as it was typed, where a recording has that and not the ones that madsh would send.
+// findRecords falls back on the request as it was typed, if a recording has
+// that one and lacks those that madsh would send.
 func (c *Call) findRecords(ctx context.Context, fabric *Fabric, q query.SA) (query.Found, error) {
 	found, err := q.Find(ctx, fabric.Client)
 	if !errors.Is(err, replay.ErrNotRecorded) {
@@ -117,7 +111,8 @@ func (c *Call) findRecords(ctx context.Context, fabric *Fabric, q query.SA) (que
 	if errors.Is(typedErr, replay.ErrNotRecorded) {
 		return found, err
 	}
-	c.Notice("the recording has only the SA's own answer, so it is unknown whether the SA applied each condition rightly")
+	c.Notice("the recording has only the SA's own answer, " +
+"so it is unknown whether the SA applied each condition rightly")
 	return query.Found{Records: query.Views(records)}, typedErr
 }
 
@@ -128,16 +123,15 @@ func (c *Call) noteOmissions(found query.Found) {
 		return
 	}
 	if len(found.Hidden) > 0 && len(found.Records) > 0 {
-		c.Notice("the SA hid %s: it gives zeros to a request without the SA key (--sm-key)", strings.Join(found.Hidden, ", "))
+		c.Notice("the SA hid %s: it gives zeros to a request without the SA key (--sm-key)",
+strings.Join(found.Hidden, ", "))
 	}
 	if len(found.Ignored) > 0 {
-		c.Notice("the SA ignores %s here, so madsh left out the records that do not match; `mad` shows the SA's own answer",
+		c.Notice("the SA ignores %s here, so madsh left out the records that do not match; "+
+"`mad` shows the SA's own answer",
 			strings.Join(found.Ignored, ", "))
 	}
 }
-
-// saReadMethods has the records that only a method of their own can fetch.
-var saReadMethods = map[string]decode.Method{"MultiPathRecord": decode.MethodGetMulti, "TraceRecord": decode.MethodGetTraceTable}
 
 var noRecordsHint = map[string]string{"PathRecord": "; `path SRC DST` looks for the reason"}
 

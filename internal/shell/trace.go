@@ -43,23 +43,6 @@ func (c *Call) walker(open *Fabric) *route.Walker {
 	}}
 }
 
-// multicastLID reads a multicast LID, or asks the SA for an MGID's. It is 0 for any other text.
-func multicastLID(ctx context.Context, open *Fabric, text string) (decode.LID, error) {
-	if n, err := parseNumber(text); err == nil && n <= 0xffff && decode.LID(n).IsMulticast() {
-		return decode.LID(n), nil
-	}
-	gid, err := decode.ParseGID(text)
-	if err != nil || gid[0] != 0xff {
-		return 0, nil
-	}
-	groups := decode.MustAttribute(decode.ClassSA, "MCMemberRecord")
-	records, err := query.NewSA(groups, decode.MethodGetTable).WhereBytes(groups.MustField("MGID"), gid[:]).Do(ctx, open.Client)
-	if records.Len() == 0 {
-		return 0, errors.Join(fmt.Errorf("the SA gave no multicast group %s: `sa table MCMemberRecord` lists them", gid), err)
-	}
-	return decode.LID(records.At(0).Uint(groups.MustField("MLID"))), nil
-}
-
 // tracing is one run of trace.
 type tracing struct {
 	*Call
@@ -73,11 +56,11 @@ func runTrace(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	tree, err := multicastLID(ctx, open, c.Arg(1))
+	tree, err := query.MulticastLID(ctx, open.Client, c.Arg(1))
 	if err != nil {
 		return err
 	}
-	group, err := multicastLID(ctx, open, c.Text("multicast"))
+	group, err := query.MulticastLID(ctx, open.Client, c.Text("multicast"))
 	var to query.Dest
 	switch {
 	case err != nil:
@@ -212,7 +195,7 @@ func (t tracing) show(ctx context.Context, title string, trace *route.Trace) err
 	}
 	_ = t.Note(func(p *render.Printer) { p.Gap(); p.Line(render.Plain(title).As(render.Strong)) }) // a failed write shows again below
 	for i := range trace.Hops {
-		if err := t.Emit(hopItem{&trace.Hops[i], trace.LID, t.namer()}); err != nil {
+		if err := t.Emit(hopItem{&trace.Hops[i], trace.LID, t.walker}); err != nil {
 			return err
 		}
 	}
@@ -235,7 +218,7 @@ func (t tracing) show(ctx context.Context, title string, trace *route.Trace) err
 type hopItem struct {
 	*route.Hop
 	lid   decode.LID
-	namer fabric.Namer
+walker *route.Walker
 }
 
 // amount is a measurement, or Null for zero, which means that it is not known.
@@ -259,7 +242,7 @@ func (h hopItem) Data() render.Object {
 	}
 	return slices.Concat(
 		render.Object{render.Key("hop", render.Int(h.Number)), render.Key("dlid", amount(float64(h.lid)))},
-		portObject("from_", h.From, h.namer), portObject("to_", h.To, h.namer),
+		portObject("from_", h.From, h.walker.Namer), portObject("to_", h.To, h.walker.Namer),
 		render.Object{
 			render.Key("width", amount(float64(h.Link.Width))), render.Key("speed", render.Optional(speed)),
 			render.Key("rate_gbps", amount(h.Link.NominalRate())), render.Key("mtu", amount(float64(h.MTU))),
@@ -270,7 +253,7 @@ func (h hopItem) Data() render.Object {
 
 func (h hopItem) Text(p *render.Printer) {
 	p.Header("HOP", "FROM", "LID", "PORT", "TO", "LID", "PORT", "LINK", "RATE", "MTU", "")
-	from := portCells(h.From, h.namer)
+	from := portCells(h.From, h.walker.Namer)
 	link := make([]render.Span, 3)
 	if h.From.Number == 0 {
 		from[2].Text = "-"
@@ -293,6 +276,6 @@ func (h hopItem) Text(p *render.Printer) {
 	if h.IsDegraded() {
 		marks = append(marks, "degraded from "+h.Best.String())
 	}
-	p.Row(slices.Concat([]render.Span{render.Plain(strconv.Itoa(h.Number)).Right()}, from, portCells(h.To, h.namer), link,
+	p.Row(slices.Concat([]render.Span{render.Plain(strconv.Itoa(h.Number)).Right()}, from, portCells(h.To, h.walker.Namer), link,
 		[]render.Span{render.Plain(strings.Join(marks, ", ")).As(style)})...)
 }

@@ -14,9 +14,6 @@ import (
 	"madsh/umad"
 )
 
-// RefusedError means that a Set was not made, because it could not do what was asked.
-type RefusedError struct{ error }
-
 // Agent is where a Set is to go.
 type Agent struct {
 	Client *umad.Client
@@ -87,10 +84,10 @@ func (d *Draft) Complete(named ...decode.Value) error {
 		d.lock = d.lock.asRecorded(d.Before.Key())
 	}
 	if err := d.lock.check(named); err != nil {
-		return RefusedError{err}
+		return query.Refusef("%w", err)
 	}
 	if err := d.followRules(named); err != nil {
-		return RefusedError{err}
+		return query.Refusef("%w", err)
 	}
 	return nil
 }
@@ -112,12 +109,3 @@ func isNamed(named []decode.Value, names ...string) bool {
 	return slices.ContainsFunc(named, func(v decode.Value) bool { return slices.Contains(names, v.Field().Name()) })
 }
 
-// IfLost returns the error of a question that a write only checks itself by,
-// if the question was lost. An agent that refuses it, or a recording that lacks
-// it, does not stand in the write's way.
-func IfLost(ctx context.Context, err error) error {
-	if errors.Is(err, umad.ErrTimeout) || ctx.Err() != nil {
-		return err
-	}
-	return nil
-}

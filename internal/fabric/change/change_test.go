@@ -151,7 +151,7 @@ func TestKeyIsCheckedFirst(t *testing.T) {
 		a := agentOn(t, f, leaf, umad.Options{MKey: c.ourKey})
 		for attr, modifier := range map[string]uint32{"PortInfo": 3, "LFT": 0, "SwitchInfo": 0, "LED": 0} {
 			d := read(t, a, decode.ClassSMP, attr, modifier)
-			_, refused := errors.AsType[change.RefusedError](d.Complete())
+			_, refused := errors.AsType[query.RefusedError](d.Complete())
 			_, err := send(t, a, d)
 			if refused != c.refused || errors.Is(err, umad.ErrTimeout) != c.refused {
 				t.Errorf("%+v, %s: refused %t, and the Set gives %v", c, attr, refused, err)

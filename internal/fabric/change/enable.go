@@ -16,8 +16,8 @@ var switchControlBits = map[string]uint64{
 	"Marking_Rate": 1 << 4,
 }
 
-// IsEnabler reports whether a field only says which other fields of a Set count.
-func IsEnabler(f *decode.Field) bool {
+// isEnabler reports whether a field only says which other fields of a Set count.
+func isEnabler(f *decode.Field) bool {
 	names := []string{"CounterSelect", "CounterSelect2", "Control_Map", "StateChangeEnable"}
 	return f.Count() == 0 && slices.Contains(names, f.Name())
 }
@@ -68,7 +68,7 @@ func elementBits(value decode.Value) uint64 {
 // clearsCounters reports whether a Set of an attribute zeroes the counters that it selects.
 func clearsCounters(attr *decode.Attribute) bool {
 	selector := attr.Field("CounterSelect")
-	return attr.Class() == decode.ClassPMA && selector != nil && IsEnabler(selector)
+	return attr.Class() == decode.ClassPMA && selector != nil && isEnabler(selector)
 }
 
 func (d *Draft) selectCounters(named []decode.Value) error {
@@ -89,7 +89,7 @@ func (d *Draft) selectCounters(named []decode.Value) error {
 // selectCounter is false if the layout names no bit for the counter.
 func (d *Draft) selectCounter(counter decode.Value) bool {
 	for _, selector := range d.attr.Fields() {
-		if !IsEnabler(selector) {
+		if !isEnabler(selector) {
 			continue
 		}
 		// The bits stand for the VLs or SLs of the one list, or are named after the counters.

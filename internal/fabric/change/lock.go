@@ -44,12 +44,12 @@ func (a Agent) readLock(ctx context.Context, d *Draft) (lock, error) {
 	switch class := d.attr.Class(); {
 	case class == decode.ClassSMP:
 		view, err := query.Get(ctx, a.Client, a.Dest, decode.MustAttribute(class, "PortInfo"), 0)
-		return a.managementLock(view), IfLost(ctx, err)
+		return a.managementLock(view), query.IfLost(ctx, err)
 	case class == decode.ClassCC && d.attr.Name() == "CongestionKeyInfo":
 		return a.congestionLock(d.attr.View(d.Before)), nil
 	case class == decode.ClassCC:
 		view, err := query.Get(ctx, a.Client, a.Dest, decode.MustAttribute(class, "CongestionKeyInfo"), 0)
-		return a.congestionLock(view), IfLost(ctx, err)
+		return a.congestionLock(view), query.IfLost(ctx, err)
 	}
 	return lock{}, nil
 }

@@ -30,7 +30,7 @@ func (a Agent) readPortInfo(ctx context.Context, attr *decode.Attribute, get dec
 	if err != nil {
 		return nil, err
 	}
-	if err := IfLost(ctx, port.EndErr); err != nil {
+	if err := query.IfLost(ctx, port.EndErr); err != nil {
 		return nil, err
 	}
 	d := newDraft(attr, get, port.Answer)

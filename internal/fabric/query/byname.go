@@ -103,10 +103,10 @@ func (r *Resolver) pick(ctx context.Context, found candidates, all []EndPort) (E
 	case len(ports) == 0:
 		return EndPort{}, r.unknown(found.text, all)
 	case found.fit < names.Host && IsForWrite(ctx):
-		return EndPort{}, badTarget("no node is named %q, and part of a name is not enough for a write; "+
+		return EndPort{}, Refusef("no node is named %q, and part of a name is not enough for a write; "+
 			"give a whole name, a host's name or a GUID:%s", found.text, r.list(ports))
 	case ports[0].Node != ports[len(ports)-1].Node:
-		return EndPort{}, badTarget("%q fits %d nodes; give more of the name, or a GUID:%s",
+		return EndPort{}, Refusef("%q fits %d nodes; give more of the name, or a GUID:%s",
 			found.text, len(firstPorts(ports)), r.list(ports))
 	case found.hasNumber:
 		ports = choose(ports, func(p EndPort) bool { return p.Number == found.number })
@@ -133,7 +133,7 @@ func (r *Resolver) unknown(str string, all []EndPort) error {
 	slices.Sort(whole)
 	hint := cmp.Or(text.Hint(str, hosts), text.Hint(str, whole),
 		"; `help targets` lists the other ways to give a target")
-	return badTarget("no node is named %q%s", str, hint)
+	return Refusef("no node is named %q%s", str, hint)
 }
 
 func firstPorts(ports []EndPort) []EndPort {

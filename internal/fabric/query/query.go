@@ -62,6 +62,12 @@ func Send(ctx context.Context, c *umad.Client, attr *decode.Attribute, req umad.
 	return attr.View(resp.MAD), nil
 }
 
+// RefusedError means that what the user asked for was wrong, ambiguous or unsafe, and not that the fabric failed.
+type RefusedError struct{ error }
+
+// Refusef makes a [RefusedError].
+func Refusef(format string, args ...any) error { return RefusedError{fmt.Errorf(format, args...)} }
+
 // StatusOf returns the status with which the fabric refused a request, or zero.
 func StatusOf(err error) decode.Status {
 	if failure, ok := errors.AsType[*umad.RequestError](err); ok {

@@ -12,12 +12,6 @@ import (
 	"madsh/umad"
 )
 
-// TargetError means that a target was mistyped or ambiguous, rather than that
-// the fabric failed.
-type TargetError struct{ error }
-
-func badTarget(format string, args ...any) error { return TargetError{fmt.Errorf(format, args...)} }
-
 // EndPort is a port that can have a LID: an adapter's, or a switch's port 0.
 type EndPort struct {
 	// Dest has a LID if the SA gave the port, and otherwise a route.
@@ -45,7 +39,7 @@ type Resolver struct {
 func (r *Resolver) Resolve(ctx context.Context, text string) (Dest, error) {
 	d, err := r.ResolveGlobal(ctx, text)
 	if d.IsRemote() {
-		return Dest{}, badTarget("%s is in another subnet, behind the router at LID %d, and SMPs cannot cross a router: "+
+		return Dest{}, Refusef("%s is in another subnet, behind the router at LID %d, and SMPs cannot cross a router: "+
 			"run this in that subnet, or use `pma get` with port=N, `cc get` or `ping`, which can", d.GID, d.LID)
 	}
 	return d, err
@@ -64,7 +58,7 @@ func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error)
 	}
 	switch lower := strings.ToLower(text); {
 	case text == "":
-		return Dest{}, badTarget("the target is empty: `help targets` lists the forms")
+		return Dest{}, Refusef("the target is empty: `help targets` lists the forms")
 	case lower == "self":
 		return Dest{Node: r.Client.Port().NodeGUID}, nil
 	case lower == "sm":
@@ -76,7 +70,7 @@ func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error)
 	case strings.HasPrefix(lower, "dr:") || strings.Trim(text, "0123456789, ") == "":
 		route, err := decode.ParseRoute(text)
 		if err != nil {
-			return Dest{}, TargetError{err}
+			return Dest{}, RefusedError{err}
 		}
 		return Dest{Route: route}, nil
 	}
@@ -90,9 +84,9 @@ func parseLID(str string) (lid decode.LID, isNumber bool, _ error) {
 	case err != nil || len(strings.TrimPrefix(strings.ToLower(str), "0x")) > 8:
 		return 0, false, nil
 	case n == 0:
-		return 0, true, badTarget("no port has LID 0: the local node is self, or dr:0")
+		return 0, true, Refusef("no port has LID 0: the local node is self, or dr:0")
 	case n > 0xffff || !decode.LID(n).IsUnicast():
-		return 0, true, badTarget("%s is no port's LID: those run from 1 to 49151 (0xbfff)", str)
+		return 0, true, Refusef("%s is no port's LID: those run from 1 to 49151 (0xbfff)", str)
 	}
 	return decode.LID(n), true, nil
 }

@@ -115,3 +115,12 @@ func checkLID(ctx context.Context, c *umad.Client, routed Dest, lid decode.LID) 
 	return fmt.Errorf("nothing was written, because the target has LID %d, but %s answers there: "+
 		"`doctor` looks for duplicate LIDs and broken routes", lid, name)
 }
+
+// IfLost filters the error of a query that only checks a write. A lost query
+// stops the write; one that the agent refuses, or that a recording lacks, does not.
+func IfLost(ctx context.Context, err error) error {
+	if errors.Is(err, umad.ErrTimeout) || ctx.Err() != nil {
+		return err
+	}
+	return nil
+}

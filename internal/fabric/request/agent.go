@@ -1,0 +1,193 @@
+package request
+
+import (
+"bytes"
+"cmp"
+"context"
+"encoding/binary"
+"errors"
+"fmt"
+"os"
+"slices"
+"strconv"
+"strings"
+"sync"
+"time"
+
+"golang.org/x/sync/errgroup"
+
+"madsh/decode"
+"madsh/internal/fabric"
+"madsh/internal/fabric/change"
+"madsh/internal/fabric/ping"
+"madsh/internal/fabric/query"
+"madsh/internal/fabric/route"
+"madsh/internal/model/smp"
+"madsh/internal/render"
+"madsh/internal/text"
+"madsh/umad"
+)
+
+// Agent is a Get of one attribute from one node's agent, as a user's terms describe it.
+type Agent struct {
+Builder
+Attr *decode.Attribute
+// Values are the terms that name fields, and not a port, a block or the modifier.
+Values []Term
+// Client and Dest are set by [Agent.Reach].
+Client *umad.Client
+Dest query.Dest
+// HasInputPorts says that the attribute is a switch's SL-to-VL table.
+HasInputPorts bool
+// IsList says that the query covers a table, so its result is a list even if it has one entry.
+IsList bool
+// Remark, if not empty, says why a table has fewer blocks than the user may expect.
+Remark string
+
+request decode.MAD
+// port is where the attribute takes a port: in its modifier, or as PortSelect.
+port decode.Value
+hasPort bool
+portGiven, blockGiven, modGiven, inputGiven bool
+node query.Node
+
+capabilities decode.Capabilities
+hasCapabilities bool
+// capabilityErr is set if the query for the capabilities got no answer.
+capabilityErr error
+}
+
+// Agent reads the terms of a get or a set.
+func (b Builder) Agent(ctx context.Context, attr *decode.Attribute, terms []Term) (*Agent, error) {
+q := &Agent{Builder: b, Attr: attr, request: attr.NewMAD(decode.MethodGet, 0)}
+	q.port = q.portIn(q.request)
+	q.hasPort = q.port.Field() != nil
+	// mod= goes first, so that port= and block= can fill in parts of it.
+	terms = slices.Clone(terms)
+	isMod := func(t Term) bool { return strings.EqualFold(t.Name, "mod") }
+	if i := slices.IndexFunc(terms, isMod); i > 0 {
+		terms[0], terms[i] = terms[i], terms[0]
+	}
+	for _, term := range terms {
+		if err := q.addTerm(ctx, term); err != nil {
+			return nil, err
+		}
+	}
+	return q, nil
+}
+
+// portIn returns the port number in a MAD, which has no field if the attribute takes none.
+func (q *Agent) portIn(m decode.MAD) decode.Value {
+	if f := q.Attr.Field("PortSelect"); f != nil {
+		return q.Attr.View(m).Get(f)
+	}
+	port, _ := q.ModifierField(m, "Port")
+	return port
+}
+
+// ModifierField returns a part of a MAD's modifier, if the attribute has that part.
+func (q *Agent) ModifierField(m decode.MAD, name string) (decode.Value, bool) {
+	if layout := q.Attr.ModifierLayout(); layout != nil && layout.Field(name) != nil {
+		return q.Attr.Modifier(m).Get(layout.Field(name)), true
+	}
+	return decode.Value{}, false
+}
+
+func (q *Agent) addTerm(ctx context.Context, term Term) error {
+	if term.Op != '=' {
+		return query.Refusef("%s takes only =; < and > are for the SA", term.Name)
+	}
+	name := strings.ToLower(term.Name)
+	option, isOption := q.ModifierField(q.request, name)
+	switch {
+	case name == "mod":
+		modifier, err := term.number(32)
+		q.request.SetModifier(uint32(modifier))
+		q.modGiven = true
+		return err
+	case q.hasPort && (name == "port" || text.SameName(name, "PortSelect")):
+		q.portGiven = true
+		return q.Store(ctx, q.port, term.Value)
+	case isOption:
+		q.blockGiven = q.blockGiven || name == "block"
+		err := q.Store(ctx, option, term.Value)
+		switch option.Field().Name() {
+		case "InputPort":
+			q.inputGiven = true
+		case "AllInputPorts":
+			q.inputGiven = q.inputGiven || option.Wire() != 0
+		case "SMSupportsExtendedSpeeds":
+			q.modGiven = true
+		}
+		return err
+	case name == "port" || name == "block":
+		if f := q.Attr.Field(name); f == nil || !strings.Contains(term.Value, ",") {
+			return q.RefuseTerm(name)
+		}
+	}
+	q.Values = append(q.Values, term)
+	return nil
+}
+
+// RefuseTerm returns the error for a term that does not address the attribute.
+func (q *Agent) RefuseTerm(name string) error {
+return query.Refusef("%s takes no %s=; it takes %s=", q.Attr.Name(), name, strings.Join(OptionNames(q.Attr), "=, "))
+}
+
+// NamedFields finds the fields to change, and the block that their indexes imply.
+func (q *Agent) NamedFields() ([]Field, error) {
+	fields := make([]Field, len(q.Values))
+	for i, term := range q.Values {
+		var err error
+		if fields[i], err = FindField(q.Attr, term.Name, OptionNames(q.Attr)...); err != nil {
+			return nil, err
+		}
+	}
+	block, isTable := q.ModifierField(q.request, "Block")
+	if !isTable || q.blockGiven || q.modGiven {
+		return fields, nil
+	}
+	list := fields[0].Field
+	if list.Parent() != nil {
+		list = list.Parent()
+	}
+	if fields[0].indexed && list.Count() > 0 && len(block.Field().Choices()) == 0 {
+		_, first := q.Attr.View(q.request).Get(list).Numbering()
+		block.SetUint(uint64(max(fields[0].Index-first, 0) / list.Count()))
+		return fields, nil
+	}
+	return nil, query.Refusef("%s is a table: say which block to change, with block=N", q.Attr.Name())
+}
+
+// PortsOf returns the ports that a Set concerns. Port 0 stands for the target's own.
+func (q *Agent) PortsOf(fields []Field) []uint8 {
+	var ports []uint8
+	switch {
+	case q.Attr.Name() == "SwitchPortCongestionSetting":
+		for _, f := range fields {
+			ports = append(ports, uint8(f.Index))
+		}
+	case q.hasPort:
+		for _, request := range q.Gets() {
+			ports = append(ports, uint8(q.portIn(request).Wire()))
+		}
+	default:
+		ports = []uint8{0}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+// LacksInputPort reports whether the terms leave open which of a switch's SL-to-VL tables they mean.
+func (q *Agent) LacksInputPort() bool { return q.HasInputPorts && !q.inputGiven }
+
+// PortOf returns the port that an answer is about, unless that goes without saying.
+func (q *Agent) PortOf(answer decode.MAD) (number uint64, ok bool) {
+if q.HasInputPorts {
+return q.portIn(answer).Wire(), true
+}
+if !q.hasPort {
+return 0, false
+}
+return q.port.Wire(), q.portGiven || q.port.Wire() != 0
+}
