@@ -22,11 +22,11 @@ terminal.`
 		commands = append(commands, &Command{
 			Name: commandOf(class) + " get", Group: Queries, Summary: "read an attribute from a node's " + agent,
 			Help: getHelp, Examples: getExamples, Args: args, Terms: "[port=N] [block=N] [mod=N]", Class: class,
-			Flags: []Flag{fullFlag}, Returns: One, Run: runGet,
+			Flags: Flags(fullFlag), Returns: One, Run: runGet,
 		}, &Command{
 			Name: commandOf(class) + " set", Group: Queries, Summary: "change fields of such an attribute",
 			Help: setHelp, Examples: setExamples, Args: args, Terms: "[port=N] Field=value...", Class: class,
-			Flags: []Flag{resendFlag}, Returns: One, Run: runChange,
+			Flags: Flags(resendFlag), Returns: One, Run: runChange,
 		})
 	}
 	add(decode.ClassSMP, "subnet management agent",
@@ -44,4 +44,4 @@ terminal.`
 	return commands
 }
 
-var resendFlag = Flag{Name: "resend", Help: "send the write again if no answer comes, as is done for a read"}
+var resendFlag = SwitchFlag{Name: "resend", Help: "send the write again if no answer comes, as is done for a read"}

@@ -1,79 +1,60 @@
 package shell
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"fmt"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/request"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/change"
+	"madsh/internal/fabric/query"
+	"madsh/internal/render"
 )
 
 func runChange(ctx context.Context, call *Call) error {
-ctx = query.ForWrite(ctx)
-c, err := newAgentCall(ctx, call)
-if err != nil {
-return err
-}
-q := c.query
-if len(q.Values) == 0 {
-return Usagef("%s needs a Field=value to change: `help %s` lists the fields", c.Command.Name, q.Attr.Name())
-}
-fields, err := q.NamedFields()
-if err != nil {
-return err
-}
-if err := c.reach(ctx); err != nil {
-return err
-}
-agent := c.agentAt(c.open, q.Dest)
-edits, err := agent.Prepare(ctx, q, fields)
-if err != nil {
-return err
-}
-if q.IsList {
-c.AsList()
-}
-where := c.Describe(ctx, c.open, q.Dest)
-confirmation := c.describeEdits(ctx, where, edits) + c.describeCables(ctx, c.open, q.Dest, q.PortsOf(fields)...)
-if ctx, err = q.Client.Permit(ctx, c.warn(confirmation, edits[0].Remark)); err != nil {
-return err
-}
-// The subnet manager may have changed other fields while the user was deciding.
-if !c.Options.AllowWrite {
-if edits, err = agent.Prepare(ctx, q, fields); err != nil {
-return err
-}
-}
-answers, writeErr := agent.Write(ctx, edits, c.On("resend"))
-for _, group := range q.Groups(c.ForPeople(), answers, answersBefore(edits)) {
-edit := edits[group.First]
-record := c.record(ctx, where, answers[group.First], group.Inputs)
-if err := c.Emit(editItem{record, q.View(ctx, edit.Before), edit}); err != nil {
-return err
-}
-}
-return writeErr
+	ctx = query.ForWrite(ctx)
+	c, err := newAgentCall(ctx, call)
+	if err != nil {
+		return err
+	}
+	q := c.query
+	if len(q.Values) == 0 {
+		return Usagef("%s needs a Field=value to change: `help %s` lists the fields", c.Command.Name, q.Attr.Name())
+	}
+	fields, err := q.NamedFields()
+	if err != nil {
+		return err
+	}
+	if err := c.reach(ctx); err != nil {
+		return err
+	}
+	agent := c.agentAt(c.open, q.Dest)
+	edits, err := agent.Prepare(ctx, q, fields)
+	if err != nil {
+		return err
+	}
+	if q.IsList {
+		c.AsList()
+	}
+	where := c.Describe(ctx, c.open, q.Dest)
+	confirmation := c.describeEdits(ctx, where, edits) + c.describeCables(ctx, c.open, q.Dest, q.PortsOf(fields)...)
+	if ctx, err = q.Client.Permit(ctx, c.warn(confirmation, edits[0].Remark)); err != nil {
+		return err
+	}
+	// The subnet manager may have changed other fields while the user was deciding.
+	if !c.Options.AllowWrite {
+		if edits, err = agent.Prepare(ctx, q, fields); err != nil {
+			return err
+		}
+	}
+	answers, writeErr := agent.Write(ctx, edits, resendFlag.Get(c.Call))
+	for _, group := range q.Groups(c.ForPeople(), answers, answersBefore(edits)) {
+		edit := edits[group.First]
+		record := c.record(ctx, where, answers[group.First], group.Inputs)
+		if err := c.Emit(editItem{record, q.View(ctx, edit.Before), edit}); err != nil {
+			return err
+		}
+	}
+	return writeErr
 }
 
 func answersBefore(edits []change.Edit) []decode.MAD {
@@ -85,7 +66,7 @@ func answersBefore(edits []change.Edit) []decode.MAD {
 }
 
 func (c *agentCall) describeEdits(ctx context.Context, where string, edits []change.Edit) string {
-q := c.query
+	q := c.query
 	text := "change "
 	for i, group := range q.Groups(true, answersBefore(edits)) {
 		if i > 0 {
@@ -106,9 +87,9 @@ q := c.query
 
 // editItem is the result of a Set: the attribute as the node returned it, and as it was.
 type editItem struct {
-render.Record
-before decode.View
-edit change.Edit
+	render.Record
+	before decode.View
+	edit   change.Edit
 }
 
 func (c editItem) Data() render.Object {
@@ -119,18 +100,18 @@ func (c editItem) Text(p *render.Printer) {
 	p.Line(render.Plain(c.View.Layout().Name()).As(render.Strong), render.Plain(" "+c.Where))
 	row := func(name string, before, after decode.Value, remark string) {
 		p.Row(render.Plain("  "+name), render.Plain(before.String()), render.Plain(after.String()),
-render.Plain(remark).As(render.Warning))
+			render.Plain(remark).As(render.Warning))
 	}
 	p.Header("  FIELD", "BEFORE", "AFTER", "")
-for _, ch := range c.edit.Changes {
-after, _ := ch.Field.In(c.View) // the Set has it, in the same layout
-remark := ""
-if !ch.Took(after) {
-remark = "asked for " + ch.Wanted.String()
-}
-row(ch.Field.String(), ch.Before, after, remark)
-}
-for _, f := range c.edit.SideEffects(c.before, c.View) {
-row(f.Name(), c.before.Get(f), c.View.Get(f), "changed with it")
-}
+	for _, ch := range c.edit.Changes {
+		after, _ := ch.Field.In(c.View) // the Set has it, in the same layout
+		remark := ""
+		if !ch.Took(after) {
+			remark = "asked for " + ch.Wanted.String()
+		}
+		row(ch.Field.String(), ch.Before, after, remark)
+	}
+	for _, f := range c.edit.SideEffects(c.before, c.View) {
+		row(f.Name(), c.before.Get(f), c.View.Get(f), "changed with it")
+	}
 }

@@ -1,13 +1,11 @@
 package shell
 
 import (
-	"context"
-	"strconv"
 	"strings"
 
-	"madsh/internal/fabric/request"
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/request"
 	"madsh/internal/text"
 )
 
@@ -67,13 +65,13 @@ func (s *Session) attributeNames(class decode.Class) []string {
 
 // builder returns what makes MADs from the user's terms.
 func (s *Session) builder() request.Builder {
-return request.Builder{ShowKeys: s.Options.ShowKeys, Open: func() (*query.Resolver, error) {
-open, err := s.Open()
-if err != nil {
-return nil, err
-}
-return open.Resolver, nil
-}}
+	return request.Builder{ShowKeys: s.Options.ShowKeys, Open: func() (*query.Resolver, error) {
+		open, err := s.Open()
+		if err != nil {
+			return nil, err
+		}
+		return open.Resolver, nil
+	}}
 }
 
 // lidsIn appends the LIDs that a view mentions.

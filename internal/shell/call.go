@@ -9,16 +9,13 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/request"
 	"madsh/internal/render"
 	"madsh/internal/text"
 )
 
 // Term is a name=value word. Op is '=', '<' or '>'.
-type Term struct {
-	Name  string
-	Op    byte
-	Value string
-}
+type Term = request.Term
 
 // Invocation is a command with its arguments, as parsed from a line or built by a script.
 type Invocation struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/request"
 	"madsh/internal/model/names"
 	"madsh/internal/pipeline/filter"
 )
@@ -216,7 +217,7 @@ func (c *completer) targets() {
 func (c *completer) terms(command *Command, args []string) {
 	term, hasValue := CutTerm(c.word)
 	if command.Name == "mad" && !hasValue {
-		c.offer("=", madTerms...)
+		c.offer("=", request.MADTerms...)
 	}
 	attr, _ := c.Attribute(command.Class, strings.Join(args[:min(len(args), 1)], ""))
 	switch {
@@ -225,16 +226,16 @@ func (c *completer) terms(command *Command, args []string) {
 		c.word = term.Value
 		c.fieldValues(attr.Field(term.Name))
 	case command.Class == decode.ClassSA:
-		for _, name := range fieldNames(attr.Layout) {
+		for _, name := range request.FieldNames(attr.Layout) {
 			if f := attr.Field(name); f != nil && !f.IsSelector() && (f.Mask() != 0 || command.Name == "sa set") {
 				c.offer(operatorAfter(f), name)
 			}
 		}
 	case strings.HasSuffix(command.Name, " set"):
-		c.offer("=", fieldNames(attr.Layout)...)
+		c.offer("=", request.FieldNames(attr.Layout)...)
 		fallthrough
 	default:
-		c.offer("=", optionNames(attr)...)
+		c.offer("=", request.OptionNames(attr)...)
 	}
 }
 

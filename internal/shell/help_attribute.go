@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/fabric/request"
 	"madsh/internal/render"
 	"madsh/internal/text"
 )
@@ -57,7 +58,7 @@ func helpFields(c *Call, attrs []*decode.Attribute) error {
 			if len(attr.Aliases()) > 0 {
 				p.Linef("Short names: %s", strings.Join(attr.Aliases(), ", "))
 			}
-			if options := optionNames(attr); len(options) > 1 {
+			if options := request.OptionNames(attr); len(options) > 1 {
 				p.Linef("Options: %s=", strings.Join(options, "=, "))
 			}
 			p.Gap()

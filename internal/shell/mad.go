@@ -2,14 +2,11 @@ package shell
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"slices"
-	"strings"
 
-	"madsh/internal/fabric/request"
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/request"
 	"madsh/internal/text"
 	"madsh/umad"
 )
@@ -23,18 +20,18 @@ class's), oui= (classes 0x30 to 0x4f), mask= (the SA's component mask), sl= and 
 Every method but Get and the SA's table reads counts as a write.`,
 		Examples: []string{"mad 24 class=1 method=1 attr=0x11", "mad 2 class=PMA method=Get attr=PortCounters data=0004"},
 		Args:     []Arg{{Name: "TARGET", Kind: Target}}, Terms: "class=N method=N attr=N [mod=N] [data=HEX]",
-		Flags: []Flag{resendFlag}, Returns: One, Run: runMAD,
+		Flags: Flags(resendFlag), Returns: One, Run: runMAD,
 	}}
 }
 
 // BuildMAD makes a request from the terms that the mad command takes.
 func (s *Session) BuildMAD(ctx context.Context, terms []Term) (umad.Request, error) {
-return s.builder().MAD(ctx, terms, func(class decode.Class, word string) (*decode.Attribute, error) {
-if id, err := text.ParseUint(word); err == nil {
-return s.Catalog.ByID(class, decode.AttrID(id)), nil
-}
-return s.Attribute(class, word)
-})
+	return s.builder().MAD(ctx, terms, func(class decode.Class, word string) (*decode.Attribute, error) {
+		if id, err := text.ParseUint(word); err == nil {
+			return s.Catalog.ByID(class, decode.AttrID(id)), nil
+		}
+		return s.Attribute(class, word)
+	})
 }
 
 func runMAD(ctx context.Context, c *Call) error {
@@ -42,7 +39,7 @@ func runMAD(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	req.Resend = c.On("resend")
+	req.Resend = resendFlag.Get(c)
 	resp, err := c.SendMAD(ctx, c.Args[0], req)
 	if err == nil && resp.MAD == nil {
 		c.Notice("sent; a %s takes no answer", req.MAD.Method())
@@ -62,8 +59,8 @@ func (s *Session) SendMAD(ctx context.Context, target string, req umad.Request) 
 	if err != nil {
 		return umad.Response{}, err
 	}
-if req, err = request.Address(req, dest); err != nil {
-return umad.Response{}, err
-}
-return fabric.Client.Do(ctx, req)
+	if req, err = request.Address(req, dest); err != nil {
+		return umad.Response{}, err
+	}
+	return fabric.Client.Do(ctx, req)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"madsh/decode"
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/fabric/route"
 	"madsh/internal/render"
@@ -23,7 +22,7 @@ Conditions are those of "sa get PathRecord", such as P_Key=0x8001, SL=1,
 ServiceID=N or 'MTU>1024'. Give the ones that your application gives.`,
 		Examples: []string{"path 22 24", "path host-a/2 host-b P_Key=0xffff SL=0"},
 		Args:     []Arg{{Name: "SRC", Kind: Target}, {Name: "DST", Kind: Target}}, Terms: "[Field=value...]",
-		Flags: []Flag{fullFlag}, Returns: One, Run: runPath,
+		Flags: Flags(fullFlag), Returns: One, Run: runPath,
 	}
 }
 
@@ -50,39 +49,39 @@ func runPath(ctx context.Context, c *Call) error {
 		if f := attr.Field(term.Name); f != nil && (f.Kind() == decode.KindLID || f.Kind() == decode.KindGID) {
 			return Usagef("SRC and DST give the path's ends, so it takes no %s=; `sa get PathRecord` does", f.Name())
 		}
-}
-q, err := c.builder().SA(ctx, attr, decode.MethodGet, c.Terms)
-if err != nil {
-return err
-}
-asked := c.builder().Conditions(q)
-open, from, to, err := c.pathEnds(ctx)
-if err != nil {
-return err
-}
-walker := c.walker(open)
-path, err := walker.Path(ctx, q, from, to)
-if _, isMissing := errors.AsType[route.NoPathError](err); isMissing {
-ends := c.endName(ctx, open, nil, from) + " to " + c.endName(ctx, open, nil, to)
-if len(c.Terms) > 0 {
-ends += " with " + asked
-}
-err = fmt.Errorf("the SA has no path from %s:\n%w", ends, err)
-}
-if path == nil {
-return err
-}
-return errors.Join(c.Emit(pathItem{
-Path: path, walker: walker, full: c.On("verbose"),
-from: c.endName(ctx, open, path.Trace.Start, from), to: c.endName(ctx, open, path.Trace.End, to),
-}), err)
+	}
+	q, err := c.builder().SA(ctx, attr, decode.MethodGet, c.Terms)
+	if err != nil {
+		return err
+	}
+	asked := c.builder().Conditions(q)
+	open, from, to, err := c.pathEnds(ctx)
+	if err != nil {
+		return err
+	}
+	walker := c.walker(open)
+	path, err := walker.Path(ctx, q, from, to)
+	if _, isMissing := errors.AsType[route.NoPathError](err); isMissing {
+		ends := c.endName(ctx, open, nil, from) + " to " + c.endName(ctx, open, nil, to)
+		if len(c.Terms) > 0 {
+			ends += " with " + asked
+		}
+		err = fmt.Errorf("the SA has no path from %s:\n%w", ends, err)
+	}
+	if path == nil {
+		return err
+	}
+	return errors.Join(c.Emit(pathItem{
+		Path: path, walker: walker, full: fullFlag.Get(c),
+		from: c.endName(ctx, open, path.Trace.Start, from), to: c.endName(ctx, open, path.Trace.End, to),
+	}), err)
 }
 
 type pathItem struct {
-*route.Path
-from, to string
-walker *route.Walker
-full bool
+	*route.Path
+	from, to string
+	walker   *route.Walker
+	full     bool
 }
 
 func limitObject(l route.Limit) render.Object {
@@ -92,9 +91,9 @@ func limitObject(l route.Limit) render.Object {
 	}
 	return render.Object{
 		render.Key("given", amount(l.Given)), render.Key("source", amount(l.Source)),
-render.Key("destination", amount(l.Destination)), render.Key("route", amount(l.Route)),
-render.Key("low", render.Bool(l.IsLow())), render.Key("hop", amount(hop)),
-render.Key("cause", render.Optional(l.Cause)),
+		render.Key("destination", amount(l.Destination)), render.Key("route", amount(l.Route)),
+		render.Key("low", render.Bool(l.IsLow())), render.Key("hop", amount(hop)),
+		render.Key("cause", render.Optional(l.Cause)),
 	}
 }
 
@@ -105,7 +104,7 @@ func (i pathItem) Data() render.Object {
 	}
 	return append(render.Record{View: i.Record}.Data(),
 		render.Key("mtu_limit", limitObject(i.MTU)), render.Key("rate_limit", limitObject(i.Rate)),
-render.Key("hops", hops))
+		render.Key("hops", hops))
 }
 
 func (i pathItem) Text(p *render.Printer) {

@@ -1,17 +1,34 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"madsh/internal/fabric/ping"
 	"madsh/decode"
-	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/ping"
 	"madsh/internal/render"
 	"madsh/umad"
+)
+
+var (
+	pingCountFlag = NumberFlag{
+		Name: "count", Short: "c", Value: "N",
+		Help: "stop after N pings; otherwise Ctrl-C stops",
+	}
+	pingIntervalFlag = DurationFlag{
+		Name: "interval", Short: "i", Value: "TIME", Default: "1s",
+		Help: "the time from one ping to the next; 0 floods",
+	}
+	pingQuietFlag      = SwitchFlag{Name: "quiet", Short: "q", Help: "print no line for each ping"}
+	pingServeFlag      = SwitchFlag{Name: "serve", Short: "S", Help: "answer other ports' pings"}
+	pingBackgroundFlag = SwitchFlag{
+		Name: "background",
+		Help: "with --serve in the shell or a script: return at once, and go on answering",
+	}
+	pingStopFlag = SwitchFlag{Name: "stop", Help: "end a server that runs in the background"}
 )
 
 func pingCommands() []*Command {
@@ -25,35 +42,28 @@ serves ping. The exit status is 1 if any ping is lost.
 them. It answers ibping too.`,
 		Examples: []string{"ping host-b -c 3 -i 10ms", "!ping --serve"},
 		Args:     []Arg{{Name: "TARGET", Kind: Target, Optional: true}},
-		Flags: []Flag{
-			{Name: "count", Short: "c", Kind: Number, Value: "N", Help: "stop after N pings; otherwise Ctrl-C stops"},
-			{Name: "interval", Short: "i", Kind: Duration, Value: "TIME", Default: "1s",
-Help: "the time from one ping to the next; 0 floods"},
-			{Name: "quiet", Short: "q", Help: "print no line for each ping"},
-			{Name: "serve", Short: "S", Help: "answer other ports' pings"},
-			{Name: "background", Help: "with --serve in the shell or a script: return at once, and go on answering"},
-			{Name: "stop", Help: "end a server that runs in the background"},
-		},
+		Flags: Flags(pingCountFlag, pingIntervalFlag, pingQuietFlag, pingServeFlag,
+			pingBackgroundFlag, pingStopFlag),
 		Returns: Stream, Run: runPing,
 	}}
 }
 
 func runPing(ctx context.Context, c *Call) error {
-	serving := c.On("serve") || c.On("stop")
+	serving := pingServeFlag.Get(c) || pingStopFlag.Get(c)
 	switch {
-	case serving && (len(c.Args) > 0 || c.Given("count") || c.Given("interval")):
+	case serving && (len(c.Args) > 0 || pingCountFlag.Given(c) || pingIntervalFlag.Given(c)):
 		return Usagef("a ping server takes no TARGET, -c or -i; -C and -P choose its ports")
-	case c.On("stop") && !c.pingServer.Stop():
+	case pingStopFlag.Get(c) && !c.stopPingServer():
 		return Usagef("no ping server runs in this session's background")
-	case c.On("stop"):
+	case pingStopFlag.Get(c):
 		return nil
 	case serving:
 		return servePing(ctx, c)
 	case len(c.Args) == 0:
 		return Usagef("ping needs a TARGET, or --serve")
-	case c.On("background"):
+	case pingBackgroundFlag.Get(c):
 		return Usagef("--background goes with --serve")
-	case c.Given("count") && c.Int("count") == 0:
+	case pingCountFlag.Given(c) && pingCountFlag.Get(c) == 0:
 		return Usagef("-c must be at least 1")
 	}
 	fabric, err := c.Open()
@@ -63,7 +73,7 @@ func runPing(ctx context.Context, c *Call) error {
 	local := fabric.Client.Port()
 	if local.Ethernet || local.State != umad.PortActive {
 		return fmt.Errorf("cannot ping from %s, which is %s: `ports` lists the others, and -C and -P choose one",
-local.Name(), whyNotActive(local))
+			local.Name(), whyNotActive(local))
 	}
 	_, dest, err := c.ReachAgent(ctx, c.Arg(0), decode.ClassPing)
 	if err != nil {
@@ -72,7 +82,7 @@ local.Name(), whyNotActive(local))
 	if c.WantsNames() && !dest.IsRemote() {
 		fabric.LearnLIDs(ctx, []decode.LID{dest.LID})
 	}
-return c.pingRepeatedly(ctx, &ping.Pinger{Client: fabric.Client, Dest: dest})
+	return c.pingRepeatedly(ctx, &ping.Pinger{Client: fabric.Client, Dest: dest})
 }
 
 func whyNotActive(port umad.Port) string {
@@ -86,47 +96,47 @@ func whyNotActive(port umad.Port) string {
 }
 
 func (c *Call) pingRepeatedly(ctx context.Context, p *ping.Pinger) error {
-local := p.Client.Port()
-err := c.emitNow(render.Note(func(out *render.Printer) {
-to := "LID " + out.LID(p.Dest.LID)
-if p.Dest.IsRemote() {
-to = p.Dest.String() + " through the router at " + to
-}
-out.Linef("Pinging %s from %s (LID %d)", to, local.Name(), local.LID)
-}))
-for next := time.Now(); err == nil && (!c.Given("count") || p.Sent < c.Int("count")); {
-select {
-case <-ctx.Done():
-err = ctx.Err()
-case <-time.After(time.Until(next)):
-next = time.Now().Add(c.Duration("interval"))
-var reply ping.Reply
-reply, err = p.Ping(ctx)
-if err == nil && !c.On("quiet") {
-err = c.emitNow(pingItem{reply, p.Dest.LID})
-}
-}
-}
-// Ctrl-C is how a ping with no count ends.
-if errors.Is(err, context.Canceled) && p.Sent > 0 && !c.Given("count") {
-err = nil
-}
-if p.Sent > 0 && !IsClosedPipe(err) {
-err = errors.Join(err, c.Emit(pingTotals{p, local}))
-}
-return cmp.Or(err, p.Err())
+	local := p.Client.Port()
+	err := c.emitNow(render.Note(func(out *render.Printer) {
+		to := "LID " + out.LID(p.Dest.LID)
+		if p.Dest.IsRemote() {
+			to = p.Dest.String() + " through the router at " + to
+		}
+		out.Linef("Pinging %s from %s (LID %d)", to, local.Name(), local.LID)
+	}))
+	for next := time.Now(); err == nil && (!pingCountFlag.Given(c) || p.Sent < pingCountFlag.Get(c)); {
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-time.After(time.Until(next)):
+			next = time.Now().Add(pingIntervalFlag.Get(c))
+			var reply ping.Reply
+			reply, err = p.Ping(ctx)
+			if err == nil && !pingQuietFlag.Get(c) {
+				err = c.emitNow(pingItem{reply, p.Dest.LID})
+			}
+		}
+	}
+	// Ctrl-C is how a ping with no count ends.
+	if errors.Is(err, context.Canceled) && p.Sent > 0 && !pingCountFlag.Given(c) {
+		err = nil
+	}
+	if p.Sent > 0 && !IsClosedPipe(err) {
+		err = errors.Join(err, c.Emit(pingTotals{p, local}))
+	}
+	return cmp.Or(err, p.Err())
 }
 
 func (c *Call) emitNow(item render.Item) error {
-if err := c.Emit(item); err != nil {
-return err
-}
-return c.Flush()
+	if err := c.Emit(item); err != nil {
+		return err
+	}
+	return c.Flush()
 }
 
 type pingItem struct {
-ping.Reply
-lid decode.LID
+	ping.Reply
+	lid decode.LID
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
@@ -141,9 +151,9 @@ func timeIf(known bool, d time.Duration) render.Value {
 func (i pingItem) Data() render.Object {
 	return render.Object{
 		render.Key("seq", render.Int(i.Sequence)), render.Key("lid", render.Int(i.lid)),
-render.Key("host", render.Optional(i.Host)),
+		render.Key("host", render.Optional(i.Host)),
 		render.Key("rtt_ms", timeIf(i.Failure.Kind == "", i.RoundTrip)),
-render.Key("error", render.Optional(i.Failure.Kind)),
+		render.Key("error", render.Optional(i.Failure.Kind)),
 	}
 }
 
@@ -156,23 +166,23 @@ func (i pingItem) Text(p *render.Printer) {
 }
 
 type pingTotals struct {
-*ping.Pinger
-from umad.Port
+	*ping.Pinger
+	from umad.Port
 }
 
 func (s pingTotals) Data() render.Object {
 	answered := s.Received > 0
-var gid string
-if s.Dest.IsRemote() {
-gid = s.Dest.GID.String()
-}
+	var gid string
+	if s.Dest.IsRemote() {
+		gid = s.Dest.GID.String()
+	}
 	return render.Object{
 		render.Key("from", render.String(s.from.Name())), render.Key("from_lid", render.Int(s.from.LID)),
-render.Key("lid", render.Int(s.Dest.LID)), render.Key("sent", render.Int(s.Sent)),
-render.Key("received", render.Int(s.Received)), render.Key("loss_percent", render.Float(s.LossPercent())),
+		render.Key("lid", render.Int(s.Dest.LID)), render.Key("sent", render.Int(s.Sent)),
+		render.Key("received", render.Int(s.Received)), render.Key("loss_percent", render.Float(s.LossPercent())),
 		render.Key("min_ms", timeIf(answered, s.Min)), render.Key("avg_ms", timeIf(answered, s.Mean())),
-render.Key("max_ms", timeIf(answered, s.Max)), render.Key("error", render.Optional(s.Failure.Kind)),
-render.Key("gid", render.Optional(gid)),
+		render.Key("max_ms", timeIf(answered, s.Max)), render.Key("error", render.Optional(s.Failure.Kind)),
+		render.Key("gid", render.Optional(gid)),
 	}
 }
 
@@ -180,7 +190,7 @@ func (s pingTotals) Text(p *render.Printer) {
 	line := fmt.Sprintf("%d sent, %d answered, %.3g%% lost", s.Sent, s.Received, s.LossPercent())
 	if s.Received > 0 {
 		line += fmt.Sprintf("; min/avg/max %.3f/%.3f/%.3f ms",
-milliseconds(s.Min), milliseconds(s.Mean()), milliseconds(s.Max))
+			milliseconds(s.Min), milliseconds(s.Mean()), milliseconds(s.Max))
 	}
 	p.Linef("%s", line)
 }

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
-	"madsh/internal/fabric/ping"
 	"madsh/decode"
+	"madsh/internal/fabric/ping"
 	"madsh/internal/render"
 	"madsh/umad"
 )
@@ -21,11 +20,21 @@ type pingEvent struct {
 	from decode.LID
 }
 
+// stopPingServer ends the server in the background, and reports whether there was one.
+func (c *Call) stopPingServer() bool {
+	server, ok := FindJob[*ping.Server](&c.Jobs)
+	if ok {
+		c.Jobs.Remove(server)
+		_ = server.Stop() // nothing is left to flush
+	}
+	return ok
+}
+
 func servePing(ctx context.Context, c *Call) error {
-	if _, printing := c.Sink.(*render.Output); printing && c.On("background") && !c.InShell {
+	if c.IsPrinted() && pingBackgroundFlag.Get(c) && !c.InShell {
 		return Usagef("--background is for the shell and scripts: here madsh would exit, and the server with it")
 	}
-	if c.pingServer.Stop() {
+	if c.stopPingServer() {
 		c.Notice("this replaces the ping server in the background")
 	}
 	fabric, ports, err := c.pingPorts()
@@ -34,11 +43,10 @@ func servePing(ctx context.Context, c *Call) error {
 	}
 	server := &ping.Server{}
 	events := make(chan pingEvent, 256)
-	if c.On("background") {
-		server = &c.pingServer
+	if pingBackgroundFlag.Get(c) {
 		events = nil
 	} else {
-		defer server.Stop()
+		defer server.Stop() //nolint:errcheck // nothing is left to flush
 	}
 	var failures []error
 	var listening []umad.Port
@@ -49,13 +57,16 @@ func servePing(ctx context.Context, c *Call) error {
 		}
 		listening = append(listening, port)
 	}
+	if pingBackgroundFlag.Get(c) && len(listening) > 0 {
+		c.Jobs.Add(server)
+	}
 	// A script goes on at the first item, so every port must be ready by then.
 	for _, port := range listening {
 		if err := c.Emit(listeningItem{port}); err != nil {
 			return err
 		}
 	}
-	if c.On("background") || len(listening) == 0 {
+	if pingBackgroundFlag.Get(c) || len(listening) == 0 {
 		return errors.Join(failures...)
 	}
 	return c.reportPings(ctx, server, events, failures)
@@ -97,12 +108,12 @@ func (c *Call) listenForPings(server *ping.Server, fabric *Fabric, port umad.Por
 	if err != nil {
 		return err
 	}
-return server.Listen(c.NewClient(transport), host, func(from decode.LID) {
-select {
-case events <- pingEvent{port.Name(), from}:
-default: // A slow terminal must not slow the answers.
-}
-})
+	return server.Listen(c.NewClient(transport), host, func(from decode.LID) {
+		select {
+		case events <- pingEvent{port.Name(), from}:
+		default: // A slow terminal must not slow the answers.
+		}
+	})
 }
 
 // reportPings runs until Ctrl-C, or until no port is left.
@@ -122,7 +133,7 @@ func (c *Call) reportPings(ctx context.Context, server *ping.Server, events <-ch
 			}
 			return nil
 		case event := <-events:
-			if c.On("quiet") {
+			if pingQuietFlag.Get(c) {
 				continue
 			}
 			if err := c.emitNow(event); err != nil {
@@ -144,7 +155,7 @@ func (c *Call) reportPings(ctx context.Context, server *ping.Server, events <-ch
 func serverData(event, port string, lid decode.LID, state render.Value) render.Object {
 	return render.Object{
 		render.Key("event", render.String(event)), render.Key("port", render.String(port)),
-render.Key("lid", render.Int(lid)), render.Key("state", state),
+		render.Key("lid", render.Int(lid)), render.Key("state", state),
 	}
 }
 
@@ -160,8 +171,8 @@ func (i listeningItem) Data() render.Object {
 
 func (i listeningItem) Text(p *render.Printer) {
 	if i.State != umad.PortActive {
-line := render.Plainf("%s is %s: it will answer once it is active", i.Name(), whyNotActive(i.Port))
-p.Line(line.As(render.Warning))
+		line := render.Plainf("%s is %s: it will answer once it is active", i.Name(), whyNotActive(i.Port))
+		p.Line(line.As(render.Warning))
 		return
 	}
 	p.Linef("Listening on %s (LID %d)", i.Name(), i.LID)

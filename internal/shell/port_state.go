@@ -2,21 +2,19 @@ package shell
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
-	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/change"
 	"madsh/internal/fabric/query"
 	"madsh/internal/render"
-	"madsh/umad"
 )
 
 func portStateCommands() []*Command {
 	command := func(action change.Action, summary string) *Command {
-verb := string(action)
+		verb := string(action)
 		return &Command{
 			Name: "port " + verb, Group: Queries, Summary: summary,
 			Help: `It needs --allow-write, or your yes at a terminal. An adapter's PORT may be left
@@ -56,71 +54,71 @@ func (c *Call) askedPort() (int, error) {
 
 // findPort finds the port that the arguments name.
 func (c *Call) findPort(ctx context.Context, action change.Action) (*Fabric, *change.PortChange, error) {
-number, err := c.askedPort()
-if err != nil {
-return nil, nil, err
-}
-open, dest, err := c.Reach(ctx, c.Arg(0))
-if err != nil {
-return nil, nil, err
-}
-node, err := query.GetNode(ctx, open.Client, dest)
-if err != nil {
-return nil, nil, err
-}
-dest.Node = node.GUID
-name := render.Printable(c.Describe(ctx, open, dest))
-switch {
-case number < 0 && node.IsSwitch:
-return nil, nil, Usagef("%s is a switch, so say which port: %s %s PORT", name, c.Command.Name, c.Arg(0))
-case number < 0:
-number = int(node.Entry)
-case number > int(node.Ports):
-return nil, nil, Usagef("%s has no port %d: its last is %d", name, number, node.Ports)
-}
-return open, &change.PortChange{
-Agent: c.agentAt(open, dest), Action: action, Node: node,
-Port: uint8(number), Name: fmt.Sprintf("port %d of %s", number, name),
-}, nil
+	number, err := c.askedPort()
+	if err != nil {
+		return nil, nil, err
+	}
+	open, dest, err := c.Reach(ctx, c.Arg(0))
+	if err != nil {
+		return nil, nil, err
+	}
+	node, err := query.GetNode(ctx, open.Client, dest)
+	if err != nil {
+		return nil, nil, err
+	}
+	dest.Node = node.GUID
+	name := render.Printable(c.Describe(ctx, open, dest))
+	switch {
+	case number < 0 && node.IsSwitch:
+		return nil, nil, Usagef("%s is a switch, so say which port: %s %s PORT", name, c.Command.Name, c.Arg(0))
+	case number < 0:
+		number = int(node.Entry)
+	case number > int(node.Ports):
+		return nil, nil, Usagef("%s has no port %d: its last is %d", name, number, node.Ports)
+	}
+	return open, &change.PortChange{
+		Agent: c.agentAt(open, dest), Action: action, Node: node,
+		Port: uint8(number), Name: fmt.Sprintf("port %d of %s", number, name),
+	}, nil
 }
 
 func runPortState(ctx context.Context, c *Call, action change.Action) error {
-ctx = query.ForWrite(ctx)
-open, port, err := c.findPort(ctx, action)
-if err != nil {
-return err
-}
-draft, was, err := port.Prepare(ctx)
-if err != nil {
-return err
-}
-if draft != nil {
-confirmation := string(action) + " " + port.Name + c.describeCables(ctx, open, port.Dest, port.Port)
-if ctx, err = open.Client.Permit(ctx, c.warn(c.warn(confirmation, port.Warning()), draft.Remark)); err != nil {
-return err
-}
-}
-// The port may have changed while the user was deciding.
-if draft != nil && !c.Options.AllowWrite {
-if draft, was, err = port.Prepare(ctx); err != nil {
-return err
-}
-}
-now := was
-if draft != nil {
-if now, err = port.Send(ctx, draft); err != nil {
-return err
-}
-}
-return c.Emit(portStateResult(port, fabric.PhysicalState(was), fabric.PhysicalState(now), draft != nil))
+	ctx = query.ForWrite(ctx)
+	open, port, err := c.findPort(ctx, action)
+	if err != nil {
+		return err
+	}
+	draft, was, err := port.Prepare(ctx)
+	if err != nil {
+		return err
+	}
+	if draft != nil {
+		confirmation := string(action) + " " + port.Name + c.describeCables(ctx, open, port.Dest, port.Port)
+		if ctx, err = open.Client.Permit(ctx, c.warn(c.warn(confirmation, port.Warning()), draft.Remark)); err != nil {
+			return err
+		}
+	}
+	// The port may have changed while the user was deciding.
+	if draft != nil && !c.Options.AllowWrite {
+		if draft, was, err = port.Prepare(ctx); err != nil {
+			return err
+		}
+	}
+	now := was
+	if draft != nil {
+		if now, err = port.Send(ctx, draft); err != nil {
+			return err
+		}
+	}
+	return c.Emit(portStateResult(port, fabric.PhysicalState(was), fabric.PhysicalState(now), draft != nil))
 }
 
 func portStateResult(c *change.PortChange, before, after fabric.PhysicalState, sent bool) render.Item {
 	return render.Result{
 		Object: render.Object{
 			render.Key("node_guid", render.Hex(c.Node.GUID)), render.Key("port", render.Int(c.Port)),
-render.Key("action", render.String(c.Action)), render.Key("changed", render.Bool(sent)),
-render.Key("before", render.String(before.String())), render.Key("after", render.String(after.String())),
+			render.Key("action", render.String(c.Action)), render.Key("changed", render.Bool(sent)),
+			render.Key("before", render.String(before.String())), render.Key("after", render.String(after.String())),
 		},
 		Print: func(p *render.Printer) {
 			if sent && before == after {

@@ -15,6 +15,11 @@ import (
 	"madsh/internal/render"
 )
 
+var (
+	routesMulticastFlag = SwitchFlag{Name: "multicast", Short: "M", Help: "only the multicast table"}
+	routesPortFlag      = NumberFlag{Name: "port", Value: "N", Help: "only the LIDs that leave by this port"}
+)
+
 func routesCommand() *Command {
 	return &Command{
 		Name: "routes", Group: Sweeps, Summary: "print a switch's forwarding tables, with names",
@@ -23,11 +28,8 @@ node on that port. Multicast LIDs come last. LIDS is one LID or a range, such as
 100-199. The tables are read by directed route, so no subnet manager is needed.`,
 		Examples: []string{"routes switch", "routes 2 22-25", "routes switch --port 4", "routes switch --multicast"},
 		Args:     []Arg{{Name: "SWITCH", Kind: Target}, {Name: "LIDS", Kind: Word, Optional: true}},
-		Flags: []Flag{
-			{Name: "multicast", Short: "M", Help: "only the multicast table"},
-			{Name: "port", Kind: Number, Value: "N", Help: "only the LIDs that leave by this port"},
-		},
-		Run: runRoutes,
+		Flags:    Flags(routesMulticastFlag, routesPortFlag),
+		Run:      runRoutes,
 	}
 }
 
@@ -51,7 +53,7 @@ func runRoutes(ctx context.Context, c *Call) error {
 		}
 		lids = route.LIDs{First: decode.LID(first), Last: decode.LID(last)}
 	}
-	if c.On("multicast") {
+	if routesMulticastFlag.Get(c) {
 		lids.First = max(lids.First, fabric.FirstMLID)
 	}
 	open, dest, err := c.Reach(ctx, c.Arg(0))
@@ -67,9 +69,9 @@ func runRoutes(ctx context.Context, c *Call) error {
 		return Usagef("%s is not a switch, so it has no forwarding table: `trace` shows a route from it", c.namer().End(sw))
 	}
 	entries, readErr := walker.Entries(ctx, sw.Node, lids)
-	if c.Given("port") {
+	if routesPortFlag.Given(c) {
 		entries = slices.DeleteFunc(entries, func(e route.Entry) bool {
-			return c.Int("port") > 255 || !slices.Contains(e.Ports, uint8(c.Int("port")))
+			return routesPortFlag.Get(c) > 255 || !slices.Contains(e.Ports, uint8(routesPortFlag.Get(c)))
 		})
 	}
 	if !c.Options.NoNames {

@@ -14,7 +14,7 @@ import (
 	"madsh/umad"
 )
 
-var fullFlag = Flag{Name: "verbose", Short: "V", Help: "every field on a line of its own, zeros too"}
+var fullFlag = SwitchFlag{Name: "verbose", Short: "V", Help: "every field on a line of its own, zeros too"}
 
 const conditionsHelp = `Naming a field sets its bit in the component mask. MTU, Rate and PacketLifeTime
 also take < and >, and the value "best". A LID, GID or GUID may be any target, as
@@ -26,7 +26,7 @@ func saCommands() []*Command {
 		return &Command{
 			Name: "sa " + verb, Group: Queries, Summary: summary, Help: conditionsHelp, Examples: examples,
 			Args: []Arg{{Name: "ATTR", Kind: Attribute}}, Terms: "[Field=value...]", Class: decode.ClassSA,
-			Flags: []Flag{fullFlag}, Returns: returns,
+			Flags: Flags(fullFlag), Returns: returns,
 			Run: func(ctx context.Context, c *Call) error { return runSA(ctx, c, method) },
 		}
 	}
@@ -52,17 +52,17 @@ func runSA(ctx context.Context, c *Call, method decode.Method) error {
 		ctx = query.ForWrite(ctx)
 	}
 	asTable := method == decode.MethodGetTable
-q, err := c.builder().SA(ctx, attr, method, c.Terms)
-if err != nil {
-return err
-}
+	q, err := c.builder().SA(ctx, attr, method, c.Terms)
+	if err != nil {
+		return err
+	}
 	fabric, err := c.Open()
 	if err != nil {
 		return err
 	}
 	if port := fabric.Client.Port(); port.Ethernet {
 		return fmt.Errorf("%s is an Ethernet port, and RoCE has no SA: `sniff -i INTERFACE` shows its connections",
-port.Name())
+			port.Name())
 	}
 	asked := c.builder().Conditions(q)
 	if isWrite {
@@ -80,7 +80,7 @@ port.Name())
 	switch {
 	case errors.Is(err, umad.ErrIncomplete) && !errors.Is(err, replay.ErrNotRecorded):
 		return fmt.Errorf("%w\nOnly %s came whole: add conditions to make the table smaller",
-err, render.Count(len(records), "record"))
+			err, render.Count(len(records), "record"))
 	case err != nil:
 		return errors.Join(err, q.DiagnoseJoin(ctx, fabric.Client, err))
 	case len(records) > 0:
@@ -112,23 +112,23 @@ func (c *Call) findRecords(ctx context.Context, fabric *Fabric, q query.SA) (que
 		return found, err
 	}
 	c.Notice("the recording has only the SA's own answer, " +
-"so it is unknown whether the SA applied each condition rightly")
+		"so it is unknown whether the SA applied each condition rightly")
 	return query.Found{Records: query.Views(records)}, typedErr
 }
 
 // noteOmissions says what the SA left out of its records, and what madsh left out of the SA's answer.
 func (c *Call) noteOmissions(found query.Found) {
 	// A script would hear this for every query of a loop.
-	if _, isPrinted := c.Sink.(*render.Output); !isPrinted {
+	if !c.IsPrinted() {
 		return
 	}
 	if len(found.Hidden) > 0 && len(found.Records) > 0 {
 		c.Notice("the SA hid %s: it gives zeros to a request without the SA key (--sm-key)",
-strings.Join(found.Hidden, ", "))
+			strings.Join(found.Hidden, ", "))
 	}
 	if len(found.Ignored) > 0 {
 		c.Notice("the SA ignores %s here, so madsh left out the records that do not match; "+
-"`mad` shows the SA's own answer",
+			"`mad` shows the SA's own answer",
 			strings.Join(found.Ignored, ", "))
 	}
 }
@@ -148,7 +148,7 @@ func (c *Call) emitRecords(ctx context.Context, fabric *Fabric, records []decode
 		}
 		fabric.LearnLIDs(ctx, lids)
 	}
-	record := render.Record{Full: c.On("verbose")}
+	record := render.Record{Full: fullFlag.Get(c)}
 	if asTable && !record.Full {
 		record.Columns = render.Columns(records)
 	}

@@ -69,8 +69,6 @@ type Session struct {
 	demo     demoFabric
 	replayed replayedFabric
 
-	pingServer pingServer // the one in the background
-
 	// unfinished has the files being written, as *export.Writer keys, for Close to discard.
 	unfinished sync.Map
 }
@@ -137,7 +135,6 @@ func (s *Session) Close() error {
 		w.(*export.Writer).Discard()
 	}
 	defer s.Files.Close()
-	s.pingServer.stop()
 	return errors.Join(s.Jobs.stop(), s.closeFabric(), s.stopRecording())
 }
 

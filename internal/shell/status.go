@@ -64,7 +64,7 @@ func StatusOf(err error) int {
 	if exit, ok := errors.AsType[*Exit](err); ok {
 		return exit.Status
 	}
-	_, badTarget := errors.AsType[query.TargetError](err)
+	_, badTarget := errors.AsType[query.RefusedError](err)
 	_, badFile := errors.AsType[*file.RefusedError](err)
 	switch {
 	case err == nil || IsClosedPipe(err):

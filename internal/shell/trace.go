@@ -16,6 +16,17 @@ import (
 	"madsh/internal/render"
 )
 
+var (
+	traceAllLIDsFlag = SwitchFlag{
+		Name: "all-lids", Short: "a",
+		Help: "trace to each of the LIDs that DST's LMC gives it",
+	}
+	traceMulticastFlag = TextFlag{
+		Name: "multicast", Short: "m", Value: "GROUP",
+		Help: "the branch to DST of the tree of a multicast LID or MGID",
+	}
+)
+
 func routeCommands() []*Command { return []*Command{pathCommand(), traceCommand(), routesCommand()} }
 
 func traceCommand() *Command {
@@ -29,11 +40,8 @@ DST may be any of a port's LIDs. If it is a multicast LID (0xc000 and up) or an
 MGID, the whole tree is followed from SRC.`,
 		Examples: []string{"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000"},
 		Args:     []Arg{{Name: "SRC", Kind: Target}, {Name: "DST", Kind: Target}},
-		Flags: []Flag{
-			{Name: "all-lids", Short: "a", Help: "trace to each of the LIDs that DST's LMC gives it"},
-			{Name: "multicast", Short: "m", Kind: Word, Value: "GROUP", Help: "the branch to DST of the tree of a multicast LID or MGID"},
-		},
-		Run: runTrace,
+		Flags:    Flags(traceAllLIDsFlag, traceMulticastFlag),
+		Run:      runTrace,
 	}
 }
 
@@ -60,13 +68,13 @@ func runTrace(ctx context.Context, c *Call) error {
 	if err != nil {
 		return err
 	}
-	group, err := query.MulticastLID(ctx, open.Client, c.Text("multicast"))
+	group, err := query.MulticastLID(ctx, open.Client, traceMulticastFlag.Get(c))
 	var to query.Dest
 	switch {
 	case err != nil:
-	case c.Given("multicast") && (group == 0 || tree != 0):
+	case traceMulticastFlag.Given(c) && (group == 0 || tree != 0):
 		err = Usagef("--multicast takes a multicast LID (0xc000 and up) or an MGID, and DST is then a port")
-	case c.On("all-lids") && group|tree != 0:
+	case traceAllLIDsFlag.Get(c) && group|tree != 0:
 		err = Usagef("--all-lids does not apply to a multicast group")
 	case tree == 0:
 		to, err = c.routeEnd(ctx, open, c.Arg(1))
@@ -89,7 +97,7 @@ func runTrace(ctx context.Context, c *Call) error {
 
 func (t tracing) unicast(ctx context.Context, to query.Dest) error {
 	count := 1
-	if to.LID == 0 || t.On("all-lids") {
+	if to.LID == 0 || traceAllLIDsFlag.Get(t.Call) {
 		end, err := t.walker.Locate(ctx, to)
 		if err != nil {
 			return fmt.Errorf("the destination cannot be reached: %w", err)
@@ -99,7 +107,7 @@ func (t tracing) unicast(ctx context.Context, to query.Dest) error {
 		}
 		to.LID = end.LID
 		to.Node = end.Node.GUID
-		if t.On("all-lids") {
+		if traceAllLIDsFlag.Get(t.Call) {
 			count <<= end.LMC
 		}
 	}
@@ -109,7 +117,7 @@ func (t tracing) unicast(ctx context.Context, to query.Dest) error {
 		if err := t.show(ctx, "Route from "+t.namer().End(t.start)+" to "+t.endName(ctx, t.open, trace.End, to), trace); err != nil {
 			return err
 		}
-		if end := trace.End; end != nil && end.LMC > 0 && !t.On("all-lids") {
+		if end := trace.End; end != nil && end.LMC > 0 && !traceAllLIDsFlag.Get(t.Call) {
 			_ = t.Note(func(p *render.Printer) {
 				p.Linef("%s has LIDs %d to %d, each with its own route: --all-lids traces them all.", t.namer().Node(end.Node), end.LID, int(end.LID)+1<<end.LMC-1)
 			})
@@ -217,8 +225,8 @@ func (t tracing) show(ctx context.Context, title string, trace *route.Trace) err
 
 type hopItem struct {
 	*route.Hop
-	lid   decode.LID
-walker *route.Walker
+	lid    decode.LID
+	walker *route.Walker
 }
 
 // amount is a measurement, or Null for zero, which means that it is not known.

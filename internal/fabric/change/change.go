@@ -6,7 +6,6 @@ package change
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"madsh/decode"
@@ -108,4 +107,3 @@ func (d *Draft) followRules(named []decode.Value) error {
 func isNamed(named []decode.Value, names ...string) bool {
 	return slices.ContainsFunc(named, func(v decode.Value) bool { return slices.Contains(names, v.Field().Name()) })
 }
-

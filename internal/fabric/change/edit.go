@@ -1,51 +1,34 @@
 package change
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/request"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/request"
 )
 
 // FieldChange is one field of a Set.
 type FieldChange struct {
-Field request.Field
-Before, Wanted decode.Value
+	Field          request.Field
+	Before, Wanted decode.Value
 }
 
 // Edit is one Set. A command has several only for a switch's SL-to-VL tables.
 type Edit struct {
-*Draft
-Changes []FieldChange
+	*Draft
+	Changes []FieldChange
 }
 
 // Prepare reads the attribute, and makes the Sets that store the query's values in its fields.
 func (a Agent) Prepare(ctx context.Context, q *request.Agent, fields []request.Field) ([]Edit, error) {
-if q.LacksInputPort() {
-return nil, query.Refusef("a switch has an SL-to-VL table for each input port: " +
-"say which with InputPort=N, or AllInputPorts=1")
-}
+	if q.LacksInputPort() {
+		return nil, query.Refusef("a switch has an SL-to-VL table for each input port: " +
+			"say which with InputPort=N, or AllInputPorts=1")
+	}
 	drafts, err := a.Read(ctx, q.Attr, q.Gets()...)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was written, because the attribute could not be read first: %w", err)
@@ -84,35 +67,35 @@ func fill(ctx context.Context, q *request.Agent, draft *Draft, fields []request.
 
 // Write sends the Sets until one fails, and returns the answers to those that were made.
 func (a Agent) Write(ctx context.Context, edits []Edit, resend bool) ([]decode.MAD, error) {
-var answers []decode.MAD
-for _, e := range edits {
-req := a.Dest.Request(e.Set)
-req.Resend = resend
-written, err := a.Client.Do(ctx, req)
-if err != nil && len(answers) > 0 {
-err = fmt.Errorf("only %d of %d tables were changed: %w", len(answers), len(edits), err)
-}
-if err != nil {
-return answers, err
-}
-answers = append(answers, written.MAD)
-}
-return answers, nil
+	var answers []decode.MAD
+	for _, e := range edits {
+		req := a.Dest.Request(e.Set)
+		req.Resend = resend
+		written, err := a.Client.Do(ctx, req)
+		if err != nil && len(answers) > 0 {
+			err = fmt.Errorf("only %d of %d tables were changed: %w", len(answers), len(edits), err)
+		}
+		if err != nil {
+			return answers, err
+		}
+		answers = append(answers, written.MAD)
+	}
+	return answers, nil
 }
 
 // Took reports whether the node's answer has the value that was wanted. A replay
 // answers with a stand-in for a key, which could be for any key but zero.
 func (c FieldChange) Took(after decode.Value) bool {
-_, isStandIn := after.StandIn()
-return same(after, c.Wanted) || isStandIn && !c.Wanted.IsZero()
+	_, isStandIn := after.StandIn()
+	return same(after, c.Wanted) || isStandIn && !c.Wanted.IsZero()
 }
 
 // SideEffects returns the fields that changed with a Set although it did not name them.
 func (e Edit) SideEffects(before, after decode.View) []*decode.Field {
-return slices.DeleteFunc(after.Layout().Leaves(), func(f *decode.Field) bool {
-named := slices.ContainsFunc(e.Changes, func(c FieldChange) bool { return c.Field.Field == f })
-return named || f.Count() > 0 || f.Kind() == decode.KindCounter || isEnabler(f) || same(before.Get(f), after.Get(f))
-})
+	return slices.DeleteFunc(after.Layout().Leaves(), func(f *decode.Field) bool {
+		named := slices.ContainsFunc(e.Changes, func(c FieldChange) bool { return c.Field.Field == f })
+		return named || f.Count() > 0 || f.Kind() == decode.KindCounter || isEnabler(f) || same(before.Get(f), after.Get(f))
+	})
 }
 
 func same(a, b decode.Value) bool {

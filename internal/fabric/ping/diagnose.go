@@ -1,31 +1,13 @@
 package ping
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"fmt"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/request"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
+	"madsh/umad"
 )
 
 // Failure is why a ping got no answer: a word for programs, and a cause and a next step for people.
@@ -42,7 +24,7 @@ func refusal(status decode.Status) Failure {
 		return unserved
 	}
 	return Failure{"refused", "the port is alive, but answered: " + status.Words(decode.ClassPing),
-"Try again, or restart the ping server there."}
+		"Try again, or restart the ping server there."}
 }
 
 // diagnose asks the target's own agents, which answer with no server. An SMP
@@ -54,37 +36,36 @@ func (p *Pinger) diagnose(ctx context.Context) Failure {
 	reachedByGMP := make(chan bool, 1)
 	go func() {
 		_, err := query.AgentCapabilities(ctx, p.Client, p.Dest, decode.ClassPMA)
-reachedByGMP <- err == nil || query.StatusOf(err) != 0
+		reachedByGMP <- err == nil || query.StatusOf(err) != 0
 	}()
 	node, nodeErr := query.GetNode(ctx, p.Client, p.Dest)
 	alive := <-reachedByGMP
-switch {
+	switch {
 	case nodeErr == nil && node.IsSwitch:
 		return Failure{unserved.Kind, "the switch is alive, but a switch does not serve ping",
-fmt.Sprintf("Ping a host, or ask the switch itself: `smp get NodeInfo %d`.", lid)}
+			fmt.Sprintf("Ping a host, or ask the switch itself: `smp get NodeInfo %d`.", lid)}
 	case alive:
 		return unserved
 	case p.Dest.IsRemote():
 		return Failure{"no_route", "nothing answers from the other subnet",
-trace + " shows the route as far as the router."}
+			trace + " shows the route as far as the router."}
 	case nodeErr == nil:
-info, err := query.Get(ctx, p.Client, p.Dest, smp.PortInfo().Attribute, 0)
-state := umad.PortState(info.Uint(smp.PortInfo().PortState))
-if err == nil && state != umad.PortActive {
-return Failure{"not_active", "the port is alive, but in " + state.String(),
-"No subnet manager has made it active: `sm` lists them, and `doctor` such ports."}
-}
+		info, err := query.Get(ctx, p.Client, p.Dest, smp.PortInfo().Attribute, 0)
+		state := umad.PortState(info.Uint(smp.PortInfo().PortState))
+		if err == nil && state != umad.PortActive {
+			return Failure{"not_active", "the port is alive, but in " + state.String(),
+				"No subnet manager has made it active: `sm` lists them, and `doctor` such ports."}
+		}
 		return Failure{"blocked", "the port is alive, but only SMPs reach it",
-fmt.Sprintf("The ports may share no partition (`path self %d`), "+
-"or a link between them may not be active (%s).", lid, trace)}
+			fmt.Sprintf("The ports may share no partition (`path self %d`), "+
+				"or a link between them may not be active (%s).", lid, trace)}
 	}
 	nodeRecord := decode.MustAttribute(decode.ClassSA, "NodeRecord")
-q := query.NewSA(nodeRecord, decode.MethodGet).Where(nodeRecord.MustField("LID"), uint64(lid))
+	q := query.NewSA(nodeRecord, decode.MethodGet).Where(nodeRecord.MustField("LID"), uint64(lid))
 	if found, err := q.Do(ctx, p.Client); err == nil && found.Len() == 0 {
 		return Failure{"no_route", "no route: the SA knows no such LID",
-"Check the LID with `ports` on that host, or `sa table NodeRecord` here."}
+			"Check the LID with `ports` on that host, or `sa table NodeRecord` here."}
 	}
 	return Failure{"no_route", "no route: not even an SMP is answered",
-trace + " shows where the route ends, or whether the node itself is dead."}
+		trace + " shows where the route ends, or whether the node itself is dead."}
 }
-

@@ -1,31 +1,13 @@
 package ping
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/request"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/umad"
 )
 
 // Server answers on some ports, each through a client of its own.
@@ -34,38 +16,38 @@ type Server struct {
 	clients []*umad.Client
 }
 
-// Stop closes every port, and reports whether the server was running.
-func (s *Server) Stop() bool {
+// Stop closes every port.
+func (s *Server) Stop() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	running := len(s.clients) > 0
+	var failures []error
 	for _, client := range s.clients {
-		_ = client.Close() // nothing is left to flush
+		failures = append(failures, client.Close())
 	}
 	s.clients = nil
-	return running
+	return errors.Join(failures...)
 }
 
 // Listen takes over a client, and answers the pings that come to its port with a host's name.
 // It calls answered, which must not block, with the LID of each sender.
 func (s *Server) Listen(client *umad.Client, host string, answered func(from decode.LID)) error {
-oui := attribute().NewMAD(decode.MethodGet, 0).OUI()
-err := client.Serve(decode.ClassPing, oui, func(ping umad.Message) decode.MAD {
-answered(ping.Peer.LID)
-reply := ping.MAD.Reply(0)[:decode.Size]
-reply.SetRMPP(decode.RMPP{})
-data := reply.Data()
-clear(data)
-copy(data[:len(data)-1], host) // ibping needs the NUL
-return reply
-})
-if err != nil {
-return errors.Join(err, client.Close())
-}
-s.mu.Lock()
-defer s.mu.Unlock()
-s.clients = append(s.clients, client)
-return nil
+	oui := attribute().NewMAD(decode.MethodGet, 0).OUI()
+	err := client.Serve(decode.ClassPing, oui, func(ping umad.Message) decode.MAD {
+		answered(ping.Peer.LID)
+		reply := ping.MAD.Reply(0)[:decode.Size]
+		reply.SetRMPP(decode.RMPP{})
+		data := reply.Data()
+		clear(data)
+		copy(data[:len(data)-1], host) // ibping needs the NUL
+		return reply
+	})
+	if err != nil {
+		return errors.Join(err, client.Close())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clients = append(s.clients, client)
+	return nil
 }
 
 // DropFailed forgets the ports that have stopped working, and returns why they did.
@@ -82,4 +64,3 @@ func (s *Server) DropFailed() (failures []error, left int) {
 	})
 	return failures, len(s.clients)
 }
-

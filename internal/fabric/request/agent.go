@@ -1,65 +1,48 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"slices"
+	"strings"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/text"
+	"madsh/umad"
 )
 
 // Agent is a Get of one attribute from one node's agent, as a user's terms describe it.
 type Agent struct {
-Builder
-Attr *decode.Attribute
-// Values are the terms that name fields, and not a port, a block or the modifier.
-Values []Term
-// Client and Dest are set by [Agent.Reach].
-Client *umad.Client
-Dest query.Dest
-// HasInputPorts says that the attribute is a switch's SL-to-VL table.
-HasInputPorts bool
-// IsList says that the query covers a table, so its result is a list even if it has one entry.
-IsList bool
-// Remark, if not empty, says why a table has fewer blocks than the user may expect.
-Remark string
+	Builder
+	Attr *decode.Attribute
+	// Values are the terms that name fields, and not a port, a block or the modifier.
+	Values []Term
+	// Client and Dest are set by [Agent.Reach].
+	Client *umad.Client
+	Dest   query.Dest
+	// HasInputPorts says that the attribute is a switch's SL-to-VL table.
+	HasInputPorts bool
+	// IsList says that the query covers a table, so its result is a list even if it has one entry.
+	IsList bool
+	// Remark, if not empty, says why a table has fewer blocks than the user may expect.
+	Remark string
 
-request decode.MAD
-// port is where the attribute takes a port: in its modifier, or as PortSelect.
-port decode.Value
-hasPort bool
-portGiven, blockGiven, modGiven, inputGiven bool
-node query.Node
+	request decode.MAD
+	// port is where the attribute takes a port: in its modifier, or as PortSelect.
+	port                                        decode.Value
+	hasPort                                     bool
+	portGiven, blockGiven, modGiven, inputGiven bool
+	node                                        query.Node
 
-capabilities decode.Capabilities
-hasCapabilities bool
-// capabilityErr is set if the query for the capabilities got no answer.
-capabilityErr error
+	capabilities    decode.Capabilities
+	hasCapabilities bool
+	// capabilityErr is set if the query for the capabilities got no answer.
+	capabilityErr error
 }
 
 // Agent reads the terms of a get or a set.
 func (b Builder) Agent(ctx context.Context, attr *decode.Attribute, terms []Term) (*Agent, error) {
-q := &Agent{Builder: b, Attr: attr, request: attr.NewMAD(decode.MethodGet, 0)}
+	q := &Agent{Builder: b, Attr: attr, request: attr.NewMAD(decode.MethodGet, 0)}
 	q.port = q.portIn(q.request)
 	q.hasPort = q.port.Field() != nil
 	// mod= goes first, so that port= and block= can fill in parts of it.
@@ -131,7 +114,7 @@ func (q *Agent) addTerm(ctx context.Context, term Term) error {
 
 // RefuseTerm returns the error for a term that does not address the attribute.
 func (q *Agent) RefuseTerm(name string) error {
-return query.Refusef("%s takes no %s=; it takes %s=", q.Attr.Name(), name, strings.Join(OptionNames(q.Attr), "=, "))
+	return query.Refusef("%s takes no %s=; it takes %s=", q.Attr.Name(), name, strings.Join(OptionNames(q.Attr), "=, "))
 }
 
 // NamedFields finds the fields to change, and the block that their indexes imply.
@@ -183,11 +166,11 @@ func (q *Agent) LacksInputPort() bool { return q.HasInputPorts && !q.inputGiven 
 
 // PortOf returns the port that an answer is about, unless that goes without saying.
 func (q *Agent) PortOf(answer decode.MAD) (number uint64, ok bool) {
-if q.HasInputPorts {
-return q.portIn(answer).Wire(), true
-}
-if !q.hasPort {
-return 0, false
-}
-return q.port.Wire(), q.portGiven || q.port.Wire() != 0
+	if q.HasInputPorts {
+		return q.portIn(answer).Wire(), true
+	}
+	if !q.hasPort {
+		return 0, false
+	}
+	return q.port.Wire(), q.portGiven || q.port.Wire() != 0
 }

@@ -1,31 +1,11 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"fmt"
+	"slices"
+	"strings"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
 )
 
 // A switch has an SL-to-VL table for each pair of ports, and most are the same.
@@ -57,7 +37,7 @@ func (s Ports) String() string {
 // Group is some input ports' tables for one output port, which have the same content.
 type Group struct {
 	// First is the index of the answer that stands for them.
-	First int
+	First  int
 	Inputs Ports
 }
 

@@ -1,43 +1,24 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"fmt"
+	"slices"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
 )
 
 // Reach finds the target, and for a performance query the port's own agent.
 func (q *Agent) Reach(ctx context.Context, resolver *query.Resolver, paths *query.Paths, word string) (err error) {
-q.Client = resolver.Client
-if q.Attr.Class() == decode.ClassSMP {
-if q.Dest, err = resolver.Resolve(ctx, word); err != nil {
-return err
-}
-return q.checkTablePort(ctx)
-}
-target, err := resolver.ResolveGlobal(ctx, word)
+	q.Client = resolver.Client
+	if q.Attr.Class() == decode.ClassSMP {
+		if q.Dest, err = resolver.Resolve(ctx, word); err != nil {
+			return err
+		}
+		return q.checkTablePort(ctx)
+	}
+	target, err := resolver.ResolveGlobal(ctx, word)
 	if err != nil {
 		return err
 	}
@@ -62,7 +43,7 @@ func (q *Agent) findPortsAgent(ctx context.Context, target query.Dest) error {
 	port := uint8(q.port.Wire())
 	if target.IsRemote() && !q.portGiven {
 		return query.Refusef("%s is in another subnet, where no SMP can ask for its port's number: give port=N",
-target.GID)
+			target.GID)
 	}
 	if port == allPorts || target.IsRemote() {
 		return nil
@@ -77,10 +58,10 @@ target.GID)
 		q.port.SetUint(uint64(node.EndPort()))
 	case port > node.Ports:
 		unit := "ports"
-if node.Ports == 1 {
-unit = "port"
-}
-return query.Refusef("the node at %s has %d %s, so no port %d", q.Dest, node.Ports, unit, port)
+		if node.Ports == 1 {
+			unit = "port"
+		}
+		return query.Refusef("the node at %s has %d %s, so no port %d", q.Dest, node.Ports, unit, port)
 	case port != 0:
 		q.Dest, err = query.OtherPort(ctx, q.Client, q.Dest, node, port)
 		return err
@@ -148,7 +129,7 @@ func (q *Agent) readAgentCapabilities(ctx context.Context, target string) (err e
 	switch {
 	case wantsAll && err == nil && q.capabilities.Mask&allPortSelect == 0:
 		return query.Refusef("the agent at %s lacks AllPortSelect, so port 255 was not sent: "+
-"`counters %s all` asks each port in turn", q.Dest, target)
+			"`counters %s all` asks each port in turn", q.Dest, target)
 	case wantsAll || query.StatusOf(err) == 0:
 		return err
 	}
@@ -173,4 +154,3 @@ func (q *Agent) View(ctx context.Context, answer decode.MAD) decode.View {
 	}
 	return view
 }
-

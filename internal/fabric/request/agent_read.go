@@ -1,31 +1,14 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"fmt"
+	"slices"
 
-"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/errgroup"
 
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
 )
 
 // requests returns the one Get, or one for each block or input port of a table.
@@ -49,7 +32,7 @@ func (q *Agent) requests(ctx context.Context) ([]decode.MAD, error) {
 		return nil, fmt.Errorf("finding the size of the %s: %w", q.Attr.Name(), err)
 	case !known:
 		q.Remark = fmt.Sprintf("this is block 0 of the %s, whose size the node does not give: block=N reads another",
-q.Attr.Name())
+			q.Attr.Name())
 		return one, nil
 	case len(blocks) == 0:
 		q.Remark = fmt.Sprintf("no entries: the %s at %s is empty", q.Attr.Name(), q.Dest)
@@ -69,10 +52,10 @@ q.Attr.Name())
 // Read returns the answers in order, with nil for those that did not come. One
 // failure stops the rest, so that a dead node costs one timeout.
 func (q *Agent) Read(ctx context.Context) ([]decode.MAD, error) {
-requests, err := q.requests(ctx)
-if err != nil {
-return nil, err
-}
+	requests, err := q.requests(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if q.Attr.Class() == decode.ClassSMP && q.Attr.Name() == "PortInfo" && !q.modGiven {
 		port, err := query.GetPortInfo(ctx, q.Client, q.Dest, uint8(q.port.Wire()))
 		q.UsePortInfo(port)

@@ -1,31 +1,12 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"strconv"
+	"strings"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/text"
 )
 
 // FieldNames gives each field the shortest name that finds it.
@@ -92,8 +73,8 @@ func (f Field) In(view decode.View) (decode.Value, error) {
 	}
 	_, first := value.Numbering()
 	if f.Index < first || f.Index >= first+list.Count() {
-		return value, query.Refusef("%s[%d] is not in this block, which has %d to %d", 
-list.Name(), f.Index, first, first+list.Count()-1)
+		return value, query.Refusef("%s[%d] is not in this block, which has %d to %d",
+			list.Name(), f.Index, first, first+list.Count()-1)
 	}
 	value = value.Index(f.Index - first)
 	if list != f.Field {
@@ -108,7 +89,6 @@ func (f Field) String() string {
 	}
 	return f.Name()
 }
-
 
 // OptionNames lists the name=value words that address an attribute.
 func OptionNames(attr *decode.Attribute) []string {
@@ -127,4 +107,3 @@ func OptionNames(attr *decode.Attribute) []string {
 	}
 	return append(names, "mod")
 }
-

@@ -1,34 +1,19 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"encoding/binary"
+	"slices"
+	"strings"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/text"
+	"madsh/umad"
 )
 
-var madTerms = []string{"class", "method", "attr", "mod", "data", "version", "oui", "mask", "sl", "qp"}
+// MADTerms names the terms that give a request's header and data. The first three are required.
+var MADTerms = []string{"class", "method", "attr", "mod", "data", "version", "oui", "mask", "sl", "qp"}
 
 // madSpec is the terms of a mad command, with the first error in reading them.
 type madSpec struct {
@@ -79,16 +64,16 @@ func (b Builder) MAD(ctx context.Context, terms []Term, find FindAttribute) (uma
 	for _, term := range terms {
 		if term.Op != '=' {
 			return umad.Request{}, query.Refusef("mad takes only =, and sets no selector for %s%c: "+
-"name the selector too, or use `sa get`", term.Name, term.Op)
+				"name the selector too, or use `sa get`", term.Name, term.Op)
 		}
 		// The lower case matters where a field has the same name, as SL has.
-		if slices.Contains(madTerms, term.Name) || slices.Contains(madTerms[:5], strings.ToLower(term.Name)) {
+		if slices.Contains(MADTerms, term.Name) || slices.Contains(MADTerms[:5], strings.ToLower(term.Name)) {
 			spec.terms[strings.ToLower(term.Name)] = term
 		} else {
 			spec.fields = append(spec.fields, term)
 		}
 	}
-	for _, name := range madTerms[:3] {
+	for _, name := range MADTerms[:3] {
 		if _, given := spec.terms[name]; !given {
 			return umad.Request{}, query.Refusef("mad needs class=, method= and attr=, and %s= is missing", name)
 		}
@@ -98,7 +83,7 @@ func (b Builder) MAD(ctx context.Context, terms []Term, find FindAttribute) (uma
 		return umad.Request{}, err
 	}
 	req := umad.Request{MAD: m, SL: uint8(spec.number("sl", 4))}
-req.To.QP = decode.QPN(spec.number("qp", 24))
+	req.To.QP = decode.QPN(spec.number("qp", 24))
 	if _, given := spec.terms["sl"]; !given {
 		req.SL = PathSL
 	}
@@ -120,17 +105,17 @@ func (s *madSpec) header(find FindAttribute) (decode.MAD, *decode.Attribute, err
 	class := code[decode.Class](s, "class")
 	method := code[decode.Method](s, "method")
 	var id decode.AttrID
-word := s.terms["attr"].Value
-if _, err := text.ParseUint(word); err == nil {
-id = decode.AttrID(s.number("attr", 16))
-}
-if s.err != nil {
-return nil, nil, s.err
-}
-attr, err := find(class, word)
-if err != nil {
-return nil, nil, err
-}
+	word := s.terms["attr"].Value
+	if _, err := text.ParseUint(word); err == nil {
+		id = decode.AttrID(s.number("attr", 16))
+	}
+	if s.err != nil {
+		return nil, nil, s.err
+	}
+	attr, err := find(class, word)
+	if err != nil {
+		return nil, nil, err
+	}
 	modifier := uint32(s.number("mod", 32))
 	m := decode.NewMAD(class, method, id, modifier)
 	if attr != nil {
@@ -160,9 +145,9 @@ return nil, nil, err
 func (b Builder) fillFields(ctx context.Context, m decode.MAD, attr *decode.Attribute, terms []Term) error {
 	for _, term := range terms {
 		if attr == nil {
-			return query.Refusef("mad takes no %s=%s", term.Name, text.Hint(term.Name, madTerms))
+			return query.Refusef("mad takes no %s=%s", term.Name, text.Hint(term.Name, MADTerms))
 		}
-		f, err := FindField(attr, term.Name, madTerms...)
+		f, err := FindField(attr, term.Name, MADTerms...)
 		if err != nil {
 			return err
 		}
@@ -182,14 +167,14 @@ func (b Builder) fillFields(ctx context.Context, m decode.MAD, attr *decode.Attr
 
 // Address gives a request from [Builder.MAD] its destination. An SMP is routed as the destination is.
 func Address(req umad.Request, dest query.Dest) (umad.Request, error) {
-if req.MAD.Class() == decode.ClassDirectedSMP && dest.LID != 0 {
-return req, query.Refusef("class 0x81 needs a directed route as its target, such as 0,1; class 1 goes to a LID")
-}
+	if req.MAD.Class() == decode.ClassDirectedSMP && dest.LID != 0 {
+		return req, query.Refusef("class 0x81 needs a directed route as its target, such as 0,1; class 1 goes to a LID")
+	}
 	addressed := dest.Request(req.MAD)
 	addressed.To.QP = req.To.QP
 	addressed.Resend = req.Resend
 	if req.SL != PathSL {
 		addressed.SL = req.SL
 	}
-return addressed, nil
+	return addressed, nil
 }

@@ -3,38 +3,18 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/text"
 )
 
 // Term is a name=value word. Op is '=', '<' or '>'.
 type Term struct {
-Name string
-Op byte
-Value string
+	Name  string
+	Op    byte
+	Value string
 }
 
 func (term Term) number(bits int) (uint64, error) {
@@ -47,38 +27,38 @@ func (term Term) number(bits int) (uint64, error) {
 
 // Builder makes MADs from terms.
 type Builder struct {
-// Open returns the fabric's resolver. It is called only when a value names a node.
-Open func() (*query.Resolver, error)
-// ShowKeys lets results and descriptions show keys.
-ShowKeys bool
+	// Open returns the fabric's resolver. It is called only when a value names a node.
+	Open func() (*query.Resolver, error)
+	// ShowKeys lets results and descriptions show keys.
+	ShowKeys bool
 }
 
 // Reveal returns a view that shows its keys, if the user asked to see them.
 func (b Builder) Reveal(view decode.View) decode.View {
-if b.ShowKeys {
-return view.Revealed()
-}
-return view
+	if b.ShowKeys {
+		return view.Revealed()
+	}
+	return view
 }
 
 // Store parses a term's value into a field. A LID, GID or GUID may be given as any target.
 func (b Builder) Store(ctx context.Context, value decode.Value, word string) error {
-parseErr := value.Set(word)
-if parseErr == nil {
-return nil
-}
-refusal := query.Refusef("%w", parseErr)
-kind := value.Field().Kind()
-_, notNumber := text.ParseUint(word)
-mayBeTarget := kind == decode.KindGID || notNumber != nil && (kind == decode.KindLID || kind == decode.KindGUID)
-if word == "" || value.IsList() || !mayBeTarget {
-return refusal
-}
-resolver, err := b.Open()
-if err != nil {
-return err
-}
-dest, err := resolver.Resolve(ctx, word)
+	parseErr := value.Set(word)
+	if parseErr == nil {
+		return nil
+	}
+	refusal := query.Refusef("%w", parseErr)
+	kind := value.Field().Kind()
+	_, notNumber := text.ParseUint(word)
+	mayBeTarget := kind == decode.KindGID || notNumber != nil && (kind == decode.KindLID || kind == decode.KindGUID)
+	if word == "" || value.IsList() || !mayBeTarget {
+		return refusal
+	}
+	resolver, err := b.Open()
+	if err != nil {
+		return err
+	}
+	dest, err := resolver.Resolve(ctx, word)
 	if err != nil {
 		return err
 	}
@@ -104,4 +84,3 @@ dest, err := resolver.Resolve(ctx, word)
 	}
 	return err
 }
-

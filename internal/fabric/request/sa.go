@@ -1,31 +1,12 @@
 package request
 
 import (
-"bytes"
-"cmp"
-"context"
-"encoding/binary"
-"errors"
-"fmt"
-"os"
-"slices"
-"strconv"
-"strings"
-"sync"
-"time"
+	"context"
+	"strings"
 
-"golang.org/x/sync/errgroup"
-
-"madsh/decode"
-"madsh/internal/fabric"
-"madsh/internal/fabric/change"
-"madsh/internal/fabric/ping"
-"madsh/internal/fabric/query"
-"madsh/internal/fabric/route"
-"madsh/internal/model/smp"
-"madsh/internal/render"
-"madsh/internal/text"
-"madsh/umad"
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/text"
 )
 
 var selectorWords = []struct {
@@ -35,26 +16,26 @@ var selectorWords = []struct {
 
 // readMethods has the records that only a method of their own can fetch.
 var readMethods = map[string]decode.Method{
-"MultiPathRecord": decode.MethodGetMulti,
-"TraceRecord": decode.MethodGetTraceTable,
+	"MultiPathRecord": decode.MethodGetMulti,
+	"TraceRecord":     decode.MethodGetTraceTable,
 }
 
 // SA makes a request to the SA with one condition for each term.
 func (b Builder) SA(ctx context.Context, attr *decode.Attribute, method decode.Method, terms []Term) (query.SA, error) {
-isWrite := method == decode.MethodSet || method == decode.MethodDelete
-if special, ok := readMethods[attr.Name()]; ok && !isWrite {
-method = special
-}
-if method == decode.MethodGetTraceTable {
-attr = decode.MustAttribute(decode.ClassSA, "PathRecord")
-}
-q := query.NewSA(attr, method)
-for _, term := range terms {
-if err := b.addCondition(ctx, q, term, isWrite); err != nil {
-return q, err
-}
-}
-return q, nil
+	isWrite := method == decode.MethodSet || method == decode.MethodDelete
+	if special, ok := readMethods[attr.Name()]; ok && !isWrite {
+		method = special
+	}
+	if method == decode.MethodGetTraceTable {
+		attr = decode.MustAttribute(decode.ClassSA, "PathRecord")
+	}
+	q := query.NewSA(attr, method)
+	for _, term := range terms {
+		if err := b.addCondition(ctx, q, term, isWrite); err != nil {
+			return q, err
+		}
+	}
+	return q, nil
 }
 
 func (b Builder) addCondition(ctx context.Context, q query.SA, term Term, isWrite bool) error {
@@ -77,12 +58,12 @@ func (b Builder) addCondition(ctx context.Context, q query.SA, term Term, isWrit
 	switch {
 	case f.Mask() == 0 && !isWrite:
 		return query.Refusef("%s has no bit in the component mask of %s, so the SA cannot match on it: "+
-"`help %[2]s` shows the fields that have one", f.Name(), q.Attr.Name())
+			"`help %[2]s` shows the fields that have one", f.Name(), q.Attr.Name())
 	case term.Op != '=' && selector == nil:
 		return query.Refusef("%s has no selector, so it takes only =", f.Name())
 	case strings.HasPrefix(term.Value, "="):
 		return query.Refusef("the SA knows only more than, less than and exactly: use %s%c with the next value",
-f.Name(), term.Op)
+			f.Name(), term.Op)
 	case selector != nil && q.MAD.ComponentMask()&f.Mask() != 0:
 		return query.Refusef("%s is given twice, and a request has room for one condition on it", f.Name())
 	}
@@ -134,7 +115,7 @@ func (b Builder) Conditions(q query.SA) string {
 	var parts []string
 	for _, f := range q.Attr.Leaves() {
 		value := view.Get(f)
-if value.State() == decode.Present && !f.IsSelector() && (view.IsRequest() || !value.IsZero()) {
+		if value.State() == decode.Present && !f.IsSelector() && (view.IsRequest() || !value.IsZero()) {
 			parts = append(parts, f.Name()+" "+value.String())
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"madsh/decode"
-	"madsh/internal/shell"
+	"madsh/internal/fabric/request"
 )
 
 // fieldSpec is what field() returns, for define_attribute.
@@ -79,7 +79,7 @@ func builtinDefineAttribute(c call) (starlark.Value, error) {
 	if err := c.checkAlone(c.name); err != nil {
 		return nil, err
 	}
-	if spec.Class, err = shell.ParseClass(plain(class)); err != nil {
+	if spec.Class, err = request.ParseClass(plain(class)); err != nil {
 		return nil, err
 	}
 	spec.ID = decode.AttrID(id)

@@ -7,6 +7,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"madsh/decode"
+	"madsh/internal/fabric/request"
 	"madsh/internal/shell"
 	"madsh/umad"
 )
@@ -50,7 +51,7 @@ func builtinSendMAD(c call) (starlark.Value, error) {
 	if len(data) < decode.HeaderSize || len(data) > decode.Size {
 		return nil, fmt.Errorf("a MAD has from %d to %d bytes, not %d", decode.HeaderSize, decode.Size, len(data))
 	}
-	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: shell.PathSL, Resend: resend}
+	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: request.PathSL, Resend: resend}
 	copy(req.MAD, data)
 	var resp umad.Response
 	c.waiting(func() { resp, err = c.session.SendMAD(c.reportingMatches(), word, req) })
