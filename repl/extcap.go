@@ -30,7 +30,9 @@ const (
 
 var extcapInterfaces = []extcapInterface{
 	{"madsh", "InfiniBand MADs of this host", linkERF, []string{"sniff"},
-		[]extcapOption{{"adapter", "Adapter", ""}, {"local-port", "Port", ""}, {"class", "Classes, such as SA,CM", ""}}},
+		[]extcapOption{
+			{"adapter", "Adapter", ""}, {"local-port", "Port", ""}, {"class", "Classes, such as SA,CM", ""},
+		}},
 	{"madsh-roce", "RoCE MADs of an Ethernet interface", linkEthernet, []string{"sniff"},
 		[]extcapOption{{"interface", "Interface", "any"}}},
 	{"madsh-demo", "MADs of madsh's demo fabric", linkERF, []string{"--demo", "sniff"}, nil},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"golang.org/x/term"
 
@@ -37,7 +38,7 @@ func Main(args []string) int {
 	}
 	env := shell.Env{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
-		StdoutIsTerminal: isTerminal(os.Stdout), StderrIsTerminal: isTerminal(os.Stderr),
+		StdoutIsTerminal: isTerminal(os.Stdout), StderrIsTerminal: isTerminal(os.Stderr), SaveMemory: saveMemory,
 	}
 	if asExtcap {
 		// Wireshark shows anything on stderr as an error, so notices stay out of it.
@@ -67,6 +68,12 @@ func Main(args []string) int {
 		return closing
 	}
 	return status
+}
+
+// saveMemory is for reading a replay. What that keeps has few pointers, so collecting often is cheap.
+func saveMemory() (restore func()) {
+	before := debug.SetGCPercent(20)
+	return func() { debug.SetGCPercent(before) }
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -47,7 +47,8 @@ func (p *pipe) entry() (string, error) {
 			return entry, nil
 		}
 	}
-	return "", shell.Usagef("this statement is longer than the limit of %d KiB: is a bracket or a quote left open?", maxEntryBytes>>10)
+	return "", shell.Usagef("this statement is longer than the limit of %d KiB: is a bracket or a quote left open?",
+		maxEntryBytes>>10)
 }
 
 // runPipe stops at the first failure, whose status becomes the program's.
@@ -88,7 +89,7 @@ func (sh *runner) runPipe() error {
 	return nil
 }
 
-// isTitle tells a first line that is prose from a command with a slip in it.
+// isTitle tells a first line that is prose from a command with a typo.
 func isTitle(line string, err error) bool {
 	if shell.StatusOf(err) != shell.StatusRefused || !script.MayBeTitle(line) {
 		return false

@@ -12,8 +12,8 @@ import (
 	"madsh/internal/shell"
 )
 
-// grace is how long a command has to wind up once the process is told to end.
-// A sniff has it anew for as long as it gets on with what it had captured.
+// grace is how long a command has to finish once the process is told to end.
+// It starts again for as long as a sniff makes progress with what it has captured.
 const grace = 3 * time.Second
 
 // signals is what a signal needs to know of the shell.

@@ -21,8 +21,8 @@ func startupPath() string {
 	return filepath.Join(dir, "madsh", "init.star")
 }
 
-// runStartupFile reports whether there was one. A fault in it is told and
-// passed over, so that it cannot lock anyone out of the shell.
+// runStartupFile reports whether there was one. An error in it is reported and
+// ignored, so that it cannot lock anyone out of the shell.
 func (sh *runner) runStartupFile() bool {
 	path := startupPath()
 	info, err := os.Stat(path)

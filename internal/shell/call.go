@@ -59,7 +59,8 @@ func (in *Invocation) check() error {
 	for i, term := range in.Terms {
 		// Only the SA has no pair of names, such as port and Port, that differ in case alone.
 		if slices.ContainsFunc(in.Terms[:i], func(t Term) bool {
-			return t.Op == term.Op && (t.Name == term.Name || c.Class == decode.ClassSA && text.SameName(t.Name, term.Name))
+			same := t.Name == term.Name || c.Class == decode.ClassSA && text.SameName(t.Name, term.Name)
+			return same && t.Op == term.Op
 		}) {
 			return Usagef("%s is given twice, and a request has room for one value", term.Name)
 		}
@@ -99,7 +100,8 @@ func (in *Invocation) surplus(word string) error {
 
 func checkValue(name string, kind Kind, choices []string, value string) error {
 	if len(choices) > 0 && !slices.Contains(choices, value) {
-		return Usagef("%s cannot be %q: choose from %s%s", name, value, strings.Join(choices, ", "), text.Hint(value, choices))
+		return Usagef("%s cannot be %q: choose from %s%s",
+			name, value, strings.Join(choices, ", "), text.Hint(value, choices))
 	}
 	switch kind {
 	case Switch:

@@ -78,7 +78,6 @@ const (
 	Attribute             // an attribute's name
 	Filter                // a filter expression
 	FieldList             // field names between commas
-	Topic                 // what help explains
 )
 
 // Arg is a positional argument.
@@ -87,6 +86,8 @@ type Arg struct {
 	Kind               Kind
 	Optional, Repeated bool
 	Choices            []string
+	// Suggest, if set, gives completion more words than Kind and Choices do.
+	Suggest func(*Session) []string
 	// Output marks a [File] that is replaced. Any other is taken to be read, and is never written over.
 	Output bool
 }
@@ -127,7 +128,7 @@ func (c *Command) Usage() string {
 
 // Flag returns the command's flag with a long or short name, or nil.
 func (c *Command) Flag(name string) *Flag {
-	i := slices.IndexFunc(c.Flags, func(f Flag) bool { return f.Name == name || f.Short != "" && f.Short == name })
+	i := slices.IndexFunc(c.Flags, func(f Flag) bool { return f.isNamed(name) })
 	if i < 0 {
 		return nil
 	}
@@ -145,6 +146,8 @@ func (c *Command) ArgAt(position int) *Arg {
 	return nil
 }
 
+func (f *Flag) isNamed(name string) bool { return f.Name == name || f.Short != "" && f.Short == name }
+
 // Spelling returns the flag as help shows it, such as "-c, --count N".
 func (f *Flag) Spelling() string {
 	text := "--" + f.Name
@@ -156,6 +159,18 @@ func (f *Flag) Spelling() string {
 		text += "[=" + f.Value + "]"
 	case f.Kind != Switch:
 		text += " " + f.Value
+	}
+	return text
+}
+
+// Description returns the flag's help, with its choices and its default.
+func (f *Flag) Description() string {
+	text := f.Help
+	if slices.ContainsFunc(f.Choices, func(choice string) bool { return !strings.Contains(text, choice) }) {
+		text += " (" + strings.Join(f.Choices, ", ") + ")"
+	}
+	if f.Default != "" {
+		text += "; default " + f.Default
 	}
 	return text
 }

@@ -14,8 +14,8 @@ import (
 	"madsh/internal/pipeline/filter"
 )
 
-// completionPatience bounds the query for node names that a Tab may cause.
-const completionPatience = 2 * time.Second
+// completionTimeout bounds the query for node names that a Tab may cause.
+const completionTimeout = 2 * time.Second
 
 // Completion is what could finish the text before the cursor.
 type Completion struct {
@@ -114,6 +114,8 @@ func (c *completer) complete(done []string) {
 		c.flags(command)
 	case command.Name == "set" || command.Name == "use":
 		c.shellWords(command, args)
+	case arg != nil && arg.Suggest != nil:
+		c.offer(" ", arg.Suggest(c.Session)...)
 	case arg != nil:
 		c.value(command, arg.Kind, arg.Choices)
 	case command.Terms != "":
@@ -135,11 +137,12 @@ func flagNamed(command *Command, word string) *Flag {
 }
 
 func (c *completer) commands(done []string) {
+	wantsVerb := len(done) == 1 || len(done) == 2 && done[0] == "help"
 	for _, command := range c.Commands {
 		first, verb, _ := strings.Cut(command.Name, " ")
 		if len(done) == 0 {
 			c.offer(" ", first)
-		} else if verb != "" && strings.EqualFold(first, done[len(done)-1]) && (len(done) == 1 || len(done) == 2 && done[0] == "help") {
+		} else if verb != "" && wantsVerb && strings.EqualFold(first, done[len(done)-1]) {
 			c.offer(" ", verb)
 		}
 	}
@@ -171,8 +174,6 @@ func (c *completer) value(command *Command, kind Kind, choices []string) {
 		c.targets()
 	case Attribute:
 		c.offer(" ", c.attributeNames(command.Class)...)
-	case Topic:
-		c.offer(" ", c.helpTopics()...)
 	case Filter, FieldList:
 		c.expression(kind)
 	}
@@ -184,7 +185,8 @@ func (c *completer) expression(kind Kind) {
 		complete = filter.CompleteFields
 	}
 	c.partial = true
-	c.word, c.found = complete(c.word, filter.Options{Catalog: c.Catalog, Names: func() *names.Directory { return c.Names }})
+	options := filter.Options{Catalog: c.Catalog, Names: func() *names.Directory { return c.Names }}
+	c.word, c.found = complete(c.word, options)
 }
 
 func (c *completer) files() {
@@ -206,7 +208,7 @@ func (c *completer) files() {
 
 func (c *completer) targets() {
 	if fabric := c.Opened(); fabric != nil && !c.Options.NoNames {
-		ctx, cancel := context.WithTimeout(c.ctx, completionPatience)
+		ctx, cancel := context.WithTimeout(c.ctx, completionTimeout)
 		defer cancel()
 		_, _ = fabric.EndPorts(ctx) // whatever names it learnt are offered
 	}

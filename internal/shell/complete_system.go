@@ -8,8 +8,10 @@ import (
 )
 
 var (
-	lineFlag = TextFlag{Name: "line", Value: "TEXT", Help: "for the script: print what could finish this command line"}
-	wordFlag = TextFlag{Name: "word", Value: "TEXT", Help: "for the script: the end of the line, which the shell will replace"}
+	lineFlag = TextFlag{Name: "line", Value: "TEXT",
+		Help: "for the script: print what could finish this command line"}
+	wordFlag = TextFlag{Name: "word", Value: "TEXT",
+		Help: "for the script: the end of the line, which the shell will replace"}
 )
 
 func completionCommands() []*Command {
@@ -54,7 +56,8 @@ func runCompletion(ctx context.Context, c *Call) error {
 		}
 		word := wordFlag.Get(c)
 		// Where the shell replaces all that was typed, the right case goes in.
-		if start, ok := strings.CutSuffix(word, completion.Typed); ok && !strings.ContainsAny(completion.Typed, shellSpecial) {
+		start, ok := strings.CutSuffix(word, completion.Typed)
+		if ok && !strings.ContainsAny(completion.Typed, shellSpecial) {
 			word = start + candidate[:len(completion.Typed)]
 		}
 		for _, r := range ending {
@@ -66,7 +69,11 @@ func runCompletion(ctx context.Context, c *Call) error {
 		if whole && !completion.Quoted {
 			word += " "
 		}
-		if err := c.Emit(render.Result{Object: render.Object{render.Key("word", render.String(word))}, Print: func(p *render.Printer) { p.Line(render.Plain(word)) }}); err != nil {
+		err := c.Emit(render.Result{
+			Object: render.Object{render.Key("word", render.String(word))},
+			Print:  func(p *render.Printer) { p.Line(render.Plain(word)) },
+		})
+		if err != nil {
 			return err
 		}
 	}

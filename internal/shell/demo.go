@@ -2,7 +2,6 @@ package shell
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 
 	"madsh/internal/transport/demo"
@@ -51,14 +50,4 @@ func scenarioNames() []string {
 		names = append(names, scenario.Name)
 	}
 	return names
-}
-
-func demoHelp() string {
-	text := "--demo=NAME, or `use demo NAME`, opens a fabric that lives in memory:\n"
-	for _, scenario := range demo.Scenarios() {
-		text += fmt.Sprintf("  %-14s%s\n", scenario.Name, scenario.Summary)
-	}
-	return text + `
---demo=FILE builds one from ibnetdiscover's output or an ibsim net file.
--C and -P choose the node and port to send from, as in -C host-b -P 2.`
 }

@@ -78,7 +78,7 @@ func isCapture(path string) bool {
 }
 
 func (c *Call) discoverCaptured(ctx context.Context, path string) (*fabric.Result, error) {
-	captured, err := readCapture(path)
+	captured, err := c.readCapture(path)
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,10 @@ func (s *Session) locate(place Place) (*Fabric, error) {
 func (s *Session) locateKind(place Place) (*Fabric, error) {
 	switch place.Fabric {
 	case "":
-		return &Fabric{Ports: umad.Ports, Attach: umad.Open, announces: func(adapter string, port int) bool { return adapter == "" || port == 0 }}, nil
+		return &Fabric{
+			Ports: umad.Ports, Attach: umad.Open,
+			announces: func(adapter string, port int) bool { return adapter == "" || port == 0 },
+		}, nil
 	case "replay":
 		return s.locateReplay(place)
 	case "demo":
@@ -120,8 +123,10 @@ func (s *Session) locateSim(place Place) *Fabric {
 			if err != nil {
 				return nil, err
 			}
-			if have := transport.Port(); adapter != "" && adapter != have.Adapter || port != 0 && port != have.Number {
-				return nil, errors.Join(Usagef("ibsim gives a client one port, %s: SIM_HOST chooses the node", have.Name()), transport.Close())
+			have := transport.Port()
+			if adapter != "" && adapter != have.Adapter || port != 0 && port != have.Number {
+				err := Usagef("ibsim gives a client one port, %s: SIM_HOST chooses the node", have.Name())
+				return nil, errors.Join(err, transport.Close())
 			}
 			return transport, nil
 		},
@@ -142,7 +147,9 @@ func (s *Session) clientOptions() umad.Options {
 		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey,
 		PKeyIndex: o.PKeyIndex, AllowWrite: o.AllowWrite, AllowStandIns: o.Fabric == "replay",
 	}
-	options.WrongSAKey = func() { s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing") }
+	options.WrongSAKey = func() {
+		s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing")
+	}
 	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.
 	if !s.bufferOff.Load() || s.recording.writer.Load() != nil {
 		options.Observe = s.observe

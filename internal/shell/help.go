@@ -2,18 +2,20 @@ package shell
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"madsh/internal/render"
 	"madsh/internal/text"
+	"madsh/internal/transport/demo"
 )
 
 func helpCommands() []*Command {
 	return []*Command{{
 		Name: "help", Group: Shell, Summary: "explain a command, an attribute or a topic",
 		Examples: []string{"help sa get", "help PathRecord", "help targets"},
-		Args:     []Arg{{Name: "TOPIC", Kind: Topic, Optional: true, Repeated: true}},
+		Args:     []Arg{{Name: "TOPIC", Kind: Word, Optional: true, Repeated: true, Suggest: helpTopics}},
 		Run:      runHelp,
 	}}
 }
@@ -39,7 +41,9 @@ func topics() []topic {
 
 // ManualTopics returns the headings and texts that end the man page.
 func ManualTopics() [][2]string {
-	return [][2]string{{"TARGETS", targetsHelp}, {"VALUES", valuesHelp}, {"SCRIPTS", scriptsHelp}, {"EXIT STATUS", statusHelp}}
+	return [][2]string{
+		{"TARGETS", targetsHelp}, {"VALUES", valuesHelp}, {"SCRIPTS", scriptsHelp}, {"EXIT STATUS", statusHelp},
+	}
 }
 
 func topicNames() []string {
@@ -102,7 +106,8 @@ func runHelp(_ context.Context, c *Call) error {
 	name := strings.Join(c.Args, " ")
 	var found bool
 	for _, command := range c.Commands {
-		if first, _, _ := strings.Cut(command.Name, " "); strings.EqualFold(command.Name, name) || strings.EqualFold(first, name) {
+		first, _, _ := strings.Cut(command.Name, " ")
+		if strings.EqualFold(command.Name, name) || strings.EqualFold(first, name) {
 			found = true
 			if err := c.Emit(commandHelp{command}); err != nil {
 				return err
@@ -118,13 +123,13 @@ func runHelp(_ context.Context, c *Call) error {
 	if attrs := c.namedAttributes(c.Args); len(attrs) > 0 {
 		return helpFields(c, attrs)
 	}
-	if hint := text.Hint(name, c.helpTopics()); hint != "" {
+	if hint := text.Hint(name, helpTopics(c.Session)); hint != "" {
 		return Usagef("there is no help on %q%s", name, hint)
 	}
 	return Usagef("there is no help on %q: `help` lists the commands and topics", name)
 }
 
-func (s *Session) helpTopics() []string {
+func helpTopics(s *Session) []string {
 	var names []string
 	for _, command := range s.Commands {
 		first, _, _ := strings.Cut(command.Name, " ")
@@ -169,7 +174,8 @@ func helpOverview(c *Call) error {
 
 func helpOptions(c *Call) error {
 	for _, flag := range SessionFlags() {
-		if err := c.Emit(render.Result{Object: flagData(flag), Print: func(p *render.Printer) { printFlag(p, flag) }}); err != nil {
+		item := render.Result{Object: flagData(flag), Print: func(p *render.Printer) { printFlag(p, flag) }}
+		if err := c.Emit(item); err != nil {
 			return err
 		}
 	}
@@ -177,19 +183,9 @@ func helpOptions(c *Call) error {
 }
 
 func flagData(f Flag) render.Object {
-	return render.Object{render.Key("flag", render.String(f.Spelling())), render.Key("help", render.String(f.Description()))}
-}
-
-// Description returns the flag's help, with its choices and its default.
-func (f *Flag) Description() string {
-	text := f.Help
-	if slices.ContainsFunc(f.Choices, func(choice string) bool { return !strings.Contains(text, choice) }) {
-		text += " (" + strings.Join(f.Choices, ", ") + ")"
+	return render.Object{
+		render.Key("flag", render.String(f.Spelling())), render.Key("help", render.String(f.Description())),
 	}
-	if f.Default != "" {
-		text += "; default " + f.Default
-	}
-	return text
 }
 
 func printFlag(p *render.Printer, f Flag) {
@@ -226,4 +222,14 @@ func (h commandHelp) Text(p *render.Printer) {
 	for _, example := range h.Examples {
 		p.Linef("  %s", strings.TrimPrefix(example, "!"))
 	}
+}
+
+func demoHelp() string {
+	text := "--demo=NAME, or `use demo NAME`, opens a fabric that lives in memory:\n"
+	for _, scenario := range demo.Scenarios() {
+		text += fmt.Sprintf("  %-14s%s\n", scenario.Name, scenario.Summary)
+	}
+	return text + `
+--demo=FILE builds one from ibnetdiscover's output or an ibsim net file.
+-C and -P choose the node and port to send from, as in -C host-b -P 2.`
 }

@@ -49,7 +49,7 @@ func (s *Session) protectPlace(place Place) error {
 }
 
 // inputs lists the files that a command's words name for it to read. A script's
-// words are its own affair: the commands and functions that it calls guard them.
+// words are left out: the commands and functions that it calls protect their own inputs.
 func (in *Invocation) inputs() []string {
 	if in.Command.Verbatim || in.Command.Group == Defined {
 		return nil

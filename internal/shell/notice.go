@@ -20,7 +20,7 @@ func (s *Session) notices(notices []string) {
 // Progress replaces the session's progress line. A command uses [Call.Progress].
 func (s *Session) Progress(text string) { s.Notifier.Progress(text) }
 
-// confirm puts the write gate's question.
+// confirm asks the user before a write.
 func (s *Session) confirm(ctx context.Context, change string) bool {
 	s.Progress("")
 	first, rest, _ := strings.Cut(printableLines(change), "\n")

@@ -52,32 +52,51 @@ type option struct {
 }
 
 var sessionOptions = []option{
-	{Flag: Flag{Name: "adapter", Short: "C", Kind: Word, Value: "NAME", Help: "the local adapter; default: the first with an active InfiniBand port"},
+	{Flag: Flag{Name: "adapter", Short: "C", Kind: Word, Value: "NAME",
+		Help: "the local adapter; default: the first with an active InfiniBand port"},
 		apply: func(o *Options, v string) error { o.Adapter = v; return nil }},
-	numberOption(Flag{Name: "local-port", Short: "P", Value: "N", Help: "the local port"}, 0, 254, func(o *Options) *int { return &o.Port }).fixed(),
-	fabricOption(Flag{Name: "demo", Kind: File, Value: "NAME|FILE", Bare: bare, Help: "the built-in fabric, another scenario, or one built from an ibnetdiscover file"}),
-	fabricOption(Flag{Name: "sim", Kind: Word, Value: "SOCKNAME", Bare: bare, Help: "a running ibsim; IBSIM_SOCKNAME and SIM_HOST work too"}),
+	numberOption(Flag{Name: "local-port", Short: "P", Value: "N",
+		Help: "the local port"}, 0, 254,
+		func(o *Options) *int { return &o.Port }).fixed(),
+	fabricOption(Flag{Name: "demo", Kind: File, Value: "NAME|FILE", Bare: bare,
+		Help: "the built-in fabric, another scenario, or one built from an ibnetdiscover file"}),
+	fabricOption(Flag{Name: "sim", Kind: Word, Value: "SOCKNAME", Bare: bare,
+		Help: "a running ibsim; IBSIM_SOCKNAME and SIM_HOST work too"}),
 	fabricOption(Flag{Name: "replay", Kind: File, Value: "FILE", Help: "a capture, answering as the fabric did"}),
 	{Flag: Flag{Name: "record", Kind: File, Value: "FILE", Help: "write all of this session's MADs to a capture"},
 		apply: func(o *Options, v string) error { o.Record = v; return nil }},
-	{Flag: Flag{Name: "timeout", Short: "t", Kind: Word, Value: "MS", Default: "1000", Help: "the wait for one answer; an SA table gets five times as long"},
-		apply: applyTimeout, show: func(o *Options) string { return strconv.FormatInt(o.Timeout.Milliseconds(), 10) }},
-	numberOption(Flag{Name: "retries", Value: "N", Default: "2", Help: "more tries for a read that gets no answer"}, 0, 100, func(o *Options) *int { return &o.Retries }),
-	numberOption(Flag{Name: "window", Value: "N", Default: "128", Help: "the most requests in flight; never more than two SMPs go to one node"}, 1, 4096, func(o *Options) *int { return &o.Window }),
-	{Flag: Flag{Name: "pkey-index", Kind: Word, Value: "N", Default: "auto", Help: "the P_Key table entry for MADs other than SMPs; auto finds the default partition"},
+	{Flag: Flag{Name: "timeout", Short: "t", Kind: Word, Value: "MS", Default: "1000",
+		Help: "the wait for one answer; an SA table gets five times as long"},
+		apply: applyTimeout,
+		show:  func(o *Options) string { return strconv.FormatInt(o.Timeout.Milliseconds(), 10) }},
+	numberOption(Flag{Name: "retries", Value: "N", Default: "2",
+		Help: "more tries for a read that gets no answer"}, 0, 100,
+		func(o *Options) *int { return &o.Retries }),
+	numberOption(Flag{Name: "window", Value: "N", Default: "128",
+		Help: "the most requests in flight; never more than two SMPs go to one node"}, 1, 4096,
+		func(o *Options) *int { return &o.Window }),
+	{Flag: Flag{Name: "pkey-index", Kind: Word, Value: "N", Default: "auto",
+		Help: "the P_Key table entry for MADs other than SMPs; auto finds the default partition"},
 		apply: applyPKeyIndex, show: showPKeyIndex},
-	switchOption("allow-write", "permit anything that changes the fabric", func(o *Options) *bool { return &o.AllowWrite }),
+	switchOption("allow-write", "permit anything that changes the fabric",
+		func(o *Options) *bool { return &o.AllowWrite }),
 	keyOption("m-key", "the M_Key for SMPs", func(o *Options) *uint64 { return &o.MKey }),
 	keyOption("sm-key", "the SM_Key for SA requests", func(o *Options) *uint64 { return &o.SMKey }),
 	keyOption("cc-key", "the CC_Key for congestion control", func(o *Options) *uint64 { return &o.CCKey }),
-	switchOption("show-keys", "print keys instead of \"hidden\", and keep the real ones in a file that is written", func(o *Options) *bool { return &o.ShowKeys }),
-	{Flag: Flag{Name: "node-name-map", Kind: File, Value: "FILE", Help: "names for node GUIDs, as in infiniband-diags"},
-		apply: func(o *Options, v string) error { o.NodeNameMap = v; return nil }, show: func(o *Options) string { return o.NodeNameMap }},
-	switchOption("no-names", "send no queries just to put names beside LIDs", func(o *Options) *bool { return &o.NoNames }),
+	switchOption("show-keys", "print keys instead of \"hidden\", and keep the real ones in a file that is written",
+		func(o *Options) *bool { return &o.ShowKeys }),
+	{Flag: Flag{Name: "node-name-map", Kind: File, Value: "FILE",
+		Help: "names for node GUIDs, as in infiniband-diags"},
+		apply: func(o *Options, v string) error { o.NodeNameMap = v; return nil },
+		show:  func(o *Options) string { return o.NodeNameMap }},
+	switchOption("no-names", "send no queries just to put names beside LIDs",
+		func(o *Options) *bool { return &o.NoNames }),
 	formatOption("json", "print one JSON object a line", render.JSON),
 	formatOption("csv", "print CSV", render.CSV),
-	{Flag: Flag{Name: "color", Kind: Word, Value: "WHEN", Default: "auto", Choices: []string{"auto", "always", "never"}, Help: "auto colours a terminal, unless NO_COLOR is set"},
-		apply: func(o *Options, v string) error { o.Color = v; return nil }, show: func(o *Options) string { return o.Color }},
+	{Flag: Flag{Name: "color", Kind: Word, Value: "WHEN", Default: "auto", Choices: []string{"auto", "always", "never"},
+		Help: "auto colours a terminal, unless NO_COLOR is set"},
+		apply: func(o *Options, v string) error { o.Color = v; return nil },
+		show:  func(o *Options) string { return o.Color }},
 	switchOption("version", "print the version", func(o *Options) *bool { return &o.Version }).fixed(),
 }
 
@@ -91,7 +110,7 @@ func SessionFlags() []Flag {
 }
 
 func findOption(name string) *option {
-	i := slices.IndexFunc(sessionOptions, func(o option) bool { return o.Name == name || o.Short != "" && o.Short == name })
+	i := slices.IndexFunc(sessionOptions, func(o option) bool { return o.isNamed(name) })
 	if i < 0 {
 		return nil
 	}
@@ -138,7 +157,7 @@ func (o *Options) revert(settings []Setting, before Options) {
 		case s.Name == "json" || s.Name == "csv":
 			o.Format = before.Format
 		case s.Name == "allow-write":
-			// Leave that was given on a model does not follow `use local`.
+			// Permission that was given on a simulated fabric does not follow `use local`.
 			o.AllowWrite = before.AllowWrite && (before.Fabric == "" || o.Fabric != "")
 		default:
 			_ = option.apply(o, option.show(&before)) // it took this value before
@@ -178,14 +197,14 @@ func formatOption(name, help string, format render.Format) option {
 	}
 }
 
-func numberOption(flag Flag, least, most uint64, field func(*Options) *int) option {
+func numberOption(flag Flag, low, high uint64, field func(*Options) *int) option {
 	flag.Kind = Number
 	return option{
 		Flag: flag,
 		apply: func(o *Options, v string) error {
 			n, _ := parseNumber(v)
-			if n < least || n > most {
-				return fmt.Errorf("%s is outside %d to %d", v, least, most)
+			if n < low || n > high {
+				return fmt.Errorf("%s is outside %d to %d", v, low, high)
 			}
 			*field(o) = int(n)
 			return nil

@@ -113,13 +113,15 @@ func Find(commands []*Command, words []string) (*Command, []string, error) {
 // ErrNoCommand means that a line's first word names no command.
 var ErrNoCommand = errors.New("no command is named")
 
-// diags has the commands that fingers type from habit.
+// diags maps the tools of infiniband-diags to the commands that do their work.
 var diags = map[string]string{
-	"smpquery": "smp get", "saquery": "sa table", "perfquery": "counters", "ibnetdiscover": "discover", "iblinkinfo": "links",
-	"ibqueryerrors": "errors", "ibtracert": "trace", "ibroute": "routes", "ibstat": "ports", "ibping": "ping", "sminfo": "sm", "ibdump": "sniff",
+	"smpquery": "smp get", "saquery": "sa table", "perfquery": "counters", "ibnetdiscover": "discover",
+	"iblinkinfo": "links", "ibqueryerrors": "errors", "ibtracert": "trace", "ibroute": "routes",
+	"ibstat": "ports", "ibping": "ping", "sminfo": "sm", "ibdump": "sniff",
 }
 
-var errRedirection = Usagef("this shell has no |, > or ; between commands: run `madsh COMMAND` from a system shell for those")
+var errRedirection = Usagef(
+	"this shell has no |, > or ; between commands: run `madsh COMMAND` from a system shell for those")
 
 // refuseRedirection keeps "| grep x" and "> file" from being taken for arguments.
 func (l *Line) refuseRedirection(words []string) error {
@@ -127,7 +129,8 @@ func (l *Line) refuseRedirection(words []string) error {
 		return nil
 	}
 	// A > that follows an argument has joined it into a term.
-	swallowed := slices.Contains(words, ">") && len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional
+	lacksArg := len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional
+	swallowed := lacksArg && slices.Contains(words, ">")
 	if swallowed || slices.ContainsFunc(l.Args, func(word string) bool {
 		return word == "|" || word == ">" || word == ">>" || strings.HasSuffix(word, ";")
 	}) {

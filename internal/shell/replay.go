@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"sync"
 
 	"madsh/internal/transport/replay"
@@ -54,10 +53,11 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot replay %s: %w", path, errors.Unwrap(err))
 	}
-	if old := s.replayed.file; old != nil && os.SameFile(old, file) && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
+	old := s.replayed.file
+	if old != nil && os.SameFile(old, file) && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
 		return s.replayed.fabric, nil
 	}
-	capture, err := readCapture(path)
+	capture, err := s.readCapture(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot replay: %w", err)
 	}
@@ -69,15 +69,17 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	return fabric, nil
 }
 
-func readCapture(path string) (*replay.Capture, error) {
+func (s *Session) readCapture(path string) (*replay.Capture, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	// By default, garbage would double the memory that the replay's limit allows.
-	// What is kept has few pointers, so collecting often is cheap.
-	defer debug.SetGCPercent(debug.SetGCPercent(20))
+	if s.SaveMemory != nil {
+		restore := s.SaveMemory()
+		defer restore()
+	}
 	return replay.Read(file, path)
 }
 

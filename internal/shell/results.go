@@ -2,8 +2,8 @@ package shell
 
 import "madsh/internal/render"
 
-// mostKept bounds the items that the shell keeps of its last command.
-const mostKept = 200_000
+// maxKept bounds the items that the shell keeps of its last command.
+const maxKept = 200_000
 
 // Results is a sink that keeps a command's items for a script.
 type Results struct {
@@ -28,7 +28,7 @@ func (*Results) Flush() error { return nil }
 
 // Emit gives an item to the sink, and keeps it if it may become the shell's _.
 func (c *Call) Emit(item render.Item) error {
-	if c.kept != nil && len(c.kept.Items) == mostKept {
+	if c.kept != nil && len(c.kept.Items) == maxKept {
 		c.KeepNothing()
 	}
 	if c.kept != nil {
@@ -56,10 +56,10 @@ func (c *Call) KeepNothing() {
 }
 
 // AsList tells a script to expect a list, however many items there turn out to be.
-func (c *Call) AsList() { c.reshape(Many) }
+func (c *Call) AsList() { c.Reshape(Many) }
 
-// reshape replaces the shape that the command's row promises.
-func (c *Call) reshape(shape Shape) {
+// Reshape replaces the shape that the command's row promises.
+func (c *Call) Reshape(shape Shape) {
 	if results, ok := c.Sink.(*Results); ok {
 		results.Shape = shape
 	}

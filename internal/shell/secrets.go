@@ -37,8 +37,9 @@ func keyVariable(option string) string {
 
 func keyOption(name, help string, field func(*Options) *uint64) option {
 	return option{
-		Flag: Flag{Name: name, Kind: Word, Value: "KEY", Help: help + "; @FILE and " + keyVariable(name) + " keep it out of ps"},
-		key:  field,
+		Flag: Flag{Name: name, Kind: Word, Value: "KEY",
+			Help: help + "; @FILE and " + keyVariable(name) + " keep it out of ps"},
+		key: field,
 		apply: func(o *Options, v string) (err error) {
 			*field(o), err = readKey(v)
 			return err
@@ -55,7 +56,7 @@ func keyOption(name, help string, field func(*Options) *uint64) option {
 	}
 }
 
-// readKey never repeats what it was given, which may be a key with one slip in it.
+// readKey never repeats what it was given, which may be a key with a typo.
 func readKey(text string) (uint64, error) {
 	if text == "none" {
 		return 0, nil
@@ -70,14 +71,16 @@ func readKey(text string) (uint64, error) {
 			return line == "" || line[0] == '#'
 		})
 		if len(lines) != 1 {
-			return 0, fmt.Errorf("%s must have one line, the key, and has %d: start any title or remark with #", path, len(lines))
+			return 0, fmt.Errorf("%s must have one line, the key, and has %d: start any title or remark with #",
+				path, len(lines))
 		}
 		text, _, _ = strings.Cut(lines[0], "#")
 	}
 	text = strings.TrimSpace(text)
 	key, err := parseNumber(text)
 	if _, isStandIn := decode.ParseStandIn(text); isStandIn || decode.IsStandIn(key) {
-		return 0, errors.New("that only stands for a key in a capture: a fabric needs the real key, and a replay needs none")
+		return 0, errors.New("that only stands for a key in a capture: " +
+			"a fabric needs the real key, and a replay needs none")
 	}
 	if err != nil {
 		return 0, fmt.Errorf("a key is a 64-bit number, in decimal or as 0x and hex, or @FILE")

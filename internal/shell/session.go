@@ -33,6 +33,8 @@ type Env struct {
 	InShell bool
 	// Ask puts a yes-or-no question. It is nil unless a person is at a terminal.
 	Ask func(ctx context.Context, question string) bool
+	// SaveMemory, if set, makes the process collect garbage more often until restore is called.
+	SaveMemory func() (restore func())
 }
 
 // Session is what lasts from one command to the next. Commands may run at the
@@ -78,7 +80,10 @@ func NewSession(env Env, options Options, commands []*Command) (*Session, error)
 	if env.Notifier == nil {
 		env.Notifier = &render.Console{Stderr: env.Stderr, IsTerminal: env.StderrIsTerminal}
 	}
-	s := &Session{Env: env, Options: options, given: options, Commands: commands, Catalog: decode.Builtin(), Buffer: capture.NewBuffer(bufferFrames)}
+	s := &Session{
+		Env: env, Options: options, given: options, Commands: commands,
+		Catalog: decode.Builtin(), Buffer: capture.NewBuffer(bufferFrames),
+	}
 	return s, errors.Join(s.protectStart(), s.resetNames())
 }
 
@@ -99,7 +104,7 @@ func (s *Session) Begin(settings []Setting) error {
 		info, err := os.Stat(path)
 		return err != nil || !info.Mode().IsRegular()
 	})
-	if slices.ContainsFunc(settings, func(setting Setting) bool { return slices.Contains(fabricWords, setting.Name) }) {
+	if slices.ContainsFunc(settings, func(s Setting) bool { return slices.Contains(fabricWords, s.Name) }) {
 		options.Fabric = ""
 	}
 	if err := options.apply(settings); err != nil {
@@ -183,7 +188,7 @@ func (s *Session) Print(ctx context.Context, in Invocation) error {
 	var kept *Results
 	if shape := in.Command.Returns; s.InShell && shape != Nothing && in.Command.Group != Shell {
 		// A stream may have no end, so it leaves None.
-		s.last = (&Results{Shape: Nothing})
+		s.last = &Results{Shape: Nothing}
 		if shape != Stream {
 			s.last.Shape = shape
 			kept = s.last

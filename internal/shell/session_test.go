@@ -111,7 +111,7 @@ func TestLongSessionLeaksNothing(t *testing.T) {
 	}
 }
 
-func TestALinesFlagsDoNotCarryLeaveToARealFabric(t *testing.T) {
+func TestALinesFlagsDoNotCarryPermissionToARealFabric(t *testing.T) {
 	for _, settings := range [][]Setting{{{"json", "true"}}, {{"allow-write", "false"}}} {
 		before := Options{Place: Place{Fabric: "demo"}, AllowWrite: true}
 		var afterUseLocal Options

@@ -89,14 +89,15 @@ func isName(word string) bool {
 	})
 }
 
-// joinTerms mends terms that were typed with spaces, as in "MTU > 1024".
+// joinTerms joins terms that were typed with spaces, as in "MTU > 1024".
 func joinTerms(words []string) []string {
 	var joined []string
 	for _, word := range words {
 		if last := len(joined) - 1; last >= 0 && word != "" {
 			term, isTerm := CutTerm(joined[last])
 			_, nextIsTerm := CutTerm(word)
-			if strings.ContainsRune("=<>", rune(word[0])) && isName(joined[last]) || isTerm && term.Value == "" && !nextIsTerm {
+			isOperator := strings.ContainsRune("=<>", rune(word[0]))
+			if isOperator && isName(joined[last]) || isTerm && term.Value == "" && !nextIsTerm {
 				joined[last] += word
 				continue
 			}

@@ -89,7 +89,8 @@ func addKeyword(in *shell.Invocation, name string, value starlark.Value) error {
 	for _, flag := range c.Flags {
 		known = append(known, identifier(flag.Name))
 	}
-	return fmt.Errorf("there is no argument %s here%s\nusage: %s, with %s", name, text.Hint(name, known), c.Usage(), strings.Join(known, "=, ")+"=")
+	return fmt.Errorf("there is no argument %s here%s\nusage: %s, with %s",
+		name, text.Hint(name, known), c.Usage(), strings.Join(known, "=, ")+"=")
 }
 
 // termOf reads MTU=4 as a wire value, and MTU="2048" or MTU=">1024" as words.

@@ -40,7 +40,8 @@ func functions() map[string]func(call) (starlark.Value, error) {
 	return map[string]func(call) (starlark.Value, error){
 		"print": builtinPrint, "notice": builtinNotice, "table": builtinTable, "fmt": builtinFmt,
 		"hex": builtinHex, "unhex": builtinUnhex, "hexdump": builtinHexdump, "guid": builtinGUID,
-		"sum": builtinSum, "round": builtinRound, "sleep": builtinSleep, "read_text": builtinReadText, "env": builtinEnv,
+		"sum": builtinSum, "round": builtinRound, "sleep": builtinSleep,
+		"read_text": builtinReadText, "env": builtinEnv,
 		"assert": builtinAssert, "assert_eq": builtinAssertEq, "exit": builtinExit, "failed": builtinFailed,
 		"pmap": builtinPmap, "build_mad": builtinBuildMAD, "send_mad": builtinSendMAD, "decode_mad": builtinDecodeMAD,
 		"define_command": builtinDefineCommand, "define_attribute": builtinDefineAttribute, "field": builtinField,
@@ -55,10 +56,14 @@ func (e *Engine) predeclared(args []string) starlark.StringDict {
 	}
 	names := starlark.StringDict{}
 	addCommands(names, e.session.Commands)
-	names["args"], names["struct"] = starlark.NewList(words), starlark.NewBuiltin("struct", starlarkstruct.Make)
-	names["json"], names["math"], names["time"] = starjson.Module, starmath.Module, startime.Module
+	names["args"] = starlark.NewList(words)
+	names["struct"] = starlark.NewBuiltin("struct", starlarkstruct.Make)
+	names["json"] = starjson.Module
+	names["math"] = starmath.Module
+	names["time"] = startime.Module
 	for name, function := range functions() {
-		names[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		names[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple,
+			kwargs []starlark.Tuple) (starlark.Value, error) {
 			value, err := function(call{jobOf(thread), thread, name, args, kwargs})
 			if value == nil && err == nil {
 				value = starlark.None
@@ -159,10 +164,10 @@ func builtinSleep(c call) (starlark.Value, error) {
 	if err := c.unpack("seconds", &seconds); err != nil {
 		return nil, err
 	}
-	const longest = 1e9 // seconds; more would overflow a Duration
+	const maxSeconds = 1e9 // more would overflow a Duration
 	c.waiting(func() {
 		select {
-		case <-time.After(time.Duration(min(float64(seconds), longest) * float64(time.Second))):
+		case <-time.After(time.Duration(min(float64(seconds), maxSeconds) * float64(time.Second))):
 		case <-c.ctx.Done():
 		}
 	})

@@ -62,7 +62,8 @@ func (f *commandFunc) Attr(name string) (starlark.Value, error) {
 	return nil, nil
 }
 
-func (f *commandFunc) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func (f *commandFunc) CallInternal(thread *starlark.Thread, args starlark.Tuple,
+	kwargs []starlark.Tuple) (starlark.Value, error) {
 	if f.command == nil {
 		return nil, fmt.Errorf("call one of %s.%s", f.name, strings.Join(f.AttrNames(), ", "+f.name+"."))
 	}

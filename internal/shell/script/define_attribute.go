@@ -24,7 +24,8 @@ func builtinField(c call) (starlark.Value, error) {
 	var spec decode.FieldSpec
 	var kind string
 	var names *starlark.Dict
-	err := c.unpack("name", &spec.Name, "offset", &spec.Offset, "width", &spec.Width, "kind?", &kind, "count?", &spec.Count,
+	err := c.unpack("name", &spec.Name, "offset", &spec.Offset, "width", &spec.Width,
+		"kind?", &kind, "count?", &spec.Count,
 		"names?", &names, "unit?", &spec.Unit, "hex?", &spec.Hex, "secret?", &spec.Secret, "brief?", &spec.Brief)
 	if err != nil {
 		return nil, err
@@ -72,7 +73,8 @@ func builtinDefineAttribute(c call) (starlark.Value, error) {
 	var class starlark.Value
 	var id uint16
 	var rows starlark.Iterable
-	err := c.unpack("name", &spec.Name, "class_", &class, "id", &id, "fields", &rows, "summary?", &spec.Summary, "oui?", &spec.OUI, "start?", &spec.Start)
+	err := c.unpack("name", &spec.Name, "class_", &class, "id", &id, "fields", &rows,
+		"summary?", &spec.Summary, "oui?", &spec.OUI, "start?", &spec.Start)
 	if err != nil {
 		return nil, err
 	}

@@ -25,19 +25,24 @@ func builtinDefineCommand(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	words := strings.Fields(name)
-	if len(words) == 0 || len(words) > 2 || slices.ContainsFunc(words, func(w string) bool { return leadingName(identifier(w)) != identifier(w) || w[0] <= '9' }) {
+	isInvalid := func(w string) bool { return leadingName(identifier(w)) != identifier(w) || w[0] <= '9' }
+	if len(words) == 0 || len(words) > 2 || slices.ContainsFunc(words, isInvalid) {
 		return nil, fmt.Errorf("a command's name is one or two words of letters, digits and hyphens, not %q", name)
 	}
 	name = strings.Join(words, " ")
-	taken := slices.IndexFunc(c.session.Commands, func(other *shell.Command) bool { return strings.EqualFold(other.Name, name) })
+	taken := slices.IndexFunc(c.session.Commands, func(other *shell.Command) bool {
+		return strings.EqualFold(other.Name, name)
+	})
 	given := c.predeclared(nil)[identifier(words[0])]
 	_, isCommand := given.(*commandFunc)
-	if taken >= 0 && c.session.Commands[taken].Group != shell.Defined || given != nil && !isCommand || starlark.Universe.Has(words[0]) {
+	isBuiltin := taken >= 0 && c.session.Commands[taken].Group != shell.Defined
+	if isBuiltin || given != nil && !isCommand || starlark.Universe.Has(words[0]) {
 		return nil, fmt.Errorf("%s is built in: choose another name", name)
 	}
 	summary, help, _ := strings.Cut(strings.TrimSpace(function.Doc()), "\n")
 	defined := &shell.Command{
-		Name: name, Group: shell.Defined, Summary: cmp.Or(summary, "defined at "+function.Position().String()), Help: unindent(help),
+		Name: name, Group: shell.Defined,
+		Summary: cmp.Or(summary, "defined at "+function.Position().String()), Help: unindent(help),
 	}
 	addParameters(defined, function)
 	engine := c.Engine
@@ -102,7 +107,8 @@ func addParameters(c *shell.Command, function *starlark.Function) {
 	}
 	if function.HasVarargs() {
 		name, _ := function.Param(named(function))
-		c.Args = append(c.Args, shell.Arg{Name: strings.ToUpper(name), Kind: cmp.Or(parameterKinds[name], shell.Word), Optional: true, Repeated: true})
+		c.Args = append(c.Args, shell.Arg{Name: strings.ToUpper(name), Kind: cmp.Or(parameterKinds[name], shell.Word),
+			Optional: true, Repeated: true})
 	}
 	if function.HasKwargs() {
 		c.Terms = "[name=value...]"
@@ -149,7 +155,8 @@ func arguments(call *shell.Call, function *starlark.Function) (args starlark.Tup
 		args = append(args, starlark.String(word))
 	}
 	for _, term := range call.Terms {
-		kwargs = append(kwargs, starlark.Tuple{starlark.String(term.Name), starlark.String(strings.TrimPrefix(string(term.Op), "=") + term.Value)})
+		value := strings.TrimPrefix(string(term.Op), "=") + term.Value
+		kwargs = append(kwargs, starlark.Tuple{starlark.String(term.Name), starlark.String(value)})
 	}
 	return args, kwargs, nil
 }

@@ -29,7 +29,9 @@ const (
 )
 
 // dialect is Starlark with all of Python's statements that it offers.
-var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true, LoadBindsGlobally: true}
+var dialect = &syntax.FileOptions{
+	Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true, LoadBindsGlobally: true,
+}
 
 // Engine runs a session's scripts.
 type Engine struct {
@@ -54,8 +56,9 @@ func (e *Engine) checkAlone(name string) error {
 	}
 	if len(e.open) > 0 {
 		s := e.open[0].stream
-		return shell.Usagef("%s cannot be called while the stream of %s is open: call it before %s, or after the loop over that stream",
-			name, s.in.Command.Name, cmp.Or(s.place, "making it"))
+		return shell.Usagef("%s cannot be called while the stream of %s is open: "+
+			"call it before %s, or after the loop over that stream",
+			name, s.in.Command.Name, cmp.Or(s.position, "making it"))
 	}
 	return nil
 }

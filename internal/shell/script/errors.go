@@ -22,28 +22,30 @@ type scriptError struct {
 func (e *scriptError) Error() string { return e.text }
 func (e *scriptError) Unwrap() error { return e.cause }
 
-// located gives an error its place in the script, and the calls that led there.
+// located gives an error its position in the script, and the calls that led there.
 func located(err error) error {
-	const mostCallers = 8
-	switch failure := err.(type) { //nolint:errorlint // only the outermost error has no place yet
+	const maxCallers = 8
+	switch failure := err.(type) { //nolint:errorlint // only the outermost error has no position yet
 	case syntax.Error:
 		return shell.Usagef("%s%s", failure, syntaxHint(failure.Msg))
 	case resolve.ErrorList:
 		return shell.Usagef("%w", failure[0])
 	case *starlark.EvalError:
-		var places []string
+		var positions []string
 		for i := range failure.CallStack {
-			if frame := failure.CallStack.At(i); frame.Pos.Line > 0 && len(places) <= mostCallers {
+			if frame := failure.CallStack.At(i); frame.Pos.Line > 0 && len(positions) <= maxCallers {
 				// A recursion's frames are told once.
-				places = slices.Compact(append(places, fmt.Sprintf("%s:%d", frame.Pos.Filename(), frame.Pos.Line)))
+				position := fmt.Sprintf("%s:%d", frame.Pos.Filename(), frame.Pos.Line)
+				positions = slices.Compact(append(positions, position))
 			}
 		}
-		if len(places) == 0 {
+		if len(positions) == 0 {
 			return err
 		}
-		// What failed inside pmap has its own place, which may be the same.
-		message := strings.TrimPrefix(failure.Msg, places[0]+": ") + runHint(failure.Msg)
-		return &scriptError{strings.Join(append([]string{places[0] + ": " + message}, places[1:]...), "\n  called from "), err}
+		// What failed inside pmap has its own position, which may be the same.
+		message := strings.TrimPrefix(failure.Msg, positions[0]+": ") + runHint(failure.Msg)
+		positions[0] += ": " + message
+		return &scriptError{strings.Join(positions, "\n  called from "), err}
 	}
 	return err
 }
@@ -114,8 +116,10 @@ func (e *Engine) uncompiled(err error, source string, firstLine int) error {
 		}
 		words := strings.Fields(line)
 		if len(words) > 1 && !e.IsCode(line) {
-			if c, _, notFound := shell.Find(e.session.Commands, words); notFound == nil && strings.HasPrefix(c.Name, words[0]) {
-				return shell.Usagef("%w\nIn Starlark a command is a function, as in %s(...). A file of commands is run with `madsh < FILE`.", located(err), functionName(c))
+			c, _, notFound := shell.Find(e.session.Commands, words)
+			if notFound == nil && strings.HasPrefix(c.Name, words[0]) {
+				return shell.Usagef("%w\nIn Starlark a command is a function, as in %s(...). "+
+					"A file of commands is run with `madsh < FILE`.", located(err), functionName(c))
 			}
 		}
 		if !begun && MayBeTitle(line) {

@@ -58,7 +58,8 @@ func (f *fields) lookup(name string) starlark.Value {
 		return f.value(f.view.Get(field))
 	}
 	for _, leaf := range layout.Leaves() {
-		if value := f.view.Get(leaf); text.SameName(leaf.Name(), name) && !inList(leaf) && value.State() != decode.Absent {
+		value := f.view.Get(leaf)
+		if text.SameName(leaf.Name(), name) && !inList(leaf) && value.State() != decode.Absent {
 			return f.value(value)
 		}
 	}

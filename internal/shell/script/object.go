@@ -132,7 +132,8 @@ func attrOf(m mapping, name string) (starlark.Value, error) {
 	if !slices.Contains(mappingMethods, name) {
 		return nil, nil
 	}
-	return starlark.NewBuiltin(name, func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	return starlark.NewBuiltin(name, func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple,
+		kwargs []starlark.Tuple) (starlark.Value, error) {
 		if name == "get" {
 			var key string
 			var fallback starlark.Value = starlark.None

@@ -80,7 +80,7 @@ func (j *job) show(value starlark.Value, quote bool) error {
 	switch s, isStream := value.(*stream); {
 	case isStream:
 		values = starlark.Elements(s)
-	case isList && list.Len() > 0 && !slices.ContainsFunc(slices.Collect(list.Elements()), func(v starlark.Value) bool { return itemOf(v) == nil }):
+	case isList && list.Len() > 0 && !slices.ContainsFunc(slices.Collect(list.Elements()), isPlain):
 		values = list.Elements()
 	case itemOf(value) == nil && quote:
 		return j.printText(value.String())
@@ -245,3 +245,6 @@ func rendered(value starlark.Value, depth int) render.Value {
 	}
 	return render.String(plain(value))
 }
+
+// isPlain reports whether a value is not a command's result.
+func isPlain(v starlark.Value) bool { return itemOf(v) == nil }

@@ -30,7 +30,9 @@ func (e *Engine) IsCode(line string) bool {
 		return true
 	case isAssignment(rest) || rest != "" && !spaced && rest[0] != '-' && strings.ContainsRune("([.,", rune(rest[0])):
 		return true
-	case slices.ContainsFunc(e.session.Commands, func(c *shell.Command) bool { return strings.EqualFold(leadingName(c.Name), name) }):
+	case slices.ContainsFunc(e.session.Commands, func(c *shell.Command) bool {
+		return strings.EqualFold(leadingName(c.Name), name)
+	}):
 		return false
 	}
 	return e.globals.Has(name) || name == "_" || name == "True" || name == "False" || name == "None"
@@ -69,7 +71,8 @@ func (e *Engine) Eval(ctx context.Context, source string, firstLine int) error {
 	}
 	return e.session.WithOutput(func(out render.Sink) error {
 		return e.do(ctx, out, func(j *job, thread *starlark.Thread) error {
-			file, err := dialect.Parse(name, syntax.FilePortion{Content: []byte(source), FirstLine: int32(firstLine), FirstCol: 1}, 0)
+			portion := syntax.FilePortion{Content: []byte(source), FirstLine: int32(firstLine), FirstCol: 1}
+			file, err := dialect.Parse(name, portion, 0)
 			if err != nil && strings.Count(source, "\n") > 1 {
 				return e.uncompiled(err, source, firstLine)
 			} else if err != nil || len(file.Stmts) == 0 {

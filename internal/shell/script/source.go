@@ -83,7 +83,8 @@ func checkNesting(path, source string) error {
 	case s.deepLine != 0:
 		return shell.Usagef("%s:%d: brackets nest deeper than the limit of %d", path, s.deepLine, maxNesting)
 	case s.longLine != 0:
-		return shell.Usagef("%s:%d: one expression is longer than the limit of %d characters: split it", path, s.longLine, maxChain)
+		return shell.Usagef("%s:%d: one expression is longer than the limit of %d characters: split it",
+			path, s.longLine, maxChain)
 	}
 	return nil
 }

@@ -21,12 +21,12 @@ const streamBacklog = 256
 // written with no loop; a second loop runs it again.
 type stream struct {
 	opaque
-	engine *Engine
-	in     shell.Invocation
-	check  bool
-	place  string
-	run    *streamRun // the run that no loop has taken yet
-	err    error
+	engine   *Engine
+	in       shell.Invocation
+	check    bool
+	position string
+	run      *streamRun // the run that no loop has taken yet
+	err      error
 }
 
 // streamRun is one run of the command, and its sink.
@@ -45,7 +45,7 @@ func (j *job) newStream(thread *starlark.Thread, in shell.Invocation, check bool
 	s := &stream{engine: j.Engine, in: in, check: check}
 	if thread.CallStackDepth() > 1 {
 		caller := thread.CallFrame(1).Pos
-		s.place = fmt.Sprintf("%s:%d", caller.Filename(), caller.Line)
+		s.position = fmt.Sprintf("%s:%d", caller.Filename(), caller.Line)
 	}
 	var err error
 	if s.run, err = s.start(j); err != nil {
@@ -59,7 +59,8 @@ func (j *job) newStream(thread *starlark.Thread, in shell.Invocation, check bool
 func (s *stream) start(j *job) (r *streamRun, err error) {
 	started := make(chan struct{})
 	ended := make(chan error, 1)
-	r = &streamRun{stream: s, job: j, items: make(chan render.Item, streamBacklog), started: sync.OnceFunc(func() { close(started) })}
+	r = &streamRun{stream: s, job: j, items: make(chan render.Item, streamBacklog),
+		started: sync.OnceFunc(func() { close(started) })}
 	r.Notifier = j.out
 	r.ctx, r.stop = context.WithCancel(j.ctx)
 	j.open = append(j.open, r)
@@ -123,10 +124,10 @@ func (r *streamRun) Next(value *starlark.Value) bool {
 }
 
 func (s *stream) locate(err error) error {
-	if s.place == "" {
+	if s.position == "" {
 		return err
 	}
-	return fmt.Errorf("%s: %w", s.place, err)
+	return fmt.Errorf("%s: %w", s.position, err)
 }
 
 func (r *streamRun) Done() {

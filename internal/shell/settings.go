@@ -1,0 +1,158 @@
+package shell
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"madsh/internal/text"
+)
+
+var fabricWords = []string{"demo", "sim", "replay", "local"}
+
+func parsePlace(place Place, args []string) (Place, error) {
+	what, name, _ := strings.Cut(args[0], "=")
+	if len(args) > 1 {
+		name = args[1]
+	}
+	switch {
+	case what == "local":
+		return Place{}, nil
+	case what == "replay" && name == "":
+		return place, Usagef("use replay needs a capture file")
+	case slices.Contains(fabricWords, what):
+		return Place{Fabric: what, Source: name}, nil
+	}
+	adapter := args[0]
+	port := name
+	if _, err := parseNumber(adapter); err == nil {
+		port = adapter
+		adapter = place.Adapter
+	} else if slash := strings.LastIndexByte(adapter, '/'); slash > 0 && port == "" {
+		port = adapter[slash+1:]
+		adapter = adapter[:slash]
+	}
+	n, err := parseNumber(port)
+	if port != "" && (err != nil || n > 254) {
+		return place, Usagef("%q is not a port's number: `ports` lists the local ports", port)
+	}
+	place.Adapter = adapter
+	place.Port = int(n)
+	return place, nil
+}
+
+// Use opens the port or the fabric that the words name, and only then closes the old one.
+func (s *Session) Use(words []string) error {
+	place, err := parsePlace(s.Options.Place, words)
+	if err != nil {
+		return err
+	}
+	if err := s.protectPlace(place); err != nil {
+		return err
+	}
+	fabric, err := s.open(place)
+	if err != nil {
+		return err
+	}
+	if place.Fabric == "" && s.Options.Fabric != "" && s.Options.AllowWrite {
+		s.Notice("writes were allowed on %s, and are now off: this is a real fabric", s.Options.Fabric)
+		s.Options.AllowWrite = false
+	}
+	// Another port may be in another subnet, where the same LIDs have other names.
+	err = errors.Join(s.closeFabric(), s.resetNames())
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	fabric.Names = s.Names
+	s.fabric = fabric
+	s.Options.Place = place
+	fabric.Client.SetOptions(s.clientOptions()) // what may be sent depends on the fabric
+	return err
+}
+
+// Set changes one of the session's options.
+func (c *Call) Set(name, value string) error {
+	option, err := settableOption(name)
+	if err != nil {
+		return err
+	}
+	return c.change(c.ByPerson(), []Setting{{option.Name, value}})
+}
+
+// Show returns the value of one option, or if name is "", of all that [Call.Set] can change.
+func (o *Options) Show(name string) ([]Setting, error) {
+	names := []string{name}
+	if name == "" {
+		names = settableOptions()
+	}
+	var settings []Setting
+	for _, name := range names {
+		option, err := settableOption(name)
+		if err != nil {
+			return nil, err
+		}
+		settings = append(settings, Setting{option.Name, option.show(o)})
+	}
+	return settings, nil
+}
+
+func settableOption(name string) (*option, error) {
+	option := findOption(name)
+	switch {
+	case option == nil:
+		return nil, Usagef("no option is named %q%s", withoutKey(name), text.Hint(name, settableOptions()))
+	case option.show == nil:
+		return nil, Usagef("--%s is given when madsh starts; in the shell, `use` changes the port or the fabric, "+
+			"and `export` saves the MADs so far", option.Name)
+	}
+	return option, nil
+}
+
+// ByPerson reports whether the command was typed, not called by a script.
+func (c *Call) ByPerson() bool { return c.IsPrinted() && c.Ask != nil }
+
+func settableOptions() []string {
+	var names []string
+	for _, option := range sessionOptions {
+		if option.show != nil {
+			names = append(names, option.Name)
+		}
+	}
+	return names
+}
+
+// change applies settings to a running session, all or none. Only a person can allow writes.
+func (s *Session) change(person bool, settings []Setting) error {
+	for _, setting := range settings {
+		if _, err := settableOption(setting.Name); err != nil {
+			return err
+		}
+	}
+	if err := s.ProtectSettings(settings); err != nil {
+		return err
+	}
+	options := s.Options
+	if err := options.apply(settings); err != nil {
+		return err
+	}
+	if options.AllowWrite && !s.Options.AllowWrite && !person {
+		return Usagef("a pipe or a script cannot allow its own writes: start madsh with --allow-write")
+	}
+	return s.adopt(options)
+}
+
+func (s *Session) adopt(options Options) error {
+	before := s.Options
+	s.Options = options
+	if options.NodeNameMap != before.NodeNameMap {
+		if err := s.resetNames(); err != nil {
+			s.Options = before
+			return err
+		}
+	}
+	s.UpdateRecording()
+	if fabric := s.Opened(); fabric != nil {
+		fabric.Names = s.Names
+		fabric.Client.SetOptions(s.clientOptions())
+	}
+	return nil
+}
