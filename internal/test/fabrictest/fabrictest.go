@@ -67,7 +67,7 @@ func Text(f *topology.Fabric) string {
 	return strings.Join(blocks, "\n\n") + "\n"
 }
 
-// Cables lists a fabric's cables by description and port, sorted, each with its lesser end first.
+// Cables lists a fabric's cables by description and port, sorted, each with its ends in sorted order.
 func Cables(f *topology.Fabric) []string {
 	var cables []string
 	for p := range f.Cables() {

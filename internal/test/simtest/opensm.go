@@ -27,7 +27,7 @@ func (s Socket) StartOpenSM(segments bool, args ...string) (*Process, error) {
 		return nil, err
 	}
 	log := filepath.Join(dir, "log")
-	// -d2 flushes each line of the log. No file of this host's configures it.
+	// -d2 flushes each line of the log. No configuration file of this host is read.
 	cmd := s.Diag("opensm", append([]string{"-d2", "-f", log, "-F", os.DevNull, "-s", "0"}, args...)...)
 	cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
 	if segments {
@@ -55,12 +55,12 @@ func (s Socket) StartOpenSM(segments bool, args ...string) (*Process, error) {
 // SM returns OpenSM's process. SIGHUP makes it sweep.
 func (s *Sim) SM() *Process { return s.sm }
 
-// StopSM kills OpenSM, which takes seconds to leave by itself, and frees its slot.
+// StopSM kills OpenSM, which takes seconds to exit cleanly, and frees its slot.
 func (s *Sim) StopSM() error {
 	s.sm.Kill()
 	s.sm = nil
 	if s.smIsTapped {
-		// The slot is the tap's to free. Freed here too, it could have a new owner by then.
+		// The tap frees the slot. Freeing it here too could disconnect its next owner.
 		return s.ibsim.Await("the SM's slot back", func() bool {
 			list, err := s.Console("Attached")
 			return err == nil && !strings.Contains(list, " SM\n")

@@ -37,7 +37,7 @@ func (o *output) String() string {
 	return o.text.String()
 }
 
-// Spawn starts a command, and collects whichever outputs it has no place for.
+// Spawn starts a command, and collects its stdout and stderr unless they are redirected.
 // On Linux the child dies with this process, however that ends.
 func Spawn(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, ended: make(chan struct{})}

@@ -183,7 +183,7 @@ func (s *Sim) Clients() (int, error) {
 // Simulator returns ibsim's process.
 func (s *Sim) Simulator() *Process { return s.ibsim }
 
-// KillSimulator ends ibsim at once, and then OpenSM, which is lost without it.
+// KillSimulator ends ibsim at once, and then OpenSM, which cannot run without it.
 func (s *Sim) KillSimulator() {
 	for _, p := range []*Process{s.ibsim, s.sm} {
 		if p != nil {

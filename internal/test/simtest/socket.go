@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// Socket is a place for ibsim's clients to attach: a simulator, a tap on one,
+// Socket is where ibsim's clients attach: a simulator, a tap on one,
 // or a fabric that madsh serves.
 type Socket struct {
 	// Name is IBSIM_SOCKNAME, and Host is SIM_HOST.

@@ -10,7 +10,7 @@ import (
 	"madsh/umad"
 )
 
-// Faults is how the fabric mistreats requests. The zero value answers at once.
+// Faults says how the fabric loses, delays or damages requests. The zero value answers at once.
 type Faults struct {
 	// These are chances from 0 to 1, drawn for each request. Loss takes the
 	// request or its answer, so a Set that timed out may have been made. Late
@@ -71,7 +71,7 @@ type faultState struct {
 // smpLoad counts the SMPs that a node holds.
 type smpLoad struct{ own, directed, peak int }
 
-// trip is one request's passage through the faults.
+// trip tracks one request while the faults are applied to it.
 type trip struct {
 	*faultState
 	asker   *Transport
@@ -159,7 +159,7 @@ func (t *trip) answer(m umad.Message) {
 	if t.happens(t.faults.Short) {
 		m.MAD = m.MAD[:t.random.IntN(m.MAD.Class().DataOffset()+4)]
 		if m.MAD.IsTable() {
-			// The kernel never passes on part of a table, so only a cut within the headers is true to life.
+			// The kernel never passes on part of a table, so only a cut within the headers is realistic.
 			m.MAD = m.MAD[:min(len(m.MAD), m.MAD.Class().DataOffset()-1)]
 		}
 	}

@@ -3,7 +3,7 @@
 // requests find.
 //
 // [Open] gives a scenario or a topology file's fabric, and [Network.Attach] a
-// transport on any of its ports. Tests plant faults through [Network.Node] and
+// transport on any of its ports. Tests inject faults through [Network.Node] and
 // [Network.SetFaults].
 package demo
 
@@ -53,11 +53,11 @@ type node struct {
 	ports []port
 	// fastest is the best speed that any port supports.
 	fastest topology.Speed
-	// place is a switch's index in the routes, or -1.
+	// index is a switch's index in the routes, or -1.
 	index int
-	// entries are the forwarding entries that were set or planted, and hide the computed ones.
+	// entries are the forwarding entries that were set or injected, and hide the computed ones.
 	entries map[decode.LID]uint8
-	// stored holds the attributes that the node keeps for whoever sets them.
+	// stored holds the attributes that Sets have stored and that have no other effect.
 	stored map[storeKey][]byte
 
 	counting     decode.Capabilities
@@ -66,7 +66,7 @@ type node struct {
 	smps         smpLoad
 }
 
-// New builds a fabric on a topology, which it takes over. A subnet manager
+// New builds a fabric on a topology, which it then owns. A subnet manager
 // runs on the origin, keeps the LIDs that ports have, and gives out the rest.
 func New(t *topology.Fabric) (*Network, error) {
 	if switches := t.Count(topology.Switch); switches > maxSwitches {
@@ -177,7 +177,7 @@ func (f *Network) age() time.Duration {
 	return f.elapsed()
 }
 
-// findNode takes a description, what fits only one, or a GUID, bare or as a topology file writes it.
+// findNode takes a description, a unique part of one, or a GUID, bare or as a topology file writes it.
 func (f *Network) findNode(name string) (*node, error) {
 	if name == "" || name == f.local.node.name() {
 		return f.local.node, nil

@@ -26,7 +26,7 @@ type counter int
 
 const (
 	linkDowned counter = iota
-	// Each of these is followed by its receiving twin.
+	// Each of these is followed by the matching receive counter.
 	xmitData        counter = 1
 	xmitPkts        counter = 3
 	unicastXmitPkts counter = 5
@@ -46,7 +46,7 @@ func counterNamed(name string) counter { return counter(slices.Index(counterName
 type counts [len(counterNames)]uint64
 
 // counters is what a port has counted. Its narrow and its wide counters are
-// cleared separately, so each set remembers the count at which it last was.
+// cleared separately, so each set remembers the count at its last clear.
 type counters struct {
 	counts               counts
 	narrowZero, wideZero counts

@@ -49,7 +49,7 @@ func (a abilities) and(b abilities) abilities {
 	return abilities{a.widths & b.widths, a.speeds.And(b.speeds)}
 }
 
-// port adds to the topology's port, whose Link is the rate of the moment.
+// port adds to the topology's port, whose Link is the current rate.
 type port struct {
 	*topology.Port
 	node *node
@@ -126,7 +126,7 @@ func (p *port) train() {
 	}
 }
 
-// bounce retrains a link as an event, which counters and the switches note.
+// bounce retrains a link as an event, which counters and switches record.
 func (f *Network) bounce(p *port) {
 	if p.peer == nil {
 		return

@@ -180,7 +180,7 @@ func (p *port) activeSpeeds() topology.SpeedCodes {
 	return p.Speed.Codes().Or(min(p.Speed, topology.QDR).Codes())
 }
 
-// enabledBy reads a Set's wish for a mask: zero is no change, and all is whatever is supported.
+// enabledBy reads the masks that a Set asks for: zero is no change, and all is whatever is supported.
 func enabledBy(requested uint64, all, enabled, supported uint8) uint8 {
 	switch uint8(requested) {
 	case 0:

@@ -7,7 +7,7 @@ import (
 	"madsh/decode"
 )
 
-// record is a view whose fields go by name, which keeps the agents readable.
+// record is a view whose fields are accessed by name, which keeps the agents readable.
 // The names are this package's own, so a wrong one panics.
 type record struct{ decode.View }
 

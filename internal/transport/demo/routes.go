@@ -33,7 +33,7 @@ func (f *Network) computeRoutes() *routes {
 	r := &routes{}
 	var switches []*node
 	for p := range f.endPorts() {
-		// What is cut off from the master goes on forwarding among itself.
+		// Nodes that are cut off from the master still forward to each other.
 		p.node.index = -1
 		if !p.known && p.state != umad.PortActive {
 			continue
@@ -71,7 +71,7 @@ func (r *routes) owner(lid decode.LID) *port {
 	return r.owners[lid]
 }
 
-// exit returns the switch's port by which an end port is reached, or nil if it hangs on no switch.
+// exit returns the switch's port by which an end port is reached, or nil if it is not cabled to one.
 func exit(end *port) *port {
 	switch {
 	case end.node.isSwitch():

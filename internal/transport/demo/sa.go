@@ -114,7 +114,7 @@ func (q *query) ignore(names ...string) {
 	q.want = q.request()
 }
 
-// isFull reports whether looking for more records is of no use.
+// isFull reports whether the search for records can stop.
 func (q *query) isFull() bool {
 	return len(q.table) > maxTableBytes || q.count > 1 && !q.table.IsTable()
 }
@@ -133,7 +133,7 @@ func (q *query) offer(r record) {
 	}
 }
 
-// sees reports whether the asker may be told of a port: they must share a partition.
+// sees reports whether the requester may see a port: they must share a partition.
 func (q *query) sees(p *port) bool { return p.known && (p == q.from || q.from.sharedKey(p) != 0) }
 
 // serveServices keeps the records that ports register, by their ID, GID and partition.

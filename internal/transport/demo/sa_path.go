@@ -70,7 +70,7 @@ func (f *Network) portWithGID(gid decode.GID) *port {
 	return nil
 }
 
-// addPaths adds the paths between two ports' LIDs. Those that pair the LIDs in step come first, and are preferred.
+// addPaths adds the paths between two ports' LIDs. Pairs with the same LID offset come first.
 func (f *Network) addPaths(q *query, from, to *port) {
 	lids := func(p *port, field string) (first decode.LID, count decode.LID) {
 		if q.want.asks(field) {
@@ -144,7 +144,7 @@ func (f *Network) path(q *query, from, to *port, slid, dlid decode.LID) (record,
 	if from == to {
 		path.setExactly("PacketLifeTime", 0)
 	}
-	// OpenSM lowers an MTU or a lifetime to an exact wish, but not a rate.
+	// OpenSM lowers an MTU or a lifetime to an exact requested value, but not a rate.
 	return path, path.lowerTo(q.want, "MTU", true) && path.lowerTo(q.want, "Rate", false) &&
 		path.lowerTo(q.want, "PacketLifeTime", true)
 }

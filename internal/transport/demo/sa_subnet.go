@@ -75,7 +75,7 @@ func (f *Network) findSubnetRecords(q *query) decode.Status {
 	return 0
 }
 
-// physical returns the ports that an end port speaks for.
+// physical returns the physical ports that share an end port's address.
 func (p *port) physical() []port {
 	if p.node.isSwitch() {
 		return p.node.ports

@@ -197,7 +197,7 @@ func (f *Network) answerUnicastRoutes(c call, answer record) decode.Status {
 	}
 	if c.isSet() {
 		for i, out := range c.request().Bytes() {
-			// What a read, change and write leaves alone stays the master's to reroute.
+			// The master can still reroute the entries that a read-modify-write did not change.
 			if lid := decode.LID(64*block + i); out != f.routes.entry(n, lid) {
 				n.setEntry(lid, out)
 			}

@@ -82,7 +82,7 @@ func (t *Transport) deliver(m umad.Message) {
 // Recv waits for the next message.
 func (t *Transport) Recv() (umad.Message, error) { return t.inbox.Recv() }
 
-// Behind keeps a client on a stalled machine from giving up on an answer that has come.
+// Behind stops a client on a stalled machine from timing out a request whose answer is already queued.
 func (t *Transport) Behind() bool { return t.inbox.Behind() }
 
 // Listen claims a class's requests to the port, ahead of the fabric's own

@@ -16,13 +16,13 @@ type Node struct {
 	node   *node
 }
 
-// Port is the like for one port.
+// Port is the same kind of handle for one port.
 type Port struct {
 	fabric *Network
 	port   *port
 }
 
-// Node finds a node as [Network.Attach] does. The name is written in a program: it panics if there is none.
+// Node finds a node as [Network.Attach] does. It panics if there is none, since names are constants.
 func (f *Network) Node(name string) Node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -70,7 +70,7 @@ func (n Node) SetDescription(text string) Node {
 	return n.change(func(n *node) { n.Description = text })
 }
 
-// SetGUID gives the node another GUID, and moves its ports' by as much.
+// SetGUID gives the node another GUID, and shifts its port GUIDs by the same amount.
 func (n Node) SetGUID(guid decode.GUID) Node {
 	return n.change(func(n *node) {
 		ends := n.endPorts()
@@ -82,12 +82,12 @@ func (n Node) SetGUID(guid decode.GUID) Node {
 	})
 }
 
-// SetRoute replaces a switch's forwarding entry for good. Port 255 is no route.
+// SetRoute replaces a switch's forwarding entry permanently. Port 255 is no route.
 func (n Node) SetRoute(lid decode.LID, port uint8) Node {
 	return n.change(func(n *node) { n.setEntry(lid, port) })
 }
 
-// SetCounterCapabilities replaces the masks of the performance agent's ClassPortInfo, which it then keeps to.
+// SetCounterCapabilities replaces the masks of the performance agent's ClassPortInfo, which it then obeys.
 func (n Node) SetCounterCapabilities(have decode.Capabilities) Node {
 	return n.change(func(n *node) { n.counting = have })
 }
@@ -122,7 +122,7 @@ func (p Port) SetNeighborMTU(bytes int) Port {
 	return p.change(func(p *port) { p.neighborMTU = mtuOf(bytes) })
 }
 
-// retrain is a change from before anybody looked, so no counter notes it.
+// retrain retrains the link as part of the setup, so no counter records it.
 func (p Port) retrain(change func(*port)) Port {
 	return p.change(func(changed *port) {
 		change(changed)
