@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxRemembered bounds each table of what earlier frames said.
+	// maxRemembered bounds the ports whose last readings are kept.
 	maxRemembered = 1 << 16
-	// maxRecords bounds those of multicast groups, and of switches.
+	// maxRecords bounds the multicast groups, and the switches, that are kept.
 	maxRecords = 1 << 14
 	// shownFindings is how many findings of a kind text shows, unless all are asked for.
 	shownFindings = 5
@@ -33,16 +33,16 @@ type Explain struct {
 	responses, slowAnswers int
 	storms                 storms
 	paths                  paths
-	groups                 map[decode.GID]group
+	groups                 map[decode.GID]limits
 	master                 master
-	readings               readings
+	readings               map[readingKey]lastReading
 	// closing has, for a connection, the frame of a DREQ that was answered.
 	closing [256]int
 
 	mads int
 	// CutOff counts the requests that the capture ends too soon to judge.
 	CutOff int
-	// These count what a limit has kept from being judged.
+	// These count what was not checked because of a limit.
 	notJudged, tablesNotJudged, uncompared, unrecorded, ofOthers int
 	// Found is how many findings have been emitted.
 	Found int
@@ -54,7 +54,7 @@ type history struct {
 	lastSent     int
 	lastAnswered [5]int
 	lastReset    int
-	asking       window
+	saQueries    window
 	hasBadMKey   bool
 	// mKey is the key of the last SMP that it answered, and takesAnyMKey says that it has answered
 	// a Get with another key, or with none, since the last Set.
@@ -69,14 +69,13 @@ func classSlot(class decode.Class) int {
 	return max(0, slices.Index([]decode.Class{2: decode.ClassSA, 3: decode.ClassPMA, 4: decode.ClassCM}, class))
 }
 
-// NewExplain emits findings at the capture's end, and of a live source also as each first shows.
+// NewExplain emits findings at the capture's end, and for a live source also when each first occurs.
 func NewExplain(options Options) *Explain {
 	v := &Explain{
 		words: &render.Printer{Names: options.Names}, findings: map[findingKey]*finding{}, perKind: map[kind]int{},
-		groups: map[decode.GID]group{},
+		groups: map[decode.GID]limits{}, readings: map[readingKey]lastReading{},
 	}
 	v.tracker = newTracker(options, v.transaction)
-	v.readings = readings{}
 	v.paths.switches = map[decode.GUID]bool{}
 	v.paths.levels = map[levelKey]*level{}
 	v.seen = v.frame
@@ -120,18 +119,16 @@ func (h *history) noteMKey(answered decode.MAD) {
 		return
 	}
 	key := answered.Key()
-	isSet := answered.Method() == decode.MethodSet // which may be what gives it a key
-	if !isSet && (key == 0 || h.mKey != 0 && decode.KeysDiffer(key, h.mKey)) {
-		h.takesAnyMKey = true
-	}
-	if isSet {
+	if answered.Method() == decode.MethodSet { // a Set may give the port a key
 		h.takesAnyMKey = false
+	} else if key == 0 || h.mKey != 0 && decode.KeysDiffer(key, h.mKey) {
+		h.takesAnyMKey = true
 	}
 	h.mKey = key
 }
 
 // frame records facts from every frame, selected or not, since later frames are judged by them.
-func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) error {
+func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) {
 	h := v.history.of(from)
 	h.lastSent = f.Number
 	if f.IsResponse() {
@@ -141,7 +138,7 @@ func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) er
 		v.learn(f)
 	}
 	if !selected {
-		return nil
+		return
 	}
 	v.mads++
 	if from == v.peers.others || to == v.peers.others {
@@ -149,16 +146,15 @@ func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) er
 	}
 	switch h := f.MAD.RMPP(); {
 	case f.Transfer == 0 && (h.Type == decode.RMPPAbort || h.Type == decode.RMPPStop):
-		v.strayAbort(f, from, to)
+		v.checkStrayAbort(f, from, to)
 	case f.Retry == 0 && f.Message != nil && f.IsRequest():
 		v.checkStorms(f, from, to)
 		v.checkTrap(f, from, to)
 	}
-	return nil
 }
 
-// lone returns a transaction of one frame.
-func lone(f *frame.Frame, from, to *peer) *transaction {
+// singleFrame returns a transaction of one frame.
+func singleFrame(f *frame.Frame, from, to *peer) *transaction {
 	return &transaction{request: f, response: noFrame, requester: from, responder: to}
 }
 
@@ -212,7 +208,7 @@ func (v *Explain) Finish() error {
 		reports = append(reports, v.report(f))
 	}
 	slices.SortFunc(reports, func(a, b report) int {
-		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), b.weight-a.weight,
+		return cmp.Or(cmp.Compare(a.kind, b.kind), b.weight-a.weight,
 			a.frames[0]-b.frames[0], cmp.Compare(a.summary, b.summary))
 	})
 	headline := render.Note(v.headline).With(

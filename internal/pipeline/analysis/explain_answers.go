@@ -3,6 +3,7 @@ package analysis
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,9 +16,9 @@ import (
 const (
 	// slowAnswer is OpenSM's timeout for an SMP, and a good part of most SA clients'.
 	slowAnswer = 200 * time.Millisecond
-	// manySlowPeers is how many are unlikely each to be slow for a reason of its own.
+	// manySlowPeers is how many slow peers suggest a common cause.
 	manySlowPeers = 3
-	// manyRetries is how many repeats of requests that were answered in the end stop being chance.
+	// manyRetries is how many retries of requests that were finally answered make a finding.
 	manyRetries = 3
 	// retryStorm is how many repeats to one peer are a storm, answered or not.
 	retryStorm = 20
@@ -50,13 +51,17 @@ func describeUnanswered(v *Explain, f *finding) (summary, cause string) {
 			f.who.inSentence(v.Names), grouped(f.count), f.about.class,
 			f.requesters.inSentence(v.Names), strings.SplitN(subject(t.request), " ", 2)[1])
 	}
-	if f.total > 0 {
-		summary += ", despite " + render.Count(int(f.total), "retry")
-	}
-	return summary, v.whySilent(f)
+	return summary + despiteRetries(f.total), v.whyUnanswered(f)
 }
 
-func (v *Explain) whySilent(f *finding) string {
+func despiteRetries(count uint64) string {
+	if count == 0 {
+		return ""
+	}
+	return ", despite " + render.Count(int(count), "retry")
+}
+
+func (v *Explain) whyUnanswered(f *finding) string {
 	h := v.history.of(f.who)
 	class := f.about.class
 	where := target(f.who)
@@ -276,8 +281,10 @@ func describeWrongAttribute(v *Explain, f *finding) (summary, cause string) {
 		"two programs on the requester's port use the same transaction IDs, or the agent is faulty"
 }
 
-// tableCauses are by a word of the stream's reason. The last is for any other.
-var tableCauses = []struct{ word, cause string }{
+type phraseCause struct{ phrase, cause string }
+
+// tableCauses maps a phrase in the reassembly error to its likely cause. The last entry matches any error.
+var tableCauses = []phraseCause{
 	{"ibsim", "ibsim has no RMPP, and cuts a table to one MAD; a real fabric does not"},
 	{"its receiver", "the requester gave up: it timed out, exited, or had no memory for the table"},
 	{"its sender", "the sender's ACKs did not come in time: the requester has gone, or packets are being lost"},
@@ -291,12 +298,7 @@ var tableCauses = []struct{ word, cause string }{
 }
 
 func tableCause(err error) int {
-	for i, c := range tableCauses {
-		if strings.Contains(err.Error(), c.word) {
-			return i
-		}
-	}
-	return len(tableCauses) - 1
+	return slices.IndexFunc(tableCauses, func(c phraseCause) bool { return strings.Contains(err.Error(), c.phrase) })
 }
 
 func describeTable(v *Explain, f *finding) (summary, cause string) {
@@ -310,9 +312,9 @@ func describeTable(v *Explain, f *finding) (summary, cause string) {
 	return summary, tableCauses[f.a].cause
 }
 
-// strayAbort is a STOP or an ABORT of a transfer that the capture has no segment of.
-func (v *Explain) strayAbort(f *frame.Frame, from, to *peer) {
-	v.record(findingKey{kind: kindTable, who: from, b: 1}, describeStrayAbort, lone(f, from, to), f.Number)
+// checkStrayAbort is a STOP or an ABORT of a transfer that the capture has no segment of.
+func (v *Explain) checkStrayAbort(f *frame.Frame, from, to *peer) {
+	v.record(findingKey{kind: kindTable, who: from, b: 1}, describeStrayAbort, singleFrame(f, from, to), f.Number)
 }
 
 func describeStrayAbort(v *Explain, f *finding) (summary, cause string) {

@@ -84,8 +84,6 @@ type lastReading struct {
 	values [5]uint64
 }
 
-type readings map[readingKey]lastReading
-
 // swapReading stores a reading, and returns the one before if it is certain to be earlier.
 func (v *Explain) swapReading(at readingKey, t *transaction, now lastReading) (before lastReading, ok bool) {
 	before, ok = v.readings[at]
@@ -168,7 +166,7 @@ func (v *Explain) counterReading(t *transaction, watched []*decode.Field) {
 	}
 	for i := range watched {
 		if now.values[i] < before.values[i] {
-			if f := v.record(findingKey{kind: kindReset, a: 1}, describeFell, t, t.response.Number); f.count == 1 {
+			if f := v.record(findingKey{kind: kindReset, a: 1}, describeCounterDrop, t, t.response.Number); f.count == 1 {
 				f.amount = uint64(i)
 				f.total = before.values[i]
 			}
@@ -177,7 +175,7 @@ func (v *Explain) counterReading(t *transaction, watched []*decode.Field) {
 	}
 }
 
-func describeFell(v *Explain, f *finding) (summary, cause string) {
+func describeCounterDrop(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.response
 	counter := known().wideWatched[min(int(f.amount), len(known().wideWatched)-1)]
 	if r.Attribute == known().portCounters {

@@ -20,12 +20,12 @@ func (v *Explain) checkConnection(t *transaction) {
 	closing := &v.closing[t.connection%len(v.closing)]
 	switch {
 	case cm.Is(response, cm.REJ):
-		reason, _ := field(t.response, "Reason")
-		v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: wire(reason)}, describeRejected, t,
+		reason := fieldNumber(t.response, "Reason")
+		v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: reason}, describeRejected, t,
 			t.response.Number)
 	case cm.Is(response, cm.SIDRREP) || cm.Is(response, cm.APR):
-		if status, ok := field(t.response, statusField(response)); ok && status.Wire() != 0 {
-			v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: status.Wire()}, describeDeclined,
+		if status := fieldNumber(t.response, statusField(response)); status != 0 {
+			v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: status}, describeDeclined,
 				t, t.response.Number)
 		}
 	case cm.Is(response, cm.DREP):
@@ -39,13 +39,6 @@ func (v *Explain) checkConnection(t *transaction) {
 	if !cm.Is(request, cm.DREQ) || t.outcome != unanswered || *closing != t.connection || t.connection == 0 {
 		v.checkUnanswered(t)
 	}
-}
-
-func wire(value decode.Value) uint64 {
-	if value.Field() == nil {
-		return 0
-	}
-	return value.Wire()
 }
 
 func statusField(response decode.MAD) string {
@@ -122,10 +115,7 @@ func describeDeclined(v *Explain, f *finding) (summary, cause string) {
 func describeHalfMade(v *Explain, f *finding) (summary, cause string) {
 	t := f.sample
 	who := f.who.inSentence(v.Names)
-	despite := ""
-	if f.total > 0 {
-		despite = ", despite " + render.Count(int(f.total), "retry")
-	}
+	despite := despiteRetries(f.total)
 	if cm.Is(t.request.MAD, cm.REP) {
 		return fmt.Sprintf("%s accepted %s, but %s never confirmed with an RTU%s",
 				f.requesters.inSentence(v.Names), render.Count(f.count, "connection"), who, despite),

@@ -27,11 +27,13 @@ func describeJoin(v *Explain, f *finding) (summary, cause string) {
 	} else if t.status() != decode.StatusRequestInvalid {
 		return summary, whyRefused(t)
 	}
-	has := limits(v.groups[mgid])
+	has := v.groups[mgid]
 	port := v.paths.ports[t.requester.lid]
 	for i, row := range []*decode.Field{k.member.mtu, k.member.rate} {
 		m := measures[i]
-		if need, can := m.of(has), m.of(port); can != 0 && can < need {
+		need := m.of(has)
+		can := m.of(port)
+		if can != 0 && can < need {
 			return summary,
 				fmt.Sprintf("the group's %s is %g %s, and the port can do only %g; repair its link, "+
 					"or lower the group's %[1]s in the SM's partition file", m.name, need, m.unit, can)

@@ -12,13 +12,10 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// limits is the most that a port can do, in bytes and Gb/s. Zero is unknown.
+// limits is the MTU in bytes and the rate in Gb/s of a port, a path or a multicast group. Zero is unknown.
 type limits struct{ mtu, rate float32 }
 
-// group is a multicast group's MTU and rate, which each member must be able to do.
-type group limits
-
-// measure is one of the things that paths and connections are compared by.
+// measure is MTU or rate: a quantity by which paths and connections are compared.
 type measure struct {
 	kind       kind
 	name, unit string
@@ -84,13 +81,14 @@ func (v *Explain) learn(f *frame.Frame) {
 			mgid := record.Get(k.member.mgid).GID()
 			_, isKnown := v.groups[mgid]
 			if f.MAD.Method() != decode.MethodDeleteResp && (isKnown || v.hasRoom(len(v.groups))) {
-				v.groups[mgid] = group{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
+				v.groups[mgid] = limits{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
 			}
 		}
 	default:
 		return
 	}
-	for records, i := f.Attribute.Records(f.Message), 0; i < records.Len(); i++ {
+	records := f.Attribute.Records(f.Message)
+	for i := range records.Len() {
 		learn(records.At(i))
 	}
 }
@@ -138,12 +136,12 @@ func (v *Explain) checkPaths(t *transaction) {
 		mask := t.request.MAD.ComponentMask()
 		asked = [2]bool{mask&k.path.mtu.Mask() != 0, mask&k.path.rate.Mask() != 0}
 	}
-	for records, i := k.path.Records(t.response.Message), 0; i < records.Len(); i++ {
+	records := k.path.Records(t.response.Message)
+	for i := range records.Len() {
 		r := records.At(i)
 		from := addressIn(r.Bytes(), k.path.slid, k.path.sgid)
 		to := addressIn(r.Bytes(), k.path.dlid, k.path.dgid)
-		// A switch's management port and a multicast group are slow by nature, and a port's path to itself crosses no
-		// link.
+		// Skip paths that are slow by nature (to a switch's own port or a multicast group) or cross no link.
 		if from != to && !to.LID.IsMulticast() && !v.paths.switches[from.GID.GUID()] &&
 			!v.paths.switches[to.GID.GUID()] {
 			v.count(t, t.response, [2]decode.Address{from, to},
@@ -176,7 +174,8 @@ func (v *Explain) count(t *transaction, shown *frame.Frame, ends [2]decode.Addre
 	isConnection := shown == t.request
 	if !isConnection {
 		const prime = 0x9e3779b97f4a7c15
-		hash := ((uint64(ends[0].LID)<<48|uint64(ends[1].LID)<<32|uint64(has.mtu)<<16|uint64(has.rate))*prime ^ uint64(ends[1].GID.GUID())) * prime
+		packed := uint64(ends[0].LID)<<48 | uint64(ends[1].LID)<<32 | uint64(has.mtu)<<16 | uint64(has.rate)
+		hash := (packed*prime ^ uint64(ends[1].GID.GUID())) * prime
 		slot := &p.counted[hash>>49]
 		if *slot == hash {
 			return
@@ -275,11 +274,9 @@ func (v *Explain) describeLow(key levelKey, l, usual *level) (summary, cause str
 	case min(from, to) > l.amount:
 		return summary + fmt.Sprintf(", though both ends can do %g", min(from, to)),
 			"a link or a switch between them can do no more, or the SM's partition or QoS policy limits it" + next
-	case from == l.amount:
-		return summary, "the port at " + v.lidInSentence(ends[0].LID) +
-			" can do no more, being older or having trained badly" + next
-	case to == l.amount:
-		return summary, "the port at " + v.lidInSentence(ends[1].LID) +
+	case from == l.amount || to == l.amount:
+		slowEnd := ends[slices.Index([]float32{from, to}, l.amount)]
+		return summary, "the port at " + v.lidInSentence(slowEnd.LID) +
 			" can do no more, being older or having trained badly" + next
 	case l.count > 1 && l.shared[0] != l.shared[1] && ends[0].LID != 0:
 		return summary, "each has " + v.addressInSentence(ends[slices.Index(l.shared[:], true)]) +

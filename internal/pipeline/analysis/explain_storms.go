@@ -9,8 +9,8 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// A storm is so many requests within a second: the very same one from one
-// requester, SA queries from one requester, or SA queries from all together.
+// The requests per second that make a storm: identical requests from one
+// requester, SA queries from one requester, and SA queries from all requesters.
 const (
 	stormOfOneRequest   = 50
 	stormOfOneRequester = 200
@@ -35,8 +35,8 @@ func (w *window) add(f *frame.Frame) int {
 }
 
 type storms struct {
-	// questions is indexed by a hash. A storm soon takes its slot back from any question that shares it.
-	questions [4096]struct {
+	// requests is indexed by a hash. A collision only restarts the count, which a real storm soon rebuilds.
+	requests [4096]struct {
 		hash uint32
 		window
 	}
@@ -44,8 +44,7 @@ type storms struct {
 	hasOccurred bool
 }
 
-// checkStorms counts a request towards storms. Sweeps and pings are quick by design, so only repeats count against
-// them.
+// checkStorms counts a request towards storms. Sweeps are fast by design, so outside the SA only repeats count.
 func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 	const attributeOffset = 16
 	class := f.MAD.Class()
@@ -55,7 +54,7 @@ func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 		return
 	}
 	storm := func(key findingKey, describe describer, w *window, threshold int) {
-		t := lone(f, from, to)
+		t := singleFrame(f, from, to)
 		if int(w.count) == threshold {
 			v.record(key, describe, t, w.frame).count += threshold - 2
 		}
@@ -64,7 +63,7 @@ func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 		s.hasOccurred = s.hasOccurred || class == decode.ClassSA
 	}
 	hash := crc32.Update(uint32(from.index*65599+to.index)<<8|uint32(class), crc32.IEEETable, f.MAD[attributeOffset:])
-	same := &s.questions[hash%uint32(len(s.questions))]
+	same := &s.requests[hash%uint32(len(s.requests))]
 	if same.hash != hash {
 		same.hash = hash
 		same.count = 0
@@ -72,20 +71,20 @@ func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 	// A snapped request may differ from the others in what is missing.
 	isRepeated := len(f.MAD) >= decode.Size && same.add(f) >= stormOfOneRequest
 	if isRepeated {
-		storm(findingKey{kind: kindQueryStorm, who: from, about: topicOf(f.MAD)}, describeOneQuestion, &same.window,
+		storm(findingKey{kind: kindQueryStorm, who: from, about: topicOf(f.MAD)}, describeRepeatedRequest, &same.window,
 			stormOfOneRequest)
 	}
 	if class != decode.ClassSA || isRepeated {
 		return
 	}
-	if own := &v.history.of(from).asking; own.add(f) >= stormOfOneRequester {
+	if own := &v.history.of(from).saQueries; own.add(f) >= stormOfOneRequester {
 		storm(findingKey{kind: kindQueryStorm, who: from, a: 1}, describeOneRequester, own, stormOfOneRequester)
 	} else if s.all.add(f) >= stormOfAll {
 		storm(findingKey{kind: kindQueryStorm, a: 2}, describeAllRequesters, &s.all, stormOfAll)
 	}
 }
 
-func describeOneQuestion(v *Explain, f *finding) (summary, cause string) {
+func describeRepeatedRequest(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.request
 	return fmt.Sprintf("%s sent %s the same %s%s over and over, up to %s times in a second",
 			f.who.inSentence(v.Names), f.responders.inSentence(v.Names),

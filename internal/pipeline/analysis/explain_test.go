@@ -274,7 +274,7 @@ func TestFindings(t *testing.T) {
 			c.write(faulty, true)
 			c.write(healthy, false)
 			all := results[found](t, faulty, explain, "")
-			if len(all) != 1 || all[0].Kind != string(c.kind) || all[0].Frames[0] != c.frame || !strings.Contains(all[0].Summary+" "+all[0].Cause, c.words) {
+			if len(all) != 1 || all[0].Kind != c.kind.String() || all[0].Frames[0] != c.frame || !strings.Contains(all[0].Summary+" "+all[0].Cause, c.words) {
 				t.Errorf("want %s at frame %d, saying %q; got %+v", c.kind, c.frame, c.words, all)
 			}
 			if text := faulty.text(t, explain, ""); strings.Contains(text, "1122334455") || strings.Contains(text, "%!") {
@@ -285,14 +285,14 @@ func TestFindings(t *testing.T) {
 			}
 		})
 	}
-	for _, k := range kinds {
+	for k := range kindNotJudged {
 		if !shown[k] {
 			t.Errorf("no scene shows %s", k)
 		}
 	}
 }
 
-func TestRepeatsAreFolded(t *testing.T) {
+func TestRepeatsAreMerged(t *testing.T) {
 	s := newScene()
 	for i := range 40 {
 		s.exchange(hostA, sm, s.pathQuery(fmt.Sprint("DLID=", i)), decode.StatusNoRecords)

@@ -10,7 +10,7 @@ import (
 const (
 	trapLinkState = 128
 	trapBadMKey   = 256
-	// flapping is how many changes of link state are more than a cable pulled and put back.
+	// flapping is how many link state changes count as flapping. Replugging a cable causes two.
 	flapping = 3
 	// manyRoutineTraps is how often a trap that is normal in itself must come from one port to be a finding.
 	manyRoutineTraps = 10
@@ -23,28 +23,22 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 	if method != decode.MethodTrap && method != decode.MethodReport || f.MAD.AttrID() != noticeID {
 		return
 	}
-	value := func(name string) uint64 {
-		found, _ := field(f, name)
-		return wire(found)
-	}
-	number := value("TrapNumber")
+	number := fieldNumber(f, "TrapNumber")
+	port := fieldNumber(f, "PORTNO")
 	issuer := from
-	if lid := decode.LID(value("IssuerLID")); lid.IsUnicast() {
+	if lid := decode.LID(fieldNumber(f, "IssuerLID")); lid.IsUnicast() {
 		issuer = v.peers.at(&decode.Address{LID: lid})
 	}
 	// A trap and its reports to subscribers are one event, which must not count as several.
-	key := findingKey{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: value("PORTNO")}
+	key := findingKey{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: port}
 	isRoutine := false
-	if method == decode.MethodReport {
-		if trap := (findingKey{
-			key.kind, issuer, topic{class: decode.ClassSMP}, number, key.b,
-		}); v.findings[trap] != nil {
-			return
-		}
+	trap := findingKey{key.kind, issuer, topic{class: decode.ClassSMP}, number, key.b}
+	if method == decode.MethodReport && v.findings[trap] != nil {
+		return
 	}
 	switch number {
 	case 64, 66, 67, 68, 69:
-		return // ports and groups come, and paths change
+		return // routine: a port came up, a group was created or deleted, or paths changed
 	case 65:
 		if gid, ok := field(f, "GIDADDR"); ok {
 			key.b = uint64(gid.GID().GUID())
@@ -53,13 +47,13 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 		isRoutine = true
 	case trapBadMKey, 257, 258, 259:
 		key.kind = kindKey
-		key.b = value("LIDADDR") | value("LIDADDR1")
+		key.b = fieldNumber(f, "LIDADDR") | fieldNumber(f, "LIDADDR1")
 		v.history.of(issuer).hasBadMKey = v.history.of(issuer).hasBadMKey || number == trapBadMKey
 	}
 	if known := v.findings[key]; known != nil && method == decode.MethodReport && known.sample.responder != to {
 		return
 	}
-	found := v.record(key, describeTrap, lone(f, from, to), f.Number)
+	found := v.record(key, describeTrap, singleFrame(f, from, to), f.Number)
 	if found.who == issuer {
 		found.isBelowThreshold = isRoutine && found.count < manyRoutineTraps
 	}
@@ -76,17 +70,13 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.request
 	who := f.who.inSentence(v.Names)
 	where := target(f.who)
-	lid := func(name string) string {
-		value, _ := field(r, name)
-		return v.lidInSentence(decode.LID(wire(value)))
-	}
+	lid := func(name string) string { return v.lidInSentence(decode.LID(fieldNumber(r, name))) }
 	trap := fmt.Sprintf(" (trap %d)%s", f.a, times(f.count))
 	port := fmt.Sprintf("port %d of %s", f.b, who)
 	counters := fmt.Sprintf("; `counters %s %d` shows the errors", where, f.b)
 	switch f.a {
 	case 65:
-		gid, _ := field(r, "GIDADDR")
-		if gid.Field() != nil {
+		if gid, ok := field(r, "GIDADDR"); ok {
 			return fmt.Sprintf("the port %s left the fabric%s", withName(gid.String(), v.Names.GID(gid.GID())), trap),
 				"its host rebooted or unloaded its driver, or its link went down"
 		}
@@ -117,9 +107,8 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 		if f.a == 259 {
 			key = "P_Key"
 		}
-		pkey, _ := field(r, key)
 		return fmt.Sprintf("%s dropped a packet from %s to %s with the P_Key %#04x%s",
-				who, lid("LIDADDR1"), lid("LIDADDR2"), uint16(wire(pkey)), trap),
+				who, lid("LIDADDR1"), lid("LIDADDR2"), uint16(fieldNumber(r, key)), trap),
 			"the two are not in that partition together, or both are limited members of it; " +
 				"compare `smp get P_KeyTable` of each"
 	case 258:

@@ -13,42 +13,11 @@ import (
 )
 
 const (
-	// maxFindings is how many findings of a kind are told apart. Any more are counted in one.
+	// maxFindings is how many separate findings a kind can have. Any more are merged into one.
 	maxFindings = 300
-	// keptFrames and keptPeers are how many of each a finding names.
+	// keptFrames and keptPeers are how many frames and peers a finding lists.
 	keptFrames = 8
 	keptPeers  = 3
-)
-
-// kind is a sort of finding. Its text is a promise to programs.
-type kind string
-
-// The kinds, in the order in which they are reported: causes before their effects.
-var kinds = []kind{
-	kindHandover, kindFlapping, kindKey, kindTrap, kindQueryStorm, kindBusy, kindSlow, kindUnanswered, kindRetries,
-	kindTable, kindJoin, kindRejected, kindHalfMade, kindError, kindLowMTU, kindLowRate, kindReset,
-}
-
-const (
-	kindHandover   kind = "sm-handover"
-	kindFlapping   kind = "link-flapping"
-	kindKey        kind = "key-violation"
-	kindTrap       kind = "trap"
-	kindQueryStorm kind = "query-storm"
-	kindBusy       kind = "busy"
-	kindSlow       kind = "slow"
-	kindUnanswered kind = "unanswered"
-	kindRetries    kind = "retry-storm"
-	kindTable      kind = "incomplete-table"
-	kindJoin       kind = "join-refused"
-	kindRejected   kind = "connection-rejected"
-	kindHalfMade   kind = "connection-half-made"
-	kindError      kind = "error"
-	kindLowMTU     kind = "low-mtu"
-	kindLowRate    kind = "low-rate"
-	kindReset      kind = "counter-reset"
-	// kindNotJudged is no fault. It tells a program what a limit has left out.
-	kindNotJudged kind = "not-judged"
 )
 
 // findingKey is what makes two occurrences the same finding.
@@ -56,11 +25,11 @@ type findingKey struct {
 	kind  kind
 	who   *peer
 	about topic
-	// a and b are whatever else tells findings of the kind apart.
+	// a and b are further values that distinguish findings of one kind, such as a status or a trap number.
 	a, b uint64
 }
 
-// describer puts a finding into words, once all that the capture says of it is known.
+// describer returns the text of a finding. It runs when the finding is reported, so it sees the final counts.
 type describer func(*Explain, *finding) (summary, cause string)
 
 // finding is one fault, however often it occurred.
@@ -81,7 +50,7 @@ type finding struct {
 	reported int
 }
 
-// peerSample is the first few of a set.
+// peerSample keeps the first few distinct peers that were added.
 type peerSample struct {
 	first   []*peer
 	hasMore bool
@@ -193,7 +162,7 @@ func (r report) Data() render.Object {
 		address = r.peer.address()
 	}
 	return render.Object{
-		key("kind", render.String(r.kind)), key("summary", render.String(r.summary)),
+		key("kind", render.String(r.kind.String())), key("summary", render.String(r.summary)),
 		key("cause", render.String(r.cause)),
 		key("count", render.Int(r.count)), key("frames", frames), key("last_frame", render.Int(r.last)),
 		key("peer", render.Optional(address)), key("name", render.Optional(r.name)),
@@ -210,7 +179,7 @@ func (r report) Text(p *render.Printer) {
 		frames += " and on to " + strconv.Itoa(r.last)
 	}
 	p.Gap()
-	p.Line(render.Plain(string(r.kind)).As(render.Bad), render.Plain(": "), render.Plain(r.summary).As(render.Strong))
+	p.Line(render.Plain(r.kind.String()).As(render.Bad), render.Plain(": "), render.Plain(r.summary).As(render.Strong))
 	p.Linef("  %s", frames)
 	const width = 100
 	line := "  likely cause:"
@@ -252,7 +221,7 @@ func target(p *peer) string {
 	return p.address()
 }
 
-// field returns a frame's value of a field, if it has one that means anything.
+// field returns the value of a field in a frame, if the field is present.
 func field(f *frame.Frame, name string) (decode.Value, bool) {
 	if f.Attribute == nil || f.Message == nil {
 		return decode.Value{}, false
@@ -275,6 +244,14 @@ func presentField(view *decode.View, rows []*decode.Field, name string) *decode.
 		}
 	}
 	return nil
+}
+
+// fieldNumber returns a field's wire value, or 0.
+func fieldNumber(f *frame.Frame, name string) uint64 {
+	if value, ok := field(f, name); ok {
+		return value.Wire()
+	}
+	return 0
 }
 
 // fieldText returns a field in words, or "?".

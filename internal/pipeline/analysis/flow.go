@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// DefaultArrows and MaxArrows are how many MADs a diagram has unless told, and at most.
+	// DefaultArrows and MaxArrows are the default and the largest number of MADs in a diagram.
 	DefaultArrows = 100
 	MaxArrows     = 2000
 	// lookBack is how many frames before a selected one are searched for the rest of its transaction.
@@ -30,7 +30,7 @@ type arrow struct {
 	// group is the first frame of the MAD's connection, or else of its transaction.
 	group   int
 	outcome outcome
-	// records stands for a long table, which would outweigh all the rest.
+	// records is the record count of a long table, whose bytes are not kept.
 	records int
 }
 
@@ -50,7 +50,7 @@ type Flow struct {
 	chosen    map[int]bool
 	arrows    []*arrow
 	byNumber  map[int]*arrow
-	// judged is how many of the first arrows wait for nothing.
+	// judged is how many of the first arrows have a known outcome.
 	judged int
 	// IsCut is true if the diagram had no room for all that was selected.
 	IsCut bool
@@ -93,9 +93,9 @@ func (v *Flow) groupOf(f *frame.Frame, connection int) int {
 	return cmp.Or(group, f.Number)
 }
 
-func (v *Flow) frame(f *frame.Frame, from, to *peer, _ bool, connection int) error {
+func (v *Flow) frame(f *frame.Frame, from, to *peer, _ bool, connection int) {
 	if v.IsCut {
-		return nil
+		return
 	}
 	group := v.groupOf(f, connection)
 	if (v.match == nil || v.match(f.Frame)) && !v.chosen[group] {
@@ -121,7 +121,6 @@ func (v *Flow) frame(f *frame.Frame, from, to *peer, _ bool, connection int) err
 		v.recent[v.next] = a
 		v.next = (v.next + 1) % lookBack
 	}
-	return nil
 }
 
 func newArrow(f *frame.Frame, from, to *peer, group int) *arrow {
@@ -146,7 +145,7 @@ func (v *Flow) add(a *arrow) {
 }
 
 func (v *Flow) transaction(t *transaction) error {
-	if a := v.byNumber[t.request.Number]; a != nil && t.isOfNewRequest() {
+	if a := v.byNumber[t.request.Number]; a != nil && t.countsAsRequest() {
 		a.outcome = t.outcome
 	}
 	return nil
@@ -220,8 +219,7 @@ func (a *arrow) details(p *render.Printer) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
-// lifelines returns the peers of some arrows, in order of appearance, and how many of the arrows fit among so many
-// peers.
+// lifelines returns at most limit peers in order of appearance, and how many of the first arrows use only those.
 func lifelines(arrows []*arrow, limit int) (peers []*peer, fit int) {
 	for i, a := range arrows {
 		more := peers

@@ -38,7 +38,7 @@ func (tr *tracker) connectionGaps() []gap {
 	return []gap{{tr.connections.untraced, "CM message", why}}
 }
 
-// Gaps implements [View]. What has no row of its own is counted in that of others.
+// Gaps implements [View]. There are none: what does not get its own row is counted under "others".
 func (*Stats) Gaps() error { return nil }
 
 // Gaps implements [View].

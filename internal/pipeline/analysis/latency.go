@@ -46,7 +46,7 @@ func (l *latencies) bucket(d time.Duration) {
 	l.buckets[i]++
 }
 
-// percentile returns the least latency that so many in a hundred do not exceed.
+// percentile returns the smallest latency that the given percentage of samples do not exceed.
 func (l *latencies) percentile(percent float64) time.Duration {
 	rank := int(math.Ceil(percent * float64(l.count) / 100))
 	if rank >= l.count {

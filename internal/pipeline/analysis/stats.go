@@ -18,7 +18,7 @@ const (
 type counts struct{ mads, requests, refused, retries, unanswered, cutOff, notJudged int }
 
 func (c *counts) add(t *transaction) {
-	if t.isOfNewRequest() {
+	if t.countsAsRequest() {
 		c.requests++
 	}
 	if t.isRefused() {
@@ -121,9 +121,9 @@ func (v *Stats) topic(f *frame.Frame) *timedRow {
 	return row
 }
 
-func (v *Stats) frame(f *frame.Frame, from, to *peer, selected bool, _ int) error {
+func (v *Stats) frame(f *frame.Frame, from, to *peer, selected bool, _ int) {
 	if !selected {
-		return nil
+		return
 	}
 	v.total.mads++
 	if v.first.IsZero() || f.Time.Before(v.first) && !f.Time.IsZero() {
@@ -141,7 +141,6 @@ func (v *Stats) frame(f *frame.Frame, from, to *peer, selected bool, _ int) erro
 	if to != from {
 		v.byPeer.of(to).mads++
 	}
-	return nil
 }
 
 func (v *Stats) transaction(t *transaction) error {

@@ -227,29 +227,24 @@ func (r statRow) Text(p *render.Printer) {
 }
 
 func (r statRow) Data() render.Object {
-	when := func(applies bool, value render.Value) render.Value {
-		if !applies {
-			return null
-		}
-		return value
-	}
 	hasRequests := r.by != "status" && r.by != "time"
 	l := cmp.Or(r.latencies, new(latencies))
 	return render.Object{
 		key("by", render.String(r.by)), key("key", render.Optional(r.key)), key("name", render.Optional(r.name)),
 		key("attr", render.Optional(r.attr)),
-		key("status", orNull(r.status)), key("mads", when(r.by != "talker", render.Int(r.mads))),
+		key("status", orNull(r.status)), key("mads", nullUnless(r.by != "talker", render.Int(r.mads))),
 		key("sent", orNull(r.sent)),
-		key("requests", when(hasRequests, render.Int(r.requests))),
-		key("refused", when(hasRequests, render.Int(r.refused))),
-		key("unanswered", when(hasRequests, render.Int(r.unanswered))),
-		key("retries", when(hasRequests, render.Int(r.retries))),
-		key("p50_us", when(l.count > 0, microseconds(l.percentile(50)))),
-		key("p90_us", when(l.count > 0, microseconds(l.percentile(90)))),
-		key("p99_us", when(l.count > 0, microseconds(l.percentile(99)))),
-		key("max_us", when(l.count > 0 || r.slowest > 0, microseconds(max(l.slowest, r.slowest)))),
-		key("start", timestamp(r.start)), key("seconds", when(!r.start.IsZero(), render.Float(float64(r.span)/1e9))),
-		key("cut_off", when(hasRequests, render.Int(r.cutOff))),
-		key("not_judged", when(hasRequests, render.Int(r.notJudged))),
+		key("requests", nullUnless(hasRequests, render.Int(r.requests))),
+		key("refused", nullUnless(hasRequests, render.Int(r.refused))),
+		key("unanswered", nullUnless(hasRequests, render.Int(r.unanswered))),
+		key("retries", nullUnless(hasRequests, render.Int(r.retries))),
+		key("p50_us", nullUnless(l.count > 0, microseconds(l.percentile(50)))),
+		key("p90_us", nullUnless(l.count > 0, microseconds(l.percentile(90)))),
+		key("p99_us", nullUnless(l.count > 0, microseconds(l.percentile(99)))),
+		key("max_us", nullUnless(l.count > 0 || r.slowest > 0, microseconds(max(l.slowest, r.slowest)))),
+		key("start", timestamp(r.start)),
+		key("seconds", nullUnless(!r.start.IsZero(), render.Float(float64(r.span)/1e9))),
+		key("cut_off", nullUnless(hasRequests, render.Int(r.cutOff))),
+		key("not_judged", nullUnless(hasRequests, render.Int(r.notJudged))),
 	}
 }

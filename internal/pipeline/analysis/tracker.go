@@ -21,7 +21,7 @@ type Options struct {
 	Match func(*capture.Frame) bool
 	// Live is true if frames arrive as they happen. Results are then emitted as soon as they are known.
 	Live bool
-	// Piped is true of a source that may block, though it is not live.
+	// Piped is true if the source is not live but may block.
 	Piped bool
 	// Limit, if not zero, is how many results are wanted.
 	Limit int
@@ -38,7 +38,7 @@ type View interface {
 	Take(*frame.Frame) error
 	// Abandon is given the last segment of a transfer that will not finish, after Take was.
 	Abandon(*capture.Frame) error
-	// Settle is given what [capture.Options.Settled] is.
+	// Settle is told a request's outcome, as [capture.Options.Settled] is.
 	Settle(request int, how capture.Outcome) error
 	// Finish emits what is left, at the capture's end.
 	Finish() error
@@ -48,13 +48,13 @@ type View interface {
 	Close()
 }
 
-// tracker gathers frames into transactions, by the pairing that a stream has done. It judges no request itself.
+// tracker groups frames into transactions. The stream has already paired them, and decides their outcomes.
 type tracker struct {
 	Options
 	// done is given each selected transaction as it ends. It must not keep it.
 	done func(*transaction) error
 	// seen, if not nil, is given each frame first.
-	seen func(f *frame.Frame, from, to *peer, selected bool, connection int) error
+	seen func(f *frame.Frame, from, to *peer, selected bool, connection int)
 	// asked, if not nil, is given each transaction that starts to wait, and dropped each that ends unselected.
 	asked, dropped func(*transaction)
 
@@ -81,18 +81,15 @@ func (tr *tracker) Take(f *frame.Frame) error {
 	}
 	connection := tr.connections.of(f, from, to)
 	if tr.seen != nil {
-		if err := tr.seen(f, from, to, selected, connection); err != nil {
-			return err
-		}
+		tr.seen(f, from, to, selected, connection)
 	}
 	if len(f.MAD) < decode.HeaderSize {
 		return nil
 	}
 	isRequest := f.IsRequest()
-	isResponse := f.IsResponse()
 	var err error
 	switch {
-	case isResponse:
+	case f.IsResponse():
 		err = tr.answer(f, from, to, selected, connection)
 	case !isRequest && !f.MAD.RMPP().Active:
 		t := newTransaction(from, to, selected, connection)
@@ -102,13 +99,11 @@ func (tr *tracker) Take(f *frame.Frame) error {
 	if isRequest && err == nil {
 		err = tr.ask(f, from, to, selected, connection)
 	}
-	if err != nil {
-		return err
-	}
-	return tr.waiting.queue.Err()
+	return cmp.Or(err, tr.waiting.queue.Err())
 }
 
-// ends takes a response to be where its request was, since an analyser has a port for each direction.
+// ends returns a frame's sender and receiver. A response counts as captured on its request's port,
+// since an analyser has a port for each direction.
 func (tr *tracker) ends(f *frame.Frame) (from, to *peer) {
 	if f.Port != "" && f.Request != 0 {
 		if t := tr.waiting.get(f.Request); t != nil {

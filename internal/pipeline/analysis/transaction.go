@@ -23,10 +23,10 @@ const (
 	oneWay    // a message that has no answer
 	notJudged // given up at a limit
 	late      // an answer to a request whose transaction had ended
-	repeated  // another sending of such a request
+	repeated  // a retry of a request whose transaction had ended
 )
 
-// outcomeOf gives the stream's judgement of a request in the terms of transactions.
+// outcomeOf converts the stream's outcome of a request.
 var outcomeOf = [...]outcome{
 	capture.Answered: answered, capture.Unanswered: unanswered, capture.CutOff: cutOff, capture.NotJudged: notJudged,
 }
@@ -50,10 +50,9 @@ type transaction struct {
 
 	// What the tracker needs while it waits.
 	isAnswering bool // a table's first segment, or an MRA, has come
-	// requesterName and responderName are as they were at the time, since a LID may pass to another node before its
-	// turn.
+	// requesterName and responderName are saved early, since a LID may be reassigned before the result is printed.
 	requesterName, responderName string
-	// ticket is its place among the results, if they are in the order of the requests.
+	// ticket is its position in the reorder queue, if there is one.
 	ticket spill.Ticket
 	age    agelist.Place[transaction]
 }
@@ -71,8 +70,8 @@ func (t *transaction) first() *frame.Frame {
 
 func (t *transaction) class() decode.Class { return t.first().MAD.Class() }
 
-// isOfNewRequest is true of exactly one transaction for each request.
-func (t *transaction) isOfNewRequest() bool {
+// countsAsRequest is true of exactly one transaction for each request.
+func (t *transaction) countsAsRequest() bool {
 	return t.outcome == answered || t.outcome == unanswered || t.outcome == cutOff || t.outcome == notJudged
 }
 

@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"errors"
-	"strings"
 
 	"madsh/internal/file/spill"
 	"madsh/internal/render"
@@ -33,8 +32,7 @@ type Transactions struct {
 	slid, dlid uint64
 }
 
-// NewTransactions emits transactions in the order of their requests, or where
-// somebody waits for them, as they end.
+// NewTransactions emits transactions in the order of their requests, or for a live or piped source, as they end.
 func NewTransactions(options Options) *Transactions {
 	v := &Transactions{words: &render.Printer{Names: options.Names}}
 	v.tracker = newTracker(options, v.add)
@@ -156,10 +154,10 @@ func (v *Transactions) Finish() error {
 	e := &emitter{sink: v.Sink}
 	e.emit(render.Note(func(p *render.Printer) {
 		p.Gap()
-		p.Linef("%s", strings.Join(nonZero([]string{render.Count(v.count, "transaction")},
+		p.Linef("%s", list(nonZero([]string{render.Count(v.count, "transaction")},
 			tally{v.failed, "refused"}, tally{v.byOutcome[unanswered], "unanswered"},
 			tally{v.byOutcome[notJudged], "not judged"}, tally{v.byOutcome[cutOff], "cut off"},
-			tally{v.retries, plural(v.retries, "retry", "retries")}), ", "))
+			tally{v.retries, plural(v.retries, "retry", "retries")})))
 	}))
 	if v.slid != 0 && v.dlid != 0 {
 		e.emit(render.Note(v.suggestPath).With(key("slid", render.Uint(v.slid)), key("dlid", render.Uint(v.dlid))))

@@ -10,7 +10,7 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// This file has what the views share in putting their results into words and values.
+// This file has the formatting helpers that the views share.
 
 // emitter keeps the first error of many emits.
 type emitter struct {
@@ -28,27 +28,21 @@ var null = render.Null{}
 
 func key(name string, value render.Value) render.Member { return render.Key(name, value) }
 
-func frameNumber(n int) render.Value {
-	if n == 0 {
-		return null
-	}
-	return render.Int(n)
-}
-
-func microseconds(d time.Duration) render.Value { return render.Float(float64(d) / 1e3) }
-
-func orNull(value render.Value) render.Value {
-	if value == nil {
+func nullUnless(applies bool, value render.Value) render.Value {
+	if !applies {
 		return null
 	}
 	return value
 }
 
+func frameNumber(n int) render.Value { return nullUnless(n != 0, render.Int(n)) }
+
+func microseconds(d time.Duration) render.Value { return render.Float(float64(d) / 1e3) }
+
+func orNull(value render.Value) render.Value { return nullUnless(value != nil, value) }
+
 func timestamp(t time.Time) render.Value {
-	if t.IsZero() {
-		return null
-	}
-	return render.String(t.UTC().Format("2006-01-02T15:04:05.000000Z07:00"))
+	return nullUnless(!t.IsZero(), render.String(t.UTC().Format("2006-01-02T15:04:05.000000Z07:00")))
 }
 
 // clock is a frame's time as its style asks for it.

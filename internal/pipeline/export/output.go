@@ -168,13 +168,13 @@ func (o *output) openFile() error {
 		return nil
 	}
 	o.wholeSize = 0
-	// A file that is there stays until a MAD takes its place.
+	// An existing file is replaced only once there is a MAD to write.
 	if !o.options.Live || o.options.Provisional || o.claim.Replaces() {
 		return nil
 	}
 	// Until the first packet says what its link type is, the file is an empty capture.
 	if err := pcap.NewWriter(o.file, o.format).Start(); err != nil {
-		return o.explain(err)
+		return o.writeError(err)
 	}
 	o.hasPlaceholder = true
 	return o.publish()
@@ -256,7 +256,7 @@ func (o *output) flush() error {
 	}
 	if err != nil {
 		o.truncatePartial()
-		return o.explain(err)
+		return o.writeError(err)
 	}
 	o.size += int64(o.buffer.Len())
 	o.buffer.Reset()
@@ -300,7 +300,7 @@ func (o *output) finish() error {
 	}
 	if o.zip != nil {
 		if err := o.zip.Close(); err != nil {
-			return o.explain(err)
+			return o.writeError(err)
 		}
 	}
 	if o.file == nil {
@@ -345,8 +345,8 @@ func (o *output) name() string {
 	return "standard output"
 }
 
-// explain says what is left of a live capture when the disk fills.
-func (o *output) explain(err error) error {
+// writeError says what is left of a live capture when the disk fills.
+func (o *output) writeError(err error) error {
 	if file.IsFull(err) && o.options.Live && o.size > 0 && o.wholeSize >= 0 {
 		return fmt.Errorf("cannot write %s: %w; the capture is readable up to there. Free some room, or rotate it",
 			o.name(), errors.Unwrap(err))

@@ -16,7 +16,7 @@ const (
 	itemOverhead = 344
 	// idleTimeout is how long, by the capture's clock, a silent transfer holds up the frames after it.
 	idleTimeout = time.Minute
-	// maxRemembered is how many transfers, at least, are known to their late ACKs and resent segments.
+	// maxRemembered is how many transfers, at least, are remembered for matching late ACKs and resent segments.
 	maxRemembered = 8192
 )
 

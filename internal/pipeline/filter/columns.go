@@ -72,14 +72,14 @@ func (c *Columns) Emit(sink render.Sink, f *frame.Frame, filter *Filter, inWords
 	return nil
 }
 
-type wordsRow struct {
+type textRow struct {
 	header []string
 	cells  []render.Span
 }
 
-func (wordsRow) Data() render.Object { return nil }
+func (textRow) Data() render.Object { return nil }
 
-func (r wordsRow) Text(p *render.Printer) {
+func (r textRow) Text(p *render.Printer) {
 	p.Header(r.header...)
 	p.Row(r.cells...)
 }
@@ -101,7 +101,7 @@ func (c *Columns) row(inWords bool) render.Item {
 			cells[i] = render.Plain("-").As(render.Faint)
 		}
 	}
-	return wordsRow{c.names, cells}
+	return textRow{c.names, cells}
 }
 
 // each calls visit with each value in the scope's datum. An end that has a LID is not given again by its GID.
@@ -112,7 +112,7 @@ func (c *Columns) each(operands []*operand, visit func(*operand)) {
 		if o.attribute != nil && o.attribute != s.frame.Attribute || found && o.field == nil {
 			continue
 		}
-		o.some(s, func(*scope) bool {
+		o.anyValue(s, func(*scope) bool {
 			visit(o)
 			found = true
 			return false

@@ -14,7 +14,7 @@ import (
 // holdsFor returns the predicate that some value of the operand passes a test.
 func (o *operand) holdsFor(passes predicate) predicate {
 	return func(s *scope) bool {
-		return (o.attribute == nil || o.attribute == s.frame.Attribute) && o.some(s, passes)
+		return (o.attribute == nil || o.attribute == s.frame.Attribute) && o.anyValue(s, passes)
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 	either = source | destination
 )
 
-// frameOperands returns the fields that are no row of a layout. Some names have two.
+// frameOperands returns the fields of the frame itself, such as lid and latency. Some names have two operands.
 func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 	return slices.Concat(headerOperands(), addressOperands(), pairingOperands(), []*operand{
 		number("records", "how many records a table has, on the frame that completes it", kindNumber, 0,
@@ -35,16 +35,16 @@ func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 		flag("incomplete", "a table or long message that lacks part of its data",
 			func(f *capture.Frame) bool { return errors.Is(f.Err, capture.ErrIncomplete) && !f.NotJudged }),
 		{name: "error", about: "why the MAD could not be decoded whole", kind: kindText,
-			some: func(s *scope, passes predicate) bool {
+			anyValue: func(s *scope, passes predicate) bool {
 				if s.frame.Err == nil {
 					return false
 				}
 				s.datum.bytes = []byte(s.frame.Err.Error())
 				return passes(s)
 			}},
-		{name: "commid", about: "either communication ID of a CM message", digits: 8, some: someCommID},
+		{name: "commid", about: "either communication ID of a CM message", digits: 8, anyValue: anyCommID},
 		{name: "data", about: "the bytes after the headers; keys read as zeros without --show-keys", kind: kindBytes,
-			some: func(s *scope, passes predicate) bool {
+			anyValue: func(s *scope, passes predicate) bool {
 				m := s.frame.MAD
 				if catalog.HasSecret(m) {
 					s.scrubbed = append(s.scrubbed[:0], m...)
@@ -74,7 +74,7 @@ func headerOperands() []*operand {
 		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0,
 			func(f *capture.Frame) (uint64, bool) { return uint64(f.Number), true }),
 		{name: "time", about: "the time since the first MAD", kind: kindDuration,
-			some: func(s *scope, passes predicate) bool {
+			anyValue: func(s *scope, passes predicate) bool {
 				s.datum.number = uint64(max(s.frame.Time.Sub(s.start), 0))
 				return !s.frame.Time.IsZero() && passes(s)
 			}},
@@ -89,7 +89,7 @@ func headerOperands() []*operand {
 		header("tid", "the transaction ID", kindNumber, 16, func(m decode.MAD) uint64 { return uint64(m.TID()) }),
 		status,
 		{name: "route", about: "a directed route, such as 0,1,3; `contains` asks whether it starts so", kind: kindRoute,
-			some: func(s *scope, passes predicate) bool {
+			anyValue: func(s *scope, passes predicate) bool {
 				s.datum.bytes = s.frame.MAD.Route()
 				return s.datum.bytes != nil && passes(s)
 			}},
@@ -123,7 +123,7 @@ func addressOperands() []*operand {
 		flag("received", "received by the capturing port",
 			func(f *capture.Frame) bool { return f.Direction == decode.Received }),
 		{name: "interface", about: "where the packet was seen, such as mlx5_0/1 or eth0", kind: kindText,
-			some: func(s *scope, passes predicate) bool {
+			anyValue: func(s *scope, passes predicate) bool {
 				s.scrubbed = append(s.scrubbed[:0], s.frame.Port...)
 				s.datum.bytes = s.scrubbed
 				return s.frame.Port != "" && passes(s)
@@ -162,11 +162,12 @@ func pairingOperands() []*operand {
 }
 
 func number(name, about string, k kind, digits int, read func(*capture.Frame) (uint64, bool)) *operand {
-	return &operand{name: name, about: about, kind: k, digits: digits, some: func(s *scope, passes predicate) bool {
+	anyValue := func(s *scope, passes predicate) bool {
 		var ok bool
 		s.datum.number, ok = read(s.frame)
 		return ok && passes(s)
-	}}
+	}
+	return &operand{name: name, about: about, kind: k, digits: digits, anyValue: anyValue}
 }
 
 func flag(name, about string, is func(*capture.Frame) bool) *operand {
@@ -181,30 +182,30 @@ func flag(name, about string, is func(*capture.Frame) bool) *operand {
 }
 
 func lids(name, about string, which sides) *operand {
-	return &operand{name: name, about: about, kind: kindLID, some: func(s *scope, passes predicate) bool {
-		return which&source != 0 && s.someLID(s.frame.Src.LID, passes) ||
-			which&destination != 0 && s.someLID(s.frame.Dst.LID, passes)
+	return &operand{name: name, about: about, kind: kindLID, anyValue: func(s *scope, passes predicate) bool {
+		return which&source != 0 && s.anyLID(s.frame.Src.LID, passes) ||
+			which&destination != 0 && s.anyLID(s.frame.Dst.LID, passes)
 	}}
 }
 
-func (s *scope) someLID(lid decode.LID, passes predicate) bool {
+func (s *scope) anyLID(lid decode.LID, passes predicate) bool {
 	s.datum.number = uint64(lid)
 	return lid != 0 && passes(s)
 }
 
 func gids(name, about string, which sides) *operand {
-	return &operand{name: name, about: about, kind: kindGID, some: func(s *scope, passes predicate) bool {
-		return which&source != 0 && s.someGID(s.frame.Src.GID, passes) ||
-			which&destination != 0 && s.someGID(s.frame.Dst.GID, passes)
+	return &operand{name: name, about: about, kind: kindGID, anyValue: func(s *scope, passes predicate) bool {
+		return which&source != 0 && s.anyGID(s.frame.Src.GID, passes) ||
+			which&destination != 0 && s.anyGID(s.frame.Dst.GID, passes)
 	}}
 }
 
-func (s *scope) someGID(gid decode.GID, passes predicate) bool {
+func (s *scope) anyGID(gid decode.GID, passes predicate) bool {
 	s.datum.gid = gid
 	return !gid.IsZero() && passes(s)
 }
 
-func someCommID(s *scope, passes predicate) bool {
+func anyCommID(s *scope, passes predicate) bool {
 	f := s.frame
 	if f.Attribute == nil || f.Attribute.Class() != decode.ClassCM {
 		return false

@@ -54,8 +54,8 @@ type operand struct {
 	// digits is how many hex digits show a number, or 0 for decimal.
 	digits          int
 	needsUnanswered bool
-	// some puts each of the operand's values in the scope's datum in turn, until one passes.
-	some func(*scope, predicate) bool
+	// anyValue puts each of the operand's values in the scope's datum in turn, until one passes.
+	anyValue func(*scope, predicate) bool
 	// alone, if not nil, is what the name means with no comparison.
 	alone predicate
 

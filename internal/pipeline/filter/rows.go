@@ -58,7 +58,7 @@ func rowOperand(layout string, a *decode.Attribute, f *decode.Field, view func(*
 	if a == nil && f.Name() == "Status" {
 		o.kind = kindStatus
 	}
-	o.some = func(s *scope, passes predicate) bool {
+	o.anyValue = func(s *scope, passes predicate) bool {
 		v, ok := view(s)
 		return ok && o.walk(s, v.Get(chain[0]), chain[1:], passes)
 	}

@@ -12,8 +12,8 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// maxHeld bounds the segments that wait for their transfer's end, and each generation of the session's own requests.
-const maxHeld = 100_000
+// maxPending bounds the segments that wait for the end of a transfer, and each of the two maps of ownMADs.
+const maxPending = 100_000
 
 // Background is a sniff that runs while other commands do.
 type Background struct {
@@ -21,7 +21,7 @@ type Background struct {
 	own    ownMADs
 	cancel context.CancelFunc
 	done   chan struct{}
-	// buffer is nil if the sniff writes a file. It has been told of as many losses as counted says.
+	// buffer is nil if the sniff writes a file. counted is how many losses have been reported to it.
 	buffer   *capture.Buffer
 	counting sync.Mutex
 	counted  uint64
@@ -51,7 +51,7 @@ func (s *Sniff) StartBackground(
 }
 
 func (b *Background) fill(ctx context.Context) error {
-	filler := &bufferFiller{buffer: b.buffer, held: map[int][]*capture.Frame{}}
+	filler := &bufferFiller{buffer: b.buffer, pending: map[int][]*capture.Frame{}}
 	b.Source = othersOnly{b.LiveSource, &b.own}
 	b.Skipped = filler.skip
 	err := b.Run(ctx, pipeline.ConsumerFunc(filler.take))
@@ -116,7 +116,7 @@ func (b *Background) Ignore(m decode.MAD) {
 	o := &b.own
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.recent == nil || len(o.recent) == maxHeld {
+	if o.recent == nil || len(o.recent) == maxPending {
 		o.older = o.recent
 		o.recent = map[ownKey]struct{}{}
 	}
@@ -149,32 +149,32 @@ func (s othersOnly) Next(f *capture.Frame) error {
 // bufferFiller puts selected frames in the buffer. A filter sees a table's
 // records on its last segment, so the earlier ones wait until it has.
 type bufferFiller struct {
-	buffer *capture.Buffer
-	held   map[int][]*capture.Frame
-	count  int
+	buffer  *capture.Buffer
+	pending map[int][]*capture.Frame
+	count   int
 }
 
 func (b *bufferFiller) skip(f *capture.Frame) error {
 	if f.Transfer == 0 || f.MAD.RMPP().Type != decode.RMPPData {
 		return nil
 	}
-	if b.count >= maxHeld {
+	if b.count >= maxPending {
 		b.buffer.Lose(b.count)
-		clear(b.held)
+		clear(b.pending)
 		b.count = 0
 	}
 	if f.Message != nil {
 		b.release(f.Transfer)
 		return nil
 	}
-	b.held[f.Transfer] = append(b.held[f.Transfer], f.Clone())
+	b.pending[f.Transfer] = append(b.pending[f.Transfer], f.Clone())
 	b.count++
 	return nil
 }
 
 func (b *bufferFiller) release(transfer int) []*capture.Frame {
-	frames := b.held[transfer]
-	delete(b.held, transfer)
+	frames := b.pending[transfer]
+	delete(b.pending, transfer)
 	b.count -= len(frames)
 	return frames
 }

@@ -41,7 +41,7 @@ func (q *queue) wants(m decode.MAD) bool {
 		(len(s.Attributes) == 0 || slices.Contains(s.Attributes, m.AttrID()))
 }
 
-// add keeps the packet's bytes.
+// add does not copy the packet's bytes, so the caller must not reuse them.
 func (q *queue) add(p decode.Packet) {
 	if !q.wants(p.MAD) {
 		return
@@ -73,7 +73,7 @@ func (q *queue) Next(f *capture.Frame) error {
 	return nil
 }
 
-// Close leaves what is waiting to be read.
+// Close stops the traffic. Packets already queued can still be read.
 func (q *queue) Close() error {
 	q.closing.Do(func() {
 		err := q.stop()

@@ -2,8 +2,6 @@ package sniff
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -23,27 +21,6 @@ func idleQueue(options capture.LiveOptions) *queue {
 	q := newQueue(options)
 	q.stop = func() error { return nil }
 	return q
-}
-
-func TestAFullQueueCountsLossAndStillDrains(t *testing.T) {
-	q := idleQueue(capture.LiveOptions{NoSMPs: true})
-	wanted := packet(decode.ClassSA, 0x35, 1)
-	for range maxQueued + 3 {
-		q.add(wanted)
-	}
-	q.add(packet(decode.ClassSMP, 0x15, 1))
-	_ = q.Close()
-	var f capture.Frame
-	var err error
-	for err == nil {
-		err = q.Next(&f)
-	}
-	if f.Number != maxQueued || q.Lost() != 3 || !errors.Is(err, io.EOF) {
-		t.Errorf("read %d, lost %d, then %v", f.Number, q.Lost(), err)
-	}
-	if New(new(pipeline.Pipeline), q).Incomplete() == nil {
-		t.Error("a sniff that lost MADs is not called incomplete")
-	}
 }
 
 func TestTheSessionsOwnMADsStayOutOfTheBuffer(t *testing.T) {

@@ -17,7 +17,7 @@ type block struct {
 
 // assembler joins rows into blocks. Rows with offsets say where they belong.
 // Bare rows gather into paragraphs, and since a paste may be wrapped or double
-// spaced, a paragraph goes on the block before it unless it starts something.
+// spaced, a paragraph continues the block before it unless it starts a packet.
 type assembler struct {
 	finder *finder
 	title  string
@@ -80,8 +80,8 @@ func (a *assembler) addBareRow(data []byte, number int) error {
 	if a.total > maxBytes {
 		return errTooMany
 	}
-	const wholeOnOneLine = 64
-	if len(data) != a.rowSize || len(data) > wholeOnOneLine || a.finder.isOnePayload(data) {
+	const maxRowSize = 64
+	if len(data) != a.rowSize || len(data) > maxRowSize || a.finder.isOnePayload(data) {
 		a.endParagraph()
 	}
 	if a.paragraph.data == nil {
@@ -159,7 +159,7 @@ func (a *assembler) endOffsetRows() error {
 			likely, other = other, likely
 		}
 		b.data = likely
-		if order < certainlyInOrder && !startsSomething(likely) && startsSomething(other) {
+		if order < certainlyInOrder && !startsPacket(likely) && startsPacket(other) {
 			b.data = other
 		}
 	}
@@ -168,7 +168,7 @@ func (a *assembler) endOffsetRows() error {
 	return nil
 }
 
-// offsetIn is past any limit for digits that the base does not have.
+// offsetIn returns the largest uint64 if the offset is not a number in that base.
 func (r row) offsetIn(base int) uint64 {
 	offset, err := strconv.ParseUint(r.offset, base, 64)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"madsh/pcap"
 )
 
-// minBlock is more than a CRC, or a word that happens to be hex.
+// minBlock is the smallest block that counts. A shorter one may be a CRC, or a word that happens to be hex.
 const minBlock = 8
 
 // finder works out what each block holds, and collects the MADs.
@@ -60,15 +60,15 @@ func (f *finder) isOnePayload(data []byte) bool {
 
 // continues reports whether a paragraph of bare rows belongs to the block before it.
 func (f *finder) continues(before, paragraph []byte, rows int) bool {
-	if f.As != nil && !startsSomething(before) {
+	if f.As != nil && !startsPacket(before) {
 		if len(before) < minBlock && len(paragraph) > len(before) {
 			return false
 		}
 		return len(before) < f.As.Size() ||
-			rows == 1 && !f.isOnePayload(paragraph) && len(before)+len(paragraph) <= roomFor(f.As)
+			rows == 1 && !f.isOnePayload(paragraph) && len(before)+len(paragraph) <= maxPayload(f.As)
 	}
-	return !startsSomething(paragraph) &&
-		(rows == 1 || len(before) < decode.Size || !startsSomething(before) || len(paragraph) < decode.Size)
+	return !startsPacket(paragraph) &&
+		(rows == 1 || len(before) < decode.Size || !startsPacket(before) || len(paragraph) < decode.Size)
 }
 
 func (f *finder) add(b block) {
@@ -78,7 +78,7 @@ func (f *finder) add(b block) {
 	if f.As != nil && len(b.data) < min(minBlock, f.As.Size()) && !isText(f.As) {
 		return
 	}
-	if f.As != nil && (len(b.data) < decode.Size || !startsSomething(b.data)) {
+	if f.As != nil && (len(b.data) < decode.Size || !startsPacket(b.data)) {
 		f.addPayload(b)
 		return
 	}
@@ -117,7 +117,7 @@ func (f *finder) addFirst(b block) int {
 	if !looksLikeMAD(mad) && (len(mad) != decode.Size || mad.BaseVersion() != 1 && mad.BaseVersion() != omniPath) {
 		return 0
 	}
-	if !mad.RMPP().Active || len(mad) < decode.Size || startsSomething(mad[decode.Size:]) || mad.RMPP().Segment > 1 {
+	if !mad.RMPP().Active || len(mad) < decode.Size || startsPacket(mad[decode.Size:]) || mad.RMPP().Segment > 1 {
 		mad = mad[:min(len(mad), decode.Size)]
 	}
 	d.Packet = barePacket(mad)
@@ -181,7 +181,8 @@ func (f *finder) joinToRequest(reply *decode.Packet) {
 	}
 }
 
-func startsSomething(data []byte) bool {
+// startsPacket reports whether data starts with a MAD, a umad header or link headers.
+func startsPacket(data []byte) bool {
 	return looksLikeMAD(data) || umadHeaderSize(data) > 0 || frameSize(data, &Dump{}) > 0
 }
 
@@ -269,8 +270,8 @@ func isText(a *decode.Attribute) bool {
 	return len(a.Fields()) == 1 && a.Fields()[0].Kind() == decode.KindText
 }
 
-// roomFor returns how many bytes a MAD has for an attribute.
-func roomFor(a *decode.Attribute) int {
+// maxPayload returns how many bytes a MAD has for an attribute.
+func maxPayload(a *decode.Attribute) int {
 	const smpDataSize = 64
 	if a.Class().IsSMP() {
 		return smpDataSize
@@ -286,7 +287,7 @@ func (f *finder) addPayload(b block) {
 		method = decode.MethodSend
 	}
 	mad := as.NewMAD(method, 0)
-	room := roomFor(as)
+	room := maxPayload(as)
 	stride := (as.Size() + 7) &^ 7
 	d := Dump{Line: b.line}
 	used := len(bytes.TrimRight(b.data, "\x00"))

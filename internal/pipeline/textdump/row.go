@@ -141,7 +141,9 @@ func orderOf(r row, column string, hasColon bool) wordOrder {
 	if len(column) == len(r.data)+2 {
 		column = column[1 : len(column)-1]
 	}
-	switch inOrder, reversed := asText(r.data), asText(reverseWords(r.data, r.wordSize)); {
+	inOrder := asText(r.data)
+	reversed := asText(reverseWords(r.data, r.wordSize))
+	switch {
 	case column == inOrder && column != reversed:
 		return certainlyInOrder
 	case column == reversed && column != inOrder:
@@ -180,9 +182,9 @@ func parseBareRow(line string) ([]byte, error) {
 	data, err := parseWords(line)
 	if data == nil && err == nil {
 		// A label, as in "mad: 0101 0101" or "mad = {0x01, 0x01".
-		const enoughToBeSure = 8
+		const minLabelledBytes = 8
 		if end := strings.IndexAny(line, "=:"); end > 0 {
-			if labelled, _ := parseWords(line[end+1:]); len(labelled) >= enoughToBeSure &&
+			if labelled, _ := parseWords(line[end+1:]); len(labelled) >= minLabelledBytes &&
 				!strings.Contains(line, "..") {
 				return labelled, nil
 			}
@@ -209,14 +211,14 @@ func parseWords(line string) ([]byte, error) {
 			}
 		}
 	}
-	const surelyHex = 24
+	const minHexDigits = 24
 	if len(strays) > 0 {
-		if len(strays) <= 2 && digits >= surelyHex && len(words[0]) == widest && !strings.Contains(line, "=") {
+		if len(strays) <= 2 && digits >= minHexDigits && len(words[0]) == widest && !strings.Contains(line, "=") {
 			return nil, fmt.Errorf("%q is not a hex digit", strays[0])
 		}
 		return nil, nil
 	}
-	if widest > 2 && digits < surelyHex && strings.ContainsAny(line, "-:") {
+	if widest > 2 && digits < minHexDigits && strings.ContainsAny(line, "-:") {
 		return nil, nil // a date
 	}
 	var data []byte
@@ -226,7 +228,7 @@ func parseWords(line string) ([]byte, error) {
 			continue
 		}
 		if len(word)%2 != 0 {
-			if digits < surelyHex {
+			if digits < minHexDigits {
 				return nil, nil
 			}
 			return nil, fmt.Errorf("a group has an odd number of hex digits (%d), so one is lost or doubled", len(word))

@@ -1,0 +1,49 @@
+package analysis
+
+// kind is the type of a finding. Kinds are reported in the order of their values: causes before their effects.
+type kind uint8
+
+const (
+	kindHandover kind = iota
+	kindFlapping
+	kindKey
+	kindTrap
+	kindQueryStorm
+	kindBusy
+	kindSlow
+	kindUnanswered
+	kindRetries
+	kindTable
+	kindJoin
+	kindRejected
+	kindHalfMade
+	kindError
+	kindLowMTU
+	kindLowRate
+	kindReset
+	kindNotJudged // not a fault: it tells a program what a limit has left out
+)
+
+// kindNames appear in the JSON output, so they must not change.
+var kindNames = [...]string{
+	kindHandover:   "sm-handover",
+	kindFlapping:   "link-flapping",
+	kindKey:        "key-violation",
+	kindTrap:       "trap",
+	kindQueryStorm: "query-storm",
+	kindBusy:       "busy",
+	kindSlow:       "slow",
+	kindUnanswered: "unanswered",
+	kindRetries:    "retry-storm",
+	kindTable:      "incomplete-table",
+	kindJoin:       "join-refused",
+	kindRejected:   "connection-rejected",
+	kindHalfMade:   "connection-half-made",
+	kindError:      "error",
+	kindLowMTU:     "low-mtu",
+	kindLowRate:    "low-rate",
+	kindReset:      "counter-reset",
+	kindNotJudged:  "not-judged",
+}
+
+func (k kind) String() string { return kindNames[k] }
