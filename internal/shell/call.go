@@ -35,8 +35,8 @@ type Call struct {
 	kept *Results
 }
 
-// check refuses an invocation that does not fit its command, so that the
-// accessors below cannot fail.
+// check refuses an invocation that does not fit its command, so that reading
+// its flags and arguments cannot fail.
 func (in *Invocation) check() error {
 	c := in.Command
 	for i, arg := range c.Args {
@@ -149,48 +149,6 @@ func (in *Invocation) Arg(i int) string {
 		return ""
 	}
 	return in.Args[i]
-}
-
-// Given reports whether a flag was given at all.
-func (in *Invocation) Given(name string) bool { return len(in.Flags[name]) > 0 }
-
-// Text returns a flag's last value, or its default. A flag that the command
-// lacks is "", so that commands can share code and not all of its flags.
-func (in *Invocation) Text(name string) string {
-	if values := in.Flags[name]; len(values) > 0 {
-		return values[len(values)-1]
-	}
-	if flag := in.Command.Flag(name); flag != nil {
-		return flag.Default
-	}
-	return ""
-}
-
-// List returns all of a flag's values, split at commas.
-func (in *Invocation) List(name string) []string {
-	values := in.Flags[name]
-	if len(values) == 0 {
-		values = []string{in.Text(name)}
-	}
-	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
-}
-
-// On returns a [Switch] flag.
-func (in *Invocation) On(name string) bool {
-	on, _ := parseSwitch(in.Text(name))
-	return on
-}
-
-// Int returns a [Number] flag.
-func (in *Invocation) Int(name string) int {
-	n, _ := parseNumber(in.Text(name))
-	return int(n)
-}
-
-// Duration returns a [Duration] flag.
-func (in *Invocation) Duration(name string) time.Duration {
-	d, _ := parseDuration(in.Text(name))
-	return d
 }
 
 // ForPeople reports whether the results become text, so that names are worth fetching.

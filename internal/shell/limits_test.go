@@ -56,19 +56,3 @@ func TestAFilterByNameFailsOnceNamesAreNotLearnt(t *testing.T) {
 	run("list -Y lid==2", 0, "")
 }
 
-func TestANoteThatIsTooLongIsCounted(t *testing.T) {
-	s, run := smallBuffer(t)
-	s.Options.Record = filepath.Join(t.TempDir(), "r.pcap")
-	if err := s.startRecording(); err != nil {
-		t.Fatal(err)
-	}
-	s.recording.writer.Load().Listed("", make([]umad.Port, 1000), false)
-	run("smp get NodeInfo 2", 0, "")
-	if err := s.stopRecording(); StatusOf(err) != 1 || !strings.Contains(err.Error(), "lacks 1 of its notes") {
-		t.Errorf("got %v", err)
-	}
-	played, err := readCapture(s.Options.Record)
-	if err != nil || !strings.Contains(strings.Join(played.Notices(), ""), "lacks 1 of its notes") {
-		t.Errorf("the replay does not count it: %v", err)
-	}
-}

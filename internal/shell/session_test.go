@@ -17,7 +17,7 @@ import (
 func demoSession(tb testing.TB, stdout io.Writer) *Session {
 	tb.Helper()
 	getenv := func(string) string { return "" }
-	options, err := NewOptions(getenv, []Setting{{"demo", bare}})
+	options, err := NewOptions(getenv, []Setting{{Name: "demo"}})
 	if err != nil {
 		tb.Fatal(err)
 	}
