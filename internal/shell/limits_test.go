@@ -9,9 +9,10 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/sniff"
 	"madsh/internal/transport/replay"
 	"madsh/pcap"
-	"madsh/umad"
 )
 
 func TestRedirectionsPastTheLimitAreCounted(t *testing.T) {
@@ -35,8 +36,8 @@ func TestRedirectionsPastTheLimitAreCounted(t *testing.T) {
 	if err != nil || !strings.Contains(strings.Join(played.Notices(), ""), "3 of its redirections") {
 		t.Errorf("the replay does not count them: %v", err)
 	}
-	sniff := sniffing{source: unfollowing{newPacketQueue(capture.LiveOptions{})}}
-	if err := sniff.errIfLost(); err == nil || !strings.Contains(err.Error(), "follow 3 redirections") {
+	sniffed := sniff.New(&pipeline.Pipeline{}, unfollowing{lossySource{}})
+	if err := sniffed.Incomplete(); err == nil || !strings.Contains(err.Error(), "follow 3 redirections") {
 		t.Errorf("the sniff gave %v", err)
 	}
 }
@@ -55,4 +56,3 @@ func TestAFilterByNameFailsOnceNamesAreNotLearnt(t *testing.T) {
 	run("list -Y node==host-b", 1, "the table of names was full")
 	run("list -Y lid==2", 0, "")
 }
-
