@@ -82,7 +82,7 @@ func (in *Invocation) check() error {
 func (in *Invocation) surplus(word string) error {
 	c := in.Command
 	hint := ""
-	if _, err := parseNumber(word); err == nil && !looksLikeKey(word) && strings.Contains(c.Terms, "port=") {
+	if _, err := text.ParseUint(word); err == nil && !looksLikeKey(word) && strings.Contains(c.Terms, "port=") {
 		hint = "; for a port, write port=" + word
 	} else if c.Terms != "" {
 		hint = "; write name=value, and at a system shell put quotes round < and >"
@@ -98,6 +98,7 @@ func (in *Invocation) surplus(word string) error {
 	return Usagef("%s does not expect %s%s\nusage: %s", c.Name, word, hint, c.Usage())
 }
 
+// checkValue refuses a value that is not of its kind, or not one of the choices.
 func checkValue(name string, kind Kind, choices []string, value string) error {
 	if len(choices) > 0 && !slices.Contains(choices, value) {
 		return Usagef("%s cannot be %q: choose from %s%s",
@@ -109,7 +110,7 @@ func checkValue(name string, kind Kind, choices []string, value string) error {
 			return Usagef("%s is on or off, not %q", name, value)
 		}
 	case Number:
-		if n, err := parseNumber(value); err != nil || n > math.MaxInt {
+		if n, err := text.ParseUint(value); err != nil || n > math.MaxInt {
 			return Usagef("%s takes a whole number, not %q", name, value)
 		}
 	case Duration:
@@ -130,15 +131,13 @@ func parseSwitch(str string) (on, ok bool) {
 	return false, false
 }
 
-var parseNumber = text.ParseUint
-
-func parseDuration(text string) (time.Duration, bool) {
-	if n, err := parseNumber(text); err == nil {
-		text = strconv.FormatUint(n, 10)
+func parseDuration(value string) (time.Duration, bool) {
+	if n, err := text.ParseUint(value); err == nil {
+		value = strconv.FormatUint(n, 10)
 	}
-	d, err := time.ParseDuration(text)
+	d, err := time.ParseDuration(value)
 	if err != nil {
-		d, err = time.ParseDuration(text + "s")
+		d, err = time.ParseDuration(value + "s")
 	}
 	return d, err == nil && d >= 0
 }

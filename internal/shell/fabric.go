@@ -54,7 +54,7 @@ func (s *Session) open(place Place) (*Fabric, error) {
 	}
 	transport, err := fabric.Attach(place.Adapter, place.Port)
 	if err != nil {
-		if w := s.recording.writer.Load(); w != nil {
+		if w := s.Recording(); w != nil {
 			w.Refused(replay.Opening{Adapter: place.Adapter, Port: place.Port}, err, StatusOf(err) == StatusRefused)
 		}
 		return nil, err
@@ -64,7 +64,7 @@ func (s *Session) open(place Place) (*Fabric, error) {
 	if announce {
 		s.Notice("using %s (%s, LID %d); -C and -P choose another port", port.Name(), port.State, port.LID)
 	}
-	if w := s.recording.writer.Load(); w != nil {
+	if w := s.Recording(); w != nil {
 		w.Opened(port, replay.Opening{Adapter: place.Adapter, Port: place.Port, Announced: announce})
 		if !fabric.opensToList {
 			_, _ = fabric.Ports() // which records them
@@ -78,7 +78,7 @@ func (s *Session) open(place Place) (*Fabric, error) {
 // locate finds a fabric's ports without opening one.
 func (s *Session) locate(place Place) (*Fabric, error) {
 	fabric, err := s.locateKind(place)
-	if w := s.recording.writer.Load(); w != nil && err == nil {
+	if w := s.Recording(); w != nil && err == nil {
 		list := fabric.Ports
 		fabric.Ports = func() ([]umad.Port, error) {
 			ports, err := list()
@@ -135,12 +135,13 @@ func (s *Session) locateSim(place Place) *Fabric {
 
 // NewClient puts a client with the session's rules on a transport.
 func (s *Session) NewClient(transport umad.Transport) *umad.Client {
-	if w := s.recording.writer.Load(); w != nil {
+	if w := s.Recording(); w != nil {
 		transport = w.Watch(transport)
 	}
 	return umad.NewClient(transport, s.clientOptions())
 }
 
+// clientOptions returns the rules that the session's options set for a client.
 func (s *Session) clientOptions() umad.Options {
 	o := s.Options
 	options := umad.Options{
@@ -151,7 +152,7 @@ func (s *Session) clientOptions() umad.Options {
 		s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing")
 	}
 	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.
-	if !s.bufferOff.Load() || s.recording.writer.Load() != nil {
+	if !s.bufferOff.Load() || s.Recording() != nil {
 		options.Observe = s.observe
 	}
 	if s.Ask != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+
+	"madsh/internal/text"
 )
 
 // A typed flag is declared once, as a variable. The command's row lists it with [Flags] and the command reads it
@@ -72,7 +74,7 @@ func (f SwitchFlag) Get(c *Call) bool {
 
 // Get returns the number.
 func (f NumberFlag) Get(c *Call) int {
-	n, _ := parseNumber(Flag(f).Text(c))
+	n, _ := text.ParseUint(Flag(f).Text(c))
 	return int(n)
 }
 

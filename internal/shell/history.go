@@ -46,7 +46,7 @@ func (s *Session) MayHoldKey(text string) bool {
 
 // isKnownKey leaves out short decimals: OpenSM's default key of 1 is also a LID and a port.
 func (s *Session) isKnownKey(word string) bool {
-	n, err := parseNumber(word)
+	n, err := text.ParseUint(word)
 	if err != nil || n == 0 || len(word) < 4 {
 		return false
 	}

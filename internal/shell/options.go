@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 // Options are the session flags.
@@ -202,7 +203,7 @@ func numberOption(flag Flag, low, high uint64, field func(*Options) *int) option
 	return option{
 		Flag: flag,
 		apply: func(o *Options, v string) error {
-			n, _ := parseNumber(v)
+			n, _ := text.ParseUint(v)
 			if n < low || n > high {
 				return fmt.Errorf("%s is outside %d to %d", v, low, high)
 			}
@@ -241,7 +242,7 @@ func applyPKeyIndex(o *Options, v string) error {
 		o.PKeyIndex = nil
 		return nil
 	}
-	n, err := parseNumber(v)
+	n, err := text.ParseUint(v)
 	if err != nil || n > 0xffff {
 		return fmt.Errorf("%q is neither auto nor a position in the P_Key table", v)
 	}

@@ -10,6 +10,7 @@ import (
 	"madsh/internal/fabric/change"
 	"madsh/internal/fabric/query"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 func portStateCommands() []*Command {
@@ -45,7 +46,7 @@ func (c *Call) askedPort() (int, error) {
 	if len(given) == 0 {
 		return -1, nil
 	}
-	number, err := parseNumber(given[0])
+	number, err := text.ParseUint(given[0])
 	if err != nil || number == 0 || number > 254 || len(given) > 1 {
 		return 0, Usagef("%s takes one port, from 1 to 254, not %s", c.Command.Name, strings.Join(given, " and "))
 	}

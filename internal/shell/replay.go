@@ -69,6 +69,7 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	return fabric, nil
 }
 
+// readCapture reads a whole capture, to replay it.
 func (s *Session) readCapture(path string) (*replay.Capture, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -86,7 +87,7 @@ func (s *Session) readCapture(path string) (*replay.Capture, error) {
 // fabricNotices prints what finding a fabric had to say, as its replay will.
 func (s *Session) fabricNotices(notices []string) {
 	s.notices(notices)
-	if w := s.recording.writer.Load(); w != nil {
+	if w := s.Recording(); w != nil {
 		w.Noticed(notices)
 	}
 }

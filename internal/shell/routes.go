@@ -13,6 +13,7 @@ import (
 	"madsh/internal/fabric/route"
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 var (
@@ -34,13 +35,13 @@ node on that port. Multicast LIDs come last. LIDS is one LID or a range, such as
 }
 
 // parseRange reads "3" or "3-5".
-func parseRange(text string, most uint64) (first, last uint64, ok bool) {
-	low, high, isRange := strings.Cut(text, "-")
+func parseRange(word string, most uint64) (first, last uint64, ok bool) {
+	low, high, isRange := strings.Cut(word, "-")
 	if !isRange {
 		high = low
 	}
-	first, err := parseNumber(strings.TrimSpace(low))
-	last, lastErr := parseNumber(strings.TrimSpace(high))
+	first, err := text.ParseUint(strings.TrimSpace(low))
+	last, lastErr := text.ParseUint(strings.TrimSpace(high))
 	return first, last, err == nil && lastErr == nil && first <= last && last <= most
 }
 

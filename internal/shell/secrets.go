@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/file"
 	"madsh/internal/pipeline/export"
+	"madsh/internal/text"
 )
 
 // withoutKey cuts a mistyped word short where a key could start, as in
@@ -27,7 +28,7 @@ func withoutKey(word string) string {
 
 // looksLikeKey keeps a key that lost its name, by a stray space, out of an error.
 func looksLikeKey(word string) bool {
-	_, err := parseNumber(word)
+	_, err := text.ParseUint(word)
 	return err == nil && len(word) > 6
 }
 
@@ -57,11 +58,11 @@ func keyOption(name, help string, field func(*Options) *uint64) option {
 }
 
 // readKey never repeats what it was given, which may be a key with a typo.
-func readKey(text string) (uint64, error) {
-	if text == "none" {
+func readKey(value string) (uint64, error) {
+	if value == "none" {
 		return 0, nil
 	}
-	if path, inFile := strings.CutPrefix(text, "@"); inFile {
+	if path, inFile := strings.CutPrefix(value, "@"); inFile {
 		content, err := file.ReadText(path, 4<<10)
 		if err != nil {
 			return 0, err
@@ -74,11 +75,11 @@ func readKey(text string) (uint64, error) {
 			return 0, fmt.Errorf("%s must have one line, the key, and has %d: start any title or remark with #",
 				path, len(lines))
 		}
-		text, _, _ = strings.Cut(lines[0], "#")
+		value, _, _ = strings.Cut(lines[0], "#")
 	}
-	text = strings.TrimSpace(text)
-	key, err := parseNumber(text)
-	if _, isStandIn := decode.ParseStandIn(text); isStandIn || decode.IsStandIn(key) {
+	value = strings.TrimSpace(value)
+	key, err := text.ParseUint(value)
+	if _, isStandIn := decode.ParseStandIn(value); isStandIn || decode.IsStandIn(key) {
 		return 0, errors.New("that only stands for a key in a capture: " +
 			"a fabric needs the real key, and a replay needs none")
 	}
@@ -95,7 +96,7 @@ func (s *Session) keyRules() export.Keys {
 
 // UpdateRecording makes --record follow a change of --show-keys or of the catalog.
 func (s *Session) UpdateRecording() {
-	if w := s.recording.writer.Load(); w != nil {
+	if w := s.Recording(); w != nil {
 		w.file.SetKeys(s.keyRules())
 	}
 }

@@ -25,14 +25,14 @@ func parsePlace(place Place, args []string) (Place, error) {
 	}
 	adapter := args[0]
 	port := name
-	if _, err := parseNumber(adapter); err == nil {
+	if _, err := text.ParseUint(adapter); err == nil {
 		port = adapter
 		adapter = place.Adapter
 	} else if slash := strings.LastIndexByte(adapter, '/'); slash > 0 && port == "" {
 		port = adapter[slash+1:]
 		adapter = adapter[:slash]
 	}
-	n, err := parseNumber(port)
+	n, err := text.ParseUint(port)
 	if port != "" && (err != nil || n > 254) {
 		return place, Usagef("%q is not a port's number: `ports` lists the local ports", port)
 	}

@@ -89,7 +89,7 @@ func (c *Call) recordFabric(ctx context.Context, open *Fabric, w *recorder) (*fa
 	if ports, err := open.Ports(); err == nil {
 		w.Listed(c.Options.Adapter, ports, open.opensToList)
 	}
-	if session := c.recording.writer.Load(); session != nil {
+	if session := c.Recording(); session != nil {
 		session.MarkSnapshot()
 		transport = session.Watch(transport)
 	}

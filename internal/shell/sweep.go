@@ -19,11 +19,10 @@ import (
 	"madsh/internal/render"
 )
 
-const (
-	// maxProblemLines is how many problems an error spells out.
-	maxProblemLines = 20
-	progressEvery   = 200 * time.Millisecond
-)
+// maxProblemLines is how many problems an error spells out.
+const maxProblemLines = 20
+
+const progressEvery = 200 * time.Millisecond
 
 func sweepCommands() []*Command {
 	return slices.Concat([]*Command{discoverCommand(), linksCommand(), errorsCommand(), diffCommand(),
@@ -165,6 +164,7 @@ func censusFacts(prefix string, f *topology.Fabric) []render.Member {
 	}
 }
 
+// namer names nodes and ports as the session knows them.
 func (s *Session) namer() fabric.Namer { return fabric.Namer{Names: s.Names} }
 
 // Incomplete returns the error that names a sweep's problems, or nil if it had none.

@@ -32,6 +32,7 @@ type recorder struct {
 	file *export.Writer
 }
 
+// newRecorder creates the file.
 func newRecorder(path string, options export.Options) (*recorder, error) {
 	file, err := export.Create(path, options)
 	if _, refused := errors.AsType[*export.UsageError](err); refused {
@@ -42,6 +43,7 @@ func newRecorder(path string, options export.Options) (*recorder, error) {
 	return &recorder{replay.NewRecorder(file.Write), file}, nil
 }
 
+// close finishes the file.
 func (r *recorder) close() error {
 	// The file keeps its first error, and Close returns it.
 	_ = r.Finish()
@@ -54,7 +56,7 @@ func (s *Session) observe(p decode.Packet) {
 	if !s.bufferOff.Load() {
 		s.Buffer.Add(p)
 	}
-	if w := s.recording.writer.Load(); w != nil {
+	if w := s.Recording(); w != nil {
 		s.recording.hasMADs.Store(true)
 		if err := w.Packet(p); err != nil {
 			s.recording.failure.Store(new(fmt.Errorf("--record: %w", err)))
@@ -154,3 +156,6 @@ func (r *recording) drop(w *recorder) (bool, error) {
 	w.file.Discard()
 	return true, nil
 }
+
+// Recording returns what writes the file of --record, or nil.
+func (s *Session) Recording() *recorder { return s.recording.writer.Load() }

@@ -24,7 +24,7 @@ func TestANoteThatIsTooLongIsCounted(t *testing.T) {
 	if err := s.startRecording(); err != nil {
 		t.Fatal(err)
 	}
-	s.recording.writer.Load().Listed("", make([]umad.Port, 1000), false)
+	s.Recording().Listed("", make([]umad.Port, 1000), false)
 	if _, _, err := s.Reach(t.Context(), "host-b"); err != nil {
 		t.Fatal(err)
 	}
