@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 	"madsh/internal/test/testenv"
 )
 
@@ -113,14 +114,14 @@ func TestDocsLinks(t *testing.T) {
 // TestHelpExamples runs each command's examples on the demo fabric, and parses
 // those that need another.
 func TestHelpExamples(t *testing.T) {
-	for _, c := range shell.Builtin() {
+	for _, c := range commands.Builtin() {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			dir := scratch(t)
 			for _, text := range c.Examples {
 				if line, elsewhere := strings.CutPrefix(text, "!"); elsewhere {
 					words, err := shell.Split(line)
-					if _, parseErr := shell.Parse(shell.Builtin(), words); err != nil || parseErr != nil {
+					if _, parseErr := shell.Parse(commands.Builtin(), words); err != nil || parseErr != nil {
 						t.Errorf("%s: %v, %v", line, err, parseErr)
 					}
 					continue

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 	"madsh/internal/shell/script"
 )
 
@@ -25,9 +26,9 @@ func Main(args []string) int {
 			return report(err)
 		}
 	}
-	commands := shell.Builtin()
+	table := commands.Builtin()
 	// An error here may only mean a command that the start-up file has yet to define.
-	line, parseErr := shell.Parse(commands, args)
+	line, parseErr := shell.Parse(table, args)
 	options, err := shell.NewOptions(os.Getenv, line.SessionFlags)
 	if err != nil {
 		return report(err)
@@ -44,7 +45,7 @@ func Main(args []string) int {
 		// Wireshark shows anything on stderr as an error, so notices stay out of it.
 		env.Stderr = io.Discard
 	}
-	session, err := shell.NewSession(env, options, commands)
+	session, err := shell.NewSession(env, options, table)
 	if err != nil {
 		return report(err)
 	}

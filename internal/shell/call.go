@@ -49,7 +49,7 @@ func (in *Invocation) check() error {
 		if arg == nil {
 			return in.surplus(value)
 		}
-		if err := checkValue(arg.Name, arg.Kind, arg.Choices, value); err != nil {
+		if err := CheckValue(arg.Name, arg.Kind, arg.Choices, value); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (in *Invocation) check() error {
 			return Usagef("%s has no flag --%s", c.Name, name)
 		}
 		for _, value := range values {
-			if err := checkValue("--"+name, flag.Kind, flag.Choices, value); err != nil {
+			if err := CheckValue("--"+name, flag.Kind, flag.Choices, value); err != nil {
 				return err
 			}
 		}
@@ -98,8 +98,8 @@ func (in *Invocation) surplus(word string) error {
 	return Usagef("%s does not expect %s%s\nusage: %s", c.Name, word, hint, c.Usage())
 }
 
-// checkValue refuses a value that is not of its kind, or not one of the choices.
-func checkValue(name string, kind Kind, choices []string, value string) error {
+// CheckValue refuses a value that is not of its kind, or not one of the choices.
+func CheckValue(name string, kind Kind, choices []string, value string) error {
 	if len(choices) > 0 && !slices.Contains(choices, value) {
 		return Usagef("%s cannot be %q: choose from %s%s",
 			name, value, strings.Join(choices, ", "), text.Hint(value, choices))

@@ -1,6 +1,6 @@
-// Package shell is the table of madsh's commands and the session that they
-// run in. The REPL, the command line, scripts, help, completion and the docs
-// all read the one table. A command never prints: it emits items to a sink.
+// Package shell is the session that madsh's commands run in: its options, its fabric and its recording. It also
+// says what a command is, and parses and completes command lines. The commands themselves are in package commands,
+// which this package must not import.
 package shell
 
 import (

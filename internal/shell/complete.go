@@ -173,7 +173,7 @@ func (c *completer) value(command *Command, kind Kind, choices []string) {
 	case Target:
 		c.targets()
 	case Attribute:
-		c.offer(" ", c.attributeNames(command.Class)...)
+		c.offer(" ", c.AttributeNames(command.Class)...)
 	case Filter, FieldList:
 		c.expression(kind)
 	}

@@ -24,8 +24,8 @@ type Fabric struct {
 
 	// announces, if set, reports whether to tell the user which port was chosen.
 	announces func(adapter string, port int) bool
-	// opensToList says that Ports opens the session's port.
-	opensToList bool
+	// OpensToList says that Ports opens the session's port.
+	OpensToList bool
 }
 
 // Open returns the session's fabric, opening it on first use, and again if its
@@ -48,7 +48,7 @@ func (s *Session) Open() (*Fabric, error) {
 }
 
 func (s *Session) open(place Place) (*Fabric, error) {
-	fabric, err := s.locate(place)
+	fabric, err := s.Locate(place)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (s *Session) open(place Place) (*Fabric, error) {
 	}
 	if w := s.Recording(); w != nil {
 		w.Opened(port, replay.Opening{Adapter: place.Adapter, Port: place.Port, Announced: announce})
-		if !fabric.opensToList {
+		if !fabric.OpensToList {
 			_, _ = fabric.Ports() // which records them
 		}
 	}
@@ -75,15 +75,15 @@ func (s *Session) open(place Place) (*Fabric, error) {
 	return fabric, nil
 }
 
-// locate finds a fabric's ports without opening one.
-func (s *Session) locate(place Place) (*Fabric, error) {
+// Locate finds a fabric's ports without opening one.
+func (s *Session) Locate(place Place) (*Fabric, error) {
 	fabric, err := s.locateKind(place)
 	if w := s.Recording(); w != nil && err == nil {
 		list := fabric.Ports
 		fabric.Ports = func() ([]umad.Port, error) {
 			ports, err := list()
 			if err == nil {
-				w.Listed(place.Adapter, ports, fabric.opensToList)
+				w.Listed(place.Adapter, ports, fabric.OpensToList)
 			}
 			return ports, err
 		}
@@ -110,7 +110,7 @@ func (s *Session) locateKind(place Place) (*Fabric, error) {
 
 func (s *Session) locateSim(place Place) *Fabric {
 	return &Fabric{
-		opensToList: true,
+		OpensToList: true,
 		Ports: func() ([]umad.Port, error) {
 			fabric, err := s.Open()
 			if err != nil {
@@ -138,11 +138,11 @@ func (s *Session) NewClient(transport umad.Transport) *umad.Client {
 	if w := s.Recording(); w != nil {
 		transport = w.Watch(transport)
 	}
-	return umad.NewClient(transport, s.clientOptions())
+	return umad.NewClient(transport, s.ClientOptions())
 }
 
-// clientOptions returns the rules that the session's options set for a client.
-func (s *Session) clientOptions() umad.Options {
+// ClientOptions returns the rules that the session's options set for a client.
+func (s *Session) ClientOptions() umad.Options {
 	o := s.Options
 	options := umad.Options{
 		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey,
@@ -153,7 +153,7 @@ func (s *Session) clientOptions() umad.Options {
 	}
 	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.
 	if !s.bufferOff.Load() || s.Recording() != nil {
-		options.Observe = s.observe
+		options.Observe = s.Observe
 	}
 	if s.Ask != nil {
 		options.Confirm = s.confirm

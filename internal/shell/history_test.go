@@ -1,6 +1,8 @@
 package shell
 
-import "testing"
+import (
+	"testing"
+)
 
 func TestLinesThatMayHoldKeys(t *testing.T) {
 	s := &Session{Options: Options{MKey: 0xbeef, SMKey: 1}}

@@ -139,7 +139,7 @@ func NewOptions(getenv func(string) string, settings []Setting) (Options, error)
 func (o *Options) apply(settings []Setting) error {
 	for _, s := range settings {
 		option := findOption(s.Name)
-		if err := checkValue("--"+s.Name, option.Kind, option.Choices, s.Value); err != nil {
+		if err := CheckValue("--"+s.Name, option.Kind, option.Choices, s.Value); err != nil {
 			return err
 		}
 		if err := option.apply(o, s.Value); err != nil {

@@ -25,7 +25,7 @@ func (s *Session) locateReplay(place Place) (*Fabric, error) {
 	}
 	_, opens := played.Ports(place.Adapter)
 	return &Fabric{
-		announces: played.Announces, opensToList: opens,
+		announces: played.Announces, OpensToList: opens,
 		Ports: func() (ports []umad.Port, err error) {
 			ports, _ = played.Ports(place.Adapter)
 			if opens {
@@ -57,7 +57,7 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	if old != nil && os.SameFile(old, file) && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
 		return s.replayed.fabric, nil
 	}
-	capture, err := s.readCapture(path)
+	capture, err := s.ReadCapture(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot replay: %w", err)
 	}
@@ -69,8 +69,8 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	return fabric, nil
 }
 
-// readCapture reads a whole capture, to replay it.
-func (s *Session) readCapture(path string) (*replay.Capture, error) {
+// ReadCapture reads a whole capture, to replay it.
+func (s *Session) ReadCapture(path string) (*replay.Capture, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package shell
 
-import "madsh/internal/render"
+import (
+	"madsh/internal/render"
+)
 
 // maxKept bounds the items that the shell keeps of its last command.
 const maxKept = 200_000

@@ -89,14 +89,14 @@ func readKey(value string) (uint64, error) {
 	return key, nil
 }
 
-// keyRules say what becomes of keys in a capture that is written now. All of a session's captures share stand-ins.
-func (s *Session) keyRules() export.Keys {
+// KeyRules say what becomes of keys in a capture that is written now. All of a session's captures share stand-ins.
+func (s *Session) KeyRules() export.Keys {
 	return export.Keys{Keep: s.Options.ShowKeys, Catalog: s.Catalog, StandIns: &s.standIns}
 }
 
 // UpdateRecording makes --record follow a change of --show-keys or of the catalog.
 func (s *Session) UpdateRecording() {
 	if w := s.Recording(); w != nil {
-		w.file.SetKeys(s.keyRules())
+		w.File.SetKeys(s.KeyRules())
 	}
 }

@@ -82,7 +82,7 @@ func NewSession(env Env, options Options, commands []*Command) (*Session, error)
 	}
 	s := &Session{
 		Env: env, Options: options, given: options, Commands: commands,
-		Catalog: decode.Builtin(), Buffer: capture.NewBuffer(bufferFrames),
+		Catalog: decode.Builtin(), Buffer: capture.NewBuffer(BufferFrames),
 	}
 	return s, errors.Join(s.protectStart(), s.resetNames())
 }

@@ -65,7 +65,7 @@ func (s *Session) Use(words []string) error {
 	fabric.Names = s.Names
 	s.fabric = fabric
 	s.Options.Place = place
-	fabric.Client.SetOptions(s.clientOptions()) // what may be sent depends on the fabric
+	fabric.Client.SetOptions(s.ClientOptions()) // what may be sent depends on the fabric
 	return err
 }
 
@@ -152,7 +152,7 @@ func (s *Session) adopt(options Options) error {
 	s.UpdateRecording()
 	if fabric := s.Opened(); fabric != nil {
 		fabric.Names = s.Names
-		fabric.Client.SetOptions(s.clientOptions())
+		fabric.Client.SetOptions(s.ClientOptions())
 	}
 	return nil
 }

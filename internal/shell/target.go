@@ -43,16 +43,6 @@ func (s *Session) ReachAgent(ctx context.Context, target string, class decode.Cl
 	return fabric, dest, nil
 }
 
-// routeEnd finds where the route to a target ends in this subnet.
-func (c *Call) routeEnd(ctx context.Context, fabric *Fabric, target string) (query.Dest, error) {
-	dest, err := fabric.ResolveGlobal(ctx, target)
-	if dest.IsRemote() {
-		c.Notice("%s is in another subnet: this goes only as far as its router, at LID %d", dest.GID, dest.LID)
-		dest.GID = decode.GID{}
-	}
-	return dest, err
-}
-
 // ReportingMatches returns a context in which the user is told of each node that is
 // taken for a part of its name: once on stderr, and in a sink's JSON objects.
 func (s *Session) ReportingMatches(ctx context.Context, sink render.Sink) context.Context {
@@ -72,20 +62,4 @@ func (s *Session) ReportingMatches(ctx context.Context, sink render.Sink) contex
 		})
 		render.AddToJSON(sink, render.Key("matched", matched))
 	})
-}
-
-// WantsNames reports whether to send queries whose only use is a name.
-func (c *Call) WantsNames() bool { return c.ForPeople() && !c.Options.NoNames }
-
-// Describe returns a destination with its node's name, such as "LID 22 (host-a)".
-// The node should have just answered, for it may be asked its name.
-func (c *Call) Describe(ctx context.Context, fabric *Fabric, dest query.Dest) string {
-	name := c.Names.LID(dest.LID)
-	if c.WantsNames() || name != "" && query.IsForWrite(ctx) {
-		name = fabric.NameOf(ctx, dest)
-	}
-	if name == "" || dest.IsRemote() {
-		return dest.String()
-	}
-	return dest.String() + " (" + name + ")"
 }

@@ -10,12 +10,12 @@ import (
 	"madsh/internal/transport/replay"
 )
 
-// bufferFrames is how many MADs the session's buffer holds.
-const bufferFrames = 100_000
+// BufferFrames is how many MADs the session's buffer holds.
+const BufferFrames = 100_000
 
 // recording is the file of --record.
 type recording struct {
-	writer  atomic.Pointer[recorder]
+	writer  atomic.Pointer[Recorder]
 	failure atomic.Pointer[error]
 	// These say whether the session has been worth recording.
 	hasMADs    atomic.Bool
@@ -26,32 +26,32 @@ type recording struct {
 	isCutShort atomic.Bool
 }
 
-// recorder writes a capture that replays.
-type recorder struct {
+// Recorder writes a capture that replays.
+type Recorder struct {
 	*replay.Recorder
-	file *export.Writer
+	File *export.Writer
 }
 
-// newRecorder creates the file.
-func newRecorder(path string, options export.Options) (*recorder, error) {
+// NewRecorder creates the file.
+func NewRecorder(path string, options export.Options) (*Recorder, error) {
 	file, err := export.Create(path, options)
 	if _, refused := errors.AsType[*export.UsageError](err); refused {
 		return nil, Usagef("%w", err)
 	} else if err != nil {
 		return nil, err
 	}
-	return &recorder{replay.NewRecorder(file.Write), file}, nil
+	return &Recorder{replay.NewRecorder(file.Write), file}, nil
 }
 
-// close finishes the file.
-func (r *recorder) close() error {
+// Close finishes the file.
+func (r *Recorder) Close() error {
 	// The file keeps its first error, and Close returns it.
 	_ = r.Finish()
-	return r.file.Close()
+	return r.File.Close()
 }
 
-// observe takes each MAD that the session sends or receives.
-func (s *Session) observe(p decode.Packet) {
+// Observe takes each MAD that the session sends or receives.
+func (s *Session) Observe(p decode.Packet) {
 	s.Jobs.observe(p)
 	if !s.bufferOff.Load() {
 		s.Buffer.Add(p)
@@ -68,11 +68,11 @@ func (s *Session) startRecording() error {
 	if s.Options.Record == "" {
 		return nil
 	}
-	options := export.Options{Live: true, Provisional: true, Stdout: s.Stdout, Files: &s.Files, Keys: s.keyRules()}
+	options := export.Options{Live: true, Provisional: true, Stdout: s.Stdout, Files: &s.Files, Keys: s.KeyRules()}
 	if s.Options.Record == "-" {
 		return Usagef("--record needs a file, because the results go to stdout")
 	}
-	w, err := newRecorder(s.Options.Record, options)
+	w, err := NewRecorder(s.Options.Record, options)
 	if err != nil {
 		return fmt.Errorf("--record: %w", err)
 	}
@@ -95,13 +95,13 @@ func (s *Session) stopRecording() error {
 	}
 	dropped, err := s.recording.drop(w)
 	if err == nil && !dropped {
-		err = errors.Join(s.spareReplaced(w), w.close())
+		err = errors.Join(s.spareReplaced(w), w.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("--record: %w", err)
 	}
 	if !dropped {
-		s.notices(w.file.Result().Notices)
+		s.notices(w.File.Result().Notices)
 	} else if s.recording.hasMADs.Load() {
 		s.Notice("--record: the command was refused, so %s is left as it was", s.Options.Record)
 	} else if !s.recording.hasRefused.Load() {
@@ -116,11 +116,11 @@ func (s *Session) stopRecording() error {
 // CutShort says that a pipe or a script has stopped at an error.
 func (s *Session) CutShort() { s.recording.isCutShort.Store(true) }
 
-func (s *Session) spareReplaced(w *recorder) error {
+func (s *Session) spareReplaced(w *Recorder) error {
 	if !s.recording.isCutShort.Load() {
 		return nil
 	}
-	name, err := w.file.Spare()
+	name, err := w.File.Spare()
 	if name != "" && err == nil {
 		s.Notice("--record: the commands stopped early, so the older %s is kept as %s", s.Options.Record, name)
 	}
@@ -142,20 +142,20 @@ func (r *recording) note(err error) {
 
 // drop discards a recording that is not worth its file, and reports whether it did.
 // A wrong command may have sent MADs, to find its target, but must not cost an older file.
-func (r *recording) drop(w *recorder) (bool, error) {
+func (r *recording) drop(w *Recorder) (bool, error) {
 	if r.hasMADs.Load() {
 		if r.hasRefused.Load() && !r.hasRun.Load() {
-			return w.file.Withdraw()
+			return w.File.Withdraw()
 		}
 		return false, nil
 	}
 	// Notes alone can replay a list of ports, or the failure to open one.
-	if w.HasNotes() && !r.hasRefused.Load() && (!r.hasFailed.Load() || !w.file.Replaces()) {
+	if w.HasNotes() && !r.hasRefused.Load() && (!r.hasFailed.Load() || !w.File.Replaces()) {
 		return false, nil
 	}
-	w.file.Discard()
+	w.File.Discard()
 	return true, nil
 }
 
 // Recording returns what writes the file of --record, or nil.
-func (s *Session) Recording() *recorder { return s.recording.writer.Load() }
+func (s *Session) Recording() *Recorder { return s.recording.writer.Load() }

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/request"
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 	"madsh/umad"
 )
 
@@ -32,7 +33,7 @@ func builtinBuildMAD(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	var req umad.Request
-	c.waiting(func() { req, err = c.session.BuildMAD(c.reportingMatches(), in.Terms) })
+	c.waiting(func() { req, err = commands.BuildMAD(c.reportingMatches(), c.session, in.Terms) })
 	return starlark.Bytes(req.MAD), err
 }
 
@@ -54,10 +55,10 @@ func builtinSendMAD(c call) (starlark.Value, error) {
 	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: request.PathSL, Resend: resend}
 	copy(req.MAD, data)
 	var resp umad.Response
-	c.waiting(func() { resp, err = c.session.SendMAD(c.reportingMatches(), word, req) })
+	c.waiting(func() { resp, err = commands.SendMAD(c.reportingMatches(), c.session, word, req) })
 	var answer starlark.Value = starlark.None
 	if resp.MAD != nil {
-		answer = c.newObject(c.session.Decoded(resp.MAD))
+		answer = c.newObject(commands.Decoded(c.session, resp.MAD))
 	}
 	if err != nil {
 		return c.failed(err, answer, check)
@@ -73,5 +74,5 @@ func builtinDecodeMAD(c call) (starlark.Value, error) {
 	if len(data) < decode.HeaderSize {
 		return nil, fmt.Errorf("a MAD starts with a header of %d bytes, and this has %d", decode.HeaderSize, len(data))
 	}
-	return c.newObject(c.session.Decoded(decode.MAD(data))), nil
+	return c.newObject(commands.Decoded(c.session, decode.MAD(data))), nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 	"madsh/internal/shell/script"
 	"madsh/internal/transport/demo"
 )
@@ -45,7 +46,7 @@ func newShell(t *testing.T, environment map[string]string, flags ...string) *tes
 	getenv := func(name string) string { return environment[name] }
 	line := must(shell.Parse(nil, append([]string{"--demo", "-t", "1m"}, flags...)))
 	env := shell.Env{Stdin: strings.NewReader(""), Stdout: &sh.stdout, Stderr: &sh.stderr, Getenv: getenv, InShell: true}
-	sh.Session = must(shell.NewSession(env, must(shell.NewOptions(getenv, line.SessionFlags)), shell.Builtin()))
+	sh.Session = must(shell.NewSession(env, must(shell.NewOptions(getenv, line.SessionFlags)), commands.Builtin()))
 	sh.scripts = script.New(sh.Session)
 	check(sh.Begin(line.SessionFlags))
 	sh.fabric = must(sh.Open()).Demo

@@ -20,7 +20,7 @@ import (
 	"unicode/utf8"
 
 	"madsh/decode"
-	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 	"madsh/internal/test/testenv"
 	"madsh/pcap"
 )
@@ -69,7 +69,7 @@ var (
 
 // everyLine returns each command's examples, made to run in the scratch directory and without permission to write.
 func everyLine() (lines []string) {
-	for _, c := range shell.Builtin() {
+	for _, c := range commands.Builtin() {
 		if len(c.Examples) == 0 {
 			lines = append(lines, c.Name)
 		}

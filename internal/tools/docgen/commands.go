@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 )
 
 // commandsPage shows a flag that several commands share under the first, and
@@ -20,15 +21,15 @@ func commandsPage() []byte {
 	writeFlagTable(&page, shell.SessionFlags())
 	firstUser := map[string]string{}
 	for _, group := range shell.Groups {
-		commands := inGroup(group)
-		if len(commands) > 0 {
+		rows := inGroup(group)
+		if len(rows) > 0 {
 			fmt.Fprintf(&page, "## %s\n\n", group)
 		}
-		for i, c := range commands {
+		for i, c := range rows {
 			fmt.Fprintf(&page, "### %s\n\n`%s`: %s.\n\n", c.Name, c.Usage(), c.Summary)
-			same := slices.IndexFunc(commands[:i], func(other *shell.Command) bool { return other.Help == c.Help })
+			same := slices.IndexFunc(rows[:i], func(other *shell.Command) bool { return other.Help == c.Help })
 			if c.Help != "" && same >= 0 {
-				fmt.Fprintf(&page, "As %s.\n\n", linkTo(commands[same].Name))
+				fmt.Fprintf(&page, "As %s.\n\n", linkTo(rows[same].Name))
 			} else if c.Help != "" {
 				fmt.Fprintf(&page, "```text\n%s\n```\n\n", c.Help)
 			}
@@ -42,7 +43,7 @@ func commandsPage() []byte {
 }
 
 func inGroup(group shell.Group) []*shell.Command {
-	return slices.DeleteFunc(shell.Builtin(), func(c *shell.Command) bool { return c.Group != group })
+	return slices.DeleteFunc(commands.Builtin(), func(c *shell.Command) bool { return c.Group != group })
 }
 
 func examples(c *shell.Command) []string {

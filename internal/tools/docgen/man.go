@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 )
 
 // roff escapes text, so that no line of it is taken for a request.
@@ -49,7 +50,7 @@ Try \fBmadsh \-\-demo\fR, which needs no adapter.
 			verbatim(strings.Join(examples(c), "\n"))
 		}
 	}
-	for _, topic := range shell.ManualTopics() {
+	for _, topic := range commands.ManualTopics() {
 		fmt.Fprintf(&page, ".SH %s\n", topic[0])
 		verbatim(topic[1])
 	}

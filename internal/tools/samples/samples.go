@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 )
 
 // Sample is a demo scenario, and what is done in it after its snapshot.
@@ -55,8 +56,8 @@ var (
 func run(line string, now time.Time, more ...string) (output string, status int) {
 	var text strings.Builder
 	err := func() error {
-		commands := shell.Builtin()
-		parsed, err := shell.Parse(commands, append(strings.Fields(line), more...))
+		table := commands.Builtin()
+		parsed, err := shell.Parse(table, append(strings.Fields(line), more...))
 		if err != nil {
 			return err
 		}
@@ -65,7 +66,7 @@ func run(line string, now time.Time, more ...string) (output string, status int)
 		if err != nil {
 			return err
 		}
-		session, err := shell.NewSession(env, options, commands)
+		session, err := shell.NewSession(env, options, table)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"madsh/internal/shell"
+	"madsh/internal/shell/commands"
 	"madsh/internal/test/fabrictest"
 	"madsh/internal/transport/demo"
 	"madsh/umad"
@@ -24,14 +25,14 @@ type testShell struct {
 
 func newShell(t *testing.T, flags ...string) *testShell {
 	t.Helper()
-	s, commands := &testShell{t: t}, shell.Builtin()
+	s, table := &testShell{t: t}, commands.Builtin()
 	// The demo and a replay report silence at once, so only a stalled machine could reach a timeout.
-	line, err := shell.Parse(commands, append([]string{"-t", "1m"}, flags...))
+	line, err := shell.Parse(table, append([]string{"-t", "1m"}, flags...))
 	must(t, err)
 	env := shell.Env{Stdout: &s.text, Stderr: &s.text, Getenv: func(string) string { return "" }}
 	options, err := shell.NewOptions(env.Getenv, line.SessionFlags)
 	must(t, err)
-	s.Session, err = shell.NewSession(env, options, commands)
+	s.Session, err = shell.NewSession(env, options, table)
 	must(t, err)
 	must(t, s.Begin(line.SessionFlags))
 	t.Cleanup(func() { must(t, s.Close()) })

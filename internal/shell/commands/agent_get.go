@@ -1,0 +1,97 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric/request"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+// agentCall is a get or a set of one attribute.
+type agentCall struct {
+	*shell.Call
+	query *request.Agent
+	open  *shell.Fabric
+}
+
+func newAgentCall(ctx context.Context, c *shell.Call) (*agentCall, error) {
+	attr, err := c.Attribute(c.Command.Class, c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	q, err := builder(c.Session).Agent(ctx, attr, c.Terms)
+	return &agentCall{Call: c, query: q}, err
+}
+
+func (c *agentCall) reach(ctx context.Context) (err error) {
+	if c.open, err = c.Open(); err != nil {
+		return err
+	}
+	return c.query.Reach(ctx, c.open.Resolver, c.open.PMA.Paths, c.Args[1])
+}
+
+func runGet(ctx context.Context, call *shell.Call) error {
+	c, err := newAgentCall(ctx, call)
+	if err != nil {
+		return err
+	}
+	q := c.query
+	if len(q.Values) > 0 {
+		return q.RefuseTerm(q.Values[0].Name)
+	}
+	if err := c.reach(ctx); err != nil {
+		return err
+	}
+	answers, err := q.Read(ctx)
+	if q.IsList {
+		c.AsList()
+	}
+	if q.Remark != "" {
+		c.Notice("%s", q.Remark)
+	}
+	var where string
+	for _, group := range q.Groups(c.ForPeople(), answers) {
+		if where == "" {
+			where = Describe(ctx, c.Call, c.open, q.Dest)
+		}
+		if err := c.Emit(c.record(ctx, where, answers[group.First], group.Inputs)); err != nil {
+			return err
+		}
+	}
+	if err != nil && where != "" {
+		return fmt.Errorf("the table is incomplete: %w", err)
+	}
+	return cmp.Or(err, q.CapabilityErr())
+}
+
+// record says whose attribute an answer is. An SL-to-VL table is that of some input ports.
+func (c *agentCall) record(ctx context.Context, where string, answer decode.MAD, inputs request.Ports) render.Record {
+	q := c.query
+	r := render.Record{View: q.View(ctx, answer), Where: "of " + where, Full: fullFlag.Get(c.Call)}
+	if q.Dest.LID != 0 {
+		r.About = append(r.About, render.Key("lid", render.Int(q.Dest.LID)))
+	} else {
+		r.About = append(r.About, render.Key("route", render.String(q.Dest.Route.String())))
+	}
+	if port, ok := q.PortOf(answer); ok {
+		r.Where += fmt.Sprintf(", port %d", port)
+		r.About = append(r.About, render.Key("port", render.Uint(port)))
+	}
+	if q.HasInputPorts {
+		r.Where += ", from input " + inputs.String()
+		r.About = append(r.About, render.Key("input_port", render.Uint(inputs[0])))
+	}
+	for _, name := range []string{"Block", "Position"} {
+		if v, ok := q.ModifierField(answer, name); ok {
+			r.Where += fmt.Sprintf(", %s %s", strings.ToLower(name), v)
+			r.About = append(r.About, render.Key(strings.ToLower(name), render.Uint(v.Wire())))
+		}
+	}
+	r.About = append(r.About, render.Key("mod", render.Uint(answer.Modifier())))
+	return r
+}

@@ -1,0 +1,118 @@
+package commands
+
+import (
+	"context"
+	"fmt"
+
+	"madsh/decode"
+	"madsh/internal/fabric/change"
+	"madsh/internal/fabric/query"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+func runChange(ctx context.Context, call *shell.Call) error {
+	ctx = query.ForWrite(ctx)
+	c, err := newAgentCall(ctx, call)
+	if err != nil {
+		return err
+	}
+	q := c.query
+	if len(q.Values) == 0 {
+		return shell.Usagef("%s needs a Field=value to change: `help %s` lists the fields", c.Command.Name, q.Attr.Name())
+	}
+	fields, err := q.NamedFields()
+	if err != nil {
+		return err
+	}
+	if err := c.reach(ctx); err != nil {
+		return err
+	}
+	agent := agentAt(c.Call, c.open, q.Dest)
+	edits, err := agent.Prepare(ctx, q, fields)
+	if err != nil {
+		return err
+	}
+	if q.IsList {
+		c.AsList()
+	}
+	where := Describe(ctx, c.Call, c.open, q.Dest)
+	confirmation := c.describeEdits(ctx, where, edits) + describeCables(ctx, c.Call, c.open, q.Dest, q.PortsOf(fields)...)
+	if ctx, err = q.Client.Permit(ctx, warn(c.Call, confirmation, edits[0].Remark)); err != nil {
+		return err
+	}
+	// The subnet manager may have changed other fields while the user was deciding.
+	if !c.Options.AllowWrite {
+		if edits, err = agent.Prepare(ctx, q, fields); err != nil {
+			return err
+		}
+	}
+	answers, writeErr := agent.Write(ctx, edits, resendFlag.Get(c.Call))
+	for _, group := range q.Groups(c.ForPeople(), answers, answersBefore(edits)) {
+		edit := edits[group.First]
+		record := c.record(ctx, where, answers[group.First], group.Inputs)
+		if err := c.Emit(editItem{record, q.View(ctx, edit.Before), edit}); err != nil {
+			return err
+		}
+	}
+	return writeErr
+}
+
+func answersBefore(edits []change.Edit) []decode.MAD {
+	answers := make([]decode.MAD, len(edits))
+	for i, e := range edits {
+		answers[i] = e.Before
+	}
+	return answers
+}
+
+func (c *agentCall) describeEdits(ctx context.Context, where string, edits []change.Edit) string {
+	q := c.query
+	text := "change "
+	for i, group := range q.Groups(true, answersBefore(edits)) {
+		if i > 0 {
+			text += "\nand "
+		}
+		e := edits[group.First]
+		text += q.Attr.Name() + " " + render.Printable(c.record(ctx, where, e.Before, group.Inputs).Where) + ":"
+		for _, ch := range e.Changes {
+			text += fmt.Sprintf("\n  %s: %s -> %s", ch.Field, ch.Before, ch.Wanted)
+		}
+		// A command to a subnet manager is in the modifier, not in a field.
+		if control, ok := q.ModifierField(e.Set, "Control"); ok && control.Wire() != 0 {
+			text += fmt.Sprintf("\n  and tell the subnet manager: %s", control)
+		}
+	}
+	return text
+}
+
+// editItem is the result of a Set: the attribute as the node returned it, and as it was.
+type editItem struct {
+	render.Record
+	before decode.View
+	edit   change.Edit
+}
+
+func (c editItem) Data() render.Object {
+	return append(c.Record.Data(), render.Key("before", render.Fields{View: c.before}))
+}
+
+func (c editItem) Text(p *render.Printer) {
+	p.Line(render.Plain(c.View.Layout().Name()).As(render.Strong), render.Plain(" "+c.Where))
+	row := func(name string, before, after decode.Value, remark string) {
+		p.Row(render.Plain("  "+name), render.Plain(before.String()), render.Plain(after.String()),
+			render.Plain(remark).As(render.Warning))
+	}
+	p.Header("  FIELD", "BEFORE", "AFTER", "")
+	for _, ch := range c.edit.Changes {
+		after, _ := ch.Field.In(c.View) // the Set has it, in the same layout
+		remark := ""
+		if !ch.Took(after) {
+			remark = "asked for " + ch.Wanted.String()
+		}
+		row(ch.Field.String(), ch.Before, after, remark)
+	}
+	for _, f := range c.edit.SideEffects(c.before, c.View) {
+		row(f.Name(), c.before.Get(f), c.View.Get(f), "changed with it")
+	}
+}

@@ -1,0 +1,234 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"madsh/capture"
+	"madsh/internal/pipeline"
+	"madsh/internal/render"
+	"madsh/internal/render/frame"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+)
+
+var lastFlag = shell.NumberFlag{Name: "last", Value: "N", Help: "look only at the last N MADs"}
+
+func decodeCommands() []*shell.Command {
+	files := []shell.Arg{{Name: "FILE", Kind: shell.File, Repeated: true}}
+	return []*shell.Command{{
+		Name: "decode", Group: shell.Captures, Summary: "show the MADs of a capture or a hex dump",
+		Help: `FILE is pcap, pcapng or ERF, gzipped or not, or a hex dump; - is stdin. Hex can
+also be typed in its place. Several files are merged by time.
+
+Each MAD is one line: its number, its time, who sent it to whom, and what it
+says. A response names the request that it answers. A table's records are shown
+on the segment that completes it.`,
+		Examples: []string{
+			"!decode sniffer.pcap", "!decode sniffer.pcap -V -c 10",
+			"!decode host-a.pcapng host-b.pcapng --time utc",
+			"decode --as NodeDescription 686f73742d61",
+		},
+		Args: files, Flags: slices.Concat(viewFlags, fileFlags, writeFlags), Returns: shell.Stream, Run: runDecode,
+	}, {
+		Name: "load", Group: shell.Captures, Summary: "put a capture in the session's buffer",
+		Help: `The capture replaces what the buffer held, and keeps its frame numbers. The
+buffer has room for the last 100,000 MADs.`,
+		Examples: []string{"!load sniffer.pcap"},
+		Args:     files, Flags: fileFlags, Returns: shell.One, Run: runLoad,
+	}, {
+		Name: "list", Group: shell.Captures, Summary: "show the session's buffer, one line a MAD",
+		Help: `The buffer holds the MADs of the session's own queries, after those of the last
+load. FRAMES is a number or a range, such as 7, 10-20 or 100-.`,
+		Examples: []string{"list", "list --last 10"},
+		Args:     []shell.Arg{{Name: "FRAMES", Kind: shell.Word, Optional: true, Repeated: true}},
+		Flags:    slices.Concat(viewFlags, shell.Flags(lastFlag)),
+		Returns:  shell.Stream, Run: runList,
+	}, {
+		Name: "show", Group: shell.Captures, Summary: "show every field of a MAD in the session's buffer",
+		Help:     "N is a frame's number, as list gives it, or a range. Without it, the last MAD is shown.",
+		Examples: []string{"!show 8", "!show 8 -x"},
+		Args:     []shell.Arg{{Name: "N", Kind: shell.Word, Optional: true, Repeated: true}},
+		Flags:    styleFlags, Returns: shell.One, Run: runShow,
+	}, {
+		Name: "buffer clear", Group: shell.Captures, Summary: "empty the session's buffer",
+		Help: `Once MADs have fallen out of the buffer, or a sniff has lost some, the commands
+that read it say so and exit 1. This starts it afresh, at frame 1.`,
+		Examples: []string{"buffer clear"},
+		Returns:  shell.Nothing, Run: runBufferClear,
+	}}
+}
+
+func runDecode(ctx context.Context, c *shell.Call) error {
+	p, err := newPipeline(c)
+	if err != nil {
+		return err
+	}
+	return withFrames(ctx, c, p, c.Args, func() error { return printFrames(ctx, c, p) })
+}
+
+func runLoad(ctx context.Context, c *shell.Call) error {
+	p, err := newPipeline(c)
+	if err != nil {
+		return err
+	}
+	return withFrames(ctx, c, p, c.Args, func() error {
+		for _, path := range c.Args {
+			if err := c.Files.Protect(path); err != nil {
+				return err
+			}
+		}
+		name := filepath.Base(c.Arg(0))
+		if len(c.Args) > 1 {
+			name += "+"
+		}
+		var first, last time.Time
+		err := p.Run(ctx, pipeline.ConsumerFunc(func(f *frame.Frame) error {
+			// A file that gives nothing leaves the buffer as it was.
+			if p.Selected == 0 {
+				clearBuffer(c)
+				c.Loaded = name
+				first = f.Time
+			}
+			c.Buffer.AddFrame(f.Frame)
+			last = f.Time
+			return nil
+		}))
+		if p.Selected == 0 && err != nil {
+			return err
+		} else if p.Selected == 0 {
+			clearBuffer(c)
+			c.Loaded = name
+		}
+		if err != nil {
+			c.Buffer.Fail(err)
+		}
+		snapshot := c.Buffer.Snapshot()
+		if emitErr := c.Emit(loaded{c.Args, snapshot.Len(), snapshot.Dropped(), last.Sub(first)}); err == nil {
+			err = emitErr
+		}
+		if err == nil && snapshot.Dropped() > 0 {
+			return errors.New("the buffer is full, and the first " + render.Count(snapshot.Dropped(), "MAD") +
+				" fell out; decode reads a capture of any size")
+		}
+		return err
+	})
+}
+
+type loaded struct {
+	files         []string
+	kept, dropped int
+	span          time.Duration
+}
+
+func (l loaded) Data() render.Object {
+	return render.Object{
+		render.Key("files", render.Strings(l.files)), render.Key("mads", render.Int(l.kept)),
+		render.Key("dropped", render.Int(l.dropped)), render.Key("seconds", render.Float(l.span.Seconds())),
+	}
+}
+
+func (l loaded) Text(p *render.Printer) {
+	over := ""
+	if l.span > 0 && l.dropped == 0 {
+		over = ", over " + render.Duration(l.span)
+	}
+	p.Linef("loaded %s%s", render.Count(l.kept, "MAD"), over)
+}
+
+// frameRange is the frames from one number to another, both included.
+type frameRange struct{ first, last int }
+
+func parseFrameRanges(words []string) ([]frameRange, error) {
+	var ranges []frameRange
+	for word := range strings.FieldsFuncSeq(strings.Join(words, ","),
+		func(r rune) bool { return r == ',' || r == ' ' }) {
+		from, to, isRange := strings.Cut(word, "-")
+		first, err := text.ParseUint(from)
+		last := first
+		if isRange && to == "" {
+			last = math.MaxInt
+		} else if isRange && err == nil {
+			last, err = text.ParseUint(to)
+		}
+		if err != nil || first == 0 || last < first || last > math.MaxInt {
+			return nil, shell.Usagef("%q is not a frame's number, or a range such as 10-20", word)
+		}
+		ranges = append(ranges, frameRange{int(first), int(last)})
+	}
+	return ranges, nil
+}
+
+func inRanges(ranges []frameRange, number int) bool {
+	return slices.ContainsFunc(ranges, func(r frameRange) bool { return r.first <= number && number <= r.last })
+}
+
+// narrow makes a pipeline select only the frames that pass one more test.
+func narrow(p *selection, test func(*capture.Frame) bool) {
+	match := p.Match
+	p.Match = func(f *capture.Frame) bool { return test(f) && (match == nil || match(f)) }
+}
+
+// rangesPipeline is [shell.Call.newPipeline] for a command whose arguments are frames.
+func rangesPipeline(c *shell.Call) ([]frameRange, *selection, error) {
+	ranges, err := parseFrameRanges(c.Args)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := newPipeline(c)
+	return ranges, p, err
+}
+
+func runList(ctx context.Context, c *shell.Call) error {
+	ranges, p, err := rangesPipeline(c)
+	if err != nil {
+		return err
+	}
+	snapshot := readBuffer(c, p)
+	if len(ranges) > 0 {
+		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
+	}
+	gap := bufferGap(snapshot, ranges)
+	if lastFlag.Given(c) {
+		narrow(p, func(*capture.Frame) bool { return snapshot.Len()-p.Seen < lastFlag.Get(c) })
+		if lastFlag.Get(c) <= snapshot.Len() {
+			gap = neverArrived(snapshot)
+		}
+	}
+	return withGap(printFrames(ctx, c, p), gap)
+}
+
+func runShow(ctx context.Context, c *shell.Call) error {
+	ranges, p, err := rangesPipeline(c)
+	if err != nil {
+		return err
+	}
+	if c.Buffer.Snapshot().Len() == 0 {
+		return errors.New(emptyBuffer)
+	}
+	snapshot := readBuffer(c, p)
+	var held frameRange
+	p.Style.Verbose = true
+	p.RulesOut = nil
+	p.Match = func(f *capture.Frame) bool {
+		held.last = max(held.last, f.Number)
+		if held.first == 0 {
+			held.first = f.Number
+		}
+		return inRanges(ranges, f.Number) || len(ranges) == 0 && p.Seen == snapshot.Len()
+	}
+	var gap error
+	if len(ranges) > 0 {
+		gap = fallenOut(snapshot, ranges)
+	}
+	if err := withGap(printFrames(ctx, c, p), gap); err != nil || p.Selected > 0 {
+		return err
+	}
+	return shell.Usagef("no MAD in the buffer has the number %s: `list` shows them, from %d to %d",
+		strings.Join(c.Args, " "), held.first, held.last)
+}

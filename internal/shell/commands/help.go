@@ -1,0 +1,236 @@
+package commands
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/internal/render"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+	"madsh/internal/transport/demo"
+)
+
+func helpCommands() []*shell.Command {
+	return []*shell.Command{{
+		Name: "help", Group: shell.Shell, Summary: "explain a command, an attribute or a topic",
+		Examples: []string{"help sa get", "help PathRecord", "help targets"},
+		Args:     []shell.Arg{{Name: "TOPIC", Kind: shell.Word, Optional: true, Repeated: true, Suggest: helpTopics}},
+		Run:      runHelp,
+	}}
+}
+
+// topic is a help page that is neither a command's nor an attribute's.
+type topic struct {
+	name string
+	show func(*shell.Call) error
+}
+
+func topics() []topic {
+	return []topic{
+		{"options", helpOptions},
+		{"attributes", helpAttributes},
+		{"targets", page(targetsHelp)},
+		{"values", page(valuesHelp)},
+		{"filters", page(filtersHelp)},
+		{"scripts", page(scriptsHelp)},
+		{"status", page(statusHelp)},
+		{"demo", page(demoHelp())},
+	}
+}
+
+// ManualTopics returns the headings and texts that end the man page.
+func ManualTopics() [][2]string {
+	return [][2]string{
+		{"TARGETS", targetsHelp}, {"VALUES", valuesHelp}, {"SCRIPTS", scriptsHelp}, {"EXIT STATUS", statusHelp},
+	}
+}
+
+func topicNames() []string {
+	var names []string
+	for _, t := range topics() {
+		names = append(names, t.name)
+	}
+	return names
+}
+
+const targetsHelp = `A target is any of:
+  22, 0x16              a LID
+  0x0002c9030000a621    a node's or a port's GUID; also 0002:c903:0000:a621
+  fe80::2:c903:0:a621   a GID
+  0,1,3                 a directed route, which needs no subnet manager; dr:0 is the local node
+  host-b                a node's name, or the host's name in it: node01 for "node01 mlx5_0"
+  host-b/2              the same, by its port 2; without it, the first port
+  self, sm              the local port, and the master subnet manager's
+
+A read also takes part of a name, if it fits one node and splits no word or number:
+leaf1 is never leaf10. It then says which node it took. A write takes no part.`
+
+const valuesHelp = `Names of attributes and fields are the InfiniBand specification's. Case and
+underscores do not matter, and short names such as PR and NI work too.
+
+A value is a number, or the words that madsh prints for it:
+  PortState=Active      a name
+  MTU=2048, Rate=100    for a coded quantity, a decimal is the amount
+  MTU=0x4               and hex is the wire code
+  PacketLifeTime=1.07s  a time has its unit
+  LinkWidthEnabled=1X,4X  flags are joined with commas
+In scripts and JSON, integers are always wire values and strings are words.`
+
+const statusHelp = `Exit statuses:
+  0  done
+  1  the fabric or the file failed, or the result is incomplete; what could be read is printed
+  2  the command was wrong or refused, and changed nothing
+  3  doctor, errors or explain found a fault
+Results go to stdout; errors, notices and progress to stderr.`
+
+func page(text string) func(*shell.Call) error {
+	return func(c *shell.Call) error {
+		return c.Emit(render.Result{
+			Object: render.Object{render.Key("help", render.String(text))},
+			Print:  func(p *render.Printer) { printLines(p, text) },
+		})
+	}
+}
+
+func printLines(p *render.Printer, text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		p.Line(render.Plain(line))
+	}
+}
+
+func runHelp(_ context.Context, c *shell.Call) error {
+	if len(c.Args) == 0 {
+		return helpOverview(c)
+	}
+	name := strings.Join(c.Args, " ")
+	var found bool
+	for _, command := range c.Commands {
+		first, _, _ := strings.Cut(command.Name, " ")
+		if strings.EqualFold(command.Name, name) || strings.EqualFold(first, name) {
+			found = true
+			if err := c.Emit(commandHelp{command}); err != nil {
+				return err
+			}
+		}
+	}
+	if i := slices.Index(topicNames(), strings.ToLower(name)); i >= 0 && !found {
+		return topics()[i].show(c)
+	}
+	if found {
+		return nil
+	}
+	if attrs := namedAttributes(c.Session, c.Args); len(attrs) > 0 {
+		return helpFields(c, attrs)
+	}
+	if hint := text.Hint(name, helpTopics(c.Session)); hint != "" {
+		return shell.Usagef("there is no help on %q%s", name, hint)
+	}
+	return shell.Usagef("there is no help on %q: `help` lists the commands and topics", name)
+}
+
+func helpTopics(s *shell.Session) []string {
+	var names []string
+	for _, command := range s.Commands {
+		first, _, _ := strings.Cut(command.Name, " ")
+		names = append(names, first)
+	}
+	return slices.Concat(slices.Compact(names), topicNames(), s.AttributeNames(0))
+}
+
+func helpOverview(c *shell.Call) error {
+	err := c.Note(func(p *render.Printer) {
+		printLines(p, `madsh, the InfiniBand MAD debugging shell
+
+  madsh [OPTIONS]                 the shell; with a pipe, one command a line
+  madsh [OPTIONS] COMMAND [ARGS]  one command
+  madsh --demo                    the shell, on a built-in fabric`)
+	})
+	for _, group := range shell.Groups {
+		title := true
+		for _, command := range c.Commands {
+			if command.Group != group || err != nil {
+				continue
+			}
+			withTitle := title
+			title = false
+			err = c.Emit(render.Result{Object: commandHelp{command}.Data(), Print: func(p *render.Printer) {
+				if withTitle {
+					p.Gap()
+					p.Line(render.Plain(string(group)).As(render.Strong))
+				}
+				p.Linef("  %-13s %s", command.Name, command.Summary)
+			}})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.Note(func(p *render.Printer) {
+		p.Gap()
+		p.Linef("More: help COMMAND, help ATTRIBUTE, help %s", strings.Join(topicNames(), "|"))
+	})
+}
+
+func helpOptions(c *shell.Call) error {
+	for _, flag := range shell.SessionFlags() {
+		item := render.Result{Object: flagData(flag), Print: func(p *render.Printer) { printFlag(p, flag) }}
+		if err := c.Emit(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func flagData(f shell.Flag) render.Object {
+	return render.Object{
+		render.Key("flag", render.String(f.Spelling())), render.Key("help", render.String(f.Description())),
+	}
+}
+
+func printFlag(p *render.Printer, f shell.Flag) {
+	p.Row(render.Plain("  "+f.Spelling()), render.Plain(f.Description()))
+}
+
+type commandHelp struct{ *shell.Command }
+
+func (h commandHelp) Data() render.Object {
+	return render.Object{
+		render.Key("command", render.String(h.Name)), render.Key("usage", render.String(h.Usage())),
+		render.Key("summary", render.String(h.Summary)),
+	}
+}
+
+func (h commandHelp) Text(p *render.Printer) {
+	p.Gap()
+	p.Line(render.Plain(h.Usage()).As(render.Strong))
+	p.Linef("  %s", h.Summary)
+	if h.Help != "" {
+		p.Gap()
+		printLines(p, h.Help)
+	}
+	if len(h.Flags) > 0 {
+		p.Gap()
+	}
+	for _, flag := range h.Flags {
+		printFlag(p, flag)
+	}
+	if len(h.Examples) > 0 {
+		p.Gap()
+		p.Linef("Examples:")
+	}
+	for _, example := range h.Examples {
+		p.Linef("  %s", strings.TrimPrefix(example, "!"))
+	}
+}
+
+func demoHelp() string {
+	text := "--demo=NAME, or `use demo NAME`, opens a fabric that lives in memory:\n"
+	for _, scenario := range demo.Scenarios() {
+		text += fmt.Sprintf("  %-14s%s\n", scenario.Name, scenario.Summary)
+	}
+	return text + `
+--demo=FILE builds one from ibnetdiscover's output or an ibsim net file.
+-C and -P choose the node and port to send from, as in -C host-b -P 2.`
+}

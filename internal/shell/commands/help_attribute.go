@@ -1,0 +1,164 @@
+package commands
+
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric/request"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+)
+
+// namedAttributes finds "PathRecord", or "pma ClassPortInfo" where classes share a name.
+func namedAttributes(s *shell.Session, words []string) []*decode.Attribute {
+	var attrs []*decode.Attribute
+	for _, attr := range s.Catalog.Attributes() {
+		inClass := len(words) == 1 || len(words) == 2 && text.SameName(words[0], attr.Class().String())
+		if inClass && attr.IsNamed(words[len(words)-1]) {
+			attrs = append(attrs, attr)
+		}
+	}
+	return attrs
+}
+
+func helpAttributes(c *shell.Call) error {
+	for _, attr := range c.Catalog.Attributes() {
+		class := attr.Class().String()
+		id := fmt.Sprintf("0x%04x", uint16(attr.ID()))
+		err := c.Emit(render.Result{
+			Object: render.Object{
+				render.Key("class", render.String(class)), render.Key("id", render.Uint(attr.ID())), render.Key("attr", render.String(attr.Name())),
+				render.Key("aliases", render.Strings(attr.Aliases())), render.Key("summary", render.String(attr.Summary())),
+			},
+			Print: func(p *render.Printer) {
+				name := attr.Name()
+				if len(attr.Aliases()) > 0 {
+					name += " (" + attr.Aliases()[0] + ")"
+				}
+				p.Header("CLASS", "ID", "ATTRIBUTE", "")
+				p.Row(render.Plain(class), render.Plain(id), render.Plain(name), render.Plain(attr.Summary()))
+			},
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func helpFields(c *shell.Call, attrs []*decode.Attribute) error {
+	for _, attr := range attrs {
+		err := c.Note(func(p *render.Printer) {
+			p.Gap()
+			p.Line(render.Plain(attr.Name()).As(render.Strong), render.Plainf(": %s", attr.Summary()))
+			p.Linef("%s attribute 0x%04x, %d bytes", attr.Class(), uint16(attr.ID()), attr.Size())
+			if len(attr.Aliases()) > 0 {
+				p.Linef("Short names: %s", strings.Join(attr.Aliases(), ", "))
+			}
+			if options := request.OptionNames(attr); len(options) > 1 {
+				p.Linef("Options: %s=", strings.Join(options, "=, "))
+			}
+			p.Gap()
+		})
+		for _, f := range attr.Leaves() {
+			if err == nil {
+				err = c.Emit(fieldHelp{attr, f})
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type fieldHelp struct {
+	attr *decode.Attribute
+	*decode.Field
+}
+
+func (h fieldHelp) maskBits() []string {
+	var numbers []string
+	for mask := h.Mask(); mask != 0; mask &= mask - 1 {
+		numbers = append(numbers, strconv.Itoa(bits.TrailingZeros64(mask)))
+	}
+	return numbers
+}
+
+func (h fieldHelp) Data() render.Object {
+	values := render.List{}
+	for _, choice := range h.Choices() {
+		values = append(values, render.Object{render.Key("code", render.Uint(choice.Code)), render.Key("words", render.String(choice.Words))})
+	}
+	return render.Object{
+		render.Key("class", render.String(h.attr.Class().String())), render.Key("attr", render.String(h.attr.Name())),
+		render.Key("field", render.String(h.Path())), render.Key("offset", render.Int(h.Offset())),
+		render.Key("bits", render.Int(h.Width())), render.Key("count", render.Int(max(h.Count(), 1))),
+		render.Key("mask", render.Hex(h.Mask())), render.Key("needs", render.Optional(h.Requires())), render.Key("values", values),
+	}
+}
+
+var kindWords = map[decode.Kind]string{
+	decode.KindCounter: "a counter", decode.KindLID: "a LID", decode.KindGUID: "a GUID", decode.KindGID: "a GID",
+	decode.KindIP: "an IP address", decode.KindText: "text", decode.KindBytes: "bytes, in hex",
+}
+
+// values lists what the field can hold, in pieces that lines may break between.
+func (h fieldHelp) values() []string {
+	var pieces []string
+	switch choices := h.Choices(); {
+	case h.IsSecret():
+		pieces = append(pieces, "a key, shown only with --show-keys")
+	case h.Kind() == decode.KindQuantity && len(choices) > 30:
+		pieces = append(pieces, "4.096 us times 2^code")
+	case len(choices) == 0 && kindWords[h.Kind()] != "":
+		pieces = append(pieces, kindWords[h.Kind()])
+	case h.Kind() == decode.KindQuantity || h.Kind() == decode.KindFlags:
+		for _, choice := range choices {
+			pieces = append(pieces, fmt.Sprintf("%#x %s", choice.Code, choice.Words))
+		}
+	default:
+		for _, choice := range choices {
+			pieces = append(pieces, fmt.Sprintf("%d %s", choice.Code, choice.Words))
+		}
+	}
+	if h.Requires() != "" {
+		pieces = append(pieces, "needs "+h.Requires())
+	}
+	return pieces
+}
+
+func (h fieldHelp) Text(p *render.Printer) {
+	const valuesWidth = 56
+	offset := strconv.Itoa(h.Offset() / 8)
+	width := strconv.Itoa(h.Width())
+	if h.Offset()%8 != 0 {
+		offset += "." + strconv.Itoa(h.Offset()%8)
+	}
+	if h.Count() > 0 {
+		width = strconv.Itoa(h.Count()) + " x " + width
+	}
+	maskTitle := ""
+	if h.attr.Class() == decode.ClassSA {
+		maskTitle = "MASK BIT"
+	}
+	p.Header("FIELD", "BYTE.BIT", "BITS", maskTitle, "VALUES")
+	row := []render.Span{render.Plain(h.Path()), render.Plain(offset), render.Plain(width).Right(), render.Plain(strings.Join(h.maskBits(), ",")), {}}
+	for _, piece := range h.values() {
+		switch line := &row[4].Text; {
+		case *line == "":
+			*line = piece
+		case len(*line)+len(piece) < valuesWidth:
+			*line += ", " + piece
+		default:
+			*line += ","
+			p.Row(row...)
+			row = []render.Span{4: render.Plain(piece)}
+		}
+	}
+	p.Row(row...)
+}

@@ -1,0 +1,172 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+	"madsh/umad"
+)
+
+var (
+	linksDownFlag = shell.SwitchFlag{
+		Name: "down", Short: "d",
+		Help: "also list the switch ports that have no link",
+	}
+	linksSlowFlag = shell.SwitchFlag{
+		Name: "slow",
+		Help: "of the cables, list only those below what both ends support",
+	}
+)
+
+func linksCommand() *shell.Command {
+	return &shell.Command{
+		Name: "links", Group: shell.Sweeps, Summary: "list every cable, with its width, speed and state",
+		Help: `Each cable is listed once, from its switch's end, or with TARGET, only that
+node's. A link below what both of its ends support says what it could be. It
+goes by directed route, so it needs no subnet manager.`,
+		Examples: []string{"links", "links --down", "links --slow", "links host-b"},
+		Args:     []shell.Arg{{Name: "TARGET", Kind: shell.Target, Optional: true}},
+		Flags:    shell.Flags(linksDownFlag, linksSlowFlag),
+		Run:      runLinks,
+	}
+}
+
+func runLinks(ctx context.Context, c *shell.Call) error {
+	only, err := optionalNode(ctx, c)
+	if err != nil {
+		return err
+	}
+	found, err := sweep(ctx, c, fabric.Plan{})
+	if err != nil {
+		return err
+	}
+	var ports []*topology.Port
+	for p := range found.Cables() {
+		if only != nil && p.Node.GUID != *only {
+			p = p.Peer
+		}
+		if !linksSlowFlag.Get(c) || found.IsSlow(p) {
+			ports = append(ports, p)
+		}
+	}
+	for _, n := range found.Nodes {
+		for i := 1; linksDownFlag.Get(c) && i < len(n.Ports); i++ {
+			if p := &n.Ports[i]; p.Peer == nil && found.Info(p).Known() {
+				ports = append(ports, p)
+			}
+		}
+	}
+	ports = slices.DeleteFunc(ports, func(p *topology.Port) bool { return only != nil && p.Node.GUID != *only })
+	slices.SortStableFunc(ports, c.Namer().Compare)
+	for _, p := range ports {
+		if err := c.Emit(linkItem{found, p, c.Namer()}); err != nil {
+			return err
+		}
+	}
+	return errors.Join(c.Emit(linksSummary(found)), c.Incomplete(found.Problems))
+}
+
+// optionalNode returns the GUID of the node that the first argument names, or nil if there is none.
+func optionalNode(ctx context.Context, c *shell.Call) (*decode.GUID, error) {
+	if len(c.Args) == 0 {
+		return nil, nil
+	}
+	open, dest, err := c.Reach(ctx, c.Arg(0))
+	if err != nil {
+		return nil, err
+	}
+	node, err := query.GetNode(ctx, open.Client, dest)
+	return &node.GUID, err
+}
+
+func linksSummary(found *fabric.Result) render.Item {
+	slow := 0
+	inactive := 0
+	for port := range found.Cables() {
+		if found.IsSlow(port) {
+			slow++
+		}
+		if state := found.LinkState(port); state != 0 && state != umad.PortActive {
+			inactive++
+		}
+	}
+	line := []render.Span{render.Plain("The fabric has " + census(found.Fabric))}
+	if slow > 0 {
+		line = append(line, render.Plain("; "),
+			render.Plainf("%d below what both ends support", slow).As(render.Warning))
+	}
+	if inactive > 0 {
+		line = append(line, render.Plain("; "), render.Plainf("%d not Active", inactive).As(render.Bad))
+	}
+	facts := append(censusFacts("", found.Fabric),
+		render.Key("slow_links", render.Int(slow)), render.Key("inactive_links", render.Int(inactive)))
+	return render.Note(func(p *render.Printer) {
+		p.Gap()
+		p.Line(append(line, render.Plain("."))...)
+	}).With(facts...)
+}
+
+// linkObject describes the link at a port, with Null for what is not known.
+func linkObject(f *fabric.Result, p *topology.Port) render.Object {
+	link := f.Link(p)
+	info := f.Info(p)
+	state := f.LinkState(p)
+	hasRate := link.Width != 0 && link.Speed != 0
+	return render.Object{
+		render.Key("state", nullUnless(state != 0, render.String(state.String()))),
+		render.Key("physical_state", nullUnless(info.Known(), render.String(info.Physical().String()))),
+		render.Key("width", nullUnless(hasRate, render.String(link.Width.String()))),
+		render.Key("speed", nullUnless(hasRate, render.String(link.Speed.String()))),
+		render.Key("rate_gbps", nullUnless(hasRate, render.Float(link.NominalRate()))),
+		render.Key("mtu", nullUnless(info.State() == umad.PortActive, render.Int(info.MTU()))),
+		render.Key("could_be", nullUnless(f.IsSlow(p), render.String(f.Shortfall(p).Could.String()))),
+	}
+}
+
+type linkItem struct {
+	found *fabric.Result
+	port  *topology.Port
+	namer fabric.Namer
+}
+
+func (i linkItem) Data() render.Object {
+	return slices.Concat(portObject("", i.port, i.namer), portObject("peer_", i.port.Peer, i.namer),
+		linkObject(i.found, i.port))
+}
+
+func (i linkItem) Text(p *render.Printer) {
+	info := i.found.Info(i.port)
+	state := i.found.LinkState(i.port)
+	link := render.Plain(i.found.Link(i.port).String())
+	status := render.Plain(state.String())
+	peer := portCells(i.port.Peer, i.namer)
+	note := render.Span{}
+	switch short := i.found.Shortfall(i.port); {
+	case i.port.Peer == nil && !info.IsUp():
+		link = render.Span{}
+		note = render.Plain(info.Physical().String()).As(render.Faint)
+	case i.port.Peer == nil:
+		note = render.Plain("the other end does not answer").As(render.Bad)
+	case short.BySetting:
+		link = link.As(render.Warning)
+		note = render.Plainf("could be %s, if enabled", short.Could).As(render.Warning)
+	case short != fabric.Shortfall{}:
+		link = link.As(render.Warning)
+		note = render.Plainf("could be %s", short.Could).As(render.Warning)
+	}
+	if state == 0 {
+		status = render.Plain("?")
+	} else if state != umad.PortActive && info.IsUp() {
+		status = status.As(render.Bad)
+	}
+	p.Header("NODE", "LID", "PORT", "LINK", "STATE", "PEER", "LID", "PORT", "")
+	own := portCells(i.port, i.namer)
+	p.Row(own[0], own[1], own[2], link, status, peer[0], peer[1], peer[2], note)
+}

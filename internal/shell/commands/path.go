@@ -1,0 +1,157 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/route"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+func pathCommand() *shell.Command {
+	return &shell.Command{
+		Name: "path", Group: shell.Problems, Summary: "explain the SA's PathRecord, and name the hop that limits it",
+		Help: `It sets the path's MTU and rate beside what both end ports and the route could
+do. If the SA has no path it looks for the reason, and the exit status is 1.
+
+Conditions are those of "sa get PathRecord", such as P_Key=0x8001, SL=1,
+ServiceID=N or 'MTU>1024'. Give the ones that your application gives.`,
+		Examples: []string{"path 22 24", "path host-a/2 host-b P_Key=0xffff SL=0"},
+		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}}, Terms: "[Field=value...]",
+		Flags: shell.Flags(fullFlag), Returns: shell.One, Run: runPath,
+	}
+}
+
+// pathEnds gives SRC and DST the LIDs by which the SA knows them.
+func pathEnds(ctx context.Context, c *shell.Call) (open *shell.Fabric, from, to query.Dest, err error) {
+	open, from, err = c.Reach(ctx, c.Arg(0))
+	if err != nil {
+		return open, from, to, err
+	}
+	if to, err = routeEnd(ctx, c, open, c.Arg(1)); err != nil {
+		return open, from, to, err
+	}
+	for _, end := range []*query.Dest{&from, &to} {
+		if *end, err = query.ByLID(ctx, open.Client, *end); err != nil {
+			return open, from, to, fmt.Errorf("no path: %w", err)
+		}
+	}
+	return open, from, to, nil
+}
+
+func runPath(ctx context.Context, c *shell.Call) error {
+	attr := decode.MustAttribute(decode.ClassSA, "PathRecord")
+	for _, term := range c.Terms {
+		if f := attr.Field(term.Name); f != nil && (f.Kind() == decode.KindLID || f.Kind() == decode.KindGID) {
+			return shell.Usagef("SRC and DST give the path's ends, so it takes no %s=; `sa get PathRecord` does", f.Name())
+		}
+	}
+	q, err := builder(c.Session).SA(ctx, attr, decode.MethodGet, c.Terms)
+	if err != nil {
+		return err
+	}
+	asked := builder(c.Session).Conditions(q)
+	open, from, to, err := pathEnds(ctx, c)
+	if err != nil {
+		return err
+	}
+	walker := walker(c, open)
+	path, err := walker.Path(ctx, q, from, to)
+	if _, isMissing := errors.AsType[route.NoPathError](err); isMissing {
+		ends := endName(ctx, c, open, nil, from) + " to " + endName(ctx, c, open, nil, to)
+		if len(c.Terms) > 0 {
+			ends += " with " + asked
+		}
+		err = fmt.Errorf("the SA has no path from %s:\n%w", ends, err)
+	}
+	if path == nil {
+		return err
+	}
+	return errors.Join(c.Emit(pathItem{
+		Path: path, walker: walker, full: fullFlag.Get(c),
+		from: endName(ctx, c, open, path.Trace.Start, from), to: endName(ctx, c, open, path.Trace.End, to),
+	}), err)
+}
+
+type pathItem struct {
+	*route.Path
+	from, to string
+	walker   *route.Walker
+	full     bool
+}
+
+func limitObject(l route.Limit) render.Object {
+	var hop float64
+	if l.Hop != nil {
+		hop = float64(l.Hop.Number)
+	}
+	return render.Object{
+		render.Key("given", amount(l.Given)), render.Key("source", amount(l.Source)),
+		render.Key("destination", amount(l.Destination)), render.Key("route", amount(l.Route)),
+		render.Key("low", render.Bool(l.IsLow())), render.Key("hop", amount(hop)),
+		render.Key("cause", render.Optional(l.Cause)),
+	}
+}
+
+func (i pathItem) Data() render.Object {
+	hops := render.List{}
+	for n := range i.Trace.Hops {
+		hops = append(hops, hopItem{&i.Trace.Hops[n], i.Trace.LID, i.walker}.Data())
+	}
+	return append(render.Record{View: i.Record}.Data(),
+		render.Key("mtu_limit", limitObject(i.MTU)), render.Key("rate_limit", limitObject(i.Rate)),
+		render.Key("hops", hops))
+}
+
+func (i pathItem) Text(p *render.Printer) {
+	words := func(name string) string { return i.Record.Get(i.Record.Layout().MustField(name)).String() }
+	p.Gap()
+	p.Line(render.Plainf("Path from %s to %s", i.from, i.to).As(render.Strong))
+	if i.full {
+		p.Tree(i.Record, 2, false)
+	} else {
+		p.Linef("MTU %s, rate %s, SL %s, P_Key %s", words("MTU"), words("Rate"), words("SL"), words("P_Key"))
+	}
+	if i.Trace.End != nil {
+		i.printLimits(p)
+	}
+	for n := range i.Trace.Hops {
+		if n == 0 {
+			p.Gap()
+		}
+		hopItem{&i.Trace.Hops[n], i.Trace.LID, i.walker}.Text(p)
+	}
+}
+
+func (i pathItem) printLimits(p *render.Printer) {
+	limits := []route.Limit{i.MTU, i.Rate}
+	names := []string{"MTU", "rate"}
+	p.Gap()
+	if slices.ContainsFunc(limits, func(l route.Limit) bool { return l.IsLow() }) {
+		p.Line(render.Plain("This is below what both end ports can do.").As(render.Warning))
+	} else {
+		p.Line(render.Plain("This is all that both end ports can do.").As(render.Good))
+	}
+	for n, l := range limits {
+		if l.Cause != "" {
+			p.Linef("The %s is %s.", names[n], l.Cause)
+		}
+	}
+	p.Gap()
+	p.Header("", "THE SA GIVES", "SOURCE", "DESTINATION", "ROUTE")
+	for n, l := range limits {
+		row := []render.Span{render.Plain(names[n])}
+		for _, size := range []float64{l.Given, l.Source, l.Destination, l.Route} {
+			row = append(row, render.Plainf("%g %s", size, l.Unit).Right())
+			if size == 0 {
+				row[len(row)-1].Text = "-"
+			}
+		}
+		p.Row(row...)
+	}
+}

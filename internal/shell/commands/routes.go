@@ -1,0 +1,174 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/route"
+	"madsh/internal/model/topology"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+)
+
+var (
+	routesMulticastFlag = shell.SwitchFlag{Name: "multicast", Short: "M", Help: "only the multicast table"}
+	routesPortFlag      = shell.NumberFlag{Name: "port", Value: "N", Help: "only the LIDs that leave by this port"}
+)
+
+func routesCommand() *shell.Command {
+	return &shell.Command{
+		Name: "routes", Group: shell.Sweeps, Summary: "print a switch's forwarding tables, with names",
+		Help: `Each line has a LID, its owner, the port by which the switch sends it, and the
+node on that port. Multicast LIDs come last. LIDS is one LID or a range, such as
+100-199. The tables are read by directed route, so no subnet manager is needed.`,
+		Examples: []string{"routes switch", "routes 2 22-25", "routes switch --port 4", "routes switch --multicast"},
+		Args:     []shell.Arg{{Name: "SWITCH", Kind: shell.Target}, {Name: "LIDS", Kind: shell.Word, Optional: true}},
+		Flags:    shell.Flags(routesMulticastFlag, routesPortFlag),
+		Run:      runRoutes,
+	}
+}
+
+// parseRange reads "3" or "3-5".
+func parseRange(word string, most uint64) (first, last uint64, ok bool) {
+	low, high, isRange := strings.Cut(word, "-")
+	if !isRange {
+		high = low
+	}
+	first, err := text.ParseUint(strings.TrimSpace(low))
+	last, lastErr := text.ParseUint(strings.TrimSpace(high))
+	return first, last, err == nil && lastErr == nil && first <= last && last <= most
+}
+
+func runRoutes(ctx context.Context, c *shell.Call) error {
+	lids := route.LIDs{First: 1, Last: decode.PermissiveLID}
+	if len(c.Args) > 1 {
+		first, last, ok := parseRange(c.Arg(1), uint64(decode.PermissiveLID))
+		if !ok {
+			return shell.Usagef("LIDS is a LID or a range, such as 24 or 100-199, not %q", c.Arg(1))
+		}
+		lids = route.LIDs{First: decode.LID(first), Last: decode.LID(last)}
+	}
+	if routesMulticastFlag.Get(c) {
+		lids.First = max(lids.First, fabric.FirstMLID)
+	}
+	open, dest, err := c.Reach(ctx, c.Arg(0))
+	if err != nil {
+		return err
+	}
+	walker := walker(c, open)
+	sw, err := walker.Locate(ctx, dest)
+	if err != nil {
+		return err
+	}
+	if sw.Node.Type != topology.Switch {
+		return shell.Usagef("%s is not a switch, so it has no forwarding table: `trace` shows a route from it", c.Namer().End(sw))
+	}
+	entries, readErr := walker.Entries(ctx, sw.Node, lids)
+	if routesPortFlag.Given(c) {
+		entries = slices.DeleteFunc(entries, func(e route.Entry) bool {
+			return routesPortFlag.Get(c) > 255 || !slices.Contains(e.Ports, uint8(routesPortFlag.Get(c)))
+		})
+	}
+	if !c.Options.NoNames {
+		nameEntries(ctx, c, open, entries)
+		walker.Neighbours(ctx, sw.Node, entries)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	_ = c.Note(func(p *render.Printer) { // a failed write shows again below
+		p.Line(render.Plainf("Forwarding of %s: %s", c.Namer().End(sw), render.Count(len(entries), "entry")).As(render.Strong))
+	})
+	for i, entry := range entries {
+		if i > 0 && entry.LID.IsMulticast() && entries[i-1].LID.IsUnicast() {
+			_ = c.Note((*render.Printer).Gap)
+		}
+		if err := c.Emit(entryItem{entry, sw.Node, c.Namer()}); err != nil {
+			return err
+		}
+	}
+	if readErr != nil {
+		return errors.Join(fmt.Errorf("the tables of %s are incomplete", c.Namer().End(sw)), readErr)
+	}
+	if sw.LID == 0 {
+		c.Notice("the switch has no LID: is a subnet manager running?")
+	}
+	return nil
+}
+
+// nameEntries asks the SA, and walks the fabric only for what it leaves unnamed,
+// such as a port's further LIDs. A failure only leaves names out.
+func nameEntries(ctx context.Context, c *shell.Call, open *shell.Fabric, entries []route.Entry) {
+	var lids []decode.LID
+	for _, entry := range entries {
+		lids = append(lids, entry.LID)
+	}
+	open.LearnLIDs(ctx, lids)
+	if slices.ContainsFunc(lids, func(lid decode.LID) bool { return lid.IsUnicast() && c.Names.LID(lid) == "" }) {
+		_, _ = c.Survey(ctx, open, fabric.Plan{})
+	}
+}
+
+type entryItem struct {
+	route.Entry
+	sw    *topology.Node
+	namer fabric.Namer
+}
+
+// next names the nodes behind the entry's ports, with "" for one that is not known.
+func (i entryItem) next() (names []string) {
+	for _, number := range i.Ports {
+		switch p := i.sw.Port(int(number)); {
+		case number == 0:
+			names = append(names, i.namer.Node(i.sw))
+		case p == nil || p.Peer == nil:
+			names = append(names, "")
+		default:
+			names = append(names, i.namer.Node(p.Peer.Node))
+		}
+	}
+	return names
+}
+
+func portList(numbers []uint8) render.List {
+	list := make(render.List, len(numbers))
+	for i, number := range numbers {
+		list[i] = render.Int(number)
+	}
+	return list
+}
+
+func (i entryItem) Data() render.Object {
+	var port render.Value = render.Null{}
+	if i.LID.IsUnicast() {
+		port = render.Int(i.Ports[0])
+	}
+	var next render.List
+	for _, name := range i.next() {
+		next = append(next, render.Optional(name))
+	}
+	return render.Object{
+		render.Key("lid", render.Int(i.LID)), render.Key("name", render.Optional(i.namer.Names.LID(i.LID))), render.Key("multicast", render.Bool(i.LID.IsMulticast())),
+		render.Key("port", port), render.Key("ports", portList(i.Ports)), render.Key("next", next),
+	}
+}
+
+func (i entryItem) Text(p *render.Printer) {
+	for n, next := range i.next() {
+		port := render.Plain(strconv.Itoa(int(i.Ports[n]))).Right()
+		if i.LID.IsUnicast() {
+			p.Header("LID", "NODE", "PORT", "NEXT")
+			p.Row(lidCell(i.LID), render.Plain(i.namer.Names.LID(i.LID)), port, render.Plain(next))
+		} else {
+			p.Header("MLID", "PORT", "NEXT")
+			p.Row(render.Plainf("%#04x", uint16(i.LID)), port, render.Plain(next))
+		}
+	}
+}

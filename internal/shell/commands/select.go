@@ -1,0 +1,257 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"madsh/capture"
+	"madsh/internal/model/names"
+	"madsh/internal/model/topology"
+	"madsh/internal/pipeline"
+	"madsh/internal/pipeline/filter"
+	"madsh/internal/render"
+	"madsh/internal/render/frame"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+)
+
+var (
+	filterFlag = shell.TextFlag{
+		Name: "filter", Short: "Y", Kind: shell.Filter, Value: "FILTER",
+		Help: "select the MADs for which this holds, as in 'attr == PathRecord && DLID == 24'; " +
+			"see help filters",
+	}
+	nodeFlag = shell.TextFlag{
+		Name: "node", Kind: shell.Target, Value: "NODE",
+		Help: "select the MADs to or from this node, and paths that start or end at it; " +
+			"self is the capturing host",
+	}
+	namesFlag = shell.TextFlag{
+		Name: "names", Kind: shell.File, Value: "FILE",
+		Help: "take nodes' names from a saved fabric (discover, ibnetdiscover) or a name map",
+	}
+	fieldsFlag = shell.TextFlag{
+		Name: "fields", Kind: shell.FieldList, Value: "A,B",
+		Help: "print these fields as columns, a row for each MAD or each record of a table",
+	}
+)
+
+// nameTimeout bounds the queries by which a sniff finds the nodes that its filter names.
+const nameTimeout = 5 * time.Second
+
+var filterFlags = shell.Flags(filterFlag, nodeFlag, namesFlag)
+
+// selection is a pipeline, with the filter and the columns that the flags ask for. Either may be nil.
+type selection struct {
+	*pipeline.Pipeline
+	filter  *filter.Filter
+	columns *filter.Columns
+}
+
+// choose gives a pipeline its filter, and its names if they are from a file.
+func choose(c *shell.Call, p *selection) error {
+	session := c.Names
+	options := filter.Options{
+		Catalog: c.Catalog, ShowKeys: c.Options.ShowKeys,
+		Names: func() *names.Directory { return cmp.Or(p.Names, session) },
+	}
+	conditions, err := selectingFlags(c, options)
+	if err != nil {
+		return err
+	}
+	if len(conditions) > 0 {
+		if p.filter, err = filter.Compile("("+strings.Join(conditions, ") && (")+")", options); err != nil {
+			return shell.Usagef("%w", err)
+		}
+		p.Match = p.filter.Match
+		p.RulesOut = p.filter.RulesOut
+		p.Unanswered = p.filter.NeedsUnanswered()
+		p.MatchesNames = len(p.namedNodes()) > 0
+		p.Finally = p.noteUnknownNodes
+	}
+	if fieldsFlag.Given(c) {
+		if len(fieldsFlag.List(c)) == 0 || verboseFlag.Get(c) || hexFlag.Get(c) || writeFlag.Given(c) ||
+			viewFlag.Given(c) {
+			return shell.Usagef("--fields takes names between commas, and prints those alone: " +
+				"it cannot go with -V, -x, -w or --view")
+		}
+		if p.columns, err = filter.CompileColumns(fieldsFlag.List(c), options); err != nil {
+			return shell.Usagef("--fields: %w", err)
+		}
+		p.Unanswered = p.Unanswered || p.columns.NeedsUnanswered()
+	}
+	if namesFlag.Given(c) {
+		if p.Names, err = savedNames(c, namesFlag.Get(c)); err != nil {
+			return fmt.Errorf("--names: %w", err)
+		}
+	} else if isSniff(c) && !interfaceFlag.Given(c) {
+		findNodes(c, p)
+	}
+	return nil
+}
+
+// selectingFlags returns each flag that selects frames as an expression, checked alone so that an error
+// points into what was typed.
+func selectingFlags(c *shell.Call, options filter.Options) ([]string, error) {
+	var all []string
+	add := func(flag, condition string) error {
+		if _, err := filter.Compile(condition, options); err != nil && flag == "-Y" {
+			return shell.Usagef("-Y: %w", err)
+		} else if err != nil {
+			reason, _, _ := strings.Cut(err.Error(), "\n")
+			return shell.Usagef("%s: %s", flag, reason)
+		}
+		if strings.TrimSpace(condition) != "" {
+			all = append(all, condition)
+		}
+		return nil
+	}
+	for _, text := range filterFlag.Values(c) {
+		if err := add("-Y", text); err != nil {
+			return nil, err
+		}
+	}
+	for _, flag := range []shell.TextFlag{nodeFlag, attrFlag, connectionFlag, frameFlag} {
+		values := flag.List(c)
+		switch {
+		case flag.Name == nodeFlag.Name:
+			values = flag.Values(c) // a name may have spaces
+		case flag.Name == attrFlag.Name && isSniff(c):
+			continue // its source tests --attr
+		}
+		var choices []string
+		for _, value := range values {
+			choices = append(choices, filter.EqualTo(flag.Name, value))
+		}
+		if err := add("--"+flag.Name, strings.Join(choices, " || ")); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func isSniff(c *shell.Call) bool { return c.Command.Flag(tapFlag.Name) != nil }
+
+// namedNodes returns the names that the filter uses for nodes.
+func (p *selection) namedNodes() []string {
+	if p.filter == nil {
+		return nil
+	}
+	return p.filter.Nodes()
+}
+
+// findNodes asks the fabric for the nodes that a sniff's filter names. One that it cannot find may yet show
+// in the traffic.
+func findNodes(c *shell.Call, p *selection) {
+	ctx, cancel := context.WithTimeout(context.Background(), nameTimeout)
+	defer cancel()
+	for _, name := range p.namedNodes() {
+		if node, _ := names.ParseNode(name); !node.IsRole() && !c.Names.Knows(node) {
+			if fabric, err := c.Open(); err == nil {
+				_, _ = fabric.EndPorts(ctx)
+			}
+			return
+		}
+	}
+}
+
+func (p *selection) noteUnknownNodes() {
+	for _, name := range p.namedNodes() {
+		switch node, _ := names.ParseNode(name); {
+		case p.Notice == nil || p.Names.Knows(node):
+		case node.IsRole():
+			p.Notice(fmt.Sprintf("the capture does not show which port is %s, so nothing matched that: "+
+				"give its LID", name))
+		default:
+			p.Notice(fmt.Sprintf("no node is known as %q, so nothing matched that%s", name,
+				cmp.Or(text.Hint(name, p.Names.All()),
+					"; give its LID, or take names from a saved fabric with --names FILE")))
+		}
+	}
+}
+
+// savedNames returns a directory of its own, since the file may be of another fabric than the session's.
+func savedNames(c *shell.Call, path string) (*names.Directory, error) {
+	directory := c.Names.Fresh()
+	fabric, fabricErr := topology.ReadFile(path)
+	if fabricErr != nil {
+		mapped, notices, err := topology.ReadNameMap(path)
+		if err != nil || len(mapped) == 0 || len(notices) > len(mapped) {
+			return nil, fabricErr
+		}
+		c.Notices(notices)
+		return directory.WithMap(mapped), nil
+	}
+	c.Notices(fabric.Notices)
+	for _, node := range fabric.Nodes {
+		directory.AddNode(node.GUID, node.Description)
+		for i := range node.Ports {
+			if port := &node.Ports[i]; port.EndPort() == port {
+				directory.AddPort(node.GUID, port.GUID, port.LID, port.LMC)
+			}
+		}
+	}
+	return directory, nil
+}
+
+// useOwnNames gives a pipeline names of its own. A file may be of another fabric, where the same LIDs are
+// other nodes'.
+func useOwnNames(c *shell.Call, p *selection) {
+	if p.Names == c.Names {
+		p.Names = c.Names.Fresh()
+	}
+}
+
+// learnNames reads a source once beforehand, so that a filter knows a node by its name from the first frame on.
+func learnNames(ctx context.Context, c *shell.Call, p *selection, source capture.Source) {
+	first := pipeline.Pipeline{
+		Source: source, Catalog: p.Catalog, Names: p.Names, Match: func(*capture.Frame) bool { return false },
+	}
+	_ = first.Run(ctx, pipeline.ConsumerFunc(nil)) // the second reading meets any error again
+}
+
+// learnFileNames is [shell.Call.learnNames] for files that can be read twice.
+func learnFileNames(ctx context.Context, c *shell.Call, p *selection, files []string) {
+	if len(p.namedNodes()) == 0 || slices.Contains(files, "-") || slices.ContainsFunc(files, isPipe) {
+		return
+	}
+	if input, err := pipeline.Open(ctx, files, pipeline.InputOptions{Notice: func(string) {}}); err == nil {
+		learnNames(ctx, c, p, input)
+	}
+}
+
+// columnPrinter is the consumer for --fields.
+type columnPrinter struct {
+	*selection
+	sink    render.Sink
+	inWords bool
+}
+
+func (c columnPrinter) Take(f *frame.Frame) error {
+	return c.columns.Emit(c.sink, f, c.filter, c.inWords)
+}
+
+// Flush holds back a file's rows, so that their columns line up.
+func (c columnPrinter) Flush() error {
+	if !c.Live && !c.IsPiped() {
+		return nil
+	}
+	return c.sink.Flush()
+}
+
+const filtersHelp = `A filter (-Y) reads like Wireshark's, and Tab completes it:
+  attr == PathRecord && DLID == 24     any attribute's field; also PathRecord.DLID
+  class == CM || status != 0           also: and, or, not, eq, ne, lt, le, gt, ge
+  lid in {22, 30..39}                  lid, gid and node mean either end
+  node == host-a, src == self          a node's name, GUID or GID; self; sm
+  Rate < 100 || MTU <= 1024            rates and MTUs compare by what they mean
+  NodeDescription contains "host"      matches takes a regular expression
+  CapabilityMask & IsSM                bits, by name or number
+  unanswered || retry || latency > 5ms
+The packet's own addresses are in lower case (slid, dlid, sl); DLID is a record's.
+A table matches if any one record does, and a request only on what it asks for.
+Every MAD has: frame time class method attr mod tid status request response`

@@ -1,0 +1,292 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/route"
+	"madsh/internal/model/topology"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+var (
+	traceAllLIDsFlag = shell.SwitchFlag{
+		Name: "all-lids", Short: "a",
+		Help: "trace to each of the LIDs that DST's LMC gives it",
+	}
+	traceMulticastFlag = shell.TextFlag{
+		Name: "multicast", Short: "m", Value: "GROUP",
+		Help: "the branch to DST of the tree of a multicast LID or MGID",
+	}
+)
+
+func routeCommands() []*shell.Command {
+	return []*shell.Command{pathCommand(), traceCommand(), routesCommand()}
+}
+
+func traceCommand() *shell.Command {
+	return &shell.Command{
+		Name: "trace", Group: shell.Problems, Summary: "follow a route hop by hop, and mark its slowest link",
+		Help: `It reads each switch's forwarding table by directed route, so it needs no subnet
+manager and goes as far as the route does. A loop, a missing entry or a dead hop
+is named, and the exit status is then 1.
+
+DST may be any of a port's LIDs. If it is a multicast LID (0xc000 and up) or an
+MGID, the whole tree is followed from SRC.`,
+		Examples: []string{"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000"},
+		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
+		Flags:    shell.Flags(traceAllLIDsFlag, traceMulticastFlag),
+		Run:      runTrace,
+	}
+}
+
+func walker(c *shell.Call, open *shell.Fabric) *route.Walker {
+	return &route.Walker{Client: open.Client, Namer: c.Namer(), Discover: func(ctx context.Context) (*fabric.Result, error) {
+		return c.Survey(ctx, open, fabric.Plan{})
+	}}
+}
+
+// tracing is one run of trace.
+type tracing struct {
+	*shell.Call
+	open   *shell.Fabric
+	walker *route.Walker
+	start  *topology.Port
+}
+
+func runTrace(ctx context.Context, c *shell.Call) error {
+	open, from, err := c.Reach(ctx, c.Arg(0))
+	if err != nil {
+		return err
+	}
+	tree, err := query.MulticastLID(ctx, open.Client, c.Arg(1))
+	if err != nil {
+		return err
+	}
+	group, err := query.MulticastLID(ctx, open.Client, traceMulticastFlag.Get(c))
+	var to query.Dest
+	switch {
+	case err != nil:
+	case traceMulticastFlag.Given(c) && (group == 0 || tree != 0):
+		err = shell.Usagef("--multicast takes a multicast LID (0xc000 and up) or an MGID, and DST is then a port")
+	case traceAllLIDsFlag.Get(c) && group|tree != 0:
+		err = shell.Usagef("--all-lids does not apply to a multicast group")
+	case tree == 0:
+		to, err = routeEnd(ctx, c, open, c.Arg(1))
+	}
+	if err != nil {
+		return err
+	}
+	t := tracing{Call: c, open: open, walker: walker(c, open)}
+	if t.start, err = t.walker.Locate(ctx, from); err != nil {
+		return fmt.Errorf("the source cannot be reached: %w", err)
+	}
+	switch {
+	case tree != 0:
+		return t.tree(ctx, tree)
+	case group != 0:
+		return t.branch(ctx, group, to)
+	}
+	return t.unicast(ctx, to)
+}
+
+func (t tracing) unicast(ctx context.Context, to query.Dest) error {
+	count := 1
+	if to.LID == 0 || traceAllLIDsFlag.Get(t.Call) {
+		end, err := t.walker.Locate(ctx, to)
+		if err != nil {
+			return fmt.Errorf("the destination cannot be reached: %w", err)
+		}
+		if end.LID == 0 {
+			return t.cabling(ctx, end)
+		}
+		to.LID = end.LID
+		to.Node = end.Node.GUID
+		if traceAllLIDsFlag.Get(t.Call) {
+			count <<= end.LMC
+		}
+	}
+	var faults []error
+	for ; count > 0; count, to.LID = count-1, to.LID+1 {
+		trace := t.walker.Unicast(ctx, t.start, to)
+		if err := t.show(ctx, "Route from "+t.Namer().End(t.start)+" to "+endName(ctx, t.Call, t.open, trace.End, to), trace); err != nil {
+			return err
+		}
+		if end := trace.End; end != nil && end.LMC > 0 && !traceAllLIDsFlag.Get(t.Call) {
+			_ = t.Note(func(p *render.Printer) {
+				p.Linef("%s has LIDs %d to %d, each with its own route: --all-lids traces them all.", t.Namer().Node(end.Node), end.LID, int(end.LID)+1<<end.LMC-1)
+			})
+		}
+		faults = append(faults, faultsOf(trace))
+	}
+	return errors.Join(faults...)
+}
+
+// endName names an end of a route with the LID that was used, which need not be
+// its first. The port is nil if it was not reached.
+func endName(ctx context.Context, c *shell.Call, open *shell.Fabric, end *topology.Port, d query.Dest) string {
+	name := c.Names.GUID(d.Node)
+	if end != nil {
+		name = c.Namer().Node(end.Node)
+	} else if name == "" && !c.Options.NoNames {
+		open.LearnLIDs(ctx, []decode.LID{d.LID})
+		name = c.Names.LID(d.LID)
+	}
+	if name == "" {
+		return route.Words(d.LID)
+	}
+	return name + " (" + route.Words(d.LID) + ")"
+}
+
+// faultsOf names a trace's faults, and what to try for the last of them.
+func faultsOf(trace *route.Trace) error {
+	for _, hop := range slices.Backward(trace.Hops) {
+		var step string
+		switch hop.Fault {
+		case "":
+			continue
+		case route.NoAnswer:
+			step = "A node is also silent if it is protected by an M_Key, which --m-key gives."
+		case route.Down:
+			step = "`links --down` shows the ports with no link, and `sm` whether a subnet manager is there to route round them."
+		case route.NotActive:
+			step = "A subnet manager makes links active: `sm` shows whether one is running."
+		default:
+			step = "`routes SWITCH` shows a switch's tables, and `doctor` checks every route."
+		}
+		return fmt.Errorf("%w\n%s", trace.Err(), step)
+	}
+	return nil
+}
+
+func (t tracing) cabling(ctx context.Context, end *topology.Port) error {
+	trace, err := t.walker.Cabling(ctx, t.start, end)
+	if err == nil {
+		err = t.show(ctx, "Shortest cabling from "+t.Namer().End(t.start)+" to "+t.Namer().End(end), trace)
+	}
+	return errors.Join(fmt.Errorf("%s has no LID, so no route leads to it: is a subnet manager running?", t.Namer().Port(end)), err)
+}
+
+func (t tracing) tree(ctx context.Context, lid decode.LID) error {
+	trace := t.walker.Multicast(ctx, t.start, lid)
+	if err := t.show(ctx, "Tree of "+route.Words(lid)+" from "+t.Namer().End(t.start), trace); err != nil {
+		return err
+	}
+	return faultsOf(trace)
+}
+
+func (t tracing) branch(ctx context.Context, lid decode.LID, to query.Dest) error {
+	end, err := t.walker.Locate(ctx, to)
+	if err != nil {
+		return fmt.Errorf("the destination cannot be reached: %w", err)
+	}
+	tree := t.walker.Multicast(ctx, t.start, lid)
+	trace := tree.Branch(end)
+	if trace == nil {
+		return errors.Join(ctx.Err(), fmt.Errorf("the tree of %s does not lead from %s to %s: `trace %s %#x` shows where it leads",
+			route.Words(lid), t.Namer().End(t.start), t.Namer().End(end), t.Arg(0), uint16(lid)), tree.Err())
+	}
+	if err := t.show(ctx, "Route of "+route.Words(lid)+" from "+t.Namer().End(t.start)+" to "+t.Namer().End(end), trace); err != nil {
+		return err
+	}
+	return faultsOf(trace)
+}
+
+func (t tracing) show(ctx context.Context, title string, trace *route.Trace) error {
+	if err := errors.Join(ctx.Err(), t.open.Client.Err()); err != nil {
+		return err
+	}
+	_ = t.Note(func(p *render.Printer) { p.Gap(); p.Line(render.Plain(title).As(render.Strong)) }) // a failed write shows again below
+	for i := range trace.Hops {
+		if err := t.Emit(hopItem{&trace.Hops[i], trace.LID, t.walker}); err != nil {
+			return err
+		}
+	}
+	return t.Note(func(p *render.Printer) {
+		switch slowest := trace.Slowest(); {
+		case len(trace.Hops) == 0 && trace.End != nil:
+			p.Linef("The source is the destination, so no link is crossed.")
+		case slowest == nil || trace.Err() != nil:
+		case slowest.Bottleneck || slowest.IsDegraded():
+			p.Gap()
+			p.Line(render.Plainf("Hop %d is the bottleneck", slowest.Number).As(render.Warning), render.Plainf(": %s.", t.walker.RateCause(slowest)))
+			p.Linef("It carries at most %s.", render.Scaled(slowest.Link.DataRate()*1e9/8, "B/s"))
+		default:
+			p.Gap()
+			p.Linef("Every hop runs at %g Gb/s, and carries at most %s.", slowest.Link.NominalRate(), render.Scaled(slowest.Link.DataRate()*1e9/8, "B/s"))
+		}
+	})
+}
+
+type hopItem struct {
+	*route.Hop
+	lid    decode.LID
+	walker *route.Walker
+}
+
+// amount is a measurement, or Null for zero, which means that it is not known.
+func amount(n float64) render.Value {
+	switch {
+	case n == 0:
+		return render.Null{}
+	case n == float64(int64(n)):
+		return render.Int(n)
+	}
+	return render.Float(n)
+}
+
+func (h hopItem) Data() render.Object {
+	var speed, best string
+	if h.Link.Speed != 0 {
+		speed = h.Link.Speed.String()
+	}
+	if h.Best.DataRate() > 0 {
+		best = h.Best.String()
+	}
+	return slices.Concat(
+		render.Object{render.Key("hop", render.Int(h.Number)), render.Key("dlid", amount(float64(h.lid)))},
+		portObject("from_", h.From, h.walker.Namer), portObject("to_", h.To, h.walker.Namer),
+		render.Object{
+			render.Key("width", amount(float64(h.Link.Width))), render.Key("speed", render.Optional(speed)),
+			render.Key("rate_gbps", amount(h.Link.NominalRate())), render.Key("mtu", amount(float64(h.MTU))),
+			render.Key("supported", render.Optional(best)), render.Key("bottleneck", render.Bool(h.Bottleneck)), render.Key("degraded", render.Bool(h.IsDegraded())),
+			render.Key("fault", render.Optional(string(h.Fault))), render.Key("problem", render.Optional(h.Problem)),
+		})
+}
+
+func (h hopItem) Text(p *render.Printer) {
+	p.Header("HOP", "FROM", "LID", "PORT", "TO", "LID", "PORT", "LINK", "RATE", "MTU", "")
+	from := portCells(h.From, h.walker.Namer)
+	link := make([]render.Span, 3)
+	if h.From.Number == 0 {
+		from[2].Text = "-"
+	}
+	if h.lid.IsMulticast() {
+		from[0].Text = strings.Repeat(" ", h.Number-1) + from[0].Text
+	}
+	if h.Link.DataRate() > 0 {
+		link = []render.Span{render.Plain(h.Link.String()), render.Plainf("%g Gb/s", h.Link.NominalRate()).Right(), render.Plain(strconv.Itoa(h.MTU)).Right()}
+	}
+	var marks []string
+	style := render.Warning
+	if h.Fault != "" {
+		marks = append(marks, strings.ReplaceAll(string(h.Fault), "_", " "))
+		style = render.Bad
+	}
+	if h.Bottleneck {
+		marks = append(marks, "bottleneck")
+	}
+	if h.IsDegraded() {
+		marks = append(marks, "degraded from "+h.Best.String())
+	}
+	p.Row(slices.Concat([]render.Span{render.Plain(strconv.Itoa(h.Number)).Right()}, from, portCells(h.To, h.walker.Namer), link,
+		[]render.Span{render.Plain(strings.Join(marks, ", ")).As(style)})...)
+}
