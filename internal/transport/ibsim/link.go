@@ -29,7 +29,7 @@ type link struct {
 	attached bool
 
 	sendMu sync.Mutex
-	// unread is packets sent less packets read. Some requests never come back,
+	// unread is packets sent minus packets read. Some requests never come back,
 	// so it is an upper bound, reset whenever both queues are found empty.
 	unread  atomic.Int32
 	drained chan struct{}

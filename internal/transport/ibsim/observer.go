@@ -22,7 +22,7 @@ type observer struct {
 	firstNode string
 }
 
-const maxShown = 1 << 15
+const maxSeen = 1 << 15
 
 // identity is what the fabric leaves unchanged of a packet that it forwards.
 type identity struct {
@@ -42,23 +42,23 @@ func identify(m decode.MAD) identity {
 	return identity{tid, m.RMPP().Segment, m.AttrID(), m.Class(), m.Method(), m.Modifier()}
 }
 
-func (w *observer) sent(p *packet, node string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.seen == nil || len(w.seen) == maxShown {
-		w.older = w.seen
-		w.seen = map[identity]int{}
+func (o *observer) sent(p *packet, node string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.seen == nil || len(o.seen) == maxSeen {
+		o.older = o.seen
+		o.seen = map[identity]int{}
 	}
-	w.seen[identify(p.mad())]++
-	w.show(p, decode.Sent, node)
+	o.seen[identify(p.mad())]++
+	o.show(p, decode.Sent, node)
 }
 
-func (w *observer) received(p *packet, node string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (o *observer) received(p *packet, node string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	id := identify(p.mad())
-	if !takeOne(w.older, id) && !takeOne(w.seen, id) && !p.failed() {
-		w.show(p, decode.Received, node)
+	if !takeOne(o.older, id) && !takeOne(o.seen, id) && !p.failed() {
+		o.show(p, decode.Received, node)
 	}
 }
 
@@ -72,7 +72,7 @@ func takeOne(counts map[identity]int, id identity) bool {
 	return n > 0
 }
 
-func (w *observer) show(p *packet, direction decode.Direction, node string) {
+func (o *observer) show(p *packet, direction decode.Direction, node string) {
 	seen := decode.Packet{
 		Time: time.Now(), Src: p.src(), Dst: p.dst(), Direction: direction, PKey: decode.DefaultPKey, MAD: p.padded(),
 	}
@@ -81,15 +81,15 @@ func (w *observer) show(p *packet, direction decode.Direction, node string) {
 	}
 	// A directed route means nothing without the node at which it starts.
 	if seen.MAD.Class() == decode.ClassDirectedSMP && seen.MAD.IsResponse() == (direction == decode.Received) {
-		w.firstNode = cmp.Or(w.firstNode, node)
-		if node != w.firstNode {
+		o.firstNode = cmp.Or(o.firstNode, node)
+		if node != o.firstNode {
 			seen.Port = node
 		}
 	}
 	// A kernel would have filled in the RMPP header, and with it the length that
-	// padding hides. A cut table has none, which is how a reader recognises it.
+	// padding hides. A truncated table has none, which is how a reader recognises it.
 	if isUnsegmented(seen.MAD) && errIfCut(p.mad()) == nil {
 		seen.MAD.SetRMPP(onlySegment(len(p.mad())))
 	}
-	w.observe(seen)
+	o.observe(seen)
 }

@@ -8,7 +8,7 @@ import (
 	"madsh/umad"
 )
 
-// Source is the fabric that [Serve] offers.
+// Fabric is what [Serve] offers.
 type Fabric struct {
 	// Attach gives a client a transport of its own, at the node that its
 	// SIM_HOST names, or at the default node if that is empty.
@@ -37,7 +37,7 @@ func (b *bridge) attach(h hello, deliver func(*packet)) (attachment, hello, erro
 	}
 	a := &bridged{
 		bridge: b, transport: transport, deliver: deliver, isMadsh: h.mark == clientMark,
-		pending: map[uint32]*request{}, told: map[string]bool{},
+		pending: map[uint32]*request{}, notified: map[string]bool{},
 	}
 	go a.receive()
 	h.mark = serverMark
@@ -54,10 +54,10 @@ type bridged struct {
 	// isMadsh marks a client that reassembles tables and keeps its own timeouts.
 	isMadsh bool
 
-	mu      sync.Mutex
-	pending map[uint32]*request
-	lastTID uint32
-	told    map[string]bool
+	mu       sync.Mutex
+	pending  map[uint32]*request
+	lastTID  uint32
+	notified map[string]bool
 }
 
 // request is a request in flight. It is sent under a TID of ours, because a transport keeps only a TID's low half,
@@ -187,9 +187,9 @@ func (a *bridged) pass(src, dst decode.Address, mad decode.MAD) {
 func (a *bridged) notifyOnce(notice string) {
 	const maxNotices = 10
 	a.mu.Lock()
-	fresh := !a.told[notice] && len(a.told) < maxNotices
+	fresh := !a.notified[notice] && len(a.notified) < maxNotices
 	if fresh {
-		a.told[notice] = true
+		a.notified[notice] = true
 	}
 	a.mu.Unlock()
 	if fresh && a.notify != nil {

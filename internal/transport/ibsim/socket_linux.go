@@ -119,7 +119,7 @@ func (s *socket) receiveFrom(datagram []byte) (n int, name string, err error) {
 	return n, name, errors.Join(closed, err)
 }
 
-// pump hands each packet to handle, which must not keep it, until the socket is
+// receiveLoop hands each packet to handle, which must not keep it, until the socket is
 // closed. It calls drained whenever it has read all there is.
 func (s *socket) receiveLoop(handle func(*packet), drained func()) {
 	var p packet

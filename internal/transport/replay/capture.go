@@ -151,8 +151,8 @@ func (c *Capture) requestOf(id historyID) request {
 	return request{c.localPorts[s.localPort], to, m}
 }
 
-// scriptOf returns the history of a request, or 0.
-func (c *Capture) scriptOf(r request) historyID { return c.byKey[r.key()] }
+// historyOf returns the history of a request, or 0.
+func (c *Capture) historyOf(r request) historyID { return c.byKey[r.key()] }
 
 // outcomeOf returns a copy of an attempt's result.
 func (c *Capture) outcomeOf(id attemptID) (o outcome) {
@@ -160,7 +160,7 @@ func (c *Capture) outcomeOf(id attemptID) (o outcome) {
 	o.from, o.reply = c.messages.get(t.reply, 0)
 	o.ignored = t.reply != 0 && !t.isValid
 	if cut := c.failures[id].cut; cut != "" {
-		o.cut = cutError(cut)
+		o.cut = truncatedError(cut)
 	}
 	return o
 }
@@ -177,11 +177,11 @@ func (c *Capture) isEmpty() bool {
 	return c.lastTry() == 0 && len(c.records)+len(c.listings)+len(c.openings)+len(c.refusals) == 0
 }
 
-// cutError is the recorded reason why a message is not whole.
-type cutError string
+// truncatedError is the recorded reason why a message is not whole.
+type truncatedError string
 
-func (e cutError) Error() string { return string(e) }
-func (cutError) Unwrap() error   { return umad.ErrIncomplete }
+func (e truncatedError) Error() string { return string(e) }
+func (truncatedError) Unwrap() error   { return umad.ErrIncomplete }
 
 // partialError marks a table that was assembled from other queries' records. Its value is the capture's name.
 type partialError string

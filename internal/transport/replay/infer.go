@@ -154,7 +154,7 @@ func (c *Capture) ownAttribute(v *localPort, attr *decode.Attribute) (decode.Vie
 	r.mad.SetRoute(nil)
 	o, _ := c.fromNode(r)
 	if o.reply == nil {
-		o.reply = c.goodAnswer(c.scriptOf(r))
+		o.reply = c.goodAnswer(c.historyOf(r))
 	}
 	return attr.View(o.reply), o.reply != nil && o.reply.Status() == 0
 }

@@ -35,7 +35,7 @@ const (
 func memoryLimit(stream io.Reader) (bytes int, _ error) {
 	text := os.Getenv(limitVariable)
 	if text == "" {
-		return int(min(max(defaultLimitMiB, allowanceOf(stream)>>20), greatestLimitMiB)) << 20, nil
+		return int(min(max(defaultLimitMiB, memoryLimitOf(stream)>>20), greatestLimitMiB)) << 20, nil
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 || n > greatestLimitMiB {
@@ -44,8 +44,8 @@ func memoryLimit(stream io.Reader) (bytes int, _ error) {
 	return n << 20, nil
 }
 
-// allowanceOf returns the memory that a file's size justifies, or 0 if it has no size.
-func allowanceOf(stream io.Reader) int64 {
+// memoryLimitOf returns the memory that a file's size justifies, or 0 if it has no size.
+func memoryLimitOf(stream io.Reader) int64 {
 	file, isFile := stream.(*os.File)
 	if !isFile {
 		return 0

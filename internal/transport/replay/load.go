@@ -152,7 +152,7 @@ func (l *loader) ask(r request, f *capture.Frame) attemptID {
 		l.attempts[l.histories[s].last].next = id
 	}
 	l.histories[s].last = id
-	if first := l.tryAt(f.Retry); first != 0 {
+	if first := l.attemptAt(f.Retry); first != 0 {
 		l.attempts[first].retry = id
 	}
 	if l.current != nil {
@@ -178,8 +178,8 @@ func (l *loader) addScript(r request) historyID {
 	return s
 }
 
-// tryAt returns the attempt that a frame began, or 0.
-func (l *loader) tryAt(frame int) attemptID {
+// attemptAt returns the attempt that a frame began, or 0.
+func (l *loader) attemptAt(frame int) attemptID {
 	if frame == 0 {
 		return 0
 	}
@@ -193,7 +193,7 @@ func (l *loader) tryAt(frame int) attemptID {
 }
 
 func (l *loader) answer(v *localPort, f *capture.Frame) {
-	id := l.tryAt(f.Request)
+	id := l.attemptAt(f.Request)
 	reply := f.Message
 	// A reply that is too short to show its route can still be matched by its TID.
 	id = cmp.Or(l.attempts[id].retry, id, l.byTID[uint32(reply.TID())])

@@ -9,7 +9,7 @@ import (
 
 // next returns a request's next recorded attempt, or 0 if it has none.
 func (f *Player) next(r request) attemptID {
-	s := f.scriptOf(r)
+	s := f.historyOf(r)
 	isSMP := r.mad.Class().IsSMP()
 	isPortInfo := isSMP && r.mad.AttrID() == portInfoID && r.mad.Method() == decode.MethodGet
 	f.mu.Lock()
@@ -32,7 +32,7 @@ func (f *Player) next(r request) attemptID {
 func (f *Player) nextWithoutBit(r request) attemptID {
 	r.mad = slices.Clone(r.mad)
 	r.mad.SetModifier(r.mad.Modifier() &^ extendedSpeedsBit)
-	s := f.scriptOf(r)
+	s := f.historyOf(r)
 	if t := f.withoutBit[s]; t != 0 {
 		delete(f.withoutBit, s)
 		return t

@@ -21,7 +21,7 @@ type messageRef uint32
 const (
 	offsetBits = 16
 	chunkSize  = 1 << offsetBits
-	// maxStore is the most that a stored can address.
+	// maxStore is the largest size that a [stored] reference can address.
 	maxStore = 1 << 32
 	// addressSize is a LID, a QP and a GID.
 	addressSize = 2 + 4 + 16
