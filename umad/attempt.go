@@ -14,7 +14,6 @@ import (
 // its own: the kernel refuses one that is still in flight.
 type attempt struct {
 	request decode.MAD
-	timer   *time.Timer
 	// ended is signalled once answer is set: to only an error, if the transport has stopped.
 	ended   chan struct{}
 	answer  Message
@@ -29,28 +28,16 @@ func (c *Client) expect(tid uint32, request decode.MAD) (*attempt, error) {
 	if c.waiting == nil {
 		return nil, c.err
 	}
-	a := c.spare.take()
-	if a.ended == nil {
-		a.ended, a.timer = make(chan struct{}, 1), time.NewTimer(latestOverdue)
-	}
-	a.request = request
-	a.ignored = ""
+	a := &attempt{request: request, ended: make(chan struct{}, 1)}
 	c.waiting[tid] = a
 	return a, nil
 }
 
 // forget ends an attempt, and returns when its answer came and why a reply was ignored.
 func (c *Client) forget(tid uint32, a *attempt) (arrived time.Time, ignored string) {
-	a.timer.Stop()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.waiting, tid)
-	if len(a.ended) > 0 {
-		<-a.ended // it came just too late
-	}
-	a.request = nil
-	a.answer = Message{}
-	c.spare.put(a)
 	return a.arrived, a.ignored
 }
 
@@ -58,11 +45,11 @@ func (c *Client) forget(tid uint32, a *attempt) (arrived time.Time, ignored stri
 func (x *exchange) try(ctx context.Context) (answer Message, latency time.Duration, err error) {
 	c := x.client
 	m := x.message
-	place, err := c.window.enter(ctx, laneOf(m, x.node))
+	ticket, err := c.window.acquire(ctx, nodeKeyOf(m, x.node))
 	if err != nil {
 		return Message{}, 0, err
 	}
-	defer func() { c.window.leave(place, latency, err) }()
+	defer func() { c.window.release(ticket, latency, err) }()
 	if err := c.Err(); err != nil {
 		return Message{}, 0, err
 	}
@@ -84,7 +71,7 @@ func (x *exchange) try(ctx context.Context) (answer Message, latency time.Durati
 	}
 	sent := time.Now()
 	if err = c.send(m); err == nil {
-		answer, err = c.await(ctx, a, place, m.Timeout)
+		answer, err = c.await(ctx, a, ticket, m.Timeout)
 	}
 	arrived, ignored := c.forget(tid, a)
 	if err != nil {
@@ -99,9 +86,10 @@ func (x *exchange) try(ctx context.Context) (answer Message, latency time.Durati
 // that may be its answer.
 type queued interface{ Behind() bool }
 
-func (c *Client) await(ctx context.Context, a *attempt, place *place, timeout time.Duration) (Message, error) {
-	wait := min(timeout, place.patience)
-	a.timer.Reset(wait)
+func (c *Client) await(ctx context.Context, a *attempt, ticket *ticket, timeout time.Duration) (Message, error) {
+	wait := min(timeout, ticket.overdueAfter)
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
 	for {
 		select {
 		case <-a.ended:
@@ -109,9 +97,9 @@ func (c *Client) await(ctx context.Context, a *attempt, place *place, timeout ti
 				return Message{}, a.answer.Err
 			}
 			return a.answer, nil
-		case <-a.timer.C:
+		case <-timer.C:
 			if q, ok := c.transport.(queued); ok && q.Behind() {
-				a.timer.Reset(time.Millisecond)
+				timer.Reset(time.Millisecond)
 				continue
 			}
 			if len(a.ended) > 0 {
@@ -121,9 +109,9 @@ func (c *Client) await(ctx context.Context, a *attempt, place *place, timeout ti
 			if timeout <= 0 {
 				return Message{}, ErrTimeout
 			}
-			c.window.overdue(place)
+			c.window.overdue(ticket)
 			wait = timeout
-			a.timer.Reset(wait)
+			timer.Reset(wait)
 		case <-ctx.Done():
 			return Message{}, ctx.Err()
 		}
@@ -143,7 +131,8 @@ func mismatch(request decode.MAD, m Message) string {
 		return ""
 	case reply.Method() != request.Method().Response():
 		return "its method was " + reply.Method().String()
-	case request.Class() == decode.ClassSA && (request.Method() == decode.MethodGetMulti || request.Method() == decode.MethodGetTraceTable):
+	case request.Class() == decode.ClassSA &&
+		(request.Method() == decode.MethodGetMulti || request.Method() == decode.MethodGetTraceTable):
 		// These are answered with records of another kind.
 	case reply.AttrID() != request.AttrID():
 		return fmt.Sprintf("it carried attribute %#04x", uint16(reply.AttrID()))

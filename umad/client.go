@@ -67,7 +67,6 @@ type Client struct {
 
 	mu       sync.Mutex
 	waiting  map[uint32]*attempt // by the TID's low bits, which transports leave alone; nil once stopped
-	spare    spares[attempt]
 	handlers map[decode.Class]Handler
 
 	stopped chan struct{}
@@ -77,7 +76,7 @@ type Client struct {
 // NewClient takes over a transport, which [Client.Close] closes.
 func NewClient(transport Transport, options Options) *Client {
 	c := &Client{transport: transport, waiting: map[uint32]*attempt{}, stopped: make(chan struct{})}
-	// A simulator's slot can still be sent the late answers of its last holder.
+	// A simulator's slot can still be sent the late answers of its last user.
 	c.lastTID.Store(rand.Uint32() >> 1)
 	c.SetOptions(options)
 	go c.receive()
@@ -193,7 +192,8 @@ func (c *Client) observe(m Message, direction decode.Direction) {
 		local.QP = 0
 	}
 	if m.MAD.Class() == decode.ClassDirectedSMP {
-		local.LID, m.Peer.LID = decode.PermissiveLID, decode.PermissiveLID
+		local.LID = decode.PermissiveLID
+		m.Peer.LID = decode.PermissiveLID
 	}
 	if !m.Peer.GID.IsZero() {
 		local.GID = port.GID

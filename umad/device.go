@@ -129,7 +129,9 @@ func (d *device) listen(class decode.Class, oui uint32, methods []decode.Method)
 		return fmt.Errorf("cannot listen for class %v: it needs a vendor's 24-bit OUI", class)
 	}
 	r := baseRegistration(class)
-	r.class, r.classVersion, r.oui = class, decode.NewMAD(class, 0, 0, 0).ClassVersion(), oui
+	r.class = class
+	r.classVersion = decode.NewMAD(class, 0, 0, 0).ClassVersion()
+	r.oui = oui
 	for _, method := range methods {
 		if method >= 128 {
 			return fmt.Errorf("cannot listen for method %#x: it is a response", uint8(method))
@@ -165,14 +167,16 @@ func (d *device) register(r *registration) error {
 	case errors.Is(err, syscall.EPIPE):
 		return d.gone(err)
 	case errors.Is(err, syscall.EACCES):
-		return fmt.Errorf("the security policy does not let this process manage the subnet through %s; see SELinux's audit log", d.port)
+		return fmt.Errorf("the security policy does not let this process manage the subnet through %s; "+
+			"see SELinux's audit log", d.port)
 	default:
 		return fmt.Errorf("cannot register with the kernel's MAD layer on %s: %w", d.port, err)
 	}
 }
 
 func (d *device) gone(cause error) error {
-	return fmt.Errorf("%s is gone: its adapter was removed or reset, so open it again once it is back (%w)", d.port, cause)
+	return fmt.Errorf("%s is gone: its adapter was removed or reset, so open it again once it is back (%w)",
+		d.port, cause)
 }
 
 func (d *device) send(m Message, gidIndex uint8) error {
@@ -206,7 +210,9 @@ func (d *device) send(m Message, gidIndex uint8) error {
 	binary.BigEndian.PutUint16(buf[headerLID:], uint16(m.Peer.LID))
 	buf[headerSL] = m.SL
 	if !m.Peer.GID.IsZero() {
-		buf[headerHasGRH], buf[headerGIDIndex], buf[headerHopLimit] = 1, gidIndex, 255
+		buf[headerHasGRH] = 1
+		buf[headerGIDIndex] = gidIndex
+		buf[headerHopLimit] = 255
 		copy(buf[headerGID:], m.Peer.GID[:])
 	}
 	binary.NativeEndian.PutUint16(buf[headerPKeyIndex:], m.PKeyIndex)
@@ -218,14 +224,15 @@ func (d *device) send(m Message, gidIndex uint8) error {
 	case errors.Is(err, syscall.EIO):
 		return d.gone(syscall.EIO)
 	case errors.Is(err, syscall.EINVAL) && len(route) > 0 && int(route[0]) != d.number:
-		return fmt.Errorf("a route from %s must leave by that port: start it with 0,%d, or open the other port", d.port, d.number)
+		return fmt.Errorf("a route from %s must leave by that port: start it with 0,%d, or open the other port",
+			d.port, d.number)
 	default:
 		return fmt.Errorf("the kernel refused to send from %s: %w", d.port, err)
 	}
 }
 
-// recvBufferSize holds an Omni-Path MAD. The kernel will not part with a MAD
-// for less room than it needs, nor skip it.
+// recvBufferSize holds an Omni-Path MAD. The kernel neither truncates nor skips
+// a MAD that does not fit.
 const recvBufferSize = headerSize + 2048
 
 func (d *device) recv(buf []byte) (Message, error) {

@@ -3,7 +3,6 @@ package umad
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"madsh/decode"
@@ -23,9 +22,9 @@ type RequestError struct {
 }
 
 func (x *exchange) fail(err error) *RequestError {
-	request := x.message
-	request.MAD = slices.Clone(request.MAD)
-	return &RequestError{Err: err, request: request, port: x.client.Port().Name(), sends: x.sends, write: x.write, ignored: x.ignored}
+	return &RequestError{
+		Err: err, request: x.message, port: x.client.Port().Name(), sends: x.sends, write: x.write, ignored: x.ignored,
+	}
 }
 
 func (e *RequestError) Unwrap() error { return e.Err }

@@ -11,7 +11,7 @@ import (
 // ErrWriteRefused means that a change was not sent, because writes are not allowed.
 var ErrWriteRefused = errors.New("writes are not allowed")
 
-// IsWrite reports whether a MAD needs leave to be sent. It lists what is known
+// IsWrite reports whether a MAD needs permission to be sent. It lists what is known
 // to be harmless, and takes all else for a write: a Send, a Trap or a forged
 // response can change a fabric as a Set can.
 func IsWrite(m decode.MAD) bool {
@@ -26,7 +26,7 @@ func IsWrite(m decode.MAD) bool {
 
 type permitKey struct{ client *Client }
 
-// Permit gets leave for a change, from [Options.AllowWrite] or by asking
+// Permit gets permission for a change, from [Options.AllowWrite] or by asking
 // [Options.Confirm], and returns a context in which writes need not ask again.
 // [Client.Do] asks by itself; a caller that can describe the change better, or
 // that will send many writes, asks first. The description starts with a verb.

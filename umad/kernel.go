@@ -98,12 +98,14 @@ func (t *kernelTransport) checkAddress(m Message) (gidIndex uint8, err error) {
 	}
 	if m.Peer.GID.IsZero() {
 		if t.local.Ethernet {
-			return 0, fmt.Errorf("%s is an Ethernet port: RoCE has no LIDs and no subnet manager, so only a GID can be reached from it", t.local.Name())
+			return 0, fmt.Errorf("%s is an Ethernet port: RoCE has no LIDs and no subnet manager, "+
+				"so only a GID can be reached from it", t.local.Name())
 		}
 		return 0, nil
 	}
 	if m.Peer.GID != t.gidPeer {
-		t.gidPeer, t.gidIndex = m.Peer.GID, t.local.sourceGIDIndex(m.Peer.GID)
+		t.gidPeer = m.Peer.GID
+		t.gidIndex = t.local.sourceGIDIndex(m.Peer.GID)
 	}
 	return t.gidIndex, nil
 }

@@ -83,9 +83,11 @@ func (h host) choose(ports []localPort, adapter string, number int) (localPort, 
 	best := h.best(ports)
 	if best.Ethernet && adapter == "" {
 		if number != 0 {
-			return localPort{}, fmt.Errorf("port %d is Ethernet on every adapter that has one (%s); name an InfiniBand port", number, portNames(ports))
+			return localPort{}, fmt.Errorf("port %d is Ethernet on every adapter that has one (%s); "+
+				"name an InfiniBand port", number, portNames(ports))
 		}
-		return localPort{}, fmt.Errorf("%w, only Ethernet ports (%s), and RoCE has no subnet manager to ask", ErrNoAdapter, portNames(ports))
+		return localPort{}, fmt.Errorf("%w, only Ethernet ports (%s), and RoCE has no subnet manager to ask",
+			ErrNoAdapter, portNames(ports))
 	}
 	return best, nil
 }
@@ -94,7 +96,7 @@ func (h host) choose(ports []localPort, adapter string, number int) (localPort, 
 func (h host) best(ports []localPort) localPort {
 	rank := func(p localPort) (rank int) {
 		_, err := os.Stat(h.devicePath(p))
-		for _, virtue := range []bool{ // the weightiest first
+		for _, criterion := range []bool{ // the most important first
 			!p.Ethernet,
 			p.umad != "" && err == nil, // a container sees every adapter, but is given few
 			p.GID.GUID() != 0,          // a virtual function that nobody has set up
@@ -104,7 +106,7 @@ func (h host) best(ports []localPort) localPort {
 			p.PhysicalState != "Disabled",
 		} {
 			rank *= 2
-			if virtue {
+			if criterion {
 				rank++
 			}
 		}
@@ -121,11 +123,14 @@ func (h host) openDevice(p localPort) (*device, error) {
 	const abiVersion = "5"
 	switch abi := h.madClass().text("abi_version"); {
 	case abi == "":
-		return nil, fmt.Errorf("cannot open %s: the kernel module ib_umad is not loaded; run: sudo modprobe ib_umad", p.Name())
+		return nil, fmt.Errorf("cannot open %s: the kernel module ib_umad is not loaded; run: sudo modprobe ib_umad",
+			p.Name())
 	case abi != abiVersion:
-		return nil, fmt.Errorf("cannot open %s: the kernel's umad interface has version %q, and only %s is known", p.Name(), abi, abiVersion)
+		return nil, fmt.Errorf("cannot open %s: the kernel's umad interface has version %q, and only %s is known",
+			p.Name(), abi, abiVersion)
 	case p.umad == "":
-		return nil, fmt.Errorf("cannot open %s: the kernel gives it no umad device, so it carries no MADs; choose another port", p.Name())
+		return nil, fmt.Errorf("cannot open %s: the kernel gives it no umad device, so it carries no MADs; "+
+			"choose another port", p.Name())
 	}
 	path := h.devicePath(p)
 	file, err := h.open(path)

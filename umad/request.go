@@ -5,20 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
+	"slices"
 	"time"
 
 	"madsh/decode"
 )
 
 const (
-	tablePatience = 5
-	maxRedirects  = 4
-	maxBusy       = 7
-	firstBusyWait = 10 * time.Millisecond
+	tableTimeoutFactor = 5
+	maxRedirects       = 4
+	maxBusy            = 7
+	firstBusyWait      = 10 * time.Millisecond
 )
 
-// Request is one question for the fabric. The client fills in the TID, the
+// Request is one MAD to send. The client fills in the TID, the
 // keys and the partition.
 type Request struct {
 	// To needs only a LID, and not even that for a directed route. An SA
@@ -60,10 +60,7 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	}
 	options := c.options.Load()
 	x := exchange{client: c, node: req.Node, sending: req.Sending, retries: options.Retries, write: IsWrite(req.MAD)}
-	// The caller's bytes stay as they are.
-	buffer := buffers.Get().(*[decode.Size]byte)
-	defer buffers.Put(buffer)
-	req.MAD = append(buffer[:0], req.MAD...)
+	req.MAD = slices.Clone(req.MAD) // the caller's bytes stay as they are
 	if err := x.address(req, options); err != nil {
 		return Response{}, x.fail(err)
 	}
@@ -75,8 +72,6 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	x.single = req.Once || x.write && !req.Resend
 	return x.run(ctx)
 }
-
-var buffers = sync.Pool{New: func() any { return new([decode.Size]byte) }}
 
 // exchange is a request on its way through retries and redirects.
 type exchange struct {
@@ -128,18 +123,20 @@ func (x *exchange) address(req Request, options *Options) error {
 				return errors.New("it is an Ethernet port, and RoCE has no subnet administrator")
 			}
 			if !port.SMLID.IsUnicast() {
-				return errors.New("the local port knows no subnet manager: start one, or query by directed route, as in `smp get NodeInfo 0,1`")
+				return errors.New("the local port knows no subnet manager: start one, or query by directed route, " +
+					"as in `smp get NodeInfo 0,1`")
 			}
 		}
 		if mad.Method() != decode.MethodGet && !x.write {
-			m.Timeout *= tablePatience
+			m.Timeout *= tableTimeoutFactor
 		}
 	}
 	if key != 0 {
 		mad.SetKey(key)
 	}
 	if !options.AllowStandIns && decode.Builtin().HasStandIn(mad) {
-		return errors.New("nothing was sent: one of its keys is a stand-in from a capture, and a fabric needs the real key")
+		return errors.New("nothing was sent: one of its keys is a stand-in from a capture, " +
+			"and a fabric needs the real key")
 	}
 	if mad.Class().IsSMP() {
 		return nil
@@ -177,7 +174,8 @@ func (x *exchange) run(ctx context.Context) (Response, error) {
 		case status&(decode.StatusBusy|decode.StatusRedirect) == decode.StatusRedirect && !answer.MAD.Class().IsSMP():
 			redirects++
 			if redirects > maxRedirects {
-				return response, x.fail(fmt.Errorf("redirected more than %d times, so the agents probably point at each other", maxRedirects))
+				return response, x.fail(fmt.Errorf(
+					"redirected more than %d times, so the agents probably point at each other", maxRedirects))
 			}
 			if err := x.redirect(answer.MAD); err != nil {
 				return response, x.fail(err)
@@ -208,7 +206,10 @@ var (
 // redirect readdresses the request as the ClassPortInfo in a reply asks.
 func (x *exchange) redirect(reply decode.MAD) error {
 	info := classPortInfo.Over(reply.Data())
-	peer := decode.Address{LID: decode.LID(info.Uint(redirectLID)), QP: decode.QPN(info.Uint(redirectQP)), GID: info.Get(redirectGID).GID()}
+	peer := decode.Address{
+		LID: decode.LID(info.Uint(redirectLID)), QP: decode.QPN(info.Uint(redirectQP)),
+		GID: info.Get(redirectGID).GID(),
+	}
 	switch {
 	case !peer.LID.IsUnicast() && !peer.GID.IsZero():
 		return fmt.Errorf("redirected to GID %s with no LID: ask again with that GID as the target", peer.GID)
@@ -218,7 +219,8 @@ func (x *exchange) redirect(reply decode.MAD) error {
 	if pkey := decode.PKey(info.Uint(redirectPKey)); pkey != 0 {
 		index, found := x.client.Port().pkeyIndex(pkey)
 		if !found && len(x.client.Port().PKeys) > 0 {
-			return fmt.Errorf("redirected to LID %d in partition %#04x, of which the local port is no member", peer.LID, pkey)
+			return fmt.Errorf("redirected to LID %d in partition %#04x, of which the local port is no member",
+				peer.LID, pkey)
 		}
 		x.message.PKeyIndex = index
 	}

@@ -136,8 +136,9 @@ func (p localPort) sourceGIDIndex(peer decode.GID) uint8 {
 	best := 0
 	bestScore := -1
 	// The kernel fills the table from the front, and most of it is empty.
-	const longestGap = 32
-	for index, lastUsed := 0, 0; index <= min(lastUsed+longestGap, math.MaxUint8); index++ {
+	const maxGap = 32
+	lastUsed := 0
+	for index := 0; index <= min(lastUsed+maxGap, math.MaxUint8); index++ {
 		name := strconv.Itoa(index)
 		gid, _ := decode.ParseGID(p.dir.sub("gids").text(name))
 		if gid.IsZero() {

@@ -3,7 +3,6 @@ package umad
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,55 +15,56 @@ const (
 	// Other MADs queue, but the same small processor answers them.
 	gmpsToOneNode = 4
 
-	smallestWindow = 4
+	minWindow = 4
 	// A request several round trips old is lost or slow, and no longer in any
-	// switch's queue, so a dead node does not hold up the rest.
-	overdueTrips                  = 8
-	soonestOverdue, latestOverdue = 10 * time.Millisecond, 50 * time.Millisecond
+	// switch's queue, so a dead node does not delay the rest.
+	overdueTrips = 8
+	minOverdue   = 10 * time.Millisecond
+	maxOverdue   = 50 * time.Millisecond
 )
 
-// lane names the requests that share one node's limit.
-type lane struct {
+// nodeKey identifies the requests that share a per-node limit.
+type nodeKey struct {
 	node  decode.GUID
 	route string
 	lid   decode.LID
-	width int // the most in flight, or 0 for no limit
+	limit int // the most in flight, or 0 for no limit
 }
 
-func laneOf(m Message, node decode.GUID) lane {
-	l := lane{node: node, width: gmpsToOneNode}
+func nodeKeyOf(m Message, node decode.GUID) nodeKey {
+	key := nodeKey{node: node, limit: gmpsToOneNode}
 	switch class := m.MAD.Class(); {
 	case class == decode.ClassSA:
-		return lane{}
+		return nodeKey{}
 	case class.IsSMP():
-		l.width = smpsToOneNode
+		key.limit = smpsToOneNode
 	}
 	if node == 0 {
-		l.lid = m.Peer.LID
-		l.route = string(m.MAD.Route())
+		key.lid = m.Peer.LID
+		key.route = string(m.MAD.Route())
 	}
-	return l
+	return key
 }
 
-// place is one request's turn. A sweep takes tens of thousands, so places and
-// lane states that have ended are used again.
-type place struct {
-	lane      *laneState
-	admitted  chan struct{} // made only if the request has to wait
-	epoch     int
-	patience  time.Duration // until it is overdue
-	inFlight  bool
-	isOverdue bool
-	withdrawn bool
+// ticket is one request's entry in the window.
+type ticket struct {
+	node         *nodeQueue
+	admitted     chan struct{} // made only if the request has to wait
+	epoch        int
+	overdueAfter time.Duration
+	inFlight     bool
+	isOverdue    bool
+	withdrawn    bool
 }
 
-type laneState struct {
-	lane
-	holders int // in flight, or waiting only for the window
-	queue   []*place
+// nodeQueue applies the per-node limit.
+type nodeQueue struct {
+	key    nodeKey
+	active int // in flight, or waiting only for the window
+	queue  []*ticket
 }
 
-// window admits requests in order: first to their node's lane, then to an
+// window admits requests in order: first within the per-node limit, then to an
 // overall window that doubles each round trip until a timeout halves it, and
 // from then on grows by one.
 type window struct {
@@ -74,95 +74,76 @@ type window struct {
 	epoch            int // counts the halvings, so that one burst of losses causes one
 	inFlight, recent int
 	roundTrip        time.Duration // smoothed
-	lanes            map[lane]*laneState
-	ready            []*place
-	sparePlaces      spares[place]
-	spareLanes       spares[laneState]
-}
-
-// spares holds values that can be used again. Its owner guards it.
-type spares[T any] []*T
-
-func (s *spares[T]) put(v *T) { *s = append(*s, v) }
-
-// take returns a used value, or else a zero one.
-func (s *spares[T]) take() *T {
-	last := len(*s) - 1
-	if last < 0 {
-		return new(T)
-	}
-	v := (*s)[last]
-	*s = (*s)[:last]
-	return v
+	nodes            map[nodeKey]*nodeQueue
+	ready            []*ticket
 }
 
 func (w *window) setLimit(limit int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.lanes == nil {
-		w.lanes = map[lane]*laneState{}
-		w.roundTrip = latestOverdue / overdueTrips
+	if w.nodes == nil {
+		w.nodes = map[nodeKey]*nodeQueue{}
+		w.roundTrip = maxOverdue / overdueTrips
 	}
 	if limit != w.limit {
 		w.limit = limit
-		w.size = smallestWindow
+		w.size = minWindow
 		w.threshold = float64(limit)
 		w.admit()
 	}
 }
 
-func (w *window) enter(ctx context.Context, l lane) (*place, error) {
+func (w *window) acquire(ctx context.Context, key nodeKey) (*ticket, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	w.mu.Lock()
-	state := w.lanes[l]
-	if state == nil {
-		state = w.spareLanes.take()
-		state.lane, w.lanes[l] = l, state
+	node := w.nodes[key]
+	if node == nil {
+		node = &nodeQueue{key: key}
+		w.nodes[key] = node
 	}
-	p := w.sparePlaces.take()
-	*p = place{lane: state}
-	if l.width != 0 && state.holders >= l.width {
-		state.queue = append(state.queue, p)
+	t := &ticket{node: node}
+	if key.limit != 0 && node.active >= key.limit {
+		node.queue = append(node.queue, t)
 	} else {
-		state.holders++
-		w.ready = append(w.ready, p)
+		node.active++
+		w.ready = append(w.ready, t)
 		w.admit()
 	}
-	if p.inFlight {
+	if t.inFlight {
 		w.mu.Unlock()
-		return p, nil
+		return t, nil
 	}
-	p.admitted = make(chan struct{})
+	t.admitted = make(chan struct{})
 	w.mu.Unlock()
 
 	select {
-	case <-p.admitted:
-		return p, nil
+	case <-t.admitted:
+		return t, nil
 	case <-ctx.Done():
-		w.leave(p, 0, ctx.Err())
+		w.release(t, 0, ctx.Err())
 		return nil, ctx.Err()
 	}
 }
 
 // overdue stops counting a request against the window's size. It still counts
-// against its lane and the limit.
-func (w *window) overdue(p *place) {
+// against the per-node limit and the overall limit.
+func (w *window) overdue(t *ticket) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	p.isOverdue = true
+	t.isOverdue = true
 	w.recent--
 	w.admit()
 }
 
-// leave ends a request's turn, with how it went.
-func (w *window) leave(p *place, roundTrip time.Duration, outcome error) {
+// release gives a ticket back, with the request's outcome.
+func (w *window) release(t *ticket, roundTrip time.Duration, outcome error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !p.inFlight {
+	if !t.inFlight {
 		// It is dropped when it comes to the head of the queue.
-		p.withdrawn = true
+		t.withdrawn = true
 		return
 	}
 	if roundTrip > 0 {
@@ -174,53 +155,50 @@ func (w *window) leave(p *place, roundTrip time.Duration, outcome error) {
 	case outcome == nil && w.size < w.threshold:
 		w.size++
 	case outcome == nil:
-		w.size = min(w.size+1/w.size, float64(max(w.limit, smallestWindow)))
-	case errors.Is(outcome, ErrTimeout) && p.epoch == w.epoch:
+		w.size = min(w.size+1/w.size, float64(max(w.limit, minWindow)))
+	case errors.Is(outcome, ErrTimeout) && t.epoch == w.epoch:
 		w.epoch++
-		w.size = max(w.size/2, smallestWindow)
+		w.size = max(w.size/2, minWindow)
 		w.threshold = w.size
 	}
 	w.inFlight--
-	if !p.isOverdue {
+	if !t.isOverdue {
 		w.recent--
 	}
-	w.releaseLane(p.lane)
-	w.sparePlaces.put(p)
+	w.releaseNode(t.node)
 	w.admit()
 }
 
-func (w *window) releaseLane(state *laneState) {
-	if len(state.queue) > 0 {
-		w.ready = append(w.ready, state.queue[0])
-		state.queue = state.queue[1:]
-	} else if state.holders--; state.holders == 0 {
-		delete(w.lanes, state.lane)
-		w.spareLanes.put(state)
+func (w *window) releaseNode(node *nodeQueue) {
+	if len(node.queue) > 0 {
+		w.ready = append(w.ready, node.queue[0])
+		node.queue = node.queue[1:]
+		return
+	}
+	node.active--
+	if node.active == 0 {
+		delete(w.nodes, node.key)
 	}
 }
 
 func (w *window) admit() {
 	for len(w.ready) > 0 {
-		p := w.ready[0]
-		if !p.withdrawn && (w.inFlight >= w.limit || w.recent >= int(w.size)) {
+		t := w.ready[0]
+		if !t.withdrawn && (w.inFlight >= w.limit || w.recent >= int(w.size)) {
 			return
 		}
-		if len(w.ready) == 1 {
-			w.ready = slices.Delete(w.ready, 0, 1) // keeps the array
-		} else {
-			w.ready = w.ready[1:]
-		}
-		if p.withdrawn {
-			w.releaseLane(p.lane)
+		w.ready = w.ready[1:]
+		if t.withdrawn {
+			w.releaseNode(t.node)
 			continue
 		}
-		p.inFlight = true
-		p.epoch = w.epoch
-		p.patience = min(max(overdueTrips*w.roundTrip, soonestOverdue), latestOverdue)
+		t.inFlight = true
+		t.epoch = w.epoch
+		t.overdueAfter = min(max(overdueTrips*w.roundTrip, minOverdue), maxOverdue)
 		w.inFlight++
 		w.recent++
-		if p.admitted != nil {
-			close(p.admitted)
+		if t.admitted != nil {
+			close(t.admitted)
 		}
 	}
 }

@@ -32,8 +32,8 @@ type Draft struct {
 	// Port is what was read with a PortInfo.
 	Port query.PortInfo
 
-	attr *decode.Attribute
-	lock lock
+	attr     *decode.Attribute
+	keyCheck keyCheck
 }
 
 // Read sends Gets of one attribute, and returns for each a Set that would change nothing.
@@ -50,9 +50,9 @@ func (a Agent) Read(ctx context.Context, attr *decode.Attribute, gets ...decode.
 		}
 		drafts[i] = newDraft(attr, get, resp.MAD)
 	}
-	lock, err := a.readLock(ctx, drafts[0])
+	keyCheck, err := a.readKey(ctx, drafts[0])
 	for _, d := range drafts {
-		d.lock = lock
+		d.keyCheck = keyCheck
 	}
 	return drafts, err
 }
@@ -79,10 +79,10 @@ func (d *Draft) View() decode.View { return d.attr.View(d.Set) }
 // Complete adds what an agent needs to act on the named values, which are those
 // that the caller stored. It fails if the Set should not be sent.
 func (d *Draft) Complete(named ...decode.Value) error {
-	if d.lock.isRecorded {
-		d.lock = d.lock.asRecorded(d.Before.Key())
+	if d.keyCheck.isRecorded {
+		d.keyCheck = d.keyCheck.asRecorded(d.Before.Key())
 	}
-	if err := d.lock.check(named); err != nil {
+	if err := d.keyCheck.check(named); err != nil {
 		return query.Refusef("%w", err)
 	}
 	if err := d.followRules(named); err != nil {

@@ -94,7 +94,8 @@ func (c FieldChange) Took(after decode.Value) bool {
 func (e Edit) SideEffects(before, after decode.View) []*decode.Field {
 	return slices.DeleteFunc(after.Layout().Leaves(), func(f *decode.Field) bool {
 		named := slices.ContainsFunc(e.Changes, func(c FieldChange) bool { return c.Field.Field == f })
-		return named || f.Count() > 0 || f.Kind() == decode.KindCounter || isEnabler(f) || same(before.Get(f), after.Get(f))
+		isIgnored := f.Count() > 0 || f.Kind() == decode.KindCounter || isEnabler(f)
+		return named || isIgnored || same(before.Get(f), after.Get(f))
 	})
 }
 

@@ -35,7 +35,7 @@ func (a Agent) readPortInfo(ctx context.Context, attr *decode.Attribute, get dec
 	}
 	d := newDraft(attr, get, port.Answer)
 	d.Port = port
-	d.lock = a.managementLock(port.End)
+	d.keyCheck = a.managementKey(port.End)
 	d.Set.SetModifier(get.Modifier() | query.PortModifier(number, port.Capabilities()))
 	return d, nil
 }
@@ -58,7 +58,8 @@ func (d *Draft) completePortInfo(named []decode.Value) error {
 	}
 	// An external port ignores both fields.
 	if len(placed) > 0 && !d.Port.IsExternal {
-		d.Remark = fmt.Sprintf("a port refuses a Set without a LID, so it gets %s %d until a subnet manager gives it another",
+		d.Remark = fmt.Sprintf("a port refuses a Set without a LID, "+
+			"so it gets %s %d until a subnet manager gives it another",
 			strings.Join(placed, " and "), placeholderLID)
 	}
 	return nil

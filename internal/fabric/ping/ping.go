@@ -91,8 +91,10 @@ func (p *Pinger) Err() error {
 	case p.Sent:
 		return nil
 	case 0:
-		return fmt.Errorf("ping from %s to %s: %s\n%s", p.Client.Port().Name(), p.Dest, p.Failure.Cause, p.Failure.Advice)
+		return fmt.Errorf("ping from %s to %s: %s\n%s",
+			p.Client.Port().Name(), p.Dest, p.Failure.Cause, p.Failure.Advice)
 	}
-	return fmt.Errorf("%d of %d pings were lost: `trace self %d` shows the links on the way, and `errors` their counters",
+	return fmt.Errorf("%d of %d pings were lost: `trace self %d` shows the links on the way, "+
+		"and `errors` their counters",
 		p.Sent-p.Received, p.Sent, p.Dest.LID)
 }

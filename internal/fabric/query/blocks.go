@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -12,28 +13,29 @@ type Block struct{ Number, Position uint64 }
 
 // Blocks returns the parts of an SMP table that the node has. It is false for
 // a table whose size is not known.
-func Blocks(ctx context.Context, c *umad.Client, d Dest, attr *decode.Attribute, port uint8) (_ []Block, known bool, _ error) {
+func Blocks(ctx context.Context, c *umad.Client, d Dest, attr *decode.Attribute, port uint8) ([]Block, bool, error) {
 	s := sizer{ctx: ctx, client: c, dest: d}
 	var blocks []Block
 	switch attr.Name() {
 	case "LinearForwardingTable":
-		blocks = blocksFor(s.read(smp().switchInfo, 0, "LinearFDBTop")+1, 64)
+		blocks = blocksFor(s.switchInfo(smp.SwitchInfo().LinearFDBTop)+1, 64)
 	case "RandomForwardingTable":
-		blocks = blocksFor(s.read(smp().switchInfo, 0, "RandomFDBCap"), 16)
+		blocks = blocksFor(s.switchInfo(smp.SwitchInfo().RandomFDBCap), 16)
 	case "MulticastForwardingTable":
 		blocks = s.multicastBlocks()
 	case "GUIDInfo":
-		blocks = blocksFor(max(s.read(smp().portInfo, 0, "GUIDCap"), 1), 8)
+		blocks = blocksFor(max(s.view(smp.PortInfo().Attribute, 0).Uint(smp.PortInfo().GUIDCap), 1), 8)
 	case "P_KeyTable":
 		node := s.node()
 		entries := uint64(node.partitions)
 		if node.IsSwitch && port != 0 {
-			entries = s.read(smp().switchInfo, 0, "PartitionEnforcementCap")
+			entries = s.switchInfo(smp.SwitchInfo().PartitionEnforcementCap)
 		}
 		blocks = blocksFor(entries, 32)
 	case "VLArbitrationTable":
-		for i, size := range []string{"VLArbitrationLowCap", "VLArbitrationHighCap"} {
-			for _, block := range blocksFor(min(s.read(smp().portInfo, uint32(port), size), 64), 32) {
+		info := smp.PortInfo()
+		for i, size := range []*decode.Field{info.VLArbitrationLowCap, info.VLArbitrationHighCap} {
+			for _, block := range blocksFor(min(s.view(info.Attribute, uint32(port)).Uint(size), 64), 32) {
 				blocks = append(blocks, Block{Number: 1 + 2*uint64(i) + block.Number})
 			}
 		}
@@ -70,17 +72,17 @@ func (s *sizer) view(attr *decode.Attribute, modifier uint32) decode.View {
 	return s.last
 }
 
-func (s *sizer) read(attr *decode.Attribute, modifier uint32, field string) uint64 {
-	return s.view(attr, modifier).Uint(attr.MustField(field))
+func (s *sizer) switchInfo(f *decode.Field) uint64 {
+	return s.view(smp.SwitchInfo().Attribute, 0).Uint(f)
 }
 
-func (s *sizer) node() Node { return nodeOf(s.view(smp().nodeInfo, 0)) }
+func (s *sizer) node() Node { return nodeOf(s.view(smp.NodeInfo().Attribute, 0)) }
 
 func (s *sizer) multicastBlocks() []Block {
-	const firstMLID, mostMLIDs = 0xc000, 0x4000
-	entries := min(s.read(smp().switchInfo, 0, "MulticastFDBCap"), mostMLIDs)
+	const firstMLID, maxMLIDs = 0xc000, 0x4000
+	entries := min(s.switchInfo(smp.SwitchInfo().MulticastFDBCap), maxMLIDs)
 	// A top of 0xbfff says that there are no groups; one of 0, that it is not kept.
-	if top := s.read(smp().switchInfo, 0, "MulticastFDBTop"); top >= firstMLID-1 {
+	if top := s.switchInfo(smp.SwitchInfo().MulticastFDBTop); top >= firstMLID-1 {
 		entries = min(entries, top+1-firstMLID)
 	}
 	var blocks []Block

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -16,9 +17,11 @@ const (
 )
 
 // LearnLIDs asks the SA for the names of LIDs that the directory lacks. Names
-// are a courtesy: it waits briefly, and a failure only leaves them out.
+// are optional: it waits briefly, and a failure only leaves them out.
 func (r *Resolver) LearnLIDs(ctx context.Context, lids []decode.LID) {
-	lids = slices.DeleteFunc(slices.Clone(lids), func(lid decode.LID) bool { return !lid.IsUnicast() || r.Names.LID(lid) != "" })
+	lids = slices.DeleteFunc(slices.Clone(lids), func(lid decode.LID) bool {
+		return !lid.IsUnicast() || r.Names.LID(lid) != ""
+	})
 	slices.Sort(lids)
 	lids = slices.Compact(lids)
 	if len(lids) > maxNameQueries {
@@ -57,11 +60,11 @@ func (r *Resolver) NameOf(ctx context.Context, d Dest) string {
 		return Send(ctx, r.Client, attr, req)
 	}
 	if d.Node == 0 && (r.Names.HasMap() || earlier != "") {
-		info, _ := ask(smp().nodeInfo)
+		info, _ := ask(smp.NodeInfo().Attribute)
 		d.Node = nodeOf(info).GUID
 	}
-	view, err := ask(smp().nodeDescription)
-	switch description := view.Get(smp().nodeString).Text(); {
+	view, err := ask(smp.NodeDescription().Attribute)
+	switch description := view.Get(smp.NodeDescription().NodeString).Text(); {
 	case err != nil:
 		return r.Names.GUID(d.Node)
 	case d.Node == 0:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -20,11 +21,12 @@ type Node struct {
 }
 
 func nodeOf(info decode.View) Node {
-	f := smp()
+	f := smp.NodeInfo()
 	return Node{
-		GUID: decode.GUID(info.Uint(f.nodeGUID)), PortGUID: decode.GUID(info.Uint(f.portGUID)),
-		IsSwitch: info.Uint(f.nodeType) == typeSwitch, IsRouter: info.Uint(f.nodeType) == typeRouter, Ports: uint8(info.Uint(f.numPorts)),
-		Entry: uint8(info.Uint(f.localPortNum)), partitions: int(info.Uint(f.partitionCap)),
+		GUID: decode.GUID(info.Uint(f.NodeGUID)), PortGUID: decode.GUID(info.Uint(f.PortGUID)),
+		IsSwitch: info.Uint(f.NodeType) == typeSwitch, IsRouter: info.Uint(f.NodeType) == typeRouter,
+		Ports: uint8(info.Uint(f.NumPorts)), Entry: uint8(info.Uint(f.LocalPortNum)),
+		partitions: int(info.Uint(f.PartitionCap)),
 	}
 }
 
@@ -38,15 +40,15 @@ func (n Node) EndPort() uint8 {
 
 // GetNode asks a destination what it is.
 func GetNode(ctx context.Context, c *umad.Client, d Dest) (Node, error) {
-	info, err := Get(ctx, c, d, smp().nodeInfo, 0)
+	info, err := Get(ctx, c, d, smp.NodeInfo().Attribute, 0)
 	return nodeOf(info), err
 }
 
 // PortCapabilities returns the capabilities of a destination's end port, which
 // on a switch are those of all its ports.
 func PortCapabilities(ctx context.Context, c *umad.Client, d Dest) (decode.Capabilities, error) {
-	info, err := Get(ctx, c, d, smp().portInfo, 0)
-	return decode.Capabilities{Mask: uint32(info.Uint(smp().portCapability)), Mask2: uint32(info.Uint(smp().portCapability2))}, err
+	info, err := Get(ctx, c, d, smp.PortInfo().Attribute, 0)
+	return PortInfo{End: info}.Capabilities(), err
 }
 
 // AgentCapabilities returns what the ClassPortInfo of a class's agent offers.
@@ -54,7 +56,8 @@ func AgentCapabilities(ctx context.Context, c *umad.Client, d Dest, class decode
 	attr := decode.MustAttribute(class, "ClassPortInfo")
 	info, err := Get(ctx, c, d, attr, 0)
 	return decode.Capabilities{
-		Mask: uint32(info.Uint(attr.MustField("CapabilityMask"))), Mask2: uint32(info.Uint(attr.MustField("CapabilityMask2"))),
+		Mask:  uint32(info.Uint(attr.MustField("CapabilityMask"))),
+		Mask2: uint32(info.Uint(attr.MustField("CapabilityMask2"))),
 	}, err
 }
 
@@ -67,14 +70,14 @@ func ByLID(ctx context.Context, c *umad.Client, d Dest) (Dest, error) {
 	if local := c.Port(); len(d.Route) == 0 && local.LID.IsUnicast() {
 		return Dest{LID: local.LID, Node: local.NodeGUID}, nil
 	}
-	info, err := Get(ctx, c, d, smp().portInfo, 0)
-	lid := decode.LID(info.Uint(smp().portLID))
+	info, err := Get(ctx, c, d, smp.PortInfo().Attribute, 0)
+	lid := decode.LID(info.Uint(smp.PortInfo().LID))
 	if err == nil && !lid.IsUnicast() {
 		err = fmt.Errorf("the port at %s has no LID, so only SMPs can reach it: is a subnet manager running?", d)
 	}
 	if err == nil && IsForWrite(ctx) {
 		err = checkLID(ctx, c, d, lid)
-		addPremise(ctx, func(ctx context.Context) error { return checkLID(ctx, c, d, lid) })
+		addPrecondition(ctx, func(ctx context.Context) error { return checkLID(ctx, c, d, lid) })
 	}
 	return Dest{LID: lid, Node: d.Node}, err
 }
@@ -88,8 +91,8 @@ func GIDOf(ctx context.Context, c *umad.Client, d Dest) (decode.GID, error) {
 	if err != nil {
 		return decode.GID{}, err
 	}
-	info, err := Get(ctx, c, d, smp().portInfo, 0)
-	return decode.NewGID(info.Uint(smp().portPrefix), node.PortGUID), err
+	info, err := Get(ctx, c, d, smp.PortInfo().Attribute, 0)
+	return decode.NewGID(info.Uint(smp.PortInfo().GIDPrefix), node.PortGUID), err
 }
 
 // OtherPort returns the destination of an adapter's port, given another of its
@@ -99,7 +102,8 @@ func OtherPort(ctx context.Context, c *umad.Client, d Dest, node Node, port uint
 		return d, nil
 	}
 	// The SA knows only this subnet's ports, so its LID cannot be another subnet's.
-	records, err := NewSA(sa().nodeRecord, decode.MethodGetTable).Where(sa().recordNodeGUID, uint64(node.GUID)).Where(sa().recordPort, uint64(port)).Do(ctx, c)
+	q := NewSA(sa().nodeRecord, decode.MethodGetTable).Where(sa().recordNodeGUID, uint64(node.GUID))
+	records, err := q.Where(sa().recordPort, uint64(port)).Do(ctx, c)
 	for i := range records.Len() {
 		if record := records.At(i); record.Uint(sa().recordPort) == uint64(port) {
 			return Dest{LID: decode.LID(record.Uint(sa().recordLID)), Node: node.GUID}, nil
@@ -108,5 +112,6 @@ func OtherPort(ctx context.Context, c *umad.Client, d Dest, node Node, port uint
 	if err != nil {
 		return d, fmt.Errorf("finding the LID of port %d: %w", port, err)
 	}
-	return d, fmt.Errorf("port %d of the adapter at %s has no LID in this subnet: it is down, or cabled elsewhere", port, d)
+	return d, fmt.Errorf("port %d of the adapter at %s has no LID in this subnet: it is down, or cabled elsewhere",
+		port, d)
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// pathLife is how soon a long run follows a new QoS policy, or tries a silent SA again.
-	pathLife = time.Minute
+	// pathTTL is how soon a long run follows a new QoS policy, or tries a silent SA again.
+	pathTTL = time.Minute
 	// After this many single paths, one table of all the local port's paths serves the rest.
 	maxPathQueries = 8
 	// Where no whole table can be had, this many paths on one level stand for all, to spare the SA.
@@ -37,7 +37,7 @@ type level struct {
 	taken time.Time
 }
 
-// pathRound is what the SA has been asked within one pathLife.
+// pathRound is what the SA has been asked within one pathTTL.
 type pathRound struct {
 	start   time.Time
 	answers int
@@ -69,7 +69,7 @@ func (p *Paths) WithSL(ctx context.Context, d Dest) Dest {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if time.Since(p.round.start) > pathLife {
+	if time.Since(p.round.start) > pathTTL {
 		p.round = pathRound{start: time.Now()}
 	}
 	if p.lacks(d.LID) && p.round.answers >= maxPathQueries {
@@ -97,7 +97,7 @@ func pathQuery(method decode.Method, from decode.LID) SA {
 	return NewSA(f.pathRecord, method).Where(f.pathSLID, uint64(from)).Where(f.pathCount, 1).Where(f.pathReversible, 1)
 }
 
-// awaitTable asks for the table once a round. It leaves the lock while it waits.
+// awaitTable asks for the table once a round. It releases the lock while it waits.
 func (p *Paths) awaitTable(ctx context.Context, from decode.LID) {
 	if done := p.round.table; done != nil {
 		p.mu.Unlock()
@@ -126,7 +126,7 @@ func (p *Paths) awaitTable(ctx context.Context, from decode.LID) {
 	p.round.isOver = err == nil && records.Len() > 0 || errors.Is(err, umad.ErrTimeout)
 }
 
-// fetchOne leaves the lock while it waits.
+// fetchOne releases the lock while it waits.
 func (p *Paths) fetchOne(ctx context.Context, from, to decode.LID) {
 	q := pathQuery(decode.MethodGet, from).Where(sa().pathDLID, uint64(to))
 	// An SA that has not answered yet may be dead, and is worth one timeout.

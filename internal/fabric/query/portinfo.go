@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -34,15 +35,15 @@ type PortInfo struct {
 // Capabilities returns what the port supports.
 func (p PortInfo) Capabilities() decode.Capabilities {
 	return decode.Capabilities{
-		Mask:  uint32(p.End.Uint(smp().portCapability)),
-		Mask2: uint32(p.End.Uint(smp().portCapability2)),
+		Mask:  uint32(p.End.Uint(smp.PortInfo().CapabilityMask)),
+		Mask2: uint32(p.End.Uint(smp.PortInfo().CapabilityMask2)),
 	}
 }
 
 // GetPortInfo reads a port as OpenSM does: first plainly, and again with
 // [ExtendedSpeedsBit] if the port turns out to have extended speeds.
 func GetPortInfo(ctx context.Context, c *umad.Client, d Dest, port uint8) (PortInfo, error) {
-	attr := smp().portInfo
+	attr := smp.PortInfo().Attribute
 	first, err := c.Do(ctx, d.Request(attr.NewMAD(decode.MethodGet, uint32(port))))
 	if err != nil {
 		return PortInfo{}, err

@@ -7,15 +7,15 @@ import (
 	"sync"
 )
 
-// premises test again what was found when a write's names were resolved.
-type premises struct {
+// preconditions test again what was found when a write's names were resolved.
+type preconditions struct {
 	mu     sync.Mutex
 	checks []func(context.Context) error
 }
 
-// addPremise needs a context from [ForWrite].
-func addPremise(ctx context.Context, check func(context.Context) error) {
-	p := ctx.Value(writeKey{}).(*premises)
+// addPrecondition needs a context from [ForWrite].
+func addPrecondition(ctx context.Context, check func(context.Context) error) {
+	p := ctx.Value(writeKey{}).(*preconditions)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.checks = append(p.checks, check)
@@ -23,8 +23,8 @@ func addPremise(ctx context.Context, check func(context.Context) error) {
 
 // relyOn notes that a write is right only while a port stays where it was found.
 func (r *Resolver) relyOn(ctx context.Context, port EndPort) {
-	addPremise(ctx, func(ctx context.Context) error {
-		there, err := r.occupant(ctx, port.Dest)
+	addPrecondition(ctx, func(ctx context.Context) error {
+		there, err := r.portAt(ctx, port.Dest)
 		if err != nil || there.Node == port.Node && there.Number == port.Number {
 			return err
 		}
@@ -35,7 +35,7 @@ func (r *Resolver) relyOn(ctx context.Context, port EndPort) {
 
 // Recheck fails if a node that was found under [ForWrite] is no longer at its address.
 func Recheck(ctx context.Context) error {
-	p, isWrite := ctx.Value(writeKey{}).(*premises)
+	p, isWrite := ctx.Value(writeKey{}).(*preconditions)
 	if !isWrite {
 		return nil
 	}

@@ -80,12 +80,14 @@ func (q SA) Do(ctx context.Context, c *umad.Client) (decode.Records, error) {
 	if resp.MAD.AttrID() != attr.ID() {
 		attr = decode.Builtin().Of(resp.MAD)
 		if attr == nil {
-			return decode.Records{}, fmt.Errorf("the SA answered a %s with the unknown attribute %#04x", q.Attr.Name(), uint16(resp.MAD.AttrID()))
+			return decode.Records{}, fmt.Errorf("the SA answered a %s with the unknown attribute %#04x",
+				q.Attr.Name(), uint16(resp.MAD.AttrID()))
 		}
 	}
 	records := attr.Records(resp.MAD)
 	if err == nil && endsMidRecord(resp.MAD, attr) {
-		err = fmt.Errorf("the SA's table of %s is %w: it ends in the middle of a record", attr.Name(), umad.ErrIncomplete)
+		err = fmt.Errorf("the SA's table of %s is %w: it ends in the middle of a record",
+			attr.Name(), umad.ErrIncomplete)
 	}
 	return records, err
 }

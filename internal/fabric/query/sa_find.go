@@ -71,8 +71,8 @@ func (s *search) ask(ctx context.Context) (Found, error) {
 	if len(all) == 0 {
 		return Found{}, err
 	}
-	if mend := opensm[all[0].Layout().Name()].mend; mend != nil {
-		mend(all)
+	if fix := opensm[all[0].Layout().Name()].fix; fix != nil {
+		fix(all)
 	}
 	found := Found{Hidden: s.hiddenIn(all)}
 	if all[0].Layout().Name() != s.check.Attr.Name() {
@@ -117,7 +117,7 @@ func (s *search) hiddenIn(records []decode.View) (hidden []string) {
 		return nil
 	}
 	layout := records[0].Layout()
-	for _, name := range opensm[layout.Name()].hides {
+	for _, name := range opensm[layout.Name()].hidden {
 		f := layout.MustField(name)
 		if slices.ContainsFunc(records, func(r decode.View) bool { return !r.Get(f).IsZero() }) {
 			return nil // this SA hides nothing

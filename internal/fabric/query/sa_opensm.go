@@ -10,29 +10,29 @@ import (
 	"madsh/umad"
 )
 
-// handling is how OpenSM's treatment of a record's components departs from a plain comparison.
-type handling struct {
-	// misjudges are compared with something other than what the record shows, so they are not sent.
-	misjudges []string
-	// judges are left to the SA: a record that meets one need not carry the same value.
-	judges []string
+// quirks says how OpenSM's treatment of a record's components departs from a plain comparison.
+type quirks struct {
+	// clientOnly are compared with something other than what the record shows, so they are not sent.
+	clientOnly []string
+	// serverOnly are left to the SA: a record that meets one need not carry the same value.
+	serverOnly []string
 	// lids find a port by any of its LIDs, while its records carry the first.
 	lids []string
-	// hides are zeroed for a request with no SM_Key.
-	hides []string
-	// mend puts right a field that OpenSM sends wrongly.
-	mend func([]decode.View)
+	// hidden are zeroed for a request with no SM_Key.
+	hidden []string
+	// fix corrects a field that OpenSM sends wrongly.
+	fix func([]decode.View)
 }
 
 // opensm follows OpenSM's osm_sa_*.c. A component that OpenSM only ignores needs no entry: the check applies it.
-var opensm = map[string]handling{
+var opensm = map[string]quirks{
 	"NodeRecord": {lids: []string{"LID"}},
 	"PortInfoRecord": {
 		// It adds QDR to these in the record of a port that runs at an extended speed.
-		misjudges: []string{"LinkSpeedActive", "LinkSpeedSupported", "LinkSpeedEnabled"},
-		judges:    []string{"Options", "M_Key"},
-		lids:      []string{"EndportLID"},
-		hides:     []string{"M_Key"},
+		clientOnly: []string{"LinkSpeedActive", "LinkSpeedSupported", "LinkSpeedEnabled"},
+		serverOnly: []string{"Options", "M_Key"},
+		lids:       []string{"EndportLID"},
+		hidden:     []string{"M_Key"},
 	},
 	"SLtoVLMappingTableRecord":       {lids: []string{"LID"}},
 	"SwitchInfoRecord":               {lids: []string{"LID"}},
@@ -41,26 +41,26 @@ var opensm = map[string]handling{
 	"SMInfoRecord":                   {lids: []string{"LID"}},
 	"LinkRecord":                     {lids: []string{"FromLID", "ToLID"}},
 	// It compares a GUID with the asking port's own.
-	"GUIDInfoRecord":           {misjudges: []string{"GUID"}, lids: []string{"LID"}},
-	"P_KeyTableRecord":         {lids: []string{"LID"}, mend: mendBlockNumbers},
+	"GUIDInfoRecord":           {clientOnly: []string{"GUID"}, lids: []string{"LID"}},
+	"P_KeyTableRecord":         {lids: []string{"LID"}, fix: fixBlockNumbers},
 	"VLArbitrationTableRecord": {lids: []string{"LID"}},
-	"ServiceRecord":            {judges: []string{"ServiceKey"}, hides: []string{"ServiceKey"}},
-	"InformInfoRecord":         {hides: []string{"QPN"}},
+	"ServiceRecord":            {serverOnly: []string{"ServiceKey"}, hidden: []string{"ServiceKey"}},
+	"InformInfoRecord":         {hidden: []string{"QPN"}},
 	"MCMemberRecord": {
-		misjudges: []string{"ProxyJoin"},
-		hides:     []string{"PortGID", "JoinState", "ProxyJoin"},
-		mend:      mendProxyJoin,
+		clientOnly: []string{"ProxyJoin"},
+		hidden:     []string{"PortGID", "JoinState", "ProxyJoin"},
+		fix:        fixProxyJoin,
 	},
 	// ServiceID and QoSClass choose a QoS level. A link-local GID is answered with the subnet's prefix.
-	"PathRecord": {judges: []string{"ServiceID", "QoSClass", "SGID", "DGID"}},
+	"PathRecord": {serverOnly: []string{"ServiceID", "QoSClass", "SGID", "DGID"}},
 }
 
 // plan decides which conditions are sent, and which are checked.
 func (s *search) plan(ctx context.Context) error {
 	attr := s.sent.Attr
 	h := opensm[attr.Name()]
-	s.withhold(h.misjudges...)
-	s.check.drop(h.judges...)
+	s.withhold(h.clientOnly...)
+	s.check.drop(h.serverOnly...)
 	for _, name := range h.lids {
 		if s.sent.value(name).Uint() != 0 {
 			s.check.drop(name)
@@ -189,7 +189,8 @@ func (s *search) planMembers() error {
 // planMultiPath restates the conditions as those of the PathRecords that answer them.
 func (s *search) planMultiPath() error {
 	if s.sent.value("SGIDCount").Uint() == 0 || s.sent.value("DGIDCount").Uint() == 0 {
-		return errors.New("a MultiPathRecord needs SGIDCount and DGIDCount: SDGID holds that many sources, then destinations")
+		return errors.New("a MultiPathRecord needs SGIDCount and DGIDCount: SDGID holds that many sources, " +
+			"then destinations")
 	}
 	s.check = NewSA(sa().pathRecord, decode.MethodGetTable)
 	for _, f := range s.check.Attr.Leaves() {
@@ -197,7 +198,7 @@ func (s *search) planMultiPath() error {
 			s.check.Where(f, s.sent.value(f.Name()).Wire())
 		}
 	}
-	s.check.drop(opensm["PathRecord"].judges...)
+	s.check.drop(opensm["PathRecord"].serverOnly...)
 	// OpenSM refuses half a ServiceID.
 	if s.sent.asks("ServiceID8MSB") || s.sent.asks("ServiceID56LSB") {
 		s.sent.Field(s.sent.Attr.MustField("ServiceID8MSB"))
@@ -226,9 +227,9 @@ func (q SA) Imply(f *decode.Field) {
 	}
 }
 
-// mendBlockNumbers undoes OpenSM's slip of sending a P_KeyTableRecord's BlockNum in its host's byte order.
+// fixBlockNumbers undoes OpenSM's bug of sending a P_KeyTableRecord's BlockNum in its host's byte order.
 // A port's blocks come in order, which tells a swapped number from a true one.
-func mendBlockNumbers(records []decode.View) {
+func fixBlockNumbers(records []decode.View) {
 	block := records[0].Layout().MustField("BlockNum")
 	var next uint16
 	for _, record := range records {
@@ -241,11 +242,13 @@ func mendBlockNumbers(records []decode.View) {
 	}
 }
 
-// mendProxyJoin moves ProxyJoin from the reserved bit in which OpenSM sends it from a little-endian host.
-func mendProxyJoin(records []decode.View) {
+// fixProxyJoin moves ProxyJoin from the reserved bit in which OpenSM sends it from a little-endian host.
+func fixProxyJoin(records []decode.View) {
 	proxy := records[0].Layout().MustField("ProxyJoin")
 	for _, record := range records {
-		if data, at := record.Bytes(), proxy.Offset()/8; at < len(data) && data[at] == 1 {
+		data := record.Bytes()
+		at := proxy.Offset() / 8
+		if at < len(data) && data[at] == 1 {
 			data[at] = 0
 			record.SetUint(proxy, 1)
 		}

@@ -30,7 +30,7 @@ type Resolver struct {
 	// that the SA does not show.
 	Discover func(context.Context) ([]EndPort, error)
 
-	listed, swept census
+	listed, swept portCache
 }
 
 // Resolve reads a LID, a GUID, a GID, a directed route, a node's name, "self" or
@@ -64,7 +64,8 @@ func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error)
 	case lower == "sm":
 		port := r.Client.Port()
 		if !port.SMLID.IsUnicast() {
-			return Dest{}, fmt.Errorf("%s knows no subnet manager: start one, or query by directed route, as in `smp get NodeInfo 0,1`", port.Name())
+			return Dest{}, fmt.Errorf("%s knows no subnet manager: start one, or query by directed route, "+
+				"as in `smp get NodeInfo 0,1`", port.Name())
 		}
 		return Dest{LID: port.SMLID, SL: port.SMSL}, nil
 	case strings.HasPrefix(lower, "dr:") || strings.Trim(text, "0123456789, ") == "":

@@ -7,6 +7,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model/names"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -19,21 +20,21 @@ func ForWrite(ctx context.Context) context.Context {
 	if IsForWrite(ctx) {
 		return ctx
 	}
-	return context.WithValue(ctx, writeKey{}, new(premises))
+	return context.WithValue(ctx, writeKey{}, new(preconditions))
 }
 
 // IsForWrite reports whether a context came from [ForWrite].
 func IsForWrite(ctx context.Context) bool { return ctx.Value(writeKey{}) != nil }
 
-// occupant asks which port is at a destination now. Where a key keeps SMPs
+// portAt asks which port is at a destination now. Where a key keeps SMPs
 // out, the SA's present record of the LID serves.
-func (r *Resolver) occupant(ctx context.Context, d Dest) (EndPort, error) {
+func (r *Resolver) portAt(ctx context.Context, d Dest) (EndPort, error) {
 	node, err := GetNode(ctx, r.Client, d)
 	if err == nil {
 		var description decode.View
-		if description, err = Get(ctx, r.Client, d, smp().nodeDescription, 0); err == nil {
+		if description, err = Get(ctx, r.Client, d, smp.NodeDescription().Attribute, 0); err == nil {
 			d.Node = node.GUID
-			text := description.Get(smp().nodeString).Text()
+			text := description.Get(smp.NodeDescription().NodeString).Text()
 			return EndPort{Dest: d, GUID: node.PortGUID, Number: node.EndPort(), Description: text}, nil
 		}
 	}
@@ -56,7 +57,7 @@ func (r *Resolver) resweep(ctx context.Context) ([]EndPort, error) {
 
 // confirmName makes sure that a write goes to the node that has a name now.
 func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (Dest, error) {
-	there, err := r.occupant(ctx, port.Dest)
+	there, err := r.portAt(ctx, port.Dest)
 	if err != nil {
 		return Dest{}, err
 	}
@@ -80,7 +81,7 @@ func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (
 
 // confirmGUID makes sure that a write goes to the node or port that has a GUID.
 func (r *Resolver) confirmGUID(ctx context.Context, guid decode.GUID, d Dest) (Dest, error) {
-	there, err := r.occupant(ctx, d)
+	there, err := r.portAt(ctx, d)
 	if err != nil {
 		return Dest{}, err
 	}
@@ -110,8 +111,8 @@ func checkLID(ctx context.Context, c *umad.Client, routed Dest, lid decode.LID) 
 		return ctx.Err()
 	}
 	name := there.GUID.String()
-	if description, err := Get(ctx, c, Dest{LID: lid}, smp().nodeDescription, 0); err == nil {
-		name = names.OneLine(description.Get(smp().nodeString).Text())
+	if description, err := Get(ctx, c, Dest{LID: lid}, smp.NodeDescription().Attribute, 0); err == nil {
+		name = names.OneLine(description.Get(smp.NodeDescription().NodeString).Text())
 	}
 	return fmt.Errorf("nothing was written, because the target has LID %d, but %s answers there: "+
 		"`doctor` looks for duplicate LIDs and broken routes", lid, name)

@@ -46,10 +46,9 @@ func (b Builder) Agent(ctx context.Context, attr *decode.Attribute, terms []Term
 	q.port = q.portIn(q.request)
 	q.hasPort = q.port.Field() != nil
 	// mod= goes first, so that port= and block= can fill in parts of it.
-	terms = slices.Clone(terms)
 	isMod := func(t Term) bool { return strings.EqualFold(t.Name, "mod") }
 	if i := slices.IndexFunc(terms, isMod); i > 0 {
-		terms[0], terms[i] = terms[i], terms[0]
+		terms = slices.Concat(terms[i:i+1], terms[:i], terms[i+1:])
 	}
 	for _, term := range terms {
 		if err := q.addTerm(ctx, term); err != nil {

@@ -21,9 +21,9 @@ type Limit struct {
 	// Given is the SA's, Source and Destination are what the end ports support,
 	// and Route is the least of the hops.
 	Given, Source, Destination, Route float64
-	// Hop is the first that holds the route below both end ports, or nil.
+	// Hop is the first that limits the route to less than both end ports, or nil.
 	Hop *Hop
-	// Cause says in words what holds the path there, if it is not what both end ports support.
+	// Cause says in words what limits the path, if it is not what both end ports support.
 	Cause string
 }
 
@@ -83,7 +83,8 @@ func (w *Walker) mtuCause(h *Hop) string {
 			return fmt.Sprintf("%s supports at most %d bytes", w.Namer.Port(p), h.MTU)
 		}
 	}
-	return fmt.Sprintf("the link from %s is set to %d bytes, though both its ports support more", w.Namer.Port(h.From), h.MTU)
+	return fmt.Sprintf("the link from %s is set to %d bytes, though both its ports support more",
+		w.Namer.Port(h.From), h.MTU)
 }
 
 // RateCause says how fast a hop runs, and why no faster.
@@ -98,7 +99,8 @@ func (w *Walker) RateCause(h *Hop) string {
 			return fmt.Sprintf("%s, the most that %s supports", text, w.Namer.Port(p))
 		}
 		if h.IsDegraded() && info.Enabled().Best() == h.Link {
-			return fmt.Sprintf("%s, the most that is enabled on %s; both ports support %s", text, w.Namer.Port(p), h.Best)
+			return fmt.Sprintf("%s, the most that is enabled on %s; both ports support %s",
+				text, w.Namer.Port(p), h.Best)
 		}
 	}
 	if h.IsDegraded() {
@@ -153,21 +155,23 @@ func (w *Walker) sharePartition(ctx context.Context, a, b *topology.Port, only d
 			problem = "the ports share no P_Key of which either is a full member"
 		}
 	}
-	return fmt.Errorf("%s: %s has %s, and %s has %s", problem, w.Namer.End(a), listKeys(ours), w.Namer.End(b), listKeys(theirs))
+	return fmt.Errorf("%s: %s has %s, and %s has %s",
+		problem, w.Namer.End(a), listKeys(ours), w.Namer.End(b), listKeys(theirs))
 }
 
 func (w *Walker) partitions(ctx context.Context, p *topology.Port) (keys []decode.PKey, _ error) {
-	at := w.places[p.Node]
-	blocks, _, err := query.Blocks(ctx, w.Client, at.dest, smp().partitions, p.Number)
+	at := w.visits[p.Node]
+	table := smpAttribute("P_KeyTable")
+	blocks, _, err := query.Blocks(ctx, w.Client, at.dest, table, p.Number)
 	if err != nil {
 		return nil, err
 	}
 	for _, block := range blocks {
-		data, err := w.block(ctx, at, smp().partitions, uint32(block.Number))
+		data, err := w.block(ctx, at, table, uint32(block.Number))
 		if err != nil {
 			return nil, err
 		}
-		for entry := range slices.Chunk(data[:smp().partitions.Size()], 2) {
+		for entry := range slices.Chunk(data[:table.Size()], 2) {
 			if key := decode.PKey(binary.BigEndian.Uint16(entry)); key&^fullMember != 0 {
 				keys = append(keys, key)
 			}

@@ -89,7 +89,7 @@ func TestOnALossyFabricATraceIsRightOrMarked(t *testing.T) {
 }
 
 func setMulticast(t *testing.T, w *Walker, sw decode.LID, modifier uint32, data ...byte) {
-	m := smp().multicast.NewMAD(decode.MethodSet, modifier)
+	m := smpAttribute("MulticastForwardingTable").NewMAD(decode.MethodSet, modifier)
 	copy(m.Data(), data)
 	must(w.Client.Do(t.Context(), query.Dest{LID: sw}.Request(m)))
 }

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
 
@@ -34,17 +35,19 @@ func (w *Walker) Entries(ctx context.Context, sw *topology.Node, lids LIDs) ([]E
 
 // top is the highest unicast LID that a switch forwards, whatever its table holds above.
 func (w *Walker) top(sw *topology.Node) decode.LID {
-	return min(decode.LID(field(w.places[sw].switchInfo, "LinearFDBTop")), fabric.FirstMLID-1)
+	return min(decode.LID(w.visits[sw].switchInfo.Uint(smp.SwitchInfo().LinearFDBTop)), fabric.FirstMLID-1)
 }
 
 func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
-	at := w.places[sw]
-	if lids.First < fabric.FirstMLID && field(at.switchInfo, "LinearFDBCap") == 0 {
-		return nil, errors.New("it has no linear forwarding table; `smp get RandomForwardingTable` reads the other kind")
+	at := w.visits[sw]
+	if lids.First < fabric.FirstMLID && at.switchInfo.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
+		return nil, errors.New("it has no linear forwarding table; " +
+			"`smp get RandomForwardingTable` reads the other kind")
 	}
-	for lid, last := max(lids.First, 1), min(lids.Last, w.top(sw)); lid <= last; {
+	last := min(lids.Last, w.top(sw))
+	for lid := max(lids.First, 1); lid <= last; {
 		block := lid / fabric.LIDsInBlock
-		ports, err := w.block(ctx, at, smp().linear, uint32(block))
+		ports, err := w.block(ctx, at, smpAttribute("LinearForwardingTable"), uint32(block))
 		if err != nil {
 			return entries, err
 		}
@@ -58,17 +61,19 @@ func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entr
 }
 
 func (w *Walker) multicast(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
-	at := w.places[sw]
-	last := min(int(lids.Last), int(fabric.FirstMLID)+int(field(at.switchInfo, "MulticastFDBCap"))-1, int(decode.PermissiveLID)-1)
+	at := w.visits[sw]
+	capacity := int(at.switchInfo.Uint(smp.SwitchInfo().MulticastFDBCap))
+	last := min(int(lids.Last), int(fabric.FirstMLID)+capacity-1, int(decode.PermissiveLID)-1)
 	// A top of 0xbfff says that there are no groups; one of 0, that it is not kept.
-	if top := int(field(at.switchInfo, "MulticastFDBTop")); top >= int(fabric.FirstMLID)-1 {
+	if top := int(at.switchInfo.Uint(smp.SwitchInfo().MulticastFDBTop)); top >= int(fabric.FirstMLID)-1 {
 		last = min(last, top)
 	}
+	table := smpAttribute("MulticastForwardingTable")
 	for lid := int(max(lids.First, fabric.FirstMLID)); lid <= last; {
 		block := (lid - int(fabric.FirstMLID)) / fabric.MLIDsInBlock
 		var ports [fabric.MLIDsInBlock][]uint8
 		for position := range int(sw.NumPorts())/fabric.PortsInPosition + 1 {
-			masks, err := w.block(ctx, at, smp().multicast, uint32(position)<<fabric.PositionShift|uint32(block))
+			masks, err := w.block(ctx, at, table, uint32(position)<<fabric.PositionShift|uint32(block))
 			if err != nil {
 				return entries, err
 			}
@@ -90,7 +95,7 @@ func (w *Walker) multicast(ctx context.Context, sw *topology.Node, lids LIDs) (e
 }
 
 // block reads all 64 bytes of one part of a table.
-func (w *Walker) block(ctx context.Context, at *place, table *decode.Attribute, modifier uint32) ([]byte, error) {
+func (w *Walker) block(ctx context.Context, at *visit, table *decode.Attribute, modifier uint32) ([]byte, error) {
 	view, err := query.Get(ctx, w.Client, at.dest, table, modifier)
 	if err == nil && len(view.Bytes()) < table.Size() {
 		err = fmt.Errorf("its %s came cut short", table.Name())

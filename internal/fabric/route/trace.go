@@ -62,8 +62,8 @@ type Trace struct {
 	Hops       []Hop
 }
 
-// mostProblems is how many of a tree's faults an error spells out.
-const mostProblems = 20
+// maxProblems is how many of a tree's faults an error spells out.
+const maxProblems = 20
 
 // Err names the trace's faults, and is nil if it has none.
 func (t *Trace) Err() error {
@@ -73,8 +73,8 @@ func (t *Trace) Err() error {
 			problems = append(problems, errors.New(hop.Problem))
 		}
 	}
-	if more := len(problems) - mostProblems; more > 0 {
-		problems = append(problems[:mostProblems], fmt.Errorf("and %d more", more))
+	if more := len(problems) - maxProblems; more > 0 {
+		problems = append(problems[:maxProblems], fmt.Errorf("and %d more", more))
 	}
 	return errors.Join(problems...)
 }
@@ -130,7 +130,8 @@ func (w *Walker) Unicast(ctx context.Context, start *topology.Port, to query.Des
 		goesOn := w.admit(&hop, passed, to.LID)
 		if goesOn && hop.To.Node.Type != topology.Switch && !arrived(hop.To) {
 			goesOn = false
-			hop.fail(WrongEnd, "the route to LID %d ends at %s, which is not its destination", to.LID, w.Namer.Port(hop.To))
+			hop.fail(WrongEnd, "the route to LID %d ends at %s, which is not its destination",
+				to.LID, w.Namer.Port(hop.To))
 			if hop.To.HasLID(to.LID) {
 				hop.Problem += ": two ports have that LID"
 			}
@@ -195,7 +196,8 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 		_, err = w.read(ctx, in)
 	}
 	if err != nil {
-		hop.fail(NoAnswer, "%s, behind %s, does not answer though the link is up: %v", w.neighbour(ctx, out), w.Namer.Port(out), err)
+		hop.fail(NoAnswer, "%s, behind %s, does not answer though the link is up: %v",
+			w.neighbour(ctx, out), w.Namer.Port(out), err)
 		return
 	}
 	far := w.Info(in)
@@ -203,7 +205,8 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 	hop.Best = near.Supported().And(far.Supported()).Best()
 	hop.MTU = min(hop.MTU, far.MTU(), near.MTUCap(), far.MTUCap())
 	if state := min(near.State(), far.State()); state != umad.PortActive {
-		hop.fail(NotActive, "the link from %s to %s is in %s, so it carries only SMPs", w.Namer.Port(out), w.Namer.Port(in), state)
+		hop.fail(NotActive, "the link from %s to %s is in %s, so it carries only SMPs",
+			w.Namer.Port(out), w.Namer.Port(in), state)
 	}
 }
 

@@ -1,16 +1,16 @@
 // Package route follows packets through the switches' forwarding tables, and
 // compares a route with the path that the SA gives. It asks by directed route,
-// so that it needs no subnet manager and reaches the place where a route breaks.
+// so that it needs no subnet manager and reaches the point where a route breaks.
 package route
 
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -25,29 +25,19 @@ type Walker struct {
 
 	seen       topology.Fabric
 	switches   map[decode.GUID]*topology.Node
-	places     map[*topology.Node]*place
+	visits     map[*topology.Node]*visit
 	discovered *fabric.Result
 }
 
-// place is how a node is reached, and what has been read of it. An adapter has
+// visit is how a node is reached, and what has been read of it. An adapter has
 // one for each port by which it was entered, as no SMP passes through it.
-type place struct {
+type visit struct {
 	dest       query.Dest
 	ports      map[uint8]*fabric.PortInfo
 	switchInfo decode.View
 }
 
-type smpAttributes struct {
-	description, switchInfo, portInfo, linear, multicast, partitions *decode.Attribute
-}
-
-var smp = sync.OnceValue(func() smpAttributes {
-	named := func(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSMP, name) }
-	return smpAttributes{
-		named("NodeDescription"), named("SwitchInfo"), named("PortInfo"),
-		named("LinearForwardingTable"), named("MulticastForwardingTable"), named("P_KeyTable"),
-	}
-})
+func smpAttribute(name string) *decode.Attribute { return decode.MustAttribute(decode.ClassSMP, name) }
 
 func field(view decode.View, name string) uint64 { return view.Uint(view.Layout().MustField(name)) }
 
@@ -56,9 +46,9 @@ func (w *Walker) enter(ctx context.Context, route decode.Route) (*topology.Port,
 	if len(route) > decode.MaxHops {
 		return nil, fmt.Errorf("it is more than %d hops away, which no directed route reaches", decode.MaxHops)
 	}
-	if w.places == nil {
+	if w.visits == nil {
 		w.switches = map[decode.GUID]*topology.Node{}
-		w.places = map[*topology.Node]*place{}
+		w.visits = map[*topology.Node]*visit{}
 	}
 	id, err := query.GetNode(ctx, w.Client, query.Dest{Route: route})
 	if err != nil {
@@ -77,8 +67,8 @@ func (w *Walker) enter(ctx context.Context, route decode.Route) (*topology.Port,
 }
 
 func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*topology.Node, error) {
-	at := &place{dest: query.Dest{Route: route, Node: id.GUID}, ports: map[uint8]*fabric.PortInfo{}}
-	description, err := query.Get(ctx, w.Client, at.dest, smp().description, 0)
+	at := &visit{dest: query.Dest{Route: route, Node: id.GUID}, ports: map[uint8]*fabric.PortInfo{}}
+	description, err := query.Get(ctx, w.Client, at.dest, smp.NodeDescription().Attribute, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -87,20 +77,21 @@ func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*t
 		kind = topology.Router
 	} else if id.IsSwitch {
 		kind = topology.Switch
-		if at.switchInfo, err = query.Get(ctx, w.Client, at.dest, smp().switchInfo, 0); err != nil {
+		if at.switchInfo, err = query.Get(ctx, w.Client, at.dest, smp.SwitchInfo().Attribute, 0); err != nil {
 			return nil, err
 		}
 	}
-	n := w.seen.Add(kind, id.GUID, description.Get(smp().description.MustField("NodeString")).Text(), max(id.Ports, id.Entry))
-	w.places[n] = at
+	name := description.Get(smp.NodeDescription().NodeString).Text()
+	n := w.seen.Add(kind, id.GUID, name, max(id.Ports, id.Entry))
+	w.visits[n] = at
 	end := &n.Ports[id.EndPort()]
 	info, err := w.read(ctx, end)
 	if err != nil {
 		return nil, err
 	}
-	if lid := decode.LID(field(info.View(), "LID")); lid.IsUnicast() {
+	if lid := decode.LID(info.View().Uint(smp.PortInfo().LID)); lid.IsUnicast() {
 		end.LID = lid
-		end.LMC = uint8(field(info.View(), "LMC"))
+		end.LMC = uint8(info.View().Uint(smp.PortInfo().LMC))
 	}
 	end.GUID = id.PortGUID
 	if id.IsSwitch {
@@ -110,7 +101,7 @@ func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*t
 }
 
 func (w *Walker) read(ctx context.Context, p *topology.Port) (*fabric.PortInfo, error) {
-	at := w.places[p.Node]
+	at := w.visits[p.Node]
 	if info := at.ports[p.Number]; info != nil {
 		return info, nil
 	}
@@ -124,8 +115,8 @@ func (w *Walker) read(ctx context.Context, p *topology.Port) (*fabric.PortInfo, 
 
 // Info returns a port's PortInfo, which is zero if the walker has not read it.
 func (w *Walker) Info(p *topology.Port) *fabric.PortInfo {
-	if p != nil && w.places[p.Node].ports[p.Number] != nil {
-		return w.places[p.Node].ports[p.Number]
+	if p != nil && w.visits[p.Node].ports[p.Number] != nil {
+		return w.visits[p.Node].ports[p.Number]
 	}
 	return &fabric.PortInfo{}
 }
@@ -135,9 +126,10 @@ func (w *Walker) Peer(ctx context.Context, out *topology.Port) (*topology.Port, 
 	if out.Peer != nil {
 		return out.Peer, nil
 	}
-	in, err := w.enter(ctx, w.places[out.Node].dest.Route.Then(out.Number))
+	in, err := w.enter(ctx, w.visits[out.Node].dest.Route.Then(out.Number))
 	if err == nil {
-		out.Peer, in.Peer = in, out
+		out.Peer = in
+		in.Peer = out
 	}
 	return in, err
 }
@@ -183,7 +175,8 @@ func (w *Walker) Locate(ctx context.Context, d query.Dest) (*topology.Port, erro
 		}
 	}
 	if len(found.Problems) > 0 {
-		return nil, fmt.Errorf("no port that answers has LID %d; on the way from the local port, %w", d.LID, trace.Err())
+		return nil, fmt.Errorf("no port that answers has LID %d; on the way from the local port, %w",
+			d.LID, trace.Err())
 	}
 	return nil, fmt.Errorf("no port whose link is up has LID %d", d.LID)
 }

@@ -11,12 +11,12 @@ import (
 	"madsh/decode"
 )
 
-// censusLife lets one command, or a script's loop, fetch the list of nodes
+// portCacheTTL lets one command, or a script's loop, fetch the list of nodes
 // once, yet keeps a stale LID from outliving a change of subnet manager.
-const censusLife = 5 * time.Second
+const portCacheTTL = 5 * time.Second
 
-// census is the last list of the fabric's end ports from one source.
-type census struct {
+// portCache is the last list of the fabric's end ports from one source.
+type portCache struct {
 	mu    sync.Mutex
 	ports []EndPort
 	err   error // why the list may lack some
@@ -24,10 +24,10 @@ type census struct {
 }
 
 // get returns the list, fetching it if it is old. The caller must not change it.
-func (c *census) get(ctx context.Context, fetch func(context.Context) ([]EndPort, error)) ([]EndPort, error) {
+func (c *portCache) get(ctx context.Context, fetch func(context.Context) ([]EndPort, error)) ([]EndPort, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.taken) < censusLife {
+	if time.Since(c.taken) < portCacheTTL {
 		return c.ports, c.err
 	}
 	ports, err := fetch(ctx)
@@ -40,13 +40,13 @@ func (c *census) get(ctx context.Context, fetch func(context.Context) ([]EndPort
 	return ports, err
 }
 
-func (c *census) forget() {
+func (c *portCache) forget() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.taken = time.Time{}
 }
 
-// EndPorts lists the fabric's end ports, and teaches their names to the directory.
+// EndPorts lists the fabric's end ports, and adds their names to the directory.
 func (r *Resolver) EndPorts(ctx context.Context) ([]EndPort, error) {
 	listed, err := r.fromSA(ctx)
 	if err == nil && !r.saMayHidePorts() || ctx.Err() != nil {
