@@ -211,7 +211,7 @@ func whyRefused(t *transaction) string {
 	status := t.status()
 	switch common := status & 0x00fc; {
 	case common == decode.StatusBadVersion:
-		return fmt.Sprintf("the agent does not speak version %d of this class", first.MAD.ClassVersion())
+		return fmt.Sprintf("the agent does not support version %d of this class", first.MAD.ClassVersion())
 	case common == decode.StatusUnsupportedMethod || common == decode.StatusUnsupportedAttribute:
 		return "the agent does not implement this, or nothing there serves the class; " +
 			"its ClassPortInfo or CapabilityMask says what it can do"

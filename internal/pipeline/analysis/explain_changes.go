@@ -166,7 +166,8 @@ func (v *Explain) counterReading(t *transaction, watched []*decode.Field) {
 	}
 	for i := range watched {
 		if now.values[i] < before.values[i] {
-			if f := v.record(findingKey{kind: kindReset, a: 1}, describeCounterDrop, t, t.response.Number); f.count == 1 {
+			f := v.record(findingKey{kind: kindReset, a: 1}, describeCounterDrop, t, t.response.Number)
+			if f.count == 1 {
 				f.amount = uint64(i)
 				f.total = before.values[i]
 			}

@@ -76,7 +76,7 @@ func whyRejected(reason uint64) string {
 		return "the rejecting end is out of queue pairs or memory, " +
 			"or was asked for more outstanding reads than its adapter allows"
 	case 4:
-		return "the rejecting end tired of waiting: the other application was too slow to accept, " +
+		return "the rejecting end timed out: the other application was too slow to accept, " +
 			"or its answer was lost"
 	case 6, 7, 10, 30:
 		return "one end still remembers an earlier connection with the same IDs or queue pair, " +

@@ -93,7 +93,7 @@ func describeRepeatedRequest(v *Explain, f *finding) (summary, cause string) {
 }
 
 const pathCaches = "a job is setting up its connections, and asks for a path for each; " +
-	"a path cache such as ibacm spares the SA"
+	"a path cache such as ibacm takes that load off the SA"
 
 func describeOneRequester(v *Explain, f *finding) (summary, cause string) {
 	cause = "a program there walks the fabric one record at a time, or retries with no pause; " +

@@ -78,7 +78,7 @@ func (v *Flow) Gaps() error {
 // Gaps implements [View].
 func (v *Transactions) Gaps() error {
 	if v.outOfOrder > 0 {
-		return errors.Join(v.tracker.Gaps(), fmt.Errorf("out of order: %s, which 4 GiB of later ones did not wait for",
+		return errors.Join(v.tracker.Gaps(), fmt.Errorf("out of order: %s, because the 4 GiB reorder queue was full",
 			render.Count(v.outOfOrder, "transaction")))
 	}
 	return v.tracker.Gaps()

@@ -10,7 +10,7 @@ import (
 	"madsh/decode"
 )
 
-// maxAliases is the most values of one kind, and what 198.18.0.0/15 has room for.
+// maxAliases bounds the values of one kind. It is the number of hosts in 198.18.0.0/15.
 const maxAliases = 1<<17 - 2
 
 // aliases gives each address and name an alias. They are numbered in order of
@@ -186,7 +186,7 @@ func (a *aliases) copyValue(from, to decode.Value) {
 	f := from.Field()
 	switch name := f.Name(); {
 	case strings.HasPrefix(name, "ServiceData"), from.State() == decode.NotAsked && f.Mask() != 0:
-		// Numbers that are whatever an application put there, or left there.
+		// Application data or stale bytes, which could be anything.
 	case f.Kind() == decode.KindGUID:
 		to.SetUint(a.guid(from.Wire()))
 	case f.Kind() == decode.KindID:

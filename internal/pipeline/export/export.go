@@ -282,7 +282,7 @@ func (w *Writer) Result() Result {
 		r.Format = "pcapng"
 	}
 	if n := w.queue.partial; n > 0 {
-		r.Gap = fmt.Errorf("the capture is incomplete: %s came to be selected too late to be written whole; "+
+		r.Gap = fmt.Errorf("the capture is incomplete: the filter matched %s too late to write every segment; "+
 			"at most %d MiB of frames wait for a transfer's end", render.Count(n, "RMPP transfer"), maxQueued>>20)
 	}
 	return r

@@ -65,7 +65,7 @@ func TestUnfinishedTransfersTakeBoundedMemory(t *testing.T) {
 	f.Transfer = 1
 	must(t, w.Write(f))
 	must(t, w.Close())
-	if gap := w.Result().Gap; memory.HeapAlloc > 80<<20 || gap == nil || !strings.Contains(gap.Error(), "1 RMPP transfer came to be selected too late") {
+	if gap := w.Result().Gap; memory.HeapAlloc > 80<<20 || gap == nil || !strings.Contains(gap.Error(), "the filter matched 1 RMPP transfer too late") {
 		t.Errorf("%d MiB, %q", memory.HeapAlloc>>20, gap)
 	}
 }

@@ -41,7 +41,7 @@ func (k Keys) spansSegments(m decode.MAD) bool {
 	return false
 }
 
-// keyAt returns the key at a place in an item's MAD. What neither the MAD nor its neighbours have of it is zero.
+// keyAt returns a key of an item's MAD. Bytes that are in neither the MAD nor its neighbours read as zero.
 func (it *item) keyAt(place decode.KeyPlace) (key []byte, isWhole bool) {
 	m := it.packet.MAD
 	if place.Before == 0 && place.After == 0 {

@@ -50,7 +50,7 @@ func (r *rewriter) notices() []string {
 	return notices
 }
 
-// rewrite leaves the bytes that the item points to as they are, for they are its source's or its neighbours'.
+// rewrite changes only copies: the item's bytes are shared with its source and its neighbours.
 func (r *rewriter) rewrite(it *item) error {
 	if it.keys.Keep && !r.scrub {
 		if it.hasRealKey() {
@@ -175,7 +175,7 @@ func attributeOf(m decode.MAD) *decode.Attribute {
 }
 
 func isOpaque(m decode.MAD) bool {
-	return attributeOf(m) == nil && m.RMPP().Type <= decode.RMPPData && len(bytes.Trim(m.Data(), "\x00")) > 0
+	return attributeOf(m) == nil && m.RMPP().Type <= decode.RMPPData && !isZero(m.Data())
 }
 
 // anonymousMAD starts from zeros, and copies in only what is known to be harmless.
@@ -202,7 +202,9 @@ func copyHeader(header *decode.Layout, m, out decode.MAD) {
 		if f.IsSecret() {
 			continue
 		}
-		if from, to := header.Over(m).Get(f), header.Over(out).Get(f); f.Width() <= 64 {
+		from := header.Over(m).Get(f)
+		to := header.Over(out).Get(f)
+		if f.Width() <= 64 {
 			to.SetUint(from.Wire())
 		} else if path := from.Bytes(); len(path) > 0 {
 			// A path: only its hops, and not what the sender's buffer held beyond them.
@@ -211,7 +213,7 @@ func copyHeader(header *decode.Layout, m, out decode.MAD) {
 	}
 }
 
-// copyRecords deals with each record that a MAD has any part of. Positions
+// copyRecords anonymizes each record that a MAD has any part of. Positions
 // count from the start of the whole message's data.
 func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t *transfer) {
 	start := attribute.Start()

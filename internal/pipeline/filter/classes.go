@@ -38,8 +38,8 @@ func (s classSet) and(t classSet) classSet {
 	return classSet{s[0] & t[0], s[1] & t[1], s[2] & t[2], s[3] & t[3]}
 }
 
-// classesUnlike returns the classes whose frames cannot have the class, or the attribute, of a name.
-func (c *compiler) classesUnlike(k kind, name string) classSet {
+// classesExcludedBy returns the classes whose frames cannot have the class, or the attribute, of a name.
+func (c *compiler) classesExcludedBy(k kind, name string) classSet {
 	if class, ok := codeNamed[decode.Class](name); ok && k == kindClass {
 		return classesOutside(class)
 	}

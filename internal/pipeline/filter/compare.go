@@ -76,7 +76,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 	result.never = classesWithout(attributes)
 	k := operands[0].kind
 	if (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
-		result.never = c.classesUnlike(k, cmp.values[0].low.text)
+		result.never = c.classesExcludedBy(k, cmp.values[0].low.text)
 	}
 	if cmp.negated || cmp.operator.is("!=") {
 		// As in Wireshark, the field must be there, and none of its values may be equal.

@@ -17,7 +17,8 @@ func Complete(before string, options Options) (typed string, candidates []string
 		typed = before[len(before)-(end-tokens[n].start):]
 		tokens = tokens[:n]
 	}
-	switch field, isValue := valueOf(tokens); {
+	field, isValue := valueOf(tokens)
+	switch {
 	case isValue:
 		for _, o := range index.find(field) {
 			words := index.words(o)

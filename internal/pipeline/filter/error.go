@@ -14,7 +14,7 @@ const shownAround = 50
 // Error is a fault in an expression. Its text has the expression, with carets under the fault.
 type Error struct {
 	Reason string
-	// Start and End are the fault's place in the expression, in bytes.
+	// Start and End are the fault's offsets in the expression, in bytes.
 	Start, End int
 	text       string
 }
@@ -50,12 +50,13 @@ func (c *compiler) errorAt(t token, format string, args ...any) error {
 	return &Error{Reason: reason, Start: t.start, End: t.end, text: c.withoutKeys(misspelt)}
 }
 
-// withoutKeys stars out the numbers in any comparison that names a key, even
-// misspelt, as the token that starts at misspelt does.
+// withoutKeys returns the expression with asterisks for the values in any comparison that names a key.
+// The token at the offset misspelt counts as a key's name too.
 func (c *compiler) withoutKeys(misspelt int) string {
 	mayNameKey := func(t token) bool { return t.start == misspelt || mayNameKey(t) }
 	text := []byte(c.text)
-	for start, end := 0, 0; start < len(c.tokens) && !c.ShowKeys; start = end + 1 {
+	end := 0
+	for start := 0; start < len(c.tokens) && !c.ShowKeys; start = end + 1 {
 		hasKey := false
 		for end = start; end < len(c.tokens) && !c.tokens[end].is("&&") && !c.tokens[end].is("||"); end++ {
 			hasKey = hasKey || mayNameKey(c.tokens[end])

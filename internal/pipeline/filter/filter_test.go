@@ -189,7 +189,7 @@ func TestErrors(t *testing.T) {
 		"PortState == Actve":               "did you mean Active?",
 		"class == XYZZY":                   "choose from SMP, SA",
 		"latency > 5":                      "with its unit",
-		"lid == 70000":                     "the most is 65535",
+		"lid == 70000":                     "the maximum is 65535",
 		"lid == 1.2.3":                     "write a LID",
 		"DGID == 24":                       "write a GID",
 		"DGID == fe80::g":                  "write a GID",

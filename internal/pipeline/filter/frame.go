@@ -67,8 +67,8 @@ func headerOperands() []*operand {
 			return read(f.MAD), len(f.MAD) >= decode.HeaderSize
 		})
 	}
-	status := header("status", "the status, as a number or in words; alone, any but 0", kindStatus, 4,
-		func(m decode.MAD) uint64 { return uint64(m.Status()) })
+	status := header("status", "the status, as a number or in words; by itself, it matches any but 0",
+		kindStatus, 4, func(m decode.MAD) uint64 { return uint64(m.Status()) })
 	status.alone = func(s *scope) bool { return s.frame.MAD.Status() != 0 }
 	return []*operand{
 		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0,
@@ -78,7 +78,8 @@ func headerOperands() []*operand {
 				s.datum.number = uint64(max(s.frame.Time.Sub(s.start), 0))
 				return !s.frame.Time.IsZero() && passes(s)
 			}},
-		header("class", "the management class; SMP takes both routings, and SMP-DR only directed ones", kindClass, 2,
+		header("class",
+			"the management class; SMP matches all SMPs, and SMP-DR only directed-route ones", kindClass, 2,
 			func(m decode.MAD) uint64 { return uint64(m.Class()) }),
 		header("method", "Get, Set, GetResp, GetTable, Trap and so on", kindMethod, 2,
 			func(m decode.MAD) uint64 { return uint64(m.Method()) }),
@@ -88,7 +89,7 @@ func headerOperands() []*operand {
 			func(m decode.MAD) uint64 { return uint64(m.Modifier()) }),
 		header("tid", "the transaction ID", kindNumber, 16, func(m decode.MAD) uint64 { return uint64(m.TID()) }),
 		status,
-		{name: "route", about: "a directed route, such as 0,1,3; `contains` asks whether it starts so", kind: kindRoute,
+		{name: "route", about: "a directed route, such as 0,1,3; `contains` matches its first hops", kind: kindRoute,
 			anyValue: func(s *scope, passes predicate) bool {
 				s.datum.bytes = s.frame.MAD.Route()
 				return s.datum.bytes != nil && passes(s)
@@ -132,7 +133,8 @@ func addressOperands() []*operand {
 }
 
 func pairingOperands() []*operand {
-	request := number("request", "alone, any request; as a number, the frame that this one answers", kindNumber, 0,
+	request := number("request",
+		"by itself, it matches any request; as a number, it is the frame that this one answers", kindNumber, 0,
 		func(f *capture.Frame) (uint64, bool) { return uint64(f.Request), f.Request != 0 })
 	request.alone = func(s *scope) bool { return s.frame.IsRequest() }
 	all := []*operand{
@@ -150,9 +152,9 @@ func pairingOperands() []*operand {
 	unanswered := flag("unanswered", "a request that no frame answers, though the capture goes on long enough",
 		func(f *capture.Frame) bool { return f.Outcome() == capture.Unanswered })
 	cutOff := flag("cutoff",
-		"a request with no answer, or an unfinished table, so near the capture's end that nothing need be wrong",
+		"an unanswered request or an unfinished table, where the capture ends too soon to call it a fault",
 		func(f *capture.Frame) bool { return f.CutOff })
-	notJudged := flag("notjudged", "a request or a table that was given up at one of madsh's limits",
+	notJudged := flag("notjudged", "a request or a table that madsh stopped tracking at one of its limits",
 		func(f *capture.Frame) bool { return f.NotJudged })
 	unanswered.needsUnanswered = true
 	cutOff.needsUnanswered = true

@@ -6,7 +6,7 @@ import (
 	"madsh/decode"
 )
 
-// standIn returns the stand-in that a key is compared with by == or !=, if it is. That tells nothing of a real key.
+// standIn returns the stand-in that a key is compared with by == or !=, if it is. Such a test reveals no real key.
 func (cmp *comparison) standIn() (decode.StandIn, bool) {
 	if cmp.mask != nil || !cmp.operator.is("==") && !cmp.operator.is("!=") {
 		return 0, false
@@ -54,7 +54,7 @@ func (c *compiler) test(o *operand, cmp *comparison) (predicate, error) {
 	return func(s *scope) bool { return !s.datum.isStandIn(o) && passes(s) }, nil
 }
 
-// comparable is the test of whether a value that does not equal a comparison's is known to differ from it.
+// comparable returns the test that != is meaningful for a value. It is not, between a stand-in and a real key.
 func (c *compiler) comparable(o *operand, cmp *comparison) predicate {
 	if !o.isSecret() {
 		return always

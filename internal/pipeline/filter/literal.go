@@ -196,7 +196,7 @@ func (c *compiler) number(o *operand, str string) (uint64, error) {
 	default:
 	}
 	if err == nil && n > limit {
-		return 0, fmt.Errorf("%s cannot be %s: the most is %d (%#[3]x)", o.name, str, limit)
+		return 0, fmt.Errorf("%s cannot be %s: the maximum is %d (%#[3]x)", o.name, str, limit)
 	} else if err == nil {
 		return n, nil
 	}

@@ -85,14 +85,14 @@ func (c *compiler) alternatives() ([]condition, error) {
 		if !more && choices == nil {
 			return parts, nil
 		}
-		choices = append(choices, together(parts))
+		choices = append(choices, conjoin(parts))
 		if !more {
 			return []condition{combine(choices, anyOf, classSet.and)}, nil
 		}
 	}
 }
 
-func together(parts []condition) condition { return combine(parts, allOf, classSet.or) }
+func conjoin(parts []condition) condition { return combine(parts, allOf, classSet.or) }
 
 func combine(parts []condition, join func([]predicate) predicate, joinNever func(a, b classSet) classSet) condition {
 	whole := condition{never: parts[0].never}
@@ -143,7 +143,7 @@ func (c *compiler) unary() ([]condition, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []condition{negate(together(parts))}, nil
+		return []condition{negate(conjoin(parts))}, nil
 	}
 	parts, err := c.alternatives()
 	switch {
@@ -155,7 +155,7 @@ func (c *compiler) unary() ([]condition, error) {
 	return nil, c.errorAt(c.peek(), "expected &&, || or ) here")
 }
 
-// comparison is a field and what is asked of it.
+// comparison is a field, an operator and its values.
 type comparison struct {
 	name token
 	// mask is what follows &, if anything does.

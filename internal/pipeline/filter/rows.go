@@ -82,7 +82,7 @@ func kindOf(f *decode.Field) kind {
 	}
 }
 
-// walk goes down through groups, and along lists, to each of a row's values that means anything.
+// walk descends through groups and lists, and tests each value of the field that is present.
 func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes predicate) bool {
 	switch {
 	case v.IsList():

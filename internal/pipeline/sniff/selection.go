@@ -70,7 +70,7 @@ func routings(class decode.Class) []decode.Class {
 
 func (s Selection) classes() (classes []decode.Class, _ error) {
 	if s.SMP && s.GMP {
-		return nil, errors.New("--smp and --gmp leave nothing between them: give neither to see both")
+		return nil, errors.New("--smp and --gmp exclude each other: give neither to see both")
 	}
 	var names []string
 	for class := range 256 {

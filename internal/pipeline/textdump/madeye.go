@@ -135,13 +135,13 @@ func (l *madeyeLog) addBytes(text string, number int) error {
 }
 
 func (l *madeyeLog) finish() {
-	if l.line == 0 || l.known == 0 {
-		l.line = 0
+	line := l.line
+	l.line = 0
+	if line == 0 || l.known == 0 {
 		return
 	}
-	d := Dump{Line: l.line, Packet: barePacket(l.mad[:l.known])}
+	d := Dump{Line: line, Packet: barePacket(l.mad[:l.known])}
 	d.Packet.Direction = l.direction
-	l.line = 0
 	if l.known < decode.Size {
 		d.Err = fmt.Errorf("madeye logged only %d of the MAD's %d bytes: it prints data only with data=1, "+
 			"and never that of a sent GMP", l.known, decode.Size)
