@@ -16,7 +16,7 @@ import (
 	"madsh/internal/test/testenv"
 )
 
-const patience = 30 * time.Second
+const waitTimeout = 30 * time.Second
 
 // console is madsh on a pseudo-terminal.
 type console struct {
@@ -76,7 +76,7 @@ func (c *console) send(keys string) {
 func (c *console) await(texts ...string) string {
 	c.t.Helper()
 	from := c.read
-	for deadline := time.Now().Add(patience); len(texts) > 0; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); len(texts) > 0; time.Sleep(time.Millisecond) {
 		c.mu.Lock()
 		unread := c.all[c.read:]
 		c.mu.Unlock()
@@ -93,7 +93,7 @@ func (c *console) await(texts ...string) string {
 
 func (c *console) exits(want int) {
 	c.t.Helper()
-	timer := time.AfterFunc(patience, func() { _ = c.cmd.Process.Kill() })
+	timer := time.AfterFunc(waitTimeout, func() { _ = c.cmd.Process.Kill() })
 	defer timer.Stop()
 	if err := c.cmd.Wait(); c.cmd.ProcessState.ExitCode() != want {
 		c.t.Fatalf("exit: %v, want status %d", err, want)

@@ -37,7 +37,8 @@ func (s *Session) Attribute(class decode.Class, name string) (*decode.Attribute,
 	}
 	for _, attr := range s.Catalog.Attributes() {
 		if word := CommandOf(attr.Class()); word != "" && attr.IsNamed(name) {
-			return nil, Usagef("%s is an attribute of the %s class: try `%s get %s`", attr.Name(), attr.Class(), word, attr.Name())
+			return nil, Usagef("%s is an attribute of the %s class: try `%s get %s`",
+				attr.Name(), attr.Class(), word, attr.Name())
 		}
 	}
 	owner := class.String()

@@ -16,24 +16,24 @@ type demoFabric struct {
 	fabric *demo.Network
 }
 
-func (s *Session) locateDemo(place Place) (*Fabric, error) {
+func (s *Session) locateDemo(location Location) (*Fabric, error) {
 	s.demo.Lock()
 	defer s.demo.Unlock()
-	if s.demo.fabric == nil || s.demo.source != place.Source {
-		fabric, err := demo.Open(place.Source)
+	if s.demo.fabric == nil || s.demo.source != location.Source {
+		fabric, err := demo.Open(location.Source)
 		if errors.Is(err, demo.ErrUnknown) {
 			return nil, Usagef("%w", err)
 		} else if err != nil {
 			return nil, err
 		}
 		s.fabricNotices(fabric.Notices())
-		s.demo.source = place.Source
+		s.demo.source = location.Source
 		s.demo.fabric = fabric
 	}
 	fabric := s.demo.fabric
 	return &Fabric{
 		Demo:  fabric,
-		Ports: func() ([]umad.Port, error) { return fabric.Ports(place.Adapter) },
+		Ports: func() ([]umad.Port, error) { return fabric.Ports(location.Adapter) },
 		Attach: func(node string, port int) (umad.Transport, error) {
 			transport, err := fabric.Attach(node, port)
 			if err != nil {

@@ -36,7 +36,7 @@ func (s *Session) Open() (*Fabric, error) {
 	if s.fabric != nil && s.fabric.Client.Err() == nil {
 		return s.fabric, nil
 	}
-	fabric, err := s.open(s.Options.Place)
+	fabric, err := s.open(s.Options.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -47,25 +47,25 @@ func (s *Session) Open() (*Fabric, error) {
 	return fabric, nil
 }
 
-func (s *Session) open(place Place) (*Fabric, error) {
-	fabric, err := s.Locate(place)
+func (s *Session) open(location Location) (*Fabric, error) {
+	fabric, err := s.Locate(location)
 	if err != nil {
 		return nil, err
 	}
-	transport, err := fabric.Attach(place.Adapter, place.Port)
+	transport, err := fabric.Attach(location.Adapter, location.Port)
 	if err != nil {
 		if w := s.Recording(); w != nil {
-			w.Refused(replay.Opening{Adapter: place.Adapter, Port: place.Port}, err, StatusOf(err) == StatusRefused)
+			w.Refused(replay.Opening{Adapter: location.Adapter, Port: location.Port}, err, StatusOf(err) == StatusRefused)
 		}
 		return nil, err
 	}
 	port := transport.Port()
-	announce := fabric.announces != nil && fabric.announces(place.Adapter, place.Port)
+	announce := fabric.announces != nil && fabric.announces(location.Adapter, location.Port)
 	if announce {
 		s.Notice("using %s (%s, LID %d); -C and -P choose another port", port.Name(), port.State, port.LID)
 	}
 	if w := s.Recording(); w != nil {
-		w.Opened(port, replay.Opening{Adapter: place.Adapter, Port: place.Port, Announced: announce})
+		w.Opened(port, replay.Opening{Adapter: location.Adapter, Port: location.Port, Announced: announce})
 		if !fabric.OpensToList {
 			_, _ = fabric.Ports() // which records them
 		}
@@ -76,14 +76,14 @@ func (s *Session) open(place Place) (*Fabric, error) {
 }
 
 // Locate finds a fabric's ports without opening one.
-func (s *Session) Locate(place Place) (*Fabric, error) {
-	fabric, err := s.locateKind(place)
+func (s *Session) Locate(location Location) (*Fabric, error) {
+	fabric, err := s.locateKind(location)
 	if w := s.Recording(); w != nil && err == nil {
 		list := fabric.Ports
 		fabric.Ports = func() ([]umad.Port, error) {
 			ports, err := list()
 			if err == nil {
-				w.Listed(place.Adapter, ports, fabric.OpensToList)
+				w.Listed(location.Adapter, ports, fabric.OpensToList)
 			}
 			return ports, err
 		}
@@ -91,24 +91,24 @@ func (s *Session) Locate(place Place) (*Fabric, error) {
 	return fabric, err
 }
 
-func (s *Session) locateKind(place Place) (*Fabric, error) {
-	switch place.Fabric {
+func (s *Session) locateKind(location Location) (*Fabric, error) {
+	switch location.Fabric {
 	case "":
 		return &Fabric{
 			Ports: umad.Ports, Attach: umad.Open,
 			announces: func(adapter string, port int) bool { return adapter == "" || port == 0 },
 		}, nil
 	case "replay":
-		return s.locateReplay(place)
+		return s.locateReplay(location)
 	case "demo":
-		return s.locateDemo(place)
+		return s.locateDemo(location)
 	case "sim":
-		return s.locateSim(place), nil
+		return s.locateSim(location), nil
 	}
 	return nil, errors.New("unknown fabric")
 }
 
-func (s *Session) locateSim(place Place) *Fabric {
+func (s *Session) locateSim(location Location) *Fabric {
 	return &Fabric{
 		OpensToList: true,
 		Ports: func() ([]umad.Port, error) {
@@ -119,7 +119,7 @@ func (s *Session) locateSim(place Place) *Fabric {
 			return []umad.Port{fabric.Client.Port()}, nil
 		},
 		Attach: func(adapter string, port int) (umad.Transport, error) {
-			transport, err := ibsim.Dial(place.Source)
+			transport, err := ibsim.Dial(location.Source)
 			if err != nil {
 				return nil, err
 			}

@@ -20,7 +20,7 @@ func (s *Session) protectStart() error {
 	if err := s.ProtectSettings(settings); err != nil {
 		return err
 	}
-	return s.protectPlace(s.Options.Place)
+	return s.protectLocation(s.Options.Location)
 }
 
 // ProtectSettings keeps the files that session flags name from being written over.
@@ -41,11 +41,11 @@ func (s *Session) ProtectSettings(settings []Setting) error {
 	return nil
 }
 
-func (s *Session) protectPlace(place Place) error {
-	if place.Fabric != "replay" && place.Fabric != "demo" {
+func (s *Session) protectLocation(location Location) error {
+	if location.Fabric != "replay" && location.Fabric != "demo" {
 		return nil
 	}
-	return s.Files.Protect(place.Source)
+	return s.Files.Protect(location.Source)
 }
 
 // inputs lists the files that a command's words name for it to read. A script's

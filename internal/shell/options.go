@@ -13,7 +13,7 @@ import (
 
 // Options are the session flags.
 type Options struct {
-	Place
+	Location
 	Record      string
 	NodeNameMap string
 
@@ -31,8 +31,8 @@ type Options struct {
 	Version bool
 }
 
-// Place says which fabric to open, and by which port.
-type Place struct {
+// Location says which fabric to open, and by which port.
+type Location struct {
 	// Fabric is "" for the local adapters, or "demo", "sim" or "replay", and
 	// Source is the scenario, the socket's name or the file.
 	Fabric, Source string

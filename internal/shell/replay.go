@@ -18,16 +18,16 @@ type replayedFabric struct {
 	fabric *replay.Player
 }
 
-func (s *Session) locateReplay(place Place) (*Fabric, error) {
-	played, err := s.play(place.Source)
+func (s *Session) locateReplay(location Location) (*Fabric, error) {
+	played, err := s.play(location.Source)
 	if err != nil {
 		return nil, err
 	}
-	_, opens := played.Ports(place.Adapter)
+	_, opens := played.Ports(location.Adapter)
 	return &Fabric{
 		announces: played.Announces, OpensToList: opens,
 		Ports: func() (ports []umad.Port, err error) {
-			ports, _ = played.Ports(place.Adapter)
+			ports, _ = played.Ports(location.Adapter)
 			if opens {
 				_, err = s.Open()
 			}

@@ -110,7 +110,7 @@ func (s *Session) Begin(settings []Setting) error {
 	if err := options.apply(settings); err != nil {
 		return err
 	}
-	if options.Place != s.Options.Place {
+	if options.Location != s.Options.Location {
 		_ = s.closeFabric() // it was only the start-up file's
 	}
 	if err := s.adopt(options); err != nil {

@@ -10,51 +10,51 @@ import (
 
 var fabricWords = []string{"demo", "sim", "replay", "local"}
 
-func parsePlace(place Place, args []string) (Place, error) {
+func parseLocation(location Location, args []string) (Location, error) {
 	what, name, _ := strings.Cut(args[0], "=")
 	if len(args) > 1 {
 		name = args[1]
 	}
 	switch {
 	case what == "local":
-		return Place{}, nil
+		return Location{}, nil
 	case what == "replay" && name == "":
-		return place, Usagef("use replay needs a capture file")
+		return location, Usagef("use replay needs a capture file")
 	case slices.Contains(fabricWords, what):
-		return Place{Fabric: what, Source: name}, nil
+		return Location{Fabric: what, Source: name}, nil
 	}
 	adapter := args[0]
 	port := name
 	if _, err := text.ParseUint(adapter); err == nil {
 		port = adapter
-		adapter = place.Adapter
+		adapter = location.Adapter
 	} else if slash := strings.LastIndexByte(adapter, '/'); slash > 0 && port == "" {
 		port = adapter[slash+1:]
 		adapter = adapter[:slash]
 	}
 	n, err := text.ParseUint(port)
 	if port != "" && (err != nil || n > 254) {
-		return place, Usagef("%q is not a port's number: `ports` lists the local ports", port)
+		return location, Usagef("%q is not a port's number: `ports` lists the local ports", port)
 	}
-	place.Adapter = adapter
-	place.Port = int(n)
-	return place, nil
+	location.Adapter = adapter
+	location.Port = int(n)
+	return location, nil
 }
 
 // Use opens the port or the fabric that the words name, and only then closes the old one.
 func (s *Session) Use(words []string) error {
-	place, err := parsePlace(s.Options.Place, words)
+	location, err := parseLocation(s.Options.Location, words)
 	if err != nil {
 		return err
 	}
-	if err := s.protectPlace(place); err != nil {
+	if err := s.protectLocation(location); err != nil {
 		return err
 	}
-	fabric, err := s.open(place)
+	fabric, err := s.open(location)
 	if err != nil {
 		return err
 	}
-	if place.Fabric == "" && s.Options.Fabric != "" && s.Options.AllowWrite {
+	if location.Fabric == "" && s.Options.Fabric != "" && s.Options.AllowWrite {
 		s.Notice("writes were allowed on %s, and are now off: this is a real fabric", s.Options.Fabric)
 		s.Options.AllowWrite = false
 	}
@@ -64,7 +64,7 @@ func (s *Session) Use(words []string) error {
 	defer s.opening.Unlock()
 	fabric.Names = s.Names
 	s.fabric = fabric
-	s.Options.Place = place
+	s.Options.Location = location
 	fabric.Client.SetOptions(s.ClientOptions()) // what may be sent depends on the fabric
 	return err
 }

@@ -23,7 +23,7 @@ func TestSplit(t *testing.T) {
 
 func TestALinesFlagsDoNotCarryPermissionToARealFabric(t *testing.T) {
 	for _, settings := range [][]Setting{{{"json", "true"}}, {{"allow-write", "false"}}} {
-		before := Options{Place: Place{Fabric: "demo"}, AllowWrite: true}
+		before := Options{Location: Location{Fabric: "demo"}, AllowWrite: true}
 		var afterUseLocal Options
 		if afterUseLocal.revert(settings, before); afterUseLocal.AllowWrite {
 			t.Errorf("writes are allowed again after a line with %v", settings)

@@ -31,8 +31,10 @@ func helpAttributes(c *shell.Call) error {
 		id := fmt.Sprintf("0x%04x", uint16(attr.ID()))
 		err := c.Emit(render.Result{
 			Object: render.Object{
-				render.Key("class", render.String(class)), render.Key("id", render.Uint(attr.ID())), render.Key("attr", render.String(attr.Name())),
-				render.Key("aliases", render.Strings(attr.Aliases())), render.Key("summary", render.String(attr.Summary())),
+				render.Key("class", render.String(class)), render.Key("id", render.Uint(attr.ID())),
+				render.Key("attr", render.String(attr.Name())),
+				render.Key("aliases", render.Strings(attr.Aliases())),
+				render.Key("summary", render.String(attr.Summary())),
 			},
 			Print: func(p *render.Printer) {
 				name := attr.Name()
@@ -92,13 +94,16 @@ func (h fieldHelp) maskBits() []string {
 func (h fieldHelp) Data() render.Object {
 	values := render.List{}
 	for _, choice := range h.Choices() {
-		values = append(values, render.Object{render.Key("code", render.Uint(choice.Code)), render.Key("words", render.String(choice.Words))})
+		values = append(values, render.Object{
+			render.Key("code", render.Uint(choice.Code)), render.Key("words", render.String(choice.Words)),
+		})
 	}
 	return render.Object{
 		render.Key("class", render.String(h.attr.Class().String())), render.Key("attr", render.String(h.attr.Name())),
 		render.Key("field", render.String(h.Path())), render.Key("offset", render.Int(h.Offset())),
 		render.Key("bits", render.Int(h.Width())), render.Key("count", render.Int(max(h.Count(), 1))),
-		render.Key("mask", render.Hex(h.Mask())), render.Key("needs", render.Optional(h.Requires())), render.Key("values", values),
+		render.Key("mask", render.Hex(h.Mask())), render.Key("needs", render.Optional(h.Requires())),
+		render.Key("values", values),
 	}
 }
 
@@ -147,7 +152,10 @@ func (h fieldHelp) Text(p *render.Printer) {
 		maskTitle = "MASK BIT"
 	}
 	p.Header("FIELD", "BYTE.BIT", "BITS", maskTitle, "VALUES")
-	row := []render.Span{render.Plain(h.Path()), render.Plain(offset), render.Plain(width).Right(), render.Plain(strings.Join(h.maskBits(), ",")), {}}
+	row := []render.Span{
+		render.Plain(h.Path()), render.Plain(offset), render.Plain(width).Right(),
+		render.Plain(strings.Join(h.maskBits(), ",")), {},
+	}
 	for _, piece := range h.values() {
 		switch line := &row[4].Text; {
 		case *line == "":

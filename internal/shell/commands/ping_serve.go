@@ -76,7 +76,7 @@ func servePing(ctx context.Context, c *shell.Call) error {
 // pingPorts returns the InfiniBand ports that -C and -P allow. One that is not
 // active is among them, so that it answers when its link comes up.
 func pingPorts(c *shell.Call) (*shell.Fabric, []umad.Port, error) {
-	place := c.Options.Place
+	place := c.Options.Location
 	fabric, err := c.Locate(place)
 	if err != nil {
 		return nil, nil, err

@@ -21,7 +21,7 @@ func runPorts(_ context.Context, c *shell.Call) error {
 	fabric := c.Opened()
 	if fabric == nil {
 		var err error
-		if fabric, err = c.Locate(c.Options.Place); err != nil {
+		if fabric, err = c.Locate(c.Options.Location); err != nil {
 			return err
 		}
 	}
@@ -62,7 +62,8 @@ func (i portItem) Data() render.Object {
 		render.Key("adapter", render.String(i.Adapter)), render.Key("port", render.Int(i.Number)),
 		render.Key("link", render.String(i.link())), render.Key("state", render.String(i.State.String())),
 		render.Key("physical_state", render.String(i.PhysicalState)), render.Key("rate", render.String(i.Rate)),
-		render.Key("lid", render.Int(i.LID)), render.Key("lmc", render.Int(i.LMC)), render.Key("sm_lid", render.Int(i.SMLID)),
+		render.Key("lid", render.Int(i.LID)), render.Key("lmc", render.Int(i.LMC)),
+		render.Key("sm_lid", render.Int(i.SMLID)),
 		render.Key("node_guid", render.Hex(i.NodeGUID)), render.Key("port_guid", render.Hex(i.GID.GUID())),
 		render.Key("gid", render.String(i.GID.String())), render.Key("in_use", render.Bool(i.inUse)),
 	}

@@ -13,7 +13,10 @@ func runCommands() []*shell.Command {
 attributes that it defines stay for the rest of the session. "help scripts" has
 the functions. A file that starts with #!/usr/bin/env madsh runs by itself.`,
 		Examples: []string{"run examples/path-audit.star"},
-		Args:     []shell.Arg{{Name: "SCRIPT", Kind: shell.File}, {Name: "ARGS", Kind: shell.File, Optional: true, Repeated: true}},
+		Args: []shell.Arg{
+			{Name: "SCRIPT", Kind: shell.File},
+			{Name: "ARGS", Kind: shell.File, Optional: true, Repeated: true},
+		},
 		Verbatim: true,
 		Run: func(ctx context.Context, c *shell.Call) error {
 			return c.RunScript(ctx, c.Args[0], c.Args[1:], c.Sink)

@@ -111,12 +111,12 @@ func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*ibsi
 	if err != nil {
 		return nil, err
 	}
-	place := c.Options.Place
+	location := c.Options.Location
 	return ibsim.Serve(name, ibsim.Fabric{
 		Attach: func(host string) (umad.Transport, error) {
 			// A capture was made at one port, whatever SIM_HOST says.
-			if host == "" || place.Fabric == "replay" {
-				return fabric.Attach(place.Adapter, place.Port)
+			if host == "" || location.Fabric == "replay" {
+				return fabric.Attach(location.Adapter, location.Port)
 			}
 			return fabric.Attach(ibsim.SplitHost(host))
 		},

@@ -17,19 +17,26 @@ func shellCommands() []*shell.Command {
 sim [SOCKNAME], replay FILE, and local for this host's adapters. If the new one
 cannot be opened, the old one stays. Alone, use says which port is in use.`,
 		Examples: []string{"use demo", "!use mlx5_0/2", "!use replay session.pcapng"},
-		Args:     []shell.Arg{{Name: "WHAT", Kind: shell.Word, Optional: true}, {Name: "NAME", Kind: shell.File, Optional: true}},
-		Returns:  shell.One, Run: runUse,
+		Args: []shell.Arg{
+			{Name: "WHAT", Kind: shell.Word, Optional: true},
+			{Name: "NAME", Kind: shell.File, Optional: true},
+		},
+		Returns: shell.One, Run: runUse,
 	}, {
 		Name: "set", Group: shell.Shell, Summary: "show or change the session's options",
 		Help: `OPTION is a session flag without its dashes: see "help options". Writes can be
 allowed this way only by a person at a terminal, never by a pipe or a script.`,
 		Examples: []string{"set", "set timeout 200", "set json on"},
-		Args:     []shell.Arg{{Name: "OPTION", Kind: shell.Word, Optional: true}, {Name: "VALUE", Kind: shell.Word, Optional: true}},
-		Run:      runSet,
+		Args: []shell.Arg{
+			{Name: "OPTION", Kind: shell.Word, Optional: true},
+			{Name: "VALUE", Kind: shell.Word, Optional: true},
+		},
+		Run: runSet,
 	},
 		{Name: "quit", Group: shell.Shell, Summary: "leave the shell, as Ctrl-D does",
 			Args: status, Returns: shell.Nothing, Run: runQuit},
-		{Name: "exit", Group: shell.Shell, Summary: "the same as quit", Args: status, Returns: shell.Nothing, Run: runQuit},
+		{Name: "exit", Group: shell.Shell, Summary: "the same as quit",
+			Args: status, Returns: shell.Nothing, Run: runQuit},
 	}
 }
 

@@ -21,7 +21,7 @@ type commandFunc struct {
 	verbs   map[string]*commandFunc
 }
 
-// identifier is a name as Starlark can spell it, with _ after one that it keeps for itself.
+// identifier is a name as Starlark can spell it, with _ after a reserved word.
 func identifier(name string) string {
 	name = strings.ReplaceAll(name, "-", "_")
 	switch name {

@@ -44,12 +44,12 @@ type Engine struct {
 
 	// parallel counts the pmaps under way, which may run other scripts.
 	parallel int
-	// open has the streams' runs that no loop has finished with.
+	// open holds the running streams that no loop has read to the end.
 	open []*streamRun
 }
 
 // checkAlone refuses a change to the session while other commands may be reading it.
-// It goes by the script's own steps, never by how far a command has got.
+// It depends only on what the script has done, not on timing.
 func (e *Engine) checkAlone(name string) error {
 	if e.parallel > 0 {
 		return shell.Usagef("%s cannot be called inside pmap, while other queries are under way", name)
@@ -187,7 +187,7 @@ func (j *job) exec(thread *starlark.Thread, path string) (starlark.StringDict, e
 	return program.Init(thread, predeclared)
 }
 
-// load finds a module beside the file that names it, never in the current directory unasked.
+// load finds a module beside the file that names it, and does not search the current directory.
 func (j *job) load(thread *starlark.Thread, name string) (starlark.StringDict, error) {
 	path := name
 	if !filepath.IsAbs(name) {

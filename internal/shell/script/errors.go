@@ -34,7 +34,7 @@ func located(err error) error {
 		var positions []string
 		for i := range failure.CallStack {
 			if frame := failure.CallStack.At(i); frame.Pos.Line > 0 && len(positions) <= maxCallers {
-				// A recursion's frames are told once.
+				// Repeated frames of a recursion are shown once.
 				position := fmt.Sprintf("%s:%d", frame.Pos.Filename(), frame.Pos.Line)
 				positions = slices.Compact(append(positions, position))
 			}

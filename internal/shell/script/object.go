@@ -33,7 +33,7 @@ type object struct {
 
 func (e *Engine) newObject(item render.Item) *object { return &object{engine: e, item: item} }
 
-// members is put off, since a script may only count its frames.
+// members are computed on first use, since a script may only count its frames.
 func (o *object) members() render.Object {
 	if o.data == nil && o.item != nil {
 		o.data = o.item.Data()

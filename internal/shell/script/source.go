@@ -13,7 +13,7 @@ const (
 	maxChain   = 20_000 // bytes, outside strings and comments
 )
 
-// shape is what can be told of source text without parsing it.
+// shape is what can be known about source text without parsing it.
 type shape struct {
 	open     bool // it ends inside brackets or a long string, or with a backslash
 	deepLine int  // the line on which brackets first nest too deep, or 0

@@ -140,7 +140,7 @@ func (r *streamRun) Done() {
 }
 
 // Iterate belongs to the job whose turn it is, which at the prompt may be a
-// later one than made the stream.
+// later job than the one that made the stream.
 func (s *stream) Iterate() starlark.Iterator {
 	j := s.engine.current
 	r := s.run
