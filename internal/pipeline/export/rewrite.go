@@ -106,6 +106,7 @@ func (r *rewriter) removeKeys(it *item) {
 			icrc[i] ^= 0xff
 		}
 	}
+	it.record.SealChecksums() // they cover the ICRC
 }
 
 const icrcSize = 4
