@@ -24,13 +24,13 @@ type Batch struct {
 	stream   *Stream
 }
 
-// item is a frame of a batch, or what a callback is to be told in its place.
+// item is a frame of a batch, or a queued call to a callback.
 type item struct {
 	Frame
 	kind itemKind
 }
 
-// Number returns the batch's place among those of its stream, from 0.
+// Number returns the batch's position among those of its stream, from 0.
 func (b *Batch) Number() int { return b.number }
 
 // Frames yields the frames in order, and calls the callbacks of [Options] where
@@ -79,8 +79,8 @@ func (s *Stream) NextBatch(b *Batch) error {
 	for i := range b.read {
 		f := &b.read[i]
 		s.take(&f.Frame)
-		if s.hold.mustTake() {
-			s.hold.take(&f.Frame)
+		if s.reorder.mustTake() {
+			s.reorder.take(&f.Frame)
 			s.release(b)
 		} else if s.failure() == nil {
 			b.store = f.ownFindings(b.store)
@@ -91,7 +91,7 @@ func (s *Stream) NextBatch(b *Batch) error {
 		s.end(err)
 	}
 	s.release(b)
-	if s.hold.queue.Len() > 0 {
+	if s.reorder.queue.Len() > 0 {
 		err = nil // the next batches take the rest
 	}
 	return cmp.Or(s.failure(), err)
@@ -115,12 +115,12 @@ func (b *Batch) readFrom(source Source) error {
 	return nil
 }
 
-// release moves frames that need wait no longer to a batch. It has room for more than it reads, so the hold drains.
+// release moves frames that need wait no longer to a batch. It has room for more than it reads, so the reorder queue drains.
 func (s *Stream) release(b *Batch) {
 	for len(b.released) < 2*batchFrames && len(b.store) < 2*batchBytes && s.canPop() {
 		b.released = append(b.released, item{})
 		f := &b.released[len(b.released)-1]
-		f.kind, b.store = s.hold.pop(&f.Frame, b.store)
+		f.kind, b.store = s.reorder.pop(&f.Frame, b.store)
 		if s.failure() != nil {
 			return
 		}

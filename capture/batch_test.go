@@ -16,7 +16,7 @@ import (
 	"madsh/pcap"
 )
 
-// lossyTraffic is interleaved queries and tables that lose packets, with pauses longer than a stream's patience.
+// lossyTraffic is interleaved queries and tables that lose packets, with pauses longer than a stream's timeout.
 func lossyTraffic(seed uint64, count int) []decode.Packet {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var packets []decode.Packet

@@ -75,7 +75,8 @@ func (b *Buffer) add(f buffered) {
 	if n := len(b.chunks); n == 0 || len(b.chunks[n-1].frames) == cap(b.chunks[n-1].frames) {
 		// Chunks start small, because most sessions are one query.
 		frames := min(chunkFrames, 4<<min(n, 6))
-		b.chunks = append(b.chunks, chunk{frames: make([]buffered, 0, frames), store: make([]byte, 0, frames*decode.Size)})
+		b.chunks = append(b.chunks,
+			chunk{frames: make([]buffered, 0, frames), store: make([]byte, 0, frames*decode.Size)})
 	}
 	c := &b.chunks[len(b.chunks)-1]
 	f.packet.MAD, c.store = keep(c.store, f.packet.MAD[:min(len(f.packet.MAD), decode.Size)])
@@ -177,7 +178,7 @@ func (s *Snapshot) Next(f *Frame) error {
 	kept := &s.chunks[0].frames[s.next]
 	f.Number = kept.number
 	f.Packet = kept.packet
-	f.Record = (pcap.Record{})
+	f.Record = pcap.Record{}
 	if kept.record != nil {
 		f.Record = *kept.record
 	}

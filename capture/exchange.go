@@ -11,7 +11,7 @@ type end struct {
 	gid decode.GID
 }
 
-// set fills in a zero end, in place: a struct that is built of small fields and then copied stalls the processor.
+// set fills in a zero end.
 func (e *end) set(a *decode.Address) {
 	if a.LID.IsUnicast() {
 		e.lid = a.LID

@@ -102,7 +102,8 @@ func (s *liveSource[T]) Next(f *Frame) error {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	if len(s.leftover) > 0 {
-		*f, s.leftover = s.leftover[0], s.leftover[1:]
+		*f = s.leftover[0]
+		s.leftover = s.leftover[1:]
 		return nil
 	}
 	return s.read(f)
@@ -126,7 +127,8 @@ func (s *liveSource[T]) Close() error {
 		s.reading.Lock()
 		defer s.reading.Unlock()
 		for f := (Frame{}); s.read(&f) == nil; f = (Frame{}) {
-			f.MAD, f.Record = slices.Clone(f.MAD), f.Record.Clone()
+			f.MAD = slices.Clone(f.MAD)
+			f.Record = f.Record.Clone()
 			s.leftover = append(s.leftover, f)
 		}
 		s.counting.Lock()

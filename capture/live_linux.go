@@ -54,12 +54,14 @@ func openKernel(options LiveOptions, selection live.Selection) (LiveSource, erro
 // choosePorts names the ports that the options ask for, with the planes that carry their SMPs.
 func choosePorts(ports []umad.Port, options LiveOptions) ([]string, error) {
 	asked := func(p umad.Port) bool {
-		return (options.Adapter == "" || p.Adapter == options.Adapter) && (options.Port == 0 || p.Number == options.Port)
+		return (options.Adapter == "" || p.Adapter == options.Adapter) &&
+			(options.Port == 0 || p.Number == options.Port)
 	}
 	var all, chosen []string
 	for _, p := range ports {
 		all = append(all, p.Name())
-		if asked(p) || p.SMPOnly && slices.ContainsFunc(ports, func(q umad.Port) bool { return asked(q) && !q.SMPOnly && q.GID.GUID() == p.GID.GUID() }) {
+		isTwin := func(q umad.Port) bool { return asked(q) && !q.SMPOnly && q.GID.GUID() == p.GID.GUID() }
+		if asked(p) || p.SMPOnly && slices.ContainsFunc(ports, isTwin) {
 			chosen = append(chosen, p.Name())
 		}
 	}
@@ -69,15 +71,18 @@ func choosePorts(ports []umad.Port, options LiveOptions) ([]string, error) {
 	case len(all) == 0:
 		return nil, umad.ErrNoAdapter
 	case options.Port == 0:
-		return nil, fmt.Errorf("this host has no adapter %q; its ports are %s", options.Adapter, strings.Join(all, ", "))
+		return nil, fmt.Errorf("this host has no adapter %q; its ports are %s",
+			options.Adapter, strings.Join(all, ", "))
 	}
 	return nil, fmt.Errorf("this host has no port %s; its ports are %s",
-		strings.TrimPrefix(umad.Port{Adapter: options.Adapter, Number: options.Port}.Name(), "/"), strings.Join(all, ", "))
+		strings.TrimPrefix(umad.Port{Adapter: options.Adapter, Number: options.Port}.Name(), "/"),
+		strings.Join(all, ", "))
 }
 
 func openFeed(selection live.Selection, headersOnly bool) (feed live.Feed[live.Event], notices []string, err error) {
 	if live.LockedDown() {
-		return nil, nil, errors.New("cannot sniff: the kernel is locked down for confidentiality, which bars eBPF and trace events " +
+		return nil, nil, errors.New("cannot sniff: the kernel is locked down for confidentiality, " +
+			"which bars eBPF and trace events " +
 			"even to root; boot with lockdown=integrity, or capture RoCE on its network interface")
 	}
 	var probeErr error
@@ -105,7 +110,8 @@ func openFeed(selection live.Selection, headersOnly bool) (feed live.Feed[live.E
 func openInterface(name string, selection live.Selection) (LiveSource, error) {
 	if _, err := os.Stat(filepath.Join(adaptersDir, name, "ports")); err == nil {
 		if _, err := os.Stat(filepath.Join("/sys/class/net", name)); err != nil {
-			return nil, fmt.Errorf("%s is an RDMA adapter, not a network interface; to see its MADs, run: madsh -C %[1]s sniff", name)
+			return nil, fmt.Errorf("%s is an RDMA adapter, not a network interface; to see its MADs, run: "+
+				"madsh -C %[1]s sniff", name)
 		}
 	}
 	socket, err := afpacket.Open(name, selection)
@@ -113,7 +119,8 @@ func openInterface(name string, selection live.Selection) (LiveSource, error) {
 		return nil, err
 	}
 	notices := []string{"listening to RoCE's MADs on " + name}
-	if offloaders, _ := filepath.Glob(filepath.Join("/sys/class/net", name, "device", "infiniband", "*")); len(offloaders) > 0 {
+	offloaders, _ := filepath.Glob(filepath.Join("/sys/class/net", name, "device", "infiniband", "*"))
+	if len(offloaders) > 0 {
 		notices = append(notices, fmt.Sprintf("%s handles RoCE in hardware, so its own MADs may never cross %s; "+
 			"to see them, run: madsh -C %[1]s sniff", filepath.Base(offloaders[0]), name))
 	}

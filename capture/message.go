@@ -61,7 +61,8 @@ func unsegmentedTable(m decode.MAD) (decode.MAD, error) {
 	if len(m) < decode.Size {
 		return m[:end], newIncomplete(m, "only %d of the MAD's %d bytes were captured", len(m), decode.Size)
 	}
-	return m[:end], newIncomplete(m, "it came as one MAD with no RMPP length, as on ibsim, so any records that did not fit are lost")
+	return m[:end], newIncomplete(m,
+		"it came as one MAD with no RMPP length, as on ibsim, so any records that did not fit are lost")
 }
 
 // checkRecords returns a reassembled table without any part of a record at its end.

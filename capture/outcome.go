@@ -75,8 +75,8 @@ type Gaps struct {
 const (
 	// extendedWait is how long an answer may take after a CM MRA has asked for more time.
 	extendedWait = 3 * time.Minute
-	// shortestGrace is the least silence at a capture's end that means no answer.
-	shortestGrace = 100 * time.Millisecond
+	// minGrace is the least silence at a capture's end that means no answer.
+	minGrace = 100 * time.Millisecond
 )
 
 // isOverdue reports whether a request has been waited for long enough, counting from a time.
@@ -124,7 +124,7 @@ func (p *pairing) giveUp(r *request, outcome Outcome) {
 // settle makes a request's outcome known.
 func (p *pairing) settle(r *request, outcome Outcome) {
 	r.outcome = outcome
-	p.hold.settle(r.held, outcome)
+	p.reorder.settle(r.held, outcome)
 	r.held = 0
 	if outcome == NotJudged {
 		p.gaps.Requests++
@@ -132,7 +132,7 @@ func (p *pairing) settle(r *request, outcome Outcome) {
 	if outcome != Answered && p.announces {
 		verdict := Frame{Number: r.number}
 		verdict.SetOutcome(outcome)
-		p.hold.push(&verdict, settledItem)
+		p.reorder.push(&verdict, settledItem)
 	}
 }
 
@@ -164,7 +164,7 @@ func (p *pairing) hasTimedOut(r *request, silence time.Duration, questions []uin
 	if r.retries > 0 || silence >= p.grace(r.key.class) {
 		return true
 	}
-	if r.size < decode.Size || p.slowest[r.key.class] >= shortestGrace {
+	if r.size < decode.Size || p.slowest[r.key.class] >= minGrace {
 		return false // equal questions may differ in what was snapped, or all be in a slow agent's queue
 	}
 	const tries = 3
@@ -186,21 +186,21 @@ func (p *pairing) grace(class decode.Class) time.Duration {
 	if p.slowest[class] == 0 || class == decode.ClassCM {
 		return time.Second
 	}
-	return max(shortestGrace, min(10*p.slowest[class], p.slowest[class]+time.Second))
+	return max(minGrace, min(10*p.slowest[class], p.slowest[class]+time.Second))
 }
 
 // unblock ends the wait of the first frame that is held, if that can go on no longer, and reports whether it did.
 func (s *Stream) unblock() bool {
-	size := s.hold.queue.Size()
+	size := s.reorder.queue.Size()
 	isFull := size > s.limits.HeldBytes
-	isPressed := s.clock.isHurried() || size > s.limits.HeldBytes/4
-	if !isFull && (!isPressed || !s.clock.isOver(s.hold.blockedSince)) {
+	cannotWait := s.clock.usesTimeouts() || size > s.limits.HeldBytes/4
+	if !isFull && (!cannotWait || !s.clock.isOver(s.reorder.blockedSince)) {
 		return false
 	}
 	var f Frame
-	ticket := s.hold.queue.First()
+	ticket := s.reorder.queue.First()
 	var key exchange
-	state := s.hold.read(ticket, &f)
+	state := s.reorder.read(ticket, &f)
 	key.set(&f)
 	if state.awaitsAnswer {
 		r := s.pairing.waiting.exact(&key)
@@ -220,7 +220,7 @@ func (s *Stream) unblock() bool {
 	if e := s.reassembly.open.exact(&key); e != nil && isFull {
 		s.reassembly.giveUp(e, "too many MADs came between its segments", NotJudged)
 	} else {
-		s.hold.release(ticket)
+		s.reorder.release(ticket)
 	}
 	return true
 }

@@ -40,7 +40,8 @@ func isCMAnswer(id decode.AttrID) bool {
 // The attribute does not count, since the kernel too would deliver a wrong one.
 func answers(response, request decode.MAD) bool {
 	if cm.IsMessage(response) || cm.IsMessage(request) {
-		return cm.IsMessage(response) && cm.IsMessage(request) && slices.Contains(cmAnswers(request.AttrID()), response.AttrID())
+		return cm.IsMessage(response) && cm.IsMessage(request) &&
+			slices.Contains(cmAnswers(request.AttrID()), response.AttrID())
 	}
 	return (response.Method() == decode.MethodTrapRepress) == (request.Method() == decode.MethodTrap)
 }
@@ -69,7 +70,7 @@ type pairing struct {
 	waiting, settled *requests
 	limit            int
 	redirects        []redirect
-	hold             *hold
+	reorder          *reorderQueue
 	// holds is true if requests are held back for their outcome, and announces if [Options.Settled] wants it.
 	holds, announces bool
 	gaps             *Gaps
@@ -130,7 +131,7 @@ func (p *pairing) retry(f *Frame, r *request, table *requests) {
 // await makes the frame being read wait for its request's outcome, if that is wanted.
 func (p *pairing) await(r *request) {
 	if p.holds {
-		p.hold.answerTicket = &r.held
+		p.reorder.answerTicket = &r.held
 	}
 }
 
@@ -178,7 +179,8 @@ func (p *pairing) answer(f *Frame) {
 	}
 	if isRedirect(f.MAD) {
 		p.redirects = append(p.redirects[max(0, len(p.redirects)+1-maxRedirects):],
-			redirect{number: f.Number, asker: r.key.from, class: key.class, attr: f.Asked.AttrID(), mod: f.Asked.Modifier()})
+			redirect{number: f.Number, asker: r.key.from, class: key.class, attr: f.Asked.AttrID(),
+				mod: f.Asked.Modifier()})
 	}
 	r.answers++
 	// Each retry may yet bring its own answer.

@@ -33,12 +33,12 @@ type reassembly struct {
 	finished table[finished]
 	bytes    int
 	pairing  *pairing
-	hold     *hold
+	reorder  *reorderQueue
 	// holds is true if segments are held back, and announces if [Options.Abandoned] is set.
 	holds, announces bool
 	limit            int
 	gaps             *Gaps
-	spares           spares
+	free             freeList
 }
 
 func (r *reassembly) segment(f *Frame, h decode.RMPP) {
@@ -114,7 +114,7 @@ func (r *reassembly) begin(key *exchange, start origin, query decode.MAD) *entry
 		r.giveUp(r.open.oldest(), fmt.Sprintf("more than %d transfers were under way at once", r.limit), NotJudged)
 	}
 	e := r.open.add(key)
-	e.value = transfer{origin: start, query: append(e.value.query[:0], query...), message: r.spares.take()}
+	e.value = transfer{origin: start, query: append(e.value.query[:0], query...), message: r.free.get()}
 	r.bytes += e.value.bytes()
 	return e
 }
@@ -132,7 +132,7 @@ func (r *reassembly) extend(e *entry[transfer], f *Frame, h decode.RMPP) {
 		t.add(f.MAD, h)
 		r.bytes += t.bytes()
 	}
-	r.hold.release(t.held)
+	r.reorder.release(t.held)
 	const tooBig = "it outgrew the 32 MiB that unfinished transfers may take"
 	for r.bytes > maxTransferBytes && r.open.oldest() != e {
 		r.giveUp(r.open.oldest(), tooBig, NotJudged)
@@ -143,20 +143,20 @@ func (r *reassembly) extend(e *entry[transfer], f *Frame, h decode.RMPP) {
 			r.gaps.Transfers++
 		}
 		r.conclude(e, f, tooBig)
-		r.spares.give(f.Message)
+		r.free.put(f.Message)
 		return
 	}
 	t.newest = Frame{Number: f.Number, Packet: f.Packet, Attribute: f.Attribute}
 	t.newest.MAD = nil
 	if r.holds {
-		r.hold.segmentTicket = &t.held
+		r.reorder.segmentTicket = &t.held
 	}
 }
 
 // releaseAll lets every segment go, because somebody is waiting to see them.
 func (r *reassembly) releaseAll() {
 	for e := range r.open.byAge.All() {
-		r.hold.release(e.value.held)
+		r.reorder.release(e.value.held)
 	}
 }
 
@@ -183,10 +183,10 @@ func (r *reassembly) giveUp(e *entry[transfer], why string, outcome Outcome) {
 		r.gaps.Transfers++
 	}
 	f := t.newest
-	isHeld := r.hold.has(t.held)
+	isHeld := r.reorder.has(t.held)
 	var state itemState
 	if isHeld {
-		state = r.hold.read(t.held, &f)
+		state = r.reorder.read(t.held, &f)
 	} else {
 		t.describe(&f)
 	}
@@ -194,11 +194,11 @@ func (r *reassembly) giveUp(e *entry[transfer], why string, outcome Outcome) {
 	f.NotJudged = outcome == NotJudged
 	r.conclude(e, &f, why)
 	if isHeld {
-		r.hold.replace(t.held, &f, state)
-		r.hold.release(t.held)
+		r.reorder.replace(t.held, &f, state)
+		r.reorder.release(t.held)
 	} else if r.announces {
 		f.MAD = f.Message[:e.key.class.DataOffset()]
-		r.hold.push(&f, abandonedItem)
+		r.reorder.push(&f, abandonedItem)
 	}
 }
 
@@ -278,17 +278,18 @@ func (r *reassembly) giveUpSilent(e *entry[transfer], why string, outcome Outcom
 	}
 }
 
-// spares is the memory of messages that have been returned, for the next ones.
-type spares []decode.MAD
+// freeList is the memory of messages that have been returned, for the next ones.
+type freeList []decode.MAD
 
-func (s *spares) give(m decode.MAD) {
-	const maxSpares, largestSpare = 64, 32 << 10
-	if m != nil && len(*s) < maxSpares && cap(m) <= largestSpare {
+func (s *freeList) put(m decode.MAD) {
+	const maxCount = 64
+	const maxSize = 32 << 10
+	if m != nil && len(*s) < maxCount && cap(m) <= maxSize {
 		*s = append(*s, m[:0])
 	}
 }
 
-func (s *spares) take() decode.MAD {
+func (s *freeList) get() decode.MAD {
 	last := len(*s) - 1
 	if last < 0 {
 		return nil

@@ -30,9 +30,9 @@ type request struct {
 	// slot finds it in its table, at a level of [exchange.slot].
 	slot  uint64
 	level int
-	// parked is its ticket, if this is a copy of a request that is parked. If not, it has a place by age.
-	parked spill.Ticket
-	place  agelist.Place[request]
+	// spilled is its ticket, if this is a copy of a request that is spilled. If not, it has a place by age.
+	spilled spill.Ticket
+	place   agelist.Place[request]
 }
 
 func (r *request) mad() decode.MAD { return r.data[:r.size] }
@@ -80,26 +80,27 @@ func (e *exchange) slot(level int) uint64 {
 }
 
 // requests is a table of requests in order of age. The newest are in memory.
-// The others are parked in a queue, and then cost only an entry in a map.
+// The others are spilled to a queue, and then cost only an entry in a map.
 type requests struct {
 	recent    map[uint64]*request
 	byAge     agelist.List[request]
 	maxRecent int
-	parked    map[uint64]spill.Ticket
+	spilled   map[uint64]spill.Ticket
 	queue     spill.Queue
-	// atLevel spares a search the levels that no request has taken.
+	// atLevel counts the requests at each level, so that a search can skip the empty ones.
 	atLevel [slotLevels]int
-	// spare were removed, and copies are of parked requests: one for each level, and the oldest.
-	spare  []*request
+	// free are removed requests, whose memory add reuses.
+	free []*request
+	// copies are of spilled requests: one for each level, and the oldest.
 	copies [slotLevels + 1]request
 	record []byte
 }
 
 func newRequests(limit int) *requests {
-	return &requests{recent: map[uint64]*request{}, parked: map[uint64]spill.Ticket{}, maxRecent: min(4096, limit/4+1)}
+	return &requests{recent: map[uint64]*request{}, spilled: map[uint64]spill.Ticket{}, maxRecent: min(4096, limit/4+1)}
 }
 
-func (t *requests) len() int { return len(t.recent) + len(t.parked) }
+func (t *requests) len() int { return len(t.recent) + len(t.spilled) }
 
 // exact returns the request with this very key, or nil. Like every request that
 // the table returns, it is good until the next search or add, and is changed only after it has been removed.
@@ -118,7 +119,7 @@ func (t *requests) near(key *exchange) (best *request) {
 		}
 		slot := key.slot(level)
 		r := t.recent[slot]
-		if ticket := t.parked[slot]; ticket != 0 {
+		if ticket := t.spilled[slot]; ticket != 0 {
 			r = t.read(ticket, &t.copies[level])
 		}
 		if r != nil && r.key == *key {
@@ -133,7 +134,7 @@ func (t *requests) near(key *exchange) (best *request) {
 
 // read returns nil if the queue has failed.
 func (t *requests) read(ticket spill.Ticket, r *request) *request {
-	if r.parked == ticket {
+	if r.spilled == ticket {
 		return r
 	}
 	t.record = t.queue.Append(t.record[:0], ticket)
@@ -141,25 +142,25 @@ func (t *requests) read(ticket spill.Ticket, r *request) *request {
 		return nil
 	}
 	r.code(&spill.Codec{Record: t.record, IsReading: true})
-	r.parked = ticket
+	r.spilled = ticket
 	return r
 }
 
 // add makes a copy of a request the newest, and returns it. Its key must not be in the table.
 func (t *requests) add(from *request) *request {
 	var r *request
-	if last := len(t.spare) - 1; last >= 0 {
-		r = t.spare[last]
-		t.spare = t.spare[:last]
+	if last := len(t.free) - 1; last >= 0 {
+		r = t.free[last]
+		t.free = t.free[:last]
 	} else {
 		r = new(request)
 	}
 	*r = *from
-	r.parked = 0
+	r.spilled = 0
 	for level := range slotLevels {
 		r.level = level
 		r.slot = r.key.slot(level)
-		if t.recent[r.slot] == nil && t.parked[r.slot] == 0 {
+		if t.recent[r.slot] == nil && t.spilled[r.slot] == 0 {
 			break
 		}
 	}
@@ -167,30 +168,30 @@ func (t *requests) add(from *request) *request {
 	t.recent[r.slot] = r
 	t.byAge.Add(&r.place, r)
 	if len(t.recent) > t.maxRecent {
-		t.park(t.byAge.Oldest())
+		t.spill(t.byAge.Oldest())
 	}
 	return r
 }
 
-func (t *requests) park(r *request) {
+func (t *requests) spill(r *request) {
 	c := spill.Codec{Record: t.record[:0]}
 	r.code(&c)
 	t.record = c.Record
 	t.remove(r)
 	t.atLevel[r.level]++
-	t.parked[r.slot] = t.queue.Push(t.record)
+	t.spilled[r.slot] = t.queue.Push(t.record)
 }
 
 func (t *requests) remove(r *request) {
 	t.atLevel[r.level]--
-	if r.parked != 0 {
-		delete(t.parked, r.slot)
-		t.queue.Remove(r.parked)
+	if r.spilled != 0 {
+		delete(t.spilled, r.slot)
+		t.queue.Remove(r.spilled)
 		return
 	}
 	delete(t.recent, r.slot)
 	t.byAge.Remove(&r.place)
-	t.spare = append(t.spare, r)
+	t.free = append(t.free, r)
 }
 
 func (t *requests) oldest() *request {

@@ -55,13 +55,13 @@ type Stream struct {
 	options    Options
 	limits     Limits
 	clock      clock
-	hold       hold
+	reorder    reorderQueue
 	pairing    pairing
 	reassembly reassembly
 	gaps       Gaps
 	pump       *pump
 	err        error
-	// store has the bytes of the last frame that left the hold.
+	// store has the bytes of the last frame that left the reorder queue.
 	store []byte
 
 	// The rest are for [Stream.NextBatch]. Reading guards the source, and examining the fields above.
@@ -80,18 +80,19 @@ func NewStream(source Source, options Options) *Stream {
 	}
 	s := &Stream{
 		source: source, options: options, limits: options.Limits.withDefaults(),
-		clock: clock{patience: options.Patience, isLive: options.Live && !options.Piped},
-		hold:  hold{errs: map[spill.Ticket]error{}},
+		clock:   clock{timeout: options.Patience, isLive: options.Live && !options.Piped},
+		reorder: reorderQueue{errs: map[spill.Ticket]error{}},
 	}
 	s.pairing = pairing{
 		waiting: newRequests(s.limits.Requests), settled: newRequests(s.limits.Requests), limit: s.limits.Requests,
-		hold: &s.hold, holds: options.Unanswered, gaps: &s.gaps,
-		// Whoever reads, the same items then fill the hold, and it reaches its limit at the same frame.
+		reorder: &s.reorder, holds: options.Unanswered, gaps: &s.gaps,
+		// Whoever reads, the same items then fill the reorder queue, and it reaches its limit at the same frame.
 		announces: options.Settled != nil || options.Unanswered,
 	}
 	s.reassembly = reassembly{
 		open: newTable[transfer](), finished: newTable[finished](), limit: s.limits.Transfers, pairing: &s.pairing,
-		hold: &s.hold, holds: options.Unanswered || options.LookAhead, announces: options.Abandoned != nil, gaps: &s.gaps,
+		reorder: &s.reorder, holds: options.Unanswered || options.LookAhead,
+		announces: options.Abandoned != nil, gaps: &s.gaps,
 	}
 	if options.Live {
 		s.pump = &pump{source: source, idle: options.Idle, result: make(chan error, 1)}
@@ -108,7 +109,7 @@ func (s *Stream) Next(f *Frame) error {
 		}
 		if s.canPop() {
 			var kind itemKind
-			kind, s.store = s.hold.pop(f, s.store[:0])
+			kind, s.store = s.reorder.pop(f, s.store[:0])
 			if s.failure() == nil && !s.announce(f, kind) {
 				return nil
 			}
@@ -121,21 +122,21 @@ func (s *Stream) Next(f *Frame) error {
 			continue
 		}
 		s.take(f)
-		if !s.hold.mustTake() {
+		if !s.reorder.mustTake() {
 			return s.failure()
 		}
-		s.hold.take(f)
+		s.reorder.take(f)
 	}
 }
 
-// canPop reports whether the hold has a first item that need wait no longer.
+// canPop reports whether the reorder queue has a first item that need wait no longer.
 func (s *Stream) canPop() bool {
-	for s.hold.isBlocked() {
+	for s.reorder.isBlocked() {
 		if !s.unblock() {
 			return false
 		}
 	}
-	return s.hold.queue.Len() > 0
+	return s.reorder.queue.Len() > 0
 }
 
 // announce gives an item to its callback, and reports whether it was for one.
@@ -155,7 +156,7 @@ func (s *Stream) announce(f *Frame, kind itemKind) bool {
 
 // failure returns the error of a temporary file, after which no outcome can be trusted.
 func (s *Stream) failure() error {
-	if err := s.hold.queue.Err(); err != nil {
+	if err := s.reorder.queue.Err(); err != nil {
 		return err
 	}
 	if err := s.pairing.waiting.queue.Err(); err != nil {
@@ -170,7 +171,7 @@ func (s *Stream) Gaps() Gaps { return s.gaps }
 // Release frees the stream's temporary files at once, which the garbage collector
 // otherwise does. The stream must not be read during the call, or after it.
 func (s *Stream) Release() {
-	s.hold.queue.Close()
+	s.reorder.queue.Close()
 	s.pairing.waiting.queue.Close()
 	s.pairing.settled.queue.Close()
 }
@@ -181,7 +182,7 @@ func (s *Stream) Close() error { return s.source.Close() }
 // read takes a frame from the source. It is false at the end, and when time has passed without one.
 func (s *Stream) read(f *Frame) bool {
 	var err error
-	isAwaited := s.hold.queue.Len() > 0 || s.pairing.announces && s.pairing.waiting.len()+s.reassembly.open.len() > 0
+	isAwaited := s.reorder.queue.Len() > 0 || s.pairing.announces && s.pairing.waiting.len()+s.reassembly.open.len() > 0
 	if s.pump == nil || !isAwaited && !s.pump.reading {
 		*f = Frame{}
 		err = s.source.Next(f)
@@ -218,7 +219,7 @@ func (s *Stream) end(err error) {
 func (s *Stream) advance(now time.Time) {
 	s.clock.now = now
 	s.reassembly.expire(&s.clock)
-	if s.clock.isHurried() {
+	if s.clock.usesTimeouts() {
 		s.pairing.expire(&s.clock)
 	}
 }

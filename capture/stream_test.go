@@ -191,7 +191,7 @@ func TestALiveRequestIsLetGoInSilence(t *testing.T) {
 func TestFloodsAreBounded(t *testing.T) {
 	segment := wholeTable(1, 64, 100).Segments()[0]
 	for name, m := range map[string]decode.MAD{"requests": mad(decode.ClassSA, decode.MethodGet, pathRecord, 0), "tables": segment} {
-		const count, mostBytes = 100_000, 40 << 20
+		const count, maxBytes = 100_000, 40 << 20
 		marked := 0
 		stream := NewStream(&generated{count: count, packet: func(i int) decode.Packet {
 			m.SetTID(decode.TID(i / 100)) // so that TIDs collide too
@@ -204,7 +204,7 @@ func TestFloodsAreBounded(t *testing.T) {
 			if f.Number == count*3/4 {
 				var memory runtime.MemStats
 				runtime.GC()
-				if runtime.ReadMemStats(&memory); memory.HeapAlloc > mostBytes {
+				if runtime.ReadMemStats(&memory); memory.HeapAlloc > maxBytes {
 					t.Errorf("%s: %d bytes in use", name, memory.HeapAlloc)
 				}
 			}

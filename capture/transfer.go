@@ -52,7 +52,7 @@ type transfer struct {
 	last, claimed uint32
 	fault         string
 
-	// newest is the latest segment, without its bytes, and held its place if it was held back.
+	// newest is the latest segment, without its bytes, and held is its ticket if it was held back.
 	newest Frame
 	held   spill.Ticket
 }
@@ -133,7 +133,8 @@ func (t *transfer) result(why string) (decode.MAD, error) {
 		case t.fault != "":
 			err = newIncomplete(message, "%s", t.fault)
 		case t.claimed != 0 && t.claimed != t.last:
-			err = newIncomplete(message, "its first segment announces %d segments, but segment %d is marked last", t.claimed, t.last)
+			err = newIncomplete(message, "its first segment announces %d segments, but segment %d is marked last",
+				t.claimed, t.last)
 		}
 		return message, err
 	}
@@ -179,7 +180,7 @@ func (t *transfer) salvage(strays []uint32) decode.MAD {
 
 // missing names the segments that never came.
 func (t *transfer) missing(strays []uint32) string {
-	const mostGaps = 4
+	const maxGaps = 4
 	var gaps []string
 	several := false
 	next := uint64(t.joined) + 1
@@ -194,8 +195,8 @@ func (t *transfer) missing(strays []uint32) string {
 	}
 	for _, number := range strays {
 		gapBefore(uint64(number))
-		if len(gaps) > mostGaps {
-			return fmt.Sprintf("segments %s and more are missing", strings.Join(gaps[:mostGaps], ", "))
+		if len(gaps) > maxGaps {
+			return fmt.Sprintf("segments %s and more are missing", strings.Join(gaps[:maxGaps], ", "))
 		}
 	}
 	total := max(t.last, t.claimed)

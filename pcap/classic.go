@@ -109,7 +109,8 @@ func appendClassicHeader(b []byte, link LinkType) []byte {
 func appendClassicRecord(b []byte, r *Record) []byte {
 	_, tick := classicTick(r.Link)
 	seconds, nanoseconds := sinceEpoch(r.Time)
-	b = appendWords(b, uint32(seconds), uint32(nanoseconds/tick), uint32(len(r.Data)), uint32(max(r.Length, len(r.Data))))
+	b = appendWords(b, uint32(seconds), uint32(nanoseconds/tick), uint32(len(r.Data)),
+		uint32(max(r.Length, len(r.Data))))
 	return append(b, r.Data...)
 }
 

@@ -112,7 +112,7 @@ func (r *Record) Addresses() [][]byte {
 	var found [][]byte
 	data := r.Data
 	if r.Link == LinkERF {
-		for at, end := erfHeaderSize, erfPayload(data); at < end; at += erfExtensionSize {
+		for at := erfHeaderSize; at < erfPayload(data); at += erfExtensionSize {
 			found = append(found, data[at+1:at+erfExtensionSize])
 		}
 	}

@@ -65,14 +65,14 @@ func isRawERF(head []byte) bool {
 	if len(head) < erfHeaderSize {
 		return false
 	}
-	const longestFrame = 16 << 10
+	const maxFrame = 16 << 10
 	size := erfRecordSize(head)
 	wire := erfWireLength(head)
 	switch erfType(head) {
 	case erfEthernet, erfColorEthernet, erfDSMColorEthernet, erfColorHashEthernet, erfInfiniBand, erfInfiniBandLink, erfIPv4, erfIPv6:
-		return size > erfHeaderSize && size <= longestFrame && wire > 0 && wire <= longestFrame && head[12] == 0
+		return size > erfHeaderSize && size <= maxFrame && wire > 0 && wire <= maxFrame && head[12] == 0
 	case erfProvenance: // also the escape that starts a terminal's colour codes
-		return size > erfHeaderSize && size <= longestFrame && wire < size && head[12] == 0 && head[13] == 0
+		return size > erfHeaderSize && size <= maxFrame && wire < size && head[12] == 0 && head[13] == 0
 	}
 	return false
 }
@@ -84,13 +84,15 @@ func (rawERF) next(r *Reader, record *Record) error {
 	for in := r.in; in.has(erfHeaderSize); {
 		size := erfRecordSize(in.unread)
 		if size < erfHeaderSize {
-			return r.damaged("an ERF record claims %d bytes, less than its own header, so the file is damaged there", size)
+			return r.damaged("an ERF record claims %d bytes, less than its own header, so the file is damaged there",
+				size)
 		}
 		if !in.has(size) {
 			return r.cut(in.offset())
 		}
 		if data := in.take(size); erfType(data) != erfPadding {
-			*record = Record{Time: erfTime(data), Data: data, Length: max(size, erfPayload(data)+erfWireLength(data)), Link: LinkERF}
+			*record = Record{Time: erfTime(data), Data: data, Length: max(size, erfPayload(data)+erfWireLength(data)),
+				Link: LinkERF}
 			return nil
 		}
 	}

@@ -104,7 +104,8 @@ type expansion struct {
 
 func (e *expansion) Read(p []byte) (int, error) {
 	if e.size > freeExpansion && e.size > maxExpansion*e.packed.offset() {
-		return 0, fmt.Errorf("the gzip data expands more than %d times, which is the limit; if you trust the file, unpack it with zcat first", maxExpansion)
+		return 0, fmt.Errorf("the gzip data expands more than %d times, which is the limit; if you trust the file, "+
+			"unpack it with zcat first", maxExpansion)
 	}
 	n, err := e.unpacked.Read(p)
 	e.size += int64(n)

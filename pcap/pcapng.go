@@ -188,7 +188,8 @@ func (p *pcapng) readInterface(r *Reader, body []byte) error {
 		case code == optionResolution && len(value) == 1:
 			ifc.ticksPerSecond = ticksPerSecond(value[0])
 			if ifc.ticksPerSecond == 0 {
-				return r.damaged("an interface has the impossible time resolution %#x, so the file is damaged there", value[0])
+				return r.damaged("an interface has the impossible time resolution %#x, so the file is damaged there",
+					value[0])
 			}
 		}
 	}
@@ -229,7 +230,8 @@ func (ifc *ngInterface) time(ticks uint64) time.Time {
 }
 
 func unknownInterface(r *Reader, id uint32) error {
-	return r.damaged("a packet names interface %d, which its section does not describe, so the file is damaged there", id)
+	return r.damaged("a packet names interface %d, which its section does not describe, so the file is damaged there",
+		id)
 }
 
 func (p *pcapng) readSimplePacket(r *Reader, body []byte, record *Record) error {
@@ -262,7 +264,8 @@ func (p *pcapng) readPacket(r *Reader, kind uint32, body []byte, record *Record)
 		return unknownInterface(r, id)
 	}
 	if size > uint32(len(body)-packetHeader) {
-		return r.damaged("a packet claims %d bytes in a block of %d, so the file is damaged there", size, len(body)+blockOverhead)
+		return r.damaged("a packet claims %d bytes in a block of %d, so the file is damaged there", size,
+			len(body)+blockOverhead)
 	}
 	ifc := &p.interfaces[id]
 	end := packetHeader + int(size)

@@ -111,14 +111,17 @@ func isAllThere(source io.Reader) bool {
 func foreignFormat(head []byte) string {
 	for _, packed := range [...]struct{ magic, name, command string }{
 		{"\x28\xb5\x2f\xfd", "zstd", "zstdcat"}, {"\xfd7zXZ\x00", "xz", "xzcat"}, {"BZh91AY&SY", "bzip2", "bzcat"},
-		{"\x04\x22\x4d\x18", "lz4", "lz4cat"}, {"PK\x03\x04", "zip", "unzip -p"}, {"\x1f\x8b\x08", "gzip twice over", "zcat"},
+		{"\x04\x22\x4d\x18", "lz4", "lz4cat"}, {"PK\x03\x04", "zip", "unzip -p"},
+		{"\x1f\x8b\x08", "gzip twice over", "zcat"},
 	} {
 		if bytes.HasPrefix(head, []byte(packed.magic)) {
-			return fmt.Sprintf("the file is packed with %s: unpack it with %s, into a file or a pipe", packed.name, packed.command)
+			return fmt.Sprintf("the file is packed with %s: unpack it with %s, into a file or a pipe",
+				packed.name, packed.command)
 		}
 	}
 	if bytes.HasPrefix(head, []byte("\n\r\n\r\r\n")) || bytes.HasPrefix(head, []byte("\r\n\r\r\r\n")) {
-		return "the file is a pcapng capture whose line endings were changed in transit: copy it again as binary (with ssh, leave out -t)"
+		return "the file is a pcapng capture whose line endings were changed in transit: " +
+			"copy it again as binary (with ssh, leave out -t)"
 	}
 	return ""
 }
@@ -169,7 +172,8 @@ func (r *Reader) damaged(format string, args ...any) error {
 }
 
 func (r *Reader) tooLong(size uint32) error {
-	return r.damaged("a packet claims %d bytes, and the limit is %d MiB, so the file is damaged there", size, maxRecord>>20)
+	return r.damaged("a packet claims %d bytes, and the limit is %d MiB, so the file is damaged there", size,
+		maxRecord>>20)
 }
 
 // byteOrder is a file's. Unlike binary.ByteOrder, its methods inline.

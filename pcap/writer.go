@@ -75,7 +75,8 @@ func (w *Writer) Write(record *Record) error {
 		b, port = w.appendPort(b, portKey{r.Link, r.Port})
 		b = appendPacketBlock(b, port, &r)
 	case r.Link != w.link:
-		return fmt.Errorf("%w, and these packets are of both %v and %v: write pcapng instead", ErrMixedLinks, w.link, r.Link)
+		return fmt.Errorf("%w, and these packets are of both %v and %v: write pcapng instead",
+			ErrMixedLinks, w.link, r.Link)
 	default:
 		b = appendClassicRecord(b, &r)
 	}
@@ -130,7 +131,8 @@ func appendPacketBlock(b []byte, port uint32, r *Record) []byte {
 	seconds, nanoseconds := sinceEpoch(r.Time)
 	ticks := seconds*1e9 + uint64(nanoseconds)
 	start := len(b)
-	b = appendWords(b, blockPacket, 0, port, uint32(ticks>>32), uint32(ticks), uint32(len(r.Data)), uint32(max(r.Length, len(r.Data))))
+	b = appendWords(b, blockPacket, 0, port, uint32(ticks>>32), uint32(ticks), uint32(len(r.Data)),
+		uint32(max(r.Length, len(r.Data))))
 	b = appendPadded(b, r.Data)
 	optionsStart := len(b)
 	b = appendText(b, optionComment, r.Comment)

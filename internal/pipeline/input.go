@@ -141,9 +141,11 @@ func (in *Input) Notices() []string {
 		}
 		switch list := strings.Join(kinds, ", "); {
 		case total > 0 && file.count == 0:
-			notices = append(notices, fmt.Sprintf("%s: no MADs in %s (%s)", file.name, render.Count(total, "packet"), list))
+			notices = append(notices,
+				fmt.Sprintf("%s: no MADs in %s (%s)", file.name, render.Count(total, "packet"), list))
 		case total > 0:
-			notices = append(notices, fmt.Sprintf("%s: %s, and %s (%s)", file.name, render.Count(file.count, "MAD"), render.Count(total, "other packet"), list))
+			notices = append(notices, fmt.Sprintf("%s: %s, and %s (%s)",
+				file.name, render.Count(file.count, "MAD"), render.Count(total, "other packet"), list))
 		case file.count == 0 && file.ended:
 			notices = append(notices, file.name+": the capture has no packets")
 		}
@@ -159,11 +161,13 @@ func (in *Input) Err() error {
 	var errs []error
 	for _, file := range in.files {
 		if file.capture != nil && file.capture.Unfollowed() > 0 {
-			errs = append(errs, fmt.Errorf("%s: the result is incomplete: the MADs that follow %s are left out, past the limit on redirected queue pairs",
+			errs = append(errs, fmt.Errorf("%s: the result is incomplete: the MADs that follow %s are left out, "+
+				"past the limit on redirected queue pairs",
 				file.name, render.Count(file.capture.Unfollowed(), "redirection")))
 		}
 		if file.badCRCs > 0 {
-			errs = append(errs, fmt.Errorf("%s: a CRC is wrong in %s of %s", file.name, render.Grouped(uint64(file.badCRCs)), render.Count(file.count, "MAD")))
+			errs = append(errs, fmt.Errorf("%s: a CRC is wrong in %s of %s",
+				file.name, render.Grouped(uint64(file.badCRCs)), render.Count(file.count, "MAD")))
 		}
 	}
 	return errors.Join(errs...)
@@ -239,14 +243,14 @@ func (file *inputFile) Next(f *capture.Frame) error {
 
 // portName tells the ports of different hosts apart.
 func (file *inputFile) portName(port string) string {
-	const mostPorts = 1024
+	const maxPorts = 1024
 	if port == "" {
 		return file.label
 	}
 	name, known := file.ports[port]
 	if !known {
 		name = file.label + ":" + port
-		if len(file.ports) < mostPorts {
+		if len(file.ports) < maxPorts {
 			file.ports[port] = name
 		}
 	}

@@ -41,12 +41,12 @@ func (ConsumerFunc) Flush() error { return nil }
 var ErrEnough = errors.New("no more frames are wanted")
 
 const (
-	// livePatience is how long a live request waits before it is called unanswered.
-	livePatience = 5 * time.Second
+	// liveTimeout is how long a live request waits before it is called unanswered.
+	liveTimeout = 5 * time.Second
 	// liveBatch is the longest that a live frame waits to be shown.
 	liveBatch = 20 * time.Millisecond
-	// mostNotices is how many incomplete tables are named, before the rest are only counted.
-	mostNotices = 5
+	// maxNotices is how many incomplete tables are named, before the rest are only counted.
+	maxNotices = 5
 )
 
 // Pipeline says what to read, and which frames are wanted.
@@ -121,7 +121,8 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	p.Seen = 0
 	p.Selected = 0
 	p.Style.Catalog = p.Catalog
-	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live, Abandoned: r.abandoned}
+	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live,
+		Abandoned: r.abandoned}
 	if p.Match != nil && p.Skipped == nil {
 		options.Unpaired = p.RulesOut
 	}
@@ -129,7 +130,7 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	options.Patience = time.Minute
 	wantsOutcomes := p.Unanswered || p.Settled != nil
 	if p.Live && wantsOutcomes {
-		options.Patience = livePatience
+		options.Patience = liveTimeout
 	}
 	if p.Settled != nil {
 		options.Settled = r.settled
@@ -194,14 +195,16 @@ func (r *run) finish(err error) error {
 	if r.Finally != nil {
 		r.Finally()
 	}
-	if r.incomplete > mostNotices && r.Notice != nil {
-		r.Notice(fmt.Sprintf("%s more tables or messages are incomplete", render.Grouped(uint64(r.incomplete-mostNotices))))
+	if r.incomplete > maxNotices && r.Notice != nil {
+		r.Notice(fmt.Sprintf("%s more tables or messages are incomplete",
+			render.Grouped(uint64(r.incomplete-maxNotices))))
 	}
 	if r.lacksNames() && !r.MatchesNames && r.Notice != nil {
 		r.Notice(tooManyNames)
 	}
 	if r.cutOff > 0 && r.Notice != nil {
-		r.Notice(fmt.Sprintf("the capture ends too soon to judge %s, which -Y cutoff selects", render.Count(r.cutOff, "request")))
+		r.Notice(fmt.Sprintf("the capture ends too soon to judge %s, which -Y cutoff selects",
+			render.Count(r.cutOff, "request")))
 	}
 	return err
 }
@@ -338,7 +341,7 @@ func (r *run) noteIncomplete(f *capture.Frame) {
 		return
 	}
 	r.incomplete++
-	if r.incomplete > mostNotices || r.Notice == nil {
+	if r.incomplete > maxNotices || r.Notice == nil {
 		return
 	}
 	what := fmt.Sprintf("attribute %#04x", uint16(f.MAD.AttrID()))

@@ -27,7 +27,8 @@ var (
 	// LayerTypeERF starts with an ERF header, as ibdump's packets do.
 	LayerTypeERF = headersType(erf, "ERF")
 	// LayerTypeMAD is a [MAD].
-	LayerTypeMAD = gopacket.RegisterLayerType(int(madType), gopacket.LayerTypeMetadata{Name: "MAD", Decoder: gopacket.DecodeFunc(decodeMAD)})
+	LayerTypeMAD = gopacket.RegisterLayerType(int(madType),
+		gopacket.LayerTypeMetadata{Name: "MAD", Decoder: gopacket.DecodeFunc(decodeMAD)})
 )
 
 // gopacket leaves the numbers from 1000 to 1999 to applications.
@@ -131,8 +132,8 @@ func (h *Headers) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback)
 // withLocalHeader makes RoCE's payload an InfiniBand packet with no LIDs. Its
 // length is the most there can be, as the payload may have been snapped.
 func (h *Headers) withLocalHeader(data []byte, nextHeader byte) []byte {
-	const mostWords = 0x7ff
-	h.scratch = binary.BigEndian.AppendUint16(append(h.scratch[:0], 0, nextHeader, 0, 0), mostWords)
+	const maxWords = 0x7ff
+	h.scratch = binary.BigEndian.AppendUint16(append(h.scratch[:0], 0, nextHeader, 0, 0), maxWords)
 	h.scratch = append(append(h.scratch, 0, 0), data...)
 	return h.scratch
 }

@@ -98,14 +98,16 @@ func interfaceIndex(name string) (int, error) {
 			choices = append(choices, link.Name)
 		case link.Name != name:
 		case !ethernet:
-			return 0, fmt.Errorf("%s is not an Ethernet interface, and no MAD passes through it (nor through IPoIB's); sniff without an interface", name)
+			return 0, fmt.Errorf("%s is not an Ethernet interface, "+
+				"and no MAD passes through it (nor through IPoIB's); sniff without an interface", name)
 		case link.Flags&net.FlagUp == 0:
 			return 0, fmt.Errorf("%s is down; run: sudo ip link set %[1]s up", name)
 		default:
 			return link.Index, nil
 		}
 	}
-	return 0, fmt.Errorf("there is no network interface %q; choose from %s", name, strings.Join(append(choices, Any), ", "))
+	return 0, fmt.Errorf("there is no network interface %q; choose from %s",
+		name, strings.Join(append(choices, Any), ", "))
 }
 
 func attach(fd int, program []bpf.Instruction) error {
@@ -117,7 +119,8 @@ func attach(fd int, program []bpf.Instruction) error {
 	for i, r := range raw {
 		code[i] = unix.SockFilter{Code: r.Op, Jt: r.Jt, Jf: r.Jf, K: r.K}
 	}
-	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]})
+	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER,
+		&unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]})
 }
 
 // Read implements [live.Feed].
@@ -149,10 +152,12 @@ func (s *Socket) Read(record *pcap.Record) error {
 
 		link, _ := from.(*unix.SockaddrLinklayer)
 		// The loopback interface shows each frame both leaving and arriving.
-		if link == nil || link.Hatype != unix.ARPHRD_ETHER && (link.Hatype != unix.ARPHRD_LOOPBACK || link.Pkttype == unix.PACKET_OUTGOING) {
+		if link == nil || link.Hatype != unix.ARPHRD_ETHER &&
+			(link.Hatype != unix.ARPHRD_LOOPBACK || link.Pkttype == unix.PACKET_OUTGOING) {
 			continue
 		}
-		*record = pcap.Record{Link: pcap.LinkEthernet, Data: s.frame[tagSize:][:length], Port: s.interfaceName(link.Ifindex), Direction: decode.Received}
+		*record = pcap.Record{Link: pcap.LinkEthernet, Data: s.frame[tagSize:][:length],
+			Port: s.interfaceName(link.Ifindex), Direction: decode.Received}
 		if link.Pkttype == unix.PACKET_OUTGOING {
 			record.Direction = decode.Sent
 		}

@@ -88,14 +88,18 @@ func (a *Addresser) Packet(e *Event) decode.Packet {
 		}
 	}
 	if port.ethernet {
-		remote.LID, local.LID = 0, 0
+		remote.LID = 0
+		local.LID = 0
 	} else if remote.LID == decode.PermissiveLID {
 		local.LID = decode.PermissiveLID
 	}
 
-	p := decode.Packet{Time: e.Time, Direction: e.Direction, Port: port.name, SL: sl, PKey: decode.DefaultPKey, MAD: e.MAD}
+	p := decode.Packet{Time: e.Time, Direction: e.Direction, Port: port.name, SL: sl, PKey: decode.DefaultPKey,
+		MAD: e.MAD}
 	if !class.IsSMP() {
-		local.QP, p.QKey, p.PKey = 1, decode.ManagementQKey, port.pkey(e.PKeyIndex)
+		local.QP = 1
+		p.QKey = decode.ManagementQKey
+		p.PKey = port.pkey(e.PKeyIndex)
 	}
 	p.Src = local
 	p.Dst = remote
@@ -118,11 +122,13 @@ func (a *Addresser) port(e *Event) *localPort {
 		a.ports[id] = port
 	}
 	// An SM may renumber the port while we listen, and gives it its first LID.
-	if e.Time.Sub(port.readAt) > time.Second || port.lid == 0 && !port.ethernet && e.Time.Sub(port.readAt) > 10*time.Millisecond {
+	age := e.Time.Sub(port.readAt)
+	if age > time.Second || port.lid == 0 && !port.ethernet && age > 10*time.Millisecond {
 		port.readAt = e.Time
 		if layer := port.read("link_layer"); layer != "" { // else it has gone, and what we knew stands
 			port.ethernet = layer == "Ethernet"
-			port.lid, port.smLID = decode.LID(port.number("lid")), decode.LID(port.number("sm_lid"))
+			port.lid = decode.LID(port.number("lid"))
+			port.smLID = decode.LID(port.number("sm_lid"))
 			port.smSL = uint8(port.number("sm_sl"))
 			port.pkeys = nil
 		}

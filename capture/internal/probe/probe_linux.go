@@ -74,7 +74,8 @@ func checkPrivilege() error {
 		return nil
 	}
 	program, _ := os.Executable()
-	return fmt.Errorf("this process lacks %s; run with sudo, or trust everyone who can run it: sudo setcap cap_bpf,cap_perfmon+ep %s",
+	return fmt.Errorf("this process lacks %s; run with sudo, or trust everyone who can run it: "+
+		"sudo setcap cap_bpf,cap_perfmon+ep %s",
 		strings.Join(missing, " and "), program)
 }
 
@@ -82,11 +83,14 @@ func explain(err error) error {
 	var refusal *ebpf.VerifierError
 	switch {
 	case errors.As(err, &refusal) && slices.ContainsFunc(refusal.Log, func(line string) bool {
-		return strings.Contains(line, "unknown func bpf_probe_read") || strings.Contains(line, "cannot use helper bpf_probe_read")
+		return strings.Contains(line, "unknown func bpf_probe_read") ||
+			strings.Contains(line, "cannot use helper bpf_probe_read")
 	}):
-		return errors.New("the kernel does not let eBPF read its memory; if it is locked down, boot with lockdown=integrity")
+		return errors.New("the kernel does not let eBPF read its memory; if it is locked down, " +
+			"boot with lockdown=integrity")
 	case errors.Is(err, unix.EPERM):
-		return errors.New("the kernel refused eBPF despite this process's capabilities: a container's seccomp profile, " +
+		return errors.New("the kernel refused eBPF despite this process's capabilities: " +
+			"a container's seccomp profile, " +
 			"a user namespace or a security module is in the way; run on the host itself")
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported):
 		return fmt.Errorf("this kernel lacks the eBPF of Linux 5.11 (%w); use a later one", err)
@@ -101,7 +105,8 @@ func (p *Probe) start(selection live.Selection) error {
 	for _, spec := range []ebpf.MapSpec{
 		{Name: "madsh_ring", Type: ebpf.RingBuf, MaxEntries: ringSize},
 		{Name: "madsh_lost", Type: ebpf.Array, KeySize: 4, ValueSize: 8, MaxEntries: 1},
-		{Name: "madsh_route", Type: ebpf.PerCPUArray, KeySize: 4, ValueSize: uint32(unsafe.Sizeof(overheard{})), MaxEntries: 1},
+		{Name: "madsh_route", Type: ebpf.PerCPUArray, KeySize: 4,
+			ValueSize: uint32(unsafe.Sizeof(overheard{})), MaxEntries: 1},
 	} {
 		m, err := ebpf.NewMap(&spec)
 		if err != nil {
@@ -118,13 +123,15 @@ func (p *Probe) start(selection live.Selection) error {
 	p.lost = maps[1]
 	p.owned = append(p.owned, reader)
 	_, noUmad := p.types.structure("ib_umad_packet")
-	code := programs{selection: selection, ring: maps[0].FD(), lost: maps[1].FD(), overheard: maps[2].FD(), umad: noUmad == nil}
+	code := programs{selection: selection, ring: maps[0].FD(), lost: maps[1].FD(), overheard: maps[2].FD(),
+		umad: noUmad == nil}
 
 	// A tracepoint runs its handlers in the order in which they came, and these must be first.
 	if err := p.overhearRoutes(code); err != nil {
 		detach(p.links)
 		p.links = nil
-		p.Gaps = append(p.Gaps, "the destinations of the kernel's own MADs are inferred, and missing from CM requests: "+err.Error())
+		p.Gaps = append(p.Gaps,
+			"the destinations of the kernel's own MADs are inferred, and missing from CM requests: "+err.Error())
 	}
 	if err := cmp.Or(
 		p.recordAt(code.receive, "ib_mad_recv_done_handler"),
@@ -177,7 +184,8 @@ func (p *Probe) recordAt(write func(*builder), tracepoints ...string) error {
 	for _, name := range tracepoints {
 		err := p.keep(link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program}))
 		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the kernel has no tracepoint %s; use an RDMA stack that has the ib_mad trace events", name)
+			return fmt.Errorf("the kernel has no tracepoint %s; use an RDMA stack that has the ib_mad trace events",
+				name)
 		} else if err != nil {
 			return fmt.Errorf("cannot attach to %s: %w", name, err)
 		}

@@ -91,7 +91,8 @@ func (r *record) event(e *live.Event, boot time.Time) {
 	switch {
 	case r.hasGRH == 0:
 	case r.direction == decode.Sent:
-		e.LocalGID, e.Peer.GID = decode.GID(r.grh[sourceGIDOffset:]), decode.GID(r.grh[destinationGIDOffset:])
+		e.LocalGID = decode.GID(r.grh[sourceGIDOffset:])
+		e.Peer.GID = decode.GID(r.grh[destinationGIDOffset:])
 	default:
 		e.Peer.GID, e.LocalGID = receivedGIDs(&r.grh)
 	}

@@ -36,7 +36,8 @@ func loadKernelTypes() (kernelTypes, error) {
 	}
 	types = append(types, base)
 	if _, err := types.structure("ib_mad_send_wr_private"); err != nil {
-		return nil, errors.New("the module ib_core has no BTF, as may happen when it comes from a vendor's driver package; " +
+		return nil, errors.New("the module ib_core has no BTF, " +
+			"as may happen when it comes from a vendor's driver package; " +
 			"use the distribution's module, or build this one with pahole installed")
 	}
 	return types, nil

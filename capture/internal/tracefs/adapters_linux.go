@@ -51,7 +51,9 @@ func addName(names map[uint32]string, attributes []byte) {
 		if length < unix.SizeofNlAttr || length > len(attributes) {
 			return
 		}
-		switch kind, value := binary.NativeEndian.Uint16(attributes[2:]), attributes[unix.SizeofNlAttr:length]; {
+		kind := binary.NativeEndian.Uint16(attributes[2:])
+		value := attributes[unix.SizeofNlAttr:length]
+		switch {
 		case kind == attributeIndex && len(value) == 4:
 			index = binary.NativeEndian.Uint32(value)
 		case kind == attributeName:

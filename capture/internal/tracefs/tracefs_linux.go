@@ -86,7 +86,8 @@ func removeAbandoned(instances string) {
 
 func (t *Tracer) start(selection live.Selection) (err error) {
 	if _, err := os.Stat(filepath.Join(t.dir, "events", "ib_mad")); err != nil {
-		return errors.New("the kernel has no ib_mad trace events; use Linux 5.2 or later, with an RDMA stack that has them")
+		return errors.New("the kernel has no ib_mad trace events; use Linux 5.2 or later, " +
+			"with an RDMA stack that has them")
 	}
 	if t.pipe, err = os.OpenFile(filepath.Join(t.dir, "trace_pipe"), os.O_RDONLY|unix.O_NONBLOCK, 0); err != nil {
 		return err
@@ -94,13 +95,15 @@ func (t *Tracer) start(selection live.Selection) (err error) {
 	t.lines = bufio.NewReaderSize(drainer{t.pipe}, 64<<10)
 
 	// An instance inherits the host's options. These shape a line, and not every kernel has them all.
-	for _, option := range []string{"context-info", "nolatency-format", "noraw", "nohex", "nobin", "nofields", "nostacktrace", "nouserstacktrace"} {
+	for _, option := range []string{"context-info", "nolatency-format", "noraw", "nohex", "nobin", "nofields",
+		"nostacktrace", "nouserstacktrace"} {
 		_ = t.set("trace_options", option)
 	}
 	// A reader is woken only once this much of the buffer is full.
 	_ = t.set("buffer_percent", "0")
 	const totalKiB = 8 << 10
-	settings := [][2]string{{"trace_clock", "mono"}, {"buffer_size_kb", strconv.Itoa(max(totalKiB/runtime.NumCPU(), 256))}}
+	settings := [][2]string{{"trace_clock", "mono"},
+		{"buffer_size_kb", strconv.Itoa(max(totalKiB/runtime.NumCPU(), 256))}}
 	for _, event := range events {
 		if expression := filter(selection); expression != "" {
 			settings = append(settings, [2]string{"events/ib_mad/" + event + "/filter", expression})
@@ -147,7 +150,8 @@ func (t *Tracer) Read(e *live.Event) error {
 		}
 	}
 	*e = t.current.Event
-	e.Time, e.Adapter = t.boot.Add(t.current.sinceBoot), t.adapter(t.current.device)
+	e.Time = t.boot.Add(t.current.sinceBoot)
+	e.Adapter = t.adapter(t.current.device)
 	return nil
 }
 
@@ -172,7 +176,8 @@ func (t *Tracer) Lost() uint64 {
 	for _, file := range files {
 		stats, _ := os.ReadFile(file)
 		for line := range strings.Lines(string(stats)) {
-			if name, value, _ := strings.Cut(line, ":"); strings.HasSuffix(name, "overrun") || name == "dropped events" {
+			name, value, _ := strings.Cut(line, ":")
+			if strings.HasSuffix(name, "overrun") || name == "dropped events" {
 				n, _ := strconv.ParseUint(strings.TrimSpace(value), 10, 64)
 				lost += n
 			}

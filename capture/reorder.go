@@ -7,7 +7,7 @@ import (
 	"madsh/internal/file/spill"
 )
 
-// itemKind says whom an item of a hold is for.
+// itemKind says whom an item of a reorder queue is for.
 type itemKind uint8
 
 const (
@@ -48,9 +48,9 @@ func parseState(b []byte) itemState {
 	}
 }
 
-// hold is a queue of frames, kept in order behind one whose outcome is not known
-// yet. What the stream tells its callbacks goes through it too, to come in its place.
-type hold struct {
+// reorderQueue keeps frames in order behind one whose outcome is not known yet.
+// Calls to the stream's callbacks are queued in it too, so that they keep their order among the frames.
+type reorderQueue struct {
 	queue  spill.Queue
 	packer Packer
 	// answerTicket and segmentTicket, if not nil, make the frame being read wait, and are given its ticket.
@@ -66,117 +66,117 @@ type hold struct {
 }
 
 // mustTake reports whether the frame being read has to join the queue.
-func (h *hold) mustTake() bool {
-	return h.queue.Len() > 0 || h.answerTicket != nil || h.segmentTicket != nil
+func (q *reorderQueue) mustTake() bool {
+	return q.queue.Len() > 0 || q.answerTicket != nil || q.segmentTicket != nil
 }
 
-func (h *hold) pack(f *Frame, state itemState) []byte {
-	h.written = h.packer.Pack(state.append(h.written[:0]), f)
-	return h.written
+func (q *reorderQueue) pack(f *Frame, state itemState) []byte {
+	q.written = q.packer.Pack(state.append(q.written[:0]), f)
+	return q.written
 }
 
 // push adds an item for a callback.
-func (h *hold) push(f *Frame, kind itemKind) { h.queue.Push(h.pack(f, itemState{kind: kind})) }
+func (q *reorderQueue) push(f *Frame, kind itemKind) { q.queue.Push(q.pack(f, itemState{kind: kind})) }
 
 // take adds the frame being read.
-func (h *hold) take(f *Frame) {
+func (q *reorderQueue) take(f *Frame) {
 	const maxErrs = 4096
-	state := itemState{awaitsAnswer: h.answerTicket != nil, awaitsSegment: h.segmentTicket != nil}
+	state := itemState{awaitsAnswer: q.answerTicket != nil, awaitsSegment: q.segmentTicket != nil}
 	if state.awaitsAnswer {
-		state.earlier = *h.answerTicket
+		state.earlier = *q.answerTicket
 	}
-	ticket := h.queue.Push(h.pack(f, state))
+	ticket := q.queue.Push(q.pack(f, state))
 	if state.awaitsAnswer {
-		*h.answerTicket = ticket
+		*q.answerTicket = ticket
 	}
 	if state.awaitsSegment {
-		*h.segmentTicket = ticket
+		*q.segmentTicket = ticket
 	}
-	h.answerTicket = nil
-	h.segmentTicket = nil
-	if f.Err != nil && len(h.errs) < maxErrs {
-		h.errs[ticket] = f.Err
+	q.answerTicket = nil
+	q.segmentTicket = nil
+	if f.Err != nil && len(q.errs) < maxErrs {
+		q.errs[ticket] = f.Err
 	}
 }
 
-func (h *hold) state(t spill.Ticket) itemState {
-	h.queue.ReadStart(t, h.start[:])
-	return parseState(h.start[:])
+func (q *reorderQueue) state(t spill.Ticket) itemState {
+	q.queue.ReadStart(t, q.start[:])
+	return parseState(q.start[:])
 }
 
-func (h *hold) setState(t spill.Ticket, state itemState) {
-	h.queue.WriteStart(t, state.append(h.start[:0]))
-	if t == h.blocker {
-		h.blocker = 0
+func (q *reorderQueue) setState(t spill.Ticket, state itemState) {
+	q.queue.WriteStart(t, state.append(q.start[:0]))
+	if t == q.blocker {
+		q.blocker = 0
 	}
 }
 
 // has reports whether an item is still held. Items leave only from the front.
-func (h *hold) has(t spill.Ticket) bool { return h.queue.Len() > 0 && t >= h.queue.First() }
+func (q *reorderQueue) has(t spill.Ticket) bool { return q.queue.Len() > 0 && t >= q.queue.First() }
 
 // settle gives a request's outcome to each sending of it.
-func (h *hold) settle(t spill.Ticket, outcome Outcome) {
-	for h.has(t) {
-		state := h.state(t)
+func (q *reorderQueue) settle(t spill.Ticket, outcome Outcome) {
+	for q.has(t) {
+		state := q.state(t)
 		state.awaitsAnswer = false
 		state.outcome = outcome
-		h.setState(t, state)
+		q.setState(t, state)
 		t = state.earlier
 	}
 }
 
 // release ends a segment's wait for the next, if it is still held.
-func (h *hold) release(t spill.Ticket) {
-	if h.has(t) {
-		state := h.state(t)
+func (q *reorderQueue) release(t spill.Ticket) {
+	if q.has(t) {
+		state := q.state(t)
 		state.awaitsSegment = false
-		h.setState(t, state)
+		q.setState(t, state)
 	}
 }
 
 // read gives a held frame, whose bytes are good until the next read.
-func (h *hold) read(t spill.Ticket, f *Frame) itemState {
-	h.loaded = h.queue.Append(h.loaded[:0], t)
-	h.packer.Unpack(h.loaded[min(stateSize, len(h.loaded)):], f)
-	return parseState(h.loaded)
+func (q *reorderQueue) read(t spill.Ticket, f *Frame) itemState {
+	q.loaded = q.queue.Append(q.loaded[:0], t)
+	q.packer.Unpack(q.loaded[min(stateSize, len(q.loaded)):], f)
+	return parseState(q.loaded)
 }
 
 // replace puts a frame that was read back, with its changes.
-func (h *hold) replace(t spill.Ticket, f *Frame, state itemState) {
-	h.queue.Replace(t, h.pack(f, state))
-	delete(h.errs, t)
+func (q *reorderQueue) replace(t spill.Ticket, f *Frame, state itemState) {
+	q.queue.Replace(t, q.pack(f, state))
+	delete(q.errs, t)
 }
 
 // isBlocked reports whether the first item waits.
-func (h *hold) isBlocked() bool {
-	first := h.queue.First()
-	if first == 0 || first == h.blocker {
+func (q *reorderQueue) isBlocked() bool {
+	first := q.queue.First()
+	if first == 0 || first == q.blocker {
 		return first != 0
 	}
-	if state := h.state(first); !state.awaitsAnswer && !state.awaitsSegment {
+	if state := q.state(first); !state.awaitsAnswer && !state.awaitsSegment {
 		return false
 	}
 	var f Frame
-	h.read(first, &f)
-	h.blocker = first
-	h.blockedSince = f.Time
+	q.read(first, &f)
+	q.blocker = first
+	q.blockedSince = f.Time
 	return true
 }
 
 // pop removes the first item, appends its bytes to a store, and returns the longer store.
-func (h *hold) pop(f *Frame, store []byte) (itemKind, []byte) {
-	first := h.queue.First()
+func (q *reorderQueue) pop(f *Frame, store []byte) (itemKind, []byte) {
+	first := q.queue.First()
 	start := len(store)
-	store = h.queue.Append(store, first)
+	store = q.queue.Append(store, first)
 	state := parseState(store[start:])
-	h.packer.Unpack(store[min(start+stateSize, len(store)):], f)
-	h.queue.Remove(first)
+	q.packer.Unpack(store[min(start+stateSize, len(store)):], f)
+	q.queue.Remove(first)
 	if state.outcome != Answered {
 		f.SetOutcome(state.outcome)
 	}
-	if err := h.errs[first]; err != nil {
+	if err := q.errs[first]; err != nil {
 		f.Err = err
-		delete(h.errs, first)
+		delete(q.errs, first)
 	}
 	return state.kind, store
 }
