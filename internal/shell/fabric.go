@@ -55,7 +55,8 @@ func (s *Session) open(location Location) (*Fabric, error) {
 	transport, err := fabric.Attach(location.Adapter, location.Port)
 	if err != nil {
 		if w := s.Recording(); w != nil {
-			w.Refused(replay.Opening{Adapter: location.Adapter, Port: location.Port}, err, StatusOf(err) == StatusRefused)
+			w.Refused(replay.Opening{Adapter: location.Adapter, Port: location.Port}, err,
+				StatusOf(err) == StatusRefused)
 		}
 		return nil, err
 	}
