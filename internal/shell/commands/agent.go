@@ -21,8 +21,9 @@ terminal.`
 	add := func(class decode.Class, agent string, getExamples, setExamples []string) {
 		args := []shell.Arg{{Name: "ATTR", Kind: shell.Attribute}, {Name: "TARGET", Kind: shell.Target}}
 		commands = append(commands, &shell.Command{
-			Name: shell.CommandOf(class) + " get", Group: shell.Queries, Summary: "read an attribute from a node's " + agent,
-			Help: getHelp, Examples: getExamples, Args: args, Terms: "[port=N] [block=N] [mod=N]", Class: class,
+			Name: shell.CommandOf(class) + " get", Group: shell.Queries,
+			Summary: "read an attribute from a node's " + agent,
+			Help:    getHelp, Examples: getExamples, Args: args, Terms: "[port=N] [block=N] [mod=N]", Class: class,
 			Flags: shell.Flags(fullFlag), Returns: shell.One, Run: runGet,
 		}, &shell.Command{
 			Name: shell.CommandOf(class) + " set", Group: shell.Queries, Summary: "change fields of such an attribute",
@@ -45,4 +46,6 @@ terminal.`
 	return commands
 }
 
-var resendFlag = shell.SwitchFlag{Name: "resend", Help: "send the write again if no answer comes, as is done for a read"}
+var resendFlag = shell.SwitchFlag{
+	Name: "resend", Help: "send the write again if no answer comes, as is done for a read",
+}

@@ -19,7 +19,8 @@ func runChange(ctx context.Context, call *shell.Call) error {
 	}
 	q := c.query
 	if len(q.Values) == 0 {
-		return shell.Usagef("%s needs a Field=value to change: `help %s` lists the fields", c.Command.Name, q.Attr.Name())
+		return shell.Usagef("%s needs a Field=value to change: `help %s` lists the fields",
+			c.Command.Name, q.Attr.Name())
 	}
 	fields, err := q.NamedFields()
 	if err != nil {
@@ -37,7 +38,8 @@ func runChange(ctx context.Context, call *shell.Call) error {
 		c.AsList()
 	}
 	where := Describe(ctx, c.Call, c.open, q.Dest)
-	confirmation := c.describeEdits(ctx, where, edits) + describeCables(ctx, c.Call, c.open, q.Dest, q.PortsOf(fields)...)
+	confirmation := c.describeEdits(ctx, where, edits)
+	confirmation += describeCables(ctx, c.Call, c.open, q.Dest, q.PortsOf(fields)...)
 	if ctx, err = q.Client.Permit(ctx, warn(c.Call, confirmation, edits[0].Remark)); err != nil {
 		return err
 	}

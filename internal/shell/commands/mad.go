@@ -19,8 +19,11 @@ func madCommands() []*shell.Command {
 headers; with a known attribute, Field=value works too. Also: version= (the
 class's), oui= (classes 0x30 to 0x4f), mask= (the SA's component mask), sl= and qp=.
 Every method but Get and the SA's table reads counts as a write.`,
-		Examples: []string{"mad 24 class=1 method=1 attr=0x11", "mad 2 class=PMA method=Get attr=PortCounters data=0004"},
-		Args:     []shell.Arg{{Name: "TARGET", Kind: shell.Target}}, Terms: "class=N method=N attr=N [mod=N] [data=HEX]",
+		Examples: []string{
+			"mad 24 class=1 method=1 attr=0x11", "mad 2 class=PMA method=Get attr=PortCounters data=0004",
+		},
+		Args:  []shell.Arg{{Name: "TARGET", Kind: shell.Target}},
+		Terms: "class=N method=N attr=N [mod=N] [data=HEX]",
 		Flags: shell.Flags(resendFlag), Returns: shell.One, Run: runMAD,
 	}}
 }

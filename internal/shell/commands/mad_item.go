@@ -47,13 +47,17 @@ func (a answer) attrName() string {
 func (a answer) Data() render.Object {
 	m := a.MAD
 	object := render.Object{
-		render.Key("class", render.String(m.Class().String())), render.Key("method", render.String(m.Method().String())),
+		render.Key("class", render.String(m.Class().String())),
+		render.Key("method", render.String(m.Method().String())),
 		render.Key("attr", render.String(a.attrName())), render.Key("mod", render.Uint(m.Modifier())),
-		render.Key("status", render.Uint(m.Status())), render.Key("data", render.String("0x"+hex.EncodeToString(a.data))),
+		render.Key("status", render.Uint(m.Status())),
+		render.Key("data", render.String("0x"+hex.EncodeToString(a.data))),
 	}
 	records := render.List{}
 	for _, view := range a.records {
-		pair := render.Object{render.Key("fields", render.Fields{View: view}), render.Key("meaning", render.Meaning{View: view})}
+		pair := render.Object{
+			render.Key("fields", render.Fields{View: view}), render.Key("meaning", render.Meaning{View: view}),
+		}
 		if !m.IsTable() {
 			return append(object, pair...)
 		}

@@ -22,8 +22,8 @@ do. If the SA has no path it looks for the reason, and the exit status is 1.
 Conditions are those of "sa get PathRecord", such as P_Key=0x8001, SL=1,
 ServiceID=N or 'MTU>1024'. Give the ones that your application gives.`,
 		Examples: []string{"path 22 24", "path host-a/2 host-b P_Key=0xffff SL=0"},
-		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}}, Terms: "[Field=value...]",
-		Flags: shell.Flags(fullFlag), Returns: shell.One, Run: runPath,
+		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
+		Terms:    "[Field=value...]", Flags: shell.Flags(fullFlag), Returns: shell.One, Run: runPath,
 	}
 }
 
@@ -48,7 +48,8 @@ func runPath(ctx context.Context, c *shell.Call) error {
 	attr := decode.MustAttribute(decode.ClassSA, "PathRecord")
 	for _, term := range c.Terms {
 		if f := attr.Field(term.Name); f != nil && (f.Kind() == decode.KindLID || f.Kind() == decode.KindGID) {
-			return shell.Usagef("SRC and DST give the path's ends, so it takes no %s=; `sa get PathRecord` does", f.Name())
+			return shell.Usagef("SRC and DST give the path's ends, so it takes no %s=; `sa get PathRecord` does",
+				f.Name())
 		}
 	}
 	q, err := builder(c.Session).SA(ctx, attr, decode.MethodGet, c.Terms)

@@ -98,7 +98,9 @@ func pingPorts(c *shell.Call) (*shell.Fabric, []umad.Port, error) {
 	return fabric, ports, nil
 }
 
-func listenForPings(c *shell.Call, server *ping.Server, fabric *shell.Fabric, port umad.Port, events chan<- pingEvent) error {
+func listenForPings(
+	c *shell.Call, server *ping.Server, fabric *shell.Fabric, port umad.Port, events chan<- pingEvent,
+) error {
 	adapter := port.Adapter
 	host, _ := os.Hostname() // an answer with no name is still an answer
 	if fabric.Demo != nil {
@@ -118,7 +120,9 @@ func listenForPings(c *shell.Call, server *ping.Server, fabric *shell.Fabric, po
 }
 
 // reportPings runs until Ctrl-C, or until no port is left.
-func reportPings(ctx context.Context, c *shell.Call, server *ping.Server, events <-chan pingEvent, failures []error) error {
+func reportPings(
+	ctx context.Context, c *shell.Call, server *ping.Server, events <-chan pingEvent, failures []error,
+) error {
 	for _, failure := range failures {
 		c.Notice("%v", failure)
 	}

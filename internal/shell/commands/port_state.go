@@ -23,8 +23,10 @@ func portStateCommands() []*shell.Command {
 out. It warns if the link is the one by which the local port reaches the node,
 since the change could then not be undone from here.`,
 			Examples: []string{"port " + verb + " switch 4 --allow-write"},
-			Args:     []shell.Arg{{Name: "TARGET", Kind: shell.Target}, {Name: "PORT", Kind: shell.Number, Optional: true}},
-			Terms:    "[port=N]", Returns: shell.One,
+			Args: []shell.Arg{
+				{Name: "TARGET", Kind: shell.Target}, {Name: "PORT", Kind: shell.Number, Optional: true},
+			},
+			Terms: "[port=N]", Returns: shell.One,
 			Run: func(ctx context.Context, c *shell.Call) error { return runPortState(ctx, c, action) },
 		}
 	}
@@ -40,7 +42,8 @@ func askedPort(c *shell.Call) (int, error) {
 	given := c.Args[1:]
 	for _, term := range c.Terms {
 		if !strings.EqualFold(term.Name, "port") || term.Op != '=' {
-			return 0, shell.Usagef("%s takes no %s=; `smp set PortInfo` changes other fields", c.Command.Name, term.Name)
+			return 0, shell.Usagef("%s takes no %s=; `smp set PortInfo` changes other fields",
+				c.Command.Name, term.Name)
 		}
 		given = append(slices.Clip(given), term.Value)
 	}
@@ -96,7 +99,8 @@ func runPortState(ctx context.Context, c *shell.Call, action change.Action) erro
 	}
 	if draft != nil {
 		confirmation := string(action) + " " + port.Name + describeCables(ctx, c, open, port.Dest, port.Port)
-		if ctx, err = open.Client.Permit(ctx, warn(c, warn(c, confirmation, port.Warning()), draft.Remark)); err != nil {
+		confirmation = warn(c, confirmation, port.Warning())
+		if ctx, err = open.Client.Permit(ctx, warn(c, confirmation, draft.Remark)); err != nil {
 			return err
 		}
 	}

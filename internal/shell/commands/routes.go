@@ -68,7 +68,8 @@ func runRoutes(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	if sw.Node.Type != topology.Switch {
-		return shell.Usagef("%s is not a switch, so it has no forwarding table: `trace` shows a route from it", c.Namer().End(sw))
+		return shell.Usagef("%s is not a switch, so it has no forwarding table: `trace` shows a route from it",
+			c.Namer().End(sw))
 	}
 	entries, readErr := walker.Entries(ctx, sw.Node, lids)
 	if routesPortFlag.Given(c) {
@@ -84,7 +85,8 @@ func runRoutes(ctx context.Context, c *shell.Call) error {
 		return ctx.Err()
 	}
 	_ = c.Note(func(p *render.Printer) { // a failed write shows again below
-		p.Line(render.Plainf("Forwarding of %s: %s", c.Namer().End(sw), render.Count(len(entries), "entry")).As(render.Strong))
+		count := render.Count(len(entries), "entry")
+		p.Line(render.Plainf("Forwarding of %s: %s", c.Namer().End(sw), count).As(render.Strong))
 	})
 	for i, entry := range entries {
 		if i > 0 && entry.LID.IsMulticast() && entries[i-1].LID.IsUnicast() {
@@ -155,7 +157,8 @@ func (i entryItem) Data() render.Object {
 		next = append(next, render.Optional(name))
 	}
 	return render.Object{
-		render.Key("lid", render.Int(i.LID)), render.Key("name", render.Optional(i.namer.Names.LID(i.LID))), render.Key("multicast", render.Bool(i.LID.IsMulticast())),
+		render.Key("lid", render.Int(i.LID)), render.Key("name", render.Optional(i.namer.Names.LID(i.LID))),
+		render.Key("multicast", render.Bool(i.LID.IsMulticast())),
 		render.Key("port", port), render.Key("ports", portList(i.Ports)), render.Key("next", next),
 	}
 }

@@ -23,11 +23,11 @@ in DLID=host-b. "help ATTR" lists the fields, and mod=N sets the modifier.
 A read gives only the records that match, even where the SA ignores a condition.`
 
 func saCommands() []*shell.Command {
-	command := func(verb, summary string, returns shell.Shape, method decode.Method, examples ...string) *shell.Command {
+	command := func(verb, summary string, shape shell.Shape, method decode.Method, examples ...string) *shell.Command {
 		return &shell.Command{
 			Name: "sa " + verb, Group: shell.Queries, Summary: summary, Help: conditionsHelp, Examples: examples,
 			Args: []shell.Arg{{Name: "ATTR", Kind: shell.Attribute}}, Terms: "[Field=value...]", Class: decode.ClassSA,
-			Flags: shell.Flags(fullFlag), Returns: returns,
+			Flags: shell.Flags(fullFlag), Returns: shape,
 			Run: func(ctx context.Context, c *shell.Call) error { return runSA(ctx, c, method) },
 		}
 	}

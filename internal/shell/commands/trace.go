@@ -41,21 +41,24 @@ is named, and the exit status is then 1.
 
 DST may be any of a port's LIDs. If it is a multicast LID (0xc000 and up) or an
 MGID, the whole tree is followed from SRC.`,
-		Examples: []string{"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000"},
-		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
-		Flags:    shell.Flags(traceAllLIDsFlag, traceMulticastFlag),
-		Run:      runTrace,
+		Examples: []string{
+			"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000",
+		},
+		Args:  []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
+		Flags: shell.Flags(traceAllLIDsFlag, traceMulticastFlag),
+		Run:   runTrace,
 	}
 }
 
 func walker(c *shell.Call, open *shell.Fabric) *route.Walker {
-	return &route.Walker{Client: open.Client, Namer: c.Namer(), Discover: func(ctx context.Context) (*fabric.Result, error) {
+	discover := func(ctx context.Context) (*fabric.Result, error) {
 		return c.Survey(ctx, open, fabric.Plan{})
-	}}
+	}
+	return &route.Walker{Client: open.Client, Namer: c.Namer(), Discover: discover}
 }
 
-// tracing is one run of trace.
-type tracing struct {
+// traceRun is one run of trace.
+type traceRun struct {
 	*shell.Call
 	open   *shell.Fabric
 	walker *route.Walker
@@ -85,7 +88,7 @@ func runTrace(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	t := tracing{Call: c, open: open, walker: walker(c, open)}
+	t := traceRun{Call: c, open: open, walker: walker(c, open)}
 	if t.start, err = t.walker.Locate(ctx, from); err != nil {
 		return fmt.Errorf("the source cannot be reached: %w", err)
 	}
@@ -98,7 +101,7 @@ func runTrace(ctx context.Context, c *shell.Call) error {
 	return t.unicast(ctx, to)
 }
 
-func (t tracing) unicast(ctx context.Context, to query.Dest) error {
+func (t traceRun) unicast(ctx context.Context, to query.Dest) error {
 	count := 1
 	if to.LID == 0 || traceAllLIDsFlag.Get(t.Call) {
 		end, err := t.walker.Locate(ctx, to)
@@ -115,17 +118,20 @@ func (t tracing) unicast(ctx context.Context, to query.Dest) error {
 		}
 	}
 	var faults []error
-	for ; count > 0; count, to.LID = count-1, to.LID+1 {
+	for range count {
 		trace := t.walker.Unicast(ctx, t.start, to)
-		if err := t.show(ctx, "Route from "+t.Namer().End(t.start)+" to "+endName(ctx, t.Call, t.open, trace.End, to), trace); err != nil {
+		title := "Route from " + t.Namer().End(t.start) + " to " + endName(ctx, t.Call, t.open, trace.End, to)
+		if err := t.show(ctx, title, trace); err != nil {
 			return err
 		}
 		if end := trace.End; end != nil && end.LMC > 0 && !traceAllLIDsFlag.Get(t.Call) {
 			_ = t.Note(func(p *render.Printer) {
-				p.Linef("%s has LIDs %d to %d, each with its own route: --all-lids traces them all.", t.Namer().Node(end.Node), end.LID, int(end.LID)+1<<end.LMC-1)
+				p.Linef("%s has LIDs %d to %d, each with its own route: --all-lids traces them all.",
+					t.Namer().Node(end.Node), end.LID, int(end.LID)+1<<end.LMC-1)
 			})
 		}
 		faults = append(faults, faultsOf(trace))
+		to.LID++
 	}
 	return errors.Join(faults...)
 }
@@ -156,7 +162,8 @@ func faultsOf(trace *route.Trace) error {
 		case route.NoAnswer:
 			step = "A node is also silent if it is protected by an M_Key, which --m-key gives."
 		case route.Down:
-			step = "`links --down` shows the ports with no link, and `sm` whether a subnet manager is there to route round them."
+			step = "`links --down` shows the ports with no link, " +
+				"and `sm` whether a subnet manager is there to route round them."
 		case route.NotActive:
 			step = "A subnet manager makes links active: `sm` shows whether one is running."
 		default:
@@ -167,15 +174,16 @@ func faultsOf(trace *route.Trace) error {
 	return nil
 }
 
-func (t tracing) cabling(ctx context.Context, end *topology.Port) error {
+func (t traceRun) cabling(ctx context.Context, end *topology.Port) error {
 	trace, err := t.walker.Cabling(ctx, t.start, end)
 	if err == nil {
 		err = t.show(ctx, "Shortest cabling from "+t.Namer().End(t.start)+" to "+t.Namer().End(end), trace)
 	}
-	return errors.Join(fmt.Errorf("%s has no LID, so no route leads to it: is a subnet manager running?", t.Namer().Port(end)), err)
+	return errors.Join(fmt.Errorf("%s has no LID, so no route leads to it: is a subnet manager running?",
+		t.Namer().Port(end)), err)
 }
 
-func (t tracing) tree(ctx context.Context, lid decode.LID) error {
+func (t traceRun) tree(ctx context.Context, lid decode.LID) error {
 	trace := t.walker.Multicast(ctx, t.start, lid)
 	if err := t.show(ctx, "Tree of "+route.Words(lid)+" from "+t.Namer().End(t.start), trace); err != nil {
 		return err
@@ -183,7 +191,7 @@ func (t tracing) tree(ctx context.Context, lid decode.LID) error {
 	return faultsOf(trace)
 }
 
-func (t tracing) branch(ctx context.Context, lid decode.LID, to query.Dest) error {
+func (t traceRun) branch(ctx context.Context, lid decode.LID, to query.Dest) error {
 	end, err := t.walker.Locate(ctx, to)
 	if err != nil {
 		return fmt.Errorf("the destination cannot be reached: %w", err)
@@ -191,20 +199,25 @@ func (t tracing) branch(ctx context.Context, lid decode.LID, to query.Dest) erro
 	tree := t.walker.Multicast(ctx, t.start, lid)
 	trace := tree.Branch(end)
 	if trace == nil {
-		return errors.Join(ctx.Err(), fmt.Errorf("the tree of %s does not lead from %s to %s: `trace %s %#x` shows where it leads",
+		return errors.Join(ctx.Err(), fmt.Errorf(
+			"the tree of %s does not lead from %s to %s: `trace %s %#x` shows where it leads",
 			route.Words(lid), t.Namer().End(t.start), t.Namer().End(end), t.Arg(0), uint16(lid)), tree.Err())
 	}
-	if err := t.show(ctx, "Route of "+route.Words(lid)+" from "+t.Namer().End(t.start)+" to "+t.Namer().End(end), trace); err != nil {
+	title := "Route of " + route.Words(lid) + " from " + t.Namer().End(t.start) + " to " + t.Namer().End(end)
+	if err := t.show(ctx, title, trace); err != nil {
 		return err
 	}
 	return faultsOf(trace)
 }
 
-func (t tracing) show(ctx context.Context, title string, trace *route.Trace) error {
+func (t traceRun) show(ctx context.Context, title string, trace *route.Trace) error {
 	if err := errors.Join(ctx.Err(), t.open.Client.Err()); err != nil {
 		return err
 	}
-	_ = t.Note(func(p *render.Printer) { p.Gap(); p.Line(render.Plain(title).As(render.Strong)) }) // a failed write shows again below
+	_ = t.Note(func(p *render.Printer) { // a failed write shows again below
+		p.Gap()
+		p.Line(render.Plain(title).As(render.Strong))
+	})
 	for i := range trace.Hops {
 		if err := t.Emit(hopItem{&trace.Hops[i], trace.LID, t.walker}); err != nil {
 			return err
@@ -217,11 +230,13 @@ func (t tracing) show(ctx context.Context, title string, trace *route.Trace) err
 		case slowest == nil || trace.Err() != nil:
 		case slowest.Bottleneck || slowest.IsDegraded():
 			p.Gap()
-			p.Line(render.Plainf("Hop %d is the bottleneck", slowest.Number).As(render.Warning), render.Plainf(": %s.", t.walker.RateCause(slowest)))
+			p.Line(render.Plainf("Hop %d is the bottleneck", slowest.Number).As(render.Warning),
+				render.Plainf(": %s.", t.walker.RateCause(slowest)))
 			p.Linef("It carries at most %s.", render.Scaled(slowest.Link.DataRate()*1e9/8, "B/s"))
 		default:
 			p.Gap()
-			p.Linef("Every hop runs at %g Gb/s, and carries at most %s.", slowest.Link.NominalRate(), render.Scaled(slowest.Link.DataRate()*1e9/8, "B/s"))
+			p.Linef("Every hop runs at %g Gb/s, and carries at most %s.",
+				slowest.Link.NominalRate(), render.Scaled(slowest.Link.DataRate()*1e9/8, "B/s"))
 		}
 	})
 }
@@ -257,7 +272,8 @@ func (h hopItem) Data() render.Object {
 		render.Object{
 			render.Key("width", amount(float64(h.Link.Width))), render.Key("speed", render.Optional(speed)),
 			render.Key("rate_gbps", amount(h.Link.NominalRate())), render.Key("mtu", amount(float64(h.MTU))),
-			render.Key("supported", render.Optional(best)), render.Key("bottleneck", render.Bool(h.Bottleneck)), render.Key("degraded", render.Bool(h.IsDegraded())),
+			render.Key("supported", render.Optional(best)), render.Key("bottleneck", render.Bool(h.Bottleneck)),
+			render.Key("degraded", render.Bool(h.IsDegraded())),
 			render.Key("fault", render.Optional(string(h.Fault))), render.Key("problem", render.Optional(h.Problem)),
 		})
 }
@@ -273,7 +289,10 @@ func (h hopItem) Text(p *render.Printer) {
 		from[0].Text = strings.Repeat(" ", h.Number-1) + from[0].Text
 	}
 	if h.Link.DataRate() > 0 {
-		link = []render.Span{render.Plain(h.Link.String()), render.Plainf("%g Gb/s", h.Link.NominalRate()).Right(), render.Plain(strconv.Itoa(h.MTU)).Right()}
+		link = []render.Span{
+			render.Plain(h.Link.String()), render.Plainf("%g Gb/s", h.Link.NominalRate()).Right(),
+			render.Plain(strconv.Itoa(h.MTU)).Right(),
+		}
 	}
 	var marks []string
 	style := render.Warning
@@ -287,6 +306,6 @@ func (h hopItem) Text(p *render.Printer) {
 	if h.IsDegraded() {
 		marks = append(marks, "degraded from "+h.Best.String())
 	}
-	p.Row(slices.Concat([]render.Span{render.Plain(strconv.Itoa(h.Number)).Right()}, from, portCells(h.To, h.walker.Namer), link,
-		[]render.Span{render.Plain(strings.Join(marks, ", ")).As(style)})...)
+	p.Row(slices.Concat([]render.Span{render.Plain(strconv.Itoa(h.Number)).Right()}, from,
+		portCells(h.To, h.walker.Namer), link, []render.Span{render.Plain(strings.Join(marks, ", ")).As(style)})...)
 }
