@@ -79,14 +79,13 @@ const DefaultPKey PKey = 0xffff
 // QPN is a queue pair's number. SMPs use QP 0, and other MADs QP 1.
 type QPN uint32
 
-// QKey is the key that a datagram must carry for a queue pair to take it.
+// QKey is the key that a datagram must carry for a queue pair to accept it.
 type QKey uint32
 
 // ManagementQKey is the well-known key of QP 1.
 const ManagementQKey QKey = 0x80010000
 
-// Route is a directed route: the port to leave by at each hop. The empty route
-// is the local node.
+// Route is a directed route: the exit port at each hop. The empty route is the local node.
 type Route []uint8
 
 // MaxHops is the longest route that an SMP can carry.
@@ -120,9 +119,10 @@ func ParseRoute(s string) (Route, error) {
 // Then returns a new route that goes one hop further.
 func (r Route) Then(port uint8) Route { return append(r[:len(r):len(r)], port) }
 
-func (r Route) String() string { return string(r.appendTo(nil)) }
+func (r Route) String() string { return string(r.AppendTo(nil)) }
 
-func (r Route) appendTo(b []byte) []byte {
+// AppendTo appends the route as [Route.String] gives it, such as 0,1,3.
+func (r Route) AppendTo(b []byte) []byte {
 	b = append(b, '0')
 	for _, port := range r {
 		b = strconv.AppendUint(append(b, ','), uint64(port), 10)

@@ -2,7 +2,7 @@ package decode
 
 import "encoding/binary"
 
-// Attribute is a layout with its place in a management class.
+// Attribute is a [Layout] with a management class and an ID.
 type Attribute struct {
 	*Layout
 	class    Class
@@ -62,21 +62,17 @@ func (a *Attribute) NewMAD(method Method, modifier uint32) MAD {
 // View returns the attribute that a MAD carries, sharing its bytes. In an SA
 // request, the fields outside the component mask are [NotAsked].
 func (a *Attribute) View(m MAD) View {
-	data := m[min(a.start, len(m)):]
-	if len(data) > a.size && !a.isOpen {
-		data = data[:a.size]
+	v := a.Over(m[min(a.start, len(m)):])
+	v.modifier = m.Modifier()
+	v.masked = a.hasComponents && !m.IsResponse()
+	if v.masked {
+		v.mask = m.ComponentMask()
 	}
-	var mask uint64
-	masked := a.hasComponents && !m.IsResponse()
-	if masked {
-		mask = m.ComponentMask()
-	}
-	return View{layout: a.Layout, data: data, modifier: m.Modifier(), mask: mask, masked: masked}
+	return v
 }
 
-// Variant returns the layout that a MAD of this attribute shows itself to have.
-// It is the attribute itself, except for a PortExtendedSpeedsCounters that has
-// the totals which only RS-FEC keeps.
+// Variant returns the attribute whose layout fits the MAD. That is a itself, except for a
+// PortExtendedSpeedsCounters that holds RS-FEC counters.
 func (a *Attribute) Variant(m MAD) *Attribute {
 	if a.other != nil && a.isOther(m) {
 		return a.other

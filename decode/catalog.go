@@ -47,7 +47,7 @@ func (c *Catalog) first(class Class, test func(*Attribute) bool) *Attribute {
 	return nil
 }
 
-// family folds the two ways of routing an SMP, which share their attributes.
+// family maps directed-route SMPs to ClassSMP, since both have the same attributes.
 func (c Class) family() Class {
 	if c == ClassDirectedSMP {
 		return ClassSMP
@@ -91,7 +91,8 @@ func (c *Catalog) ByName(class Class, name string) *Attribute {
 // IsNamed reports whether the attribute has this name or short name,
 // ignoring case, underscores, hyphens and spaces.
 func (a *Attribute) IsNamed(name string) bool {
-	return text.SameName(a.name, name) || slices.ContainsFunc(a.aliases, func(alias string) bool { return text.SameName(alias, name) })
+	return text.SameName(a.name, name) ||
+		slices.ContainsFunc(a.aliases, func(alias string) bool { return text.SameName(alias, name) })
 }
 
 // Of returns the attribute that a MAD carries. It is nil if the attribute, the
@@ -119,8 +120,7 @@ func (c *Catalog) find(m MAD) *Attribute {
 	return c.first(first.class, func(a *Attribute) bool { return a.id == first.id && a.oui == oui })
 }
 
-// MustAttribute returns a built-in attribute whose name is written in a
-// program. It panics if there is none.
+// MustAttribute returns a built-in attribute, and panics if there is none. Use it for constant names.
 func MustAttribute(class Class, name string) *Attribute {
 	a := builtin.ByName(class, name)
 	if a == nil {

@@ -27,8 +27,9 @@ func congestionAttributes() []*Attribute {
 		)).startsAt(32).aka("CL").about("a node's latest congestion events"),
 
 		attribute(ClassCC, 0x0014, layout("SwitchCongestionSetting", 76,
-			row("Control_Map", 0, 32, flags(names{"Victim_Mask", "Credit_Mask", "Threshold", "CS_Threshold", "Marking_Rate"})).
-				keptByZero(),
+			row("Control_Map", 0, 32,
+				flags(names{"Victim_Mask", "Credit_Mask", "Threshold", "CS_Threshold", "Marking_Rate"})).
+				zeroIsNoOp(),
 			row("Victim_Mask", 32, 256, asPortMap),
 			row("Credit_Mask", 288, 256, asPortMap),
 			row("Threshold", 544, 4, asNumber).brief(),
@@ -46,7 +47,8 @@ func congestionAttributes() []*Attribute {
 				row("Packet_Size", 8, 8, asCredits),
 				row("Cong_Parm", 16, 16, asNumber),
 			)).inBlocks(48, "port", blockInModifier),
-		)).aka("SP").about("when each port of a switch marks packets, 48 ports a block").modifiedBy(row("Block", 24, 8, asNumber)),
+		)).aka("SP").about("when each port of a switch marks packets, 48 ports a block").
+			modifiedBy(row("Block", 24, 8, asNumber)),
 
 		attribute(ClassCC, 0x0016, layout("CACongestionSetting", 132,
 			row("Port_Control", 0, 16, enum(names{0: "by QP", 1: "by SL"})).brief(),
@@ -65,7 +67,8 @@ func congestionAttributes() []*Attribute {
 				row("CCT_Shift", 0, 2, asNumber),
 				row("CCT_Multiplier", 2, 14, asNumber),
 			)).inBlocks(64, "index", blockInModifier),
-		)).aka("CT").about("the delays between packets that an adapter steps through, 64 a block").modifiedBy(row("Block", 24, 8, asNumber)),
+		)).aka("CT").about("the delays between packets that an adapter steps through, 64 a block").
+			modifiedBy(row("Block", 24, 8, asNumber)),
 
 		attribute(ClassCC, 0x0018, layout("Timestamp", 4, row("Timestamp", 0, 32, asCongestionTime).brief())).
 			aka("TI").about("the clock by which a node logs congestion"),

@@ -46,7 +46,8 @@ func (c Class) DataOffset() int {
 	switch c {
 	case ClassSA:
 		return 56
-	case ClassSMP, ClassDirectedSMP, ClassPMA, ClassCC, classBaseboard, classDevice, classSNMP, classDeviceAdmin, classBootInfo:
+	case ClassSMP, ClassDirectedSMP, ClassPMA, ClassCC, classBaseboard, classDevice, classSNMP, classDeviceAdmin,
+		classBootInfo:
 		return 64
 	}
 	if c.hasOUI() {

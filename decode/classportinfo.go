@@ -16,7 +16,8 @@ var (
 		0: "IsUnPathRePathSupported", 1: "IsQoSSupported", 2: "IsReversePathPKeyMemberBitSupported",
 		3: "IsMulticastFDBTopSupported", 4: "IsHierarchyInfoSupported", 5: "IsAdditionalGUIDSupported",
 		6: "IsFullPortInfoRecordSupported", 7: "IsExtendedSpeedsSupported", 8: "IsMulticastServiceRecordSupported",
-		9: "IsCableInfoRecordSupported", 10: "IsPortInfoCapMask2MatchSupported", 11: "IsPortInfoExtendedRecordSupported",
+		9: "IsCableInfoRecordSupported", 10: "IsPortInfoCapMask2MatchSupported",
+		11: "IsPortInfoExtendedRecordSupported",
 		12: "IsSendOnlyFullMemberSupported", 13: "IsLinkWidth2XSupported", 15: "IsLinkSpeedHDRSupported",
 		17: "IsLinkSpeedNDRSupported",
 	})

@@ -32,8 +32,10 @@ func connectionAttributes() []*Attribute {
 			row("P_Key", 32, 16, asHex),
 			row("ServiceID", 64, 64, asServiceID).brief(),
 		}, addressedPrivateData(128)...)...)).aka("ServiceIDResReq").about("asks which datagram QP offers a service"),
-		attribute(ClassCM, 0x0018, serviceResolution()).aka("ServiceIDResReqResp").about("names the datagram QP that offers a service"),
-		attribute(ClassCM, 0x0019, loadAlternatePath()).aka("LoadAlternatePath").about("offers a connection a path to fail over to"),
+		attribute(ClassCM, 0x0018, serviceResolution()).aka("ServiceIDResReqResp").
+			about("names the datagram QP that offers a service"),
+		attribute(ClassCM, 0x0019, loadAlternatePath()).aka("LoadAlternatePath").
+			about("offers a connection a path to fail over to"),
 		attribute(ClassCM, 0x001a, layout("APR", cmSize, localCommID(), remoteCommID(),
 			row("AdditionalInformationLength", 64, 8, asNumber),
 			row("APStatus", 72, 8, asAlternatePathStatus).brief(),
@@ -67,7 +69,8 @@ var (
 
 	asAlternatePathStatus = enum(names{
 		"success", "invalid communication ID", "unsupported", "rejected", "redirect", "is the current path",
-		"invalid QPN or EECN", "invalid LID", "invalid GID", "invalid flow label", "invalid traffic class", "invalid hop limit",
+		"invalid QPN or EECN", "invalid LID", "invalid GID", "invalid flow label", "invalid traffic class",
+		"invalid hop limit",
 		"invalid packet rate", "invalid SL",
 	})
 
@@ -153,7 +156,8 @@ func connectReply() *Layout {
 func serviceResolution() *Layout {
 	return layout("SIDR_REP", cmSize,
 		row("RequestID", 0, 32, asHex).brief(),
-		row("Status", 32, 8, enum(names{"success", "unsupported service ID", "rejected", "no QP available", "redirect", "unsupported version"})).brief(),
+		row("Status", 32, 8, enum(names{"success", "unsupported service ID", "rejected", "no QP available", "redirect",
+			"unsupported version"})).brief(),
 		row("AdditionalInformationLength", 40, 8, asNumber),
 		row("VendorIDHigh", 48, 16, asHex),
 		row("QPN", 64, 24, asHex).brief(),

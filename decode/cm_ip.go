@@ -11,7 +11,8 @@ import (
 // and IP addresses at the start of a request's private data.
 const ipServicePrefix = 0x01
 
-var portSpaces = []Choice{{Code: 6, Words: "TCP"}, {Code: 17, Words: "UDP"}, {Code: 63, Words: "IB"}, {Code: 132, Words: "SCTP"}}
+var portSpaces = []Choice{{Code: 6, Words: "TCP"}, {Code: 17, Words: "UDP"}, {Code: 63, Words: "IB"},
+	{Code: 132, Words: "SCTP"}}
 
 var asServiceID = &format{kind: KindID, hex: true, both: true, words: appendServicePort, reads: parseServicePort}
 

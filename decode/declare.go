@@ -41,7 +41,7 @@ type FieldSpec struct {
 	Hex, Secret, Brief bool
 }
 
-// The most that a declaration may have of bytes in a name or a phrase, and of names for a field's values.
+// Limits on a declaration: the bytes in a name or summary, and the named values of a field.
 const (
 	maxWordsLength = 200
 	maxValueNames  = 1024
@@ -72,11 +72,12 @@ func (spec AttributeSpec) attribute() (*Attribute, error) {
 	case !spec.Class.hasOUI() && spec.OUI != 0:
 		return nil, fmt.Errorf("class %s carries no OUI: only classes 0x30 to 0x4f do", spec.Class)
 	case start < first || start >= end:
-		return nil, fmt.Errorf("it cannot start at byte %d: class %s has its data in bytes %d to %d", start, spec.Class, first, end-1)
+		return nil, fmt.Errorf("it cannot start at byte %d: class %s has its data in bytes %d to %d", start, spec.Class,
+			first, end-1)
 	case len(spec.Fields) > (end-start)*8:
 		return nil, fmt.Errorf("%d fields cannot fit in %d bytes", len(spec.Fields), end-start)
-	case spec.Summary != "" && !areWords(spec.Summary):
-		return nil, errors.New("its summary " + wordsRule)
+	case spec.Summary != "" && !isPlainText(spec.Summary):
+		return nil, errors.New("its summary " + plainTextRule)
 	}
 	rows := make([]*Field, len(spec.Fields))
 	for i, field := range spec.Fields {
@@ -164,8 +165,8 @@ func (spec FieldSpec) format() (*format, error) {
 		return nil, fmt.Errorf("it can have at most %d names", maxValueNames)
 	case spec.Unit != "" && spec.Kind != KindNumber && spec.Kind != KindCounter:
 		return nil, errors.New("only a number or a counter can have a unit")
-	case spec.Unit != "" && !areWords(spec.Unit):
-		return nil, errors.New("its unit " + wordsRule)
+	case spec.Unit != "" && !isPlainText(spec.Unit):
+		return nil, errors.New("its unit " + plainTextRule)
 	case spec.Unit != "":
 		f = scaled(1, " "+spec.Unit)
 		f.kind = spec.Kind
@@ -187,10 +188,10 @@ func (spec FieldSpec) format() (*format, error) {
 
 func (spec FieldSpec) choice(code uint64, earlier []Choice) (Choice, error) {
 	words := spec.Names[code]
-	_, notNumber := parseNumber(words)
+	_, notNumber := text.ParseUint(words)
 	switch isFlag := spec.Kind == KindFlags; {
-	case !areWords(words):
-		return Choice{}, fmt.Errorf("the name of %d %s", code, wordsRule)
+	case !isPlainText(words):
+		return Choice{}, fmt.Errorf("the name of %d %s", code, plainTextRule)
 	case notNumber == nil || isFlag && strings.ContainsAny(words, flagSeparators):
 		return Choice{}, fmt.Errorf("the name %q would be read as a number or a list", words)
 	case slices.ContainsFunc(earlier, func(c Choice) bool { return text.SameName(c.Words, words) }):
@@ -205,10 +206,10 @@ func (spec FieldSpec) choice(code uint64, earlier []Choice) (Choice, error) {
 	return Choice{Code: code, Words: words}, nil
 }
 
-const wordsRule = "must be 1 to 200 printable ASCII characters, with no quotation mark or backslash"
+const plainTextRule = "must be 1 to 200 printable ASCII characters, with no quotation mark or backslash"
 
-// areWords reports whether text can go into a terminal or JSON unescaped.
-func areWords(text string) bool {
+// isPlainText reports whether text can go into a terminal or JSON unescaped.
+func isPlainText(text string) bool {
 	return text != "" && len(text) <= maxWordsLength &&
 		!strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' })
 }
@@ -220,7 +221,8 @@ func checkName(name string) error {
 		valid = c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || i > 0 && (c == '_' || c >= '0' && c <= '9')
 	}
 	if !valid {
-		return fmt.Errorf("name %.40q must be a letter, then letters, digits and underscores, up to %d in all", name, maxWordsLength)
+		return fmt.Errorf("name %.40q must be a letter, then letters, digits and underscores, up to %d in all", name,
+			maxWordsLength)
 	}
 	return nil
 }
@@ -230,11 +232,12 @@ func checkName(name string) error {
 func (c *Catalog) With(attributes ...*Attribute) (*Catalog, error) {
 	next := &Catalog{declared: slices.Clone(c.declared)}
 	for _, a := range attributes {
-		samePlace := func(b *Attribute) bool { return a.class == b.class && a.id == b.id && a.oui == b.oui }
-		if known := builtin.first(a.class, samePlace); known != nil {
-			return nil, fmt.Errorf("attribute %s: %#04x of class %s is the built-in %s", a.name, uint16(a.id), a.class, known.name)
+		sameID := func(b *Attribute) bool { return a.class == b.class && a.id == b.id && a.oui == b.oui }
+		if known := builtin.first(a.class, sameID); known != nil {
+			return nil, fmt.Errorf("attribute %s: %#04x of class %s is the built-in %s", a.name, uint16(a.id), a.class,
+				known.name)
 		}
-		next.declared = slices.DeleteFunc(next.declared, samePlace)
+		next.declared = slices.DeleteFunc(next.declared, sameID)
 		if next.ByName(a.class, a.name) != nil {
 			return nil, fmt.Errorf("attribute %s: class %s has another attribute of that name", a.name, a.class)
 		}

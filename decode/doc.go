@@ -1,13 +1,14 @@
 // Package decode reads and writes InfiniBand management datagrams (MADs).
 //
-// One table of attribute layouts drives it. A [Catalog] finds the [Attribute]
-// that a [MAD] carries, a [View] lays that attribute over the bytes without
-// copying them, and a [Field] is a handle, resolved once, that picks a [Value]
-// out of any view of its layout.
+// All attributes are described in one table. To read a MAD, ask a [Catalog] for its [Attribute], get a
+// [View] of the MAD's bytes from the attribute, and ask the view for the [Value] of a [Field]. A view
+// does not copy the bytes. Look a field up once, and use it with any view of the same [Layout].
 //
-// Reading a value and appending its words allocate nothing. A MAD whose class,
-// attribute, version or vendor is not in the catalog has no attribute, and no
-// name is guessed for it: it keeps its headers and its bytes.
+// A value has a number, as on the wire, and may have "words": its meaning, such as "2048 bytes" for
+// MTU code 4. Reading a value and appending its words do not allocate.
+//
+// If a MAD's class, attribute, version or vendor is not in the catalog, it has no attribute, and none is
+// guessed. Its headers and bytes can still be read.
 //
 // Offsets and widths are in bits from the most significant bit of the first
 // byte, as the InfiniBand specification counts them.

@@ -1,7 +1,6 @@
 package decode
 
-// Field is one row of a layout. It is a handle: resolve it once, then use it
-// with any [View] of that layout.
+// Field describes one field of a [Layout]. Look it up once, then use it with any [View] of that layout.
 type Field struct {
 	name   string
 	offset int // bits from the start of the layout; the first element's, if repeated
@@ -19,7 +18,7 @@ type Field struct {
 	selects  *Field
 	rule     matchRule
 
-	isSecret, isBrief, isOpen, zeroKeeps bool
+	isSecret, isBrief, isOpen, isZeroNoOp bool
 
 	capability *capability
 	condition  func(scope View) bool
@@ -78,7 +77,7 @@ func (f *Field) IsSecret() bool { return f.isSecret }
 // IsBrief reports whether the field belongs in a one-line summary.
 func (f *Field) IsBrief() bool { return f.isBrief }
 
-// Requires names the capability without which the field means nothing, if any.
+// Requires names the capability that a port must have for the field to be valid, or returns "".
 func (f *Field) Requires() string {
 	if f.capability == nil {
 		return ""
@@ -103,9 +102,8 @@ func (f *Field) Magnitude(code uint64) (float64, bool) {
 	return 0, false
 }
 
-// Uint reads the field from bytes that start where its layout does. It is the
-// fast path: it is false if the bytes end too soon, and knows nothing of masks,
-// variants or capabilities.
+// Uint reads the field from bytes that start where its layout does. The result is false if the bytes end too soon.
+// Unlike [Value.Uint], it ignores component masks, variants and capabilities.
 func (f *Field) Uint(data []byte) (uint64, bool) {
 	if n, ok := readWord(data, uint(f.offset), uint(f.width)); ok {
 		return n, true

@@ -28,7 +28,9 @@ const (
 	KindGroup // a nested layout
 )
 
-var kindNames = [...]string{"number", "counter", "enum", "flags", "quantity", "lid", "guid", "id", "gid", "ip", "text", "bytes", "group"}
+var kindNames = [...]string{
+	"number", "counter", "enum", "flags", "quantity", "lid", "guid", "id", "gid", "ip", "text", "bytes", "group",
+}
 
 // String returns the kind's name in lower case, such as "enum".
 func (k Kind) String() string {
@@ -84,7 +86,8 @@ var (
 	asBool   = enum(names{0: "no", 1: "yes"})
 
 	// asSelector qualifies the row that follows it.
-	asSelector = enum(names{SelectMoreThan: "more than", SelectLessThan: "less than", SelectExactly: "exactly", SelectBest: "best available"})
+	asSelector = enum(names{SelectMoreThan: "more than", SelectLessThan: "less than", SelectExactly: "exactly",
+		SelectBest: "best available"})
 )
 
 // The values of a [Field.Selector]. Best is the largest MTU or rate, and the
@@ -103,13 +106,7 @@ type (
 )
 
 func (words names) choices() []Choice {
-	count := 0
-	for _, word := range words {
-		if word != "" {
-			count++
-		}
-	}
-	choices := make([]Choice, 0, count)
+	var choices []Choice
 	for code, word := range words {
 		if word != "" {
 			choices = append(choices, Choice{Code: uint64(code), Words: word})
@@ -150,7 +147,8 @@ func (f *format) also(code uint64, words string) *format {
 	if f.kind == KindFlags {
 		list = &c.exceptions
 	}
-	at, found := slices.BinarySearchFunc(*list, code, func(c Choice, code uint64) int { return cmp.Compare(c.Code, code) })
+	at, found := slices.BinarySearchFunc(*list, code,
+		func(c Choice, code uint64) int { return cmp.Compare(c.Code, code) })
 	rest := (*list)[at:]
 	if found {
 		rest = rest[1:]
@@ -180,7 +178,7 @@ func (f *format) worded(words func(b []byte, v Value) []byte) *format {
 // anyContext marks words that may depend on anything in their view.
 const anyContext = -1
 
-// reading says of a new format that its words read so many of the view's first bytes too.
+// reading declares that a format's words also depend on this many of the view's first bytes.
 func (f *format) reading(context int) *format { f.context = context; return f }
 
 // inHex makes a new format show in hex the codes that have no words.
@@ -193,7 +191,7 @@ func (f *format) withNumber() *format {
 	return &c
 }
 
-// scaled is a number of units, each of which is scale of what the words count.
+// scaled is a number that is printed multiplied by scale, with a unit.
 func scaled(scale uint64, unit string) *format {
 	words := func(b []byte, v Value) []byte {
 		if choice := v.field.format.choice(v.wire()); choice != nil {
@@ -205,7 +203,8 @@ func scaled(scale uint64, unit string) *format {
 		}
 		return b
 	}
-	return &format{kind: KindNumber, words: words, reads: func(text string) (uint64, bool) { return parseScaled(text, scale, unit) }}
+	return &format{kind: KindNumber, words: words,
+		reads: func(text string) (uint64, bool) { return parseScaled(text, scale, unit) }}
 }
 
 func (f *format) choice(code uint64) *Choice {

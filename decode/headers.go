@@ -3,7 +3,8 @@ package decode
 // The headers. Each layout starts at the MAD's first byte, so that its offsets
 // are those of the whole MAD.
 var (
-	commonHeader   = layout("MADHeader", HeaderSize, commonRows(row("Status", 32, 16, asStatus), row("ClassSpecific", 48, 16, asHex))...)
+	commonHeader = layout("MADHeader", HeaderSize,
+		commonRows(row("Status", 32, 16, asStatus), row("ClassSpecific", 48, 16, asHex))...)
 	directedHeader = layout("MADHeader", HeaderSize, commonRows(
 		row("D", 32, 1, enum(names{0: "outbound", 1: "returning"})),
 		row("Status", 33, 15, asStatus),
@@ -69,7 +70,7 @@ var (
 	}).reading(2)
 
 	asPath = asBytes.worded(func(b []byte, v Value) []byte {
-		return MAD(v.view.data).path(v.field.offset / 8).appendTo(b)
+		return MAD(v.view.data).path(v.field.offset / 8).AppendTo(b)
 	}).reading(8)
 
 	asResponseTime = asTimeout.also(31, "not given")

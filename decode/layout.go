@@ -66,8 +66,7 @@ func findFields(found, fields []*Field, path string) []*Field {
 	return found
 }
 
-// MustField is [Layout.Field] for a name written in a program: it panics if
-// there is no such field.
+// MustField is like [Layout.Field], but panics if there is no such field. Use it for constant names.
 func (l *Layout) MustField(path string) *Field {
 	f := l.Field(path)
 	if f == nil {
@@ -76,7 +75,7 @@ func (l *Layout) MustField(path string) *Field {
 	return f
 }
 
-// Over lays the layout over bytes, which may be too few.
+// Over returns a view of the bytes. If there are too few, the fields past their end are [Truncated].
 func (l *Layout) Over(data []byte) View {
 	if len(data) > l.size && !l.isOpen {
 		data = data[:l.size]

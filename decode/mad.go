@@ -142,7 +142,7 @@ const (
 )
 
 // Route returns a directed-route SMP's outbound path, sharing the MAD's bytes.
-// It is nil for other classes, and where the path was snapped.
+// It is nil for other classes, and where the path was truncated.
 func (m MAD) Route() Route { return m.path(initialPathOffset) }
 
 // ReturnRoute returns the ports by which a directed-route SMP entered each hop.

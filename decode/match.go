@@ -96,6 +96,3 @@ func isSelected(want Value, code uint64) bool {
 	}
 	return true
 }
-
-// Mask returns the value's bits in a component mask. Unlike [Field.Mask], it tells a list's elements apart.
-func (v Value) Mask() uint64 { return v.mask() }

@@ -10,7 +10,8 @@ func smpNoticeAttributes() []*Attribute {
 func saNoticeAttributes() []*Attribute {
 	subscription := informInfo()
 	return []*Attribute{
-		attribute(ClassSA, 0x0002, layout("Notice", 80, append(subnetNoticeRows(), row("IssuerGID", 512, 128, asGID))...)).
+		attribute(ClassSA, 0x0002,
+			layout("Notice", 80, append(subnetNoticeRows(), row("IssuerGID", 512, 128, asGID))...)).
 			about("an event that the SA reports to a subscriber"),
 		attribute(ClassSA, 0x0003, subscription).about("a subscription to notices"),
 		attribute(ClassSA, 0x00f3, layout("InformInfoRecord", 60,

@@ -2,8 +2,8 @@ package decode
 
 import "time"
 
-// Address is one end of a MAD's journey. A part that the link does not carry
-// is zero: RoCE has no LIDs, and InfiniBand has GIDs only with a global header.
+// Address is a MAD's source or destination. A part that the link does not carry is zero: RoCE has no LIDs, and
+// InfiniBand has GIDs only with a global header.
 type Address struct {
 	LID LID
 	QP  QPN
@@ -29,7 +29,7 @@ type Packet struct {
 	QKey      QKey
 	// Port names where the packet was seen, such as mlx5_0/1 or eth0.
 	Port string
-	// MAD is shorter than [Size] if the capture snapped it, and longer if it is
+	// MAD is shorter than [Size] if the capture truncated it, and longer if it is
 	// a whole RMPP message as the kernel delivers one.
 	MAD MAD
 }

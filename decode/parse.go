@@ -34,11 +34,11 @@ func (v Value) Set(text string) error {
 	}
 	raw, err := f.parseBytes(text)
 	if err != nil {
-		return f.refuse(text, err)
+		return f.parseError(text, err)
 	}
 	if is := f.format.isIPv4; is != nil && is(v.scope()) {
 		if GID(raw) != ipv4GID(raw[12:]) {
-			return f.refuse(text, errors.New("IPVersion is 4, so write an IPv4 address"))
+			return f.parseError(text, errors.New("IPVersion is 4, so write an IPv4 address"))
 		}
 		clear(raw[:12])
 	}
@@ -62,8 +62,8 @@ func (v Value) setList(text string) error {
 	return nil
 }
 
-// refuse explains why text is no value of the field, without repeating a key.
-func (f *Field) refuse(text string, why error) error {
+// parseError explains why text is no value of the field, without repeating a key.
+func (f *Field) parseError(text string, why error) error {
 	if _, is := ParseStandIn(text); is && f.isSecret {
 		return fmt.Errorf("%s takes the real key, and %s only stands for one in a capture", f.name, text)
 	}
@@ -89,8 +89,9 @@ func (f *Field) parseBytes(text string) ([]byte, error) {
 		}
 		return gid[16-f.width/8:], nil
 	case KindBytes:
+		digits := strings.NewReplacer(":", "", " ", "").Replace(trimHexPrefix(withoutSuffix(text)))
 		var err error
-		if raw, err = hex.DecodeString(strings.NewReplacer(":", "", " ", "").Replace(trimHexPrefix(withoutGloss(text)))); err != nil {
+		if raw, err = hex.DecodeString(digits); err != nil {
 			return nil, errors.New("write bytes in hex, two digits each")
 		}
 	}
@@ -106,21 +107,21 @@ func (f *Field) ParseUint(str string) (uint64, error) {
 	if err != nil && f.format.kind == KindCounter && text.SameName(str, "saturated") {
 		return allOnes(f.width), nil
 	}
-	if bare := withoutGloss(str); err != nil && bare != str {
+	if bare := withoutSuffix(str); err != nil && bare != str {
 		n, err = f.format.parse(bare)
 	}
 	if err == nil && n > allOnes(f.width) {
-		err = fmt.Errorf("it has %d bits, so the most is %d (%#[2]x)", f.width, allOnes(f.width))
+		err = fmt.Errorf("it has %d bits, so the maximum is %d (%#[2]x)", f.width, allOnes(f.width))
 	}
 	if err != nil {
-		return 0, f.refuse(str, err)
+		return 0, f.parseError(str, err)
 	}
 	return n, nil
 }
 
-// withoutGloss drops the words that text puts in brackets after a number.
-func withoutGloss(text string) string {
-	if number, gloss, found := strings.Cut(strings.TrimSpace(text), " ("); found && strings.HasSuffix(gloss, ")") {
+// withoutSuffix drops the meaning in brackets that [Value.AppendText] puts after a number.
+func withoutSuffix(text string) string {
+	if number, suffix, found := strings.Cut(strings.TrimSpace(text), " ("); found && strings.HasSuffix(suffix, ")") {
 		return number
 	}
 	return text
@@ -138,14 +139,6 @@ func parseScaled(text string, step uint64, unit string) (uint64, bool) {
 	return amount / step, err == nil && amount%step == 0
 }
 
-// parseNumber reads decimal or 0x hex. A leading zero does not mean octal.
-func parseNumber(text string) (uint64, error) {
-	if digits := trimHexPrefix(text); digits != text {
-		return strconv.ParseUint(digits, 16, 64)
-	}
-	return strconv.ParseUint(text, 10, 64)
-}
-
 func (f *format) parse(str string) (uint64, error) {
 	if f.kind == KindGUID || f.kind == KindID {
 		// Sixteen digits are hex as sysfs and the diags print it, even with no letter among them.
@@ -161,7 +154,7 @@ func (f *format) parse(str string) (uint64, error) {
 			return n, nil
 		}
 	}
-	n, err := parseNumber(str)
+	n, err := text.ParseUint(str)
 	if err == nil && (f.kind != KindQuantity || trimHexPrefix(str) != str) {
 		return n, nil
 	}
@@ -241,7 +234,8 @@ func (f *format) parseTime(amount float64, unit string) (uint64, error) {
 		}
 		return 0, fmt.Errorf("the nearest time that it can hold is %s (%#x)", nearest.Words, nearest.Code)
 	}
-	return 0, errors.New("it holds 4.096 us times a power of two: give a time with its unit, such as 268ms or 1.07s, or the wire code in hex, such as 0x12")
+	return 0, errors.New("it holds 4.096 us times a power of two: give a time with its unit, " +
+		"such as 268ms or 1.07s, or the wire code in hex, such as 0x12")
 }
 
 func (f *format) choiceList() string {

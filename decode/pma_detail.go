@@ -7,7 +7,8 @@ func pmaDetailAttributes() []*Attribute {
 			"PortBufferOverrunErrors", "PortDLIDMappingErrors", "PortVLMappingErrors", "PortLoopingErrors").
 			aka("RcvErr").about("why received packets were in error"),
 		counterSet(0x0016, "PortXmitDiscardDetails", 16, "PortInactiveDiscards", "PortNeighborMTUDiscards",
-			"PortSwLifetimeLimitDiscards", "PortSwHOQLifetimeLimitDiscards").aka("XmtDisc").about("why outbound packets were discarded"),
+			"PortSwLifetimeLimitDiscards", "PortSwHOQLifetimeLimitDiscards").aka("XmtDisc").
+			about("why outbound packets were discarded"),
 		attribute(ClassPMA, 0x0017, layout("PortOpRcvCounters", 12, opCode(), portSelect(),
 			counterSelect(names{"PortOpRcvPkts", "PortOpRcvData"}),
 			row("PortOpRcvPkts", 32, 32, asCounter).brief(),
@@ -19,7 +20,8 @@ func pmaDetailAttributes() []*Attribute {
 			aka("VLOpPackets").about("the packets received with one opcode on each VL"),
 		perVL(0x001a, "PortVLOpData", row("PortVLOpData", 32, 32, asDataCounter).times(16), opCode()).
 			aka("VLOpData").about("the data received with one opcode on each VL"),
-		perVL(0x001b, "PortVLXmitFlowCtlUpdateErrors", row("PortVLXmitFlowCtlUpdateErrors", 32, 2, asCounter).times(16)).
+		perVL(0x001b, "PortVLXmitFlowCtlUpdateErrors",
+			row("PortVLXmitFlowCtlUpdateErrors", 32, 2, asCounter).times(16)).
 			aka("VLXmitFlowCtlErrors").about("flow control update errors on each VL"),
 		perVL(0x001c, "PortVLXmitWaitCounters", row("PortVLXmitWait", 32, 16, asCounter).times(16)).
 			aka("VLXmitCounters").about("the ticks for which each VL had data to send and could not"),
@@ -36,9 +38,12 @@ func pmaDetailAttributes() []*Attribute {
 			aka("SwPortVLCong").about("the packets that a switch port discarded on each VL through congestion"),
 		counterSet(0x0031, "PortRcvConCtrl", 32, "PortPktRcvFECN", "PortPktRcvBECN").
 			aka("RcvCC").about("packets received with a congestion mark"),
-		perSL(0x0032, "PortSLRcvFECN", asCounter).aka("SLRcvFECN").about("packets received with a forward congestion mark on each SL"),
-		perSL(0x0033, "PortSLRcvBECN", asCounter).aka("SLRcvBECN").about("packets received with a backward congestion mark on each SL"),
-		counterSet(0x0034, "PortXmitConCtrl", 32, "PortXmitTimeCong").aka("XmitCC").about("the time that a port spent congested"),
+		perSL(0x0032, "PortSLRcvFECN", asCounter).aka("SLRcvFECN").
+			about("packets received with a forward congestion mark on each SL"),
+		perSL(0x0033, "PortSLRcvBECN", asCounter).aka("SLRcvBECN").
+			about("packets received with a backward congestion mark on each SL"),
+		counterSet(0x0034, "PortXmitConCtrl", 32, "PortXmitTimeCong").aka("XmitCC").
+			about("the time that a port spent congested"),
 		perVL(0x0035, "PortVLXmitTimeCong", row("PortVLXmitTimeCong", 32, 32, asCounter).times(15)).
 			aka("VLXmitTimeCC").about("the time that each VL spent congested"),
 		perSL(0x0036, "PortXmitDataSL", asDataCounter).aka("XmtSL").about("the data sent on each SL"),
@@ -58,8 +63,10 @@ func counterSet(id AttrID, name string, width int, counters ...string) *Attribut
 }
 
 var (
-	asVLSelect = flags(names{"VL0", "VL1", "VL2", "VL3", "VL4", "VL5", "VL6", "VL7", "VL8", "VL9", "VL10", "VL11", "VL12", "VL13", "VL14", "VL15"})
-	asSLSelect = flags(names{"SL0", "SL1", "SL2", "SL3", "SL4", "SL5", "SL6", "SL7", "SL8", "SL9", "SL10", "SL11", "SL12", "SL13", "SL14", "SL15"})
+	asVLSelect = flags(names{"VL0", "VL1", "VL2", "VL3", "VL4", "VL5", "VL6", "VL7", "VL8", "VL9", "VL10", "VL11",
+		"VL12", "VL13", "VL14", "VL15"})
+	asSLSelect = flags(names{"SL0", "SL1", "SL2", "SL3", "SL4", "SL5", "SL6", "SL7", "SL8", "SL9", "SL10", "SL11",
+		"SL12", "SL13", "SL14", "SL15"})
 )
 
 func perVL(id AttrID, name string, counters *Field, first ...*Field) *Attribute {
@@ -71,14 +78,15 @@ func perSL(id AttrID, name string, format *format) *Attribute {
 }
 
 func counterList(id AttrID, name string, selection *format, counters *Field, first []*Field) *Attribute {
-	rows := append(first, portSelect(), row("CounterSelect", 16, 16, selection).keptByZero(), counters) //nolint:gocritic // first is the caller's own list
+	//nolint:gocritic // first is the caller's own list
+	rows := append(first, portSelect(), row("CounterSelect", 16, 16, selection).zeroIsNoOp(), counters)
 	return attribute(ClassPMA, id, layout(name, 4+counters.span()/8, rows...))
 }
 
 func extendedSpeedsRows() []*Field {
 	return []*Field{
 		portSelect(),
-		row("CounterSelect", 64, 64, asID).keptByZero(),
+		row("CounterSelect", 64, 64, asID).zeroIsNoOp(),
 		row("SyncHeaderErrorCounter", 128, 16, asCounter).brief(),
 		row("UnknownBlockCounter", 144, 16, asCounter).brief(),
 	}

@@ -3,8 +3,10 @@ package decode
 func pmaPortAttributes() []*Attribute {
 	return []*Attribute{
 		classPortInfo(ClassPMA, asPMACapabilities, asPMACapabilities2),
-		attribute(ClassPMA, 0x0012, portCounters()).aka("PC").about("a port's errors and traffic, in counters of up to 32 bits"),
-		attribute(ClassPMA, 0x001d, portCountersExtended()).aka("PCE", "PortCountersExt").about("a port's traffic and errors, in 64-bit counters"),
+		attribute(ClassPMA, 0x0012, portCounters()).aka("PC").
+			about("a port's errors and traffic, in counters of up to 32 bits"),
+		attribute(ClassPMA, 0x001d, portCountersExtended()).aka("PCE", "PortCountersExt").
+			about("a port's traffic and errors, in 64-bit counters"),
 	}
 }
 
@@ -22,7 +24,7 @@ func portSelect() *Field { return row("PortSelect", 8, 8, asPortSelect).brief() 
 
 // counterSelect says which counters a Set writes. Its bits are named after them.
 func counterSelect(counters names) *Field {
-	return row("CounterSelect", 16, 16, flags(counters)).keptByZero()
+	return row("CounterSelect", 16, 16, flags(counters)).zeroIsNoOp()
 }
 
 func portCounters() *Layout {
@@ -43,7 +45,7 @@ func portCounters() *Layout {
 		row("PortXmitDiscards", 112, 16, asCounter).brief(),
 		row("PortXmitConstraintErrors", 128, 8, asCounter),
 		row("PortRcvConstraintErrors", 136, 8, asCounter),
-		row("CounterSelect2", 144, 8, flags(names{"PortXmitWait", "QP1Dropped"})).keptByZero(),
+		row("CounterSelect2", 144, 8, flags(names{"PortXmitWait", "QP1Dropped"})).zeroIsNoOp(),
 		row("LocalLinkIntegrityErrors", 152, 4, asCounter),
 		row("ExcessiveBufferOverrunErrors", 156, 4, asCounter),
 		row("QP1Dropped", 160, 16, asCounter).needs(hasQP1Dropped),
@@ -68,7 +70,7 @@ func portCountersExtended() *Layout {
 			"PortRcvRemotePhysicalErrors", "PortRcvSwitchRelayErrors", "PortXmitDiscards", "PortXmitConstraintErrors",
 			"PortRcvConstraintErrors", "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped",
 			"PortXmitWait", "QP1Dropped",
-		})).keptByZero().needs(hasWideErrors),
+		})).zeroIsNoOp().needs(hasWideErrors),
 		row("PortXmitData", 64, 64, asDataCounter).needs(hasWideCounters).brief(),
 		row("PortRcvData", 128, 64, asDataCounter).needs(hasWideCounters).brief(),
 		row("PortXmitPkts", 192, 64, asCounter).needs(hasWideCounters),

@@ -39,5 +39,7 @@ func pmaSampleAttributes() []*Attribute {
 var (
 	asTicks          = scaled(1, " ticks")
 	asSampleStatus   = enum(names{0: "done", 1: "waiting to start", 2: "running"})
-	asSampledCounter = enum(names{1: "PortXmitData", 2: "PortRcvData", 3: "PortXmitPkts", 4: "PortRcvPkts", 5: "PortXmitWait"})
+	asSampledCounter = enum(names{
+		1: "PortXmitData", 2: "PortRcvData", 3: "PortXmitPkts", 4: "PortRcvPkts", 5: "PortXmitWait",
+	})
 )

@@ -69,7 +69,9 @@ func (m MAD) Segments() []MAD {
 		segment := make(MAD, Size)
 		copy(segment[:headerSize], m)
 		carried := copy(segment[headerSize:], data[i*room:])
-		h := RMPP{Version: 1, Type: RMPPData, Active: true, First: i == 0, Last: i == len(segments)-1, Segment: uint32(i + 1)}
+		h := RMPP{
+			Version: 1, Type: RMPPData, Active: true, First: i == 0, Last: i == len(segments)-1, Segment: uint32(i + 1),
+		}
 		if h.First {
 			h.Length = uint32(len(data) + len(segments)*classHeader)
 		} else if h.Last {

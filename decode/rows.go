@@ -43,7 +43,8 @@ func moved(fields []*Field, offset int, parent *Field) []*Field {
 func linkSelectors(fields []*Field) {
 	for i, f := range fields {
 		if f.format == asSelector {
-			f.selects, fields[i+1].selector = fields[i+1], f
+			f.selects = fields[i+1]
+			fields[i+1].selector = f
 		}
 	}
 }
@@ -64,9 +65,8 @@ func (f *Field) brief() *Field { f.isBrief = true; return f }
 // secret marks a key.
 func (f *Field) secret() *Field { f.isSecret = true; return f }
 
-// keptByZero marks a row that a Set must carry as zero to leave alone: one for
-// which zero means "no change", or in which a one triggers an action.
-func (f *Field) keptByZero() *Field { f.zeroKeeps = true; return f }
+// zeroIsNoOp marks a row in which zero means "no change", or in which a one triggers an action.
+func (f *Field) zeroIsNoOp() *Field { f.isZeroNoOp = true; return f }
 
 // needs names the capability without which the row means nothing.
 func (f *Field) needs(c *capability) *Field { f.capability = c; return f }
@@ -88,11 +88,12 @@ func layout(name string, size int, rows ...*Field) *Layout {
 // openEnded lets the layout's last row, which is text, run to the end of a
 // message of any length.
 func (l *Layout) openEnded() *Layout {
-	l.isOpen, l.fields[len(l.fields)-1].isOpen = true, true
+	l.isOpen = true
+	l.fields[len(l.fields)-1].isOpen = true
 	return l
 }
 
-// attribute gives a layout its place in a class.
+// attribute gives a layout a class and an ID.
 func attribute(class Class, id AttrID, l *Layout) *Attribute {
 	return &Attribute{Layout: l, class: class, id: id, start: class.DataOffset()}
 }
@@ -131,9 +132,8 @@ func (a *Attribute) sharing(name string, others ...string) *Attribute {
 	return a
 }
 
-// components lists the fields of an SA record in the order of their mask bits.
-// A field with two bits stands twice, a reserved bit is "-", and a list whose
-// name ends in [] has a bit for each element.
+// components lists the fields of an SA record in the order of their mask bits. A field with two bits is listed
+// twice, a reserved bit is "-", and a list whose name ends in [] has a bit for each element.
 func (a *Attribute) components(list string) *Attribute {
 	a.hasComponents = true
 	bit := 0
@@ -156,7 +156,7 @@ func (a *Attribute) components(list string) *Attribute {
 	return a
 }
 
-// exactField finds the first field of a name, faster than [Layout.Field].
+// exactField returns the first field with exactly this name, looking inside groups too.
 func exactField(fields []*Field, name string) *Field {
 	for _, f := range fields {
 		if f.name == name {

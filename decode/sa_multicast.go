@@ -2,7 +2,8 @@ package decode
 
 func saMulticastAttributes() []*Attribute {
 	return []*Attribute{
-		attribute(ClassSA, 0x0038, mcMemberRecord()).aka("MCMR").about("a multicast group, or a port's membership of one").components(`
+		attribute(ClassSA, 0x0038, mcMemberRecord()).aka("MCMR").
+			about("a multicast group, or a port's membership of one").components(`
 		MGID PortGID Q_Key MLID MTUSelector MTU TClass P_Key RateSelector Rate PacketLifeTimeSelector PacketLifeTime
 		SL FlowLabel HopLimit Scope JoinState ProxyJoin`).matchedBy("P_Key", samePartition),
 	}
@@ -26,7 +27,8 @@ func mcMemberRecord() *Layout {
 		row("FlowLabel", 356, 20, asHex),
 		row("HopLimit", 376, 8, asNumber),
 		row("Scope", 384, 4, enum(names{2: "link-local", 5: "site-local", 8: "organization-local", 14: "global"})),
-		row("JoinState", 388, 4, flags(names{0: "FullMember", 1: "NonMember", 2: "SendOnlyNonMember", 3: "SendOnlyFullMember"})).brief(),
+		row("JoinState", 388, 4,
+			flags(names{0: "FullMember", 1: "NonMember", 2: "SendOnlyNonMember", 3: "SendOnlyFullMember"})).brief(),
 		row("ProxyJoin", 392, 1, asBool),
 	)
 }

@@ -9,9 +9,11 @@ func saPathAttributes() []*Attribute {
 
 		attribute(ClassSA, 0x0039, traceRecord()).aka("TR").about("one node on a path, in answer to GetTraceTable"),
 
-		attribute(ClassSA, 0x003a, multiPathRecord()).aka("MPR").about("asks by GetMulti for the paths between sets of ports").components(`
+		attribute(ClassSA, 0x003a, multiPathRecord()).aka("MPR").
+			about("asks by GetMulti for the paths between sets of ports").components(`
 		RawTraffic - FlowLabel HopLimit TClass Reversible NumbPath P_Key QoSClass SL MTUSelector MTU RateSelector Rate
-		PacketLifeTimeSelector PacketLifeTime ServiceID8MSB IndependenceSelector GIDScope SGIDCount DGIDCount ServiceID56LSB`).
+		PacketLifeTimeSelector PacketLifeTime ServiceID8MSB IndependenceSelector GIDScope SGIDCount
+		DGIDCount ServiceID56LSB`).
 			sharing("SDGID", "SGIDCount", "DGIDCount"),
 	}
 }

@@ -58,12 +58,14 @@ func saSubnetAttributes() []*Attribute {
 			row("Position", 16, 4, asNumber).brief(),
 			row("BlockNum", 23, 9, asNumber).brief(),
 			multicastPorts(64, func(v View) uint64 { return v.bits(16, 4)<<28 | v.bits(23, 9) }),
-		)).aka("MFTR", "MFTRecord").about("a block of a switch's multicast routes").components("LID Position - BlockNum"),
+		)).aka("MFTR", "MFTRecord").about("a block of a switch's multicast routes").
+			components("LID Position - BlockNum"),
 
 		attribute(ClassSA, 0x0018, layout("SMInfoRecord", 25,
 			row("LID", 0, 16, asLID).brief(),
 			nest("SMInfo", 32, smInfo()).brief(),
-		)).aka("SMIR").about("a subnet manager that the master knows of").components("LID - GUID SM_Key ActCount Priority SMState"),
+		)).aka("SMIR").about("a subnet manager that the master knows of").
+			components("LID - GUID SM_Key ActCount Priority SMState"),
 
 		attribute(ClassSA, 0x0020, layout("LinkRecord", 6,
 			row("FromLID", 0, 16, asLID).brief(),
@@ -90,13 +92,15 @@ func saSubnetAttributes() []*Attribute {
 			row("OutputPortNum", 16, 8, asNumber).brief(),
 			row("BlockNum", 24, 8, asArbitrationBlock).brief(),
 			arbitrationEntries(64, blockAt(24, 8)),
-		)).aka("VLAR", "VLArbTableRecord").about("a block of a port's VL arbitration table").components("LID OutputPortNum BlockNum"),
+		)).aka("VLAR", "VLArbTableRecord").about("a block of a port's VL arbitration table").
+			components("LID OutputPortNum BlockNum"),
 
 		attribute(ClassSA, 0x003e, layout("PortInfoExtendedRecord", 68,
 			row("EndportLID", 0, 16, asLID).brief(),
 			row("PortNum", 16, 8, asNumber).brief(),
 			row("Options", 24, 8, asHex),
 			nest("PortInfoExtended", 32, portInfoExtended()).brief(),
-		)).aka("PIER").about("a port's PortInfoExtended, as the SM last read it").components("EndportLID PortNum Options"),
+		)).aka("PIER").about("a port's PortInfoExtended, as the SM last read it").
+			components("EndportLID PortNum Options"),
 	}
 }

@@ -5,18 +5,17 @@ import (
 	"iter"
 )
 
-// KeyPlace is where a MAD holds a key, or part of one.
+// KeyPlace is the range of a MAD's bytes that holds a key, or part of one.
 type KeyPlace struct {
 	Start, End int
 	// Before and After count the key's bytes that the MAD lacks, because they
-	// are in the RMPP segment on that side, or were snapped off.
+	// are in the RMPP segment on that side, or were cut off by the capture.
 	Before, After int
 }
 
-// Keys yields the place of each key, zero or not: in the headers, in the
-// attribute, and in each record of a table. The MAD may be a whole RMPP message,
-// one segment of a transfer, or snapped. A key that straddles two segments is
-// found in both.
+// Keys yields the byte range of each key, zero or not: in the headers, in the attribute, and in each record of a
+// table. The MAD may be a whole RMPP message, one segment, or truncated. A key that is split between two segments
+// is found in both.
 func (c *Catalog) Keys(m MAD) iter.Seq[KeyPlace] {
 	return func(yield func(KeyPlace) bool) { c.eachKey(m, yield) }
 }
@@ -67,14 +66,14 @@ const (
 	classNodeToNode  Class = 0x0c
 )
 
-// headerKey returns where the class keeps its key, or zero. To be safe it holds
-// for any version, and takes in the reserved bytes where newer devices carry a
-// key in the PMA.
+// headerKey returns the offset of the key in the class's header, or zero. To be safe it ignores the class version,
+// and includes the PMA's reserved bytes, where newer devices carry a key.
 func (c Class) headerKey() int {
 	switch c {
 	case ClassSA:
 		return rmppEnd
-	case ClassSMP, ClassDirectedSMP, ClassCC, classBaseboard, ClassPMA, classMellanox, classAggregation, classNodeToNode:
+	case ClassSMP, ClassDirectedSMP, ClassCC, classBaseboard, ClassPMA, classMellanox, classAggregation,
+		classNodeToNode:
 		return HeaderSize
 	}
 	return 0
@@ -95,7 +94,7 @@ func (m MAD) keyInfoStart() int {
 
 func (c *Catalog) eachKey(m MAD, yield func(KeyPlace) bool) {
 	search := keySearch{to: len(m)}
-	if at := m.Class().headerKey(); at != 0 && !search.place(at, keySize, yield) {
+	if at := m.Class().headerKey(); at != 0 && !search.yieldKey(at, keySize, yield) {
 		return
 	}
 	if m.Status()&StatusRedirect != 0 && m.IsResponse() && !m.Class().IsSMP() {
@@ -104,7 +103,7 @@ func (c *Catalog) eachKey(m MAD, yield func(KeyPlace) bool) {
 	a := c.find(m)
 	if a == nil || !a.hasSecret {
 		if at := m.keyInfoStart(); at != 0 {
-			search.place(at, keySize, yield)
+			search.yieldKey(at, keySize, yield)
 		}
 		return
 	}
@@ -142,7 +141,7 @@ type keySearch struct {
 	view View
 }
 
-func (s *keySearch) place(at, size int, yield func(KeyPlace) bool) bool {
+func (s *keySearch) yieldKey(at, size int, yield func(KeyPlace) bool) bool {
 	start := max(at, s.from)
 	end := min(at+size, s.to)
 	return start >= end || yield(KeyPlace{Start: start, End: end, Before: start - at, After: at + size - end})
@@ -157,7 +156,7 @@ func (s *keySearch) record(fields []*Field, at int, yield func(KeyPlace) bool) b
 			continue
 		}
 		for i := 0; f.isSecret && i < max(f.count, 1); i++ {
-			if !s.place(at+(f.offset+i*f.width)/8, f.width/8, yield) {
+			if !s.yieldKey(at+(f.offset+i*f.width)/8, f.width/8, yield) {
 				return false
 			}
 		}

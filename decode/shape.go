@@ -20,10 +20,10 @@ func (v View) Shape() Shape {
 	return s
 }
 
-// MarkInputs sets in marks, which stands for a view's bytes and may be nil, each bit that the field's
-// text and words depend on. Two views of one layout and [Shape] give the field the same state, and, if
-// they agree in those bits, the same text. A list's numbering is not covered.
-// The result is false, and promises nothing, for a field that may depend on more, as a variant does.
+// MarkInputs sets a bit in marks for each bit of a view that the field's text depends on, so that a printer can
+// cache the text. marks may be nil. In two views of one layout and [Shape] the field has the same state, and if
+// the marked bits are equal, the same text (apart from a list's numbering). The result is false if the field may
+// depend on more, as a variant does; its text must not then be cached.
 func (f *Field) MarkInputs(marks []byte) bool {
 	for group := f.parent; group != nil; group = group.parent {
 		if group.count > 0 || !group.hasFixedState() {

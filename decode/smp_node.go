@@ -5,9 +5,11 @@ import "sync"
 func smpNodeAttributes() []*Attribute {
 	return []*Attribute{
 		attribute(ClassSMP, 0x0010, nodeDescription()).aka("ND", "NodeDesc").about("a node's name"),
-		attribute(ClassSMP, 0x0011, nodeInfo()).aka("NI").about("what a node is, and the port by which the query entered"),
+		attribute(ClassSMP, 0x0011, nodeInfo()).aka("NI").
+			about("what a node is, and the port by which the query entered"),
 		attribute(ClassSMP, 0x0020, smInfo()).aka("SMI").about("a subnet manager's state and priority").modifiedBy(
-			row("Control", 0, 32, enum(names{1: "Handover", 2: "Acknowledge", 3: "Disable", 4: "Standby", 5: "Discover"}))),
+			row("Control", 0, 32,
+				enum(names{1: "Handover", 2: "Acknowledge", 3: "Disable", 4: "Standby", 5: "Discover"}))),
 		attribute(ClassSMP, 0x0030, layout("VendorDiag", 64,
 			row("NextIndex", 0, 16, asNumber).brief(),
 			row("DiagData", 32, 480, asBytes),

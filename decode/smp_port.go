@@ -62,7 +62,8 @@ var (
 	asSpeed  = enum(names{0: "Extended", 1: "SDR", 2: "DDR", 4: "QDR"}).ranked(amounts{1: 2.5, 2: 5, 4: 10})
 	asSpeeds = flags(names{0: "SDR", 1: "DDR", 2: "QDR"})
 
-	asExtendedSpeed  = enum(names{0: "none", 1: "FDR", 2: "EDR", 4: "HDR", 8: "NDR"}).ranked(amounts{1: 14, 2: 25, 4: 50, 8: 100})
+	asExtendedSpeed = enum(names{0: "none", 1: "FDR", 2: "EDR", 4: "HDR", 8: "NDR"}).
+			ranked(amounts{1: 14, 2: 25, 4: 50, 8: 100})
 	asExtendedSpeeds = flags(names{0: "FDR", 1: "EDR", 2: "HDR", 3: "NDR"})
 
 	asExtendedSpeed2  = enum(names{0: "none", 1: "XDR"}).ranked(amounts{1: 200})
@@ -90,25 +91,27 @@ var portInfo = sync.OnceValue(func() *Layout {
 		row("DiagCode", 192, 16, asHex),
 		row("M_KeyLeasePeriod", 208, 16, asLease),
 		row("LocalPortNum", 224, 8, asNumber),
-		row("LinkWidthEnabled", 232, 8, asWidths.also(0, noChange).also(255, allSupported)).keptByZero(),
+		row("LinkWidthEnabled", 232, 8, asWidths.also(0, noChange).also(255, allSupported)).zeroIsNoOp(),
 		row("LinkWidthSupported", 240, 8, asWidths),
 		row("LinkWidthActive", 248, 8, asWidth).brief(),
 		row("LinkSpeedSupported", 256, 4, asSpeeds),
-		row("PortState", 260, 4, asPortState).keptByZero().brief(),
-		row("PortPhysicalState", 264, 4, asPhysicalState).keptByZero().brief(),
+		row("PortState", 260, 4, asPortState).zeroIsNoOp().brief(),
+		row("PortPhysicalState", 264, 4, asPhysicalState).zeroIsNoOp().brief(),
 		row("LinkDownDefaultState", 268, 4, enum(names{0: noChange, 1: "Sleep", 2: "Polling"})),
 		row("M_KeyProtectBits", 272, 2, asNumber),
 		row("LMC", 277, 3, asNumber),
 		row("LinkSpeedActive", 280, 4, asSpeed).brief(),
-		row("LinkSpeedEnabled", 284, 4, asSpeeds.also(0, noChange).also(15, allSupported)).keptByZero(),
+		row("LinkSpeedEnabled", 284, 4, asSpeeds.also(0, noChange).also(15, allSupported)).zeroIsNoOp(),
 		row("NeighborMTU", 288, 4, asMTU),
 		row("MasterSMSL", 292, 4, asNumber),
 		row("VLCap", 296, 4, asVLs),
-		row("InitType", 300, 4, flags(names{0: "NoLoad", 1: "PreserveContent", 2: "PreservePresence", 3: "DoNotResuscitate"})),
+		row("InitType", 300, 4,
+			flags(names{0: "NoLoad", 1: "PreserveContent", 2: "PreservePresence", 3: "DoNotResuscitate"})),
 		row("VLHighLimit", 304, 8, asNumber),
 		row("VLArbitrationHighCap", 312, 8, asNumber),
 		row("VLArbitrationLowCap", 320, 8, asNumber),
-		row("InitTypeReply", 328, 4, flags(names{0: "NoLoadReply", 1: "PreserveContentReply", 2: "PreservePresenceReply"})),
+		row("InitTypeReply", 328, 4,
+			flags(names{0: "NoLoadReply", 1: "PreserveContentReply", 2: "PreservePresenceReply"})),
 		row("MTUCap", 332, 4, asMTU),
 		row("VLStallCount", 336, 3, asNumber),
 		row("HOQLife", 339, 5, asQueueLife),
@@ -121,8 +124,9 @@ var portInfo = sync.OnceValue(func() *Layout {
 		row("P_KeyViolations", 368, 16, asCounter),
 		row("Q_KeyViolations", 384, 16, asCounter),
 		row("GUIDCap", 400, 8, asNumber),
-		row("ClientReregister", 408, 1, asBool).keptByZero(),
-		row("MulticastPKeyTrapSuppressionEnabled", 409, 2, asNumber).needs(inMask(asPortCapabilities, "IsMcastPKeyTrapSuppressionSupported")),
+		row("ClientReregister", 408, 1, asBool).zeroIsNoOp(),
+		row("MulticastPKeyTrapSuppressionEnabled", 409, 2, asNumber).
+			needs(inMask(asPortCapabilities, "IsMcastPKeyTrapSuppressionSupported")),
 		row("SubnetTimeOut", 411, 5, asTimeout),
 		row("RespTimeValue", 419, 5, asTimeout),
 		row("LocalPhyErrors", 424, 4, asNumber),
@@ -130,13 +134,14 @@ var portInfo = sync.OnceValue(func() *Layout {
 		row("MaxCreditHint", 432, 16, asNumber).needs(hasLinkLatency),
 		row("LinkSpeedExtActive2", 449, 2, asExtendedSpeed2).needs(hasExtendedSpeeds2).brief(),
 		row("LinkSpeedExtSupported2", 451, 2, asExtendedSpeeds2).needs(hasExtendedSpeeds2),
-		row("LinkSpeedExtEnabled2", 453, 3, asExtendedSpeeds2.also(0, noChange)).needs(hasExtendedSpeeds2).keptByZero(),
+		row("LinkSpeedExtEnabled2", 453, 3, asExtendedSpeeds2.also(0, noChange)).needs(hasExtendedSpeeds2).zeroIsNoOp(),
 		row("LinkRoundTripLatency", 456, 24, scaled(4, " ns")).needs(hasLinkLatency),
 		row("CapabilityMask2", 480, 16, asPortCapabilities2).needs(hasCapabilityMask2),
 		row("LinkSpeedExtActive", 496, 4, asExtendedSpeed).needs(hasExtendedSpeeds).brief(),
 		row("LinkSpeedExtSupported", 500, 4, asExtendedSpeeds).needs(hasExtendedSpeeds),
-		row("LinkSpeedExtEnabled", 507, 5, asExtendedSpeeds.also(0, noChange).also(30, "Disabled").also(31, allSupported)).
-			needs(hasExtendedSpeeds).keptByZero(),
+		row("LinkSpeedExtEnabled", 507, 5, asExtendedSpeeds.also(0, noChange).also(30, "Disabled").
+			also(31, allSupported)).
+			needs(hasExtendedSpeeds).zeroIsNoOp(),
 	).declares(portCapabilities)
 })
 
@@ -177,7 +182,7 @@ var asMlnxSpeeds = flags(names{0: "FDR10"})
 
 func mlnxExtPortInfo() *Layout {
 	return layout("MlnxExtPortInfo", 64,
-		row("StateChangeEnable", 24, 8, asHex).keptByZero(),
+		row("StateChangeEnable", 24, 8, asHex).zeroIsNoOp(),
 		row("LinkSpeedSupported", 56, 8, asMlnxSpeeds),
 		row("LinkSpeedEnabled", 88, 8, asMlnxSpeeds),
 		row("LinkSpeedActive", 120, 8, enum(names{0: "none", 1: "FDR10"}).ranked(amounts{1: 10})).brief(),

@@ -6,10 +6,12 @@ func smpSwitchAttributes() []*Attribute {
 	return []*Attribute{
 		attribute(ClassSMP, 0x0012, switchInfo()).aka("SI").about("a switch's table sizes and settings"),
 		attribute(ClassSMP, 0x0019, layout("LinearForwardingTable", 64, unicastPorts(0, blockInModifier))).aka("LFT").
-			about("the port by which a switch sends each unicast LID, 64 LIDs a block").modifiedBy(row("Block", 16, 16, asNumber)),
+			about("the port by which a switch sends each unicast LID, 64 LIDs a block").
+			modifiedBy(row("Block", 16, 16, asNumber)),
 		attribute(ClassSMP, 0x001a, layout("RandomForwardingTable", 64, randomEntries(0, blockInModifier))).aka("RFT").
 			about("a switch's routes as LID and port pairs, 16 a block").modifiedBy(row("Block", 16, 16, asNumber)),
-		attribute(ClassSMP, 0x001b, layout("MulticastForwardingTable", 64, multicastPorts(0, func(v View) uint64 { return uint64(v.modifier) }))).aka("MFT").
+		attribute(ClassSMP, 0x001b, layout("MulticastForwardingTable", 64,
+			multicastPorts(0, func(v View) uint64 { return uint64(v.modifier) }))).aka("MFT").
 			about("the ports by which a switch sends each multicast LID, 32 LIDs a block and 16 ports a position").
 			modifiedBy(row("Position", 0, 4, asNumber), row("Block", 23, 9, asNumber)),
 	}
@@ -25,7 +27,7 @@ var switchInfo = sync.OnceValue(func() *Layout {
 		row("DefaultMulticastPrimaryPort", 72, 8, asNumber),
 		row("DefaultMulticastNotPrimaryPort", 80, 8, asNumber),
 		row("LifeTimeValue", 88, 5, asQueueLife),
-		row("PortStateChange", 93, 1, asBool).keptByZero().brief(),
+		row("PortStateChange", 93, 1, asBool).zeroIsNoOp().brief(),
 		row("OptimizedSLtoVLMappingProgramming", 94, 2, asNumber),
 		row("LIDsPerPort", 96, 16, asNumber),
 		row("PartitionEnforcementCap", 112, 16, asNumber),
@@ -73,9 +75,10 @@ func randomEntries(offset int, block blockNumber) *Field {
 }
 
 // multicastPorts takes the block as a modifier holds it, with the position in the top four bits.
-func multicastPorts(offset int, place blockNumber) *Field {
+func multicastPorts(offset int, block blockNumber) *Field {
 	ports := asHex.withNumber().worded(func(b []byte, v Value) []byte {
-		return appendPorts(b, len(b), v.wire(), 16*int(place(v.scope())>>28))
+		return appendPorts(b, len(b), v.wire(), 16*int(block(v.scope())>>28))
 	}).reading(anyContext)
-	return row("PortMask", offset, 16, ports).times(32).numbered("MLID", func(v View) int { return 0xc000 + 32*int(place(v)&0x1ff) })
+	return row("PortMask", offset, 16, ports).times(32).
+		numbered("MLID", func(v View) int { return 0xc000 + 32*int(block(v)&0x1ff) })
 }

@@ -5,11 +5,14 @@ func smpTableAttributes() []*Attribute {
 		attribute(ClassSMP, 0x0014, layout("GUIDInfo", 64, portGUIDs(0, blockInModifier))).aka("GI", "GUIDs").
 			about("a port's GUIDs, 8 a block").modifiedBy(row("Block", 24, 8, asNumber)),
 		attribute(ClassSMP, 0x0016, layout("P_KeyTable", 64, partitionKeys(0, blockInModifier))).aka("PKeys", "PKey").
-			about("the partitions that a port belongs to, 32 a block").modifiedBy(row("Port", 0, 16, asNumber), row("Block", 16, 16, asNumber)),
+			about("the partitions that a port belongs to, 32 a block").
+			modifiedBy(row("Port", 0, 16, asNumber), row("Block", 16, 16, asNumber)),
 		attribute(ClassSMP, 0x0017, layout("SLtoVLMappingTable", 8, lanesBySL(0))).aka("SL2VL", "SL2VLTable").
 			about("the virtual lane of each service level; on a switch, from one port to another").
-			modifiedBy(row("AllInputPorts", 14, 1, asBool), row("AllOutputPorts", 15, 1, asBool), row("InputPort", 16, 8, asNumber), portInModifier()),
-		attribute(ClassSMP, 0x0018, layout("VLArbitrationTable", 64, arbitrationEntries(0, func(v View) uint64 { return uint64(v.modifier >> 16) }))).
+			modifiedBy(row("AllInputPorts", 14, 1, asBool), row("AllOutputPorts", 15, 1, asBool),
+				row("InputPort", 16, 8, asNumber), portInModifier()),
+		attribute(ClassSMP, 0x0018, layout("VLArbitrationTable", 64,
+			arbitrationEntries(0, func(v View) uint64 { return uint64(v.modifier >> 16) }))).
 			aka("VLArb", "VLArbitration").about("each virtual lane's share of a link, 32 entries a block").
 			modifiedBy(row("Block", 0, 16, asArbitrationBlock), row("Port", 16, 16, asNumber)),
 	}

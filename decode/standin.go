@@ -6,15 +6,14 @@ import (
 	"strings"
 )
 
-// StandIn takes a key's place in a capture that madsh writes. Its 64 bits are
-// a fixed mark (28), a random number for the run that wrote it (20), and a
-// count of that run's different keys (16), so it tells nothing of the key. In a
-// longer key, zeros follow it.
+// StandIn is a placeholder that replaces a key in a capture that madsh writes. It reveals nothing about the key:
+// its 64 bits are a fixed marker (28), a random number for the run that wrote it (20), and the key's number within
+// that run (16). In a longer key, zeros follow it.
 type StandIn uint64
 
 const (
-	// UnknownKey stands for a key that was not zero, but could not be told from
-	// others, as when only part of it was captured. Its run is 0, which no other has.
+	// UnknownKey replaces a key that was not zero but could not be compared with others, as when only part of it was
+	// captured. Only this stand-in has run 0.
 	UnknownKey StandIn = 0x57a9d1e << standInMarkShift
 
 	// StandInSize is a stand-in's bytes, and StandInMarkDigits the hex digits of its mark.
@@ -70,9 +69,9 @@ func ParseStandIn(text string) (StandIn, bool) {
 	return s, err == nil && IsStandIn(uint64(s)) && s.String() == text
 }
 
-// KeysDiffer reports whether two keys, of which either may be a stand-in, are
-// known to be different. A stand-in is not zero, and differs from the others of
-// its run. Beside a real key or another run's stand-in, it proves nothing.
+// KeysDiffer reports whether two keys, either of which may be a stand-in, are known to differ. A stand-in differs
+// from zero and from the other stand-ins of its run. Compared with a real key or another run's stand-in, the
+// result is false.
 func KeysDiffer(a, b uint64) bool {
 	switch {
 	case a == 0 || b == 0 || !IsStandIn(a) && !IsStandIn(b):
@@ -101,7 +100,7 @@ func (c *Catalog) HasStandIn(m MAD) bool {
 	return found
 }
 
-// ScrubStandIns zeroes the MAD's stand-ins, for where bare bytes would pass for real keys.
+// ScrubStandIns zeroes the MAD's stand-ins, so that they are not mistaken for real keys in raw bytes.
 func (c *Catalog) ScrubStandIns(m MAD) {
 	for start, end := range c.Secrets(m) {
 		if _, is := StandInOf(m[start:end]); is {

@@ -137,14 +137,14 @@ func TestRowsAreWellFormed(t *testing.T) {
 			if f.selects != nil && f.name != f.selects.name+"Selector" {
 				t.Errorf("%s selects %s", name, f.selects.name)
 			}
-			if f.zeroKeeps && f.count > 0 {
+			if f.isZeroNoOp && f.count > 0 {
 				t.Errorf("%s is a list, which ClearActions does not clear", name)
 			}
 			if isKey := slices.Contains([]string{"M_Key", "SM_Key", "CC_Key", "B_Key", "ServiceKey"}, f.name); isKey != f.isSecret {
 				t.Errorf("%s: secret is %v", name, f.isSecret)
 			}
 			for i, choice := range f.Choices() {
-				if !areWords(choice.Words) || choice.Code > allOnes(f.width) && f.Kind() != KindFlags || i > 0 && choice.Code <= f.Choices()[i-1].Code {
+				if !isPlainText(choice.Words) || choice.Code > allOnes(f.width) && f.Kind() != KindFlags || i > 0 && choice.Code <= f.Choices()[i-1].Code {
 					t.Errorf("%s has a bad choice: %+v", name, choice)
 				}
 			}
@@ -161,7 +161,7 @@ func TestEveryAttributeIsFoundByNameAndInItsOwnMAD(t *testing.T) {
 			}
 		}
 		m := a.NewMAD(MethodGet, 0)
-		if len(m) != Size || !areWords(a.summary) {
+		if len(m) != Size || !isPlainText(a.summary) {
 			t.Errorf("%s: %d bytes, summary %q", a.name, len(m), a.summary)
 		}
 		if a.IsNamed("RSFEC") {
@@ -252,7 +252,7 @@ func checkReadsBack(t *testing.T, name string, v Value) {
 	if err := parsed.Set(text); err != nil || parsed.String() != want {
 		t.Fatalf("%s %s: %q read back as %q, error %v", name, v.field.Path(), text, parsed, err)
 	}
-	if words := string(v.AppendWords(nil)); words != "" && (len(words) <= maxWordsLength && !areWords(words)) {
+	if words := string(v.AppendWords(nil)); words != "" && (len(words) <= maxWordsLength && !isPlainText(words)) {
 		t.Fatalf("%s %s: the words %q need escapes", name, v.field.Path(), words)
 	}
 }

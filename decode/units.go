@@ -27,9 +27,8 @@ var (
 
 	asCounter = &format{kind: KindCounter, both: true, words: appendSaturated}
 	// asDataCounter counts words of four bytes.
-	asDataCounter = &format{kind: KindCounter, both: true, words: appendDataCount, reads: func(text string) (uint64, bool) {
-		return parseScaled(text, 4, " bytes")
-	}}
+	asDataCounter = &format{kind: KindCounter, both: true, words: appendDataCount,
+		reads: func(text string) (uint64, bool) { return parseScaled(text, 4, " bytes") }}
 )
 
 func exponentialTime(codes int) *format {

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// State says whether a value means anything, and if not, why.
+// State says whether a value is valid, and if not, why.
 type State uint8
 
 // The states of a value.
@@ -33,9 +33,7 @@ func (v Value) Field() *Field { return v.field }
 func (v Value) Offset() int { return v.field.offset + int(v.shift) }
 
 // IsList reports whether the value has elements, which [Value.Index] gives.
-func (v Value) IsList() bool { return v.isList() }
-
-func (v *Value) isList() bool { return v.field.count > 0 && !v.element }
+func (v Value) IsList() bool { return v.field.count > 0 && !v.element }
 
 // Index returns a list's element, counting from 0 to below [Field.Count].
 func (v Value) Index(i int) Value {
@@ -72,7 +70,7 @@ func (v Value) View() View {
 	return inner
 }
 
-// scope returns the view of the layout in which the value's row was written.
+// scope returns a view of the layout that declares the value's field.
 func (v *Value) scope() View {
 	s := v.view
 	if parent := v.field.parent; parent != nil {
@@ -95,7 +93,7 @@ func (v *Value) state() State {
 	switch {
 	case (f.condition != nil || f.parent != nil) && !v.isChosen():
 		return Absent
-	case v.view.masked && v.view.mask&v.mask() == 0:
+	case v.view.masked && v.view.mask&v.Mask() == 0:
 		return NotAsked
 	case f.offset+int(v.shift)+need > len(v.view.data)*8:
 		return Truncated
@@ -105,8 +103,8 @@ func (v *Value) state() State {
 	return Present
 }
 
-// mask returns the value's bits in a component mask. Some lists have a bit for each element.
-func (v *Value) mask() uint64 {
+// Mask returns the value's bits in a component mask. Unlike [Field.Mask], it tells a list's elements apart.
+func (v Value) Mask() uint64 {
 	f := v.field
 	if v.element && bits.OnesCount64(f.mask) == f.count {
 		return f.mask & -f.mask << (int(v.inside) / f.width)
@@ -144,7 +142,7 @@ func (v Value) Uint() uint64 {
 	return v.wire()
 }
 
-// Wire returns the field's bits whatever its state, or zero where there are none.
+// Wire returns the field's bits whatever its [State], or zero if it is truncated or wider than 64 bits.
 func (v Value) Wire() uint64 { return v.wire() }
 
 func (v *Value) wire() uint64 {
@@ -223,8 +221,8 @@ func (v Value) IsSaturated() bool {
 	return v.field.format.kind == KindCounter && v.Uint() == allOnes(v.field.width)
 }
 
-// IsHidden reports whether the value is a secret whose bits are not to be shown:
-// its view does not reveal it, or it is a [StandIn].
+// IsHidden reports whether the value is a key that must not be printed: its view is not [View.Revealed], or it is
+// a [StandIn].
 func (v Value) IsHidden() bool { return v.field.isSecret && v.holdsHidden() }
 
 // SetUint stores a number, cut to the field's width. It does nothing if the

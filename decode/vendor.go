@@ -12,10 +12,13 @@ func pingAttributes() []*Attribute {
 
 func sysstatAttributes() []*Attribute {
 	return []*Attribute{
-		attribute(ClassSysstat, 0x0010, layout("Ping", 0)).ofVendor(openIB).about("ibsysstat's test that its server is there"),
-		attribute(ClassSysstat, 0x0011, layout("HostInfo", 216, vendorText("Host")).openEnded()).ofVendor(openIB).aka("Host").
+		attribute(ClassSysstat, 0x0010, layout("Ping", 0)).ofVendor(openIB).
+			about("ibsysstat's test that its server is there"),
+		attribute(ClassSysstat, 0x0011, layout("HostInfo", 216, vendorText("Host")).openEnded()).ofVendor(openIB).
+			aka("Host").
 			about("the name of the host that runs ibsysstat's server"),
-		attribute(ClassSysstat, 0x0012, layout("CPUInfo", 216, vendorText("CPUs")).openEnded()).ofVendor(openIB).aka("CPU").
+		attribute(ClassSysstat, 0x0012, layout("CPUInfo", 216, vendorText("CPUs")).openEnded()).ofVendor(openIB).
+			aka("CPU").
 			about("the processors of the host that runs ibsysstat's server"),
 	}
 }

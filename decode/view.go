@@ -1,7 +1,7 @@
 package decode
 
-// View is a layout over bytes. It copies nothing and decodes nothing until a
-// field is read; writing a field writes the bytes. The zero View has no fields.
+// View gives access to the fields of a [Layout] in a slice of bytes. It does not copy the bytes: reading a field
+// decodes them, and writing a field changes them. The zero View has no fields.
 type View struct {
 	layout   *Layout
 	data     []byte
@@ -33,10 +33,10 @@ func (v View) clone() View {
 	return v
 }
 
-// IsRequest reports whether a component mask says which fields count.
+// IsRequest reports whether the view is of an SA request, whose component mask selects fields.
 func (v View) IsRequest() bool { return v.masked }
 
-// ComponentMask returns the mask of a view that [View.IsRequest].
+// ComponentMask returns an SA request's component mask. See [View.IsRequest].
 func (v View) ComponentMask() uint64 { return v.mask }
 
 // WithCapabilities returns a view in which the fields that need a capability
@@ -56,7 +56,7 @@ func (v View) DeclaredCapabilities() (Capabilities, bool) {
 	return v.layout.capabilities(v)
 }
 
-// Revealed returns a view whose text shows secrets.
+// Revealed returns a view that prints keys, which are otherwise hidden.
 func (v View) Revealed() View {
 	v.revealed = true
 	return v
@@ -71,18 +71,17 @@ func (v View) Uint(f *Field) uint64 { return v.Get(f).Uint() }
 // SetUint stores a number, cut to the field's width.
 func (v View) SetUint(f *Field, n uint64) { v.Get(f).SetUint(n) }
 
-// ClearActions zeroes the fields that a Set must carry as zero to leave alone,
-// so that what a Get returned can be sent back without changing anything.
+// ClearActions zeroes the fields in which zero means "no change", so that the result of a Get can be sent in a Set
+// without changing anything.
 func (v View) ClearActions() {
 	for _, f := range v.layout.Leaves() {
-		if f.zeroKeeps {
+		if f.isZeroNoOp {
 			v.SetUint(f, 0)
 		}
 	}
 }
 
-// bits reads from the layout in which a row was written, for the table's own
-// conditions and words. It is zero past the end.
+// bits reads bits at an offset in the view, or zero past its end. The table's conditions use it.
 func (v View) bits(offset, width int) uint64 {
 	if offset+width > len(v.data)*8 {
 		return 0

@@ -51,9 +51,8 @@ func (v Value) holdsStandIn() bool {
 	return is || slices.ContainsFunc(v.field.members, func(f *Field) bool { return v.Member(f).holdsStandIn() })
 }
 
-// AppendWords appends what the value means, such as "2048 bytes", or nothing
-// if its number says it all. The words are printable, and have no quotation
-// mark or backslash.
+// AppendWords appends the value's meaning, such as "2048 bytes", or nothing for a plain number. The text is
+// printable, and has no quotation mark or backslash.
 func (v Value) AppendWords(b []byte) []byte {
 	switch v.state() {
 	case Present:
@@ -106,7 +105,9 @@ func (f *format) appendFlags(b []byte, set uint64) []byte {
 	return b[:max(start, len(b)-2)]
 }
 
-var stateWords = [...]string{Absent: "absent", NotAsked: "not asked", Truncated: "truncated", Unsupported: "unsupported"}
+var stateWords = [...]string{
+	Absent: "absent", NotAsked: "not asked", Truncated: "truncated", Unsupported: "unsupported",
+}
 
 // AppendText appends the value for a person to read: its words where it has
 // any, after its selector's, as in "exactly 2048 bytes". A list or a group
@@ -115,13 +116,10 @@ func (v Value) AppendText(b []byte) []byte {
 	if state := v.state(); state != Present {
 		return append(b, stateWords[state]...)
 	}
-	if f := v.field.format; f.words == nil && f.choices == nil && f.kind != KindFlags && f.kind != KindQuantity && v.field.selector == nil && !v.isList() {
-		return v.appendWire(b, true)
-	}
 	if v.holdsHidden() {
 		return v.appendWire(b, true)
 	}
-	if v.isList() {
+	if v.IsList() {
 		return hex.AppendEncode(append(b, "0x"...), v.Bytes())
 	}
 	if v.field.selector != nil {

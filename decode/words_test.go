@@ -249,7 +249,7 @@ func TestTypedValues(t *testing.T) {
 		{ClassSA, "PR", "PacketLifeTime", "1s", 0, "1.07 s (0x12)"},
 		{ClassSA, "PR", "PacketLifeTime", "18", 0, "with its unit"},
 		{ClassSA, "PR", "DLID", "010", 10, ""},
-		{ClassSA, "PR", "DLID", "65536", 0, "the most is 65535"},
+		{ClassSA, "PR", "DLID", "65536", 0, "the maximum is 65535"},
 		{ClassSA, "PR", "DLID", "-1", 0, "write a number"},
 		{ClassSA, "PR", "DLID", "", 0, "write a number"},
 		{ClassSA, "PR", "ServiceID", "tcp port 4420", 0x1061144, ""},

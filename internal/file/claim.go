@@ -1,8 +1,7 @@
-// Package file is the one way in which madsh writes a file.
+// Package file writes files safely, and reads text files in any usual encoding. It knows no file formats.
 //
-// A session's [Guard] knows what the session reads, and gives a [Claim] on any
-// other name. A claim keeps other madshs from the name, and makes a [Writer],
-// which fills a temporary file. The name is untouched until that is published.
+// A [Guard] tracks a session's input files and refuses to overwrite them. A [Claim] locks an output path
+// against other madsh processes. Its [Writer] fills a temporary file, then renames (publishes) it to the path.
 package file
 
 import (
@@ -25,9 +24,8 @@ type Options struct {
 	Secret bool
 	// NoFollow refuses a symbolic link.
 	NoFollow bool
-	// Provisional is for a file that is published before it is known what the
-	// session will read. What it replaces is set aside until the claim is
-	// released, and comes back if the session asks to read it.
+	// Provisional is for a file that is published before the session's inputs are known. The file that it replaces is
+	// kept as a backup until the claim is released, and is restored if the session reads it.
 	Provisional bool
 }
 
@@ -41,8 +39,8 @@ type Claim struct {
 
 	mutex     sync.Mutex
 	published bool
-	aside     string // where a provisional file's predecessor waits
-	hasMoved  bool   // a provisional file gave its name back
+	backup    string // the path of the file that a provisional file replaced
+	hasMoved  bool   // the backup was restored, and the provisional file renamed
 }
 
 // Claim refuses a path that the session reads, that another madsh is writing,
@@ -118,9 +116,9 @@ func (c *Claim) Release() {
 	c.guard.remove(c)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.aside != "" {
-		os.Remove(c.aside)
-		c.aside = ""
+	if c.backup != "" {
+		os.Remove(c.backup)
+		c.backup = ""
 	}
 	c.unlock()
 	c.unlock = func() {}
@@ -136,8 +134,8 @@ func (g *Guard) Write(path string, options Options, fill func(io.Writer) error) 
 	return c.Write(fill)
 }
 
-// Append opens a log that several processes add to, with mode 0600. It follows
-// no link, and the session then writes over the file no more than over an input.
+// Append opens a log that several processes add to, with mode 0600. It follows no link, and protects the file from
+// being overwritten, as if it were an input.
 func (g *Guard) Append(path string) (*os.File, error) {
 	if err := g.Check(path); err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// RefusedError says that a write would have lost something, and was not made.
+// RefusedError reports a write that was refused because it would have lost data.
 type RefusedError struct{ error }
 
 func (e *RefusedError) Unwrap() error { return e.error }

@@ -89,7 +89,7 @@ func (g *Guard) use(path string) (*input, error) {
 	in.info = info
 	in.users++
 	for _, c := range g.claims {
-		if err := c.yieldTo(in); err != nil {
+		if err := c.restoreInput(in); err != nil {
 			return in, err
 		}
 	}
@@ -142,7 +142,8 @@ func (in *input) refuse(output string) error {
 	if in.name == output {
 		return refusef("not writing over %s, which is an input of this session: choose another name", output)
 	}
-	return refusef("not writing to %s: it is the same file as %s, which is an input of this session; choose another name",
+	return refusef("not writing to %s: it is the same file as %s, which is an input of this session; "+
+		"choose another name",
 		output, in.name)
 }
 

@@ -45,9 +45,10 @@ func resolve(path string) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		if isPlanted(path, info) {
-			return "", refusef("not following %s, which is another user's link in a directory that anyone can write to: "+
-				"choose another name", path)
+		if isUntrusted(path, info) {
+			return "",
+				refusef("not following %s, which is another user's link in a directory that anyone can write to: "+
+					"choose another name", path)
 		}
 		if path, err = os.Readlink(path); err != nil {
 			return "", err

@@ -5,10 +5,9 @@ import (
 	"os"
 )
 
-// yieldTo refuses an input that a provisional file has replaced, or is about
-// to, and sees that the input is at its name afterwards. Reading a file that
-// replaced nothing is harmless, and lets a session look at its own recording.
-func (c *Claim) yieldTo(in *input) error {
+// restoreInput returns an error if a provisional file has replaced the input, or is about to, and restores the
+// input. If the file replaced nothing there is no error, so a session can read its own recording.
+func (c *Claim) restoreInput(in *input) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if !c.options.Provisional {
@@ -21,28 +20,29 @@ func (c *Claim) yieldTo(in *input) error {
 	if !c.published {
 		return in.refuse(c.path)
 	}
-	if c.aside == "" {
+	if c.backup == "" {
 		return nil
 	}
 	// Whatever happens next, releasing the claim must not remove the old file.
-	aside := c.aside
+	backup := c.backup
 	moved := unusedName(c.target, "new")
-	c.aside = ""
+	c.backup = ""
 	err := os.Rename(c.target, moved)
 	if err == nil {
-		err = os.Rename(aside, c.target)
+		err = os.Rename(backup, c.target)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is both read and recorded to, and what it held is now in %s: %w", c.path, aside, err)
+		return fmt.Errorf("%s is both read and recorded to, and what it held is now in %s: %w", c.path, backup, err)
 	}
 	in.info, _ = os.Stat(c.target)
 	c.target = moved
 	c.hasMoved = true
-	return refusef("not writing over %s, which is an input of this session: it is as it was, and the recording is in %s",
+	return refusef("not writing over %s, which is an input of this session: it is as it was, "+
+		"and the recording is in %s",
 		c.path, moved)
 }
 
-// MovedTo returns where a provisional file went when it gave its name back, or "".
+// MovedTo returns a provisional file's new path if the file that it replaced was restored, or else "".
 func (c *Claim) MovedTo() string {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -52,33 +52,33 @@ func (c *Claim) MovedTo() string {
 	return c.target
 }
 
-// Spare gives what a provisional file replaced a name of its own, which it returns, or "" if there was nothing.
+// Spare keeps the file that a provisional file replaced, and returns its new name, or "" if there was none.
 func (c *Claim) Spare() (string, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.aside == "" {
+	if c.backup == "" {
 		return "", nil
 	}
 	name := unusedName(c.target, "old")
-	return name, c.moveAside(name)
+	return name, c.renameBackup(name)
 }
 
 // Undo puts back what a provisional file replaced, and reports whether there was anything.
 func (c *Claim) Undo() (bool, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.aside == "" {
+	if c.backup == "" {
 		return false, nil
 	}
-	return true, c.moveAside(c.target)
+	return true, c.renameBackup(c.target)
 }
 
-// moveAside leaves the old file where it is if it fails, and says where.
-func (c *Claim) moveAside(name string) error {
-	aside := c.aside
-	c.aside = ""
-	if err := os.Rename(aside, name); err != nil {
-		return fmt.Errorf("what %s held is now in %s: %w", c.path, aside, err)
+// renameBackup moves the backup. If that fails, the error says where the backup is.
+func (c *Claim) renameBackup(name string) error {
+	backup := c.backup
+	c.backup = ""
+	if err := os.Rename(backup, name); err != nil {
+		return fmt.Errorf("what %s held is now in %s: %w", c.path, backup, err)
 	}
 	return nil
 }

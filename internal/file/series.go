@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// maxAdopted keeps a name with a date, as in mads-20260131.pcap, from being taken for one of a series and removed.
-const maxAdopted = 9_999_999
+// maxSeriesNumber keeps a name with a date, as in mads-20260131.pcap, from being taken for one of a series and removed.
+const maxSeriesNumber = 9_999_999
 
 // Series is the numbered files of a rotation: mads-00001.pcap and on, for
 // mads.pcap. It goes on from those that are there.
@@ -43,7 +43,7 @@ func (g *Guard) ClaimSeries(path string, options Options) (*Series, error) {
 	for _, entry := range entries {
 		name := dir + entry.Name()
 		n, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(name, s.stem+"-"), s.extension), 10, 31)
-		if err == nil && n > 0 && n <= maxAdopted && s.name(int(n)) == name {
+		if err == nil && n > 0 && n <= maxSeriesNumber && s.name(int(n)) == name {
 			s.numbers = append(s.numbers, int(n))
 		}
 	}

@@ -53,9 +53,9 @@ func openLock(path string) (*os.File, error) {
 	return file, err
 }
 
-// isPlanted reports whether a stranger put a file or a link in a directory such as /tmp.
-// It is the rule of Linux's fs.protected_symlinks, which not every system has on.
-func isPlanted(path string, info fs.FileInfo) bool {
+// isUntrusted reports whether another user owns a file or link in a shared directory such as /tmp. This is the
+// rule of Linux's fs.protected_symlinks, which not every system has on.
+func isUntrusted(path string, info fs.FileInfo) bool {
 	const shared = fs.ModeSticky | 0o002
 	dir, err := os.Stat(filepath.Dir(path))
 	if err != nil || dir.Mode()&shared != shared {

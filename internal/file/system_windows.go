@@ -27,7 +27,7 @@ func lock(path string) (unlock func(), _ error) {
 	return func() { _ = windows.CloseHandle(handle) }, nil
 }
 
-func isPlanted(string, fs.FileInfo) bool { return false }
+func isUntrusted(string, fs.FileInfo) bool { return false }
 
 func copyOwner(*os.File, fs.FileInfo) error { return nil }
 

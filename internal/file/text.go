@@ -56,7 +56,8 @@ func (s *Scanner) Scan() bool {
 	}
 	s.number++
 	if bytes.IndexByte(s.lines.Bytes(), 0) >= 0 {
-		s.err = fmt.Errorf("line %d has a NUL byte, so this is not text, or is UTF-16 with no byte order mark: save it as UTF-8", s.number)
+		s.err = fmt.Errorf("line %d has a NUL byte, so this is not text, or is UTF-16 with no byte order mark: "+
+			"save it as UTF-8", s.number)
 	}
 	return s.err == nil
 }

@@ -40,8 +40,9 @@ func (w *Writer) openTemporary() error {
 	target := w.claim.target
 	options := w.claim.options
 	old, err := os.Lstat(target)
-	// A file that was left in /tmp for root to fill must not make its owner a reader.
-	inherits := err == nil && old.Mode().IsRegular() && !options.Secret && (!options.Private || !isPlanted(target, old))
+	// Another user must not gain access by creating the file in /tmp first.
+	inherits := err == nil && old.Mode().IsRegular() && !options.Secret &&
+		(!options.Private || !isUntrusted(target, old))
 	// Whoever opened the file while its mode was wider could read it later.
 	mode := fs.FileMode(0o666)
 	if inherits || options.Private || options.Secret {
@@ -66,8 +67,8 @@ func (w *Writer) openTemporary() error {
 	return w.Chmod(old.Mode().Perm())
 }
 
-// Conceal turns on [Options.Secret] for a file that has begun. The content moves
-// to a new file, since a change of mode would not stop those who have it open.
+// Conceal turns on [Options.Secret] for a file that is being written. The content is copied to a new file, since a
+// change of mode would not stop a process that already has it open.
 func (w *Writer) Conceal() error {
 	c := w.claim
 	c.options.Secret = true
@@ -120,16 +121,16 @@ func (w *Writer) Publish() error {
 		return err
 	}
 	if c.options.Provisional && !c.published && old != nil && old.Size() > 0 {
-		aside := strings.TrimSuffix(w.temporary, ".tmp") + ".old"
-		if err := os.Rename(c.target, aside); err != nil {
+		backup := strings.TrimSuffix(w.temporary, ".tmp") + ".old"
+		if err := os.Rename(c.target, backup); err != nil {
 			return WriteError(c.path, err)
 		}
-		c.aside = aside
+		c.backup = backup
 	}
 	if err := w.rename(c.target); err != nil {
-		if c.aside != "" {
-			err = errors.Join(err, os.Rename(c.aside, c.target))
-			c.aside = ""
+		if c.backup != "" {
+			err = errors.Join(err, os.Rename(c.backup, c.target))
+			c.backup = ""
 		}
 		return WriteError(c.path, err)
 	}

@@ -22,7 +22,9 @@ const (
 	Bad
 )
 
-var styleCodes = [...]string{Strong: "\x1b[1m", Faint: "\x1b[2m", Good: "\x1b[32m", Warning: "\x1b[33m", Bad: "\x1b[31m"}
+var styleCodes = [...]string{
+	Strong: "\x1b[1m", Faint: "\x1b[2m", Good: "\x1b[32m", Warning: "\x1b[33m", Bad: "\x1b[31m",
+}
 
 const styleEnd = "\x1b[0m"
 

@@ -15,7 +15,7 @@ type Record struct {
 	About Object
 	// Columns, if set, makes the text one line of a table.
 	Columns []*decode.Field
-	// Full unfolds the zeros of a tree.
+	// Full gives each zero field its own line in the tree.
 	Full bool
 }
 
@@ -49,7 +49,7 @@ func Columns(records []decode.View) []*decode.Field {
 		return nil
 	}
 	shown := map[*decode.Field]bool{}
-	rows := rowGroups{[][]decode.View{records}}
+	rows := rowGroups{records}
 	for _, f := range leaves {
 		if slices.ContainsFunc(records, func(r decode.View) bool { return needsColumn(r.Get(f)) }) {
 			shown[f] = true
@@ -78,12 +78,12 @@ func needsColumn(v decode.Value) bool {
 }
 
 // rowGroups are the sets of records whose rows are still the same.
-type rowGroups struct{ groups [][]decode.View }
+type rowGroups [][]decode.View
 
 // split adds a column, and reports whether it tells any records apart.
 func (r *rowGroups) split(f *decode.Field) (differs bool) {
 	var next [][]decode.View
-	for _, group := range r.groups {
+	for _, group := range *r {
 		byText := map[string][]decode.View{}
 		for _, record := range group {
 			text := record.Get(f).String()
@@ -96,7 +96,7 @@ func (r *rowGroups) split(f *decode.Field) (differs bool) {
 			}
 		}
 	}
-	r.groups = next
+	*r = next
 	return differs
 }
 

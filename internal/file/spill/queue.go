@@ -7,10 +7,9 @@ import "encoding/binary"
 // Ticket names a record of a queue. Tickets rise, and are never zero or used again.
 type Ticket int64
 
-// Queue holds records in the order of their coming. Any of them can be read,
-// changed or removed. The zero Queue is empty, and makes no file until it needs one.
-//
-// After a failure of the file, the queue seems empty, and [Queue.Err] says why.
+// Queue holds records in the order in which they were added. Any of them can be read, changed or removed. The zero
+// Queue is empty, and makes no file until it needs one. After an I/O error the queue appears empty, and
+// [Queue.Err] returns the error.
 type Queue struct {
 	store store
 	// head is the position of the first record that has not been removed.

@@ -25,7 +25,7 @@ type store struct {
 	blocks []block
 	// start is the position of the first block, and end that after the last byte.
 	start, end  int64
-	spare       []*[blockSize]byte
+	freeBlocks  []*[blockSize]byte
 	file        *os.File
 	fileSize    int64
 	freeOffsets []int64
@@ -56,12 +56,12 @@ func (s *store) grow() {
 }
 
 func (s *store) memory() *[blockSize]byte {
-	last := len(s.spare) - 1
+	last := len(s.freeBlocks) - 1
 	if last < 0 {
 		return new([blockSize]byte)
 	}
-	data := s.spare[last]
-	s.spare = s.spare[:last]
+	data := s.freeBlocks[last]
+	s.freeBlocks = s.freeBlocks[:last]
 	return data
 }
 
@@ -85,7 +85,7 @@ func (s *store) moveToFile(b *block) {
 		s.fileSize += blockSize
 	}
 	s.check(s.file.WriteAt(b.data[:], b.offset))
-	s.spare = append(s.spare, b.data)
+	s.freeBlocks = append(s.freeBlocks, b.data)
 	b.data = nil
 }
 
@@ -95,7 +95,7 @@ func (s *store) startAt(position int64) {
 		if first := s.blocks[0]; first.data == nil {
 			s.freeOffsets = append(s.freeOffsets, first.offset)
 		} else {
-			s.spare = append(s.spare, first.data)
+			s.freeBlocks = append(s.freeBlocks, first.data)
 		}
 		if len(s.blocks) <= recentBlocks {
 			s.blocks = slices.Delete(s.blocks, 0, 1) // a short queue then allocates nothing

@@ -37,7 +37,8 @@ type jsonNode struct {
 func (r *reader) readJSON(number int, line string) error {
 	var j jsonNode
 	if err := json.Unmarshal([]byte(line), &j); err != nil {
-		return fmt.Errorf("JSON needs one whole node a line, as `discover --json` writes it and `jq -c .` restores it: %s", excerpt(err.Error()))
+		return fmt.Errorf("JSON needs one whole node a line, "+
+			"as `discover --json` writes it and `jq -c .` restores it: %s", excerpt(err.Error()))
 	}
 	guid, err := decode.ParseGUID(j.GUID)
 	if err != nil || j.NumPorts == 0 {
@@ -56,7 +57,7 @@ func (r *reader) readJSON(number int, line string) error {
 		return err
 	}
 	if n.SystemGUID, err = decode.ParseGUID(cmp.Or(j.SystemGUID, "0x0")); err != nil {
-		return fmt.Errorf("system_guid is no GUID: %s", excerpt(j.SystemGUID))
+		return fmt.Errorf("system_guid is not a GUID: %s", excerpt(j.SystemGUID))
 	}
 	n.VendorID = j.VendorID & 0xffffff
 	n.DeviceID = j.DeviceID
@@ -74,11 +75,13 @@ func (r *reader) readJSON(number int, line string) error {
 		end.LMC = min(p.LMC, maxLMC)
 		if p.GUID != "" {
 			if end.GUID, err = decode.ParseGUID(p.GUID); err != nil {
-				return fmt.Errorf("port_guid is no GUID: %s", excerpt(p.GUID))
+				return fmt.Errorf("port_guid is not a GUID: %s", excerpt(p.GUID))
 			}
 		}
 		_, _, link := readAddress(cmp.Or(p.Width, "??") + p.Speed)
-		r.cables = append(r.cables, cableEnd{port: port, line: int32(number), peerID: p.PeerGUID, peerPort: p.PeerPort, link: link})
+		r.cables = append(r.cables, cableEnd{
+			port: port, line: int32(number), peerID: p.PeerGUID, peerPort: p.PeerPort, link: link,
+		})
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func (r *reader) readLine(number int, line string) error {
 	}
 	switch {
 	case word == "include" && c.take(`"`), word == "module" && c.take(`"`), strings.HasPrefix(line, "@["):
-		return errors.New(`ibsim's include, module and alias lines are not read: load the file into ibsim, and save it with "madsh --sim discover"`)
+		return errors.New(`ibsim's include, module and alias lines are not read: load the file into ibsim, ` +
+			`and save it with "madsh --sim discover"`)
 	case word == "chassis", word == "non", word == "hostname": // the headings of grouped output
 	case r.node != nil:
 		r.notices.add(number, "was not understood", line)
@@ -145,18 +146,20 @@ func (e *enabledRates) set(option string, mask uint64) {
 func (r *reader) readNode(kind NodeType, ports uint64, c cursor) error {
 	id, ok := c.quoted()
 	if !ok {
-		return fmt.Errorf(`a node needs an identifier of up to %d bytes in straight quotes, as in Switch 36 "S-0002c90300001000"`, maxNameBytes)
+		return fmt.Errorf(`a node needs an identifier of up to %d bytes in straight quotes, `+
+			`as in Switch 36 "S-0002c90300001000"`, maxNameBytes)
 	}
-	_, remark, _ := strings.Cut(c.rest, "#")
-	before, description, after, quoted := splitRemark(remark)
+	_, comment, _ := strings.Cut(c.rest, "#")
+	before, description, after, quoted := splitComment(comment)
 	if !quoted {
-		if strings.Contains(remark, `"`) {
+		if strings.Contains(comment, `"`) {
 			return errCutDescription
 		}
 		description, after = splitBareDescription(before)
 		description = cmp.Or(description, id)
 	}
-	if kind == Switch && (strings.Contains(after, "enhanced") || strings.Contains(after, "base")) && !strings.Contains(after, "lmc ") {
+	if kind == Switch && (strings.Contains(after, "enhanced") || strings.Contains(after, "base")) &&
+		!strings.Contains(after, "lmc ") {
 		return errCutLine
 	}
 
@@ -165,7 +168,9 @@ func (r *reader) readNode(kind NodeType, ports uint64, c cursor) error {
 	if err != nil {
 		return err
 	}
-	n.VendorID, n.DeviceID, n.SystemGUID = r.next.vendorID, r.next.deviceID, cmp.Or(r.next.systemGUID, guid)
+	n.VendorID = r.next.vendorID
+	n.DeviceID = r.next.deviceID
+	n.SystemGUID = cmp.Or(r.next.systemGUID, guid)
 	r.nextGUID[kind] = guid + 1
 	if kind == Switch {
 		n.EnhancedPort0 = strings.Contains(after, "enhanced")
@@ -174,16 +179,14 @@ func (r *reader) readNode(kind NodeType, ports uint64, c cursor) error {
 	} else {
 		r.nextGUID[kind] += decode.GUID(ports)
 	}
-	r.next.vendorID = 0
-	r.next.systemGUID = 0
-	r.next.port0GUID = 0
-	r.next.description = ""
+	r.next = nodeHeader{deviceID: r.next.deviceID}
 	return nil
 }
 
 var (
 	errCutDescription = errors.New("the description has no closing quote: was the line cut or wrapped?")
-	errCutLine        = errors.New("the line ends before its LID or its rate, or has a speed that is not known: was it cut or wrapped?")
+	errCutLine        = errors.New("the line ends before its LID or its rate, or has a speed that is not known: " +
+		"was it cut or wrapped?")
 )
 
 // guidOfID returns the GUID in an identifier such as S-0002c90300001000, or zero.
@@ -212,11 +215,12 @@ func (r *reader) readPort(line int, number uint64, c cursor) error {
 		peerPort = 1
 	}
 	c.skipExternalNumber()
-	end := cableEnd{port: port, line: int32(line), peerID: strings.Clone(id), peerPort: uint8(peerPort), peerGUID: c.bracketedGUID()}
+	end := cableEnd{port: port, line: int32(line), peerID: strings.Clone(id), peerPort: uint8(peerPort),
+		peerGUID: c.bracketedGUID()}
 
-	options, remark, _ := strings.Cut(c.rest, "#")
-	own, _, peers, quoted := splitRemark(remark)
-	if !quoted && strings.Contains(remark, `"`) {
+	options, comment, _ := strings.Cut(c.rest, "#")
+	own, _, peers, quoted := splitComment(comment)
+	if !quoted && strings.Contains(comment, `"`) {
 		return errCutDescription
 	}
 	if r.node.Type != Switch {
@@ -250,25 +254,25 @@ func (e enabledRates) with(options string) Link {
 	return Link{WidestOf(e.widths), e.speeds.Fastest()}
 }
 
-// splitRemark finds the description in a comment. It runs to the last quote,
+// splitComment finds the description in a comment. It runs to the last quote,
 // because ibnetdiscover does not escape the quotes inside one.
-func splitRemark(remark string) (before, description, after string, found bool) {
-	first := strings.IndexByte(remark, '"')
-	last := strings.LastIndexByte(remark, '"')
+func splitComment(comment string) (before, description, after string, found bool) {
+	first := strings.IndexByte(comment, '"')
+	last := strings.LastIndexByte(comment, '"')
 	if first == last {
-		return remark, "", "", false
+		return comment, "", "", false
 	}
-	return remark[:first], remark[first+1 : last], remark[last+1:], true
+	return comment[:first], comment[first+1 : last], comment[last+1:], true
 }
 
 // splitBareDescription serves old versions of ibnetdiscover, which wrote no quotes.
-func splitBareDescription(remark string) (description, after string) {
+func splitBareDescription(comment string) (description, after string) {
 	for _, word := range []string{" enhanced port ", " base port ", " lid "} {
-		if i := strings.Index(remark, word); i >= 0 {
-			return strings.TrimSpace(remark[:i]), remark[i:]
+		if i := strings.Index(comment, word); i >= 0 {
+			return strings.TrimSpace(comment[:i]), comment[i:]
 		}
 	}
-	return strings.TrimSpace(remark), ""
+	return strings.TrimSpace(comment), ""
 }
 
 const maxLMC = 7

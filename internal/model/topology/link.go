@@ -18,9 +18,6 @@ func (l Link) String() string { return l.Width.String() + " " + l.Speed.String()
 // PathRecord gives: 40 for 4X QDR and 56 for 4X FDR.
 func (l Link) NominalRate() float64 { return float64(l.Width) * l.Speed.lane().nominal }
 
-// SignallingRate is the rate in Gb/s on the wire.
-func (l Link) SignallingRate() float64 { return float64(l.Width) * l.Speed.lane().signalling }
-
 // DataRate is the rate in Gb/s that is left for packets after line coding.
 func (l Link) DataRate() float64 { return float64(l.Width) * l.Speed.lane().data }
 
@@ -86,22 +83,22 @@ type SpeedCodes struct {
 }
 
 type lane struct {
-	name                      string
-	nominal, signalling, data float64
-	codes                     SpeedCodes
+	name          string
+	nominal, data float64
+	codes         SpeedCodes
 }
 
 var lanes = [...]lane{
 	{name: "???"},
-	SDR:   {"SDR", 2.5, 2.5, 2, SpeedCodes{Base: 1}},
-	DDR:   {"DDR", 5, 5, 4, SpeedCodes{Base: 2}},
-	QDR:   {"QDR", 10, 10, 8, SpeedCodes{Base: 4}},
-	FDR10: {"FDR10", 10, 10.3125, 10, SpeedCodes{Vendor: 1}},
-	FDR:   {"FDR", 14, 14.0625, 14.0625 * 64 / 66, SpeedCodes{Ext: 1}},
-	EDR:   {"EDR", 25, 25.78125, 25, SpeedCodes{Ext: 2}},
-	HDR:   {"HDR", 50, 53.125, 50, SpeedCodes{Ext: 4}},
-	NDR:   {"NDR", 100, 106.25, 100, SpeedCodes{Ext: 8}},
-	XDR:   {"XDR", 200, 212.5, 200, SpeedCodes{Ext2: 1}},
+	SDR:   {"SDR", 2.5, 2, SpeedCodes{Base: 1}},
+	DDR:   {"DDR", 5, 4, SpeedCodes{Base: 2}},
+	QDR:   {"QDR", 10, 8, SpeedCodes{Base: 4}},
+	FDR10: {"FDR10", 10, 10, SpeedCodes{Vendor: 1}},
+	FDR:   {"FDR", 14, 14.0625 * 64 / 66, SpeedCodes{Ext: 1}},
+	EDR:   {"EDR", 25, 25, SpeedCodes{Ext: 2}},
+	HDR:   {"HDR", 50, 50, SpeedCodes{Ext: 4}},
+	NDR:   {"NDR", 100, 100, SpeedCodes{Ext: 8}},
+	XDR:   {"XDR", 200, 200, SpeedCodes{Ext2: 1}},
 }
 
 func (s Speed) lane() *lane {

@@ -45,14 +45,15 @@ func readNameMap(input io.Reader) (NameMap, []string, error) {
 		if line[0] == '#' {
 			return nil
 		}
-		guid, name, fault := parseNameLine(line)
+		guid, name, problem := parseNameLine(line)
 		switch earlier, repeated := names[guid]; {
-		case fault != "":
-			skipped.add(number, fault, line)
+		case problem != "":
+			skipped.add(number, problem, line)
 		case repeated && earlier != name:
 			skipped.add(number, "names a GUID again, and the first name stands", line)
 		case len(names) == maxNames || size > maxMapBytes/2:
-			return fmt.Errorf("the map is larger than the limit of %d names or %d MiB of them", maxNames, maxMapBytes/2>>20)
+			return fmt.Errorf("the map is larger than the limit of %d names or %d MiB of them", maxNames,
+				maxMapBytes/2>>20)
 		case !repeated:
 			names[guid] = strings.Clone(name)
 			size += len(name)
@@ -62,7 +63,7 @@ func readNameMap(input io.Reader) (NameMap, []string, error) {
 	return names, skipped.list(), err
 }
 
-func parseNameLine(line string) (guid decode.GUID, name, fault string) {
+func parseNameLine(line string) (guid decode.GUID, name, problem string) {
 	c := cursor{line}
 	word := c.run(func(r rune) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`#",;`, r) })
 	_ = c.take(",") || c.take(";") // as a spreadsheet saves two columns

@@ -51,7 +51,8 @@ func Read(input io.Reader) (*Fabric, error) {
 		return nil, err
 	}
 	if len(r.fabric.Nodes) == 0 {
-		return nil, errors.New(`no node found: a topology has lines such as Switch 36 "S-0002c90300001000"; save one with "madsh discover" or ibnetdiscover`)
+		return nil, errors.New(`no node found: a topology has lines such as Switch 36 "S-0002c90300001000"; ` +
+			`save one with "madsh discover" or ibnetdiscover`)
 	}
 	if err := r.connect(); err != nil {
 		return nil, err
@@ -125,9 +126,9 @@ func (n *notices) list() []string {
 
 // excerpt makes a file's text fit to quote in a message.
 func excerpt(str string) string {
-	const most = 70
-	if len(str) > most {
-		str = str[:most] + "..."
+	const maxLength = 70
+	if len(str) > maxLength {
+		str = str[:maxLength] + "..."
 	}
 	return string(text.AppendPrintable(nil, strings.ReplaceAll(str, "\t", " ")))
 }
@@ -148,19 +149,20 @@ type reader struct {
 
 	// node is the one whose port lines are being read.
 	node *Node
-	// next is what the lines before a node's own line say of it.
-	next struct {
-		vendorID    uint32
-		deviceID    uint16
-		systemGUID  decode.GUID
-		port0GUID   decode.GUID
-		description string
-	}
+	next nodeHeader
 	// nextGUID and enabled are ibsim's running defaults.
 	nextGUID [Router + 1]decode.GUID
 	enabled  enabledRates
 
 	originNode, originPort decode.GUID
+}
+
+// nodeHeader is what the lines before a node's own line say about it.
+type nodeHeader struct {
+	vendorID              uint32
+	deviceID              uint16
+	systemGUID, port0GUID decode.GUID
+	description           string
 }
 
 // cableEnd is one port line, kept until every node is known.
@@ -191,7 +193,8 @@ func (r *reader) addNode(kind NodeType, id string, guid decode.GUID, description
 	case ports < 1 || ports > 255:
 		return nil, fmt.Errorf("a node has 1 to 255 ports, not %d", ports)
 	case r.byID[id] != nil && !r.mayHaveTwins():
-		return nil, fmt.Errorf(`"%s" is described twice: the file holds two topologies, or two nodes have one GUID`, excerpt(id))
+		return nil, fmt.Errorf(`"%s" is described twice: the file holds two topologies, or two nodes have one GUID`,
+			excerpt(id))
 	case len(r.fabric.Nodes) == maxNodes || r.ports > maxPorts:
 		return nil, fmt.Errorf("the fabric is larger than the limit of %d nodes or %d ports", maxNodes, maxPorts)
 	case len(description) > maxNameBytes:
@@ -211,7 +214,8 @@ func (r *reader) listPort(number uint64) (*Port, error) {
 	port := r.node.Port(int(min(number, 256)))
 	switch {
 	case port == nil || number == 0:
-		return nil, fmt.Errorf("port %d is not one of this node's ports, 1 to %d: is a node's line missing above it?", number, r.node.NumPorts())
+		return nil, fmt.Errorf("port %d is not one of this node's ports, 1 to %d: is a node's line missing above it?",
+			number, r.node.NumPorts())
 	case r.listed[port]:
 		return nil, fmt.Errorf("port %d is listed twice: is a node's line missing above it?", number)
 	}
@@ -240,18 +244,21 @@ func (r *reader) connect() error {
 func (r *reader) connectEnd(end cableEnd) error {
 	node := r.byID[end.peerID]
 	if node == nil {
-		return fmt.Errorf(`the cable leads to "%s", which the file does not describe: is the file cut short?`, excerpt(end.peerID))
+		return fmt.Errorf(`the cable leads to "%s", which the file does not describe: is the file cut short?`,
+			excerpt(end.peerID))
 	}
 	node = r.twins.farNode(end, node)
 	port := end.port
 	peer := node.Port(int(end.peerPort))
 	switch {
 	case peer == nil || peer.Number == 0:
-		return fmt.Errorf(`the cable leads to port %d of "%s", whose ports are 1 to %d`, end.peerPort, excerpt(end.peerID), node.NumPorts())
+		return fmt.Errorf(`the cable leads to port %d of "%s", whose ports are 1 to %d`, end.peerPort,
+			excerpt(end.peerID), node.NumPorts())
 	case peer == port:
 		return errors.New("the cable leads back to its own port")
 	case peer.Peer != nil && peer.Peer != port, port.Peer != nil && port.Peer != peer:
-		return fmt.Errorf(`the cable to port %d of "%s" contradicts an earlier line: discover the fabric again`, end.peerPort, excerpt(end.peerID))
+		return fmt.Errorf(`the cable to port %d of "%s" contradicts an earlier line: discover the fabric again`,
+			end.peerPort, excerpt(end.peerID))
 	}
 	link := end.link
 	if port.Peer != nil {

@@ -80,8 +80,10 @@ func (f *Fabric) Add(kind NodeType, guid decode.GUID, description string, ports 
 
 // Connect cables two ports together.
 func Connect(a, b *Port, link Link) {
-	a.Peer, b.Peer = b, a
-	a.Link, b.Link = link, link
+	a.Peer = b
+	b.Peer = a
+	a.Link = link
+	b.Link = link
 }
 
 // Count returns the number of nodes of one type.

@@ -1,7 +1,7 @@
 package topology
 
-// mayHaveTwins tells nodes of one GUID from a file that holds two topologies.
-// A discovery that finds such nodes marks what it writes as incomplete.
+// mayHaveTwins reports whether a repeated GUID means two nodes with that GUID, not two topologies in one file. A
+// discovery that finds such nodes marks its output as incomplete.
 func (r *reader) mayHaveTwins() bool { return r.fabric.Incomplete && r.discoveries <= 1 }
 
 // twins are nodes that a file describes under one identifier. A line that leads

@@ -27,7 +27,7 @@ func (f *Frame) csv(p *printer) {
 	}
 	b = append(b, ',')
 	if m.Route() != nil {
-		b = append(appendRoute(append(b, '"'), m.Route()), '"')
+		b = append(m.Route().AppendTo(append(b, '"')), '"')
 	}
 	b = append(append(b, ','), m.Class().String()...)
 	b = append(append(b, ','), m.Method().String()...)

@@ -3,8 +3,6 @@ package frame
 import (
 	"math"
 	"net/netip"
-	"strconv"
-	"time"
 
 	"madsh/decode"
 	"madsh/internal/render"
@@ -75,7 +73,7 @@ func (f *Frame) transaction(w *members) {
 		w.close(append(w.open("status_text"), m.Status().Words(m.Class())...))
 	}
 	if f.Request != 0 && !f.Time.IsZero() {
-		w.microseconds("latency_us", f.Latency)
+		w.value("latency_us", render.Float(float64(f.Latency)/1e3))
 	}
 	w.frame("retry_of", f.Retry)
 	w.frame("redirected_by", f.Redirect)
@@ -99,7 +97,7 @@ func (f *Frame) addressing(w *members) {
 		w.close(netip.AddrFrom16(f.Dst.GID).AppendTo(w.open("dgid")))
 	}
 	if route := f.MAD.Route(); route != nil {
-		w.close(appendRoute(w.open("route"), route))
+		w.close(route.AppendTo(w.open("route")))
 	}
 	if f.Port != "" {
 		w.value("interface", render.String(f.Port))
@@ -134,14 +132,6 @@ func (w *members) number(key string, n uint64) {
 		w.value(key, render.Uint(n))
 	} else {
 		w.p.Buf = append(appendUint(w.appendKey(key), n), ',')
-	}
-}
-
-func (w *members) microseconds(key string, d time.Duration) {
-	if w.building || d%time.Microsecond != 0 {
-		w.value(key, render.Float(float64(d)/1e3))
-	} else {
-		w.p.Buf = append(strconv.AppendInt(w.appendKey(key), d.Microseconds(), 10), ',')
 	}
 }
 

@@ -164,9 +164,8 @@ func (f *Frame) table(s *phrases) {
 }
 
 func (f *Frame) content(s *phrases) {
-	view := f.Attribute.View(f.Message)
+	view := f.view(f.Attribute.View(f.Message))
 	plan := planFor(f.Attribute.Layout)
-	f.apply(&view)
 	switch method := f.MAD.Method(); {
 	case view.IsRequest():
 		f.components(s, &view, plan)

@@ -74,18 +74,14 @@ func (f *Frame) text(p *printer) {
 	}
 }
 
-// apply gives a view of the frame's attribute what the frame knows of it.
-func (f *Frame) apply(v *decode.View) {
+// view adds the sender's capabilities to a view, and reveals its keys if the style asks for that.
+func (f *Frame) view(v decode.View) decode.View {
 	if f.Capabilities != nil {
-		*v = v.WithCapabilities(*f.Capabilities)
+		v = v.WithCapabilities(*f.Capabilities)
 	}
 	if f.Style.ShowKeys {
-		*v = v.Revealed()
+		v = v.Revealed()
 	}
-}
-
-func (f *Frame) view(v decode.View) decode.View {
-	f.apply(&v)
 	return v
 }
 

@@ -28,11 +28,7 @@ type gutter struct {
 
 func (f *Frame) newGutter(p *printer, message decode.MAD) *gutter {
 	g := &gutter{p: p, message: message}
-	catalog := f.Style.Catalog
-	if catalog == nil {
-		catalog = decode.Builtin()
-	}
-	for at := range catalog.Keys(message) {
+	for at := range cmp.Or(f.Style.Catalog, decode.Builtin()).Keys(message) {
 		key := message[at.Start:at.End]
 		_, isStandIn := decode.StandInOf(key)
 		switch {

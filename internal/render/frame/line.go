@@ -91,7 +91,7 @@ func (f *Frame) appendRouteEnd(b []byte) []byte {
 	if route == nil {
 		return append(b, "dr:?"...)
 	}
-	return appendName(appendRoute(append(b, "dr:"...), route), render.Printable(f.Node))
+	return appendName(route.AppendTo(append(b, "dr:"...)), render.Printable(f.Node))
 }
 
 // appendLID appends a LID with its node's name, such as "22 (host-a)".

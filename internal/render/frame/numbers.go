@@ -104,11 +104,3 @@ func (p *printer) appendTimestamp(b []byte, t time.Time) []byte {
 func appendAddress(b []byte, gid decode.GID) []byte {
 	return netip.AddrFrom16(gid).Unmap().AppendTo(b)
 }
-
-func appendRoute(b []byte, route decode.Route) []byte {
-	b = append(b, '0')
-	for _, port := range route {
-		b = appendUint(append(b, ','), port)
-	}
-	return b
-}

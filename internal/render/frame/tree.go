@@ -38,8 +38,7 @@ func (f *Frame) tree(p *printer) {
 			t.statement(header.Name(), render.Indent, "not in use")
 			continue
 		}
-		view := header.Over(f.MAD)
-		f.apply(&view)
+		view := f.view(header.Over(f.MAD))
 		t.section(header.Name(), &view, 0)
 	}
 	f.payload(&t)
@@ -141,8 +140,7 @@ func (f *Frame) payload(t *tree) {
 		f.Err == nil && isZero(m.Data()):
 		t.statement(attribute.Name(), render.Indent, "all zero, as a Get leaves it")
 	default:
-		view := attribute.View(m)
-		f.apply(&view)
+		view := f.view(attribute.View(m))
 		if view.IsRequest() && m.ComponentMask() == 0 && t.gutter == nil && len(m) >= attribute.Start() {
 			t.statement(attribute.Name(), render.Indent, "no component is asked for")
 			return
