@@ -13,7 +13,8 @@ import (
 // Why counters are not even asked for: only SMPs cross a link that is not Active.
 var (
 	errNotActive      = errors.New("a port that is not Active cannot be asked for its counters")
-	errLocalNotActive = errors.New("the local port is not Active, so it can send only SMPs: is a subnet manager running?")
+	errLocalNotActive = errors.New("the local port is not Active, so it can send only SMPs: " +
+		"is a subnet manager running?")
 )
 
 // ErrNoLID is why a port's counters cannot be read before a subnet manager has run.
@@ -28,7 +29,7 @@ func (f *Result) readCounters(ctx context.Context, c *umad.Client, read CounterR
 	guard := f.newRouteGuard(c)
 	local := c.Port().State
 	failures := progress.stage(ctx, "reading counters", len(ends), parallel.Workers(c), func(i int) error {
-		if err := f.whyUncountable(ends[i], local); err != nil {
+		if err := f.skipReason(ends[i], local); err != nil {
 			return err
 		}
 		if err := guard.check(ctx, ends[i]); err != nil {
@@ -39,15 +40,15 @@ func (f *Result) readCounters(ctx context.Context, c *umad.Client, read CounterR
 	f.listUncounted(ends, failures)
 }
 
-// switchesFirst lists the end ports. The switches have the most to say, so they start first.
+// switchesFirst lists the end ports. Switches take longest to read, so they start first.
 func (f *Result) switchesFirst() []*topology.Port {
 	return slices.SortedStableFunc(f.EndPorts(), func(a, b *topology.Port) int {
 		return int(min(a.Number, 1)) - int(min(b.Number, 1))
 	})
 }
 
-// whyUncountable returns why an end port must not be asked for its counters, or nil.
-func (f *Result) whyUncountable(end *topology.Port, local umad.PortState) error {
+// skipReason returns why an end port must not be asked for its counters, or nil.
+func (f *Result) skipReason(end *topology.Port, local umad.PortState) error {
 	switch {
 	case end.LID == 0:
 		return ErrNoLID
@@ -59,7 +60,7 @@ func (f *Result) whyUncountable(end *topology.Port, local umad.PortState) error 
 	return nil
 }
 
-// listUncounted makes a problem of each end port's failure, and one of all that were not asked for one reason.
+// listUncounted adds a problem for each failure. Ports that were skipped for the same reason share one.
 func (f *Result) listUncounted(ends []*topology.Port, failures []error) {
 	var unasked []Problem
 	for i, end := range ends {
@@ -80,7 +81,7 @@ func (f *Result) listUncounted(ends []*topology.Port, failures []error) {
 	f.Problems = append(f.Problems, unasked...)
 }
 
-// wasNotAsked knows the reasons that are findings of their own.
+// wasNotAsked is true for the reasons that get a finding of their own.
 func wasNotAsked(err error) bool {
 	return errors.Is(err, ErrNoLID) || errors.Is(err, errNotActive) || errors.Is(err, errLocalNotActive) ||
 		errors.Is(err, errSharedLID)

@@ -11,18 +11,19 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
-// The most that a discovery holds, whatever the nodes claim. A subnet has at
+// The limits of a discovery, whatever the nodes claim. A subnet has at
 // most 49,151 LIDs.
 const (
 	maxNodes = 65_536
 	maxPorts = 1_000_000
 )
 
-// walk is a discovery under way. It goes outwards a tier at a time: it reads the
+// walk is a discovery in progress. It goes outwards a tier at a time: it reads the
 // tier's nodes, probes their open ports, and then joins the answers to the
 // fabric in a fixed order. So the routes do not depend on which reply came first.
 type walk struct {
@@ -57,11 +58,13 @@ func Discover(ctx context.Context, c *umad.Client, progress Progress) (*Result, 
 
 func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progress) (*Result, error) {
 	if port := c.Port(); port.Ethernet {
-		return nil, fmt.Errorf("%s is an Ethernet port, which has no subnet to discover: choose an InfiniBand port with -C and -P", port.Name())
+		return nil, fmt.Errorf("%s is an Ethernet port, which has no subnet to discover: "+
+			"choose an InfiniBand port with -C and -P", port.Name())
 	}
 	w := &walk{
 		Result: &Result{Fabric: &topology.Fabric{}, nodes: map[*topology.Node]*node{}},
-		client: c, bothWays: bothWays, progress: progress, byGUID: map[decode.GUID][]*node{}, suspect: map[decode.GUID]bool{},
+		client: c, bothWays: bothWays, progress: progress,
+		byGUID: map[decode.GUID][]*node{}, suspect: map[decode.GUID]bool{},
 	}
 	if err := w.start(ctx); err != nil {
 		return nil, err
@@ -77,9 +80,9 @@ func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progr
 			return nil, err
 		}
 		w.join(ctx, late)
-		w.mend()
+		w.retryTimedOut()
 	}
-	w.settle()
+	w.finish()
 	w.listProblems(ctx)
 	return w.Result, w.localFailure(ctx, c)
 }
@@ -96,16 +99,14 @@ func (f *Result) localFailure(ctx context.Context, c *umad.Client) error {
 
 // canSend asks the local node, and returns the error if that could not even be sent.
 func canSend(ctx context.Context, c *umad.Client) error {
-	req := query.Dest{}.Request(smp().nodeInfo.NewMAD(decode.MethodGet, 0))
-	req.Once = true
-	if _, err := c.Do(ctx, req); err != nil && !errors.Is(err, umad.ErrTimeout) && query.StatusOf(err) == 0 {
+	if _, err := c.Do(ctx, nodeInfoRequest(nil)); !errors.Is(err, umad.ErrTimeout) && query.StatusOf(err) == 0 {
 		return err
 	}
 	return nil
 }
 
 func (w *walk) start(ctx context.Context) error {
-	view, err := query.Get(ctx, w.client, query.Dest{}, smp().nodeInfo, 0)
+	view, err := query.Get(ctx, w.client, query.Dest{}, smp.NodeInfo().Attribute, 0)
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (w *walk) tier(ctx context.Context) {
 	var again []*probe
 	for _, n := range tier {
 		n.queued = false
-		again = append(again, w.disown(n)...)
+		again = append(again, w.disconnectDownPorts(n)...)
 	}
 	w.report()
 	if w.bothWays {
@@ -150,23 +151,25 @@ func (w *walk) enqueue(n *node) {
 	}
 }
 
-// mend gives each node that fell silent one more turn, by another route if it has one.
-func (w *walk) mend() {
+// retryTimedOut reads each node that timed out once more, by another route if it has one.
+func (w *walk) retryTimedOut() {
 	for _, t := range w.Nodes {
 		n := w.nodes[t]
-		if n.mended || !errors.Is(n.failure, umad.ErrTimeout) {
+		if n.retried || !errors.Is(n.failure, umad.ErrTimeout) {
 			continue
 		}
-		n.mended = true
+		n.retried = true
 		w.enqueue(n)
 		if n.Type != topology.Switch {
 			continue
 		}
 		for p := range n.Cabled() {
 			via := w.nodes[p.Peer.Node]
-			if via.Type == topology.Switch && via != n.parent && !via.isBehind(n) && !via.isShaky() && len(via.route) < decode.MaxHops {
+			if via.Type == topology.Switch && via != n.parent && !via.isBehind(n) && !via.hasLosses() &&
+				len(via.route) < decode.MaxHops {
 				n.oldRoute = n.route
-				n.parent, n.route = via, via.route.Then(p.Peer.Number)
+				n.parent = via
+				n.route = via.route.Then(p.Peer.Number)
 				break
 			}
 		}
@@ -183,8 +186,8 @@ func (n *node) isBehind(other *node) bool {
 	return false
 }
 
-// isShaky reports whether SMPs have been lost anywhere along the node's route.
-func (n *node) isShaky() bool {
+// hasLosses reports whether SMPs have been lost anywhere along the node's route.
+func (n *node) hasLosses() bool {
 	for ; n != nil; n = n.parent {
 		if n.losses.Load() > 0 {
 			return true

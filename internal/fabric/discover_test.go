@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
 	"madsh/internal/transport/demo"
@@ -100,7 +101,7 @@ func TestEachCableIsProbedOnce(t *testing.T) {
 	onTopology(t, tree, func(r rig) {
 		sent := r.sent()
 		r.whole(r.discover(), tree)
-		probes := slices.DeleteFunc(sent(), func(m decode.MAD) bool { return m.AttrID() != smp().nodeInfo.ID() })
+		probes := slices.DeleteFunc(sent(), func(m decode.MAD) bool { return m.AttrID() != smp.NodeInfo().ID() })
 		if want := len(fabrictest.Cables(tree)) + 1; len(probes) != want {
 			t.Errorf("%d NodeInfo requests, want %d: one a cable, and the local node's", len(probes), want)
 		}
@@ -181,7 +182,7 @@ func TestADeadLeafIsNamedAndCostsUnderTwoSeconds(t *testing.T) {
 func TestASlowSAStillNamesADeadNode(t *testing.T) {
 	onScenario(t, "fat-tree", func(r rig) {
 		r.demo.Node("leaf-3").SetDead(true)
-		r.demo.SetFaults(demo.Faults{Delay: 3 * saPatience})
+		r.demo.SetFaults(demo.Faults{Delay: 3 * saTimeout})
 		r.equal("problems", problems(r.discover()), []string{"leaf-3 (LID 13) does not answer"})
 	})
 }
@@ -246,7 +247,7 @@ func TestASwitchThatFallsSilentIsGivenUp(t *testing.T) {
 	onTopology(t, tree, func(r rig) {
 		r.demo.SetFaults(demo.Faults{Loss: 1, Silent: true, Only: func(m umad.Message) bool {
 			route := m.MAD.Route()
-			return len(route) == 3 && route[2] == 5 && m.MAD.AttrID() != smp().nodeInfo.ID()
+			return len(route) == 3 && route[2] == 5 && m.MAD.AttrID() != smp.NodeInfo().ID()
 		}})
 		start := time.Now()
 		f := r.discover()
@@ -319,7 +320,7 @@ func TestSpeedsThatPortInfoAloneMisreads(t *testing.T) {
 			if err != nil || alone.Link() != link || f.Info(p).Link() != link || f.Info(p.Peer).Link() != link {
 				t.Errorf("port %d: %v alone, %v and %v in the sweep, want %v; %v", p.Number, alone.Link(), f.Info(p).Link(), f.Info(p.Peer).Link(), link, err)
 			}
-			if mask := f.Info(p).field(smp().capabilities); mask != 0 {
+			if mask := f.Info(p).field(smp.PortInfo().CapabilityMask); mask != 0 {
 				t.Errorf("port %d has a CapabilityMask of its own, so port 0's was not needed", p.Number)
 			}
 		}
@@ -334,7 +335,7 @@ func TestAnotherMakersDeviceIsNotSentMellanoxsAttribute(t *testing.T) {
 	onTopology(t, want, func(r rig) {
 		sent := r.sent()
 		r.discover()
-		if slices.ContainsFunc(sent(), func(m decode.MAD) bool { return m.AttrID() == smp().vendorPortInfo.ID() }) {
+		if slices.ContainsFunc(sent(), func(m decode.MAD) bool { return m.AttrID() == fields().vendorPortInfo.ID() }) {
 			t.Error("it was")
 		}
 	})

@@ -19,7 +19,7 @@ const (
 	Critical Severity = iota
 	// Warning means that traffic passes, but slowly or with errors.
 	Warning
-	// Minor is worth a look, and may be meant or long past.
+	// Minor is worth a look, and may be intended or old.
 	Minor
 )
 
@@ -33,7 +33,7 @@ type Finding struct {
 	Summary, Evidence string
 	// Command is a madsh command that shows the fault.
 	Command string
-	// Port is where the fault is, or nil if that is no one place.
+	// Port is where the fault is, or nil if it concerns no single port.
 	Port *topology.Port
 	// Weight orders findings of one kind, the greatest first.
 	Weight float64
@@ -42,8 +42,9 @@ type Finding struct {
 // FindingKinds lists the kinds. Within a severity, causes come before their effects.
 func FindingKinds() []string {
 	return []string{
-		"local-down", "no-master", "two-masters", "duplicate-guid", "duplicate-lid", "unreachable", "lossy", "not-active", "no-lid",
-		"broken-route", "silent-sm", "mtu-mismatch", "vl-mismatch", "slow-link", "error-counters", "incomplete", "small-mtu", "saturated",
+		"local-down", "no-master", "two-masters", "duplicate-guid", "duplicate-lid", "unreachable", "lossy",
+		"not-active", "no-lid", "broken-route", "silent-sm", "mtu-mismatch", "vl-mismatch", "slow-link",
+		"error-counters", "incomplete", "small-mtu", "saturated",
 	}
 }
 
@@ -71,7 +72,8 @@ func (f *Result) Findings(namer Namer, ofCounters []Finding) []Finding {
 	d.findings = append(d.findings, ofCounters...)
 	kinds := FindingKinds()
 	slices.SortStableFunc(d.findings, func(a, b Finding) int {
-		order := cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)), cmp.Compare(b.Weight, a.Weight))
+		order := cmp.Or(cmp.Compare(a.Severity, b.Severity),
+			cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)), cmp.Compare(b.Weight, a.Weight))
 		if order != 0 || a.Port == nil || b.Port == nil {
 			return order
 		}
@@ -80,7 +82,7 @@ func (f *Result) Findings(namer Namer, ofCounters []Finding) []Finding {
 	return d.findings
 }
 
-// target spells a route as commands take it.
+// target formats a route as commands take it.
 func target(route decode.Route) string {
 	if len(route) == 0 {
 		return "dr:0"
@@ -92,8 +94,8 @@ func (d *doctor) showPort(p *topology.Port) string {
 	return fmt.Sprintf("smp get PortInfo %s port=%d", target(d.Route(p).Route), p.Number)
 }
 
-// place says where a port is, for when its name or address may mislead.
-func (d *doctor) place(p *topology.Port) string {
+// location says where a port is, for when its name or address may mislead.
+func (d *doctor) location(p *topology.Port) string {
 	if p.Peer != nil {
 		return d.Node(p.Node) + " on " + d.Port(p.Peer)
 	}
@@ -114,18 +116,24 @@ func (d *doctor) checkManagers() (managed bool) {
 		}
 		if m.Err != nil {
 			d.add(Finding{
-				Severity: Warning, Kind: "silent-sm", Port: m.Port, Summary: "the subnet manager on " + d.End(m.Port) + " does not answer",
-				Evidence: "its port says IsSM, but " + m.Err.Error(), Command: "smp get SMInfo " + target(d.Route(m.Port).Route),
+				Severity: Warning, Kind: "silent-sm", Port: m.Port,
+				Summary:  "the subnet manager on " + d.End(m.Port) + " does not answer",
+				Evidence: "its port says IsSM, but " + m.Err.Error(),
+				Command:  "smp get SMInfo " + target(d.Route(m.Port).Route),
 			})
 		}
 	}
 	switch {
 	case len(masters) == 0:
 		evidence := cmp.Or(List(d.Managers, describe), "no port that answered says IsSM")
-		d.add(Finding{Severity: Critical, Kind: "no-master", Summary: "no subnet manager answers as master", Evidence: evidence, Command: "sm"})
+		d.add(Finding{
+			Severity: Critical, Kind: "no-master", Command: "sm",
+			Summary: "no subnet manager answers as master", Evidence: evidence,
+		})
 	case len(masters) > 1:
 		d.add(Finding{
-			Severity: Critical, Kind: "two-masters", Port: masters[1].Port, Summary: fmt.Sprintf("%d subnet managers are master at once", len(masters)),
+			Severity: Critical, Kind: "two-masters", Port: masters[1].Port,
+			Summary:  fmt.Sprintf("%d subnet managers are master at once", len(masters)),
 			Evidence: List(masters, describe), Command: "sm",
 		})
 	}
@@ -140,10 +148,12 @@ func (d *doctor) checkPortGUIDs() {
 	}
 	for p := range d.EndPorts() {
 		ports := owners[p.GUID]
-		if ports[0] == p && slices.ContainsFunc(ports[1:], func(other *topology.Port) bool { return other.Node == p.Node || other.Node.GUID != p.Node.GUID }) {
+		clashes := func(other *topology.Port) bool { return other.Node == p.Node || other.Node.GUID != p.Node.GUID }
+		if ports[0] == p && slices.ContainsFunc(ports[1:], clashes) {
 			d.add(Finding{
-				Severity: Critical, Kind: "duplicate-guid", Port: p, Summary: fmt.Sprintf("%d ports have the GUID %s", len(ports), p.GUID),
-				Evidence: List(ports, d.place), Command: "smp get NodeInfo " + target(d.Route(ports[1]).Route),
+				Severity: Critical, Kind: "duplicate-guid", Port: p,
+				Summary:  fmt.Sprintf("%d ports have the GUID %s", len(ports), p.GUID),
+				Evidence: List(ports, d.location), Command: "smp get NodeInfo " + target(d.Route(ports[1]).Route),
 			})
 		}
 	}
@@ -158,10 +168,11 @@ func (d *doctor) checkLIDs(managed bool) (shared map[decode.LID]bool) {
 			owners[lid] = append(owners[lid], p)
 		}
 		// An adapter's port that is not Active has a finding of its own.
-		if info := d.Info(p); managed && p.LID == 0 && info.Known() && (p.Node.Type == topology.Switch || info.State() == umad.PortActive) {
+		needsLID := p.Node.Type == topology.Switch || d.Info(p).State() == umad.PortActive
+		if managed && needsLID && p.LID == 0 && d.Info(p).Known() {
 			d.add(Finding{
 				Severity: Critical, Kind: "no-lid", Port: p, Summary: d.Node(p.Node) + " has no LID",
-				Evidence: "the master has not given one to " + d.place(p), Command: d.showPort(p),
+				Evidence: "the master has not given one to " + d.location(p), Command: d.showPort(p),
 			})
 		}
 	}
@@ -175,8 +186,9 @@ func (d *doctor) checkLIDs(managed bool) (shared map[decode.LID]bool) {
 			shared[lid] = true
 			if !slices.Equal(ports, owners[lid-1]) {
 				d.add(Finding{
-					Severity: Critical, Kind: "duplicate-lid", Port: p, Summary: fmt.Sprintf("%d ports have LID %d", len(ports), lid),
-					Evidence: List(ports, d.place), Command: d.showPort(ports[1]),
+					Severity: Critical, Kind: "duplicate-lid", Port: p,
+					Summary:  fmt.Sprintf("%d ports have LID %d", len(ports), lid),
+					Evidence: List(ports, d.location), Command: d.showPort(ports[1]),
 				})
 			}
 		}
@@ -209,7 +221,9 @@ func (d *doctor) checkProblems() {
 			if wasNotAsked(p.Err) {
 				continue // the reason is a finding already
 			}
-			f.Severity, f.Kind, f.Command = Warning, "incomplete", fmt.Sprintf("counters %d", f.Port.LID)
+			f.Severity = Warning
+			f.Kind = "incomplete"
+			f.Command = fmt.Sprintf("counters %d", f.Port.LID)
 		}
 		d.add(f)
 	}

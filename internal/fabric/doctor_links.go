@@ -3,6 +3,7 @@ package fabric
 import (
 	"fmt"
 
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -78,8 +79,9 @@ func (d *doctor) checkLinks(managed bool) {
 		case managed:
 			d.add(Finding{
 				Severity: Critical, Kind: "not-active", Port: p, Command: d.showPort(p),
-				Summary:  fmt.Sprintf("the link from %s is stuck in %s", d.cable(p), min(a.State(), b.State())),
-				Evidence: fmt.Sprintf("its ends are in states %s and %s, so it carries no traffic; the master's log should say why", a.State(), b.State()),
+				Summary: fmt.Sprintf("the link from %s is stuck in %s", d.cable(p), min(a.State(), b.State())),
+				Evidence: fmt.Sprintf("its ends are in states %s and %s, so it carries no traffic; "+
+					"the master's log should say why", a.State(), b.State()),
 			})
 		default:
 			waiting = append(waiting, p)
@@ -89,7 +91,8 @@ func (d *doctor) checkLinks(managed bool) {
 	if len(waiting) > 0 {
 		d.add(Finding{
 			Severity: Critical, Kind: "not-active", Port: waiting[0], Command: "links",
-			Summary: fmt.Sprintf("links stuck in Init, waiting for a subnet manager: %d", len(waiting)), Evidence: "they are at " + List(waiting, d.Port),
+			Summary:  fmt.Sprintf("links stuck in Init, waiting for a subnet manager: %d", len(waiting)),
+			Evidence: "they are at " + List(waiting, d.Port),
 		})
 	}
 }
@@ -100,10 +103,12 @@ func (d *doctor) checkRate(p *topology.Port) {
 		return
 	}
 	f := Finding{
-		Severity: Warning, Kind: "slow-link", Port: p, Command: d.showPort(p), Weight: short.Could.DataRate() / p.DataRate(),
+		Severity: Warning, Kind: "slow-link", Port: p, Command: d.showPort(p),
+		Weight:  short.Could.DataRate() / p.DataRate(),
 		Summary: fmt.Sprintf("the link from %s runs at %s", d.cable(p), p.Link),
 	}
-	f.Evidence = fmt.Sprintf("both ends support %s, which is %g Gb/s against %g: ", short.Could, short.Could.NominalRate(), p.NominalRate())
+	f.Evidence = fmt.Sprintf("both ends support %s, which is %g Gb/s against %g: ",
+		short.Could, short.Could.NominalRate(), p.NominalRate())
 	if !short.BySetting {
 		f.Evidence += "suspect the cable"
 	} else {
@@ -145,21 +150,24 @@ func (d *doctor) checkSettings(p *topology.Port, usualMTU int) {
 	case a.MTU() != b.MTU():
 		d.add(Finding{
 			Severity: Warning, Kind: "mtu-mismatch", Port: p, Command: lesser(b.MTU() < a.MTU()),
-			Summary:  "the ends of the link from " + d.cable(p) + " have different MTUs",
-			Evidence: fmt.Sprintf("NeighborMTU is %d bytes at the first and %d at the second, so large packets are dropped one way", a.MTU(), b.MTU()),
+			Summary: "the ends of the link from " + d.cable(p) + " have different MTUs",
+			Evidence: fmt.Sprintf("NeighborMTU is %d bytes at the first and %d at the second, "+
+				"so large packets are dropped one way", a.MTU(), b.MTU()),
 		})
 	case a.MTU() < usualMTU:
 		d.add(Finding{
 			Severity: Minor, Kind: "small-mtu", Port: p, Command: lesser(b.MTUCap() < a.MTUCap()),
-			Summary:  fmt.Sprintf("the link from %s has an MTU of %d bytes", d.cable(p), a.MTU()),
-			Evidence: fmt.Sprintf("most links have %d; its ends support %d and %d, and it limits every path through it", usualMTU, a.MTUCap(), b.MTUCap()),
+			Summary: fmt.Sprintf("the link from %s has an MTU of %d bytes", d.cable(p), a.MTU()),
+			Evidence: fmt.Sprintf("most links have %d; its ends support %d and %d, and it limits every path through it",
+				usualMTU, a.MTUCap(), b.MTUCap()),
 		})
 	}
-	if lanes := smp().virtualLanes; a.field(lanes) != b.field(lanes) {
+	if lanes := smp.PortInfo().OperationalVLs; a.field(lanes) != b.field(lanes) {
 		d.add(Finding{
 			Severity: Warning, Kind: "vl-mismatch", Port: p, Command: lesser(b.field(lanes) < a.field(lanes)),
-			Summary:  "the ends of the link from " + d.cable(p) + " have different virtual lanes",
-			Evidence: fmt.Sprintf("OperationalVLs is %s at the first and %s at the second", a.View().Get(lanes), b.View().Get(lanes)),
+			Summary: "the ends of the link from " + d.cable(p) + " have different virtual lanes",
+			Evidence: fmt.Sprintf("OperationalVLs is %s at the first and %s at the second", a.View().Get(lanes),
+				b.View().Get(lanes)),
 		})
 	}
 }

@@ -58,7 +58,7 @@ type start struct {
 	port *topology.Port
 }
 
-// isAggregationNode knows the adapters inside a switch, which talk only along their own trees.
+// isAggregationNode is true for the adapters inside a switch, which talk only along their own trees.
 func isAggregationNode(n *topology.Node) bool {
 	const aggregationNode = 0xcf09
 	return n.Type == topology.Adapter && n.DeviceID == aggregationNode
@@ -196,26 +196,33 @@ func (c *routeCheck) note(b breakage, from start, to destination, exit uint8, cy
 func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
 	at := &c.switches[b.at].Ports[0]
 	first := b.destinations[0]
-	targets := List(b.destinations, func(d destination) string { return fmt.Sprintf("%s (LID %d)", n.Node(d.port.Node), d.lid) })
-	f := Finding{Severity: Critical, Kind: "broken-route", Port: at, Command: fmt.Sprintf("trace %d %d", b.source.LID, first.lid)}
+	targets := List(b.destinations, func(d destination) string {
+		return fmt.Sprintf("%s (LID %d)", n.Node(d.port.Node), d.lid)
+	})
+	f := Finding{Severity: Critical, Kind: "broken-route", Port: at}
+	f.Command = fmt.Sprintf("trace %d %d", b.source.LID, first.lid)
 	exit := at.Node.Port(int(b.exit))
-	switch sends := fmt.Sprintf("it sends LID %d to port %d", first.lid, b.exit); {
-	case b.fault == faultNoEntry:
-		f.Summary, f.Evidence = n.End(at)+" has no route to "+targets, fmt.Sprintf("its forwarding table has no entry for LID %d", first.lid)
-	case b.fault == faultLoop:
+	sends := fmt.Sprintf("it sends LID %d to port %d, which ", first.lid, b.exit)
+	switch b.fault {
+	case faultNoEntry:
+		f.Summary = n.End(at) + " has no route to " + targets
+		f.Evidence = fmt.Sprintf("its forwarding table has no entry for LID %d", first.lid)
+	case faultLoop:
+		cycle := List(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) })
 		f.Summary = "packets for " + targets + " go round in a loop"
-		f.Evidence = fmt.Sprintf("LID %d is passed between %s", first.lid, List(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) }))
-	case b.fault == faultDeadEnd && exit == nil:
+		f.Evidence = fmt.Sprintf("LID %d is passed between %s", first.lid, cycle)
+	case faultDeadEnd:
 		f.Summary = n.End(at) + " routes " + targets + " to a dead end"
-		f.Evidence = sends + ", which it does not have"
-	case b.fault == faultDeadEnd:
-		f.Summary, f.Evidence = n.End(at)+" routes "+targets+" to a dead end", sends+", which is in state "+c.Info(exit).State().String()
-	case b.exit == 0:
+		f.Evidence = sends + "it does not have"
+		if exit != nil {
+			f.Evidence = sends + "is in state " + c.Info(exit).State().String()
+		}
+	case faultMisdelivered:
 		f.Summary = n.End(at) + " delivers packets for " + targets + " to the wrong node"
-		f.Evidence = sends + ", which is itself"
-	default:
-		f.Summary = n.End(at) + " delivers packets for " + targets + " to the wrong node"
-		f.Evidence = sends + ", which leads to " + n.Port(exit.Peer)
+		f.Evidence = sends + "is itself"
+		if b.exit != 0 {
+			f.Evidence = sends + "leads to " + n.Port(exit.Peer)
+		}
 	}
 	return f
 }

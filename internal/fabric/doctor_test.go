@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
 	"madsh/umad"
@@ -23,7 +24,7 @@ func (r rig) setPort(lid decode.LID, number uint32, field string, value uint64) 
 	options := r.client.Options()
 	options.AllowWrite = true
 	r.client.SetOptions(options)
-	attr, to := smp().portInfo, decode.Address{LID: lid}
+	attr, to := smp.PortInfo().Attribute, decode.Address{LID: lid}
 	read, err := r.client.Do(r.Context(), umad.Request{To: to, MAD: attr.NewMAD(decode.MethodGet, number)})
 	if err == nil {
 		set := attr.NewMAD(decode.MethodSet, number|1<<31) // the fat tree has extended speeds

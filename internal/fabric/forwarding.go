@@ -6,7 +6,7 @@ import (
 
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
-	"madsh/internal/model/topology"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -18,7 +18,7 @@ const (
 
 	FirstMLID    = 0xc000
 	MLIDsInBlock = 32
-	// A multicast block has a mask of ports for one position, which tops its modifier.
+	// A multicast block has a mask of ports for one position, given in the top bits of the modifier.
 	PortsInPosition, PositionShift = 16, 28
 )
 
@@ -52,24 +52,24 @@ func (f *Result) readForwarding(ctx context.Context, c *umad.Client, progress Pr
 	})
 	for i, n := range switches {
 		if failures[i] != nil {
-			f.Problems = append(f.Problems, Problem{Kind: Unread, Ports: []*topology.Port{n.anyEnd()}, Route: n.route, Err: failures[i]})
+			f.addUnread(n.anyEnd(), n.route, failures[i])
 		}
 	}
 }
 
 func (f *Result) readTable(ctx context.Context, c *umad.Client, n *node, blocks []int) error {
 	info := f.SwitchInfo(n.Node)
-	if info.Uint(smp().forwardingCap) == 0 {
+	if info.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
 		return nil // it has only a random forwarding table
 	}
-	top := int(info.Uint(smp().forwardingTop))
+	top := int(info.Uint(smp.SwitchInfo().LinearFDBTop))
 	table := forwardingTable{slices.Repeat([]uint8{NoRoute}, len(blocks)*LIDsInBlock), make([]bool, len(blocks))}
 	var breaker parallel.Breaker
 	parallel.Each(ctx, len(blocks), parallel.SMPsPerNode, func(i int) {
 		// A switch drops what is above its top, whatever the table holds there.
 		valid := min(top+1-blocks[i]*LIDsInBlock, LIDsInBlock)
 		table.read[i] = valid <= 0 || breaker.Do(func() error {
-			view, err := query.Get(ctx, c, n.dest(0), smp().forwarding, uint32(blocks[i]))
+			view, err := query.Get(ctx, c, n.dest(0), fields().forwarding, uint32(blocks[i]))
 			copy(table.ports[i*LIDsInBlock:][:valid], view.Bytes())
 			return err
 		}) == nil

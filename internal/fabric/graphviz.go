@@ -13,7 +13,8 @@ import (
 // WriteGraph writes the fabric for Graphviz. Links below what their ends support are red.
 func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 	w := bufio.NewWriter(output)
-	fmt.Fprint(w, "graph fabric {\n\trankdir=LR;\n\tnode [fontname=Helvetica];\n\tedge [fontname=Helvetica, fontsize=9];\n")
+	fmt.Fprint(w, "graph fabric {\n\trankdir=LR;\n\tnode [fontname=Helvetica];\n"+
+		"\tedge [fontname=Helvetica, fontsize=9];\n")
 	ids := make(map[*topology.Node]string, len(f.Nodes))
 	for key, n := range byKey(f.Fabric) {
 		ids[n] = `"` + key.guid.String() + strings.Repeat("+", key.twin) + `"`
@@ -30,7 +31,7 @@ func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 		separator := `\nLID `
 		for i := range n.Ports {
 			if p := &n.Ports[i]; p.LID != 0 {
-				label = label + separator + lidRange(p)
+				label += separator + lidRange(p)
 				separator = ", "
 			}
 		}
@@ -38,10 +39,11 @@ func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 	}
 	for p := range f.Cables() {
 		color := ""
-		if f.Shortfall(p) != (Shortfall{}) {
+		if f.IsSlow(p) {
 			color = ", color=red, fontcolor=red"
 		}
-		fmt.Fprintf(w, "\t%s -- %s [taillabel=%d, headlabel=%d, label=\"%s\"%s];\n", ids[p.Node], ids[p.Peer.Node], p.Number, p.Peer.Number, p.Link, color)
+		fmt.Fprintf(w, "\t%s -- %s [taillabel=%d, headlabel=%d, label=\"%s\"%s];\n",
+			ids[p.Node], ids[p.Peer.Node], p.Number, p.Peer.Number, p.Link, color)
 	}
 	fmt.Fprintln(w, "}")
 	return w.Flush()

@@ -6,26 +6,27 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
 
 // join adds the answers of probes to the fabric. The first to reach a node gives
 // it its route, so those that came without loss go first.
 func (w *walk) join(ctx context.Context, probes []*probe) {
-	var clean, shaky []*probe
+	var clean, lossy []*probe
 	for _, p := range probes {
 		switch {
 		case w.wantsRetry(p):
 			w.lastTries = append(w.lastTries, p)
 		case p.err != nil:
 			w.unanswered = append(w.unanswered, p)
-		case p.from.isShaky():
-			shaky = append(shaky, p)
+		case p.from.hasLosses():
+			lossy = append(lossy, p)
 		default:
 			clean = append(clean, p)
 		}
 	}
-	answered := append(clean, shaky...)
+	answered := append(clean, lossy...)
 	w.findSuspects(answered)
 	for _, p := range answered {
 		w.joinOne(ctx, p)
@@ -72,7 +73,7 @@ func (w *walk) joinOne(ctx context.Context, p *probe) {
 		if displaced == nil {
 			continue
 		}
-		uncable(displaced)
+		disconnect(displaced)
 		if owner := w.nodes[displaced.Node]; owner.ports[displaced.Number].reprobe() {
 			w.enqueue(owner)
 		}
@@ -91,7 +92,7 @@ func (p *port) reprobe() bool {
 	return true
 }
 
-func uncable(p *topology.Port) {
+func disconnect(p *topology.Port) {
 	if p.Peer != nil {
 		p.Peer.Peer = nil
 		p.Peer = nil
@@ -133,7 +134,7 @@ func (w *walk) recognise(ctx context.Context, p *probe) (*node, error) {
 // switch, cabled to the port by which the probe left.
 func (w *walk) leadsBack(ctx context.Context, n *node, p *probe) (bool, error) {
 	entry := p.found.entry
-	view, err := query.Get(ctx, w.client, n.dest(0), smp().portInfo, n.ports[0].info.modifierFor(entry))
+	view, err := query.Get(ctx, w.client, n.dest(0), smp.PortInfo().Attribute, n.ports[0].info.modifierFor(entry))
 	if err != nil {
 		return false, err
 	}
@@ -147,10 +148,10 @@ func (w *walk) leadsBack(ctx context.Context, n *node, p *probe) (bool, error) {
 	return back.found.guid == p.from.GUID && back.found.entry == p.number, back.err
 }
 
-// disown undoes the cables that were joined to ports which a switch turns out to
+// disconnectDownPorts undoes the cables that were joined to ports which a switch turns out to
 // have down: they lead to another with its GUID, or have just failed. It returns
 // the probes that will tell.
-func (w *walk) disown(n *node) (again []*probe) {
+func (w *walk) disconnectDownPorts(n *node) (again []*probe) {
 	if n.Type != topology.Switch {
 		return nil
 	}
@@ -159,7 +160,7 @@ func (w *walk) disown(n *node) (again []*probe) {
 			from := w.nodes[p.Peer.Node]
 			number := p.Peer.Number
 			if from.ports[number].reprobe() {
-				uncable(p)
+				disconnect(p)
 				from.ports[number].probed = true
 				again = append(again, newProbe(from, number))
 			}
@@ -187,7 +188,9 @@ func (w *walk) add(id identity, parent *node, route decode.Route) *node {
 // reach notes that a route enters a node. An adapter's port must be read by a route of its own.
 func (w *walk) reach(n *node, id identity, route decode.Route) {
 	if p := &n.ports[id.entry]; n.Type != topology.Switch && !p.reached {
-		p.reached, p.route, n.Ports[id.entry].GUID = true, slices.Clip(route), id.portGUID
+		p.reached = true
+		p.route = slices.Clip(route)
+		n.Ports[id.entry].GUID = id.portGUID
 		w.enqueue(n)
 	}
 }

@@ -8,22 +8,21 @@ import (
 	"slices"
 
 	"madsh/decode"
-	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
-// A route that lost SMPs in the rush of a sweep is tried again in calm.
+// A route that lost SMPs during a sweep is tested again, one SMP at a time.
 const (
-	calmSMPs   = 64
-	calmLosses = 2
-	// A sound hop costs round trips, and a lossy one timeouts, so each has its own limit.
+	lossTestSMPs   = 64
+	lossTestLosses = 2
+	// A good hop costs round trips, and a lossy one timeouts, so each has its own limit.
 	maxTestedHops = 256
 	maxLossyHops  = 16
 )
 
 // listLossy tries the routes that lost SMPs, a hop at a time, since the loss may
-// have been anywhere along them. What lies behind a lossy hop is not to blame.
+// have been anywhere along them. Hops behind a lossy one are not reported.
 func (w *walk) listLossy(ctx context.Context) {
 	var suspects []decode.Route
 	for _, t := range w.Nodes {
@@ -53,13 +52,14 @@ func (w *walk) listLossy(ctx context.Context) {
 				untried = append(untried, suspect)
 				break
 			}
-			sent, lost := w.tryInCalm(ctx, route)
-			isLossy[string(route)] = lost == calmLosses
-			if lost == calmLosses {
+			sent, lost := w.testLoss(ctx, route)
+			isLossy[string(route)] = lost == lossTestLosses
+			if lost == lossTestLosses {
 				lossyHops++
 				w.Problems = append(w.Problems, Problem{
 					Kind: Lossy, Ports: []*topology.Port{at}, Route: route,
-					Err: fmt.Errorf("of %d SMPs sent one at a time along route %s, into its port %d, %d got no answer", sent, route, at.Number, lost),
+					Err: fmt.Errorf("of %d SMPs sent one at a time along route %s, into its port %d, %d got no answer",
+						sent, route, at.Number, lost),
 				})
 				break
 			}
@@ -68,16 +68,15 @@ func (w *walk) listLossy(ctx context.Context) {
 	if len(untried) > 0 {
 		w.Problems = append(w.Problems, Problem{
 			Kind: Untested, Route: untried[0],
-			Err: fmt.Errorf("testing stopped after %d hops, which leaves out %d of the routes, such as %s", len(isLossy), len(untried), untried[0]),
+			Err: fmt.Errorf("testing stopped after %d hops, which leaves out %d of the routes, such as %s",
+				len(isLossy), len(untried), untried[0]),
 		})
 	}
 }
 
-func (w *walk) tryInCalm(ctx context.Context, route decode.Route) (sent, lost int) {
-	for ; sent < calmSMPs && lost < calmLosses; sent++ {
-		req := query.Dest{Route: route}.Request(smp().nodeInfo.NewMAD(decode.MethodGet, 0))
-		req.Once = true
-		if _, err := w.client.Do(ctx, req); errors.Is(err, umad.ErrTimeout) {
+func (w *walk) testLoss(ctx context.Context, route decode.Route) (sent, lost int) {
+	for ; sent < lossTestSMPs && lost < lossTestLosses; sent++ {
+		if _, err := w.client.Do(ctx, nodeInfoRequest(route)); errors.Is(err, umad.ErrTimeout) {
 			lost++
 		}
 	}

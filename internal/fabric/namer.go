@@ -50,13 +50,13 @@ func (n Namer) agent(p *topology.Port) string {
 	return n.Port(p)
 }
 
-// mostListed is how many things of a kind a sentence names.
-const mostListed = 3
+// maxListed is how many things of a kind a sentence names.
+const maxListed = 3
 
 // List names the first few things, as in "a, b, c and 4 more".
 func List[T any](things []T, name func(T) string) string {
 	var words []string
-	for _, thing := range things[:min(len(things), mostListed)] {
+	for _, thing := range things[:min(len(things), maxListed)] {
 		words = append(words, name(thing))
 	}
 	if more := len(things) - len(words); more > 0 {

@@ -13,7 +13,7 @@ import (
 	"madsh/umad"
 )
 
-// The SA is left alone where probing two at a time is as quick as asking it.
+// The SA is not asked where probing two at a time is as quick as asking it.
 const (
 	fewProbes       = 16
 	quickRoundTrip  = 400 * time.Microsecond
@@ -32,17 +32,19 @@ type linkRecordFields struct {
 }
 
 var linkRecord = sync.OnceValue(func() *linkRecordFields {
-	a := decode.MustAttribute(decode.ClassSA, "LinkRecord")
-	return &linkRecordFields{a, a.MustField("FromLID"), a.MustField("FromPort"), a.MustField("ToLID"), a.MustField("ToPort")}
+	a := saRecord("LinkRecord")
+	field := a.MustField
+	return &linkRecordFields{a, field("FromLID"), field("FromPort"), field("ToLID"), field("ToPort")}
 })
 
-// foresee asks the SA where probes will arrive, so that those to different nodes
+// prefetchLinks asks the SA where probes will arrive, so that those to different nodes
 // can go together. It decides only when a probe is sent, never what is found.
 //
 // A record cannot be out of date for a link that is Active: a cable that is moved
 // comes up in Init, and stays so until the subnet manager has followed it.
-func (w *walk) foresee(ctx context.Context, probes []*probe) {
-	if len(probes) <= fewProbes || w.roundTrip < quickRoundTrip || w.distrustsSA || w.client.Options().Window <= parallel.SMPsPerNode {
+func (w *walk) prefetchLinks(ctx context.Context, probes []*probe) {
+	if len(probes) <= fewProbes || w.roundTrip < quickRoundTrip || w.distrustsSA ||
+		w.client.Options().Window <= parallel.SMPsPerNode {
 		return
 	}
 	var bySwitch [][]*probe
@@ -76,7 +78,7 @@ func (w *walk) foresee(ctx context.Context, probes []*probe) {
 // askLinks asks for the far ends of some probes from one node.
 func (w *walk) askLinks(ctx context.Context, probes []*probe) error {
 	return w.sa.Do(func() error {
-		records, err := linksOf(ctx, w.client, probes[0].port(), len(probes) > 1, saPatience)
+		records, err := linksOf(ctx, w.client, probes[0].port(), len(probes) > 1, saTimeout)
 		for _, p := range probes {
 			p.expected = records[p.number]
 		}
@@ -85,7 +87,9 @@ func (w *walk) askLinks(ctx context.Context, probes []*probe) error {
 }
 
 // linksOf returns the SA's far end for a port, or for all of its switch's, by port number.
-func linksOf(ctx context.Context, c *umad.Client, p *topology.Port, all bool, timeout time.Duration) (ends [256]cableEnd, _ error) {
+func linksOf(
+	ctx context.Context, c *umad.Client, p *topology.Port, all bool, timeout time.Duration,
+) (ends [256]cableEnd, _ error) {
 	f := linkRecord()
 	lid := uint64(p.EndPort().LID)
 	q := query.NewSA(f.Attribute, decode.MethodGetTable)
@@ -98,8 +102,10 @@ func linksOf(ctx context.Context, c *umad.Client, p *topology.Port, all bool, ti
 	}
 	records := f.Records(resp.MAD)
 	for i := range records.Len() {
-		if r := records.At(i); r.Uint(f.fromLID) == lid && decode.LID(r.Uint(f.toLID)).IsUnicast() && r.Uint(f.toPort) != 0 {
-			ends[r.Uint(f.fromPort)] = cableEnd{decode.LID(r.Uint(f.toLID)), uint8(r.Uint(f.toPort))}
+		r := records.At(i)
+		end := cableEnd{decode.LID(r.Uint(f.toLID)), uint8(r.Uint(f.toPort))}
+		if r.Uint(f.fromLID) == lid && end.lid.IsUnicast() && end.port != 0 {
+			ends[r.Uint(f.fromPort)] = end
 		}
 	}
 	return ends, err

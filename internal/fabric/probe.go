@@ -10,6 +10,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -18,9 +19,9 @@ import (
 // briefly. Its last comes after all the tiers and has the whole timeout, for a
 // neighbour that is just slow.
 const (
-	earlyTries    = 2
-	earlyShare    = 8
-	shortestEarly = 125 * time.Millisecond
+	earlyTries      = 2
+	earlyShare      = 8
+	minEarlyTimeout = 125 * time.Millisecond
 	// No probe is taken for lost before this many round trips.
 	lostTrips = 8
 )
@@ -35,11 +36,12 @@ type identity struct {
 }
 
 func identify(info decode.View) identity {
-	f := smp()
+	f := smp.NodeInfo()
 	return identity{
-		guid: decode.GUID(info.Uint(f.nodeGUID)), systemGUID: decode.GUID(info.Uint(f.systemGUID)), portGUID: decode.GUID(info.Uint(f.portGUID)),
-		vendorID: uint32(info.Uint(f.vendorID)), deviceID: uint16(info.Uint(f.deviceID)), kind: topology.NodeType(info.Uint(f.nodeType)),
-		ports: uint8(info.Uint(f.numPorts)), entry: uint8(info.Uint(f.entry)),
+		guid: decode.GUID(info.Uint(f.NodeGUID)), systemGUID: decode.GUID(info.Uint(f.SystemImageGUID)),
+		portGUID: decode.GUID(info.Uint(f.PortGUID)), kind: topology.NodeType(info.Uint(f.NodeType)),
+		vendorID: uint32(info.Uint(f.VendorID)), deviceID: uint16(info.Uint(f.DeviceID)),
+		ports: uint8(info.Uint(f.NumPorts)), entry: uint8(info.Uint(f.LocalPortNum)),
 	}
 }
 
@@ -86,7 +88,7 @@ func (w *walk) probeAll(ctx context.Context, tier []*node) {
 			}
 		}
 	}
-	w.foresee(ctx, probes)
+	w.prefetchLinks(ctx, probes)
 	w.sendEarly(ctx, probes)
 	w.join(ctx, probes)
 }
@@ -105,7 +107,7 @@ func (w *walk) confirm(ctx context.Context, tier []*node) {
 		}
 	}
 	w.sendEarly(ctx, probes)
-	// Silence contradicts nothing.
+	// A probe with no answer is no evidence against a known cable.
 	w.join(ctx, slices.DeleteFunc(probes, func(p *probe) bool { return p.err != nil }))
 }
 
@@ -116,7 +118,8 @@ func (w *walk) sendEarly(ctx context.Context, probes []*probe) {
 		w.round(ctx, probes, options.Timeout)
 	}
 	for range min(options.Retries, earlyTries) {
-		probes = w.round(ctx, probes, min(max(options.Timeout/earlyShare, shortestEarly, lostTrips*w.roundTrip), options.Timeout))
+		timeout := max(options.Timeout/earlyShare, minEarlyTimeout, lostTrips*w.roundTrip)
+		probes = w.round(ctx, probes, min(timeout, options.Timeout))
 	}
 }
 
@@ -132,20 +135,26 @@ var (
 	errTooFar  = fmt.Errorf("it is more than %d hops away, which no directed route can reach", decode.MaxHops)
 )
 
+// nodeInfoRequest asks for NodeInfo along a route, with no retries.
+func nodeInfoRequest(route decode.Route) umad.Request {
+	req := query.Dest{Route: route}.Request(smp.NodeInfo().NewMAD(decode.MethodGet, 0))
+	req.Once = true
+	return req
+}
+
 func (w *walk) try(ctx context.Context, p *probe, timeout time.Duration, sending func()) {
 	if len(p.route) > decode.MaxHops {
 		p.err = errTooFar
 		return
 	}
-	req := query.Dest{Route: p.route}.Request(smp().nodeInfo.NewMAD(decode.MethodGet, 0))
+	req := nodeInfoRequest(p.route)
 	req.Timeout = timeout
-	req.Once = true
 	req.Sending = sending
 	resp, err := w.client.Do(ctx, req)
-	p.tries = p.tries + 1
+	p.tries++
 	p.err = err
 	if err == nil {
-		p.found = identify(smp().nodeInfo.View(resp.MAD))
+		p.found = identify(smp.NodeInfo().View(resp.MAD))
 		p.latency = resp.Latency
 		p.err = p.found.check(false)
 	}
@@ -156,6 +165,6 @@ func (w *walk) try(ctx context.Context, p *probe, timeout time.Duration, sending
 
 // wantsRetry reports whether a probe was lost or met a busy agent, and has tries left.
 func (w *walk) wantsRetry(p *probe) bool {
-	passing := p.timedOut() || query.StatusOf(p.err)&decode.StatusBusy != 0
-	return passing && p.tries <= w.client.Options().Retries
+	temporary := p.timedOut() || query.StatusOf(p.err)&decode.StatusBusy != 0
+	return temporary && p.tries <= w.client.Options().Retries
 }

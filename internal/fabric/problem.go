@@ -23,7 +23,7 @@ const (
 	Unread
 	// Lossy is a node that loses SMPs even when they come one at a time.
 	Lossy
-	// Twins are nodes that have the same GUID.
+	// Twins means that several nodes have the same GUID.
 	Twins
 	// Uncounted are ports whose counters could not be read.
 	Uncounted
@@ -76,14 +76,16 @@ func (p Problem) Describe(n Namer) (what, evidence string) {
 	case Lossy:
 		return n.End(p.Ports[0]) + " loses management packets", p.Err.Error()
 	case Twins:
-		return fmt.Sprintf("%d nodes have the GUID %s", len(p.Ports), p.Ports[0].Node.GUID), List(p.Ports, func(port *topology.Port) string {
+		what = fmt.Sprintf("%d nodes have the GUID %s", len(p.Ports), p.Ports[0].Node.GUID)
+		return what, List(p.Ports, func(port *topology.Port) string {
 			for own := range port.Node.Cabled() {
 				return n.End(port) + " on " + n.Port(own.Peer)
 			}
 			return n.End(port)
 		})
 	}
-	return "discovery stopped early", fmt.Sprintf("the fabric claims more than the limit of %d nodes or %d ports", maxNodes, maxPorts)
+	return "discovery stopped early", fmt.Sprintf("the fabric claims more than the limit of %d nodes or %d ports",
+		maxNodes, maxPorts)
 }
 
 func (p Problem) describeSilence(n Namer) (what, evidence string) {
@@ -107,7 +109,8 @@ func (w *walk) listProblems(ctx context.Context) {
 	if local := w.Info(w.Origin); w.Origin.Number != 0 && local.Known() && !local.IsUp() {
 		w.Problems = append(w.Problems, Problem{
 			Kind: Isolated, Ports: []*topology.Port{w.Origin},
-			Err: fmt.Errorf("its physical state is %s; check its cable, or choose another port with -C and -P", local.Physical()),
+			Err: fmt.Errorf("its physical state is %s; check its cable, or choose another port with -C and -P",
+				local.Physical()),
 		})
 	}
 	w.listLossy(ctx)
@@ -115,7 +118,7 @@ func (w *walk) listProblems(ctx context.Context) {
 	for _, t := range w.Nodes {
 		n := w.nodes[t]
 		if n.failure != nil {
-			w.Problems = append(w.Problems, Problem{Kind: Unread, Ports: []*topology.Port{n.anyEnd()}, Route: n.route, Err: n.failure})
+			w.addUnread(n.anyEnd(), n.route, n.failure)
 		}
 		if twins := w.byGUID[t.GUID]; len(twins) > 1 && twins[0] == n {
 			problem := Problem{Kind: Twins, Route: twins[1].route}
@@ -128,6 +131,10 @@ func (w *walk) listProblems(ctx context.Context) {
 	if w.overflowed {
 		w.Problems = append(w.Problems, Problem{Kind: TooLarge})
 	}
+}
+
+func (f *Result) addUnread(end *topology.Port, route decode.Route, err error) {
+	f.Problems = append(f.Problems, Problem{Kind: Unread, Ports: []*topology.Port{end}, Route: route, Err: err})
 }
 
 func (n *node) anyEnd() *topology.Port {

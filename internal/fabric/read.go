@@ -8,11 +8,12 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
-// reading is one turn at a node.
+// reading is one attempt to read a node.
 type reading struct {
 	*node
 	client *umad.Client
@@ -32,7 +33,8 @@ func (w *walk) read(ctx context.Context, n *node) {
 
 func (r *reading) readSwitch(ctx context.Context) {
 	// Port 0 comes before the others, as its capabilities say how to ask for them.
-	first := []func(context.Context){func(ctx context.Context) { r.readPort(ctx, 0) }, r.readDescription, r.readSwitchInfo}
+	readPort0 := func(ctx context.Context) { r.readPort(ctx, 0) }
+	first := []func(context.Context){readPort0, r.readDescription, r.readSwitchInfo}
 	parallel.Each(ctx, len(first), parallel.SMPsPerNode, func(job int) { first[job](ctx) })
 	have := r.ports[0].info.ownCapabilities()
 	parallel.Each(ctx, len(r.ports)-1, parallel.SMPsPerNode, func(i int) { r.readPort(ctx, uint8(i+1)) })
@@ -65,7 +67,8 @@ func (r *reading) readAdapter(ctx context.Context) {
 }
 
 // get reads an attribute. An optional one that the node refuses is empty, and no failure.
-func (r *reading) get(ctx context.Context, attr *decode.Attribute, modifier uint32, optional bool) (view decode.View, ok bool) {
+func (r *reading) get(ctx context.Context, attr *decode.Attribute, modifier uint32, optional bool) (decode.View, bool) {
+	var view decode.View
 	err := r.Do(func() error {
 		resp, err := r.client.Do(ctx, r.dest(uint8(modifier)).Request(attr.NewMAD(decode.MethodGet, modifier)))
 		if resp.Retries > 0 || errors.Is(err, umad.ErrTimeout) {
@@ -85,8 +88,8 @@ func (r *reading) readDescription(ctx context.Context) {
 	if r.described {
 		return
 	}
-	if view, ok := r.get(ctx, smp().nodeDescription, 0, false); ok {
-		r.Description = view.Get(smp().nodeString).Text()
+	if view, ok := r.get(ctx, smp.NodeDescription().Attribute, 0, false); ok {
+		r.Description = view.Get(smp.NodeDescription().NodeString).Text()
 		r.described = true
 	}
 }
@@ -95,8 +98,9 @@ func (r *reading) readSwitchInfo(ctx context.Context) {
 	if r.switchInfo != nil {
 		return
 	}
-	if view, ok := r.get(ctx, smp().switchInfo, 0, false); ok {
-		r.switchInfo, r.EnhancedPort0 = slices.Clone(view.Bytes()), view.Uint(smp().enhancedPort0) != 0
+	if view, ok := r.get(ctx, smp.SwitchInfo().Attribute, 0, false); ok {
+		r.switchInfo = slices.Clone(view.Bytes())
+		r.EnhancedPort0 = view.Uint(smp.SwitchInfo().EnhancedPort0) != 0
 	}
 }
 
@@ -110,8 +114,10 @@ func (r *reading) readPort(ctx context.Context, number uint8) {
 		return
 	}
 	info.store(view)
-	if lid := decode.LID(info.field(smp().lid)); lid.IsUnicast() && (number == 0 || r.Type != topology.Switch) {
-		r.Ports[number].LID, r.Ports[number].LMC = lid, uint8(info.field(smp().lmc))
+	lid := decode.LID(info.field(smp.PortInfo().LID))
+	if lid.IsUnicast() && (number == 0 || r.Type != topology.Switch) {
+		r.Ports[number].LID = lid
+		r.Ports[number].LMC = uint8(info.field(smp.PortInfo().LMC))
 	}
 }
 
@@ -120,9 +126,9 @@ func (r *reading) readPort(ctx context.Context, number uint8) {
 // switch's port 0 is not, as it has no link whose speed could matter.
 func (r *reading) getPortInfo(ctx context.Context, number uint8) (decode.View, bool) {
 	if r.Type == topology.Switch && number != 0 {
-		return r.get(ctx, smp().portInfo, r.ports[0].info.modifierFor(number), false)
+		return r.get(ctx, smp.PortInfo().Attribute, r.ports[0].info.modifierFor(number), false)
 	}
-	plain, ok := r.get(ctx, smp().portInfo, uint32(number), false)
+	plain, ok := r.get(ctx, smp.PortInfo().Attribute, uint32(number), false)
 	if !ok || number == 0 {
 		return plain, ok
 	}
@@ -131,7 +137,7 @@ func (r *reading) getPortInfo(ctx context.Context, number uint8) (decode.View, b
 	if own.modifierFor(number) == uint32(number) {
 		return plain, true
 	}
-	extended, ok := r.get(ctx, smp().portInfo, own.modifierFor(number), true)
+	extended, ok := r.get(ctx, smp.PortInfo().Attribute, own.modifierFor(number), true)
 	if extended.Layout() == nil {
 		return plain, ok
 	}
@@ -140,7 +146,7 @@ func (r *reading) getPortInfo(ctx context.Context, number uint8) (decode.View, b
 
 func (r *reading) readVendorInfo(ctx context.Context, number uint8) {
 	p := &r.ports[number]
-	view, ok := r.get(ctx, smp().vendorPortInfo, uint32(number), true)
+	view, ok := r.get(ctx, fields().vendorPortInfo, uint32(number), true)
 	copy(p.info.vendor[:], view.Bytes())
 	p.vendorRead = ok
 }

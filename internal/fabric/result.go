@@ -13,6 +13,7 @@ import (
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/names"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -49,8 +50,8 @@ type node struct {
 	losses atomic.Int32
 	// routeReads stops the route guard from asking a silent switch for block after block.
 	routeReads parallel.Breaker
-	// Discovery's own marks.
-	queued, mended bool
+	// queued means that the node waits to be read, and retried that it has had its second try.
+	queued, retried bool
 }
 
 type port struct {
@@ -68,7 +69,7 @@ func (f *Result) Info(p *topology.Port) *PortInfo { return &f.nodes[p.Node].port
 
 // SwitchInfo returns a switch's SwitchInfo, whose view is empty if it was not read.
 func (f *Result) SwitchInfo(n *topology.Node) decode.View {
-	return smp().switchInfo.Over(f.nodes[n].switchInfo)
+	return smp.SwitchInfo().Over(f.nodes[n].switchInfo)
 }
 
 // Route returns the directed route for SMPs about a port.
@@ -96,7 +97,7 @@ func (f *Result) EndPorts() iter.Seq[*topology.Port] {
 }
 
 // isActive reports whether packets other than SMPs can reach an end port. A
-// switch's port 0 need not keep a state, so its other ports speak for it.
+// switch's port 0 need not keep a state, so its other ports decide.
 func (f *Result) isActive(end *topology.Port) bool {
 	if end.Node.Type != topology.Switch {
 		return f.Info(end).State() == umad.PortActive
@@ -110,12 +111,14 @@ func (f *Result) isActive(end *topology.Port) bool {
 func (f *Result) Targets() []query.EndPort {
 	var targets []query.EndPort
 	for p := range f.EndPorts() {
-		targets = append(targets, query.EndPort{Dest: f.Route(p), GUID: p.GUID, Number: p.Number, Description: p.Node.Description})
+		targets = append(targets, query.EndPort{
+			Dest: f.Route(p), GUID: p.GUID, Number: p.Number, Description: p.Node.Description,
+		})
 	}
 	return targets
 }
 
-// Teach tells a directory the name of every node, port and LID.
+// Teach adds the name of every node, port and LID to a directory.
 func (f *Result) Teach(directory *names.Directory) {
 	for p := range f.EndPorts() {
 		if f.nodes[p.Node].described {
@@ -125,8 +128,8 @@ func (f *Result) Teach(directory *names.Directory) {
 	}
 }
 
-// settle puts the nodes in order, and gives each cable the link that its ends report.
-func (f *Result) settle() {
+// finish puts the nodes in order, and gives each cable the link that its ends report.
+func (f *Result) finish() {
 	slices.SortStableFunc(f.Nodes, func(a, b *topology.Node) int { return cmp.Compare(a.GUID, b.GUID) })
 	for _, n := range f.Nodes {
 		for p := range n.Cabled() {

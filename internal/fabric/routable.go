@@ -10,6 +10,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -87,7 +88,9 @@ func (g *routeGuard) roundTrip(ctx context.Context, lid decode.LID, least umad.P
 }
 
 // follow returns the end port that takes a packet, or why none does, or neither if that is not known.
-func (g *routeGuard) follow(ctx context.Context, at *topology.Port, lid decode.LID, least umad.PortState) (*topology.Port, error) {
+func (g *routeGuard) follow(
+	ctx context.Context, at *topology.Port, lid decode.LID, least umad.PortState,
+) (*topology.Port, error) {
 	var passed []*topology.Port
 	for !at.HasLID(lid) {
 		out := at
@@ -124,10 +127,10 @@ func (g *routeGuard) follow(ctx context.Context, at *topology.Port, lid decode.L
 // exit returns a switch's port for a LID.
 func (g *routeGuard) exit(ctx context.Context, sw *node, lid decode.LID) (port uint8, known bool) {
 	info := g.SwitchInfo(sw.Node)
-	if sw.switchInfo == nil || sw.failure != nil || info.Uint(smp().forwardingCap) == 0 {
+	if sw.switchInfo == nil || sw.failure != nil || info.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
 		return 0, false
 	}
-	if uint64(lid) > info.Uint(smp().forwardingTop) {
+	if uint64(lid) > info.Uint(smp.SwitchInfo().LinearFDBTop) {
 		return NoRoute, true
 	}
 	number := int(lid) / LIDsInBlock
@@ -149,7 +152,7 @@ func (g *routeGuard) read(ctx context.Context, b forwardingBlock) []uint8 {
 		g.blocks[b] = sync.OnceValue(func() (ports []uint8) {
 			// A failure leaves the route unknown, and so the request is sent.
 			_ = b.sw.routeReads.Do(func() error {
-				view, err := query.Get(ctx, g.client, b.sw.dest(0), smp().forwarding, uint32(b.number))
+				view, err := query.Get(ctx, g.client, b.sw.dest(0), fields().forwarding, uint32(b.number))
 				if err == nil {
 					ports = slices.Clone(view.Bytes())
 				}

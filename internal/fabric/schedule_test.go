@@ -12,6 +12,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
 	"madsh/internal/test/testenv"
@@ -69,7 +70,7 @@ func (g *gauge) Send(m umad.Message) error {
 	maps.DeleteFunc(g.inFlight[n], func(_ uint32, sent time.Time) bool { return time.Since(sent) >= g.age })
 	g.target[tid], g.inFlight[n][tid] = n, time.Now()
 	g.peak = max(g.peak, len(g.inFlight[n]))
-	if m.MAD.AttrID() == smp().nodeInfo.ID() {
+	if m.MAD.AttrID() == smp.NodeInfo().ID() {
 		g.probing++
 		g.probes = max(g.probes, g.probing)
 	}
@@ -89,7 +90,7 @@ func (g *gauge) Recv() (umad.Message, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	tid := uint32(m.MAD.TID())
-	if delete(g.inFlight[g.target[tid]], tid); g.target[tid] != nil && m.MAD.AttrID() == smp().nodeInfo.ID() {
+	if delete(g.inFlight[g.target[tid]], tid); g.target[tid] != nil && m.MAD.AttrID() == smp.NodeInfo().ID() {
 		g.probing--
 	}
 	if g.spoil != nil {
@@ -182,7 +183,7 @@ func TestNoNodeGetsMoreThanTwoSMPsOnAnyCabling(t *testing.T) {
 			}
 			var dead *topology.Node
 			if n := want.Nodes[random.IntN(len(want.Nodes))]; seed%3 == 0 && n != want.Origin.Node {
-				dead, g.age = n, shortestHold
+				dead, g.age = n, minSlotTime
 				r.demo.Node(n.Description).SetDead(true)
 			} else if n != want.Origin.Node {
 				g.slow = map[*topology.Node]time.Duration{n: 100 * time.Millisecond}
@@ -213,11 +214,11 @@ func TestNoNodeOfARealFabricGetsMoreThanTwoSMPs(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			plan := Checkup(&Thresholds{})
-			if len(want.Nodes) > 1000 {
-				plan = Plan{} // the rest would take seconds
-			}
 			onTopology(t, want, func(r rig) {
+				plan := Checkup(askAgents(r.client))
+				if len(want.Nodes) > 1000 {
+					plan = Plan{} // the rest would take seconds
+				}
 				r.demo.SetFaults(demo.Faults{Delay: time.Millisecond, Queue: 2, Silent: true})
 				r.whole(r.survey(plan), want)
 				if stats := r.demo.Stats(); stats.PeakSMPsToNode != 2 || stats.Overflows != 0 || len(want.Nodes) > 100 && stats.PeakInFlight < 64 {

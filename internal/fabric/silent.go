@@ -12,10 +12,10 @@ import (
 	"madsh/umad"
 )
 
-// A discovery can do without the SA, so it gets a short wait, and only so many questions.
+// A discovery can do without the SA, so it gets a short wait, and a limited number of queries.
 const (
-	saPatience   = 200 * time.Millisecond
-	mostRecalled = 256
+	saTimeout  = 200 * time.Millisecond
+	maxLookups = 256
 )
 
 // listSilent groups the unanswered probes by the node that the SA last saw there.
@@ -25,13 +25,13 @@ func (w *walk) listSilent(ctx context.Context) {
 		return cmp.Or(cmp.Compare(a.from.GUID, b.from.GUID), cmp.Compare(a.number, b.number))
 	})
 	problemOf := map[decode.LID]int{}
-	sa := recall{client: w.client, timeout: saPatience}
+	sa := saLookup{client: w.client, timeout: saTimeout}
 	if len(probes) > 0 && w.reachedSM() {
 		sa.timeout = 0 // so that a busy SA still names the node
 	}
 	for i, p := range probes {
 		var lid decode.LID
-		if i < mostRecalled {
+		if i < maxLookups {
 			lid = sa.neighbour(ctx, p.port())
 		}
 		if at, known := problemOf[lid]; known {
@@ -59,17 +59,17 @@ func (w *walk) reachedSM() bool {
 	return false
 }
 
-// recall asks the SA what it knew of the fabric, until it fails to answer.
-type recall struct {
+// saLookup asks the SA what it knew of the fabric, until it fails to answer.
+type saLookup struct {
 	client *umad.Client
 	// timeout, if not zero, replaces the client's.
 	timeout time.Duration
 	gone    bool
 }
 
-func (r *recall) note(err error) { r.gone = err != nil && query.StatusOf(err) == 0 }
+func (r *saLookup) note(err error) { r.gone = err != nil && query.StatusOf(err) == 0 }
 
-func (r *recall) neighbour(ctx context.Context, p *topology.Port) decode.LID {
+func (r *saLookup) neighbour(ctx context.Context, p *topology.Port) decode.LID {
 	if r.gone || p.EndPort().LID == 0 {
 		return 0
 	}
@@ -78,11 +78,11 @@ func (r *recall) neighbour(ctx context.Context, p *topology.Port) decode.LID {
 	return ends[p.Number].lid
 }
 
-func (r *recall) node(ctx context.Context, lid decode.LID) *query.EndPort {
+func (r *saLookup) node(ctx context.Context, lid decode.LID) *query.EndPort {
 	if r.gone || lid == 0 {
 		return nil
 	}
-	attr := decode.MustAttribute(decode.ClassSA, "NodeRecord")
+	attr := saRecord("NodeRecord")
 	q := query.NewSA(attr, decode.MethodGet).Where(attr.MustField("LID"), uint64(lid))
 	record, err := query.Send(ctx, r.client, attr, umad.Request{MAD: q.MAD, Timeout: r.timeout, Once: true})
 	r.note(err)
@@ -90,11 +90,12 @@ func (r *recall) node(ctx context.Context, lid decode.LID) *query.EndPort {
 		return nil
 	}
 	guid := decode.GUID(record.Uint(attr.MustField("NodeGUID")))
-	return &query.EndPort{Dest: query.Dest{LID: lid, Node: guid}, Description: record.Get(attr.MustField("NodeString")).Text()}
+	description := record.Get(attr.MustField("NodeString")).Text()
+	return &query.EndPort{Dest: query.Dest{LID: lid, Node: guid}, Description: description}
 }
 
 // RecallNeighbour returns what the SA remembers at the far end of a port's cable, or nil.
 func RecallNeighbour(ctx context.Context, c *umad.Client, p *topology.Port) *query.EndPort {
-	sa := recall{client: c}
+	sa := saLookup{client: c}
 	return sa.node(ctx, sa.neighbour(ctx, p))
 }

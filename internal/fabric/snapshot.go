@@ -11,16 +11,17 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
 const (
-	// mostPairedLIDs is the largest subnet of which [AskEverything] asks for every path.
-	mostPairedLIDs = 64
-	// mostMulticastBlocks is the largest multicast table that is read whole. Of a
+	// maxPairedLIDs is the largest subnet of which [AskEverything] asks for every path.
+	maxPairedLIDs = 64
+	// maxMulticastBlocks is the largest multicast table that is read whole. Of a
 	// switch that keeps no top, only the blocks of the SA's groups are.
-	mostMulticastBlocks = 128
+	maxMulticastBlocks = 128
 	// requestsToSA keeps thousands of queries from crowding out the SA's real work.
 	requestsToSA = 4
 )
@@ -33,9 +34,9 @@ type Unroutable struct {
 	SMPsPass bool
 }
 
-// AskEverything puts each question that the diagnostic commands could put to a
-// fabric, for the sake of whoever records the client. It changes nothing. What
-// it could not learn is among the fabric's problems.
+// AskEverything sends every query that the diagnostic commands could send, so
+// that a recording of the client is a snapshot. It changes nothing. What it
+// could not read is listed among the fabric's problems.
 func AskEverything(ctx context.Context, c *umad.Client, counters CounterReader, progress Progress) (*Result, error) {
 	f, err := Survey(ctx, c, Plan{BothWays: true, Managers: true}, progress)
 	if err != nil {
@@ -157,7 +158,8 @@ func (s *snapshot) askSA(ctx context.Context) {
 	})
 	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 	if len(failures) > 0 {
-		s.lacks(fmt.Sprintf("answers to %d of %d queries for a path or a node", len(failures), len(questions)), failures[0])
+		what := fmt.Sprintf("answers to %d of %d queries for a path or a node", len(failures), len(questions))
+		s.lacks(what, failures[0])
 	}
 }
 
@@ -168,11 +170,13 @@ func (s *snapshot) unlisted(records decode.Records) error {
 	for i := range records.Len() {
 		listed[decode.LID(records.At(i).Uint(field))] = true
 	}
-	ends := slices.DeleteFunc(slices.Clone(s.ends), func(end *topology.Port) bool { return listed[end.LID] || !s.isActive(end) })
+	isFine := func(end *topology.Port) bool { return listed[end.LID] || !s.isActive(end) }
+	ends := slices.DeleteFunc(slices.Clone(s.ends), isFine)
 	if len(ends) == 0 {
 		return nil
 	}
-	return fmt.Errorf("it gave none for %s; an SA shows a port only those that share a partition with it", List(ends, Namer{}.End))
+	return fmt.Errorf("it gave none for %s; an SA shows a port only those that share a partition with it",
+		List(ends, Namer{}.End))
 }
 
 // singleQuestions are the queries for paths, and with eachNode, for the nodes that their table did not give.
@@ -187,10 +191,11 @@ func (s *snapshot) singleQuestions(eachNode bool) (questions []query.SA) {
 			WhereBytes(paths.MustField("SGID"), local[:]).Where(paths.MustField("NumbPath"), 1))
 		all = slices.AppendSeq(all, end.LIDs())
 		if eachNode && end.LID != 0 {
-			questions = append(questions, query.NewSA(nodes, decode.MethodGet).Where(nodes.MustField("LID"), uint64(end.LID)))
+			questions = append(questions,
+				query.NewSA(nodes, decode.MethodGet).Where(nodes.MustField("LID"), uint64(end.LID)))
 		}
 	}
-	if len(all) > mostPairedLIDs {
+	if len(all) > maxPairedLIDs {
 		return questions
 	}
 	slices.Sort(all)
@@ -212,7 +217,8 @@ func (s *snapshot) listMissing(records decode.Records) {
 	for i := range min(records.Len(), maxNodes) {
 		field := func(name string) uint64 { return records.At(i).Uint(records.At(i).Layout().MustField(name)) }
 		if lid := decode.LID(field("LID")); lid.IsUnicast() && !found[lid] {
-			n := new(topology.Fabric).Add(topology.NodeType(field("NodeType")), decode.GUID(field("NodeGUID")), "", uint8(field("NumPorts")))
+			kind := topology.NodeType(field("NodeType"))
+			n := new(topology.Fabric).Add(kind, decode.GUID(field("NodeGUID")), "", uint8(field("NumPorts")))
 			if p := n.Port(int(field("LocalPortNum"))); p != nil {
 				end := p.EndPort()
 				end.LID = lid
@@ -231,7 +237,7 @@ func (s *snapshot) readAllTables(ctx context.Context) {
 	for i, end := range s.ends {
 		// A node that failed discovery is a problem already.
 		if failures[i] != nil && s.nodes[end.Node].failure == nil {
-			s.Problems = append(s.Problems, Problem{Kind: Unread, Ports: []*topology.Port{end}, Route: s.Route(end).Route, Err: failures[i]})
+			s.addUnread(end, s.Route(end).Route, failures[i])
 		}
 	}
 }
@@ -249,10 +255,10 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 		tables = append(tables, "LinearForwardingTable", "MulticastForwardingTable")
 	} else if end.Node.NumPorts() > 1 {
 		// Discovery asked its name at only one of its ports.
-		questions = append(questions, question{smp().nodeDescription, 0})
+		questions = append(questions, question{smp.NodeDescription().Attribute, 0})
 		for number := range end.Node.NumPorts() {
 			if number+1 != end.Number {
-				questions = append(questions, question{smp().portInfo, uint32(number + 1)})
+				questions = append(questions, question{smp.PortInfo().Attribute, uint32(number + 1)})
 			}
 		}
 	}
@@ -265,7 +271,7 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 			return UnlessFinal(err)
 		})
 		for _, block := range blocks {
-			if name != "MulticastForwardingTable" || len(blocks) <= mostMulticastBlocks || s.groupBlocks[block.Number] {
+			if name != "MulticastForwardingTable" || len(blocks) <= maxMulticastBlocks || s.groupBlocks[block.Number] {
 				questions = append(questions, question{attr, uint32(block.Position<<PositionShift | block.Number)})
 			}
 		}
@@ -299,7 +305,7 @@ func (s *snapshot) readAllCounters(ctx context.Context) {
 		case end.LID == 0:
 			failures[i] = ErrNoLID
 		case results[at] != nil:
-			failures[i] = cmp.Or(s.whyUncountable(end, local), results[at])
+			failures[i] = cmp.Or(s.skipReason(end, local), results[at])
 		case addressed[at] != end:
 			failures[i] = errors.New("another port has the same LID, and only one of them answers to it")
 		}
@@ -312,7 +318,7 @@ func (s *snapshot) readByLID(ctx context.Context, end *topology.Port) error {
 	smpsPass, err := s.whyNotSend(ctx, end.LID)
 	if smpsPass {
 		// Discovery has the node's NodeInfo, so nothing is missing if this fails.
-		_, _ = query.Get(ctx, s.client, query.Dest{LID: end.LID, Node: end.Node.GUID}, smp().nodeInfo, 0)
+		_, _ = query.Get(ctx, s.client, query.Dest{LID: end.LID, Node: end.Node.GUID}, smp.NodeInfo().Attribute, 0)
 	}
 	if err != nil {
 		return err

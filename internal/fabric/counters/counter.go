@@ -45,7 +45,8 @@ const (
 )
 
 var counterNames = [NumCounters]string{
-	"SymbolErrorCounter", "LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors", "PortRcvRemotePhysicalErrors",
+	"SymbolErrorCounter", "LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors",
+	"PortRcvRemotePhysicalErrors",
 	"PortRcvSwitchRelayErrors", "PortXmitDiscards", "PortXmitConstraintErrors", "PortRcvConstraintErrors",
 	"LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "QP1Dropped", "VL15Dropped", "PortXmitWait",
 	"PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts",
@@ -113,7 +114,7 @@ func (s CounterSet) Names() []string {
 	return names
 }
 
-// Counters are one port's counters, each from the widest place that has it.
+// Counters are one port's counters, each from the widest attribute that has it.
 type Counters struct {
 	// Values are as on the wire, so data is in words of four bytes.
 	Values [NumCounters]uint64

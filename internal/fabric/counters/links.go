@@ -73,7 +73,7 @@ func (a *Agents) recheckLID(ctx context.Context, first, end int) bool {
 	}
 	// Where an M_Key has kept SMPs out, each further one would count as a violation.
 	bySA := hasLink(a.Readings[end-1].Port) && !a.links[end-1].info.Known()
-	info, err := about(ctx, a.Client, AgentOf(port), &bySA, "NodeInfo", "NodeRecord")
+	info, err := readAttribute(ctx, a.Client, AgentOf(port), &bySA, "NodeInfo", "NodeRecord")
 	served := a.Readings[first].Err == nil
 	if err != nil {
 		// The reading that follows fails too, and says why, if the port is out of reach.

@@ -49,7 +49,7 @@ type PMA struct {
 	client *umad.Client
 	mu     sync.Mutex
 	agents map[agentKey]Agent
-	kinds  map[decode.Capabilities]Agent
+	kinds  map[decode.Capabilities]Agent // saves working out the same counter sets for each agent
 }
 
 // maxAgents bounds the cache. A subnet has fewer LIDs.
@@ -96,7 +96,9 @@ func (p *PMA) Agent(ctx context.Context, d query.Dest) (Agent, error) {
 	agent, known = p.kinds[have]
 	if !known {
 		f := layouts()
-		agent = Agent{Capabilities: have, Narrow: offered(f.narrow, &f.narrowFields, have), Wide: offered(f.wide, &f.wideFields, have)}
+		agent.Capabilities = have
+		agent.Narrow = offered(f.narrow, &f.narrowFields, have)
+		agent.Wide = offered(f.wide, &f.wideFields, have)
 	}
 	if d.Node != 0 && len(p.agents) < maxAgents {
 		p.agents[key] = agent
@@ -145,7 +147,8 @@ func (p *PMA) get(ctx context.Context, d query.Dest, attr *decode.Attribute, por
 	data := resp.MAD.Data()
 	// Some agents leave PortSelect zero in their answer.
 	if got, _ := selector.Uint(data); got != uint64(port) && got != 0 {
-		return nil, fmt.Errorf("%s was asked for the %s of port %d, and answered for port %d", d, attr.Name(), port, got)
+		return nil, fmt.Errorf("%s was asked for the %s of port %d, and answered for port %d",
+			d, attr.Name(), port, got)
 	}
 	return data, nil
 }

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -37,7 +38,9 @@ type Selection struct {
 var ErrNoLID = errors.New("has no LID in this subnet, so its counters cannot be asked for")
 
 // Select finds the chosen ports of the node at a destination, each with the LID at which to ask.
-func Select(ctx context.Context, pma *PMA, client *umad.Client, namer fabric.Namer, d query.Dest, choice Choice) (Selection, error) {
+func Select(
+	ctx context.Context, pma *PMA, client *umad.Client, namer fabric.Namer, d query.Dest, choice Choice,
+) (Selection, error) {
 	end, err := locate(ctx, client, namer, d)
 	if err != nil {
 		return Selection{}, err
@@ -60,15 +63,17 @@ func Select(ctx context.Context, pma *PMA, client *umad.Client, namer fabric.Nam
 			if agent, err := pma.Agent(ctx, AgentOf(end)); err != nil {
 				return selection, err
 			} else if !agent.AllPortSelect() {
-				return selection, ChoiceError{fmt.Errorf("%s: %w; `all --sum` reads each port and adds them up", namer.End(end), ErrNoAllPortSelect)}
+				return selection, ChoiceError{fmt.Errorf("%s: %w; `all --sum` reads each port and adds them up",
+					namer.End(end), ErrNoAllPortSelect)}
 			}
 			p = &topology.Port{Node: n, GUID: end.GUID, LID: end.LID, Number: number}
 		case p == nil:
-			return selection, ChoiceError{fmt.Errorf("%s has no port %d: its ports run from 1 to %d", namer.End(end), number, n.NumPorts())}
+			return selection, ChoiceError{fmt.Errorf("%s has no port %d: its ports run from 1 to %d",
+				namer.End(end), number, n.NumPorts())}
 		case number == 0 && !n.EnhancedPort0:
 			return selection, ChoiceError{fmt.Errorf("%s has a base port 0, which has no counters", namer.End(end))}
 		case p.EndPort() != end:
-			if err := address(ctx, client, end, p); err != nil {
+			if err := findAddress(ctx, client, end, p); err != nil {
 				selection.Missing = append(selection.Missing, fmt.Errorf("%s port %d %w", namer.Node(n), number, err))
 				continue
 			}
@@ -93,7 +98,8 @@ func locate(ctx context.Context, client *umad.Client, namer fabric.Namer, d quer
 	}
 	end, err := identify(ctx, client, d)
 	if err == nil && d.Node != 0 && d.Node != end.Node.GUID {
-		err = fmt.Errorf("the target has LID %d, but %s answers there: `doctor` looks for duplicate LIDs and broken routes", d.LID, namer.Node(end.Node))
+		err = fmt.Errorf("the target has LID %d, but %s answers there: "+
+			"`doctor` looks for duplicate LIDs and broken routes", d.LID, namer.Node(end.Node))
 	}
 	return end, err
 }
@@ -111,8 +117,10 @@ func Unambiguous(readings []Reading, byGUID bool, namer fabric.Namer) ([]Reading
 	var clashes []error
 	take := func(end *topology.Port, c claim, what string) {
 		if other := owners[c]; other != nil && other != end && !shared[end] {
-			shared[end], shared[other] = true, true
-			clashes = append(clashes, fmt.Errorf("%s and %s share a %s, so neither was read", namer.End(other), namer.End(end), what))
+			shared[end] = true
+			shared[other] = true
+			clashes = append(clashes,
+				fmt.Errorf("%s and %s share a %s, so neither was read", namer.End(other), namer.End(end), what))
 		}
 		owners[c] = end
 	}
@@ -125,7 +133,8 @@ func Unambiguous(readings []Reading, byGUID bool, namer fabric.Namer) ([]Reading
 			take(end, claim{key: keyOf(r.Port)}, "GUID")
 		}
 	}
-	return slices.DeleteFunc(readings, func(r Reading) bool { return shared[r.Port.EndPort()] }), errors.Join(clashes...)
+	isShared := func(r Reading) bool { return shared[r.Port.EndPort()] }
+	return slices.DeleteFunc(readings, isShared), errors.Join(clashes...)
 }
 
 // Numbers returns the numbers of the readings' ports.
@@ -148,18 +157,22 @@ func (a *Agents) Others() (others []uint8) {
 	return others
 }
 
-// about reads one of a node's SMP attributes. Where an M_Key or a virtual
-// function keeps SMPs out, the SA's record of it serves.
-func about(ctx context.Context, client *umad.Client, d query.Dest, bySA *bool, name, recordName string) (decode.View, error) {
+// readAttribute reads one of a node's SMP attributes. Where an M_Key or a virtual
+// function keeps SMPs out, it reads the SA's record.
+func readAttribute(
+	ctx context.Context, client *umad.Client, d query.Dest, bySA *bool, name, recordName string,
+) (decode.View, error) {
 	var view decode.View
 	var err error
 	if !*bySA {
-		if view, err = query.Get(ctx, client, d, decode.MustAttribute(decode.ClassSMP, name), 0); err == nil || ctx.Err() != nil {
+		view, err = query.Get(ctx, client, d, decode.MustAttribute(decode.ClassSMP, name), 0)
+		if err == nil || ctx.Err() != nil {
 			return view, err
 		}
 	}
 	record := decode.MustAttribute(decode.ClassSA, recordName)
-	records, saErr := query.NewSA(record, decode.MethodGet).Where(record.MustField("LID"), uint64(d.LID)).Do(ctx, client)
+	byLID := query.NewSA(record, decode.MethodGet).Where(record.MustField("LID"), uint64(d.LID))
+	records, saErr := byLID.Do(ctx, client)
 	if records.Len() == 0 {
 		if err == nil {
 			err = errors.Join(fmt.Errorf("the SA gave no %s for %s", recordName, d), saErr)
@@ -175,25 +188,27 @@ func field(view decode.View, name string) uint64 { return view.Uint(view.Layout(
 // identify returns the end port that has a LID, in a node of its own.
 func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology.Port, error) {
 	var bySA bool
-	info, err := about(ctx, client, d, &bySA, "NodeInfo", "NodeRecord")
+	info, err := readAttribute(ctx, client, d, &bySA, "NodeInfo", "NodeRecord")
 	if err != nil {
 		return nil, err
 	}
-	description, err := about(ctx, client, d, &bySA, "NodeDescription", "NodeRecord")
+	description, err := readAttribute(ctx, client, d, &bySA, "NodeDescription", "NodeRecord")
 	if err != nil {
 		return nil, err
 	}
 	name := description.Get(description.Layout().MustField("NodeString")).Text()
-	n := new(topology.Fabric).Add(topology.NodeType(field(info, "NodeType")), decode.GUID(field(info, "NodeGUID")), name, uint8(field(info, "NumPorts")))
+	kind := topology.NodeType(field(info, "NodeType"))
+	n := new(topology.Fabric).Add(kind, decode.GUID(field(info, "NodeGUID")), name, uint8(field(info, "NumPorts")))
 	end := n.Port(int(field(info, "LocalPortNum")))
 	if end == nil || n.NumPorts() == AllPorts {
-		return nil, fmt.Errorf("the NodeInfo of %s makes no sense: it answered on port %d of %d", d, field(info, "LocalPortNum"), n.NumPorts())
+		return nil, fmt.Errorf("the NodeInfo of %s makes no sense: it answered on port %d of %d",
+			d, field(info, "LocalPortNum"), n.NumPorts())
 	}
 	end = end.EndPort()
 	end.LID = d.LID
 	end.GUID = decode.GUID(field(info, "PortGUID"))
 	if n.Type == topology.Switch {
-		if info, err = about(ctx, client, d, &bySA, "SwitchInfo", "SwitchInfoRecord"); err != nil {
+		if info, err = readAttribute(ctx, client, d, &bySA, "SwitchInfo", "SwitchInfoRecord"); err != nil {
 			return nil, err
 		}
 		n.EnhancedPort0 = field(info, "EnhancedPort0") != 0
@@ -201,19 +216,19 @@ func identify(ctx context.Context, client *umad.Client, d query.Dest) (*topology
 	return end, nil
 }
 
-// address finds the LID and GUID of an adapter's other port. If there is no SA,
+// findAddress finds the LID and GUID of an adapter's other port. If there is no SA,
 // or it hides the port in another partition, it takes the LID that the adapter
 // gives. That may be another subnet's, so it checks who answers there.
-func address(ctx context.Context, client *umad.Client, known, p *topology.Port) error {
+func findAddress(ctx context.Context, client *umad.Client, known, p *topology.Port) error {
 	at := AgentOf(known)
 	d, saErr := query.OtherPort(ctx, client, at, query.Node{GUID: p.Node.GUID, Entry: known.Number}, p.Number)
 	_, saFailed := errors.AsType[*umad.RequestError](saErr)
 	if saErr != nil {
-		info, err := query.Get(ctx, client, at, decode.MustAttribute(decode.ClassSMP, "PortInfo"), uint32(p.Number))
+		info, err := query.Get(ctx, client, at, smp.PortInfo().Attribute, uint32(p.Number))
 		switch {
 		case err != nil && saFailed:
 			return fmt.Errorf("cannot be found: %w", err)
-		case err != nil: // an M_Key keeps SMPs out, so the SA's word is all there is
+		case err != nil: // an M_Key keeps SMPs out, so the SA's answer stands
 			return ErrNoLID
 		}
 		d.LID = decode.LID(field(info, "LID"))

@@ -25,7 +25,8 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 		if samples[i].Terms == nil {
 			port = strconv.Itoa(int(p.Number))
 		}
-		m.labels[i] = label("node", namer.Node(p.Node)) + "," + label("guid", keyOf(p).guid.String()) + "," + label("port", port)
+		m.labels[i] = label("node", namer.Node(p.Node)) + "," + label("guid", keyOf(p).guid.String()) +
+			"," + label("port", port)
 	}
 	m.family("up", "gauge", "Whether the port's counters could be read.", func(s *Sample, series seriesFunc) {
 		if s.Err == nil {
@@ -44,17 +45,21 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 	m.links("physical_state", "2 Polling, 3 Disabled, 5 LinkUp, and so on, as in PortInfo.", func(s *Sample) uint64 {
 		return uint64(s.Physical)
 	})
-	m.family("info", "gauge", "The port's LID, and the other end of its cable if that is known.", func(s *Sample, series seriesFunc) {
+	const infoHelp = "The port's LID, and the other end of its cable if that is known."
+	m.family("info", "gauge", infoHelp, func(s *Sample, series seriesFunc) {
 		if errors.Is(s.Err, errAbsent) {
 			return
 		}
-		more := "," + label("lid", strconv.Itoa(int(s.Port.EndPort().LID))) + "," + label("type", s.Port.Node.Type.String())
+		more := "," + label("lid", strconv.Itoa(int(s.Port.EndPort().LID))) +
+			"," + label("type", s.Port.Node.Type.String())
 		if peer := s.Port.Peer; peer != nil && s.Terms == nil {
-			more += "," + label("peer", namer.Node(peer.Node)) + "," + label("peer_port", strconv.Itoa(int(peer.Number)))
+			more += "," + label("peer", namer.Node(peer.Node)) +
+				"," + label("peer_port", strconv.Itoa(int(peer.Number)))
 		}
 		series(more, 1, 1)
 	})
-	m.family("capacity_bytes_per_second", "gauge", "The most that the link carries each way.", func(s *Sample, series seriesFunc) {
+	const capacityHelp = "The most that the link carries each way."
+	m.family("capacity_bytes_per_second", "gauge", capacityHelp, func(s *Sample, series seriesFunc) {
 		if s.Capacity > 0 {
 			series("", uint64(s.Capacity), 1)
 		}
@@ -72,8 +77,10 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 			}
 		})
 	}
-	m.marks("saturated", "The counter has stopped at its maximum, so its rate is unknown.", func(s *Sample) CounterSet { return s.Saturated })
-	m.marks("lower_bound", "The counter has missed counts, so its true value may be greater.", func(s *Sample) CounterSet { return s.LowerBound })
+	m.marks("saturated", "The counter has stopped at its maximum, so its rate is unknown.",
+		func(s *Sample) CounterSet { return s.Saturated })
+	m.marks("lower_bound", "The counter has missed counts, so its true value may be greater.",
+		func(s *Sample) CounterSet { return s.LowerBound })
 	return m.out.Flush()
 }
 

@@ -24,8 +24,8 @@ import (
 const (
 	totalsFormat   = "madsh counter totals"
 	baselineFormat = "madsh counter baseline"
-	// mostPorts is ten times what a fabric of 5,000 nodes has.
-	mostPorts = 200_000
+	// maxPorts is ten times what a fabric of 5,000 nodes has.
+	maxPorts = 200_000
 )
 
 // versions are those that are written, and the newest that are read. Version 2
@@ -128,11 +128,12 @@ func readHeader(line, format string) (*headerLine, error) {
 	case header.Format != format:
 		return nil, fmt.Errorf("it is damaged, or not a %q file", format)
 	case header.Version > versions[format]:
-		return nil, fmt.Errorf("a newer madsh wrote it, in version %d of the format, and this one reads version %d", header.Version, versions[format])
+		return nil, fmt.Errorf("a newer madsh wrote it, in version %d of the format, and this one reads version %d",
+			header.Version, versions[format])
 	case err != nil || header.Version < 1 || header.Ports == nil || *header.Ports < 0:
 		return nil, errors.New("its first line is damaged")
-	case *header.Ports > mostPorts:
-		return nil, fmt.Errorf("it has %d ports, and the limit is %d", *header.Ports, mostPorts)
+	case *header.Ports > maxPorts:
+		return nil, fmt.Errorf("it has %d ports, and the limit is %d", *header.Ports, maxPorts)
 	}
 	return &header, nil
 }
@@ -188,8 +189,8 @@ func (l *ledger) readPort(text string) error {
 }
 
 func (l *ledger) write(w io.Writer) error {
-	if len(l.accounts) > mostPorts {
-		return fmt.Errorf("it would have more than %d ports", mostPorts)
+	if len(l.accounts) > maxPorts {
+		return fmt.Errorf("it would have more than %d ports", maxPorts)
 	}
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
@@ -234,7 +235,8 @@ func loadLedger(path, format string) (*ledger, error) {
 	defer f.Close()
 	l, err := readLedger(f, format)
 	if err != nil {
-		return nil, fmt.Errorf("%s was left as it is, because %w\nGive another file, or move this one away to start afresh", path, err)
+		return nil, fmt.Errorf("%s was left as it is, because %w\n"+
+			"Give another file, or move this one away to start afresh", path, err)
 	}
 	return l, nil
 }

@@ -184,7 +184,8 @@ func TestRepeatedSweepsAskOnlyForCounters(t *testing.T) {
 		r.demo.Node("leaf-2").SetMute(true)
 		r.demo.SetFaults(demo.Faults{Silent: true})
 		sent := r.sent()
-		if err := pma.Sweep(r.Context(), readings, AllCounters); err != nil || len(readings) != 40 {
+		const ports = 6*8 + 12 // six switches and twelve hosts
+		if err := pma.Sweep(r.Context(), readings, AllCounters); err != nil || len(readings) != ports {
 			t.Fatal(err, len(readings))
 		}
 		for _, m := range sent() {

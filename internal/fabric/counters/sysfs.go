@@ -19,13 +19,15 @@ import (
 
 // sysfsNames are the files in a port's counters directory. The kernel has none for QP1Dropped.
 var sysfsNames = [NumCounters]string{
-	SymbolErrorCounter: "symbol_error", LinkErrorRecoveryCounter: "link_error_recovery", LinkDownedCounter: "link_downed",
-	PortRcvErrors: "port_rcv_errors", PortRcvRemotePhysicalErrors: "port_rcv_remote_physical_errors",
-	PortRcvSwitchRelayErrors: "port_rcv_switch_relay_errors", PortXmitDiscards: "port_xmit_discards",
+	SymbolErrorCounter: "symbol_error", LinkErrorRecoveryCounter: "link_error_recovery",
+	LinkDownedCounter: "link_downed", PortRcvErrors: "port_rcv_errors",
+	PortRcvRemotePhysicalErrors: "port_rcv_remote_physical_errors",
+	PortRcvSwitchRelayErrors:    "port_rcv_switch_relay_errors", PortXmitDiscards: "port_xmit_discards",
 	PortXmitConstraintErrors: "port_xmit_constraint_errors", PortRcvConstraintErrors: "port_rcv_constraint_errors",
-	LocalLinkIntegrityErrors: "local_link_integrity_errors", ExcessiveBufferOverrunErrors: "excessive_buffer_overrun_errors",
-	VL15Dropped: "VL15_dropped", PortXmitWait: "port_xmit_wait",
-	PortXmitData: "port_xmit_data", PortRcvData: "port_rcv_data", PortXmitPkts: "port_xmit_packets", PortRcvPkts: "port_rcv_packets",
+	LocalLinkIntegrityErrors:     "local_link_integrity_errors",
+	ExcessiveBufferOverrunErrors: "excessive_buffer_overrun_errors", VL15Dropped: "VL15_dropped",
+	PortXmitWait: "port_xmit_wait", PortXmitData: "port_xmit_data", PortRcvData: "port_rcv_data",
+	PortXmitPkts: "port_xmit_packets", PortRcvPkts: "port_rcv_packets",
 	PortUnicastXmitPkts: "unicast_xmit_packets", PortUnicastRcvPkts: "unicast_rcv_packets",
 	PortMulticastXmitPkts: "multicast_xmit_packets", PortMulticastRcvPkts: "multicast_rcv_packets",
 }
@@ -61,8 +63,10 @@ func (s Sysfs) Read(want CounterSet) (samples []Sample, _ error) {
 		n := new(topology.Fabric).Add(topology.Adapter, guid, adapter.Name(), slices.Max(numbers))
 		for _, number := range numbers {
 			all = append(all, fmt.Sprintf("%s/%d", adapter.Name(), number))
-			if (s.Adapter == "" || s.Adapter == adapter.Name()) && (len(s.Numbers) == 0 || slices.Contains(s.Numbers, number)) {
-				samples = append(samples, readLocalPort(filepath.Join(dir, "ports", strconv.Itoa(int(number))), &n.Ports[number], want))
+			isChosen := len(s.Numbers) == 0 || slices.Contains(s.Numbers, number)
+			if isChosen && (s.Adapter == "" || s.Adapter == adapter.Name()) {
+				portDir := filepath.Join(dir, "ports", strconv.Itoa(int(number)))
+				samples = append(samples, readLocalPort(portDir, &n.Ports[number], want))
 			}
 		}
 	}
@@ -84,7 +88,7 @@ func FailTwins(samples []Sample) {
 	first := map[key]*Sample{}
 	for i := range samples {
 		s := &samples[i]
-		k := keyOf(samples[i].Port)
+		k := keyOf(s.Port)
 		if twin := first[k]; twin != nil {
 			s.Err = fmt.Errorf("another port has its GUID, %s, so it cannot be followed over time", k.guid)
 			twin.Err = s.Err
@@ -126,7 +130,8 @@ func readLine(path ...string) string {
 func readLocalPort(dir string, p *topology.Port, want CounterSet) Sample {
 	lid, _ := strconv.ParseUint(readLine(dir, "lid"), 0, 16)
 	gid, _ := decode.ParseGID(readLine(dir, "gids", "0"))
-	p.GUID, p.Link = gid.GUID(), parseRate(readLine(dir, "rate"))
+	p.GUID = gid.GUID()
+	p.Link = parseRate(readLine(dir, "rate"))
 	if decode.LID(lid).IsUnicast() {
 		p.LID = decode.LID(lid)
 	}
@@ -137,23 +142,25 @@ func readLocalPort(dir string, p *topology.Port, want CounterSet) Sample {
 	isWide := err == nil
 	for counter := range want.All() {
 		if value, err := strconv.ParseUint(readLine(dir, "counters", sysfsNames[counter]), 10, 64); err == nil {
-			r.Values[counter], r.Has = value, r.Has|counter.Set()
+			r.Values[counter] = value
+			r.Has |= counter.Set()
 			isWide = isWide || TrafficCounters.Has(counter) && value > math.MaxUint32
 		}
 	}
 	for counter := range r.Has.All() {
-		most := layouts().narrowMax[counter]
-		if isWide && TrafficCounters.Has(counter) || r.Values[counter] > most {
-			r.Wide = r.Wide | counter.Set()
-			most = math.MaxUint64
+		limit := layouts().narrowMax[counter]
+		if isWide && TrafficCounters.Has(counter) || r.Values[counter] > limit {
+			r.Wide |= counter.Set()
+			limit = math.MaxUint64
 		}
-		if r.Values[counter] == most {
+		if r.Values[counter] == limit {
 			r.Saturated |= counter.Set()
 		}
 	}
 	r.Time = time.Now()
 	if r.Has == 0 {
-		r.Err = fmt.Errorf("no counter in %s gives a number, so the port probably has no performance agent", filepath.Join(dir, "counters"))
+		r.Err = fmt.Errorf("no counter in %s gives a number, so the port probably has no performance agent",
+			filepath.Join(dir, "counters"))
 	}
 	s := newSample(r)
 	s.fromSysfs = true

@@ -66,7 +66,8 @@ func (t *Thresholds) Set(str string) error {
 	}
 	value, err := text.ParseUint(strings.TrimSpace(number))
 	if err != nil {
-		return fmt.Errorf("%.60q is no threshold: write a whole number, as in SymbolErrorCounter=10", strings.TrimSpace(str))
+		return fmt.Errorf("%.60q is no threshold: write a whole number, as in SymbolErrorCounter=10",
+			strings.TrimSpace(str))
 	}
 	for c := range which.All() {
 		t[c] = value
@@ -81,21 +82,25 @@ const MaxThresholdFile = 1 << 20
 // and # comments. It returns how many thresholds it set, and a notice for each
 // of the first few lines that have no "=", such as a title.
 func (t *Thresholds) Read(text string) (set int, notices []string, _ error) {
-	const mostNotices = 5
+	const maxNotices = 5
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "":
 		case !strings.Contains(line, "="):
-			if words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t:,;", r) }); len(words) > 0 {
+			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t:,;", r) })
+			if len(words) > 0 {
 				if _, isCounter := CounterNamed(words[0]); isCounter {
-					return 0, nil, fmt.Errorf("line %d: %.60q has no \"=\": write it as in SymbolErrorCounter=10", number, line)
+					return 0, nil, fmt.Errorf("line %d: %.60q has no \"=\": write it as in SymbolErrorCounter=10",
+						number, line)
 				}
 			}
-			if len(notices) < mostNotices {
-				notices = append(notices, fmt.Sprintf("line %d is not NAME=N, and was passed over: %.60q", number, line))
+			if len(notices) < maxNotices {
+				notices = append(notices,
+					fmt.Sprintf("line %d is not NAME=N, and was passed over: %.60q", number, line))
 			}
 		default:
 			if err := t.Set(line); err != nil {
@@ -105,7 +110,8 @@ func (t *Thresholds) Read(text string) (set int, notices []string, _ error) {
 		}
 	}
 	if set == 0 && len(notices) > 0 {
-		return 0, nil, fmt.Errorf("it holds no threshold, and %s", strings.Replace(notices[0], ", and was passed over", "", 1))
+		return 0, nil, fmt.Errorf("it holds no threshold, and %s",
+			strings.Replace(notices[0], ", and was passed over", "", 1))
 	}
 	return set, notices, nil
 }

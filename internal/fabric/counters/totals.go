@@ -27,7 +27,9 @@ type Cleared struct {
 // Update reads the ports, adds to the file what they have counted since it last
 // saw them, and returns samples whose values are the totals. It reads under the
 // file's lock: an older reading that was added later would look like a reset.
-func (t Totals) Update(ctx context.Context, read func() ([]Sample, error)) (samples []Sample, cleared []Cleared, _ error) {
+func (t Totals) Update(
+	ctx context.Context, read func() ([]Sample, error),
+) (samples []Sample, cleared []Cleared, _ error) {
 	err := edit(ctx, t.Path, totalsFormat, t.Waiting, func(l *ledger) (err error) {
 		if samples, err = read(); err != nil {
 			return err
@@ -39,7 +41,9 @@ func (t Totals) Update(ctx context.Context, read func() ([]Sample, error)) (samp
 			return err
 		}
 		if len(cleared) > 0 {
-			t.Clearer.each(len(cleared), func(i int) { t.clear(ctx, l.accounts[keyOf(cleared[i].Sample.Port)], &cleared[i]) })
+			t.Clearer.each(len(cleared), func(i int) {
+				t.clear(ctx, l.accounts[keyOf(cleared[i].Sample.Port)], &cleared[i])
+			})
 			err = l.save(t.Path)
 		}
 		for i := range samples {
@@ -57,7 +61,7 @@ func (t Totals) enter(l *ledger, samples []Sample) (full []Cleared) {
 	entered := make(map[key]bool, len(samples))
 	for i := range samples {
 		s := &samples[i]
-		k := keyOf(samples[i].Port)
+		k := keyOf(s.Port)
 		if s.Err == nil && entered[k] {
 			s.Err = fmt.Errorf("another port has its GUID, %s, so it can have no totals", k.guid)
 		}
@@ -92,9 +96,10 @@ func (t Totals) clear(ctx context.Context, a *account, c *Cleared) {
 	if last != nil {
 		a.advance(last)
 		c.Sample.Time = last.Time
-		c.Sample.Saturated = c.Sample.Saturated | last.Saturated
+		c.Sample.Saturated |= last.Saturated
 	}
-	switch c.Err = err; {
+	c.Err = err
+	switch {
 	case err == nil:
 		for counter := range c.Counters.All() {
 			a.Values[counter] = 0
@@ -119,7 +124,10 @@ func (a *account) advance(r *Reading) {
 		}
 		a.Values[counter] = r.Values[counter]
 	}
-	a.Time, a.Has, a.Wide, a.clearing = r.Time, a.Has|r.Has, a.Wide&^r.Has|r.Wide, a.clearing&^r.Has
+	a.Time = r.Time
+	a.Has |= r.Has
+	a.Wide = a.Wide&^r.Has | r.Wide
+	a.clearing &^= r.Has
 }
 
 // report puts the totals in place of a sample's values.
