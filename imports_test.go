@@ -17,79 +17,102 @@ var mayImport = map[string][]string{
 	"capture": {
 		"capture/internal/afpacket", "capture/internal/live", "capture/internal/probe", "capture/internal/tracefs",
 		"decode", "pcap", "umad", "internal/file/spill", "internal/pipeline/agelist", "internal/pipeline/cm",
-		"internal/pipeline/turns", "internal/wallclock",
 	},
 	"capture/internal/afpacket": {"capture/internal/live", "decode", "pcap"},
 	"capture/internal/live":     {"decode"},
 	"capture/internal/probe":    {"capture/internal/live", "decode"},
 	"capture/internal/tracefs":  {"capture/internal/live", "decode"},
-	"decode":                    {"internal/digits", "internal/stencilhook", "internal/text"},
+	"decode":                    {"internal/text"},
 	"fixtures":                  {"decode", "umad", "internal/transport/inbox", "internal/transport/replay"},
 	"pcap":                      {"decode"},
 	"pcap/madlayer":             {"decode", "pcap"},
 	"repl": {
-		"internal/file", "internal/render", "internal/shell", "internal/shell/script",
+		"internal/file", "internal/render", "internal/shell", "internal/shell/commands", "internal/shell/script",
 	},
 	"umad": {"decode"},
 
 	"internal/fabric": {
-		"decode", "umad", "internal/fabric/query", "internal/model/names", "internal/model/topology", "internal/text",
+		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model/names",
+		"internal/model/smp", "internal/model/topology", "internal/text",
 	},
-	"internal/fabric/change": {"decode", "umad", "internal/fabric/query"},
+	"internal/fabric/change": {
+		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/model/smp",
+	},
 	"internal/fabric/counters": {
-		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/file", "internal/model/topology",
-		"internal/text",
+		"decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query", "internal/file",
+		"internal/model/smp", "internal/model/topology", "internal/text",
 	},
-	"internal/fabric/query": {"decode", "umad", "internal/model/names", "internal/text"},
+	"internal/fabric/parallel": {"umad"},
+	"internal/fabric/ping":     {"decode", "umad", "internal/fabric/query", "internal/model/smp"},
+	"internal/fabric/query": {
+		"decode", "umad", "internal/model/names", "internal/model/smp", "internal/text",
+	},
+	"internal/fabric/request": {"decode", "umad", "internal/fabric/query", "internal/text"},
 	"internal/fabric/route": {
-		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model/topology",
+		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model/smp",
+		"internal/model/topology",
 	},
 
 	"internal/model/names":    {"decode"},
+	"internal/model/smp":      {"decode"},
 	"internal/model/topology": {"decode", "internal/file", "internal/text"},
 
 	"internal/pipeline": {
-		"capture", "decode", "pcap", "internal/model/names", "internal/pipeline/textdump", "internal/pipeline/turns",
-		"internal/render", "internal/wallclock",
+		"capture", "decode", "pcap", "internal/model/names", "internal/pipeline/textdump", "internal/render",
+		"internal/render/frame",
 	},
 	"internal/pipeline/analysis": {
-		"capture", "decode", "pcap", "internal/file/spill", "internal/model/names", "internal/pipeline/agelist",
-		"internal/pipeline/cm", "internal/render",
+		"capture", "decode", "pcap", "internal/file/spill", "internal/model/names", "internal/model/smp",
+		"internal/pipeline", "internal/pipeline/agelist", "internal/pipeline/cm", "internal/render",
+		"internal/render/frame",
 	},
 	"internal/pipeline/cm":     {"decode"},
 	"internal/pipeline/export": {"capture", "decode", "pcap", "internal/file", "internal/render"},
 	"internal/pipeline/filter": {
-		"capture", "decode", "internal/model/names", "internal/render", "internal/stencilhook", "internal/text",
+		"capture", "decode", "internal/model/names", "internal/render", "internal/render/frame", "internal/text",
+	},
+	"internal/pipeline/sniff": {
+		"capture", "decode", "internal/pipeline", "internal/pipeline/export", "internal/render",
+		"internal/render/frame", "internal/text",
 	},
 	"internal/pipeline/textdump": {"decode", "pcap", "internal/file"},
 
-	"internal/render": {
-		"capture", "decode", "internal/digits", "internal/model/names", "internal/stencilhook", "internal/text",
+	"internal/render": {"decode", "internal/model/names", "internal/text"},
+	"internal/render/frame": {
+		"capture", "decode", "internal/model/names", "internal/render", "internal/text",
 	},
 
 	"internal/shell": {
-		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change", "internal/fabric/counters",
-		"internal/fabric/query", "internal/fabric/route", "internal/file", "internal/model/names",
-		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
-		"internal/pipeline/filter", "internal/render", "internal/text", "internal/transport/demo",
-		"internal/transport/ibsim", "internal/transport/replay",
+		"capture", "decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/query",
+		"internal/fabric/request", "internal/file", "internal/model/names", "internal/model/topology",
+		"internal/pipeline/export", "internal/pipeline/filter", "internal/render", "internal/text",
+		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
+	},
+	"internal/shell/commands": {
+		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change",
+		"internal/fabric/counters", "internal/fabric/ping", "internal/fabric/query", "internal/fabric/request",
+		"internal/fabric/route", "internal/file", "internal/model/names", "internal/model/topology",
+		"internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export", "internal/pipeline/filter",
+		"internal/pipeline/sniff", "internal/render", "internal/render/frame", "internal/shell", "internal/text",
+		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/script": {
-		"decode", "umad", "internal/fabric/query", "internal/file", "internal/model/names", "internal/render",
-		"internal/shell", "internal/text",
+		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",
+		"internal/model/names", "internal/render", "internal/shell", "internal/shell/commands", "internal/text",
 	},
 
 	"internal/test/fabrictest": {"decode", "internal/model/topology"},
 	"internal/test/simtest":    {"internal/test/testenv"},
 
 	"internal/tools/bench": {
-		"decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters", "internal/test/fabrictest",
-		"internal/test/simtest", "internal/transport/ibsim",
+		"decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters", "internal/model/names",
+		"internal/test/fabrictest", "internal/test/simtest", "internal/transport/ibsim",
 	},
 	"internal/tools/bench/run": {"internal/render", "internal/tools/bench"},
-	"internal/tools/docgen":    {"decode", "internal/shell"},
+	"internal/tools/docgen":    {"decode", "internal/shell", "internal/shell/commands"},
 	"internal/tools/samples": {
-		"capture", "decode", "pcap", "umad", "internal/shell", "internal/transport/demo", "internal/transport/replay",
+		"capture", "decode", "pcap", "umad", "internal/shell", "internal/shell/commands",
+		"internal/transport/demo", "internal/transport/replay",
 	},
 	"internal/tools/samples/regenerate": {"internal/tools/samples"},
 
@@ -97,11 +120,14 @@ var mayImport = map[string][]string{
 		"decode", "umad", "internal/model/names", "internal/model/topology", "internal/text",
 		"internal/transport/inbox",
 	},
-	"internal/transport/ibsim": {"decode", "umad", "internal/transport/inbox"},
+	"internal/transport/ibsim": {
+		"decode", "umad", "internal/model/smp", "internal/model/topology", "internal/transport/inbox",
+	},
 	"internal/transport/inbox": {"umad"},
 	"internal/transport/replay": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change", "internal/fabric/query",
-		"internal/fabric/route", "internal/model/names", "internal/text", "internal/transport/inbox",
+		"internal/fabric/route", "internal/model/names", "internal/model/smp", "internal/model/topology",
+		"internal/text", "internal/transport/inbox",
 	},
 }
 

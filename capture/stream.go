@@ -27,9 +27,6 @@ type Options struct {
 	// Abandoned, if not nil, is given the last segment of a transfer that will
 	// not finish, with its Message and Err, if that frame has already been returned.
 	Abandoned func(*Frame)
-	// Unpaired, if not nil, is true of the classes whose frames are of no interest.
-	// The stream may then save the time of pairing them, and leave those fields unset.
-	Unpaired func(decode.Class) bool
 	// Patience is how long a segment is waited for, by the capture's clock. Zero means a minute.
 	// An answer is waited for until the capture ends, and only this long if the source is Live.
 	Patience time.Duration
@@ -272,18 +269,10 @@ func (s *Stream) whole(f *Frame) {
 	if m.IsTable() && m.BaseVersion() == 1 && !isRedirect(m) && len(m) >= m.Class().DataOffset() {
 		f.Message, f.Err = unsegmentedTable(m)
 	}
-	if !s.pairs(m.Class()) {
-		return
-	}
 	if f.IsResponse() {
 		s.pairing.answer(f)
 	}
 	s.pairing.askIfRequest(f)
-}
-
-// pairs reports whether a class's MADs are paired. The SA's always are, since that tells a table from one sent again.
-func (s *Stream) pairs(class decode.Class) bool {
-	return s.options.Unpaired == nil || class == decode.ClassSA || !s.options.Unpaired(class)
 }
 
 // pump reads a source on another goroutine, so that a wait for it can time out.

@@ -64,8 +64,6 @@ type Pipeline struct {
 	// Match, if not nil, selects frames, and Skipped is given the others.
 	Match   func(*capture.Frame) bool
 	Skipped func(*capture.Frame) error
-	// RulesOut, if not nil, is true of classes that Match never selects, which then need no pairing.
-	RulesOut func(decode.Class) bool
 	// MatchesNames is true if Match selects nodes by their names, so that one with no name may be missed.
 	MatchesNames bool
 	// Unanswered makes [capture.Frame.Unanswered] good, by holding requests back.
@@ -123,9 +121,6 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	p.Style.Catalog = p.Catalog
 	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live,
 		Abandoned: r.abandoned}
-	if p.Match != nil && p.Skipped == nil {
-		options.Unpaired = p.RulesOut
-	}
 	options.Limits = p.Limits
 	options.Patience = time.Minute
 	wantsOutcomes := p.Unanswered || p.Settled != nil

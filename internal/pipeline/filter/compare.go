@@ -50,7 +50,6 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 	}
 	// Of the fields that share a name, those that cannot hold the value are left out.
 	var tests, present []predicate
-	var attributes []*decode.Attribute
 	var result condition
 	var valueErr error
 	for _, o := range operands {
@@ -63,7 +62,6 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 		}
 		tests = append(tests, o.holdsFor(passes))
 		present = append(present, o.holdsFor(c.comparable(o, cmp)))
-		attributes = append(attributes, o.attribute)
 		c.needsUnanswered = c.needsUnanswered || o.needsUnanswered
 		result.perRecord = result.perRecord || o.perRecord
 	}
@@ -73,11 +71,6 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 		return condition{}, c.errorAt(wrong.at, "%v", wrong.error)
 	}
 	result.holds = anyOf(tests)
-	result.never = classesWithout(attributes)
-	k := operands[0].kind
-	if (k == kindClass || k == kindAttr) && cmp.operator.is("==") && cmp.mask == nil && !cmp.negated {
-		result.never = c.classesExcludedBy(k, cmp.values[0].low.text)
-	}
 	if cmp.negated || cmp.operator.is("!=") {
 		// As in Wireshark, the field must be there, and none of its values may be equal.
 		result.holds = allOf([]predicate{anyOf(present), negate(result).holds})
@@ -91,12 +84,10 @@ func (c *compiler) protocol(name string) condition {
 		return condition{}
 	}
 	if class, ok := codeNamed[decode.Class](name); ok {
-		return condition{
-			holds: func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }, never: classesOutside(class),
-		}
+		return condition{holds: func(s *scope) bool { return isClass(s.frame.MAD.Class(), class) }}
 	}
 	if attributes := c.fields.attributes(name); attributes != nil {
-		return condition{holds: carries(attributes), never: classesWithout(attributes)}
+		return condition{holds: carries(attributes)}
 	}
 	return condition{}
 }

@@ -37,7 +37,6 @@ func (o Options) withDefaults() Options {
 type Filter struct {
 	// whole is decided once for a frame, and record for each record of a table.
 	whole, record   predicate
-	never           classSet
 	needsUnanswered bool
 	nodes           []string
 	scope           scope
@@ -51,9 +50,7 @@ func Compile(text string, options Options) (*Filter, error) {
 		return nil, err
 	}
 	var whole, record []predicate
-	var never classSet
 	for _, part := range parts {
-		never = never.or(part.never)
 		if part.perRecord {
 			record = append(record, part.holds)
 		} else {
@@ -61,21 +58,18 @@ func Compile(text string, options Options) (*Filter, error) {
 		}
 	}
 	return &Filter{
-		whole: allOf(whole), record: allOf(record), never: never, needsUnanswered: c.needsUnanswered, nodes: c.nodes,
+		whole: allOf(whole), record: allOf(record), needsUnanswered: c.needsUnanswered, nodes: c.nodes,
 	}, nil
 }
 
 // NeedsUnanswered reports whether requests must be held back until their outcome is known.
 func (f *Filter) NeedsUnanswered() bool { return f.needsUnanswered }
 
-// RulesOut reports whether the expression alone shows that no frame of a class can match.
-func (f *Filter) RulesOut(class decode.Class) bool { return f.never.has(class) }
-
 // Match reports whether the expression holds of a frame: of a table, for any one record.
 func (f *Filter) Match(frame *capture.Frame) bool {
 	s := &f.scope
 	s.enter(frame)
-	if f.RulesOut(frame.MAD.Class()) || !f.whole(s) {
+	if !f.whole(s) {
 		return false
 	}
 	for count := recordCount(frame); !f.record(s); {

@@ -27,8 +27,6 @@ type condition struct {
 	holds predicate
 	// perRecord is true if it reads an attribute's fields, which differ from record to record.
 	perRecord bool
-	// never has the classes whose frames cannot match it.
-	never classSet
 }
 
 func (c *compiler) peek() token { return c.tokens[c.at] }
@@ -87,20 +85,19 @@ func (c *compiler) alternatives() ([]condition, error) {
 		}
 		choices = append(choices, conjoin(parts))
 		if !more {
-			return []condition{combine(choices, anyOf, classSet.and)}, nil
+			return []condition{combine(choices, anyOf)}, nil
 		}
 	}
 }
 
-func conjoin(parts []condition) condition { return combine(parts, allOf, classSet.or) }
+func conjoin(parts []condition) condition { return combine(parts, allOf) }
 
-func combine(parts []condition, join func([]predicate) predicate, joinNever func(a, b classSet) classSet) condition {
-	whole := condition{never: parts[0].never}
+func combine(parts []condition, join func([]predicate) predicate) condition {
+	var whole condition
 	predicates := make([]predicate, len(parts))
 	for i, part := range parts {
 		predicates[i] = part.holds
 		whole.perRecord = whole.perRecord || part.perRecord
-		whole.never = joinNever(whole.never, part.never)
 	}
 	whole.holds = join(predicates)
 	return whole

@@ -214,7 +214,6 @@ func runShow(ctx context.Context, c *shell.Call) error {
 	snapshot := readBuffer(c, p)
 	var held frameRange
 	p.Style.Verbose = true
-	p.RulesOut = nil
 	p.Match = func(f *capture.Frame) bool {
 		held.last = max(held.last, f.Number)
 		if held.first == 0 {

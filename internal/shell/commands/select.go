@@ -68,7 +68,6 @@ func choose(c *shell.Call, p *selection) error {
 			return shell.Usagef("%w", err)
 		}
 		p.Match = p.filter.Match
-		p.RulesOut = p.filter.RulesOut
 		p.Unanswered = p.filter.NeedsUnanswered()
 		p.MatchesNames = len(p.namedNodes()) > 0
 		p.Finally = p.noteUnknownNodes
