@@ -30,7 +30,7 @@ type routeGuard struct {
 	inUse []int
 
 	mu     sync.Mutex
-	blocks map[forwardingBlock]func() []uint8
+	blocks map[forwardingBlock]*blockRead
 }
 
 type forwardingBlock struct {
@@ -38,8 +38,14 @@ type forwardingBlock struct {
 	number int
 }
 
+// blockRead is a block that has been asked for. Waiters use a channel, as a mutex would stop synctest's clock.
+type blockRead struct {
+	done  chan struct{}
+	ports []uint8
+}
+
 func (f *Result) newRouteGuard(c *umad.Client) *routeGuard {
-	return &routeGuard{Result: f, client: c, inUse: f.blocksInUse(), blocks: map[forwardingBlock]func() []uint8{}}
+	return &routeGuard{Result: f, client: c, inUse: f.blocksInUse(), blocks: map[forwardingBlock]*blockRead{}}
 }
 
 // checkRoutes notes the end ports to which a query of counters cannot go, or from which it cannot return.
@@ -148,20 +154,24 @@ func (g *routeGuard) exit(ctx context.Context, sw *node, lid decode.LID) (port u
 // read asks for a block once, however many routes pass it. It returns nil if the switch does not answer.
 func (g *routeGuard) read(ctx context.Context, b forwardingBlock) []uint8 {
 	g.mu.Lock()
-	if g.blocks[b] == nil {
-		g.blocks[b] = sync.OnceValue(func() (ports []uint8) {
-			// A failure leaves the route unknown, and so the request is sent.
-			_ = b.sw.routeReads.Do(func() error {
-				view, err := query.Get(ctx, g.client, b.sw.dest(0), fields().forwarding, uint32(b.number))
-				if err == nil {
-					ports = slices.Clone(view.Bytes())
-				}
-				return err
-			})
-			return ports
-		})
+	block, asked := g.blocks[b]
+	if !asked {
+		block = &blockRead{done: make(chan struct{})}
+		g.blocks[b] = block
 	}
-	read := g.blocks[b]
 	g.mu.Unlock()
-	return read()
+	if asked {
+		<-block.done
+		return block.ports
+	}
+	defer close(block.done)
+	// A failure leaves the route unknown, and so the request is sent.
+	_ = b.sw.routeReads.Do(func() error {
+		view, err := query.Get(ctx, g.client, b.sw.dest(0), fields().forwarding, uint32(b.number))
+		if err == nil {
+			block.ports = slices.Clone(view.Bytes())
+		}
+		return err
+	})
+	return block.ports
 }
