@@ -33,7 +33,8 @@ type Explain struct {
 	responses, slowAnswers int
 	storms                 storms
 	paths                  paths
-	groups                 map[decode.GID]limits
+	sa                     saEvidence
+	agents                 agents
 	master                 master
 	readings               map[readingKey]lastReading
 	// closing has, for a connection, the frame of a DREQ that was answered.
@@ -73,7 +74,7 @@ func classSlot(class decode.Class) int {
 func NewExplain(options Options) *Explain {
 	v := &Explain{
 		words: &render.Printer{Names: options.Names}, findings: map[findingKey]*finding{}, perKind: map[kind]int{},
-		groups: map[decode.GID]limits{}, readings: map[readingKey]lastReading{},
+		sa: newSAEvidence(), readings: map[readingKey]lastReading{},
 	}
 	v.tracker = newTracker(options, v.transaction)
 	v.paths.switches = map[decode.GUID]bool{}
@@ -137,6 +138,7 @@ func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) {
 		v.responses++
 		v.learn(f)
 	}
+	v.checkAgents(f, from, to, selected)
 	if !selected {
 		return
 	}
@@ -160,6 +162,8 @@ func singleFrame(f *frame.Frame, from, to *peer) *transaction {
 
 func (v *Explain) transaction(t *transaction) error {
 	switch {
+	case v.checkWrongTID(t):
+		return nil
 	case t.outcome == cutOff:
 		v.CutOff++
 	case t.outcome == notJudged:
@@ -183,7 +187,7 @@ func (v *Explain) transaction(t *transaction) error {
 	v.checkSlow(t)
 	if t.isRefused() {
 		v.checkRefusal(t)
-	} else if t.status() == 0 {
+	} else if t.status() == 0 && !v.checkWrongRecord(t) {
 		v.checkTable(t)
 		v.checkPaths(t)
 		v.checkReading(t)

@@ -28,8 +28,10 @@ const (
 func (v *Explain) checkUnanswered(t *transaction) {
 	about := topic{class: t.class()}
 	if t.outcome == unanswered {
-		v.record(findingKey{kind: kindUnanswered, who: t.responder, about: about}, describeUnanswered, t,
-			t.request.Number).total += uint64(t.retries)
+		f := v.record(findingKey{kind: kindUnanswered, who: t.responder, about: about}, describeUnanswered, t,
+			t.request.Number)
+		f.total += uint64(t.retries)
+		v.agents.lastUnanswered = f
 	}
 	if t.retries == 0 {
 		return
@@ -264,21 +266,12 @@ func (v *Explain) checkTable(t *transaction) {
 		if t.request.MAD.ComponentMask()&(k.path.dlid.Mask()|k.path.dgid.Mask()) != 0 {
 			v.record(findingKey{kind: kindError, about: topicOf(r.MAD)}, describeNoPath, t, r.Number)
 		}
-	case t.outcome == answered && r.MAD.AttrID() != t.request.MAD.AttrID() &&
-		t.request.MAD.Method() <= decode.MethodSet:
-		v.record(findingKey{kind: kindError, who: t.responder, a: 1 << 16}, describeWrongAttribute, t, r.Number)
 	}
 }
 
 func describeNoPath(v *Explain, f *finding) (summary, cause string) {
 	return fmt.Sprintf("the SA at %s has no path for %s%s%s", f.responders.inSentence(v.Names),
 		f.requesters.inSentence(v.Names), v.about(f.sample.request), times(f.count)), whyNoPath
-}
-
-func describeWrongAttribute(v *Explain, f *finding) (summary, cause string) {
-	return fmt.Sprintf("%s answered %s with %s%s",
-			f.who.inSentence(v.Names), subject(f.sample.request), attributeName(f.sample.response), times(f.count)),
-		"two programs on the requester's port use the same transaction IDs, or the agent is faulty"
 }
 
 type phraseCause struct{ phrase, cause string }

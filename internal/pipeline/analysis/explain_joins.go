@@ -27,7 +27,7 @@ func describeJoin(v *Explain, f *finding) (summary, cause string) {
 	} else if t.status() != decode.StatusRequestInvalid {
 		return summary, whyRefused(t)
 	}
-	has := v.groups[mgid]
+	has := v.sa.groups[mgid]
 	port := v.paths.ports[t.requester.lid]
 	for i, row := range []*decode.Field{k.member.mtu, k.member.rate} {
 		m := measures[i]

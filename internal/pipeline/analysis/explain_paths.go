@@ -79,9 +79,9 @@ func (v *Explain) learn(f *frame.Frame) {
 	case k.member.Attribute:
 		learn = func(record decode.View) {
 			mgid := record.Get(k.member.mgid).GID()
-			_, isKnown := v.groups[mgid]
-			if f.MAD.Method() != decode.MethodDeleteResp && (isKnown || v.hasRoom(len(v.groups))) {
-				v.groups[mgid] = limits{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
+			_, isKnown := v.sa.groups[mgid]
+			if f.MAD.Method() != decode.MethodDeleteResp && (isKnown || v.hasRoom(len(v.sa.groups))) {
+				v.sa.groups[mgid] = limits{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
 			}
 		}
 	default:

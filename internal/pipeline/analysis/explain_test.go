@@ -64,7 +64,7 @@ var scenes = []struct {
 	{"an empty table of paths", kindError, 2, "has no path", func(s *scene, bad bool) {
 		s.exchange(hostA, sm, s.mad(decode.ClassSA, decode.MethodGetTable, choose(bad, "PathRecord", "LinkRecord"), choose(bad, "DLID=99", "ToLID=99")), 0)
 	}},
-	{"the wrong attribute", kindError, 2, "answered SMP Get NodeInfo with NodeDescription", func(s *scene, bad bool) {
+	{"the wrong attribute", kindAgent, 2, "answered SMP Get NodeInfo with NodeDescription", func(s *scene, bad bool) {
 		request := s.mad(decode.ClassSMP, decode.MethodGet, "NodeInfo")
 		reply := request.Reply(0)
 		reply[17] = choose[byte](bad, 0x10, 0x11)
@@ -305,7 +305,7 @@ func TestRepeatsAreMerged(t *testing.T) {
 	if last := all[len(all)-1]; len(all) != maxFindings+2 || all[maxFindings].Count != 50 || last.Count != 40 || !slices.Equal(last.Frames, []int{2, 4, 6, 8, 10, 12, 14, 16}) {
 		t.Errorf("%d findings, from %+v to %+v", len(all), all[0], last)
 	}
-	if text := s.text(t, explain, ""); strings.Count(text, "likely cause") != shownFindings+1 || !strings.Contains(text, "16 and on to 80") {
+	if text := s.text(t, explain, ""); strings.Count(text, "  cause:") != shownFindings+1 || !strings.Contains(text, "16 and on to 80") {
 		t.Error(text)
 	}
 	same(t, []int{len(results[found](t, s, explain, "lid == 101"))}, 1)

@@ -182,7 +182,7 @@ func (r report) Text(p *render.Printer) {
 	p.Line(render.Plain(r.kind.String()).As(render.Bad), render.Plain(": "), render.Plain(r.summary).As(render.Strong))
 	p.Linef("  %s", frames)
 	const width = 100
-	line := "  likely cause:"
+	line := "  cause:"
 	for _, word := range splitOutsideCommands(r.cause) {
 		if len(line)+1+len(word) > width {
 			p.Linef("%s", line)

@@ -8,6 +8,7 @@ const (
 	kindFlapping
 	kindKey
 	kindTrap
+	kindAgent
 	kindQueryStorm
 	kindBusy
 	kindSlow
@@ -30,6 +31,7 @@ var kindNames = [...]string{
 	kindFlapping:   "link-flapping",
 	kindKey:        "key-violation",
 	kindTrap:       "trap",
+	kindAgent:      "broken-agent",
 	kindQueryStorm: "query-storm",
 	kindBusy:       "busy",
 	kindSlow:       "slow",

@@ -89,3 +89,8 @@ func statusWords(status decode.Status, class decode.Class) string {
 }
 
 func list(parts []string) string { return strings.Join(parts, ", ") }
+
+// possibly is the cause of a finding whose cause the capture does not show. next says how to tell which it is.
+func possibly(next string, causes ...string) string {
+	return "not shown. Possible: " + strings.Join(causes, "; ") + ". To tell: " + next
+}
