@@ -3,6 +3,7 @@ package capture
 import (
 	"cmp"
 	"iter"
+	"slices"
 )
 
 // A batch is small enough to stay in a core's cache, and large enough that workers seldom wait for a lock.
@@ -16,18 +17,12 @@ const (
 type Batch struct {
 	number int
 	// read are the frames as the source gave them, and store has their bytes.
-	read  []item
+	read  []Frame
 	store []byte
-	// frames are those that the stream has let go, and released those of them that it had held back.
-	frames   []*item
-	released []item
+	// frames are those that the stream has let go, and released those of them that an earlier batch read.
+	frames   []item
+	released []Frame
 	stream   *Stream
-}
-
-// item is a frame of a batch, or a queued call to a callback.
-type item struct {
-	Frame
-	kind itemKind
 }
 
 // Number returns the batch's position among those of its stream, from 0.
@@ -37,8 +32,8 @@ func (b *Batch) Number() int { return b.number }
 // [Stream.Next] would have. They are good until the batch is filled again.
 func (b *Batch) Frames() iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
-		for _, f := range b.frames {
-			if !b.stream.announce(&f.Frame, f.kind) && !yield(&f.Frame) {
+		for _, next := range b.frames {
+			if !b.stream.announce(next.frame, next.kind) && !yield(next.frame) {
 				return
 			}
 		}
@@ -53,7 +48,7 @@ func (b *Batch) Frames() iter.Seq[*Frame] {
 // reads while another pairs, and a frame stays in the cache of the core that read it.
 func (s *Stream) NextBatch(b *Batch) error {
 	if b.read == nil {
-		b.read = make([]item, batchFrames)
+		b.read = make([]Frame, batchFrames)
 	}
 	if cap(b.store) > 4*batchBytes {
 		b.store = nil
@@ -78,20 +73,21 @@ func (s *Stream) NextBatch(b *Batch) error {
 
 	for i := range b.read {
 		f := &b.read[i]
-		s.take(&f.Frame)
+		s.take(f)
+		b.store = f.ownFindings(b.store)
 		if s.reorder.mustTake() {
-			s.reorder.take(&f.Frame)
+			s.reorder.take(f)
 			s.release(b)
 		} else if s.failure() == nil {
-			b.store = f.ownFindings(b.store)
-			b.frames = append(b.frames, f)
+			b.frames = append(b.frames, item{frame: f})
 		}
 	}
 	if err != nil && s.err == nil {
 		s.end(err)
 	}
 	s.release(b)
-	if s.reorder.queue.Len() > 0 {
+	s.reorder.front.detach()
+	if s.reorder.len() > 0 {
 		err = nil // the next batches take the rest
 	}
 	return cmp.Or(s.failure(), err)
@@ -100,7 +96,7 @@ func (s *Stream) NextBatch(b *Batch) error {
 func (b *Batch) readFrom(source Source) error {
 	b.read = b.read[:batchFrames]
 	for i := range b.read {
-		f := &b.read[i].Frame
+		f := &b.read[i]
 		*f = Frame{}
 		if err := source.Next(f); err != nil {
 			b.read = b.read[:i]
@@ -115,15 +111,21 @@ func (b *Batch) readFrom(source Source) error {
 	return nil
 }
 
-// release moves frames that need wait no longer to a batch. It has room for more than it reads, so the reorder queue drains.
+// release moves frames that need wait no longer to a batch.
+// It has room for more than it reads, so the reorder queue drains.
 func (s *Stream) release(b *Batch) {
 	for len(b.released) < 2*batchFrames && len(b.store) < 2*batchBytes && s.canPop() {
-		b.released = append(b.released, item{})
-		f := &b.released[len(b.released)-1]
-		f.kind, b.store = s.reorder.pop(&f.Frame, b.store)
+		b.released = slices.Grow(b.released, 1)
+		longer := b.released[:len(b.released)+1]
+		spare := &longer[len(b.released)]
+		var first item
+		first, b.store = s.reorder.pop(spare, b.store)
+		if first.frame == spare {
+			b.released = longer
+		}
 		if s.failure() != nil {
 			return
 		}
-		b.frames = append(b.frames, f)
+		b.frames = append(b.frames, first)
 	}
 }

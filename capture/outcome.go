@@ -130,9 +130,9 @@ func (p *pairing) settle(r *request, outcome Outcome) {
 		p.gaps.Requests++
 	}
 	if outcome != Answered && p.announces {
-		verdict := Frame{Number: r.number}
-		verdict.SetOutcome(outcome)
-		p.reorder.push(&verdict, settledItem)
+		p.verdict = Frame{Number: r.number}
+		p.verdict.SetOutcome(outcome)
+		p.reorder.push(&p.verdict, settledItem)
 	}
 }
 
@@ -191,14 +191,14 @@ func (p *pairing) grace(class decode.Class) time.Duration {
 
 // unblock ends the wait of the first frame that is held, if that can go on no longer, and reports whether it did.
 func (s *Stream) unblock() bool {
-	size := s.reorder.queue.Size()
+	size := s.reorder.size()
 	isFull := size > s.limits.HeldBytes
 	cannotWait := s.clock.usesTimeouts() || size > s.limits.HeldBytes/4
 	if !isFull && (!cannotWait || !s.clock.isOver(s.reorder.blockedSince)) {
 		return false
 	}
 	var f Frame
-	ticket := s.reorder.queue.First()
+	ticket := s.reorder.first()
 	var key exchange
 	state := s.reorder.read(ticket, &f)
 	key.set(&f)

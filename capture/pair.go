@@ -76,7 +76,9 @@ type pairing struct {
 	gaps             *Gaps
 	// slowest is each class's longest wait for an answer so far.
 	slowest [256]time.Duration
+	// asked and verdict are memory that is reused.
 	asked   [decode.Size]byte
+	verdict Frame
 }
 
 // ask notes a request.

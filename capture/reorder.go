@@ -16,6 +16,12 @@ const (
 	settledItem                   // [Options.Settled]
 )
 
+// item is a frame, or a queued call to a callback.
+type item struct {
+	frame *Frame
+	kind  itemKind
+}
+
 // itemState is the start of an item's record, which changes while it is held. The packed frame follows it.
 type itemState struct {
 	kind                        itemKind
@@ -51,6 +57,8 @@ func parseState(b []byte) itemState {
 // reorderQueue keeps frames in order behind one whose outcome is not known yet.
 // Calls to the stream's callbacks are queued in it too, so that they keep their order among the frames.
 type reorderQueue struct {
+	// front has the first items, and queue those that came when there was no room there.
+	front  front
 	queue  spill.Queue
 	packer Packer
 	// answerTicket and segmentTicket, if not nil, make the frame being read wait, and are given its ticket.
@@ -65,9 +73,22 @@ type reorderQueue struct {
 	start           [stateSize]byte
 }
 
+func (q *reorderQueue) len() int { return q.front.len() + q.queue.Len() }
+
+// size returns the bytes that the items take.
+func (q *reorderQueue) size() int64 { return int64(q.front.bytes) + q.queue.Size() }
+
+// first returns the first item's ticket, or zero.
+func (q *reorderQueue) first() spill.Ticket {
+	if q.front.len() > 0 {
+		return frontTicket(q.front.first)
+	}
+	return q.queue.First()
+}
+
 // mustTake reports whether the frame being read has to join the queue.
 func (q *reorderQueue) mustTake() bool {
-	return q.queue.Len() > 0 || q.answerTicket != nil || q.segmentTicket != nil
+	return q.len() > 0 || q.answerTicket != nil || q.segmentTicket != nil
 }
 
 func (q *reorderQueue) pack(f *Frame, state itemState) []byte {
@@ -75,17 +96,30 @@ func (q *reorderQueue) pack(f *Frame, state itemState) []byte {
 	return q.written
 }
 
-// push adds an item for a callback.
-func (q *reorderQueue) push(f *Frame, kind itemKind) { q.queue.Push(q.pack(f, itemState{kind: kind})) }
+func (q *reorderQueue) add(f *Frame, state itemState) spill.Ticket {
+	if q.queue.Len() == 0 {
+		if ticket := q.front.add(f, state); ticket != 0 {
+			return ticket
+		}
+	}
+	return q.queue.Push(q.pack(f, state))
+}
 
-// take adds the frame being read.
+// push adds a copy of a frame, for a callback.
+func (q *reorderQueue) push(f *Frame, kind itemKind) {
+	if ticket := q.add(f, itemState{kind: kind}); ticket < 0 {
+		q.front.set(q.front.item(ticket), f)
+	}
+}
+
+// take adds the frame being read, which it may borrow until [front.detach] is called.
 func (q *reorderQueue) take(f *Frame) {
 	const maxErrs = 4096
 	state := itemState{awaitsAnswer: q.answerTicket != nil, awaitsSegment: q.segmentTicket != nil}
 	if state.awaitsAnswer {
 		state.earlier = *q.answerTicket
 	}
-	ticket := q.queue.Push(q.pack(f, state))
+	ticket := q.add(f, state)
 	if state.awaitsAnswer {
 		*q.answerTicket = ticket
 	}
@@ -94,25 +128,34 @@ func (q *reorderQueue) take(f *Frame) {
 	}
 	q.answerTicket = nil
 	q.segmentTicket = nil
-	if f.Err != nil && len(q.errs) < maxErrs {
+	if f.Err != nil && ticket > 0 && len(q.errs) < maxErrs {
 		q.errs[ticket] = f.Err
 	}
 }
 
 func (q *reorderQueue) state(t spill.Ticket) itemState {
+	if t < 0 {
+		return q.front.item(t).state
+	}
 	q.queue.ReadStart(t, q.start[:])
 	return parseState(q.start[:])
 }
 
 func (q *reorderQueue) setState(t spill.Ticket, state itemState) {
-	q.queue.WriteStart(t, state.append(q.start[:0]))
+	if t < 0 {
+		q.front.item(t).state = state
+	} else {
+		q.queue.WriteStart(t, state.append(q.start[:0]))
+	}
 	if t == q.blocker {
 		q.blocker = 0
 	}
 }
 
 // has reports whether an item is still held. Items leave only from the front.
-func (q *reorderQueue) has(t spill.Ticket) bool { return q.queue.Len() > 0 && t >= q.queue.First() }
+func (q *reorderQueue) has(t spill.Ticket) bool {
+	return q.front.has(t) || q.queue.Len() > 0 && t >= q.queue.First()
+}
 
 // settle gives a request's outcome to each sending of it.
 func (q *reorderQueue) settle(t spill.Ticket, outcome Outcome) {
@@ -136,6 +179,11 @@ func (q *reorderQueue) release(t spill.Ticket) {
 
 // read gives a held frame, whose bytes are good until the next read.
 func (q *reorderQueue) read(t spill.Ticket, f *Frame) itemState {
+	if t < 0 {
+		item := q.front.item(t)
+		*f = *item.frame
+		return item.state
+	}
 	q.loaded = q.queue.Append(q.loaded[:0], t)
 	q.packer.Unpack(q.loaded[min(stateSize, len(q.loaded)):], f)
 	return parseState(q.loaded)
@@ -143,13 +191,17 @@ func (q *reorderQueue) read(t spill.Ticket, f *Frame) itemState {
 
 // replace puts a frame that was read back, with its changes.
 func (q *reorderQueue) replace(t spill.Ticket, f *Frame, state itemState) {
+	if t < 0 {
+		q.front.set(q.front.item(t), f)
+		return
+	}
 	q.queue.Replace(t, q.pack(f, state))
 	delete(q.errs, t)
 }
 
 // isBlocked reports whether the first item waits.
 func (q *reorderQueue) isBlocked() bool {
-	first := q.queue.First()
+	first := q.first()
 	if first == 0 || first == q.blocker {
 		return first != 0
 	}
@@ -163,20 +215,32 @@ func (q *reorderQueue) isBlocked() bool {
 	return true
 }
 
-// pop removes the first item, appends its bytes to a store, and returns the longer store.
-func (q *reorderQueue) pop(f *Frame, store []byte) (itemKind, []byte) {
-	first := q.queue.First()
-	start := len(store)
-	store = q.queue.Append(store, first)
-	state := parseState(store[start:])
-	q.packer.Unpack(store[min(start+stateSize, len(store)):], f)
-	q.queue.Remove(first)
+// pop removes the first item. It returns a frame that was borrowed as it is. Any other it
+// copies to a spare frame, appending its bytes to a store. It also returns the longer store.
+func (q *reorderQueue) pop(spare *Frame, store []byte) (item, []byte) {
+	var f *Frame
+	var state itemState
+	if q.front.len() > 0 {
+		f, state, store = q.front.pop(spare, store)
+	} else {
+		f = spare
+		state, store = q.popSpilled(f, store)
+	}
 	if state.outcome != Answered {
 		f.SetOutcome(state.outcome)
 	}
+	return item{f, state.kind}, store
+}
+
+func (q *reorderQueue) popSpilled(f *Frame, store []byte) (itemState, []byte) {
+	first := q.queue.First()
+	start := len(store)
+	store = q.queue.Append(store, first)
+	q.packer.Unpack(store[min(start+stateSize, len(store)):], f)
+	q.queue.Remove(first)
 	if err := q.errs[first]; err != nil {
 		f.Err = err
 		delete(q.errs, first)
 	}
-	return state.kind, store
+	return parseState(store[start:]), store
 }

@@ -105,9 +105,9 @@ func (s *Stream) Next(f *Frame) error {
 			return err
 		}
 		if s.canPop() {
-			var kind itemKind
-			kind, s.store = s.reorder.pop(f, s.store[:0])
-			if s.failure() == nil && !s.announce(f, kind) {
+			var first item
+			first, s.store = s.reorder.pop(f, s.store[:0])
+			if s.failure() == nil && !s.announce(f, first.kind) {
 				return nil
 			}
 			continue
@@ -123,6 +123,7 @@ func (s *Stream) Next(f *Frame) error {
 			return s.failure()
 		}
 		s.reorder.take(f)
+		s.reorder.front.detach()
 	}
 }
 
@@ -133,7 +134,7 @@ func (s *Stream) canPop() bool {
 			return false
 		}
 	}
-	return s.reorder.queue.Len() > 0
+	return s.reorder.len() > 0
 }
 
 // announce gives an item to its callback, and reports whether it was for one.
@@ -179,7 +180,7 @@ func (s *Stream) Close() error { return s.source.Close() }
 // read takes a frame from the source. It is false at the end, and when time has passed without one.
 func (s *Stream) read(f *Frame) bool {
 	var err error
-	isAwaited := s.reorder.queue.Len() > 0 || s.pairing.announces && s.pairing.waiting.len()+s.reassembly.open.len() > 0
+	isAwaited := s.reorder.len() > 0 || s.pairing.announces && s.pairing.waiting.len()+s.reassembly.open.len() > 0
 	if s.pump == nil || !isAwaited && !s.pump.reading {
 		*f = Frame{}
 		err = s.source.Next(f)
