@@ -41,8 +41,11 @@ type Frame struct {
 	Retry int
 	// Retries is how many times the request had been repeated, this frame included.
 	Retries int
-	// Duplicate marks a response or a segment that was seen before.
+	// Duplicate marks a frame that adds nothing: a response or a segment that was sent again, or one with a SameAs.
 	Duplicate bool
+	// SameAs is the number of the frame that showed this very MAD at another capture point, or 0.
+	// Such a frame is neither paired nor reassembled, and must not be counted.
+	SameAs int
 	// Redirect is the number of the response that sent this request elsewhere, or 0.
 	Redirect int
 	// Unanswered marks a request that no frame answers. It needs [Options.Unanswered].
@@ -69,6 +72,9 @@ type Frame struct {
 	// Err says why the frame, or its message, could not be decoded whole.
 	Err error
 }
+
+// IsResent reports whether the frame is a response or a segment that its sender had sent before.
+func (f *Frame) IsResent() bool { return f.Duplicate && f.SameAs == 0 }
 
 // IsRequest reports whether the frame asks for an answer: a query, a trap, a
 // Report, or a CM message that has a reply. A CM REP both answers and asks.

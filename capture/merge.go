@@ -10,8 +10,8 @@ import (
 // numbers count through the packets of them all. A source that fails ends only
 // itself, and its error comes when the rest have ended.
 //
-// Frames of the same exchange are taken for repeats unless their Port differs,
-// so sources from different hosts should name their ports differently.
+// A [Stream] tells capture points apart by their Port, so sources from
+// different hosts should name their ports differently.
 func Merge(sources ...Source) Source {
 	if len(sources) == 1 {
 		return sources[0]

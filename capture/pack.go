@@ -41,6 +41,7 @@ func (p *Packer) code(c *spill.Codec, f *Frame) {
 	codeMADs(c, f)
 	spill.Int(c, &f.Request)
 	spill.Int(c, &f.Latency)
+	spill.Int(c, &f.SameAs)
 	spill.Int(c, &f.Retry)
 	spill.Int(c, &f.Retries)
 	spill.Int(c, &f.Redirect)

@@ -50,7 +50,7 @@ func (r *request) isRepeatedBy(f *Frame) bool {
 	m := r.mad()
 	return f.MAD.Method() == m.Method() && f.Time.Sub(r.latest) < reuseAfter &&
 		bytes.Equal(f.MAD[attributeOffset:min(len(f.MAD), decode.Size)], m[attributeOffset:]) &&
-		(r.answers == 0 || cm.IsMessage(m))
+		(r.answers == 0 || r.awaitsSighting || cm.IsMessage(m))
 }
 
 // redirect is a response that told its asker to ask elsewhere.
@@ -71,6 +71,7 @@ type pairing struct {
 	limit            int
 	redirects        []redirect
 	reorder          *reorderQueue
+	sightings        *sightings
 	// holds is true if requests are held back for their outcome, and announces if [Options.Settled] wants it.
 	holds, announces bool
 	gaps             *Gaps
@@ -85,13 +86,8 @@ type pairing struct {
 func (p *pairing) ask(f *Frame) {
 	var key exchange
 	key.set(f)
-	table := p.waiting
-	r := table.exact(&key)
-	if r == nil {
-		table = p.settled
-		r = table.exact(&key)
-	}
-	if r != nil {
+	r, table := p.find(&key)
+	if r != nil && p.sightings.areOne(&r.key, &key) {
 		table.remove(r)
 		if r.isRepeatedBy(f) {
 			p.retry(f, r, table)
@@ -137,7 +133,7 @@ func (p *pairing) await(r *request) {
 	}
 }
 
-// find returns the request that a response's reversed key belongs to, and its table, or nil.
+// find returns the request that a key, or a response's reversed key, may belong to, and its table, or nil.
 func (p *pairing) find(key *exchange) (*request, *requests) {
 	r := p.waiting.near(key)
 	if r != nil && r.key == *key {
@@ -185,10 +181,44 @@ func (p *pairing) answer(f *Frame) {
 				mod: f.Asked.Modifier()})
 	}
 	r.answers++
-	// Each retry may yet bring its own answer.
-	if r.answers <= r.retries {
+	p.keepIfOpen(r)
+}
+
+// keepIfOpen remembers an answered request while more may come of it. Each retry may yet bring its own answer.
+func (p *pairing) keepIfOpen(r *request) {
+	if r.answers <= r.retries || r.awaitsSighting {
 		p.settled.add(r)
 	}
+}
+
+// seeAgain notes the second sighting of a MAD that was first seen at a time.
+func (p *pairing) seeAgain(f *Frame, first time.Time) {
+	var key exchange
+	if f.IsResponse() {
+		key.setReversed(f)
+		if r := p.settled.near(&key); r != nil && r.awaitsSighting && answers(f.MAD, r.mad()) {
+			p.settled.remove(r)
+			r.awaitsSighting = false
+			p.keepIfOpen(r)
+		}
+	}
+	if !f.IsRequest() {
+		return
+	}
+	key.set(f)
+	r, table := p.find(&key)
+	if r != nil {
+		table.remove(r)
+	} else {
+		// The other point's clock is behind, so its answer has already come.
+		p.makeRoom()
+		table = p.settled
+		r = &request{key: key, number: f.SameAs, first: first, latest: first, answers: 1}
+		r.size = copy(r.data[:], f.MAD)
+	}
+	r.awaitsSighting = true
+	r.queued = f.Time
+	table.add(r)
 }
 
 func isRedirect(m decode.MAD) bool {

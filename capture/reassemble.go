@@ -50,6 +50,7 @@ func (r *reassembly) segment(f *Frame, h decode.RMPP) {
 	var key exchange
 	key.set(f)
 	key.response = f.MAD.IsResponse()
+	r.adoptKey(&key)
 	e := r.open.exact(&key)
 	if e != nil && h.First && e.value.joined > 0 && !e.value.startsWith(f.MAD, h) {
 		r.giveUp(e, "another transfer took its TID", Unanswered)
@@ -78,6 +79,15 @@ func (r *reassembly) segment(f *Frame, h decode.RMPP) {
 		e = r.begin(&key, start, f.Asked)
 	}
 	r.extend(e, f, h)
+}
+
+// adoptKey gives a segment the key of its transfer, if another capture point was the first to show that.
+func (r *reassembly) adoptKey(key *exchange) {
+	if e := r.open.near(key); e != nil && r.pairing.sightings.areOne(&e.key, key) {
+		*key = e.key
+	} else if e := r.finished.near(key); e != nil && r.pairing.sightings.areOne(&e.key, key) {
+		*key = e.key
+	}
 }
 
 func (t *transfer) startsWith(m decode.MAD, h decode.RMPP) bool {

@@ -20,6 +20,9 @@ type request struct {
 	retries, answers      int
 	// isExtended is true once a CM MRA has asked for more time.
 	isExtended bool
+	// awaitsSighting is true from when a second capture point shows the request until one shows an answer again.
+	// An answer that only one point shows may have been lost between them.
+	awaitsSighting bool
 	// outcome is good once it no longer waits.
 	outcome Outcome
 	// held is the latest of its frames that wait to learn the outcome.
@@ -45,7 +48,7 @@ func (r *request) code(c *spill.Codec) {
 	c.Time(&r.queued)
 	spill.Int(c, &r.retries)
 	spill.Int(c, &r.answers)
-	c.Flags(&r.isExtended)
+	c.Flags(&r.isExtended, &r.awaitsSighting)
 	spill.Int(c, &r.outcome)
 	spill.Int(c, &r.held)
 	spill.Int(c, &r.size)

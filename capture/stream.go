@@ -39,7 +39,10 @@ type Options struct {
 	Piped bool
 	// HoldInSilence keeps segments held back, for the Patience, though a Live source is silent.
 	HoldInSilence bool
-	Limits        Limits
+	// PortsApart reads each port and direction as a capture of its own: a MAD that
+	// two of them show gets no [Frame.SameAs], and is paired at each.
+	PortsApart bool
+	Limits     Limits
 	// Idle, if not nil, is called when a Live stream has let frames go and waits again.
 	Idle func()
 }
@@ -53,6 +56,7 @@ type Stream struct {
 	limits     Limits
 	clock      clock
 	reorder    reorderQueue
+	sightings  sightings
 	pairing    pairing
 	reassembly reassembly
 	gaps       Gaps
@@ -77,12 +81,13 @@ func NewStream(source Source, options Options) *Stream {
 	}
 	s := &Stream{
 		source: source, options: options, limits: options.Limits.withDefaults(),
-		clock:   clock{timeout: options.Patience, isLive: options.Live && !options.Piped},
-		reorder: reorderQueue{errs: map[spill.Ticket]error{}},
+		clock:     clock{timeout: options.Patience, isLive: options.Live && !options.Piped},
+		reorder:   reorderQueue{errs: map[spill.Ticket]error{}},
+		sightings: sightings{first: 1, end: 1, twins: map[[2]string]bool{}, portsApart: options.PortsApart},
 	}
 	s.pairing = pairing{
 		waiting: newRequests(s.limits.Requests), settled: newRequests(s.limits.Requests), limit: s.limits.Requests,
-		reorder: &s.reorder, holds: options.Unanswered, gaps: &s.gaps,
+		reorder: &s.reorder, holds: options.Unanswered, gaps: &s.gaps, sightings: &s.sightings,
 		// Whoever reads, the same items then fill the reorder queue, and it reaches its limit at the same frame.
 		announces: options.Settled != nil || options.Unanswered,
 	}
@@ -247,9 +252,34 @@ func (s *Stream) examine(f *Frame) {
 		const classPortInfo = 1
 		f.Attribute = s.options.Catalog.ByID(m.Class(), classPortInfo)
 	}
-	switch h := m.RMPP(); {
+	if f.Time.IsZero() {
+		s.place(f) // without times, nothing tells a second sighting from a second sending
+		return
+	}
+	first, isNew := s.sightings.see(f)
+	if isNew {
+		s.place(f)
+		first.transfer = f.Transfer
+		return
+	}
+	f.SameAs = first.number
+	f.Duplicate = true
+	f.Transfer = first.transfer
+	if h := m.RMPP(); !h.Active || isUnsegmented(h) {
+		f.setWhole()
+	}
+	s.pairing.seeAgain(f, time.Unix(0, first.time))
+}
+
+// place pairs a frame, or adds it to its transfer.
+func (s *Stream) place(f *Frame) {
+	switch h := f.MAD.RMPP(); {
 	case !h.Active || isUnsegmented(h):
-		s.whole(f)
+		f.setWhole()
+		if f.IsResponse() {
+			s.pairing.answer(f)
+		}
+		s.pairing.askIfRequest(f)
 	case h.Version != 1:
 		f.Err = fmt.Errorf("bad RMPP header: version %d", h.Version)
 		s.pairing.askIfRequest(f)
@@ -263,17 +293,13 @@ func (s *Stream) examine(f *Frame) {
 	}
 }
 
-// whole pairs a frame that is all of its message.
-func (s *Stream) whole(f *Frame) {
+// setWhole sets the Message of a frame that is all of it.
+func (f *Frame) setWhole() {
 	m := f.MAD
 	f.Message = m
 	if m.IsTable() && m.BaseVersion() == 1 && !isRedirect(m) && len(m) >= m.Class().DataOffset() {
 		f.Message, f.Err = unsegmentedTable(m)
 	}
-	if f.IsResponse() {
-		s.pairing.answer(f)
-	}
-	s.pairing.askIfRequest(f)
 }
 
 // pump reads a source on another goroutine, so that a wait for it can time out.

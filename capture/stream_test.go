@@ -120,7 +120,7 @@ func TestPairing(t *testing.T) {
 		"seen at both ends": {[]decode.Packet{
 			seen("a", decode.Sent, from(4, 1, get)), seen("b", decode.Received, from(4, 1, get)),
 			seen("b", decode.Sent, from(1, 4, reply)), seen("a", decode.Received, from(1, 4, reply)),
-		}, []int{0, 0, 2, 1}, nil},
+		}, []int{0, 0, 1, 0}, nil},
 	} {
 		frames := readAll(t, sourceOf(c.packets...), Options{})
 		if got := column(frames, func(f *Frame) int { return f.Request }); !slices.Equal(got, c.requests) {

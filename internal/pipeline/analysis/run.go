@@ -56,6 +56,10 @@ func Run(ctx context.Context, p *pipeline.Pipeline, name string, o Options, isFa
 		return nil, err
 	}
 	err = cmp.Or(err, view.Finish())
+	if consumer.seenAgain > 0 && p.Notice != nil {
+		p.Notice("left out " + render.Count(consumer.seenAgain, "frame") +
+			" whose MAD was also seen at another capture point; `decode -Y sameas` lists them")
+	}
 	if gaps := errors.Join(p.Gaps, view.Gaps()); gaps != nil {
 		err = errors.Join(err, gaps)
 	}
@@ -80,12 +84,16 @@ type viewConsumer struct {
 	sink   render.Sink
 	source capture.Source
 	err    error
+	// seenAgain counts the frames that show a MAD which another capture point has shown.
+	seenAgain int
 }
 
 func (v *viewConsumer) hasEnough() bool { return errors.Is(v.err, ErrEnough) }
 
 func (v *viewConsumer) Take(f *frame.Frame) error {
-	if v.err == nil {
+	if f.SameAs != 0 {
+		v.seenAgain++
+	} else if v.err == nil {
 		v.err = v.view.Take(f)
 	}
 	if v.hasEnough() {

@@ -146,8 +146,9 @@ func pairingOperands() []*operand {
 		flag("retry", "a request that repeats an earlier one", func(f *capture.Frame) bool { return f.Retry != 0 }),
 		number("retries", "how many times the request had been repeated", kindNumber, 0,
 			func(f *capture.Frame) (uint64, bool) { return uint64(f.Retries), f.Request != 0 || f.IsRequest() }),
-		flag("duplicate", "a response or a segment that was seen before",
-			func(f *capture.Frame) bool { return f.Duplicate }),
+		flag("duplicate", "a response or a segment that was sent again", (*capture.Frame).IsResent),
+		number("sameas", "the frame that showed the same MAD at another capture point", kindNumber, 0,
+			func(f *capture.Frame) (uint64, bool) { return uint64(f.SameAs), f.SameAs != 0 }),
 	}
 	unanswered := flag("unanswered", "a request that no frame answers, though the capture goes on long enough",
 		func(f *capture.Frame) bool { return f.Outcome() == capture.Unanswered })

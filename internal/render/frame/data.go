@@ -77,7 +77,8 @@ func (f *Frame) transaction(w *members) {
 	}
 	w.frame("retry_of", f.Retry)
 	w.frame("redirected_by", f.Redirect)
-	w.flag("duplicate", f.Duplicate)
+	w.frame("same_as", f.SameAs)
+	w.flag("duplicate", f.IsResent())
 	w.flag("unanswered", f.Unanswered && !f.CutOff)
 	w.flag("cut_off", f.CutOff)
 	w.flag("not_judged", f.NotJudged)

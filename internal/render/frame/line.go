@@ -168,7 +168,10 @@ func (f *Frame) notes(p *printer) {
 	if f.Redirect != 0 {
 		s.number("redirected by ", uint64(f.Redirect))
 	}
-	if f.Duplicate {
+	if f.SameAs != 0 {
+		s.number("same MAD as ", uint64(f.SameAs))
+	}
+	if f.IsResent() {
 		s.next("duplicate")
 	}
 	if f.Unanswered && f.CutOff {

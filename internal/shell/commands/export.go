@@ -221,6 +221,8 @@ func summaryOf(directory *names.Directory) func([]byte, *capture.Frame) []byte {
 		*frame.Frame = *f
 		frame.Request = 0
 		frame.Retry = 0
+		frame.Duplicate = f.IsResent()
+		frame.SameAs = 0
 		frame.Redirect = 0
 		return append(b, frame.Summary(printer)...)
 	}

@@ -52,7 +52,7 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 		reader: reader, limit: limit,
 		byPort: map[string]*localPort{}, byTID: map[uint32]attemptID{}, portClues: map[*localPort]*portClues{},
 	}
-	frames := capture.NewStream(l, capture.Options{Abandoned: l.take})
+	frames := capture.NewStream(l, capture.Options{Abandoned: l.take, PortsApart: true})
 	for f := new(capture.Frame); ; {
 		if err = frames.Next(f); err != nil {
 			break

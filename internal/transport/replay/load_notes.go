@@ -28,6 +28,10 @@ func (l *loader) Next(f *capture.Frame) error {
 		}
 		if l.deframer.Deframe(&f.Record, &f.Packet) == pcap.IsMAD || len(all) > 0 {
 			f.Number = f.Record.Number
+			if l.current != nil {
+				// A recording is of one capture point. With no record, a quick retry is not taken for a merged copy.
+				f.Record = pcap.Record{}
+			}
 			return nil
 		}
 	}

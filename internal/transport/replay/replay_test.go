@@ -25,6 +25,8 @@ type scene struct {
 	bytes.Buffer
 	file *pcap.Writer
 	tid  decode.TID
+	// seconds have passed in timeouts.
+	seconds int64
 }
 
 const askerLID, saLID = 7, 1
@@ -34,7 +36,7 @@ func (s *scene) put(from, to decode.Address, m decode.MAD) {
 		s.file = pcap.NewWriter(s, pcap.FormatPcap)
 	}
 	m.SetTID(s.tid)
-	_ = s.file.WritePacket(&decode.Packet{Time: time.Unix(1e9, int64(s.tid)), Src: from, Dst: to, MAD: m}) // a Buffer cannot fail
+	_ = s.file.WritePacket(&decode.Packet{Time: time.Unix(1e9+s.seconds, int64(s.tid)), Src: from, Dst: to, MAD: m}) // a Buffer cannot fail
 }
 
 // ask records one attempt. A nil reply never came.
@@ -48,6 +50,8 @@ func (s *scene) again(to decode.Address, request, reply decode.MAD) {
 	asker := decode.Address{LID: askerLID, QP: min(to.QP, 1)}
 	if s.put(asker, to, request); reply != nil {
 		s.put(to, asker, reply)
+	} else {
+		s.seconds++
 	}
 }
 
