@@ -1,4 +1,4 @@
-// Package smp is the one place for handles to the fields of NodeInfo, NodeDescription, SwitchInfo and
+// Package smp is the one place for handles to the fields of NodeInfo, NodeDescription, SwitchInfo, SMInfo and
 // PortInfo, as in view.Uint(smp.PortInfo().LID). It holds nothing that sends or interprets a MAD.
 //
 // The handles are looked up on first use, so that a command builds only the layouts that it needs.
@@ -107,7 +107,11 @@ var PortInfo = sync.OnceValue(func() *PortInfoFields {
 })
 
 // LinkFields are a port's active, enabled or supported widths and speeds.
-type LinkFields struct{ Width, Speed, SpeedExt, SpeedExt2 *decode.Field }
+type LinkFields struct {
+	Width, Speed, SpeedExt, SpeedExt2 *decode.Field
+	// VendorSpeed is a field of MlnxExtPortInfo.
+	VendorSpeed *decode.Field
+}
 
 func linkFields(a *decode.Attribute, which string) LinkFields {
 	return LinkFields{
@@ -115,5 +119,25 @@ func linkFields(a *decode.Attribute, which string) LinkFields {
 		Speed:     a.MustField("LinkSpeed" + which),
 		SpeedExt:  a.MustField("LinkSpeedExt" + which),
 		SpeedExt2: a.MustField("LinkSpeedExt" + which + "2"),
+
+		VendorSpeed: decode.MustAttribute(decode.ClassSMP, "MlnxExtPortInfo").MustField("LinkSpeed" + which),
 	}
 }
+
+// SMInfoFields is the SMInfo attribute and its fields.
+type SMInfoFields struct {
+	*decode.Attribute
+	GUID, ActCount, Priority, SMState *decode.Field
+}
+
+// SMInfo returns SMInfo's handles.
+var SMInfo = sync.OnceValue(func() *SMInfoFields {
+	a := decode.MustAttribute(decode.ClassSMP, "SMInfo")
+	return &SMInfoFields{
+		Attribute: a,
+		GUID:      a.MustField("GUID"),
+		ActCount:  a.MustField("ActCount"),
+		Priority:  a.MustField("Priority"),
+		SMState:   a.MustField("SMState"),
+	}
+})

@@ -1,0 +1,130 @@
+package model
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+
+	"madsh/capture"
+	"madsh/decode"
+)
+
+// Groups is what is known of a fabric's multicast groups.
+type Groups struct {
+	ByMGID map[decode.GID]*Group
+	// Listed is the last frame that gave the SA's whole table, or 0 if there may be other groups.
+	Listed int
+}
+
+// Group is a multicast group.
+type Group struct {
+	MGID decode.GID
+	MLID decode.LID
+	// Record is the last MCMemberRecord of any of its members.
+	Record Fact
+	// Members are those that were seen, by port GUID. An SA lists them only for an asker that has its key.
+	Members map[decode.GUID]Member
+}
+
+// Member is a port's membership of a group.
+type Member struct {
+	JoinState uint8
+	Frame     int
+}
+
+type memberFields struct{ mgid, mlid, port, joinState *decode.Field }
+
+var member = sync.OnceValue(func() memberFields {
+	a := records().member
+	return memberFields{
+		mgid: a.MustField("MGID"), mlid: a.MustField("MLID"), port: a.MustField("PortGID"),
+		joinState: a.MustField("JoinState"),
+	}
+})
+
+// Add records an MCMemberRecord that the SA has given. It returns the record's group, and its member or 0.
+func (g *Groups) Add(record []byte, frame int) (*Group, decode.GUID) {
+	f := member()
+	mgid := gidIn(record, f.mgid)
+	if g.ByMGID == nil {
+		g.ByMGID = map[decode.GID]*Group{}
+	}
+	group := g.ByMGID[mgid]
+	if group == nil {
+		group = &Group{MGID: mgid, Members: map[decode.GUID]Member{}}
+		g.ByMGID[mgid] = group
+	}
+	group.MLID = decode.LID(number(record, f.mlid))
+	group.Record = Fact{Data: bytes.Clone(record), Frame: frame, FromSA: true}
+	port := gidIn(record, f.port).GUID()
+	if state := uint8(number(record, f.joinState)); port != 0 && state != 0 {
+		group.Members[port] = Member{JoinState: group.Members[port].JoinState | state, Frame: frame}
+	}
+	return group, port
+}
+
+func (g *Group) String() string { return fmt.Sprintf("group %v (MLID %#x)", g.MGID, uint16(g.MLID)) }
+
+// The words of a [Multicast] change to a group's members, and to the group itself.
+const (
+	GroupMember = "member"
+	GroupExists = "exists"
+)
+
+func (t *Tracker) takeMemberRecord(f *capture.Frame, record []byte) {
+	fields := member()
+	group := t.groups.ByMGID[gidIn(record, fields.mgid)]
+	port := gidIn(record, fields.port).GUID()
+	var was Member
+	if group != nil {
+		was = group.Members[port]
+	}
+	if f.Message.Method() == decode.MethodDeleteResp {
+		// The request has the states that it leaves. OpenSM's answer has those that remain.
+		if asked := f.Attribute.View(f.Asked).Bytes(); was.JoinState != 0 && len(asked) >= f.Attribute.Size() {
+			t.leave(group, port, uint8(number(asked, fields.joinState)))
+		}
+		return
+	}
+	if was.JoinState == 0 && t.count.facts >= maxFacts {
+		t.Full = true
+		return
+	}
+	before := len(t.groups.ByMGID)
+	group, port = t.groups.Add(record, f.Number)
+	t.count.facts += len(t.groups.ByMGID) - before
+	if was.JoinState == 0 && group.Members[port].JoinState != 0 {
+		t.count.facts++
+		if f.Asked.Method() == decode.MethodSet {
+			t.reportMember(port, Change{What: group.String(), After: GroupMember})
+		}
+	}
+}
+
+func (t *Tracker) leave(group *Group, port decode.GUID, states uint8) {
+	if rest := group.Members[port].JoinState &^ states; rest != 0 {
+		group.Members[port] = Member{JoinState: rest, Frame: t.now.Frame}
+		return
+	}
+	delete(group.Members, port)
+	t.count.facts--
+	t.reportMember(port, Change{What: group.String(), Before: GroupMember})
+}
+
+func (t *Tracker) reportMember(port decode.GUID, change Change) {
+	change.Kind = Multicast
+	if p := t.byPortGUID[port]; p != nil {
+		change.Port = p.Port
+	} else {
+		change.What += " for port " + port.String()
+	}
+	t.report(change)
+}
+
+func (t *Tracker) deleteGroup(mgid decode.GID) {
+	if group := t.groups.ByMGID[mgid]; group != nil {
+		delete(t.groups.ByMGID, mgid)
+		t.count.facts -= 1 + len(group.Members)
+		t.report(Change{Kind: Multicast, What: group.String(), Before: GroupExists})
+	}
+}

@@ -1,0 +1,154 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+
+	"madsh/decode"
+)
+
+// Subnet is a space of LIDs. Each file or port of a capture has its own, until a port's GUID is seen in two.
+type Subnet struct {
+	byLID  map[decode.LID]*Port
+	joined *Subnet
+}
+
+func (s *Subnet) current() *Subnet {
+	for s != nil && s.joined != nil {
+		s = s.joined
+	}
+	return s
+}
+
+// Port returns the end port that last had a LID, or nil.
+func (s *Subnet) Port(lid decode.LID) *Port {
+	if s == nil {
+		return nil
+	}
+	p := s.current().byLID[lid].current()
+	if p == nil {
+		return nil
+	}
+	return p.end()
+}
+
+func (t *Tracker) subnet() *Subnet { return t.source.subnet.current() }
+
+func (t *Tracker) atLID(s *Subnet, lid decode.LID, create bool) *Port {
+	p := s.Port(lid)
+	if p != nil || !create || !lid.IsUnicast() {
+		return p
+	}
+	p = t.addNode(0, 0, 0)
+	if p != nil {
+		p.LID = lid
+		s.byLID[lid] = p
+	}
+	return p
+}
+
+// join records that an end port is in the present frame's subnet.
+func (t *Tracker) join(end *Port) {
+	from := t.subnet()
+	to := end.subnet.current()
+	end.subnet = from
+	if to == nil || to == from {
+		return
+	}
+	if len(from.byLID) > len(to.byLID) {
+		from, to = to, from
+	}
+	ports := from.byLID
+	from.byLID = nil
+	from.joined = to
+	for lid, p := range ports {
+		p = p.current()
+		other := to.Port(lid)
+		switch {
+		case other == nil:
+			to.byLID[lid] = p
+		case p.node.IsAnonymous():
+			t.merge(p.node, other)
+		case other.node.IsAnonymous():
+			t.merge(other.node, p)
+		}
+	}
+}
+
+// assignLID gives an end port the LID and LMC that its PortInfo or the SA's record has.
+func (t *Tracker) assignLID(end *Port, lid decode.LID, lmc uint8) {
+	s := t.subnet()
+	if !lid.IsUnicast() {
+		lid = 0
+	}
+	if end.LID == lid && end.LMC == lmc && (lid == 0 || s.Port(lid) == end && end.lastLID == lid) {
+		return
+	}
+	for old := range end.LIDs() {
+		if s.Port(old) == end {
+			delete(s.byLID, old)
+		}
+	}
+	end.LID = lid
+	end.LMC = lmc
+	if lid == 0 {
+		return
+	}
+	if end.lastLID != 0 && (end.lastLID != lid || end.lastLMC != lmc) {
+		t.report(Change{
+			Kind: LID, Port: end.Port, OfNode: end.Number == 0,
+			Before: LIDRange(end.lastLID, end.lastLMC), After: LIDRange(lid, lmc),
+			Setup: !end.isConfigured() && !end.node.everActive,
+		})
+	}
+	end.lastLID = lid
+	end.lastLMC = lmc
+	for each := range end.LIDs() {
+		t.claimLID(end, each)
+	}
+}
+
+// claimLID makes a LID lead to an end port. It returns the other port that it led to, if that was identified.
+func (t *Tracker) claimLID(end *Port, lid decode.LID) (other *Port) {
+	s := t.subnet()
+	other = s.Port(lid)
+	s.byLID[lid] = end
+	if other == nil || other == end.current() {
+		return nil
+	}
+	if other.node.IsAnonymous() {
+		t.merge(other.node, end)
+		return nil
+	}
+	return other
+}
+
+// answersAt records that a port has answered at a LID, which need not be its first.
+func (t *Tracker) answersAt(end *Port, lid decode.LID) {
+	if !lid.IsUnicast() {
+		return
+	}
+	if end.LID == 0 {
+		end.LID = lid
+	}
+	other := t.claimLID(end, lid)
+	if other == nil {
+		return
+	}
+	t.report(Change{Kind: LIDOwner, Port: end.Port, Peer: other.Port, LID: lid, What: "LID " + LIDRange(lid, 0)})
+	// A port that gave this LID in its own PortInfo may have it still: the two are then duplicates.
+	if said := other.node.Fact(SMPKey(PortInfoID, other.Number, 0)); other.LID == lid && (!said.Known() || said.FromSA) {
+		other.LID = 0
+	}
+}
+
+// LIDRange returns the LIDs that a base and an LMC give, in words.
+func LIDRange(lid decode.LID, lmc uint8) string {
+	switch {
+	case lid == 0:
+		return "none"
+	case lmc == 0:
+		return strconv.Itoa(int(lid))
+	}
+	return fmt.Sprintf("%d-%d", lid, int(lid)+1<<lmc-1)
+}

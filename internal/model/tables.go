@@ -1,0 +1,66 @@
+package model
+
+import (
+	"encoding/binary"
+
+	"madsh/decode"
+	"madsh/internal/model/smp"
+)
+
+// How tables are laid out in SMPs.
+const (
+	LIDsInBlock = 64
+	// NoRoute is the port of a LID that the switch drops.
+	NoRoute = 255
+
+	FirstMLID    = 0xc000
+	MLIDsInBlock = 32
+	// A multicast block has a mask of ports for one position, which tops its modifier.
+	PortsInPosition, PositionShift = 16, 28
+
+	PKeysInBlock = 32
+)
+
+// PortInfo returns a port's PortInfo, which may be unknown.
+func (n *Node) PortInfo(port uint8) *PortInfo {
+	own := n.Fact(SMPKey(PortInfoID, port, 0)).Data
+	end := own
+	if n.isSwitch() && port != 0 {
+		end = n.Fact(SMPKey(PortInfoID, 0, 0)).Data
+	}
+	return NewPortInfo(own, end, n.Fact(SMPKey(VendorPortInfoID, port, 0)).Data)
+}
+
+// SwitchInfo returns a switch's SwitchInfo, whose view has no bytes if it is unknown.
+func (n *Node) SwitchInfo() decode.View {
+	return smp.SwitchInfo().Over(n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data)
+}
+
+// SMInfo returns the SMInfo of the subnet manager on an end port, whose view has no bytes if it is unknown.
+func (n *Node) SMInfo(port uint8) decode.View {
+	return smp.SMInfo().Over(n.Fact(SMPKey(SMInfoID, port, 0)).Data)
+}
+
+// Route returns the port by which a switch forwards a LID, or [NoRoute].
+func (n *Node) Route(lid decode.LID) (port uint8, known bool) {
+	// A switch drops what is above its top, whatever the table holds there.
+	top, hasTop := smp.SwitchInfo().LinearFDBTop.Uint(n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data)
+	if hasTop && uint64(lid) > top {
+		return NoRoute, true
+	}
+	block := n.Fact(SMPKey(ForwardingID, 0, uint32(lid/LIDsInBlock))).Data
+	if len(block) < LIDsInBlock {
+		return NoRoute, false
+	}
+	return block[lid%LIDsInBlock], true
+}
+
+// pkeysIn returns the keys in a block of a P_Key table, without the empty entries.
+func pkeysIn(block []byte) (keys []decode.PKey) {
+	for i := 0; i+1 < len(block); i += 2 {
+		if key := binary.BigEndian.Uint16(block[i:]); key&0x7fff != 0 {
+			keys = append(keys, decode.PKey(key))
+		}
+	}
+	return keys
+}
