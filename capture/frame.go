@@ -29,6 +29,8 @@ type Frame struct {
 	decode.Packet
 	// Record is the packet as its file holds it. Its Data is nil if the MAD came with no link headers.
 	Record pcap.Record
+	// Log is zero unless the MAD was rebuilt from a program's log.
+	Log Log
 
 	// Request is the number of the frame that this one answers, or 0, and
 	// Latency is the time since that frame. A request that was sent several
@@ -75,6 +77,18 @@ type Frame struct {
 
 // IsResent reports whether the frame is a response or a segment that its sender had sent before.
 func (f *Frame) IsResent() bool { return f.Duplicate && f.SameAs == 0 }
+
+// Log is what a program's log says of a MAD beside its bytes.
+type Log struct {
+	// IsLogged is true of each MAD of a log. A log need not print every answer,
+	// so its requests are [CutOff] where a capture's would be [Unanswered].
+	IsLogged bool
+	// TimedOut marks a request that the log says had no answer.
+	TimedOut bool
+	// NoData marks a directed-route SMP of which only the common header and the
+	// paths are known. Its Message is that header alone.
+	NoData bool
+}
 
 // IsRequest reports whether the frame asks for an answer: a query, a trap, a
 // Report, or a CM message that has a reply. A CM REP both answers and asks.

@@ -123,6 +123,11 @@ func (p *pairing) giveUp(r *request, outcome Outcome) {
 
 // settle makes a request's outcome known.
 func (p *pairing) settle(r *request, outcome Outcome) {
+	if r.log.TimedOut {
+		outcome = Unanswered
+	} else if r.log.IsLogged && outcome == Unanswered {
+		outcome = CutOff
+	}
 	r.outcome = outcome
 	p.reorder.settle(r.held, outcome)
 	r.held = 0

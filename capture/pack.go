@@ -33,6 +33,7 @@ func (p *Packer) code(c *spill.Codec, f *Frame) {
 	hasRecord := f.Record.Data != nil
 	hasErr := f.Err != nil
 	c.Flags(&hasRecord, &hasErr, &f.Duplicate, &f.Unanswered, &f.CutOff, &f.NotJudged, &f.Late)
+	f.Log.code(c)
 	spill.Int(c, &f.Number)
 	codePacket(c, &f.Packet)
 	if hasRecord {
@@ -51,6 +52,8 @@ func (p *Packer) code(c *spill.Codec, f *Frame) {
 		codeError(c, &f.Err)
 	}
 }
+
+func (l *Log) code(c *spill.Codec) { c.Flags(&l.IsLogged, &l.TimedOut, &l.NoData) }
 
 func codePacket(c *spill.Codec, p *decode.Packet) {
 	c.Time(&p.Time)

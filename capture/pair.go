@@ -48,7 +48,7 @@ func answers(response, request decode.MAD) bool {
 
 func (r *request) isRepeatedBy(f *Frame) bool {
 	m := r.mad()
-	return f.MAD.Method() == m.Method() && f.Time.Sub(r.latest) < reuseAfter &&
+	return !r.log.TimedOut && f.MAD.Method() == m.Method() && f.Time.Sub(r.latest) < reuseAfter &&
 		bytes.Equal(f.MAD[attributeOffset:min(len(f.MAD), decode.Size)], m[attributeOffset:]) &&
 		(r.answers == 0 || r.awaitsSighting || cm.IsMessage(m))
 }
@@ -99,7 +99,7 @@ func (p *pairing) ask(f *Frame) {
 		}
 	}
 	p.makeRoom()
-	fresh := request{key: key, number: f.Number, first: f.Time, latest: f.Time, queued: f.Time}
+	fresh := request{key: key, number: f.Number, first: f.Time, latest: f.Time, queued: f.Time, log: f.Log}
 	fresh.size = copy(fresh.data[:], f.MAD)
 	f.Redirect = p.takeRedirect(&key, f.MAD)
 	p.await(p.waiting.add(&fresh))
@@ -114,6 +114,7 @@ func (p *pairing) askIfRequest(f *Frame) {
 // retry notes another sending of a request, and puts that back in its table.
 func (p *pairing) retry(f *Frame, r *request, table *requests) {
 	r.retries++
+	r.log = f.Log
 	r.latest = f.Time
 	r.queued = f.Time
 	f.Retry = r.number
@@ -150,7 +151,7 @@ func (p *pairing) answer(f *Frame) {
 	var key exchange
 	key.setReversed(f)
 	r, table := p.find(&key)
-	if r == nil || !answers(f.MAD, r.mad()) {
+	if r == nil || r.log.TimedOut || !answers(f.MAD, r.mad()) {
 		return
 	}
 	table.remove(r)

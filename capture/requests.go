@@ -23,6 +23,7 @@ type request struct {
 	// awaitsSighting is true from when a second capture point shows the request until one shows an answer again.
 	// An answer that only one point shows may have been lost between them.
 	awaitsSighting bool
+	log            Log
 	// outcome is good once it no longer waits.
 	outcome Outcome
 	// held is the latest of its frames that wait to learn the outcome.
@@ -49,6 +50,7 @@ func (r *request) code(c *spill.Codec) {
 	spill.Int(c, &r.retries)
 	spill.Int(c, &r.answers)
 	c.Flags(&r.isExtended, &r.awaitsSighting)
+	r.log.code(c)
 	spill.Int(c, &r.outcome)
 	spill.Int(c, &r.held)
 	spill.Int(c, &r.size)

@@ -297,6 +297,9 @@ func (s *Stream) place(f *Frame) {
 func (f *Frame) setWhole() {
 	m := f.MAD
 	f.Message = m
+	if f.Log.NoData {
+		f.Message = m[:decode.HeaderSize]
+	}
 	if m.IsTable() && m.BaseVersion() == 1 && !isRedirect(m) && len(m) >= m.Class().DataOffset() {
 		f.Message, f.Err = unsegmentedTable(m)
 	}

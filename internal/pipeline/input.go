@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"madsh/capture"
 	"madsh/decode"
@@ -101,8 +102,15 @@ func (in *Input) open(ctx context.Context, path string, options InputOptions) (*
 	}
 	file.capture, err = capture.NewFile(stream)
 	if other, ok := errors.AsType[*pcap.NotCaptureError](err); ok {
-		defer stream.Close()
-		return file, file.readHex(other.Content, options)
+		file.stream = stream
+		if info, err := os.Stat(path); err == nil && !isPipe {
+			file.written = info.ModTime()
+		}
+		if err := file.readHex(other.Content, options); err != nil {
+			stream.Close()
+			return nil, err
+		}
+		return file, nil
 	}
 	if err == nil && options.As != nil {
 		err = ErrAsCapture
@@ -173,11 +181,14 @@ func (in *Input) Err() error {
 	return errors.Join(errs...)
 }
 
-// inputFile is a capture or the MADs of a hex dump.
+// inputFile is a capture, or the MADs of a hex dump or a log.
 type inputFile struct {
 	name    string
 	capture *capture.File
-	dumps   []textdump.Dump
+	text    *textdump.Reader
+	// stream is what text reads, if that is a file.
+	stream  io.Closer
+	written time.Time
 	// label goes before the name of each port, if the file is one of several.
 	label          string
 	ports          map[string]string
@@ -188,11 +199,12 @@ type inputFile struct {
 
 func (file *inputFile) readHex(text io.Reader, options InputOptions) error {
 	var err error
-	file.dumps, err = textdump.Read(text, textdump.Options{As: options.As, Notice: func(notice string) {
+	notice := func(notice string) {
 		if options.Notice != nil {
 			options.Notice(file.name + ": " + notice)
 		}
-	}})
+	}
+	file.text, err = textdump.NewReader(text, textdump.Options{As: options.As, Notice: notice, Written: file.written})
 	if errors.Is(err, textdump.ErrNoHex) {
 		err = fmt.Errorf("it is not a capture (pcap, pcapng or ERF), and %w", err)
 	}
@@ -210,23 +222,18 @@ func (file *inputFile) failed(err error) error {
 }
 
 func (file *inputFile) Next(f *capture.Frame) error {
-	switch {
-	case file.capture != nil:
-		if err := file.capture.Next(f); err != nil {
-			file.ended = errors.Is(err, io.EOF)
-			if file.ended {
-				return io.EOF
-			}
-			return file.failed(err)
+	var err error
+	if file.capture != nil {
+		err = file.capture.Next(f)
+	} else {
+		err = file.nextOfText(f)
+	}
+	if err != nil {
+		file.ended = errors.Is(err, io.EOF)
+		if file.ended {
+			return io.EOF
 		}
-	case file.count == len(file.dumps):
-		return io.EOF
-	default:
-		dump := &file.dumps[file.count]
-		f.Number = file.count + 1
-		f.Packet = dump.Packet
-		f.Record = dump.Record
-		f.Err = dump.Err
+		return file.failed(err)
 	}
 	file.count++
 	if file.checkCRC && f.Record.Data != nil {
@@ -240,6 +247,30 @@ func (file *inputFile) Next(f *capture.Frame) error {
 	}
 	return nil
 }
+
+func (file *inputFile) nextOfText(f *capture.Frame) error {
+	dump, err := file.text.Next()
+	if errors.Is(err, fs.ErrClosed) {
+		return io.EOF
+	}
+	if err != nil {
+		return err
+	}
+	f.Number = file.count + 1
+	f.Packet = dump.Packet
+	f.Record = dump.Record
+	f.Log = capture.Log{IsLogged: dump.FromLog, TimedOut: dump.TimedOut, NoData: dump.NoData}
+	f.Err = dump.Err
+	if dump.Err != nil && dump.FromLog {
+		f.Err = partlyLogged{dump.Err}
+	}
+	return nil
+}
+
+// partlyLogged makes a MAD of which a log omits a part count as snapped.
+type partlyLogged struct{ error }
+
+func (partlyLogged) Unwrap() error { return capture.ErrSnapped }
 
 // portName tells the ports of different hosts apart.
 func (file *inputFile) portName(port string) string {
@@ -258,8 +289,11 @@ func (file *inputFile) portName(port string) string {
 }
 
 func (file *inputFile) Close() error {
-	if file.capture == nil {
-		return nil
+	switch {
+	case file.capture != nil:
+		return file.capture.Close()
+	case file.stream != nil:
+		return file.stream.Close()
 	}
-	return file.capture.Close()
+	return nil
 }

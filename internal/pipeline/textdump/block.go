@@ -58,7 +58,18 @@ func (a *assembler) read(line string, number int) error {
 		a.title = line
 		return nil
 	}
+	if isSMPDataRow(line) {
+		a.title = smpDataTitle
+	}
 	return a.addBareRow(data, number)
+}
+
+// dropSMPData forgets the end of a dump with which a paste of OpenSM's log begins.
+func (a *assembler) dropSMPData() {
+	if len(a.pending.data)+len(a.paragraph.data) <= smpDataSize {
+		a.pending = block{}
+		a.paragraph = block{}
+	}
 }
 
 func (a *assembler) finish() error {

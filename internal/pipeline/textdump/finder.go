@@ -3,6 +3,7 @@ package textdump
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,10 +14,22 @@ import (
 // minBlock is the smallest block that counts. A shorter one may be a CRC, or a word that happens to be hex.
 const minBlock = 8
 
+// The titles of blocks that hold an attribute alone, which may start as a MAD does.
+const (
+	madDataTitle = "mad data" // as libibmad heads it
+	smpDataTitle = "SMP data" // given to rows that are spaced as OpenSM's
+)
+
 // finder works out what each block holds, and collects the MADs.
 type finder struct {
 	Options
-	dumps []Dump
+	// dumps have not been handed on yet, and count includes those that have.
+	dumps []*Dump
+	count int
+	diags diagLog
+	isLog bool
+	// fragments and timeouts are where a log says too little of a MAD to rebuild it.
+	fragments, timeouts lineCount
 	// skipped counts the blocks that held no MAD, of which largest is the longest.
 	skipped int
 	largest block
@@ -31,25 +44,55 @@ func (f *finder) notice(text string) {
 	}
 }
 
-func (f *finder) result() ([]Dump, error) {
+// lineCount counts places in a text, and keeps the first.
+type lineCount struct{ count, first int }
+
+func (c *lineCount) add(line int) {
+	if c.count == 0 || line < c.first {
+		c.first = line
+	}
+	c.count++
+}
+
+func (c *lineCount) String() string {
+	if c.count == 1 {
+		return fmt.Sprintf("at line %d", c.first)
+	}
+	return fmt.Sprintf("at line %d and %d more", c.first, c.count-1)
+}
+
+func (f *finder) append(d *Dump) {
+	f.dumps = append(f.dumps, d)
+	f.count++
+}
+
+// result reports what the text held beside MADs, and fails if it held none.
+func (f *finder) result() error {
+	if f.timeouts.count > 0 {
+		f.notice(fmt.Sprintf("a timeout is left out %s: the log does not say which MAD it was for", &f.timeouts))
+	}
+	if f.fragments.count > 0 {
+		f.notice(fmt.Sprintf("part of a MAD is left out %s: the log has too little of its header", &f.fragments))
+	}
 	switch {
 	case f.err != nil:
-		return nil, f.err
+		return f.err
 	case len(f.dumps) > maxDumps:
-		return nil, errTooMany
-	case len(f.dumps) == 0 && f.largest.data == nil:
-		return nil, ErrNoHex
-	case len(f.dumps) == 0:
-		return nil,
-			fmt.Errorf("the %d bytes of hex at line %d do not start as a MAD or a frame that holds one; "+
-				"if they are an attribute alone, name it, as in --as PortInfo",
-				len(f.largest.data), f.largest.line)
+		return errTooMany
+	case f.count == 0 && f.largest.data == nil && f.isLog:
+		return errors.New("the log has no MAD that can be rebuilt: OpenSM logs every MAD with -D 0x23, " +
+			"and the diags with -dd")
+	case f.count == 0 && f.largest.data == nil:
+		return ErrNoHex
+	case f.count == 0:
+		return fmt.Errorf("the %d bytes of hex at line %d do not start as a MAD or a frame that holds one; "+
+			"if they are an attribute alone, name it, as in --as PortInfo", len(f.largest.data), f.largest.line)
 	case f.skipped == 1:
 		f.notice(fmt.Sprintf("the %d bytes of hex at line %d hold no MAD", len(f.largest.data), f.largest.line))
 	case f.skipped > 1:
 		f.notice(fmt.Sprintf("%d blocks of hex hold no MAD; the longest is at line %d", f.skipped, f.largest.line))
 	}
-	return f.dumps, nil
+	return nil
 }
 
 // isOnePayload reports whether a row is the attribute of --as, whole.
@@ -79,13 +122,18 @@ func (f *finder) add(b block) {
 		return
 	}
 	if f.As != nil && (len(b.data) < decode.Size || !startsPacket(b.data)) {
+		f.diags.call.named = nil
 		f.addPayload(b)
 		return
 	}
 	if f.As != nil {
 		f.notice("a whole MAD names its own attribute, so --as does not apply to it")
 	}
-	for len(b.data) > 0 && len(f.dumps) <= maxDumps {
+	isAttribute := b.title == madDataTitle || b.title == smpDataTitle && len(b.data) <= smpDataSize
+	if b.title == madDataTitle && f.diags.takeData(b) {
+		return
+	}
+	for len(b.data) > 0 && len(f.dumps) <= maxDumps && !isAttribute {
 		size := f.addFirst(b)
 		if size == 0 {
 			break
@@ -103,8 +151,8 @@ func (f *finder) add(b block) {
 
 // addFirst takes the MAD that a block starts with, and returns its bytes in the block, or 0.
 func (f *finder) addFirst(b block) int {
-	d := Dump{Line: b.line}
-	if size := frameSize(b.data, &d); size > 0 {
+	d := &Dump{Line: b.line}
+	if size := frameSize(b.data, d); size > 0 {
 		f.keep(d)
 		return size
 	}
@@ -123,10 +171,11 @@ func (f *finder) addFirst(b block) int {
 	d.Packet = barePacket(mad)
 	switch b.title { // as libibmad and the diags head their dumps
 	case "send buf", "SA Request:", "before send:", "mad respond pkt":
-		d.Packet.Direction = decode.Sent
+		f.diags.takeSent(d)
 	case "rcv buf", "SA Response:":
-		d.Packet.Direction = decode.Received
-		f.joinToRequest(&d.Packet)
+		if !f.diags.takeReceived(d, b.title) {
+			return len(b.data)
+		}
 	}
 	if start > 0 {
 		readUmadHeader(b.data, &d.Packet)
@@ -135,11 +184,11 @@ func (f *finder) addFirst(b block) int {
 	return start + len(mad)
 }
 
-func (f *finder) keep(d Dump) {
+func (f *finder) keep(d *Dump) {
 	if m := d.Packet.MAD; d.Err == nil && len(m) < decode.Size && (d.Record.Data != nil || !isWholeTable(m)) {
 		d.Err = fmt.Errorf("the hex at line %d has only %d of the MAD's %d bytes", d.Line, len(m), decode.Size)
 	}
-	f.dumps = append(f.dumps, d)
+	f.append(d)
 }
 
 // isWholeTable reports whether a short MAD is a table as the kernel delivers one, with no padding.
@@ -161,24 +210,6 @@ func barePacket(mad decode.MAD) decode.Packet {
 		p.QKey = decode.ManagementQKey
 	}
 	return p
-}
-
-// joinToRequest gives a reply the address that its request went to, and the
-// request the TID that it had on the wire.
-func (f *finder) joinToRequest(reply *decode.Packet) {
-	if len(f.dumps) == 0 {
-		return
-	}
-	request := f.dumps[len(f.dumps)-1].Packet
-	if request.Direction != decode.Sent || uint32(request.MAD.TID()) != uint32(reply.MAD.TID()) {
-		return
-	}
-	reply.Src = request.Dst
-	if request.MAD.TID() != reply.MAD.TID() {
-		request.MAD.SetTID(reply.MAD.TID())
-		f.notice("requests are shown with their replies' TIDs: " +
-			"the kernel fills in the high half after the diags have dumped it")
-	}
 }
 
 // startsPacket reports whether data starts with a MAD, a umad header or link headers.
@@ -272,7 +303,6 @@ func isText(a *decode.Attribute) bool {
 
 // maxPayload returns how many bytes a MAD has for an attribute.
 func maxPayload(a *decode.Attribute) int {
-	const smpDataSize = 64
 	if a.Class().IsSMP() {
 		return smpDataSize
 	}
@@ -320,5 +350,5 @@ func (f *finder) addPayload(b block) {
 		copy(mad[as.Start():], b.data)
 	}
 	d.Packet = barePacket(mad)
-	f.dumps = append(f.dumps, d)
+	f.append(&d)
 }

@@ -140,7 +140,7 @@ func (l *madeyeLog) finish() {
 	if line == 0 || l.known == 0 {
 		return
 	}
-	d := Dump{Line: line, Packet: barePacket(l.mad[:l.known])}
+	d := &Dump{Line: line, Packet: barePacket(l.mad[:l.known])}
 	d.Packet.Direction = l.direction
 	if l.known < decode.Size {
 		d.Err = fmt.Errorf("madeye logged only %d of the MAD's %d bytes: it prints data only with data=1, "+

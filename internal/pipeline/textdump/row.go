@@ -3,11 +3,9 @@ package textdump
 import (
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -35,13 +33,17 @@ const (
 	certainlyReversed
 )
 
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;?]*.?`) })
+var escapeSequence = pattern(`\x1b\[[0-9;?]*.?`)
+
+// systemLogPrefix is the time, host and program that syslog and the journal put before a line.
+var systemLogPrefix = pattern(`^(?:[A-Z][a-z]{2} +\d\d? |\d{4}-\d\d-\d\dT)\d\d:\d\d:\d\d\S* \S+ [^\s:]+:(?: |$)`)
 
 // withoutDecoration drops what terminals, mail and system logs put around a line.
 func withoutDecoration(line string) string {
 	if strings.Contains(line, "\x1b[") {
 		line = escapeSequence().ReplaceAllString(line, "")
 	}
+	line = strings.ReplaceAll(line, "#011", " ") // a tab, as rsyslog writes it
 	line = strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -54,6 +56,8 @@ func withoutDecoration(line string) string {
 	line = strings.TrimLeft(line, "> ")
 	if _, rest, ok := strings.Cut(line, " kernel: "); ok {
 		line = rest
+	} else if prefix := systemLogPrefix().FindString(line); !strings.HasSuffix(prefix, "ibwarn: ") {
+		line = line[len(prefix):]
 	}
 	if strings.HasPrefix(line, "[") {
 		if stamp, rest, ok := strings.Cut(line, "]"); ok && strings.ContainsAny(stamp, ".:") &&

@@ -40,8 +40,22 @@ func sampleMADs() []decode.MAD {
 }
 
 func read(text string, as *decode.Attribute) (dumps []textdump.Dump, notices []string, err error) {
-	dumps, err = textdump.Read(strings.NewReader(text), textdump.Options{As: as, Notice: func(s string) { notices = append(notices, s) }})
+	dumps, err = readAll(strings.NewReader(text), textdump.Options{As: as, Notice: func(s string) { notices = append(notices, s) }})
 	return dumps, notices, err
+}
+
+func readAll(text io.Reader, options textdump.Options) (dumps []textdump.Dump, _ error) {
+	r, err := textdump.NewReader(text, options)
+	for err == nil {
+		var d *textdump.Dump
+		if d, err = r.Next(); err == nil {
+			dumps = append(dumps, *d)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return dumps, nil
+	}
+	return nil, err
 }
 
 func expect(t *testing.T, what, text string, want ...decode.MAD) []textdump.Dump {
@@ -333,7 +347,7 @@ func TestSlipsAreNamed(t *testing.T) {
 	if _, notices, err := read(strings.Join(bare, "")+"and then\n"+bare[5], nil); err != nil || !slices.Equal(notices, []string{"the 16 bytes of hex at line 18 hold no MAD"}) {
 		t.Errorf("stray hex: %q, %v", notices, err)
 	}
-	if _, err := textdump.Read(io.MultiReader(strings.NewReader(bare[0]), failing{}), textdump.Options{}); !errors.Is(err, io.ErrClosedPipe) {
+	if _, err := readAll(io.MultiReader(strings.NewReader(bare[0]), failing{}), textdump.Options{}); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a failed read: %v", err)
 	}
 }
