@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"madsh/internal/file/packed"
 )
 
 // NotCaptureError says that a stream starts as no capture file does.
@@ -109,15 +111,11 @@ func isAllThere(source io.Reader) bool {
 
 // foreignFormat says what to do with a file that may have a capture inside.
 func foreignFormat(head []byte) string {
-	for _, packed := range [...]struct{ magic, name, command string }{
-		{"\x28\xb5\x2f\xfd", "zstd", "zstdcat"}, {"\xfd7zXZ\x00", "xz", "xzcat"}, {"BZh91AY&SY", "bzip2", "bzcat"},
-		{"\x04\x22\x4d\x18", "lz4", "lz4cat"}, {"PK\x03\x04", "zip", "unzip -p"},
-		{"\x1f\x8b\x08", "gzip twice over", "zcat"},
-	} {
-		if bytes.HasPrefix(head, []byte(packed.magic)) {
-			return fmt.Sprintf("the file is packed with %s: unpack it with %s, into a file or a pipe",
-				packed.name, packed.command)
-		}
+	if err := packed.Check(head); err != nil {
+		return err.Error()
+	}
+	if bytes.HasPrefix(head, []byte("\x1f\x8b\x08")) {
+		return "the file is packed with gzip twice over: unpack it with zcat, into a file or a pipe"
 	}
 	if bytes.HasPrefix(head, []byte("\n\r\n\r\r\n")) || bytes.HasPrefix(head, []byte("\r\n\r\r\r\n")) {
 		return "the file is a pcapng capture whose line endings were changed in transit: " +

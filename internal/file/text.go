@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"madsh/internal/file/packed"
 )
 
 // MaxLine is the longest line that a [Scanner] takes, in bytes.
@@ -55,7 +57,10 @@ func (s *Scanner) Scan() bool {
 		return false
 	}
 	s.number++
-	if bytes.IndexByte(s.lines.Bytes(), 0) >= 0 {
+	if s.number == 1 {
+		s.err = packed.Check(s.lines.Bytes())
+	}
+	if s.err == nil && bytes.IndexByte(s.lines.Bytes(), 0) >= 0 {
 		s.err = fmt.Errorf("line %d has a NUL byte, so this is not text, or is UTF-16 with no byte order mark: "+
 			"save it as UTF-8", s.number)
 	}

@@ -19,6 +19,10 @@ const exactDescription = "# Description in hex: "
 const IncompleteMark = "# Incomplete: "
 
 func (r *reader) readLine(number int, line string) error {
+	r.isIbdiagnet = r.isIbdiagnet || isIbdiagnetMark(line)
+	if isListed, err := r.readListed(number, line); isListed {
+		return err
+	}
 	c := cursor{line}
 	if c.take("#") {
 		r.readComment(number, line)
@@ -47,7 +51,7 @@ func (r *reader) readLine(number int, line string) error {
 		return errors.New(`ibsim's include, module and alias lines are not read: load the file into ibsim, ` +
 			`and save it with "madsh --sim discover"`)
 	case word == "chassis", word == "non", word == "hostname": // the headings of grouped output
-	case r.node != nil:
+	case r.node != nil, len(r.listing) > 0:
 		r.notices.add(number, "was not understood", line)
 	}
 	return nil

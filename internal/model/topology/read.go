@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"madsh/decode"
@@ -32,7 +33,7 @@ func ReadFile(path string) (*Fabric, error) {
 		return nil, err
 	}
 	defer file.Close()
-	fabric, err := Read(file)
+	fabric, err := read(file, strings.HasPrefix(filepath.Base(path), "ibdiagnet"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -42,12 +43,23 @@ func ReadFile(path string) (*Fabric, error) {
 	return fabric, nil
 }
 
-// Read reads ibnetdiscover's output, ibsim's net format or the JSON of madsh's
-// discover, plain or gzipped. It passes over the prompts and error messages of
-// a terminal log.
-func Read(input io.Reader) (*Fabric, error) {
+// Read reads the output of ibnetdiscover or iblinkinfo, OpenSM's subnet.lst,
+// ibsim's net format or the JSON of madsh's discover, plain or gzipped. It
+// passes over the prompts and error messages of a terminal log.
+func Read(input io.Reader) (*Fabric, error) { return read(input, false) }
+
+func read(input io.Reader, isIbdiagnet bool) (*Fabric, error) {
 	r := newReader()
-	if err := eachLine(input, maxTextBytes, maxLines, r.readLine); err != nil {
+	r.isIbdiagnet = isIbdiagnet
+	err := eachLine(input, maxTextBytes, maxLines, r.readLine)
+	// One of ibdiagnet's files is in ibnetdiscover's format, and is read as that.
+	if r.isIbdiagnet && len(r.fabric.Nodes) == 0 {
+		return nil, errIbdiagnet
+	}
+	if err == nil && len(r.listing) > 0 {
+		err = r.buildListing()
+	}
+	if err != nil {
 		return nil, err
 	}
 	if len(r.fabric.Nodes) == 0 {
@@ -155,6 +167,11 @@ type reader struct {
 	enabled  enabledRates
 
 	originNode, originPort decode.GUID
+
+	listing []listedLine
+	// heading is the node whose lines of iblinkinfo are being read.
+	heading     listedPort
+	isIbdiagnet bool
 }
 
 // nodeHeader is what the lines before a node's own line say about it.

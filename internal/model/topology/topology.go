@@ -1,6 +1,6 @@
 // Package topology models a fabric's nodes and cables, and reads and writes
-// the files that describe them: ibnetdiscover's output, ibsim's net format and
-// node name maps.
+// the files that describe them: the output of ibnetdiscover and iblinkinfo,
+// OpenSM's subnet.lst, ibsim's net format and node name maps.
 package topology
 
 import (
@@ -19,6 +19,9 @@ type Fabric struct {
 	Notices []string
 	// Incomplete says that the file was written by a discovery that met problems.
 	Incomplete bool
+	// NoLMCs and NoNodeGUIDs say what the file's format lacks. A port's GUID then stands in for its node's.
+	// See [Fabric.Borrow].
+	NoLMCs, NoNodeGUIDs bool
 }
 
 // NodeType is coded as in NodeInfo.

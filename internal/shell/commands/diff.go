@@ -117,6 +117,8 @@ func runDiff(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
+	before.Borrow(after.Fabric)
+	after.Borrow(before.Fabric)
 	changes := fabric.Diff(before.Fabric, after.Fabric, c.Namer())
 	changes = slices.DeleteFunc(changes, func(ch fabric.Change) bool { return slices.Contains(skipped, ch.Kind) })
 	for _, change := range changes {

@@ -40,7 +40,8 @@ manager and goes as far as the route does. A loop, a missing entry or a dead hop
 is named, and the exit status is then 1.
 
 DST may be any of a port's LIDs. If it is a multicast LID (0xc000 and up) or an
-MGID, the whole tree is followed from SRC.`,
+MGID, the whole tree is followed from SRC. If SRC is self and DST is a directed
+route, that route is followed to the port at which it ends.`,
 		Examples: []string{
 			"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000",
 		},
@@ -97,14 +98,38 @@ func runTrace(ctx context.Context, c *shell.Call) error {
 		return t.tree(ctx, tree)
 	case group != 0:
 		return t.branch(ctx, group, to)
+	case isBareRoute(to) && from.LID == 0 && len(from.Route) == 0 && !traceAllLIDsFlag.Get(c):
+		return t.directed(ctx, to.Route)
 	}
 	return t.unicast(ctx, to)
+}
+
+// isBareRoute reports whether a destination was given as a directed route, and not found by one.
+func isBareRoute(d query.Dest) bool { return d.LID == 0 && d.Node == 0 && len(d.Route) > 0 }
+
+func (t traceRun) directed(ctx context.Context, path decode.Route) error {
+	trace, err := t.walker.Directed(ctx, path)
+	if err != nil {
+		return err
+	}
+	if err := t.show(ctx, "Directed route "+path.String()+" from "+t.Namer().End(trace.Start), trace); err != nil {
+		return err
+	}
+	if trace.End == nil {
+		return faultsOf(trace)
+	}
+	return t.Note(func(p *render.Printer) {
+		p.Linef("The route ends at %s, which is %s.", t.Namer().Port(trace.End), t.walker.Info(trace.End).State())
+	})
 }
 
 func (t traceRun) unicast(ctx context.Context, to query.Dest) error {
 	count := 1
 	if to.LID == 0 || traceAllLIDsFlag.Get(t.Call) {
 		end, err := t.walker.Locate(ctx, to)
+		if err != nil && isBareRoute(to) {
+			return errors.Join(errors.New("the destination cannot be reached"), t.directed(ctx, to.Route))
+		}
 		if err != nil {
 			return fmt.Errorf("the destination cannot be reached: %w", err)
 		}
@@ -168,6 +193,9 @@ func faultsOf(trace *route.Trace) error {
 			step = "A subnet manager makes links active: `sm` shows whether one is running."
 		default:
 			step = "`routes SWITCH` shows a switch's tables, and `doctor` checks every route."
+		}
+		if trace.LID == 0 && hop.Fault != route.NoAnswer { // no table and no subnet manager has a part in it
+			step = "`links` shows what each port leads to."
 		}
 		return fmt.Errorf("%w\n%s", trace.Err(), step)
 	}
