@@ -169,6 +169,10 @@ func (r *reader) buildCables() error {
 				"is the file cut short, or does it list only some nodes?",
 				l.line, l.far.number, excerpt(l.far.description))
 		}
+		// Without its last digit, SPD=50 or SPD=100 is still a speed.
+		if l.line == r.listing[len(r.listing)-1].line && l.link.Speed <= QDR && back.link.Speed >= HDR {
+			return fmt.Errorf("line %d: the cable's other end is %s: is the file cut short?", l.line, back.link.Speed)
+		}
 		r.cables = append(r.cables, cableEnd{
 			port: r.byID[l.near.nodeID()].Port(int(l.near.number)), line: int32(l.line),
 			peerID: back.near.nodeID(), peerPort: l.far.number, link: l.link,

@@ -8,9 +8,10 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/file"
 )
 
-// pattern compiles an expression when it is first used, to keep start-up quick. A space stands for any white space.
+// pattern compiles an expression when it is first used, to keep start-up quick. A space stands for one or more.
 func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(strings.ReplaceAll(expression, " ", `\s+`))
@@ -50,6 +51,7 @@ var errListedLine = errors.New("the port's line is not whole, or has a number ou
 func (r *reader) readListed(number int, line string) (bool, error) {
 	var n numbers
 	var l listedLine
+	line = strings.TrimSpace(file.Unstyled(line))
 	switch {
 	case len(line) < 3 || !strings.Contains("{CSR0123456789", line[:1]):
 		return false, nil

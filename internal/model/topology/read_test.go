@@ -287,6 +287,9 @@ func FuzzDescriptionStaysText(f *testing.F) {
 func FuzzRead(f *testing.F) {
 	f.Add(sample)
 	f.Add(sampleJSON)
+	for _, listing := range sampleListings {
+		f.Add(listing)
+	}
 	f.Add("Hca 2 \"a\"\n[1] \"a\"[2] w=1\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		fabric, err := Read(strings.NewReader(text))

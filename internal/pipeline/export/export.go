@@ -151,6 +151,9 @@ func (w *Writer) add(f *capture.Frame, selected bool) error {
 		return w.err
 	}
 	it := &item{packet: f.Packet, record: f.Record, keys: w.options.Keys}
+	if f.Log.NoData { // a capture file can cut a packet short, but cannot mark a hole in it
+		it.packet.MAD = f.MAD[:decode.HeaderSize]
+	}
 	it.record.Comment = w.commentOn(f)
 	w.err = w.queue.add(it, f, selected)
 	if w.err == nil && w.options.Live && w.flushDue == nil {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// levelFrames is the log level at which OpenSM dumps each MAD as it passes. A dump at any other level may repeat one.
+	// levelFrames is the level at which OpenSM dumps each MAD as it passes. A dump at any other may repeat one.
 	levelFrames = "20"
 	// settleTime is how long after a MAD further lines may tell more of it.
 	settleTime = time.Second
@@ -66,11 +66,11 @@ func (l *openSMLog) read(line string, number int) bool {
 	if hasArrow && l.startEntry(heading, strings.TrimSpace(message), number) {
 		return true
 	}
-	if !l.isActive && !isDumpField(line) && !strings.HasPrefix(line, "Initial path:") {
-		return false
-	}
 	// A paste may have lost the heading of a dump.
 	startsDump := strings.HasPrefix(line, "base_ver....")
+	if !l.isActive && !startsDump && !strings.HasPrefix(line, "Initial path:") {
+		return false
+	}
 	if !l.isActive || startsDump && (len(l.entry.lines) != 1 || !isDumpTitle(l.entry.lines[0])) {
 		l.endEntry()
 		l.entry = entry{line: number, time: l.clock.now, level: levelFrames, lines: []string{"SMP dump:"}}

@@ -26,19 +26,12 @@ var (
 	directedFields = slices.Concat(leadingFields, []dumpField{{"D bit", 4, 1}}, smpFields,
 		[]dumpField{{"dr_slid", 32, 2}, {"dr_dlid", 34, 2}})
 	saFields = slices.Concat(leadingFields, []dumpField{
-		{"status", 4, 2}, {"resv", 6, 2}, {"trans_id", 8, 8}, {"attr_id", 16, 2}, {"resv1", 18, 2}, {"attr_mod", 20, 4},
-		{"rmpp_version", 24, 1}, {"rmpp_type", 25, 1}, {"rmpp_flags", 26, 1}, {"rmpp_status", 27, 1},
-		{"seg_num", 28, 4}, {"payload_len/new_win", 32, 4}, {"sm_key", 36, 8}, {"attr_offset", 44, 2},
-		{"resv2", 46, 2}, {"comp_mask", 48, 8},
+		{"status", 4, 2}, {"resv", 6, 2}, {"trans_id", 8, 8}, {"attr_id", 16, 2}, {"resv1", 18, 2},
+		{"attr_mod", 20, 4}, {"rmpp_version", 24, 1}, {"rmpp_type", 25, 1}, {"rmpp_flags", 26, 1},
+		{"rmpp_status", 27, 1}, {"seg_num", 28, 4}, {"payload_len/new_win", 32, 4}, {"sm_key", 36, 8},
+		{"attr_offset", 44, 2}, {"resv2", 46, 2}, {"comp_mask", 48, 8},
 	})
 )
-
-// isDumpField reports whether a line is a labelled number of a dump.
-func isDumpField(line string) bool {
-	label, _, hasDots := strings.Cut(line, "....")
-	isLabel := func(f dumpField) bool { return f.label == label }
-	return hasDots && (slices.ContainsFunc(directedFields, isLabel) || slices.ContainsFunc(saFields, isLabel))
-}
 
 // isSMPDataRow reports whether a line is spaced as a row of an SMP dump's data is.
 func isSMPDataRow(line string) bool {

@@ -15,7 +15,7 @@ var (
 	refused    = pattern(`ERR 3111: Received MAD with error status = 0x(\w+)`)
 	namedSMP   = pattern(`Subn(Get|Set|GetResp)\((\w+)\), attr_mod 0x(\w+), TID 0x(\w+)`)
 	bothPaths  = pattern(`Initial path: ([\d,]+) +Return path: +([\d,]+)`)
-	trapNotice = pattern(`Received Generic Notice type:(\d+) num:(\d+) .*Producer:(\d+) .*from LID:(\d+).* TID:0x(\w{16})`)
+	trapNotice = pattern(`Generic Notice type:(\d+) num:(\d+) .*Producer:(\d+) .*from LID:(\d+).* TID:0x(\w{16})`)
 )
 
 // smpAttributes has OpenSM's names for the attributes of SMPs.

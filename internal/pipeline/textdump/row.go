@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"madsh/internal/file"
 )
 
 // row is one line of a dump.
@@ -33,26 +33,12 @@ const (
 	certainlyReversed
 )
 
-var escapeSequence = pattern(`\x1b\[[0-9;?]*.?`)
-
 // systemLogPrefix is the time, host and program that syslog and the journal put before a line.
 var systemLogPrefix = pattern(`^(?:[A-Z][a-z]{2} +\d\d? |\d{4}-\d\d-\d\dT)\d\d:\d\d:\d\d\S* \S+ [^\s:]+:(?: |$)`)
 
 // withoutDecoration drops what terminals, mail and system logs put around a line.
 func withoutDecoration(line string) string {
-	if strings.Contains(line, "\x1b[") {
-		line = escapeSequence().ReplaceAllString(line, "")
-	}
-	line = strings.ReplaceAll(line, "#011", " ") // a tab, as rsyslog writes it
-	line = strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r):
-			return -1
-		}
-		return r
-	}, line)
+	line = strings.ReplaceAll(file.Unstyled(line), "#011", " ") // a tab, as rsyslog writes it
 	line = strings.TrimLeft(line, "> ")
 	if _, rest, ok := strings.Cut(line, " kernel: "); ok {
 		line = rest

@@ -78,7 +78,8 @@ func NewReader(text io.Reader, options Options) (*Reader, error) {
 	found := &finder{Options: options}
 	found.diags.finder = found
 	r := &Reader{
-		lines: file.NewScanner(text), found: found, blocks: &assembler{finder: found}, madeye: &madeyeLog{finder: found},
+		lines: file.NewScanner(text), found: found, blocks: &assembler{finder: found},
+		madeye: &madeyeLog{finder: found},
 		openSM: &openSMLog{
 			finder: found, clock: logClock{written: cmp.Or(options.Written, time.Now())},
 			held: map[madKey]*Dump{}, failures: map[string]*failure{},
