@@ -14,6 +14,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/internal/model/names"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
@@ -60,6 +61,9 @@ type Pipeline struct {
 	// Names learns what the capture tells. It may be nil.
 	Names *names.Directory
 	Style frame.Style
+	// Tracker takes every frame before Match does, and is finished before the consumer's last flush.
+	// If it is nil, the run has one of its own that keeps no tables.
+	Tracker *model.Tracker
 
 	// Match, if not nil, selects frames, and Skipped is given the others.
 	Match   func(*capture.Frame) bool
@@ -100,6 +104,7 @@ type run struct {
 	*Pipeline
 	consumer interface{ Flush() error }
 	learner  learner
+	tracker  *model.Tracker
 	// busy guards the consumer of a pipe or a live source, which another goroutine may flush.
 	busy           sync.Mutex
 	isPipe, isOver bool
@@ -113,7 +118,7 @@ type run struct {
 
 // Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
 func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
-	r := &run{Pipeline: p, consumer: consumer}
+	r := &run{Pipeline: p, consumer: consumer, tracker: cmp.Or(p.Tracker, new(model.Tracker))}
 	// Frames that are still being printed need the old names. A consumer keeps its error for the next call.
 	r.learner = newLearner(p.Names.Warning(func() { _ = r.consumer.Flush() }))
 	p.Seen = 0
@@ -184,6 +189,7 @@ func (r *run) finish(err error) error {
 	r.busy.Lock()
 	defer r.busy.Unlock()
 	r.isOver = true
+	r.tracker.Finish()
 	if flushErr := r.consumer.Flush(); err == nil {
 		err = flushErr
 	}
@@ -246,6 +252,7 @@ func (r *run) selects(f *capture.Frame) bool {
 	if r.first.IsZero() {
 		r.first = f.Time
 	}
+	r.tracker.Take(f)
 	r.learner.learn(f)
 	if r.Match == nil || r.Match(f) {
 		return true
