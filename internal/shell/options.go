@@ -1,12 +1,14 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"madsh/internal/model"
 	"madsh/internal/render"
 	"madsh/internal/text"
 )
@@ -14,6 +16,8 @@ import (
 // Options are the session flags.
 type Options struct {
 	Location
+	// At is the moment of a capture that a replay or diff uses.
+	At          model.At
 	Record      string
 	NodeNameMap string
 
@@ -64,6 +68,9 @@ var sessionOptions = []option{
 	fabricOption(Flag{Name: "sim", Kind: Word, Value: "SOCKNAME", Bare: bare,
 		Help: "a running ibsim; IBSIM_SOCKNAME and SIM_HOST work too"}),
 	fabricOption(Flag{Name: "replay", Kind: File, Value: "FILE", Help: "a capture, answering as the fabric did"}),
+	{Flag: Flag{Name: "at", Kind: Word, Value: "FRAME|TIME", Default: "end",
+		Help: "the moment of a capture that --replay or diff uses"},
+		apply: applyAt, show: func(o *Options) string { return cmp.Or(o.At.String(), "end") }},
 	{Flag: Flag{Name: "record", Kind: File, Value: "FILE", Help: "write all of this session's MADs to a capture"},
 		apply: func(o *Options, v string) error { o.Record = v; return nil }},
 	{Flag: Flag{Name: "timeout", Short: "t", Kind: Word, Value: "MS", Default: "1000",
@@ -223,6 +230,18 @@ func fabricOption(flag Flag) option {
 		o.Source = strings.TrimPrefix(v, bare)
 		return nil
 	}}
+}
+
+func applyAt(o *Options, v string) error {
+	if v == "end" {
+		o.At = model.At{}
+		return nil
+	}
+	at, err := model.ParseAt(v)
+	if err == nil {
+		o.At = at
+	}
+	return err
 }
 
 func applyTimeout(o *Options, v string) error {
