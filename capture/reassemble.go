@@ -230,6 +230,9 @@ func (r *reassembly) control(f *Frame, h decode.RMPP) {
 	if e == nil {
 		if done := r.finished.near(&key); done != nil {
 			f.Transfer = done.value.number
+			if h.Type == decode.RMPPAck && done.value.segments != 0 && h.Segment >= done.value.segments {
+				r.pairing.acknowledge(f)
+			}
 			return
 		}
 		if h.Type == decode.RMPPAck {
@@ -256,6 +259,7 @@ func (r *reassembly) control(f *Frame, h decode.RMPP) {
 		r.giveUp(e, fmt.Sprintf("its %s aborted it in frame %d", who, f.Number), Unanswered)
 	case t.last != 0 && h.Segment >= t.last:
 		r.giveUp(e, "it arrived, but the capture lacks part of it", CutOff)
+		r.pairing.acknowledge(f)
 	}
 }
 

@@ -11,13 +11,13 @@ func connectionAttributes() []*Attribute {
 			row("ServiceTimeout", 72, 5, asTimeout).brief(),
 			privateData(80),
 		)).aka("MsgRcptAck").about("asks for more time to answer a message"),
-		attribute(ClassCM, 0x0012, layout("REJ", cmSize, localCommID(), remoteCommID(),
+		attribute(ClassCM, 0x0012, layout("REJ", cmSize, append([]*Field{
+			localCommID(), remoteCommID(),
 			row("MessageRejected", 64, 2, enum(names{0: "REQ", 1: "REP", 2: "no message"})),
 			row("RejectInfoLength", 72, 7, asNumber),
 			row("Reason", 80, 16, asRejectReason).brief(),
 			row("ARI", 96, 576, asBytes),
-			privateData(672),
-		)).aka("ConnectReject").about("refuses a connection, and says why"),
+		}, rejectData()...)...)).aka("ConnectReject").about("refuses a connection, and says why"),
 		attribute(ClassCM, 0x0013, connectReply()).aka("ConnectReply").about("accepts a connection"),
 		attribute(ClassCM, 0x0014, layout("RTU", cmSize, localCommID(), remoteCommID(), privateData(64))).
 			aka("ReadyToUse").about("confirms that a connection is ready to use"),

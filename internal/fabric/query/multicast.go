@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"madsh/decode"
+	"madsh/internal/model/refusal"
+	"madsh/internal/model/smp"
 	"madsh/internal/text"
 	"madsh/umad"
 )
@@ -34,23 +36,53 @@ func MulticastLID(ctx context.Context, c *umad.Client, word string) (decode.LID,
 	return decode.LID(group.Uint(group.Layout().MustField("MLID"))), nil
 }
 
-// DiagnoseJoin gives the likely cause of a refused multicast join, which the SA
-// only calls invalid. It is nil for any other failure.
+// DiagnoseJoin says why the SA refused a multicast join or leave, after a look at the group and at the local port.
+// It is nil for any other failure.
 func (q SA) DiagnoseJoin(ctx context.Context, c *umad.Client, failure error) error {
-	isJoin := q.Attr.Name() == "MCMemberRecord" && q.MAD.Method() == decode.MethodSet
-	if !isJoin || StatusOf(failure) != decode.StatusRequestInvalid {
+	isChange := q.MAD.Method() == decode.MethodSet || q.MAD.Method() == decode.MethodDelete
+	if q.Attr.Name() != "MCMemberRecord" || !isChange || StatusOf(failure) == 0 {
 		return nil
 	}
-	groups, _ := findGroup(ctx, c, q.value("MGID").GID())
-	if groups.Len() == 0 {
-		return errors.New("likely cause: no such group exists, and the request lacks what creating one needs " +
-			"(Q_Key, P_Key, SL, FlowLabel, TClass)")
+	var evidence refusal.Evidence
+	if StatusOf(failure) == decode.StatusRequestInvalid {
+		evidence = q.joinEvidence(ctx, c)
 	}
-	needed := func(name string) []byte { return groups.At(0).Get(q.Attr.MustField(name)).AppendWords(nil) }
-	ours := "`smp get PortInfo self` shows this port's"
-	if port := c.Port(); port.Rate != "" {
-		ours = port.Name() + " runs at " + port.Rate
+	cause := refusal.Explain(q.MAD, StatusOf(failure), evidence).String()
+	if cause == "" {
+		return nil
 	}
-	return fmt.Errorf("likely cause: the group needs %s and an MTU of %s, and a port that is slower, "+
-		"has a smaller MTU or lacks its P_Key cannot join; %s", needed("Rate"), needed("MTU"), ours)
+	return errors.New("cause: " + cause)
+}
+
+// joinEvidence leaves unknown whatever it cannot read.
+func (q SA) joinEvidence(ctx context.Context, c *umad.Client) refusal.Evidence {
+	mgid := q.value("MGID").GID()
+	evidence := refusal.Evidence{Group: groupEvidence(ctx, c, mgid)}
+	if broadcast, isIPoIB := refusal.BroadcastGroup(mgid); isIPoIB && broadcast != mgid && !evidence.Group.Exists {
+		evidence.Broadcast = groupEvidence(ctx, c, broadcast)
+	}
+	local := c.Port()
+	if q.value("PortGID").GID().GUID() != local.GID.GUID() {
+		return evidence
+	}
+	if info, err := Get(ctx, c, Dest{}, smp.PortInfo().Attribute, uint32(local.Number)); err == nil {
+		evidence.Port = refusal.LinkOf(info)
+	}
+	evidence.Port.Name = local.Name()
+	evidence.Port.Source = "its PortInfo"
+	evidence.Port.IsOwn = true
+	return evidence
+}
+
+func groupEvidence(ctx context.Context, c *umad.Client, mgid decode.GID) refusal.Group {
+	const source = "the SA's table"
+	records, err := findGroup(ctx, c, mgid)
+	switch {
+	case mgid.IsZero():
+	case records.Len() > 0:
+		return refusal.Group{Record: records.At(0), Exists: true, IsVisible: true, Source: source}
+	case err == nil:
+		return refusal.Group{IsAbsent: true, Source: source}
+	}
+	return refusal.Group{}
 }

@@ -28,10 +28,12 @@ func TestGroupsAreFoundAndRefusedJoinsExplained(t *testing.T) {
 		}
 	}
 	attr := decode.MustAttribute(decode.ClassSA, "MCMemberRecord")
+	local := client.Port().GID
 	invalid := &umad.RequestError{Status: decode.StatusRequestInvalid}
-	for mgid, want := range map[string]string{broadcast: "the group needs", "ff12::99": "no such group"} {
+	for mgid, want := range map[string]string{broadcast: "the group's rate is 10 Gb/s", "ff12::99": "no such group"} {
 		gid, _ := decode.ParseGID(mgid)
-		join := query.NewSA(attr, decode.MethodSet).WhereBytes(attr.MustField("MGID"), gid[:])
+		join := query.NewSA(attr, decode.MethodSet).WhereBytes(attr.MustField("MGID"), gid[:]).
+			WhereBytes(attr.MustField("PortGID"), local[:]).Where(attr.MustField("JoinState"), 4)
 		if cause := join.DiagnoseJoin(t.Context(), client, invalid); cause == nil || !strings.Contains(cause.Error(), want) {
 			t.Errorf("%s: %v", mgid, cause)
 		}

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/pipeline/cm"
@@ -20,9 +21,10 @@ func (v *Explain) checkConnection(t *transaction) {
 	closing := &v.closing[t.connection%len(v.closing)]
 	switch {
 	case cm.Is(response, cm.REJ):
-		reason := fieldNumber(t.response, "Reason")
-		v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: reason}, describeRejected, t,
-			t.response.Number)
+		key := findingKey{kind: kindRejected, who: t.responder, about: about}
+		key.a = fieldNumber(t.response, "Reason")
+		key.b = applicationStatus(t.response)
+		v.record(key, describeRejected, t, t.response.Number)
 	case cm.Is(response, cm.SIDRREP) || cm.Is(response, cm.APR):
 		if status := fieldNumber(t.response, statusField(response)); status != 0 {
 			v.record(findingKey{kind: kindRejected, who: t.responder, about: about, a: status}, describeDeclined,
@@ -34,11 +36,48 @@ func (v *Explain) checkConnection(t *transaction) {
 		v.record(findingKey{kind: kindHalfMade, who: t.responder, about: about}, describeHalfMade, t,
 			t.request.Number).total += uint64(t.retries)
 		return
+	case isSlowConnection(t):
+		f := v.record(findingKey{kind: kindSlow, who: t.responder, about: about}, describeSlowConnection, t,
+			t.request.Number)
+		f.amount = max(f.amount, uint64(t.latency()))
+		f.total = max(f.total, uint64(t.retries+1))
+		return
 	}
 	// Where both ends disconnect at once, one DREP is enough.
 	if !cm.Is(request, cm.DREQ) || t.outcome != unanswered || *closing != t.connection || t.connection == 0 {
 		v.checkUnanswered(t)
 	}
+}
+
+// slowConnection is far more than an application needs to accept a connection.
+const slowConnection = 2 * time.Second
+
+// isSlowConnection is true of a REQ or a REP that was answered late, or only after its sender had timed out.
+func isSlowConnection(t *transaction) bool {
+	isSetUp := cm.Is(t.request.MAD, cm.REQ) || cm.Is(t.request.MAD, cm.REP)
+	return isSetUp && t.hasLatency() && (t.latency() >= slowConnection || t.retries > 0 && t.latency() >= slowAnswer)
+}
+
+func describeSlowConnection(v *Explain, f *finding) (summary, cause string) {
+	t := f.sample
+	message := attributeName(t.request)
+	took := render.Duration(time.Duration(f.amount)) + " and " + render.Count(int(f.total), message)
+	if f.count > 1 {
+		took = "up to " + took
+	}
+	summary = fmt.Sprintf("%s%s between %s and %s took %s", render.Count(f.count, "connection"), service(t.request),
+		f.requesters.inSentence(v.Names), f.who.inSentence(v.Names), took)
+	sinceLastTry := t.response.Time.Sub(t.lastSent)
+	switch {
+	case t.delay != sinceLastTry: // the first sign of an answer was not the answer
+		return summary, "the message arrived, since an MRA asked for more time: the application was slow to accept"
+	case t.retries == 0:
+		return summary, possibly("a capture at "+f.who.inSentence(v.Names), "the application was slow to accept",
+			"the first answers were lost")
+	}
+	return summary, possibly(fmt.Sprintf("a capture at %s; frame %d came %s after the last try",
+		f.who.inSentence(v.Names), t.response.Number, render.Duration(sinceLastTry)),
+		"the earlier "+message+"s or their answers were lost", "the application was slow to accept")
 }
 
 func statusField(response decode.MAD) string {
@@ -67,11 +106,46 @@ func describeRejected(v *Explain, f *finding) (summary, cause string) {
 		what = "a half-made connection with "
 	}
 	return fmt.Sprintf("%s rejected %s%s: reason %s%s", f.who.inSentence(v.Names), what,
-		f.requesters.inSentence(v.Names), fieldText(t.response, "Reason"), times(f.count)), whyRejected(f.a)
+		f.requesters.inSentence(v.Names), fieldText(t.response, "Reason"), times(f.count)), whyRejected(t)
 }
 
-func whyRejected(reason uint64) string {
-	switch reason {
+// applicationStatus returns the status in a REJ's private data, if it has a form that is known, or 0.
+func applicationStatus(rej *frame.Frame) uint64 {
+	return fieldNumber(rej, "NVMeStatus") | fieldNumber(rej, "SRPReason")
+}
+
+// The service IDs of the usual ports of NVMe over Fabrics and of iSER.
+const (
+	nvmeService = 0x0106<<16 | 4420
+	iserService = 0x0106<<16 | 3260
+)
+
+// whyApplicationRejected reads the private data of a REJ whose reason is "consumer defined".
+func whyApplicationRejected(t *transaction) string {
+	service := fieldNumber(t.request, "ServiceID")
+	if reason, ok := field(t.response, "SRPReason"); ok {
+		return "the SRP target refused the login: " + reason.String()
+	}
+	if status, ok := field(t.response, "NVMeStatus"); ok {
+		words := fmt.Sprintf("NVMe-oF status %d, %s", status.Wire(), status.AppendWords(nil))
+		if service != nvmeService {
+			return "the application said no; if it is an NVMe-oF target, its private data means " + words
+		}
+		return "the target refused the queue: " + words
+	}
+	if data, ok := field(t.response, "PrivateData"); ok && !data.IsZero() {
+		return "the application said no, and its private data may say why (`decode -V`)"
+	}
+	if service == iserService {
+		return possibly("the target's kernel log; an iSER target gives no reason", "its portal is not enabled",
+			"it could not set up the connection")
+	}
+	return possibly("the application's log; the REJ has no private data", "the application said no", "it exited",
+		"its backlog was full")
+}
+
+func whyRejected(t *transaction) string {
+	switch fieldNumber(t.response, "Reason") {
 	case 1, 2, 3, 27:
 		return "the rejecting end is out of queue pairs or memory, " +
 			"or was asked for more outstanding reads than its adapter allows"
@@ -91,8 +165,7 @@ func whyRejected(reason uint64) string {
 	case 26:
 		return "the path's MTU is more than the rejecting port can do; on RoCE, the two interfaces' MTUs differ"
 	case 28:
-		return "the application said no, or exited, or its backlog was full; " +
-			"the rejection's private data may say why (-V)"
+		return whyApplicationRejected(t)
 	}
 	return "the rejecting end does not take that part of the request; `flow --frame N` shows the exchange, " +
 		"and -V each field"
@@ -119,8 +192,8 @@ func describeHalfMade(v *Explain, f *finding) (summary, cause string) {
 	if cm.Is(t.request.MAD, cm.REP) {
 		return fmt.Sprintf("%s accepted %s, but %s never confirmed with an RTU%s",
 				f.requesters.inSentence(v.Names), render.Count(f.count, "connection"), who, despite),
-			"the REP does not reach the client, as when the route or the partition works one way only, " +
-				"or the client has gone"
+			possibly("a capture at the client", "the REP does not reach the client", "the client has gone",
+				"its RTU was lost")
 	}
 	summary = fmt.Sprintf("%s asked for %s%s, and %s sent neither REP nor REJ%s",
 		f.requesters.inSentence(v.Names), render.Count(f.count, "connection"), service(t.request), who, despite)
@@ -128,11 +201,10 @@ func describeHalfMade(v *Explain, f *finding) (summary, cause string) {
 	case t.isAnswering:
 		return summary, "it asked for more time with an MRA, and its application never accepted"
 	case v.history.of(f.who).lastSent > 0:
-		return summary,
-			"it is alive, so its application is stuck, or the two are in different partitions, " +
-				"or packets are being lost"
+		return summary, possibly(fmt.Sprintf("a capture there; it sent frame %d, so it was up",
+			v.history.of(f.who).lastSent), "its application is stuck", "the two are in different partitions",
+			"packets are being lost")
 	}
-	return summary,
-		"it is down or out of reach: a stale path, a partition that the two do not share, " +
-			"or on RoCE a firewall that drops UDP port 4791"
+	return summary, possibly("a capture there shows whether the REQ arrives", "it is down", "the path is stale",
+		"the two share no partition", "on RoCE, a firewall drops UDP port 4791")
 }

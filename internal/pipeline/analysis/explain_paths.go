@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/model/refusal"
 	"madsh/internal/model/smp"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
 )
 
-// limits is the MTU in bytes and the rate in Gb/s of a port, a path or a multicast group. Zero is unknown.
+// limits is the MTU in bytes and the rate in Gb/s of a port or a path. Zero is unknown.
 type limits struct{ mtu, rate float32 }
 
 // measure is MTU or rate: a quantity by which paths and connections are compared.
@@ -61,29 +62,28 @@ func magnitude(view decode.View, f *decode.Field) float32 {
 // learn notes what a response says of ports and groups.
 func (v *Explain) learn(f *frame.Frame) {
 	k := known()
-	if f.Attribute == nil || f.Message == nil || f.MAD.Status() != 0 {
+	if f.Attribute == nil || f.Message == nil {
+		return
+	}
+	v.learnFromSA(f)
+	if f.MAD.Status() != 0 {
 		return
 	}
 	var learn func(decode.View)
 	switch f.Attribute {
 	case smp.PortInfo().Attribute:
-		v.learnPort(smp.PortInfo().View(f.Message))
+		v.learnPort(f, smp.PortInfo().View(f.Message))
 		return
 	case smp.NodeInfo().Attribute:
 		v.learnNode(smp.NodeInfo().View(f.Message))
 		return
 	case k.portRecord:
-		learn = func(record decode.View) { v.learnPort(record.Get(k.portInRecord).View()) }
+		learn = func(record decode.View) { v.learnPort(f, record.Get(k.portInRecord).View()) }
 	case k.nodeRecord:
 		learn = func(record decode.View) { v.learnNode(record.Get(k.nodeInRecord).View()) }
-	case k.member.Attribute:
-		learn = func(record decode.View) {
-			mgid := record.Get(k.member.mgid).GID()
-			_, isKnown := v.sa.groups[mgid]
-			if f.MAD.Method() != decode.MethodDeleteResp && (isKnown || v.hasRoom(len(v.sa.groups))) {
-				v.sa.groups[mgid] = limits{magnitude(record, k.member.mtu), magnitude(record, k.member.rate)}
-			}
-		}
+	case k.sm.Attribute:
+		v.learnSMState(f)
+		return
 	default:
 		return
 	}
@@ -110,7 +110,7 @@ func (v *Explain) learnNode(info decode.View) {
 	}
 }
 
-func (v *Explain) learnPort(info decode.View) {
+func (v *Explain) learnPort(f *frame.Frame, info decode.View) {
 	const initState = 2
 	port := smp.PortInfo()
 	// A switch's outer ports have no capabilities, and their LID is not their own.
@@ -120,6 +120,7 @@ func (v *Explain) learnPort(info decode.View) {
 	lid := decode.LID(info.Uint(port.LID))
 	for _, speed := range []*decode.Field{port.Active.SpeedExt2, port.Active.SpeedExt, port.Active.Speed} {
 		if lane := magnitude(info, speed); lane != 0 && lid.IsUnicast() {
+			v.sa.links[lid] = linkSighting{sightingOf(f), refusal.LinkOf(info)}
 			v.paths.ports[lid] = limits{magnitude(info, port.MTUCap), lane * magnitude(info, port.Active.Width)}
 			return
 		}

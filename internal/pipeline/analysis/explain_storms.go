@@ -17,6 +17,9 @@ const (
 	stormOfAll          = 2000
 )
 
+// surveyInterval is how long a survey lasts, and how often a node may start one.
+const surveyInterval = time.Minute
+
 // window counts events in the second since the first of them.
 type window struct {
 	start int64
@@ -40,8 +43,42 @@ type storms struct {
 		hash uint32
 		window
 	}
-	all         window
-	hasOccurred bool
+	all window
+	// firstAtSA is the frame at which the first storm of SA queries starts, or 0.
+	firstAtSA int
+	surveys   map[decode.LID]*survey
+}
+
+// survey is a tool's reading of the whole fabric, such as a snapshot. It starts with the table of all nodes.
+type survey struct {
+	start time.Time
+	// allowance is how many more queries it may make.
+	allowance int
+}
+
+// noteSurvey looks at a table of NodeRecords. A survey may ask about each port twice, and about each pair of a
+// small subnet's. One that asks more, or starts again at once, counts towards a storm.
+func (s *storms) noteSurvey(f *frame.Frame, ports int) {
+	const smallSubnet = 64
+	if len(f.Asked) < decode.Size || f.Asked.Method() != decode.MethodGetTable || f.Asked.ComponentMask() != 0 {
+		return
+	}
+	if s.surveys == nil {
+		s.surveys = map[decode.LID]*survey{}
+	}
+	if last := s.surveys[f.Dst.LID]; last == nil || f.Time.Sub(last.start) >= surveyInterval {
+		s.surveys[f.Dst.LID] = &survey{f.Time, 2*ports + smallSubnet*smallSubnet}
+	}
+}
+
+// isSurvey counts a query against its sender's allowance, and reports whether it had one.
+func (s *storms) isSurvey(f *frame.Frame) bool {
+	own := s.surveys[f.Src.LID]
+	if own == nil || own.allowance == 0 || f.Time.Sub(own.start) >= surveyInterval {
+		return false
+	}
+	own.allowance--
+	return true
 }
 
 // checkStorms counts a request towards storms. Sweeps are fast by design, so outside the SA only repeats count.
@@ -60,7 +97,9 @@ func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 		}
 		found := v.record(key, describe, t, f.Number)
 		found.amount = max(found.amount, uint64(w.count))
-		s.hasOccurred = s.hasOccurred || class == decode.ClassSA
+		if class == decode.ClassSA && s.firstAtSA == 0 {
+			s.firstAtSA = w.frame
+		}
 	}
 	hash := crc32.Update(uint32(from.index*65599+to.index)<<8|uint32(class), crc32.IEEETable, f.MAD[attributeOffset:])
 	same := &s.requests[hash%uint32(len(s.requests))]
@@ -74,7 +113,7 @@ func (v *Explain) checkStorms(f *frame.Frame, from, to *peer) {
 		storm(findingKey{kind: kindQueryStorm, who: from, about: topicOf(f.MAD)}, describeRepeatedRequest, &same.window,
 			stormOfOneRequest)
 	}
-	if class != decode.ClassSA || isRepeated {
+	if class != decode.ClassSA || isRepeated || s.isSurvey(f) {
 		return
 	}
 	if own := &v.history.of(from).saQueries; own.add(f) >= stormOfOneRequester {
@@ -89,28 +128,31 @@ func describeRepeatedRequest(v *Explain, f *finding) (summary, cause string) {
 	return fmt.Sprintf("%s sent %s the same %s%s over and over, up to %s times in a second",
 			f.who.inSentence(v.Names), f.responders.inSentence(v.Names),
 			subject(r), v.about(r), grouped(int(f.amount))),
-		"a program there asks in a loop, with no cache, or with no pause after an answer that it does not like"
+		possibly("`transactions` shows the answers that it gets", "a program there has no cache",
+			"it retries a refusal with no pause", "many processes there ask the same")
 }
 
-const pathCaches = "a job is setting up its connections, and asks for a path for each; " +
-	"a path cache such as ibacm takes that load off the SA"
+const (
+	connecting = "a job asks for a path for each connection (a path cache such as ibacm takes that load off the SA)"
+	seeStats   = "`stats` shows who asks what"
+)
 
 func describeOneRequester(v *Explain, f *finding) (summary, cause string) {
-	cause = "a program there walks the fabric one record at a time, or retries with no pause; " +
-		"`stats` shows what it asks"
+	const walking = "a program there walks the fabric one record at a time"
+	cause = possibly(seeStats, walking, "it retries with no pause")
 	if f.sample.request.Attribute == known().path.Attribute {
-		cause = pathCaches
+		cause = possibly(seeStats, connecting, walking)
 	}
 	return fmt.Sprintf("%s sent the SA up to %s queries in a second, such as %s",
 		f.who.inSentence(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
 }
 
 func describeAllRequesters(v *Explain, f *finding) (summary, cause string) {
-	cause = "the SM has told all ports to register again, as after a restart or a handover, " +
-		"or many nodes booted at once"
+	causes := []string{"the SM told all ports to register again, as after a restart", "many nodes booted at once"}
 	if f.sample.request.Attribute == known().path.Attribute {
-		cause = pathCaches
+		causes = append(causes, connecting)
 	}
+	cause = possibly(seeStats, causes...)
 	return fmt.Sprintf("the SA at %s got up to %s queries in a second from many nodes, such as %s",
 		f.responders.inSentence(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
 }

@@ -152,13 +152,13 @@ var scenes = []struct {
 			s.goOn()
 		}
 	}},
-	{"a slow port's join", kindJoin, 6, "the group's rate is 40 Gb/s, and the port can do only 10", func(s *scene, bad bool) {
-		s.exchange(hostA, sm, s.mad(decode.ClassSA, decode.MethodSet, "MCMemberRecord", broadcast), 0, "Rate=40", "MTU=2048")
+	{"a slow port's join", kindJoin, 6, "the group's rate is 40 Gb/s (frame 2), and LID 24 runs at only 10 (frame 4)", func(s *scene, bad bool) {
+		s.exchange(hostA, sm, s.mad(decode.ClassSA, decode.MethodSet, "MCMemberRecord", broadcast, "JoinState=1"), 0, "Rate=40", "MTU=2048")
 		s.portInfo(hostB, "LinkWidthActive=1X")
-		s.exchange(hostB, sm, s.mad(decode.ClassSA, decode.MethodSet, "MCMemberRecord", broadcast), choose(bad, decode.StatusRequestInvalid, 0))
+		s.exchange(hostB, sm, s.mad(decode.ClassSA, decode.MethodSet, "MCMemberRecord", broadcast, "JoinState=1"), choose(bad, decode.StatusRequestInvalid, 0))
 	}},
-	{"a join with nothing else known", kindJoin, 2, "request invalid (status 0x0200) the port's rate or MTU is below the group's", func(s *scene, bad bool) {
-		s.exchange(hostB, sm, s.mad(decode.ClassSA, decode.MethodSet, "MCMemberRecord", broadcast), choose(bad, decode.StatusRequestInvalid, 0))
+	{"a join with nothing else known", kindJoin, 2, "request invalid (status 0x0200) not shown. Possible: the port's rate or MTU is below the group's", func(s *scene, bad bool) {
+		s.exchange(hostB, sm, s.mad(decode.ClassSA, decode.MethodSet, "MCMemberRecord", broadcast, "JoinState=1"), choose(bad, decode.StatusRequestInvalid, 0))
 	}},
 	{"rejected", kindRejected, 2, "to TCP port 4420 from LID 22: reason 28 (consumer defined)", func(s *scene, bad bool) {
 		request := s.cm("REQ", nil, "LocalCommID=1", "ServiceID=TCP port 4420")
@@ -314,7 +314,7 @@ func TestRepeatsAreMerged(t *testing.T) {
 // Each of these is what OpenSM or the diags did on ibsim.
 func TestCausesDrawOnTheRestOfTheCapture(t *testing.T) {
 	for words, write := range map[string]func(*scene){
-		"OpenSM drops requests": func(s *scene) {
+		"a query storm starts at frame 2": func(s *scene) {
 			s.send(hostB, sm, s.pathQuery("DLID=22"))
 			for range stormOfOneRequest {
 				s.exchange(hostA, sm, s.pathQuery("DLID=24"), 0)

@@ -128,6 +128,9 @@ func (tr *tracker) Settle(request int, how capture.Outcome) error {
 		return tr.waiting.queue.Err()
 	}
 	tr.waiting.remove(t)
+	if how == capture.Answered { // by an RMPP ACK, so there is no response
+		return tr.end(t, oneWay)
+	}
 	return tr.end(t, outcomeOf[how])
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/model/refusal"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
 )
@@ -92,5 +93,5 @@ func list(parts []string) string { return strings.Join(parts, ", ") }
 
 // possibly is the cause of a finding whose cause the capture does not show. next says how to tell which it is.
 func possibly(next string, causes ...string) string {
-	return "not shown. Possible: " + strings.Join(causes, "; ") + ". To tell: " + next
+	return refusal.Verdict{Possible: causes, Next: next}.String()
 }
