@@ -16,6 +16,10 @@ type specimen struct {
 
 // variantSettings selects each variant that random bytes would seldom hit.
 var variantSettings = map[string][]string{
+	"REJ": {
+		"", "Reason=28 PrivateData=0x000006" + strings.Repeat("00", 145),
+		"Reason=28 PrivateData=0xc200000000010006" + strings.Repeat("00", 140),
+	},
 	"Notice": {"IsGeneric=0", "IsGeneric=1 TrapNumber=0", "IsGeneric=1 TrapNumber=64", "IsGeneric=1 TrapNumber=69",
 		"IsGeneric=1 TrapNumber=128", "IsGeneric=1 TrapNumber=131", "IsGeneric=1 TrapNumber=144", "IsGeneric=1 TrapNumber=145",
 		"IsGeneric=1 TrapNumber=256", "IsGeneric=1 TrapNumber=258", "IsGeneric=1 TrapNumber=259"},

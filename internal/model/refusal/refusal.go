@@ -168,13 +168,7 @@ func (r *request) lacks(names ...string) string {
 }
 
 // asked is a component in words, with its selector if it has one.
-func (r *request) asked(name string) string {
-	value := r.value(name)
-	if selector := value.Field().Selector(); selector != nil {
-		return fmt.Sprintf("%s %s %s", name, value.Member(selector), value)
-	}
-	return name + " " + value.String()
-}
+func (r *request) asked(name string) string { return name + " " + r.value(name).String() }
 
 // measure is MTU or rate.
 type measure struct {

@@ -120,7 +120,7 @@ func TestTransactionFindings(t *testing.T) {
 		{"other data", "its private data may say why", func(s *scene) { s.reject("4420", 0, 0, 6, 0, 1) }},
 		{"SRP", "0x00010006 (channel limit reached)", func(s *scene) { s.reject("5555", 0xc2, 0, 0, 0, 0, 1, 0, 6, 9) }},
 		{"iSER", "an iSER target gives no reason", func(s *scene) { s.reject("3260") }},
-		{"three REQs", "took 8.60 s and 3 REQs", func(s *scene) {
+		{"three REQs", "took 8.6 s and 3 REQs", func(s *scene) {
 			request := s.cm("REQ", nil, "LocalCommID=1")
 			for range 2 {
 				s.send(hostA, hostB, request)
