@@ -61,6 +61,12 @@ func (s *sentRequest) isBetween(m decode.MAD, requester, responder *peer) bool {
 	return s.from == requester && s.to == responder && s.class == m.Class()
 }
 
+// recordPair counts one occurrence that takes two frames to show.
+func (v *Explain) recordPair(key findingKey, describe describer, t *transaction, first, second int) *finding {
+	v.record(key, describe, t, first).count--
+	return v.record(key, describe, t, second)
+}
+
 // checkAgents looks at the TID of every frame. The CM has its own rules for TIDs, and so have traps.
 func (v *Explain) checkAgents(f *frame.Frame, from, to *peer, selected bool) {
 	if len(f.MAD) < decode.HeaderSize || f.MAD.Class() == decode.ClassCM || f.Duplicate || f.Retry != 0 {
@@ -80,8 +86,7 @@ func (v *Explain) checkAgents(f *frame.Frame, from, to *peer, selected bool) {
 			s.isReused = true
 			t := singleFrame(f, from, to)
 			key := findingKey{kind: kindAgent, who: from, a: reusedTID}
-			v.record(key, describeReusedTID, t, earlier.number).count--
-			v.record(key, describeReusedTID, t, f.Number)
+			v.recordPair(key, describeReusedTID, t, earlier.number, f.Number)
 		}
 	}
 }
@@ -123,8 +128,7 @@ func (v *Explain) checkReply(f *frame.Frame, from, to *peer, selected bool) {
 		s.replyPort == f.Port && s.replyDirection == f.Direction:
 		t := singleFrame(f, to, from)
 		key := findingKey{kind: kindAgent, who: from, a: repeatedReply}
-		v.record(key, describeRepeatedReply, t, s.reply).count--
-		v.record(key, describeRepeatedReply, t, f.Number)
+		v.recordPair(key, describeRepeatedReply, t, s.reply, f.Number)
 	}
 }
 
@@ -157,8 +161,7 @@ func (v *Explain) checkWrongTID(t *transaction) bool {
 	}
 	describe := func(v *Explain, f *finding) (summary, cause string) { return v.describeWrongTID(f, stray) }
 	key := findingKey{kind: kindAgent, who: t.responder, a: wrongTID}
-	v.record(key, describe, t, t.request.Number).count--
-	v.record(key, describe, t, stray.number)
+	v.recordPair(key, describe, t, t.request.Number, stray.number)
 	return true
 }
 

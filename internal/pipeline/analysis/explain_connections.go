@@ -37,8 +37,8 @@ func (v *Explain) checkConnection(t *transaction) {
 			t.request.Number).total += uint64(t.retries)
 		return
 	case isSlowConnection(t):
-		f := v.record(findingKey{kind: kindSlow, who: t.responder, about: about}, describeSlowConnection, t,
-			t.request.Number)
+		key := findingKey{kind: kindSlow, who: t.responder, about: about}
+		f := v.recordPair(key, describeSlowConnection, t, t.request.Number, t.response.Number)
 		f.amount = max(f.amount, uint64(t.latency()))
 		f.total = max(f.total, uint64(t.retries+1))
 		return

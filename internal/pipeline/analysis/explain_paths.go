@@ -277,11 +277,10 @@ func (v *Explain) describeLow(key levelKey, l, usual *level) (summary, cause str
 			"a link or a switch between them can do no more, or the SM's partition or QoS policy limits it" + next
 	case from == l.amount || to == l.amount:
 		slowEnd := ends[slices.Index([]float32{from, to}, l.amount)]
-		return summary, "the port at " + v.lidInSentence(slowEnd.LID) +
-			" can do no more, being older or having trained badly" + next
+		return summary, "the port at " + v.lidInSentence(slowEnd.LID) + " runs no higher" + next
 	case l.count > 1 && l.shared[0] != l.shared[1] && ends[0].LID != 0:
 		return summary, "each has " + v.addressInSentence(ends[slices.Index(l.shared[:], true)]) +
-			" at one end, so that port is older, or its link has trained badly" + next
+			" at one end, which points to that port or its link" + next
 	case ends[0].LID == 0:
 		return summary, "on RoCE these follow the network interface: compare its MTU and speed with the other hosts'"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model/refusal"
+	"madsh/internal/model/topology"
 	"madsh/internal/render/frame"
 )
 
@@ -18,8 +19,8 @@ const absenceLasts = time.Minute
 // saRows are the rows of SA records that are read from many frames.
 type saRows struct {
 	// identities are the components that an SA must return as they were asked for.
-	identities                 map[*decode.Attribute][]*decode.Field
-	nodeLID, nodePort, portGID *decode.Field
+	identities                           map[*decode.Attribute][]*decode.Field
+	nodeLID, nodePort, nodeType, portGID *decode.Field
 }
 
 var saFields = sync.OnceValue(func() *saRows {
@@ -31,7 +32,7 @@ var saFields = sync.OnceValue(func() *saRows {
 			k.nodeRecord:       fields(k.nodeRecord, "NodeGUID", "PortGUID"),
 		},
 		nodeLID: k.nodeRecord.MustField("LID"), nodePort: k.nodeRecord.MustField("PortGUID"),
-		portGID: k.member.MustField("PortGID"),
+		nodeType: k.nodeRecord.MustField("NodeType"), portGID: k.member.MustField("PortGID"),
 	}
 })
 
@@ -73,10 +74,11 @@ type portAddress struct {
 
 // saEvidence is what the capture has shown that bears on the SA's refusals.
 type saEvidence struct {
-	groups map[decode.GID]groupSighting
-	links  map[decode.LID]linkSighting
-	lids   map[decode.GUID]decode.LID
-	absent map[portAddress]sighting
+	groups   map[decode.GID]groupSighting
+	links    map[decode.LID]linkSighting
+	lids     map[decode.GUID]decode.LID
+	absent   map[portAddress]sighting
+	switches map[portAddress]bool
 	// states has the last SMInfo from each LID that said something other than Master.
 	states map[decode.LID]stateSighting
 	seed   maphash.Seed
@@ -91,7 +93,7 @@ func newSAEvidence() saEvidence {
 	return saEvidence{
 		groups: map[decode.GID]groupSighting{}, links: map[decode.LID]linkSighting{},
 		lids: map[decode.GUID]decode.LID{}, absent: map[portAddress]sighting{},
-		states: map[decode.LID]stateSighting{}, seed: maphash.MakeSeed(),
+		states: map[decode.LID]stateSighting{}, switches: map[portAddress]bool{}, seed: maphash.MakeSeed(),
 	}
 }
 
@@ -129,7 +131,25 @@ func (v *Explain) learnNodeRecord(record decode.View) {
 	delete(v.sa.absent, portAddress{guid: guid})
 	if len(v.sa.lids) < maxRemembered {
 		v.sa.lids[guid] = lid
+		isSwitch := topology.NodeType(record.Uint(saFields().nodeType)) == topology.Switch
+		v.sa.switches[portAddress{lid: lid}] = isSwitch
+		v.sa.switches[portAddress{guid: guid}] = isSwitch
 	}
+}
+
+// isBetweenSwitches reports whether a request is for a path from one switch to another.
+// Routing engines such as ftree and updn leave some of those out, since no data takes them.
+func (v *Explain) isBetweenSwitches(request *frame.Frame) bool {
+	path := known().path
+	if request.Attribute != path.Attribute {
+		return false
+	}
+	asked := path.View(request.MAD)
+	isSwitch := func(a portAddress) bool {
+		return a.lid != 0 && v.sa.switches[portAddress{lid: a.lid}] ||
+			a.guid != 0 && v.sa.switches[portAddress{guid: a.guid}]
+	}
+	return isSwitch(askedPort(asked, path.slid, path.sgid)) && isSwitch(askedPort(asked, path.dlid, path.dgid))
 }
 
 func (v *Explain) learnGroup(f *frame.Frame, record decode.View) {
@@ -190,7 +210,8 @@ func (v *Explain) groupAt(mgid decode.GID, refused *frame.Frame) refusal.Group {
 	member := known().member
 	answer := member.NewMAD(decode.MethodGetResp, 0)
 	copy(answer[member.Start():], seen.record)
-	return refusal.Group{Record: member.View(answer), Exists: true, IsVisible: seen.isTo(refused), Source: seen.source()}
+	record := member.View(answer)
+	return refusal.Group{Record: record, Exists: true, IsVisible: seen.isTo(refused), Source: seen.source()}
 }
 
 // portAt is what is known of a port at the time of a refusal.
@@ -276,6 +297,9 @@ type refusalKey struct {
 func (v *Explain) checkSARefusal(t *transaction, status decode.Status) bool {
 	if t.class() != decode.ClassSA || len(t.request.MAD) < decode.Size {
 		return false
+	}
+	if status == decode.StatusNoRecords && v.isBetweenSwitches(t.request) {
+		return true
 	}
 	var evidence refusal.Evidence
 	v.gather(&evidence, t)
