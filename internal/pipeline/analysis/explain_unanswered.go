@@ -89,7 +89,7 @@ func (v *Explain) whyUnanswered(f *finding) string {
 	lastAnswer := h.lastAnswered[classSlot(class)]
 	trace := fmt.Sprintf("`trace self %s` shows how far the route goes", target(f.who))
 	switch {
-	case v.responses == 0 && v.mads > 20:
+	case v.responses == 0 && v.mads > 20 && !f.sample.request.Log.IsLogged:
 		return possibly("`ports` on the requester; the capture has no response from anyone",
 			"the capture holds one direction only", "the requester's own link is down")
 	case class.IsSMP() && h.hasBadMKey:

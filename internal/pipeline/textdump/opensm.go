@@ -14,6 +14,8 @@ import (
 const (
 	// levelFrames is the level at which OpenSM dumps each MAD as it passes. A dump at any other may repeat one.
 	levelFrames = "20"
+	// levelFunctions ends the headings of most lines of a full log, which only trace function calls.
+	levelFunctions = "] 0x10 "
 	// settleTime is how long after a MAD further lines may tell more of it.
 	settleTime = time.Second
 	// answerTime is how long a request is held for its answer or its timeout.
@@ -83,6 +85,10 @@ func (l *openSMLog) read(line string, number int) bool {
 }
 
 func (l *openSMLog) startEntry(heading, message string, number int) bool {
+	if l.isActive && strings.HasSuffix(heading, levelFunctions) {
+		l.endEntry()
+		return true
+	}
 	m := entryHeading().FindStringSubmatch(heading)
 	if m == nil {
 		return false

@@ -42,9 +42,8 @@ func withoutDecoration(line string) string {
 	line = strings.TrimLeft(line, "> ")
 	if _, rest, ok := strings.Cut(line, " kernel: "); ok {
 		line = rest
-	} else if prefix := systemLogPrefix().FindString(line); !strings.HasSuffix(prefix, "ibwarn: ") {
-		line = line[len(prefix):]
 	}
+	line = withoutSystemLogPrefix(line)
 	if strings.HasPrefix(line, "[") {
 		if stamp, rest, ok := strings.Cut(line, "]"); ok && strings.ContainsAny(stamp, ".:") &&
 			!strings.ContainsAny(stamp, ",x") {
@@ -52,6 +51,18 @@ func withoutDecoration(line string) string {
 		}
 	}
 	return strings.TrimSpace(line)
+}
+
+func withoutSystemLogPrefix(line string) string {
+	// OpenSM's own headings are found wherever they stand.
+	if strings.Contains(line, " -> ") {
+		return line
+	}
+	prefix := systemLogPrefix().FindString(line)
+	if strings.HasSuffix(prefix, "ibwarn: ") {
+		return line
+	}
+	return line[len(prefix):]
 }
 
 func isHexDigit(r rune) bool {
