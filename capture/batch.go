@@ -8,7 +8,7 @@ import (
 
 // A batch is small enough to stay in a core's cache, and large enough that workers seldom wait for a lock.
 const (
-	batchFrames = 512
+	batchFrames = 256
 	batchBytes  = 1 << 20
 )
 

@@ -75,6 +75,7 @@ type pairing struct {
 	// holds is true if requests are held back for their outcome, and announces if [Options.Settled] wants it.
 	holds, announces bool
 	gaps             *Gaps
+	preview          *preview
 	// slowest is each class's longest wait for an answer so far.
 	slowest [256]time.Duration
 	// asked and verdict are memory that is reused.
@@ -102,7 +103,7 @@ func (p *pairing) ask(f *Frame) {
 	fresh := request{key: key, number: f.Number, first: f.Time, latest: f.Time, queued: f.Time, log: f.Log}
 	fresh.size = copy(fresh.data[:], f.MAD)
 	f.Redirect = p.takeRedirect(&key, f.MAD)
-	p.await(p.waiting.add(&fresh))
+	p.await(f, p.waiting.add(&fresh))
 }
 
 func (p *pairing) askIfRequest(f *Frame) {
@@ -121,15 +122,17 @@ func (p *pairing) retry(f *Frame, r *request, table *requests) {
 	f.Retries = r.retries
 	r = table.add(r)
 	if table == p.waiting {
-		p.await(r)
+		p.await(f, r)
 	} else if p.holds {
 		f.SetOutcome(r.outcome)
 	}
 }
 
-// await makes the frame being read wait for its request's outcome, if that is wanted.
-func (p *pairing) await(r *request) {
-	if p.holds {
+// await makes the frame being read wait for its request's outcome, if that is wanted and not yet known.
+func (p *pairing) await(f *Frame, r *request) {
+	if p.preview != nil {
+		f.SetOutcome(p.preview.outcome(r.number))
+	} else if p.holds {
 		p.reorder.answerTicket = &r.held
 	}
 }

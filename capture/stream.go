@@ -18,6 +18,9 @@ type Options struct {
 	// Unanswered holds each request back, with the frames after it, until its
 	// outcome is known, so that [Frame.Outcome] is good.
 	Unanswered bool
+	// Preview, if not nil, is a second source of the same frames, such as the same file opened again. The stream
+	// reads it first, and then need hold no request back for Unanswered. It closes it too. It must not be Live.
+	Preview Source
 	// Settled, if not nil, is told of each request that is not [Answered], by the number of its
 	// first frame, after that frame has been returned. It needs no frame to be held back.
 	Settled func(request int, outcome Outcome)
@@ -95,6 +98,10 @@ func NewStream(source Source, options Options) *Stream {
 		open: newTable[transfer](), finished: newTable[finished](), limit: s.limits.Transfers, pairing: &s.pairing,
 		reorder: &s.reorder, holds: options.Unanswered || options.LookAhead,
 		announces: options.Abandoned != nil, gaps: &s.gaps,
+	}
+	if options.Preview != nil {
+		s.pairing.preview = newPreview(source, options)
+		s.source = s.pairing.preview
 	}
 	if options.Live {
 		s.pump = &pump{source: source, idle: options.Idle, result: make(chan error, 1)}

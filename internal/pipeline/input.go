@@ -39,6 +39,7 @@ type Input struct {
 	files  []*inputFile
 	isPipe bool
 	idle   func()
+	paths  []string
 }
 
 // Open opens files, or reads the words themselves if they are hex and name none.
@@ -65,7 +66,25 @@ func Open(ctx context.Context, words []string, options InputOptions) (*Input, er
 		sources = append(sources, file)
 	}
 	in.Source = capture.Merge(sources...)
+	in.paths = words
 	return in, nil
+}
+
+// again returns another source of the same frames, or nil if they cannot be read twice.
+func (in *Input) again(ctx context.Context) capture.Source {
+	if in.isPipe || len(in.paths) == 0 || slices.Contains(in.paths, "-") {
+		return nil
+	}
+	for _, file := range in.files {
+		if file.capture == nil {
+			return nil // text is in memory already, and may have come from a FIFO
+		}
+	}
+	other, err := Open(ctx, in.paths, InputOptions{})
+	if err != nil {
+		return nil // the files that are open can still be read once
+	}
+	return other
 }
 
 // label names a file among others, as shortly as tells it from them.

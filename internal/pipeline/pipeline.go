@@ -138,6 +138,9 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	source := p.Source
 	if input, ok := source.(*Input); ok {
 		source = input.Source
+		if p.Unanswered && !p.Live {
+			options.Preview = input.again(ctx)
+		}
 		if input.isPipe {
 			r.isPipe = true
 			options.Live = true
