@@ -11,6 +11,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -62,7 +63,7 @@ func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progr
 			"choose an InfiniBand port with -C and -P", port.Name())
 	}
 	w := &walk{
-		Result: &Result{Fabric: &topology.Fabric{}, nodes: map[*topology.Node]*node{}},
+		Result: &Result{State: model.NewState(&topology.Fabric{}), nodes: map[*topology.Node]*node{}},
 		client: c, bothWays: bothWays, progress: progress,
 		byGUID: map[decode.GUID][]*node{}, suspect: map[decode.GUID]bool{},
 	}
@@ -82,7 +83,7 @@ func discover(ctx context.Context, c *umad.Client, bothWays bool, progress Progr
 		w.join(ctx, late)
 		w.retryTimedOut()
 	}
-	w.finish()
+	w.Settle()
 	w.listProblems(ctx)
 	return w.Result, w.localFailure(ctx, c)
 }
@@ -110,16 +111,16 @@ func (w *walk) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	id := identify(view)
-	if err := id.check(true); err != nil {
+	id := model.Identify(view.Bytes())
+	if err := checkIdentity(id, true); err != nil {
 		return fmt.Errorf("the local node: %w", err)
 	}
-	if id.kind == topology.Switch {
-		id.entry = 0
+	if id.Type == topology.Switch {
+		id.Entry = 0
 	}
 	local := w.add(id, nil, nil)
-	w.reach(local, id, nil)
-	w.Origin = &local.Ports[id.entry]
+	w.reach(local, id, view, nil)
+	w.Origin = &local.Ports[id.Entry]
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
@@ -320,7 +321,7 @@ func TestSpeedsThatPortInfoAloneMisreads(t *testing.T) {
 			if err != nil || alone.Link() != link || f.Info(p).Link() != link || f.Info(p.Peer).Link() != link {
 				t.Errorf("port %d: %v alone, %v and %v in the sweep, want %v; %v", p.Number, alone.Link(), f.Info(p).Link(), f.Info(p.Peer).Link(), link, err)
 			}
-			if mask := f.Info(p).field(smp.PortInfo().CapabilityMask); mask != 0 {
+			if mask := f.Info(p).Field(smp.PortInfo().CapabilityMask); mask != 0 {
 				t.Errorf("port %d has a CapabilityMask of its own, so port 0's was not needed", p.Number)
 			}
 		}
@@ -335,7 +336,7 @@ func TestAnotherMakersDeviceIsNotSentMellanoxsAttribute(t *testing.T) {
 	onTopology(t, want, func(r rig) {
 		sent := r.sent()
 		r.discover()
-		if slices.ContainsFunc(sent(), func(m decode.MAD) bool { return m.AttrID() == fields().vendorPortInfo.ID() }) {
+		if slices.ContainsFunc(sent(), func(m decode.MAD) bool { return m.AttrID() == model.VendorPortInfoID }) {
 			t.Error("it was")
 		}
 	})

@@ -162,9 +162,9 @@ func (d *doctor) checkSettings(p *topology.Port, usualMTU int) {
 				usualMTU, a.MTUCap(), b.MTUCap()),
 		})
 	}
-	if lanes := smp.PortInfo().OperationalVLs; a.field(lanes) != b.field(lanes) {
+	if lanes := smp.PortInfo().OperationalVLs; a.Field(lanes) != b.Field(lanes) {
 		d.add(Finding{
-			Severity: Warning, Kind: "vl-mismatch", Port: p, Command: lesser(b.field(lanes) < a.field(lanes)),
+			Severity: Warning, Kind: "vl-mismatch", Port: p, Command: lesser(b.Field(lanes) < a.Field(lanes)),
 			Summary: "the ends of the link from " + d.cable(p) + " have different virtual lanes",
 			Evidence: fmt.Sprintf("OperationalVLs is %s at the first and %s at the second", a.View().Get(lanes),
 				b.View().Get(lanes)),

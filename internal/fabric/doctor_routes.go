@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -42,7 +43,8 @@ type destination struct {
 // routeCheck follows the forwarding tables, a destination at a time.
 type routeCheck struct {
 	*Result
-	switches []*node
+	switches []*topology.Node
+	tables   []model.Forwarding
 	// next holds, by switch and port, the index of the switch at the other end of an Active link, or -1.
 	next [][]int32
 	// visits holds for each switch the walk that last passed it.
@@ -69,7 +71,6 @@ func isAggregationNode(n *topology.Node) bool {
 func (d *doctor) checkRoutes(sharedLIDs map[decode.LID]bool) {
 	c := &routeCheck{Result: d.Result, known: map[breakage]*brokenRoutes{}}
 	hosts, local := c.prepare()
-	blocks := d.blocksInUse()
 	for p := range d.EndPorts() {
 		if !d.isActive(p) {
 			continue
@@ -79,8 +80,8 @@ func (d *doctor) checkRoutes(sharedLIDs map[decode.LID]bool) {
 			from = local
 		}
 		for lid := range p.LIDs() {
-			if block, _ := slices.BinarySearch(blocks, int(lid)/LIDsInBlock); !sharedLIDs[lid] {
-				c.follow(from, destination{p, lid}, block)
+			if !sharedLIDs[lid] {
+				c.follow(from, destination{p, lid})
 			}
 		}
 	}
@@ -94,7 +95,8 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 	for _, n := range c.Nodes {
 		if n.Type == topology.Switch {
 			index[n] = len(c.switches)
-			c.switches = append(c.switches, c.nodes[n])
+			c.switches = append(c.switches, n)
+			c.tables = append(c.tables, c.Node(n).Forwarding())
 		}
 	}
 	c.visits = make([]int, len(c.switches))
@@ -113,7 +115,7 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 				host = peer
 			}
 		}
-		if c.Origin.Node == n.Node && c.Origin.LID != 0 && c.isActive(c.Origin) {
+		if c.Origin.Node == n && c.Origin.LID != 0 && c.isActive(c.Origin) {
 			local = []start{{at, c.Origin}}
 		}
 		c.next = append(c.next, next)
@@ -130,26 +132,29 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 
 // follow walks from each start until it meets a switch that an earlier walk to
 // this destination has passed, so each switch is looked at once.
-func (c *routeCheck) follow(from []start, to destination, block int) {
+func (c *routeCheck) follow(from []start, to destination) {
 	first := c.walks + 1
-	entry := block*LIDsInBlock + int(to.lid)%LIDsInBlock
 	for _, s := range from {
 		c.walks++
 		for at := s.at; at >= 0; {
 			n := c.switches[at]
 			if c.visits[at] == c.walks {
 				cycle := []int{at}
-				for i := c.step(at, entry); i != at; i = c.step(i, entry) {
+				for i := c.step(at, to.lid); i != at; i = c.step(i, to.lid) {
 					cycle = append(cycle, i)
 				}
 				c.note(breakage{slices.Min(cycle), faultLoop}, s, to, 0, cycle)
 			}
-			if c.visits[at] >= first || n.forwarding.read == nil || !n.forwarding.read[block] {
+			if c.visits[at] >= first {
+				break
+			}
+			exit, known := c.tables[at].Route(to.lid)
+			if !known {
 				break
 			}
 			c.visits[at] = c.walks
-			next := c.step(at, entry)
-			if exit := n.forwarding.ports[entry]; next < 0 {
+			next := c.step(at, to.lid)
+			if next < 0 {
 				if fault, bad := c.ending(n, exit, to.port); bad {
 					c.note(breakage{at, fault}, s, to, exit, nil)
 				}
@@ -159,18 +164,18 @@ func (c *routeCheck) follow(from []start, to destination, block int) {
 	}
 }
 
-func (c *routeCheck) step(at, entry int) int {
-	if exit := int(c.switches[at].forwarding.ports[entry]); exit < len(c.next[at]) {
+func (c *routeCheck) step(at int, lid decode.LID) int {
+	if exit, _ := c.tables[at].Route(lid); int(exit) < len(c.next[at]) {
 		return int(c.next[at][exit])
 	}
 	return -1
 }
 
 // ending judges a route that goes to no further switch.
-func (c *routeCheck) ending(n *node, exit uint8, to *topology.Port) (_ routeFault, bad bool) {
+func (c *routeCheck) ending(n *topology.Node, exit uint8, to *topology.Port) (_ routeFault, bad bool) {
 	p := n.Port(int(exit))
 	switch {
-	case exit == NoRoute:
+	case exit == model.NoRoute:
 		return faultNoEntry, true
 	case p == nil:
 		return faultDeadEnd, true

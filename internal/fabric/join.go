@@ -6,6 +6,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
@@ -41,7 +42,7 @@ func (w *walk) findSuspects(probes []*probe) {
 	}
 	seen := make(map[end]bool, len(probes))
 	for _, p := range probes {
-		key := end{p.found.guid, p.found.entry}
+		key := end{p.found.GUID, p.found.Entry}
 		if seen[key] {
 			w.suspect[key.guid] = true
 		}
@@ -52,7 +53,7 @@ func (w *walk) findSuspects(probes []*probe) {
 func (w *walk) joinOne(ctx context.Context, p *probe) {
 	near := p.port()
 	id := p.found
-	if near.Peer != nil && near.Peer.Node.GUID == id.guid && near.Peer.Number == id.entry {
+	if near.Peer != nil && near.Peer.Node.GUID == id.GUID && near.Peer.Number == id.Entry {
 		return // it confirms what the other end said
 	}
 	n, err := w.recognise(ctx, p)
@@ -62,13 +63,13 @@ func (w *walk) joinOne(ctx context.Context, p *probe) {
 		return
 	}
 	if n == nil {
-		if len(w.Nodes) == maxNodes || w.ports+int(id.ports) > maxPorts {
+		if len(w.Nodes) == maxNodes || w.ports+int(id.Ports) > maxPorts {
 			w.overflowed = true
 			return
 		}
 		n = w.add(id, p.from, p.route)
 	}
-	far := &n.Ports[id.entry]
+	far := &n.Ports[id.Entry]
 	for _, displaced := range []*topology.Port{near.Peer, far.Peer} {
 		if displaced == nil {
 			continue
@@ -79,7 +80,7 @@ func (w *walk) joinOne(ctx context.Context, p *probe) {
 		}
 	}
 	topology.Connect(near, far, topology.Link{})
-	w.reach(n, id, p.route)
+	w.reach(n, id, p.answer, p.route)
 }
 
 // reprobe opens a port again, but only once, so that a flapping link cannot keep a discovery going.
@@ -104,12 +105,12 @@ func disconnect(p *topology.Port) {
 // is asked where its port really leads.
 func (w *walk) recognise(ctx context.Context, p *probe) (*node, error) {
 	id := p.found
-	for _, n := range w.byGUID[id.guid] {
-		if n.Type != id.kind || n.NumPorts() != id.ports {
+	for _, n := range w.byGUID[id.GUID] {
+		if n.Type != id.Type || n.NumPorts() != id.Ports {
 			continue
 		}
-		far := &n.Ports[id.entry]
-		state := &n.ports[id.entry]
+		far := &n.Ports[id.Entry]
+		state := &n.ports[id.Entry]
 		if far == p.port() {
 			continue
 		}
@@ -119,10 +120,10 @@ func (w *walk) recognise(ctx context.Context, p *probe) (*node, error) {
 			}
 			continue
 		}
-		if far.Peer == nil && !w.suspect[id.guid] && (!state.info.read || state.info.IsUp()) {
+		if far.Peer == nil && !w.suspect[id.GUID] && !w.Info(far).IsDown() {
 			return n, nil
 		}
-		w.suspect[id.guid] = true
+		w.suspect[id.GUID] = true
 		if same, err := w.leadsBack(ctx, n, p); same || err != nil {
 			return n, err
 		}
@@ -133,19 +134,19 @@ func (w *walk) recognise(ctx context.Context, p *probe) (*node, error) {
 // leadsBack reports whether the port by which a probe came in is, on this
 // switch, cabled to the port by which the probe left.
 func (w *walk) leadsBack(ctx context.Context, n *node, p *probe) (bool, error) {
-	entry := p.found.entry
-	view, err := query.Get(ctx, w.client, n.dest(0), smp.PortInfo().Attribute, n.ports[0].info.modifierFor(entry))
+	entry := p.found.Entry
+	modifier := modifierFor(n.data(model.PortInfoID, 0), entry)
+	view, err := query.Get(ctx, w.client, n.dest(0), smp.PortInfo().Attribute, modifier)
 	if err != nil {
 		return false, err
 	}
-	info := &n.ports[entry].info
-	info.store(view)
-	if !info.IsUp() {
+	n.learn(model.PortInfoID, entry, view)
+	if n.facts.PortInfo(entry).IsDown() {
 		return false, nil
 	}
 	back := newProbe(n, entry)
 	w.sendAll(ctx, back)
-	return back.found.guid == p.from.GUID && back.found.entry == p.number, back.err
+	return back.found.GUID == p.from.GUID && back.found.Entry == p.number, back.err
 }
 
 // disconnectDownPorts undoes the cables that were joined to ports which a switch turns out to
@@ -156,7 +157,7 @@ func (w *walk) disconnectDownPorts(n *node) (again []*probe) {
 		return nil
 	}
 	for p := range n.Cabled() {
-		if info := &n.ports[p.Number].info; info.read && !info.IsUp() {
+		if w.Info(p).IsDown() {
 			from := w.nodes[p.Peer.Node]
 			number := p.Peer.Number
 			if from.ports[number].reprobe() {
@@ -169,28 +170,32 @@ func (w *walk) disconnectDownPorts(n *node) (again []*probe) {
 	return again
 }
 
-func (w *walk) add(id identity, parent *node, route decode.Route) *node {
-	t := w.Add(id.kind, id.guid, "", id.ports)
-	t.SystemGUID = id.systemGUID
-	t.VendorID = id.vendorID
-	t.DeviceID = id.deviceID
-	if id.kind == topology.Switch {
-		t.Ports[0].GUID = id.portGUID
+func (w *walk) add(id model.Identity, parent *node, route decode.Route) *node {
+	t := w.Fabric.Add(id.Type, id.GUID, "", id.Ports)
+	t.SystemGUID = id.SystemGUID
+	t.VendorID = id.VendorID
+	t.DeviceID = id.DeviceID
+	if id.Type == topology.Switch {
+		t.Ports[0].GUID = id.PortGUID
 	}
-	n := &node{Node: t, ports: make([]port, len(t.Ports)), parent: parent, route: route}
+	n := &node{Node: t, facts: w.Node(t), ports: make([]port, len(t.Ports)), parent: parent, route: route}
 	w.nodes[t] = n
-	w.byGUID[id.guid] = append(w.byGUID[id.guid], n)
+	w.byGUID[id.GUID] = append(w.byGUID[id.GUID], n)
 	w.ports += len(t.Ports)
 	w.enqueue(n)
 	return n
 }
 
 // reach notes that a route enters a node. An adapter's port must be read by a route of its own.
-func (w *walk) reach(n *node, id identity, route decode.Route) {
-	if p := &n.ports[id.entry]; n.Type != topology.Switch && !p.reached {
+func (w *walk) reach(n *node, id model.Identity, nodeInfo decode.View, route decode.Route) {
+	if n.Type == topology.Switch && n.data(model.NodeInfoID, 0) == nil {
+		n.learn(model.NodeInfoID, 0, nodeInfo)
+	}
+	if p := &n.ports[id.Entry]; n.Type != topology.Switch && !p.reached {
 		p.reached = true
+		n.learn(model.NodeInfoID, id.Entry, nodeInfo)
 		p.route = slices.Clip(route)
-		n.Ports[id.entry].GUID = id.portGUID
+		n.Ports[id.Entry].GUID = id.PortGUID
 		w.enqueue(n)
 	}
 }

@@ -51,7 +51,7 @@ func (w *walk) prefetchLinks(ctx context.Context, probes []*probe) {
 	for _, p := range probes {
 		last := len(bySwitch) - 1
 		switch {
-		case p.from.ports[p.number].info.State() != umad.PortActive || p.port().EndPort().LID == 0:
+		case w.Info(p.port()).State() != umad.PortActive || p.port().EndPort().LID == 0:
 		case last >= 0 && bySwitch[last][0].from == p.from:
 			bySwitch[last] = append(bySwitch[last], p)
 		default:

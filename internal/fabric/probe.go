@@ -10,6 +10,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -26,28 +27,9 @@ const (
 	lostTrips = 8
 )
 
-// identity is what NodeInfo says.
-type identity struct {
-	guid, systemGUID, portGUID decode.GUID
-	vendorID                   uint32
-	deviceID                   uint16
-	kind                       topology.NodeType
-	ports, entry               uint8
-}
-
-func identify(info decode.View) identity {
-	f := smp.NodeInfo()
-	return identity{
-		guid: decode.GUID(info.Uint(f.NodeGUID)), systemGUID: decode.GUID(info.Uint(f.SystemImageGUID)),
-		portGUID: decode.GUID(info.Uint(f.PortGUID)), kind: topology.NodeType(info.Uint(f.NodeType)),
-		vendorID: uint32(info.Uint(f.VendorID)), deviceID: uint16(info.Uint(f.DeviceID)),
-		ports: uint8(info.Uint(f.NumPorts)), entry: uint8(info.Uint(f.LocalPortNum)),
-	}
-}
-
-func (id identity) check(isLocal bool) error {
-	if id.ports == math.MaxUint8 || id.entry > id.ports || id.entry == 0 && (!isLocal || id.kind != topology.Switch) {
-		return fmt.Errorf("its NodeInfo makes no sense: it was entered by port %d of %d", id.entry, id.ports)
+func checkIdentity(id model.Identity, isLocal bool) error {
+	if id.Ports == math.MaxUint8 || id.Entry > id.Ports || id.Entry == 0 && (!isLocal || id.Type != topology.Switch) {
+		return fmt.Errorf("its NodeInfo makes no sense: it was entered by port %d of %d", id.Entry, id.Ports)
 	}
 	return nil
 }
@@ -62,7 +44,8 @@ type probe struct {
 	expected cableEnd
 
 	tries   int
-	found   identity
+	found   model.Identity
+	answer  decode.View
 	latency time.Duration
 	err     error
 }
@@ -82,7 +65,7 @@ func (w *walk) probeAll(ctx context.Context, tier []*node) {
 	for _, n := range tier {
 		for i := 1; i < len(n.ports); i++ {
 			passes := n.Type == topology.Switch || w.Origin == &n.Ports[i]
-			if p := &n.ports[i]; passes && !p.probed && n.Ports[i].Peer == nil && p.info.IsUp() {
+			if p := &n.ports[i]; passes && !p.probed && n.Ports[i].Peer == nil && n.facts.PortInfo(uint8(i)).IsUp() {
 				p.probed = true
 				probes = append(probes, newProbe(n, uint8(i)))
 			}
@@ -98,7 +81,8 @@ func (w *walk) confirm(ctx context.Context, tier []*node) {
 	var probes []*probe
 	for _, n := range tier {
 		for port := range n.Cabled() {
-			if state := &n.ports[port.Number]; n.Type == topology.Switch && !state.probed && state.info.IsUp() {
+			state := &n.ports[port.Number]
+			if n.Type == topology.Switch && !state.probed && w.Info(port).IsUp() {
 				p := newProbe(n, port.Number)
 				state.probed = true
 				p.peer = port.Peer.Node
@@ -154,9 +138,10 @@ func (w *walk) try(ctx context.Context, p *probe, timeout time.Duration, sending
 	p.tries++
 	p.err = err
 	if err == nil {
-		p.found = identify(smp.NodeInfo().View(resp.MAD))
+		p.answer = smp.NodeInfo().View(resp.MAD)
+		p.found = model.Identify(p.answer.Bytes())
 		p.latency = resp.Latency
-		p.err = p.found.check(false)
+		p.err = checkIdentity(p.found, false)
 	}
 	if p.err == nil && p.tries > 1 {
 		p.from.losses.Add(1)

@@ -3,11 +3,11 @@ package fabric
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -36,31 +36,27 @@ func (r *reading) readSwitch(ctx context.Context) {
 	readPort0 := func(ctx context.Context) { r.readPort(ctx, 0) }
 	first := []func(context.Context){readPort0, r.readDescription, r.readSwitchInfo}
 	parallel.Each(ctx, len(first), parallel.SMPsPerNode, func(job int) { first[job](ctx) })
-	have := r.ports[0].info.ownCapabilities()
 	parallel.Each(ctx, len(r.ports)-1, parallel.SMPsPerNode, func(i int) { r.readPort(ctx, uint8(i+1)) })
+	if r.data(model.PortInfoID, 0) == nil {
+		return
+	}
 	var unsure []uint8
-	for i := range r.ports {
-		p := &r.ports[i]
-		p.info.have = have
-		if i > 0 && !p.vendorRead && p.info.mayBeFDR10(r.VendorID, r.DeviceID) {
-			unsure = append(unsure, uint8(i))
+	for i := range r.NumPorts() {
+		if r.needsVendorInfo(i + 1) {
+			unsure = append(unsure, i+1)
 		}
 	}
-	if r.ports[0].info.read {
-		parallel.Each(ctx, len(unsure), parallel.SMPsPerNode, func(i int) { r.readVendorInfo(ctx, unsure[i]) })
-	}
+	parallel.Each(ctx, len(unsure), parallel.SMPsPerNode, func(i int) { r.readVendorInfo(ctx, unsure[i]) })
 }
 
 func (r *reading) readAdapter(ctx context.Context) {
 	r.readDescription(ctx)
 	for i := range r.ports {
-		p := &r.ports[i]
-		if !p.reached {
+		if !r.ports[i].reached {
 			continue
 		}
 		r.readPort(ctx, uint8(i))
-		p.info.have = p.info.ownCapabilities()
-		if !p.vendorRead && p.info.mayBeFDR10(r.VendorID, r.DeviceID) {
+		if r.needsVendorInfo(uint8(i)) {
 			r.readVendorInfo(ctx, uint8(i))
 		}
 	}
@@ -85,39 +81,39 @@ func (r *reading) get(ctx context.Context, attr *decode.Attribute, modifier uint
 }
 
 func (r *reading) readDescription(ctx context.Context) {
-	if r.described {
+	if r.data(model.NodeDescriptionID, 0) != nil {
 		return
 	}
 	if view, ok := r.get(ctx, smp.NodeDescription().Attribute, 0, false); ok {
 		r.Description = view.Get(smp.NodeDescription().NodeString).Text()
-		r.described = true
+		r.learn(model.NodeDescriptionID, 0, view)
 	}
 }
 
 func (r *reading) readSwitchInfo(ctx context.Context) {
-	if r.switchInfo != nil {
+	if r.data(model.SwitchInfoID, 0) != nil {
 		return
 	}
 	if view, ok := r.get(ctx, smp.SwitchInfo().Attribute, 0, false); ok {
-		r.switchInfo = slices.Clone(view.Bytes())
+		r.learn(model.SwitchInfoID, 0, view)
 		r.EnhancedPort0 = view.Uint(smp.SwitchInfo().EnhancedPort0) != 0
 	}
 }
 
 func (r *reading) readPort(ctx context.Context, number uint8) {
-	info := &r.ports[number].info
-	if info.read {
+	if r.data(model.PortInfoID, number) != nil {
 		return
 	}
 	view, ok := r.getPortInfo(ctx, number)
 	if !ok {
 		return
 	}
-	info.store(view)
-	lid := decode.LID(info.field(smp.PortInfo().LID))
+	r.learn(model.PortInfoID, number, view)
+	info := model.NewPortInfo(view.Bytes(), nil, nil)
+	lid := decode.LID(info.Field(smp.PortInfo().LID))
 	if lid.IsUnicast() && (number == 0 || r.Type != topology.Switch) {
 		r.Ports[number].LID = lid
-		r.Ports[number].LMC = uint8(info.field(smp.PortInfo().LMC))
+		r.Ports[number].LMC = uint8(info.Field(smp.PortInfo().LMC))
 	}
 }
 
@@ -126,27 +122,29 @@ func (r *reading) readPort(ctx context.Context, number uint8) {
 // switch's port 0 is not, as it has no link whose speed could matter.
 func (r *reading) getPortInfo(ctx context.Context, number uint8) (decode.View, bool) {
 	if r.Type == topology.Switch && number != 0 {
-		return r.get(ctx, smp.PortInfo().Attribute, r.ports[0].info.modifierFor(number), false)
+		return r.get(ctx, smp.PortInfo().Attribute, modifierFor(r.data(model.PortInfoID, 0), number), false)
 	}
 	plain, ok := r.get(ctx, smp.PortInfo().Attribute, uint32(number), false)
 	if !ok || number == 0 {
 		return plain, ok
 	}
-	var own PortInfo
-	own.store(plain)
-	if own.modifierFor(number) == uint32(number) {
+	modifier := modifierFor(plain.Bytes(), number)
+	if modifier == uint32(number) {
 		return plain, true
 	}
-	extended, ok := r.get(ctx, smp.PortInfo().Attribute, own.modifierFor(number), true)
+	extended, ok := r.get(ctx, smp.PortInfo().Attribute, modifier, true)
 	if extended.Layout() == nil {
 		return plain, ok
 	}
 	return extended, ok
 }
 
+func (r *reading) needsVendorInfo(number uint8) bool {
+	return !r.ports[number].vendorRead && mayBeFDR10(r.facts.PortInfo(number), r.VendorID, r.DeviceID)
+}
+
 func (r *reading) readVendorInfo(ctx context.Context, number uint8) {
-	p := &r.ports[number]
-	view, ok := r.get(ctx, fields().vendorPortInfo, uint32(number), true)
-	copy(p.info.vendor[:], view.Bytes())
-	p.vendorRead = ok
+	view, ok := r.get(ctx, vendorPortInfo(), uint32(number), true)
+	r.learn(model.VendorPortInfoID, number, view)
+	r.ports[number].vendorRead = ok
 }

@@ -4,7 +4,6 @@
 package fabric
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -12,15 +11,15 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/names"
-	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
 // Result is what a discovery found. Its nodes are in the order of their GUIDs.
 type Result struct {
-	*topology.Fabric
+	*model.State
 	// Problems say what is missing or cannot be trusted.
 	Problems []Problem
 
@@ -32,18 +31,18 @@ type Result struct {
 	nodes map[*topology.Node]*node
 }
 
-// node is what discovery knows of a node beyond the topology.
+// node is a node with how discovery reaches it, and how far it has been read.
 type node struct {
 	*topology.Node
+	facts *model.Node
 	ports []port // indexed as Ports is
 	// parent is the switch through which the route comes, or nil.
 	parent *node
 	route  decode.Route
 	// oldRoute is the one that was given up for losing SMPs, if any.
-	oldRoute   decode.Route
-	switchInfo []byte
-	forwarding forwardingTable
-	described  bool
+	oldRoute decode.Route
+	// forwardingAsked means that the blocks of [Result.blocksInUse] have been asked for.
+	forwardingAsked bool
 	// failure is why something of the node has not been read.
 	failure error
 	// losses counts the SMPs to or through the node that needed another try.
@@ -55,7 +54,6 @@ type node struct {
 }
 
 type port struct {
-	info PortInfo
 	// route enters an adapter by this port, once reached is set.
 	route                                 decode.Route
 	reached, probed, reprobed, vendorRead bool
@@ -63,13 +61,16 @@ type port struct {
 	unroutable error
 }
 
-// Info returns a port's PortInfo. Every port of a switch has one, and of other
-// nodes the ports that are cabled to this fabric.
-func (f *Result) Info(p *topology.Port) *PortInfo { return &f.nodes[p.Node].ports[p.Number].info }
+// learn keeps a copy of an attribute that is not a table.
+func (n *node) learn(attr decode.AttrID, port uint8, view decode.View) {
+	n.facts.Learn(model.SMPKey(attr, port, 0), factOf(view))
+}
 
-// SwitchInfo returns a switch's SwitchInfo, whose view is empty if it was not read.
-func (f *Result) SwitchInfo(n *topology.Node) decode.View {
-	return smp.SwitchInfo().Over(f.nodes[n].switchInfo)
+func factOf(view decode.View) model.Fact { return model.Fact{Data: slices.Clone(view.Bytes())} }
+
+// data returns an attribute that is not a table, or nil if it has not been read.
+func (n *node) data(attr decode.AttrID, port uint8) []byte {
+	return n.facts.Fact(model.SMPKey(attr, port, 0)).Data
 }
 
 // Route returns the directed route for SMPs about a port.
@@ -102,9 +103,15 @@ func (f *Result) isActive(end *topology.Port) bool {
 	if end.Node.Type != topology.Switch {
 		return f.Info(end).State() == umad.PortActive
 	}
-	outer := f.nodes[end.Node].ports[1:]
-	return slices.ContainsFunc(outer, func(p port) bool { return p.info.State() == umad.PortActive }) ||
-		!slices.ContainsFunc(outer, func(p port) bool { return p.info.IsUp() })
+	isUp := false
+	for i := range end.Node.NumPorts() {
+		info := f.Info(&end.Node.Ports[i+1])
+		if info.State() == umad.PortActive {
+			return true
+		}
+		isUp = isUp || info.IsUp()
+	}
+	return !isUp
 }
 
 // Targets lists the end ports as a resolver wants them, each with its route.
@@ -121,21 +128,9 @@ func (f *Result) Targets() []query.EndPort {
 // Teach adds the name of every node, port and LID to a directory.
 func (f *Result) Teach(directory *names.Directory) {
 	for p := range f.EndPorts() {
-		if f.nodes[p.Node].described {
+		if f.nodes[p.Node].data(model.NodeDescriptionID, 0) != nil {
 			directory.AddNode(p.Node.GUID, p.Node.Description)
 		}
 		directory.AddPort(p.Node.GUID, p.GUID, p.LID, p.LMC)
-	}
-}
-
-// finish puts the nodes in order, and gives each cable the link that its ends report.
-func (f *Result) finish() {
-	slices.SortStableFunc(f.Nodes, func(a, b *topology.Node) int { return cmp.Compare(a.GUID, b.GUID) })
-	for _, n := range f.Nodes {
-		for p := range n.Cabled() {
-			own := f.Info(p).Link()
-			other := f.Info(p.Peer).Link()
-			p.Link = topology.Link{Width: cmp.Or(own.Width, other.Width), Speed: cmp.Or(own.Speed, other.Speed)}
-		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
-	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -29,8 +29,9 @@ type routeGuard struct {
 	// inUse orders the tables that [Result.readForwarding] has read, if it has.
 	inUse []int
 
-	mu     sync.Mutex
-	blocks map[forwardingBlock]*blockRead
+	mu sync.Mutex
+	// asked has a channel that is closed once the block is read. A mutex would stop synctest's clock.
+	asked map[forwardingBlock]chan struct{}
 }
 
 type forwardingBlock struct {
@@ -38,14 +39,8 @@ type forwardingBlock struct {
 	number int
 }
 
-// blockRead is a block that has been asked for. Waiters use a channel, as a mutex would stop synctest's clock.
-type blockRead struct {
-	done  chan struct{}
-	ports []uint8
-}
-
 func (f *Result) newRouteGuard(c *umad.Client) *routeGuard {
-	return &routeGuard{Result: f, client: c, inUse: f.blocksInUse(), blocks: map[forwardingBlock]*blockRead{}}
+	return &routeGuard{Result: f, client: c, inUse: f.blocksInUse(), asked: map[forwardingBlock]chan struct{}{}}
 }
 
 // checkRoutes notes the end ports to which a query of counters cannot go, or from which it cannot return.
@@ -108,7 +103,7 @@ func (g *routeGuard) follow(
 			if !known {
 				return nil, nil
 			}
-			if exit == NoRoute {
+			if exit == model.NoRoute {
 				return nil, fmt.Errorf("%s has no entry for LID %d", Namer{}.End(at), lid)
 			}
 			out = at.Node.Port(int(exit))
@@ -132,46 +127,34 @@ func (g *routeGuard) follow(
 
 // exit returns a switch's port for a LID.
 func (g *routeGuard) exit(ctx context.Context, sw *node, lid decode.LID) (port uint8, known bool) {
-	info := g.SwitchInfo(sw.Node)
-	if sw.switchInfo == nil || sw.failure != nil || info.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
+	if sw.failure != nil {
 		return 0, false
 	}
-	if uint64(lid) > info.Uint(smp.SwitchInfo().LinearFDBTop) {
-		return NoRoute, true
+	port, known = sw.facts.Route(lid)
+	if known || sw.facts.SwitchInfo().Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
+		return port, known
 	}
-	number := int(lid) / LIDsInBlock
-	entry := int(lid) % LIDsInBlock
-	if i, inUse := slices.BinarySearch(g.inUse, number); inUse && sw.forwarding.read != nil {
-		return sw.forwarding.ports[i*LIDsInBlock+entry], sw.forwarding.read[i]
+	number := int(lid) / model.LIDsInBlock
+	if _, inUse := slices.BinarySearch(g.inUse, number); !inUse || !sw.forwardingAsked {
+		g.read(ctx, forwardingBlock{sw, number})
 	}
-	ports := g.read(ctx, forwardingBlock{sw, number})
-	if entry >= len(ports) {
-		return 0, false
-	}
-	return ports[entry], true
+	return sw.facts.Route(lid)
 }
 
-// read asks for a block once, however many routes pass it. It returns nil if the switch does not answer.
-func (g *routeGuard) read(ctx context.Context, b forwardingBlock) []uint8 {
+// read asks for a block once, however many routes pass it.
+func (g *routeGuard) read(ctx context.Context, b forwardingBlock) {
 	g.mu.Lock()
-	block, asked := g.blocks[b]
+	done, asked := g.asked[b]
 	if !asked {
-		block = &blockRead{done: make(chan struct{})}
-		g.blocks[b] = block
+		done = make(chan struct{})
+		g.asked[b] = done
 	}
 	g.mu.Unlock()
 	if asked {
-		<-block.done
-		return block.ports
+		<-done
+		return
 	}
-	defer close(block.done)
+	defer close(done)
 	// A failure leaves the route unknown, and so the request is sent.
-	_ = b.sw.routeReads.Do(func() error {
-		view, err := query.Get(ctx, g.client, b.sw.dest(0), fields().forwarding, uint32(b.number))
-		if err == nil {
-			block.ports = slices.Clone(view.Bytes())
-		}
-		return err
-	})
-	return block.ports
+	_ = b.sw.routeReads.Do(func() error { return b.sw.readForwardingBlock(ctx, g.client, b.number) })
 }

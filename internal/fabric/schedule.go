@@ -81,7 +81,7 @@ func (w *walk) round(ctx context.Context, probes []*probe, timeout time.Duration
 		switch {
 		case p.err == nil:
 			fastest = min(cmp.Or(fastest, p.latency), p.latency)
-			w.distrustsSA = w.distrustsSA || p.expected.lid != 0 && p.expected.port != p.found.entry
+			w.distrustsSA = w.distrustsSA || p.expected.lid != 0 && p.expected.port != p.found.Entry
 		case w.wantsRetry(p):
 			again = append(again, p)
 		}

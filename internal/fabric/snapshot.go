@@ -11,6 +11,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -138,7 +139,7 @@ func (s *snapshot) askSA(ctx context.Context) {
 	members, groupsErr := s.table(ctx, groups)
 	s.lacks("MCMemberRecords", groupsErr)
 	for i := range members.Len() {
-		s.groupBlocks[(members.At(i).Uint(groups.MustField("MLID"))-FirstMLID)/MLIDsInBlock] = true
+		s.groupBlocks[(members.At(i).Uint(groups.MustField("MLID"))-model.FirstMLID)/model.MLIDsInBlock] = true
 	}
 	for _, name := range []string{"LinkRecord", "SwitchInfoRecord", "SMInfoRecord"} {
 		_, err := s.table(ctx, saRecord(name))
@@ -272,7 +273,7 @@ func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
 		})
 		for _, block := range blocks {
 			if name != "MulticastForwardingTable" || len(blocks) <= maxMulticastBlocks || s.groupBlocks[block.Number] {
-				questions = append(questions, question{attr, uint32(block.Position<<PositionShift | block.Number)})
+				questions = append(questions, question{attr, uint32(block.Position<<model.PositionShift | block.Number)})
 			}
 		}
 	}

@@ -43,16 +43,54 @@ func (n *Node) SMInfo(port uint8) decode.View {
 
 // Route returns the port by which a switch forwards a LID, or [NoRoute].
 func (n *Node) Route(lid decode.LID) (port uint8, known bool) {
-	// A switch drops what is above its top, whatever the table holds there.
-	top, hasTop := smp.SwitchInfo().LinearFDBTop.Uint(n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data)
-	if hasTop && uint64(lid) > top {
+	if lid > n.topLID() {
 		return NoRoute, true
 	}
-	block := n.Fact(SMPKey(ForwardingID, 0, uint32(lid/LIDsInBlock))).Data
+	return routeIn(n.forwardingBlock(int(lid/LIDsInBlock)), lid)
+}
+
+// topLID returns the LID above which a switch drops packets, whatever its table holds there.
+func (n *Node) topLID() decode.LID {
+	info := n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data
+	if number(info, smp.SwitchInfo().LinearFDBCap) == 0 {
+		return FirstMLID - 1 // it is unknown, or the switch has only a random forwarding table
+	}
+	return min(decode.LID(number(info, smp.SwitchInfo().LinearFDBTop)), FirstMLID-1)
+}
+
+func (n *Node) forwardingBlock(block int) []byte {
+	return n.Fact(SMPKey(ForwardingID, 0, uint32(block))).Data
+}
+
+func routeIn(block []byte, lid decode.LID) (port uint8, known bool) {
 	if len(block) < LIDsInBlock {
 		return NoRoute, false
 	}
 	return block[lid%LIDsInBlock], true
+}
+
+// Forwarding is what was known of a switch's forwarding table at one time. It is for looking up many routes.
+type Forwarding struct {
+	top    decode.LID
+	blocks [][]byte
+}
+
+// Forwarding returns a switch's forwarding table.
+func (n *Node) Forwarding() Forwarding {
+	table := Forwarding{top: n.topLID()}
+	table.blocks = make([][]byte, table.top/LIDsInBlock+1)
+	for i := range table.blocks {
+		table.blocks[i] = n.forwardingBlock(i)
+	}
+	return table
+}
+
+// Route is as [Node.Route].
+func (t Forwarding) Route(lid decode.LID) (port uint8, known bool) {
+	if lid > t.top {
+		return NoRoute, true
+	}
+	return routeIn(t.blocks[lid/LIDsInBlock], lid)
 }
 
 // pkeysIn returns the keys in a block of a P_Key table, without the empty entries.

@@ -11,13 +11,14 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
 // link is what SMPs last said of a port, and where they are sent.
 type link struct {
-	info fabric.PortInfo
+	info model.PortInfo
 	dest query.Dest
 }
 
@@ -99,7 +100,7 @@ func (a *Agents) recheckLinks(ctx context.Context, first, end int) (changed bool
 		}
 		before := l.info
 		stranger := a.displaced[i] != nil && l.dest.LID != 0
-		if stranger || l.info.Reread(ctx, a.Client, l.dest, port.Number) != nil {
+		if stranger || fabric.RereadPort(ctx, a.Client, l.dest, port.Number, &l.info) != nil {
 			clear(a.links[i:end])
 			return true
 		}
@@ -111,7 +112,7 @@ func (a *Agents) recheckLinks(ctx context.Context, first, end int) (changed bool
 }
 
 // setLink gives a sample what its port's PortInfo says, which may be nothing.
-func (s *Sample) setLink(info *fabric.PortInfo) {
+func (s *Sample) setLink(info *model.PortInfo) {
 	s.State = info.State()
 	s.Physical = info.Physical()
 	s.setRate(info.Link())

@@ -9,6 +9,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric"
+	"madsh/internal/model"
 	"madsh/umad"
 )
 
@@ -35,11 +36,11 @@ func TestNothingIsSentToAnUnroutableLID(t *testing.T) {
 	}
 	const node05 decode.LID = 110
 	faults := map[string]func(sweepRig){
-		"route there is broken: leaf-2 (LID 12) has no entry for LID 110": func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(node05, fabric.NoRoute) },
+		"route there is broken: leaf-2 (LID 12) has no entry for LID 110": func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(node05, model.NoRoute) },
 		"goes round in a loop":               func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(node05, 7) },
 		"is delivered to node-04":            func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(node05, 1) },
 		"port 5, which is in state Down":     func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(node05, 5) },
-		"route back is broken: leaf-2 (LID ": func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(102, fabric.NoRoute) },
+		"route back is broken: leaf-2 (LID ": func(r sweepRig) { r.demo.Node("leaf-2").SetRoute(102, model.NoRoute) },
 	}
 	for name, sweep := range sweeps {
 		for says, plant := range faults {

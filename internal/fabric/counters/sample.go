@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/fabric"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -30,7 +30,7 @@ type Sample struct {
 	Terms []uint8
 	// State, Physical and Link are the link's, or zero if they were not read.
 	State    umad.PortState
-	Physical fabric.PhysicalState
+	Physical model.PhysicalState
 	Link     topology.Link
 	// Capacity is the bytes a second that the link carries each way, or 0 if that is not known.
 	Capacity float64

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"madsh/decode"
-	"madsh/internal/fabric"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -165,7 +165,7 @@ func readLocalPort(dir string, p *topology.Port, want CounterSet) Sample {
 	s := newSample(r)
 	s.fromSysfs = true
 	s.State = umad.PortState(stateCode(readLine(dir, "state")))
-	s.Physical = fabric.PhysicalState(stateCode(readLine(dir, "phys_state")))
+	s.Physical = model.PhysicalState(stateCode(readLine(dir, "phys_state")))
 	if !s.IsDown() { // a port that is down still shows a rate
 		s.setRate(p.Link)
 	}

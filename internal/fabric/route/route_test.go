@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/internal/transport/demo"
@@ -39,7 +40,7 @@ func TestEachWayToBreakARoute(t *testing.T) {
 		fault Fault
 		hops  int
 	}{
-		"has no forwarding entry":      {func(f *demo.Network) { f.Node("old-core").SetRoute(24, fabric.NoRoute) }, NoEntry, 3},
+		"has no forwarding entry":      {func(f *demo.Network) { f.Node("old-core").SetRoute(24, model.NoRoute) }, NoEntry, 3},
 		"back to edge-1":               {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 7) }, Loop, 3},
 		"port 3, which is down":        {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 3) }, Down, 3},
 		"port 144, which it does not":  {func(f *demo.Network) { f.Node("old-core").SetRoute(24, 0x90) }, Down, 3},
@@ -99,7 +100,7 @@ func TestAMulticastLoopEndsOnlyItsOwnBranch(t *testing.T) {
 	setMulticast(t, w, 11, 0, 0x01, 0x86) // leaf-1: both spines, and two hosts
 	setMulticast(t, w, 12, 0, 0x01, 0x84) // leaf-2: both spines, and node-05
 	setMulticast(t, w, 2, 0, 0x00, 0x06)  // spine-2: both leaves
-	tree := w.Multicast(t.Context(), w.at(t, 102), fabric.FirstMLID)
+	tree := w.Multicast(t.Context(), w.at(t, 102), model.FirstMLID)
 	if !slices.ContainsFunc(tree.Hops, func(h Hop) bool { return h.Fault == Loop }) || tree.Branch(w.at(t, 124)) == nil {
 		t.Errorf("got %v", tree.Err())
 	}
@@ -112,7 +113,7 @@ func TestMulticastPortsPastTheFirstSixteen(t *testing.T) {
 	sw.Ports[0].LID, host.Ports[1].LID, cabling.Origin = 1, 200, host.Port(1)
 	w := newWalker(t, must(demo.New(&cabling)))
 	setMulticast(t, w, 1, 0, 0x80, 0x00)
-	setMulticast(t, w, 1, 2<<fabric.PositionShift, 0x01, 0x02)
+	setMulticast(t, w, 1, 2<<model.PositionShift, 0x01, 0x02)
 	entries := must(w.Entries(t.Context(), w.at(t, 1).Node, LIDs{2, decode.PermissiveLID}))
 	if len(entries) != 2 || entries[0].LID != 200 || !slices.Equal(entries[0].Ports, []uint8{33}) || !slices.Equal(entries[1].Ports, []uint8{15, 33, 40}) {
 		t.Errorf("got %v", entries)

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"madsh/decode"
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
@@ -35,24 +35,24 @@ func (w *Walker) Entries(ctx context.Context, sw *topology.Node, lids LIDs) ([]E
 
 // top is the highest unicast LID that a switch forwards, whatever its table holds above.
 func (w *Walker) top(sw *topology.Node) decode.LID {
-	return min(decode.LID(w.visits[sw].switchInfo.Uint(smp.SwitchInfo().LinearFDBTop)), fabric.FirstMLID-1)
+	return min(decode.LID(w.visits[sw].switchInfo.Uint(smp.SwitchInfo().LinearFDBTop)), model.FirstMLID-1)
 }
 
 func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
 	at := w.visits[sw]
-	if lids.First < fabric.FirstMLID && at.switchInfo.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
+	if lids.First < model.FirstMLID && at.switchInfo.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
 		return nil, errors.New("it has no linear forwarding table; " +
 			"`smp get RandomForwardingTable` reads the other kind")
 	}
 	last := min(lids.Last, w.top(sw))
 	for lid := max(lids.First, 1); lid <= last; {
-		block := lid / fabric.LIDsInBlock
+		block := lid / model.LIDsInBlock
 		ports, err := w.block(ctx, at, smpAttribute("LinearForwardingTable"), uint32(block))
 		if err != nil {
 			return entries, err
 		}
-		for ; lid <= last && lid/fabric.LIDsInBlock == block; lid++ {
-			if port := ports[lid%fabric.LIDsInBlock]; port != fabric.NoRoute {
+		for ; lid <= last && lid/model.LIDsInBlock == block; lid++ {
+			if port := ports[lid%model.LIDsInBlock]; port != model.NoRoute {
 				entries = append(entries, Entry{lid, []uint8{port}})
 			}
 		}
@@ -63,30 +63,30 @@ func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entr
 func (w *Walker) multicast(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
 	at := w.visits[sw]
 	capacity := int(at.switchInfo.Uint(smp.SwitchInfo().MulticastFDBCap))
-	last := min(int(lids.Last), int(fabric.FirstMLID)+capacity-1, int(decode.PermissiveLID)-1)
+	last := min(int(lids.Last), int(model.FirstMLID)+capacity-1, int(decode.PermissiveLID)-1)
 	// A top of 0xbfff says that there are no groups; one of 0, that it is not kept.
-	if top := int(at.switchInfo.Uint(smp.SwitchInfo().MulticastFDBTop)); top >= int(fabric.FirstMLID)-1 {
+	if top := int(at.switchInfo.Uint(smp.SwitchInfo().MulticastFDBTop)); top >= int(model.FirstMLID)-1 {
 		last = min(last, top)
 	}
 	table := smpAttribute("MulticastForwardingTable")
-	for lid := int(max(lids.First, fabric.FirstMLID)); lid <= last; {
-		block := (lid - int(fabric.FirstMLID)) / fabric.MLIDsInBlock
-		var ports [fabric.MLIDsInBlock][]uint8
-		for position := range int(sw.NumPorts())/fabric.PortsInPosition + 1 {
-			masks, err := w.block(ctx, at, table, uint32(position)<<fabric.PositionShift|uint32(block))
+	for lid := int(max(lids.First, model.FirstMLID)); lid <= last; {
+		block := (lid - int(model.FirstMLID)) / model.MLIDsInBlock
+		var ports [model.MLIDsInBlock][]uint8
+		for position := range int(sw.NumPorts())/model.PortsInPosition + 1 {
+			masks, err := w.block(ctx, at, table, uint32(position)<<model.PositionShift|uint32(block))
 			if err != nil {
 				return entries, err
 			}
 			for i := range ports {
-				for bit := range fabric.PortsInPosition {
+				for bit := range model.PortsInPosition {
 					if binary.BigEndian.Uint16(masks[2*i:])>>bit&1 != 0 {
-						ports[i] = append(ports[i], uint8(position*fabric.PortsInPosition+bit))
+						ports[i] = append(ports[i], uint8(position*model.PortsInPosition+bit))
 					}
 				}
 			}
 		}
-		for ; lid <= last && (lid-int(fabric.FirstMLID))/fabric.MLIDsInBlock == block; lid++ {
-			if out := ports[lid%fabric.MLIDsInBlock]; out != nil {
+		for ; lid <= last && (lid-int(model.FirstMLID))/model.MLIDsInBlock == block; lid++ {
+			if out := ports[lid%model.MLIDsInBlock]; out != nil {
 				entries = append(entries, Entry{decode.LID(lid), out})
 			}
 		}

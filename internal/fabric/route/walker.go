@@ -10,6 +10,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -33,7 +34,7 @@ type Walker struct {
 // one for each port by which it was entered, as no SMP passes through it.
 type visit struct {
 	dest       query.Dest
-	ports      map[uint8]*fabric.PortInfo
+	ports      map[uint8]*model.PortInfo
 	switchInfo decode.View
 }
 
@@ -67,7 +68,7 @@ func (w *Walker) enter(ctx context.Context, route decode.Route) (*topology.Port,
 }
 
 func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*topology.Node, error) {
-	at := &visit{dest: query.Dest{Route: route, Node: id.GUID}, ports: map[uint8]*fabric.PortInfo{}}
+	at := &visit{dest: query.Dest{Route: route, Node: id.GUID}, ports: map[uint8]*model.PortInfo{}}
 	description, err := query.Get(ctx, w.Client, at.dest, smp.NodeDescription().Attribute, 0)
 	if err != nil {
 		return nil, err
@@ -100,7 +101,7 @@ func (w *Walker) add(ctx context.Context, id query.Node, route decode.Route) (*t
 	return n, nil
 }
 
-func (w *Walker) read(ctx context.Context, p *topology.Port) (*fabric.PortInfo, error) {
+func (w *Walker) read(ctx context.Context, p *topology.Port) (*model.PortInfo, error) {
 	at := w.visits[p.Node]
 	if info := at.ports[p.Number]; info != nil {
 		return info, nil
@@ -114,11 +115,11 @@ func (w *Walker) read(ctx context.Context, p *topology.Port) (*fabric.PortInfo, 
 }
 
 // Info returns a port's PortInfo, which is zero if the walker has not read it.
-func (w *Walker) Info(p *topology.Port) *fabric.PortInfo {
+func (w *Walker) Info(p *topology.Port) *model.PortInfo {
 	if p != nil && w.visits[p.Node].ports[p.Number] != nil {
 		return w.visits[p.Node].ports[p.Number]
 	}
-	return &fabric.PortInfo{}
+	return &model.PortInfo{}
 }
 
 // Peer returns the port at the other end of a port's cable.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"madsh/internal/fabric"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -61,7 +62,7 @@ func readSaved(ctx context.Context, c *shell.Call, path string) (_ *fabric.Resul
 		err = fmt.Errorf("%s: diff reads discover's text or JSON, not its %s: "+
 			"save one with `discover -o fabric.topo`", path, format)
 	}
-	return &fabric.Result{Fabric: saved}, err
+	return &fabric.Result{State: model.NewState(saved)}, err
 }
 
 // isCapture looks only at regular files: a pipe could not be opened again.

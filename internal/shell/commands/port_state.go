@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/change"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/render"
 	"madsh/internal/shell"
 	"madsh/internal/text"
@@ -116,10 +116,10 @@ func runPortState(ctx context.Context, c *shell.Call, action change.Action) erro
 			return err
 		}
 	}
-	return c.Emit(portStateResult(port, fabric.PhysicalState(was), fabric.PhysicalState(now), draft != nil))
+	return c.Emit(portStateResult(port, model.PhysicalState(was), model.PhysicalState(now), draft != nil))
 }
 
-func portStateResult(c *change.PortChange, before, after fabric.PhysicalState, sent bool) render.Item {
+func portStateResult(c *change.PortChange, before, after model.PhysicalState, sent bool) render.Item {
 	return render.Result{
 		Object: render.Object{
 			render.Key("node_guid", render.Hex(c.Node.GUID)), render.Key("port", render.Int(c.Port)),

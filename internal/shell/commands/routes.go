@@ -11,6 +11,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/route"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -56,7 +57,7 @@ func runRoutes(ctx context.Context, c *shell.Call) error {
 		lids = route.LIDs{First: decode.LID(first), Last: decode.LID(last)}
 	}
 	if routesMulticastFlag.Get(c) {
-		lids.First = max(lids.First, fabric.FirstMLID)
+		lids.First = max(lids.First, model.FirstMLID)
 	}
 	open, dest, err := c.Reach(ctx, c.Arg(0))
 	if err != nil {
