@@ -81,7 +81,7 @@ func (s *sightings) see(f *Frame) (first *sighting, isNew bool) {
 		elsewhere.seenAt |= seen.seenAt
 		s.twins[[2]string{s.points[elsewhere.point].port, f.Port}] = true
 		return elsewhere, false
-	case here != nil && s.isMergedCopy(f, &seen, here):
+	case here != nil && s.isMergedCopy(f):
 		here.isDoubled = true
 		return here, false
 	}
@@ -101,7 +101,8 @@ func (s *sightings) search(seen *sighting) (elsewhere, here *sighting) {
 		if old.seenAt&seen.seenAt == 0 && apart <= pointsWindow && !s.portsApart {
 			return old, nil
 		}
-		if here == nil && old.seenAt == seen.seenAt && !old.isDoubled && apart <= mergedWindow {
+		mayBeOnePacket := old.psn == seen.psn || old.psn == 0 || seen.psn == 0
+		if here == nil && mayBeOnePacket && old.seenAt == seen.seenAt && !old.isDoubled && apart <= mergedWindow {
 			here = old
 		}
 	}
@@ -109,11 +110,9 @@ func (s *sightings) search(seen *sighting) (elsewhere, here *sighting) {
 }
 
 // isMergedCopy reports whether a MAD that seems to come twice from one point, in quick succession, came from two.
-func (s *sightings) isMergedCopy(f *Frame, seen, old *sighting) bool {
+func (s *sightings) isMergedCopy(f *Frame) bool {
 	switch {
 	case f.Record.Data == nil || f.Direction != 0: // it is from no file, or from one that knows its points
-		return false
-	case seen.psn != old.psn && seen.psn != 0 && old.psn != 0: // these are two packets
 		return false
 	case f.IsResponse() || isControlMAD(f.MAD):
 		// An agent may well repeat an answer at once. Two points would both have seen the request too.

@@ -100,8 +100,8 @@ func (n *numbered) Next(f *Frame) error {
 
 func TestAQuickRetryIsKnownByItsPSNOrItsDirection(t *testing.T) {
 	get := from(4, 1, mad(decode.ClassPMA, decode.MethodGet, 0x12, 7))
-	source := &numbered{sourceOf(get, get, get), []uint32{5, 6, 6}}
-	if got := story(readAll(t, source, Options{})); got != ". r1 =2" {
+	source := &numbered{sourceOf(get, get, get, get), []uint32{5, 6, 5, 6}}
+	if got := story(readAll(t, source, Options{})); got != ". r1 =1 =2" {
 		t.Errorf("by PSN: %s", got)
 	}
 	sent := seen("a", decode.Sent, get)
