@@ -1,0 +1,147 @@
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/capture"
+	"madsh/decode"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
+	"madsh/internal/pipeline"
+	"madsh/internal/render"
+	"madsh/internal/render/frame"
+)
+
+// run is a timeline as a pipeline's consumer.
+type run struct {
+	*Timeline
+	tracker model.Tracker
+	match   func(*capture.Frame) bool
+	recent  *recentFrames
+	// answers counts the SMPs and counters that a node gave, and records the SA's responses.
+	answers, readings, records int
+}
+
+// Run shows the timeline of a pipeline's frames, and ends it with what that rests on. The pipeline's Match selects
+// among the changes, and the tracker sees every frame. isFatal picks out the errors that end all output.
+func Run(ctx context.Context, p *pipeline.Pipeline, o Options, isFatal func(error) bool) error {
+	r := &run{match: p.Match}
+	o.Names = p.Names
+	if r.match != nil {
+		r.recent = new(recentFrames)
+		o.Selected = r.recent.has
+	}
+	r.Timeline = New(o)
+	r.tracker = model.Tracker{Tables: true, Changed: r.Add}
+	p.Tracker = &r.tracker
+	p.Unanswered = true
+	p.Match = nil
+	err := p.Run(ctx, r)
+	// A file that fails midway, and a pipe that is interrupted, still get their lines.
+	if isFatal(err) || err != nil && (p.Seen == 0 || ctx.Err() != nil && !p.IsPiped()) {
+		return err
+	}
+	if failed := r.Finish(); failed != nil {
+		return failed
+	}
+	if r.tracker.Full {
+		err = errors.Join(err, errors.New("the capture has more nodes or tables than madsh keeps, "+
+			"so the timeline may lack changes"))
+	}
+	r.noteUnknownNodes(p.Notice)
+	return cmp.Or(r.conclude(p.Seen), err)
+}
+
+func (r *run) Take(f *frame.Frame) error {
+	if r.match != nil {
+		r.recent.set(f.Number, r.match(f.Frame))
+	}
+	if r.start.IsZero() {
+		r.start = f.Time
+	}
+	isAnswer := f.MAD.IsResponse() && f.MAD.Status() == 0
+	var count *int
+	switch class := f.MAD.Class(); {
+	case class.IsSMP():
+		count = &r.answers
+	case class == decode.ClassPMA:
+		count = &r.readings
+	case class == decode.ClassSA:
+		count = &r.records
+	default:
+		return nil // the tracker's clock has not moved, so it may still hold changes
+	}
+	if isAnswer {
+		*count++
+	}
+	return r.Advance(f.Time)
+}
+
+func (r *run) Flush() error { return r.Sink.Flush() }
+
+func (r *run) noteUnknownNodes(notice func(string)) {
+	for _, choice := range r.nodes {
+		if notice != nil && r.Shown == 0 && choice.lid == 0 && !r.Names.Knows(choice.node) {
+			notice(fmt.Sprintf("no node is known as %q, so nothing matched that; give its LID, "+
+				"or take names from a saved fabric with --names FILE", choice.text))
+		}
+	}
+}
+
+// conclude says, if no change was shown, what the capture could and could not tell.
+func (r *run) conclude(frames int) error {
+	if r.Shown > 0 {
+		return nil
+	}
+	lines := r.verdict(frames)
+	if r.Sink.Format() != render.Text {
+		return nil
+	}
+	return r.Sink.Emit(render.Note(func(p *render.Printer) {
+		p.Gap()
+		for _, line := range lines {
+			p.Linef("%s", line)
+		}
+	}))
+}
+
+func (r *run) verdict(frames int) []string {
+	if r.Hidden > 0 {
+		return []string{fmt.Sprintf("No change was selected, of the capture's %s.", render.Grouped(uint64(r.Hidden)))}
+	}
+	lines := []string{fmt.Sprintf("No change seen in %s.", render.Count(frames, "MAD"))}
+	if r.answers+r.readings+r.records == 0 {
+		return append(lines, "They hold no answer from a node or the SA, so they cannot show one. "+
+			"Capture on the subnet manager's host.")
+	}
+	state := r.tracker.State()
+	nodes := map[*topology.Node]bool{}
+	hasRoutes := false
+	for _, n := range state.Nodes {
+		nodes[n] = true
+		hasRoutes = hasRoutes || slices.ContainsFunc(state.Node(n).Keys(), func(key model.Key) bool {
+			return key.Class == decode.ClassSMP && key.Attr == model.ForwardingID
+		})
+	}
+	links := len(slices.Collect(state.Cables()))
+	lines = append(lines, fmt.Sprintf("A change shows only in a trap, or in what was read twice. They identify %s, in %s.",
+		cmp.Or(census(nodes, links), "no node"), cmp.Or(counted(r.tracker.Sweeps, "sweep"), "no sweep")))
+	var missing []string
+	if links == 0 {
+		missing = append(missing, "cables")
+	}
+	if !hasRoutes {
+		missing = append(missing, "routes")
+	}
+	if r.readings == 0 {
+		missing = append(missing, "counters")
+	}
+	if missing != nil {
+		lines = append(lines, "They say nothing of "+list(missing...)+".")
+	}
+	return lines
+}
