@@ -39,7 +39,10 @@ const (
 	// Counter is an error counter that rose.
 	Counter      Kind = "counter"
 	CounterReset Kind = "counter-reset"
-	Trap         Kind = "trap"
+	// Trap is a node's trap. After has its details, and Peer is the sender of a packet with a bad key.
+	Trap Kind = "trap"
+	// Report is the SA's notice to a subscriber that a port or a multicast group has come or gone.
+	Report Kind = "report"
 )
 
 // Change is one difference between two moments.
@@ -65,6 +68,8 @@ type Change struct {
 	Seen Moment
 	// Trap is the first trap that the link's switches sent after the link was last read, if any.
 	Trap Moment
+	// TrapNumber is that of a [Trap] or a [Report] that is generic.
+	TrapNumber uint16
 	// Setup marks what is no news: a first sight, or the configuring of a port that is not yet Active.
 	Setup bool
 	// Again marks a [NodeNew] that had been lost.

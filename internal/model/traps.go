@@ -1,16 +1,27 @@
 package model
 
 import (
+	"fmt"
 	"sync"
 
 	"madsh/decode"
 )
 
-// The generic traps that change the model.
+// The generic traps that the model interprets.
 const (
+	TrapInService    = 64
+	TrapOutOfService = 65
+	trapGroupCreated = 66
 	trapGroupDeleted = 67
-	trapLinkState    = 128
-	trapLocalChanges = 144
+	TrapLinkState    = 128
+	trapIntegrity    = 129
+	trapOverrun      = 130
+	trapWatchdog     = 131
+	TrapLocalChanges = 144
+	trapBadMKey      = 256
+	trapBadPKey      = 257
+	trapBadQKey      = 258
+	trapSwitchPKey   = 259
 )
 
 type noticeFields struct {
@@ -35,32 +46,35 @@ var notice = sync.OnceValue(func() noticeFields {
 // takeTrap is given the Notice that a node has sent to its subnet manager.
 func (t *Tracker) takeTrap(data []byte) {
 	f := notice()
-	if number(data, f.isGeneric) == 0 || !t.Tables {
+	if !t.Tables {
+		return
+	}
+	if number(data, f.isGeneric) == 0 {
+		t.takeVendorTrap(data)
 		return
 	}
 	trap := number(data, f.number)
 	lid := number(data, f.issuer)
 	switch trap {
-	case trapLinkState:
+	case TrapLinkState:
 		lid = number(data, f.switchLID)
-	case trapLocalChanges:
+	case TrapLocalChanges:
 		lid = number(data, f.portLID)
 	}
 	end := t.atLID(t.subnet(), decode.LID(lid), true)
 	if end == nil {
 		return
 	}
-	what := f.Over(data).Get(f.number).String()
-	t.report(Change{Kind: Trap, Port: end.Port, OfNode: end.Number == 0, What: what, Trap: t.now})
+	t.report(t.trapChange(end, data))
 	switch trap {
-	case trapLinkState:
+	case TrapLinkState:
 		// It does not say which port. The next reading of each will.
 		for _, p := range end.node.ports {
 			if p != nil && p.trap.Frame == 0 {
 				p.trap = t.now
 			}
 		}
-	case trapLocalChanges:
+	case TrapLocalChanges:
 		const isSM = 2
 		if mask := number(data, f.capabilities); mask != 0 {
 			t.takeIsSM(end, mask&isSM != 0)
@@ -68,12 +82,67 @@ func (t *Tracker) takeTrap(data []byte) {
 	}
 }
 
+func (t *Tracker) takeVendorTrap(data []byte) {
+	f := notice()
+	if end := t.atLID(t.subnet(), decode.LID(number(data, f.issuer)), true); end != nil {
+		what := fmt.Sprintf("a notice of vendor %#06x", number(data, f.MustField("VendorID")))
+		t.report(Change{Kind: Trap, Port: end.Port, OfNode: end.Number == 0, What: what, Trap: t.now})
+	}
+}
+
+// trapChange describes a generic trap from an end port. It never gives an M_Key.
+func (t *Tracker) trapChange(end *Port, data []byte) Change {
+	f := notice()
+	detail := func(name string) uint64 { return number(data, f.MustField(name)) }
+	c := Change{
+		Kind: Trap, Port: end.Port, OfNode: end.Number == 0, Trap: t.now,
+		What: f.Over(data).Get(f.number).String(), TrapNumber: uint16(number(data, f.number)),
+	}
+	var port, sender uint64
+	switch c.TrapNumber {
+	case trapIntegrity, trapOverrun, trapWatchdog:
+		port = detail("PortError.PORTNO")
+	case trapBadMKey:
+		sender = detail("BadM_Key.LIDADDR")
+		c.After = fmt.Sprintf("from LID %d", sender)
+	case trapBadPKey, trapBadQKey:
+		sender = detail("BadKey.LIDADDR1")
+		c.After = fmt.Sprintf("%#x from LID %d to LID %d", detail("BadKey.Key"), sender, detail("BadKey.LIDADDR2"))
+	case trapSwitchPKey:
+		port = detail("BadSwitchP_Key.PORTNO")
+		sender = detail("BadSwitchP_Key.LIDADDR1")
+		c.After = fmt.Sprintf("%#x from LID %d to LID %d", detail("BadSwitchP_Key.P_Key"), sender,
+			detail("BadSwitchP_Key.LIDADDR2"))
+	}
+	if p := t.port(end.node, uint8(port)); port != 0 && p != nil {
+		c.Port = p.Port
+		c.OfNode = false
+	}
+	if from := t.subnet().Port(decode.LID(sender)); from != nil {
+		c.Peer = from.Port
+	}
+	return c
+}
+
 // takeReport is given a Notice that the SA passes on to a subscriber.
 func (t *Tracker) takeReport(data []byte) {
 	f := notice()
-	if number(data, f.isGeneric) != 0 && number(data, f.number) == trapGroupDeleted {
-		t.deleteGroup(gidIn(data, f.gid))
+	trap := uint16(number(data, f.number))
+	if number(data, f.isGeneric) == 0 || trap < TrapInService || trap > trapGroupDeleted {
+		return
 	}
+	gid := gidIn(data, f.gid)
+	if trap == trapGroupDeleted {
+		t.deleteGroup(gid)
+	}
+	c := Change{Kind: Report, What: f.Over(data).Get(f.number).String(), TrapNumber: trap}
+	if p := t.byPortGUID[gid.GUID()]; p != nil && trap < trapGroupCreated {
+		c.Port = p.Port
+		c.OfNode = p.Number == 0
+	} else {
+		c.After = gid.String()
+	}
+	t.report(c)
 }
 
 func gidIn(data []byte, f *decode.Field) decode.GID { return decode.GID(data[f.Offset()/8:]) }

@@ -283,7 +283,7 @@ func entryKey(e *event) likeness {
 // The words for many tables of one kind.
 const (
 	slToVL = "SL to VL"
-	trees = "multicast trees"
+	trees  = "multicast trees"
 )
 
 func (f *folder) foldAlike(e *event) {

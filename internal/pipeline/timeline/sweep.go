@@ -44,12 +44,16 @@ func (f *folder) sight(e *event, isWanted bool) {
 	s.isWanted = s.isWanted || isWanted
 	if e.Kind == model.LinkNew {
 		s.links++
+		// No change tells of the asker's own node, or of one that was known before its cable.
+		if !s.isLater {
+			s.nodes[e.at.node()] = true
+			s.nodes[e.peer.node()] = true
+		}
 		return
 	}
 	s.nodes[e.at.node()] = true
 	if !s.isLater && s.origin.port == nil && e.Peer != nil {
 		s.origin = e.peer
-		s.nodes[e.peer.node()] = true
 	}
 }
 

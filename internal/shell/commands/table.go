@@ -27,6 +27,7 @@ func Builtin() []*shell.Command {
 		decodeCommands(),
 		exportCommands(),
 		analysisCommands(),
+		timelineCommands(),
 
 		runCommands(),
 		shellCommands(),
