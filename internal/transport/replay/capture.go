@@ -1,7 +1,7 @@
 // Package replay answers requests from a capture, and records sessions so that they replay exactly. It holds the
-// capture's index, the player, and the notes that a recording stores beside its MADs. A request gets the first of
-// these that exists: the recorded answer to the same request, the same node's answer by another route or LID, or
-// an answer built from the capture's SA records.
+// capture's index, the player, and the notes that a recording stores beside its MADs. A recorded session's requests
+// get their own answers in turn. Any other SMP is answered from the model of the fabric, and any other SA query
+// from the capture's records.
 package replay
 
 import (
@@ -11,7 +11,10 @@ import (
 	"io"
 	"strings"
 
+	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/umad"
 )
 
@@ -34,11 +37,15 @@ type Capture struct {
 	openings   []opening
 	refusals   []refusalNote
 
-	// lastAnswers has each node's latest answer to each Get, by any route or LID.
-	lastAnswers map[digest]attemptID
-	records     map[decode.AttrID]*records
+	records map[decode.AttrID]*records
+	// unanswered and deadEnds are the attributes and the neighbours that were only ever asked for in vain.
+	unanswered map[question]bool
+	deadEnds   map[*model.Port]bool
 
-	isSnapshot bool
+	// isSession says that the capture is a whole recording, whose requests get their answers in turn. isCut says
+	// that it is read only up to a moment.
+	isSession, isCut bool
+	isSnapshot       bool
 	// missing is what a snapshot said that it lacks.
 	missing string
 	// smpsPass has the LIDs that a snapshot found unroutable, and whether SMPs reach them all the same.
@@ -64,6 +71,8 @@ type attempt struct {
 	// neither BUSY nor a redirect.
 	isValid, isFinal bool
 	late, isSA       bool
+	// timedOut says that the capture goes on long enough to show that no reply came.
+	timedOut bool
 }
 
 // failure says why an attempt's reply is incomplete, or why its request could not be sent.
@@ -97,13 +106,16 @@ type request struct {
 	mad       decode.MAD
 }
 
-// localPort is a port at which the capture was made, with the nodes and cables that were seen from it.
+// localPort is a port at which the capture was made.
 type localPort struct {
 	number int
 	// states is the port's state over time. A port that no note describes has a single, inferred state.
 	states []portState
 	seenAs string
-	cabling
+	// source is the tracker's name for the port. origin and subnet are nil if they are not known.
+	source string
+	origin *model.Port
+	subnet *model.Subnet
 }
 
 type portState struct {
@@ -127,15 +139,33 @@ type opening struct {
 // Read reads a capture. The name is used in errors. A truncated capture is read as far as it goes, and
 // [Capture.Notices] says so.
 func Read(stream io.Reader, name string) (*Capture, error) {
+	return ReadUntil(stream, name, model.At{})
+}
+
+// ReadUntil is [Read] for the fabric as it stood at a moment.
+func ReadUntil(stream io.Reader, name string, at model.At) (*Capture, error) {
 	limit, err := memoryLimit(stream)
 	if err != nil {
 		return nil, err
 	}
-	c, err := load(stream, name, limit)
+	c, err := load(stream, name, limit, at)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return c, nil
+}
+
+// ReadFrames is [ReadUntil] for MADs that are not in a capture file, such as those of a log.
+func ReadFrames(source capture.Source, name string, at model.At) (*Capture, error) {
+	limit, err := memoryLimit(nil)
+	if err != nil {
+		return nil, err
+	}
+	l := newLoader(name, limit, at)
+	if err := l.readAll(source); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return l.Capture, nil
 }
 
 // Notices returns warnings about the capture, and the notices that the recorded session printed when it opened its
@@ -194,7 +224,7 @@ func (e partialError) Error() string {
 func (partialError) Unwrap() []error { return []error{umad.ErrIncomplete, ErrNotRecorded} }
 
 // ErrNotRecorded is wrapped by the error for a request that a capture cannot answer.
-var ErrNotRecorded = errors.New("not recorded")
+var ErrNotRecorded = query.ErrNotRecorded
 
 // find returns the port that -C and -P choose.
 func (c *Capture) find(adapter string, number int) (*localPort, Opening, error) {

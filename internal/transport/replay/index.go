@@ -1,7 +1,7 @@
 package replay
 
-// index derives the SA's records, the cabling and each node's answers from the attempts. It stops early at the
-// memory limit.
+// index derives the SA's records, the silences and the local ports from the attempts. It stops early at the memory
+// limit.
 func (l *loader) index() {
 	l.byTID = nil
 	for id := attemptID(1); id <= l.lastTry() && !l.isFull(); id++ {
@@ -15,22 +15,30 @@ func (l *loader) index() {
 			l.keepRecords(id, l.outcomeOf(id).reply)
 		}
 	}
+	for _, v := range l.localPorts {
+		origin, subnet := l.tracker.Source(v.source)
+		v.subnet = subnet
+		if v.origin == nil {
+			v.origin = origin
+		}
+	}
 	for key, p := range l.targets {
 		for s := p.first; s != 0; s = l.histories[s].nextForTarget {
-			if l.histories[s].hasResult {
-				p.answered = true
-			} else {
+			p.answered = p.answered || l.histories[s].hasResult
+			if l.wasNeverAnswered(s) {
 				p.silences++
+				l.noteSilence(s)
 			}
 		}
 		l.targets[key] = p
 	}
-	l.mapCables()
-	l.mapLIDs()
-	for s := 1; s < len(l.histories) && !l.isFull(); s++ {
-		l.noteWhatWasSaid(historyID(s))
-	}
 	for v, w := range l.portClues {
 		v.states = []portState{{Port: l.inferPort(v, w)}}
 	}
+}
+
+// wasNeverAnswered is false of a request whose answer may lie beyond the capture's end.
+func (c *Capture) wasNeverAnswered(id historyID) bool {
+	s := &c.histories[id]
+	return id != 0 && !s.hasResult && (c.isSession || c.attempts[s.first].timedOut || c.attempts[s.last].timedOut)
 }

@@ -8,7 +8,9 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
+	"madsh/internal/model/topology"
 	"madsh/umad"
 )
 
@@ -19,17 +21,10 @@ const unknownSMLID decode.LID = 1
 type portClues struct {
 	// local, askers and managers count frames by LID.
 	local, askers, managers map[decode.LID]int
-	// own is the port at which directed routes start. elsewhere has the senders whose routes start at another
-	// port, by the top half of their TIDs.
-	own       decode.GUID
-	elsewhere map[uint32]*localPort
 }
 
 func newPortClues() *portClues {
-	return &portClues{
-		local: map[decode.LID]int{}, askers: map[decode.LID]int{}, managers: map[decode.LID]int{},
-		elsewhere: map[uint32]*localPort{},
-	}
+	return &portClues{local: map[decode.LID]int{}, askers: map[decode.LID]int{}, managers: map[decode.LID]int{}}
 }
 
 // guessLocalPort returns the port that a frame without notes belongs to. A capture of a simulator has directed
@@ -46,29 +41,24 @@ func (l *loader) guessLocalPort(f *capture.Frame) *localPort {
 	v := withClues(f.Port)
 	m := f.Message
 	w := l.portClues[v]
-	sender := uint32(m.TID() >> 32)
 	if m.Class() != decode.ClassDirectedSMP {
 		before := w.size()
 		w.see(f)
 		l.indexBytes += (w.size() - before) * entryCost
 		return v
 	}
-	if m.AttrID() == nodeInfoID && len(m.Route()) == 0 && isPurelyDirected(m) {
-		if !m.IsResponse() {
-			return nil
-		}
-		info := smp.NodeInfo().View(m)
-		guid := decode.GUID(info.Uint(smp.NodeInfo().PortGUID))
-		w.own = cmp.Or(w.own, guid)
-		if guid == w.own || guid == 0 {
-			delete(w.elsewhere, sender)
-		} else {
-			l.indexBytes += entryCost
-			nodeGUID := decode.GUID(info.Uint(smp.NodeInfo().NodeGUID))
-			w.elsewhere[sender] = withClues(fmt.Sprintf("%s/%d", nodeGUID, info.Uint(smp.NodeInfo().LocalPortNum)))
-		}
+	if m.AttrID() == model.NodeInfoID && len(m.Route()) == 0 && isPurelyDirected(m) && !m.IsResponse() {
+		return nil
 	}
-	return cmp.Or(w.elsewhere[sender], v)
+	own, _ := l.tracker.Source(f.Port)
+	origin := l.tracker.Origin(f)
+	if origin == own {
+		return v
+	}
+	other := withClues(fmt.Sprintf("%s/%d", origin.Node.GUID, origin.Number))
+	other.source = f.Port
+	other.origin = origin
+	return other
 }
 
 func (w *portClues) size() int { return len(w.local) + len(w.askers) + len(w.managers) }
@@ -115,24 +105,29 @@ func (c *Capture) inferPort(v *localPort, w *portClues) umad.Port {
 			port.Number = int(n)
 		}
 	}
-	f := smp.NodeInfo()
 	prefix := uint64(linkLocal)
 	guid := decode.GUID(0)
-	if info, found := c.ownAttribute(v, smp.PortInfo().Attribute); found {
+	own := v.origin
+	if info := v.ownInfo(); info.Known() {
 		fields := smp.PortInfo()
-		port.LID = decode.LID(info.Uint(fields.LID))
-		port.LMC = uint8(info.Uint(fields.LMC))
-		port.SMLID = decode.LID(info.Uint(fields.MasterSMLID))
-		port.SMSL = uint8(info.Uint(fields.MustField("MasterSMSL")))
-		prefix = cmp.Or(info.Uint(fields.GIDPrefix), prefix)
+		port.LID = decode.LID(info.Field(fields.LID))
+		port.LMC = uint8(info.Field(fields.LMC))
+		port.SMLID = decode.LID(info.Field(fields.MasterSMLID))
+		port.SMSL = uint8(info.Field(fields.MustField("MasterSMSL")))
+		prefix = cmp.Or(info.Field(fields.GIDPrefix), prefix)
+		// A switch's port 0 need not keep a state.
+		if own.Node.Type == topology.Adapter {
+			port.State = info.State()
+			port.PhysicalState = info.Physical().String()
+		}
 	}
 	port.LID = cmp.Or(port.LID, commonest(w.local), commonest(w.askers))
 	port.SMLID = cmp.Or(commonest(w.managers), port.SMLID)
-	if info, found := c.ownAttribute(v, f.Attribute); found {
-		port.NodeGUID = decode.GUID(info.Uint(f.NodeGUID))
-		guid = decode.GUID(info.Uint(f.PortGUID))
+	if own != nil && !own.Owner().IsAnonymous() {
+		port.NodeGUID = own.Node.GUID
+		guid = own.GUID
 		if v.seenAs == "" {
-			port.Number = int(info.Uint(f.LocalPortNum))
+			port.Number = int(own.Number)
 		}
 	} else if record, found := c.recordWith(nodeRecordID, "LID", port.LID); found {
 		field := record.Layout().MustField
@@ -148,15 +143,12 @@ func (c *Capture) inferPort(v *localPort, w *portClues) umad.Port {
 	return port
 }
 
-// ownAttribute returns the local node's latest answer for an attribute, by the empty route.
-func (c *Capture) ownAttribute(v *localPort, attr *decode.Attribute) (decode.View, bool) {
-	r := request{localPort: v, mad: attr.NewMAD(decode.MethodGet, 0)}
-	r.mad.SetRoute(nil)
-	o, _ := c.fromNode(r)
-	if o.reply == nil {
-		o.reply = c.goodAnswer(c.historyOf(r))
+// ownInfo returns the local port's PortInfo, which may be unknown.
+func (v *localPort) ownInfo() *model.PortInfo {
+	if v.origin == nil {
+		return new(model.PortInfo)
 	}
-	return attr.View(o.reply), o.reply != nil && o.reply.Status() == 0
+	return v.origin.Owner().PortInfo(v.origin.Number)
 }
 
 func (c *Capture) recordWith(id decode.AttrID, name string, lid decode.LID) (decode.View, bool) {

@@ -28,7 +28,10 @@ const (
 	nodeCost   = 512 // an item with a map of its own
 	noteCost   = 320
 
-	attemptCost = 24
+	// These are the model's, where a fact has its bytes and an entry of a map.
+	modelNodeCost, portCost, factCost = 768, 320, 176
+
+	attemptCost = 28
 	historyCost = 28 // with its ID in byAttribute
 )
 
@@ -63,10 +66,12 @@ func memoryLimitOf(stream io.Reader) int64 {
 
 // memory estimates what the capture takes so far.
 func (l *loader) memory() int {
+	nodes, ports, facts := l.tracker.Size()
 	// The attempts count twice, since a slice grows by copying.
-	return l.indexBytes + l.messages.size + 2*cap(l.attempts)*attemptCost + cap(l.histories)*historyCost +
-		(len(l.byKey)+len(l.lastAnswers))*digestCost + len(l.byTID)*tidCost +
-		(len(l.targets)+2*len(l.byAttribute))*entryCost
+	return l.indexBytes + l.file.size + l.messages.size + 2*cap(l.attempts)*attemptCost +
+		cap(l.histories)*historyCost + len(l.byKey)*digestCost + len(l.byTID)*tidCost +
+		(len(l.targets)+2*len(l.byAttribute)+len(l.unanswered)+len(l.deadEnds))*entryCost +
+		nodes*modelNodeCost + ports*portCost + facts*factCost
 }
 
 func (l *loader) isFull() bool { return l.memory() > l.limit }
@@ -74,7 +79,7 @@ func (l *loader) isFull() bool { return l.memory() > l.limit }
 // hasRoomFor allows for the copies that storing a long table makes of it.
 func (l *loader) hasRoomFor(m decode.MAD) bool { return l.memory()+3*len(m) <= l.limit }
 
-func (l *loader) errFull(what string) error {
+func errFull(what string, limit int) error {
 	return fmt.Errorf("%s more than the limit of %d MiB: choose some with `decode FILE -Y FILTER -w OUT`, "+
-		"or raise the limit with %s=%d", what, l.limit>>20, limitVariable, min(4*l.limit>>20, greatestLimitMiB))
+		"or raise the limit with %s=%d", what, limit>>20, limitVariable, min(4*limit>>20, greatestLimitMiB))
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/pcap"
 	"madsh/umad"
 )
@@ -19,11 +21,13 @@ const (
 	maxNotices    = 100
 )
 
-// loader builds a Capture. It is also the source of the capture's frames, so that it sees the notes in order.
+// loader builds a Capture.
 type loader struct {
 	*Capture
-	reader   *pcap.Reader
-	deframer pcap.Deframer
+	tracker model.Tracker
+	cutoff  model.Cutoff
+	// file is empty if the frames come from elsewhere.
+	file *notedFile
 	// indexBytes estimates the memory of everything but the messages.
 	indexBytes, limit int
 
@@ -37,48 +41,98 @@ type loader struct {
 	dropped int
 }
 
-func load(stream io.Reader, name string, limit int) (*Capture, error) {
+func newLoader(name string, limit int, at model.At) *loader {
+	return &loader{
+		Capture: &Capture{
+			name: name, attempts: make([]attempt, 1), histories: make([]history, 1), failures: map[attemptID]failure{},
+			byKey: map[digest]historyID{}, byAttribute: map[attribute][]historyID{}, targets: map[digest]target{},
+			unanswered: map[question]bool{}, deadEnds: map[*model.Port]bool{},
+			records: map[decode.AttrID]*records{}, smpsPass: map[decode.LID]bool{}, isCut: !at.IsEnd(),
+		},
+		tracker: model.Tracker{Tables: true}, cutoff: model.Cutoff{At: at}, file: new(notedFile), limit: limit,
+		byPort: map[string]*localPort{}, byTID: map[uint32]attemptID{}, portClues: map[*localPort]*portClues{},
+	}
+}
+
+func load(stream io.Reader, name string, limit int, at model.At) (*Capture, error) {
 	reader, err := pcap.NewReader(stream)
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{
-		Capture: &Capture{
-			name: name, attempts: make([]attempt, 1), histories: make([]history, 1), failures: map[attemptID]failure{},
-			byKey: map[digest]historyID{}, byAttribute: map[attribute][]historyID{},
-			targets: map[digest]target{}, lastAnswers: map[digest]attemptID{},
-			records: map[decode.AttrID]*records{}, smpsPass: map[decode.LID]bool{},
-		},
-		reader: reader, limit: limit,
-		byPort: map[string]*localPort{}, byTID: map[uint32]attemptID{}, portClues: map[*localPort]*portClues{},
+	l := newLoader(name, limit, at)
+	l.file = openNoted(reader, limit)
+	if err := l.readAll(l.file); err != nil {
+		return nil, err
 	}
-	frames := capture.NewStream(l, capture.Options{Abandoned: l.take, PortsApart: true})
-	for f := new(capture.Frame); ; {
-		if err = frames.Next(f); err != nil {
-			break
+	return l.Capture, nil
+}
+
+// readFrames takes the frames up to the cutoff. It returns io.EOF if nothing went wrong.
+func (l *loader) readFrames(source capture.Source) error {
+	// A recording's requests that have no answer timed out. Of others, only the frames that follow can tell.
+	judges := l.isCut || !l.file.isRecording
+	frames := capture.NewStream(source, capture.Options{Abandoned: l.takeAbandoned, PortsApart: true, Unanswered: judges})
+	defer frames.Close()
+	for f := new(capture.Frame); !l.cutoff.IsFound(); {
+		if err := frames.Next(f); err != nil {
+			return err
+		}
+		if len(f.MAD) > 0 && l.cutoff.IsPast(f.Number, f.Time) {
+			continue
+		}
+		if err := l.applyNotes(f.Number); err != nil {
+			return err
 		}
 		if !l.hasRoomFor(f.Message) {
-			return nil, l.errFull(fmt.Sprintf("by frame %d its answers take", f.Number))
+			return errFull(fmt.Sprintf("by frame %d its answers take", f.Number), l.limit)
 		}
+		l.track(f)
 		l.take(f)
 		if len(l.localPorts) > maxLocalPorts {
-			return nil, fmt.Errorf("it was made at more than the limit of %d ports", maxLocalPorts)
+			return fmt.Errorf("it was made at more than the limit of %d ports", maxLocalPorts)
 		}
 	}
+	return io.EOF
+}
+
+func (l *loader) takeAbandoned(f *capture.Frame) {
+	l.track(f)
+	l.take(f)
+}
+
+// track shows a frame to the model. Counters are left out, since their readings are played in turn.
+func (l *loader) track(f *capture.Frame) {
+	if len(f.MAD) < decode.HeaderSize || f.MAD.Class() == decode.ClassPMA {
+		return
+	}
+	if l.current != nil {
+		f.Port = l.current.source // classic pcap has no field for it
+	}
+	l.tracker.Take(f)
+}
+
+func (l *loader) readAll(source capture.Source) error {
+	name := l.name
+	err := l.readFrames(source)
+	if !l.cutoff.IsFound() {
+		err = cmp.Or(l.applyNotes(math.MaxInt), err)
+	}
 	_, isCut := errors.AsType[*pcap.FileError](err)
-	switch {
+	switch outside := l.cutoff.Err(); {
+	case outside != nil && (isCut || errors.Is(err, io.EOF)):
+		return outside
 	case isCut && !l.isEmpty():
 		l.noticef("%s: %v; what comes before is replayed", name, err)
 	case !errors.Is(err, io.EOF):
-		return nil, err
+		return err
 	case l.isEmpty() && l.snapped > 0:
-		return nil, errors.New("its MADs were captured without their data, so it has no answers to give")
+		return errors.New("its MADs were captured without their data, so it has no answers to give")
 	case l.isEmpty():
-		return nil, errors.New("it holds no queries or answers to replay; `decode FILE` shows what it has")
+		return errors.New("it holds no queries or answers to replay; `decode FILE` shows what it has")
 	case l.snapped > 0:
 		l.noticef("%s: %d MADs were captured without all their data, and are left out", name, l.snapped)
 	}
-	if count := l.deframer.Unfollowed(); count > 0 {
+	if count := l.file.deframer.Unfollowed(); count > 0 {
 		l.noticef("%s: past the limit on redirected queue pairs, %d of its redirections were "+
 			"not followed, and a request that needs one fails as not recorded", name, count)
 	}
@@ -88,11 +142,16 @@ func load(stream io.Reader, name string, limit int) (*Capture, error) {
 	if l.missing != "" {
 		l.noticef("%s is an incomplete snapshot: %s", name, l.missing)
 	}
+	if l.tracker.Full {
+		l.noticef("%s: it shows more of a fabric than the model's limits allow, and the rest is not recorded", name)
+	}
+	l.tracker.Finish()
+	l.isSession = l.current != nil && !l.isCut
 	l.index()
 	if l.isFull() {
-		return nil, l.errFull("with their index, its answers take")
+		return errFull("with their index, its answers take", l.limit)
 	}
-	return l.Capture, nil
+	return nil
 }
 
 func (l *loader) noticef(format string, args ...any) {
@@ -102,10 +161,7 @@ func (l *loader) noticef(format string, args ...any) {
 func (l *loader) localPortOf(port string) *localPort {
 	v := l.byPort[port]
 	if v == nil {
-		v = &localPort{number: len(l.localPorts), seenAs: port}
-		v.cabling = cabling{
-			switches: map[decode.GUID]*node{}, byLID: map[decode.LID]arrival{}, bases: map[decode.LID]decode.LID{},
-		}
+		v = &localPort{number: len(l.localPorts), seenAs: port, source: port}
 		l.byPort[port] = v
 		l.localPorts = append(l.localPorts, v)
 	}
@@ -159,7 +215,10 @@ func (l *loader) ask(r request, f *capture.Frame) attemptID {
 		l.byTID[uint32(r.mad.TID())] = id
 	}
 	// A frame can complete late. max keeps the attempts sorted by frame, for the search in attemptAt.
-	l.attempts = append(l.attempts, attempt{history: s, frame: max(int32(f.Number), l.attempts[id-1].frame)})
+	l.attempts = append(l.attempts, attempt{
+		history: s, frame: max(int32(f.Number), l.attempts[id-1].frame),
+		timedOut: f.IsRequest() && f.Outcome() == capture.Unanswered,
+	})
 	return id
 }
 

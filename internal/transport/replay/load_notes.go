@@ -2,33 +2,68 @@ package replay
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	"madsh/capture"
 	"madsh/pcap"
 )
 
-// Next makes the loader a [capture.Source] that also gives the records which hold only notes.
-func (l *loader) Next(f *capture.Frame) error {
+// notedFile is a [capture.Source] that also gives the records which hold only notes. A stream may hold frames back,
+// so their notes wait here until they come out of it.
+type notedFile struct {
+	reader   *pcap.Reader
+	deframer pcap.Deframer
+	// first is the frame that was read to see whether the file is a recording, or nil once it has been given.
+	first       *capture.Frame
+	firstErr    error
+	isRecording bool
+
+	waiting []frameNotes
+	// size estimates the memory of all the notes so far.
+	size, limit int
+}
+
+type frameNotes struct {
+	frame int
+	notes []note
+}
+
+func openNoted(reader *pcap.Reader, limit int) *notedFile {
+	s := &notedFile{reader: reader, limit: limit, first: new(capture.Frame)}
+	s.firstErr = s.read(s.first)
+	return s
+}
+
+func (s *notedFile) Next(f *capture.Frame) error {
+	if s.first == nil {
+		return s.read(f)
+	}
+	*f = *s.first
+	s.first = nil
+	return s.firstErr
+}
+
+func (s *notedFile) read(f *capture.Frame) error {
 	for {
-		if err := l.reader.Next(&f.Record); err != nil {
+		if err := s.reader.Next(&f.Record); err != nil {
 			return err
 		}
 		all, err := readNotes(&f.Record)
-		for i := 0; err == nil && i < len(all); i++ {
-			l.indexBytes += noteCost
-			if !l.applyNote(&all[i]) {
-				err = errDamagedNotes(f.Record.Number)
-			}
-		}
 		if err != nil {
 			return err
 		}
 		if len(all) > 0 {
-			l.indexBytes += 2 * len(f.Record.Data)
+			s.waiting = append(s.waiting, frameNotes{f.Record.Number, all})
+			s.size += len(all)*noteCost + 2*len(f.Record.Data)
+			s.isRecording = s.isRecording || slices.ContainsFunc(all, func(n note) bool { return n.Port != nil })
 		}
-		if l.deframer.Deframe(&f.Record, &f.Packet) == pcap.IsMAD || len(all) > 0 {
+		if s.size > s.limit {
+			return errFull(fmt.Sprintf("by frame %d its notes take", f.Record.Number), s.limit)
+		}
+		if s.deframer.Deframe(&f.Record, &f.Packet) == pcap.IsMAD || len(all) > 0 {
 			f.Number = f.Record.Number
-			if l.current != nil {
+			if s.isRecording {
 				// A recording is of one capture point. With no record, a quick retry is not taken for a merged copy.
 				f.Record = pcap.Record{}
 			}
@@ -37,7 +72,20 @@ func (l *loader) Next(f *capture.Frame) error {
 	}
 }
 
-func (l *loader) Close() error { return nil }
+func (s *notedFile) Close() error { return nil }
+
+// applyNotes applies the notes of a frame, and of those before it.
+func (l *loader) applyNotes(frame int) error {
+	for s := l.file; len(s.waiting) > 0 && s.waiting[0].frame <= frame; s.waiting = s.waiting[1:] {
+		next := s.waiting[0]
+		for i := range next.notes {
+			if !l.applyNote(&next.notes[i]) {
+				return errDamagedNotes(next.frame)
+			}
+		}
+	}
+	return nil
+}
 
 // applyNote updates the capture with a note, and reports whether the note is well formed.
 func (l *loader) applyNote(n *note) bool {

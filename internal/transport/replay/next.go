@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/model"
 )
 
 // next returns a request's next recorded attempt, or 0 if it has none.
 func (f *Player) next(r request) attemptID {
 	s := f.historyOf(r)
 	isSMP := r.mad.Class().IsSMP()
-	isPortInfo := isSMP && r.mad.AttrID() == portInfoID && r.mad.Method() == decode.MethodGet
+	isPortInfo := isSMP && r.mad.AttrID() == model.PortInfoID && r.mad.Method() == decode.MethodGet
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if isPortInfo && s == 0 && r.mad.Modifier()&extendedSpeedsBit != 0 {

@@ -79,7 +79,7 @@ func (f *Player) pathTo(r request, paths *records, lidField, gidField *decode.Fi
 	gid := want.Get(gidField).GID()
 	for path := range paths.all {
 		switch have := decode.LID(path.Uint(dlid)); {
-		case lid != 0 && (have == lid || have == r.localPort.bases[lid]):
+		case lid != 0 && (have == lid || have == r.localPort.baseOf(lid)):
 			return path, lid
 		case lid == 0 && path.Get(dgid).GID() == gid:
 			return path, have

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -34,7 +33,11 @@ type Player struct {
 
 // Play starts the capture from its beginning.
 func (c *Capture) Play() *Player {
-	return &Player{Capture: c, upNext: map[historyID]attemptID{}, withoutBit: map[historyID]attemptID{}}
+	p := &Player{Capture: c, upNext: map[historyID]attemptID{}, withoutBit: map[historyID]attemptID{}}
+	if c.isCut {
+		p.progress = c.lastTry()
+	}
+	return p
 }
 
 // Attach opens the port that -C and -P choose, and by default the capture's first.
@@ -84,44 +87,6 @@ func (f *Player) portAt(v *localPort) umad.Port {
 	defer f.mu.Unlock()
 	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > f.progress })
 	return v.states[max(next-1, 0)].Port
-}
-
-// outcome is what a request gets. With no reply it times out.
-type outcome struct {
-	reply decode.MAD
-	from  decode.Address
-	cut   error
-	// ignored marks a reply that the client will not accept, so that the request times out after it.
-	ignored bool
-}
-
-func (f *Player) answer(r request) (outcome, error) {
-	if t := f.next(r); t != 0 {
-		if reason := f.failures[t].failed; reason != "" {
-			return outcome{}, errors.New(reason)
-		}
-		return f.outcomeOf(t), nil
-	}
-	if f.isUnroutable(r) {
-		return outcome{}, nil
-	}
-	answer := f.fromNode
-	if r.mad.Class() == decode.ClassSA {
-		answer = f.fromRecords
-	}
-	if o, found := answer(r); found {
-		o.from = r.to
-		return o, nil
-	}
-	// A sweep gives up on an agent after two timeouts, and which requests get them varies from run to run.
-	const maxTimeouts = 2
-	known := f.targets[r.target()]
-	wasGivenUp := r.mad.Class() != decode.ClassSA && known.silences >= maxTimeouts
-	neverAnswered := f.isSnapshot && known.silences > 0 && !known.answered
-	if wasGivenUp || neverAnswered {
-		return outcome{}, nil
-	}
-	return outcome{}, &missError{f.Capture, request{r.localPort, r.to, slices.Clone(r.mad)}}
 }
 
 type transport struct {

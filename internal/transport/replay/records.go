@@ -213,8 +213,8 @@ func (f *Player) fromRecords(r request) (_ outcome, found bool) {
 		// Any of a port's LIDs finds its record, which carries the first.
 		asked = slices.Clone(asked)
 		lid := kept.attr.View(asked).Get(kept.names[0])
-		if base := r.localPort.bases[decode.LID(lid.Uint())]; base != 0 {
-			lid.SetUint(uint64(base))
+		if base := uint64(r.localPort.baseOf(decode.LID(lid.Uint()))); base != lid.Uint() {
+			lid.SetUint(base)
 		}
 	}
 	matches, isWhole := f.search(kept, asked)

@@ -15,6 +15,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model"
 	"madsh/internal/tools/bench"
 	"madsh/pcap"
 	"madsh/umad"
@@ -268,7 +269,7 @@ func TestACaptureOverTheLimitIsRefused(t *testing.T) {
 	if err := bench.WriteCapture(&large, 20_000); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := load(&large, "large", 1<<20); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") || large.Len() == 0 {
+	if _, err := load(&large, "large", 1<<20, model.At{}); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") || large.Len() == 0 {
 		t.Errorf("%v, with %d bytes unread", err, large.Len())
 	}
 }
@@ -341,7 +342,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(s.Bytes())
 	f.Add(version1(f))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		c, err := load(io.LimitReader(bytes.NewReader(file), 1<<20), "fuzz", 1<<24)
+		c, err := load(io.LimitReader(bytes.NewReader(file), 1<<20), "fuzz", 1<<24, model.At{})
 		if err != nil {
 			return
 		}
