@@ -104,8 +104,11 @@ func (d *doctor) location(p *topology.Port) string {
 
 func (d *doctor) checkManagers() (managed bool) {
 	describe := func(m Manager) string {
-		if m.Err != nil {
+		if m.IsSilent() {
 			return d.End(m.Port) + " does not answer"
+		}
+		if m.Err != nil {
+			return d.End(m.Port) + " is " + m.State()
 		}
 		return fmt.Sprintf("%s is %s with priority %d", d.End(m.Port), m.State(), m.Priority())
 	}
@@ -114,7 +117,7 @@ func (d *doctor) checkManagers() (managed bool) {
 		if m.IsMaster() {
 			masters = append(masters, m)
 		}
-		if m.Err != nil {
+		if m.IsSilent() {
 			d.add(Finding{
 				Severity: Warning, Kind: "silent-sm", Port: m.Port,
 				Summary:  "the subnet manager on " + d.End(m.Port) + " does not answer",
@@ -124,6 +127,8 @@ func (d *doctor) checkManagers() (managed bool) {
 		}
 	}
 	switch {
+	case len(masters) == 0 && d.MayMissMaster():
+		return true
 	case len(masters) == 0:
 		evidence := cmp.Or(List(d.Managers, describe), "no port that answered says IsSM")
 		d.add(Finding{
@@ -198,6 +203,9 @@ func (d *doctor) checkLIDs(managed bool) (shared map[decode.LID]bool) {
 
 func (d *doctor) checkProblems() {
 	for _, p := range d.Problems {
+		if p.IsUnrecorded() {
+			continue
+		}
 		f := Finding{Severity: Critical, Kind: "unreachable", Command: "smp get NodeInfo " + target(p.Route)}
 		f.Summary, f.Evidence = p.Describe(d.Namer)
 		if len(p.Ports) > 0 {

@@ -182,7 +182,7 @@ func (c *routeCheck) ending(n *topology.Node, exit uint8, to *topology.Port) (_ 
 	case exit == 0:
 		return faultMisdelivered, p != to
 	case c.Info(p).State() != umad.PortActive:
-		return faultDeadEnd, true
+		return faultDeadEnd, c.Info(p).Known()
 	}
 	// With no peer, the neighbour is silent, which is a finding of its own.
 	return faultMisdelivered, p.Peer != nil && p.Peer != to

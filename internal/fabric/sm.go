@@ -3,6 +3,7 @@ package fabric
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"madsh/decode"
@@ -22,19 +23,28 @@ type Manager struct {
 	Err  error
 }
 
-const smMaster = 3
+// IsMaster reports whether the manager runs the subnet.
+func (m Manager) IsMaster() bool { return m.State() == model.SMMaster }
 
-// IsMaster reports whether the manager says that it runs the subnet.
-func (m Manager) IsMaster() bool {
-	return m.Err == nil && m.Info.Uint(smp.SMInfo().SMState) == smMaster
-}
+// IsSilent reports whether the manager was asked, and did not give its SMInfo.
+func (m Manager) IsSilent() bool { return m.Err != nil && !errors.Is(m.Err, query.ErrNotRecorded) }
 
-// State is the manager's state in words.
+// IsUnknown reports whether a replayed capture does not show the manager's state.
+func (m Manager) IsUnknown() bool { return m.State() == unknownState }
+
+const unknownState = "not known"
+
+// State is the manager's state in words. A capture may show it without an SMInfo.
 func (m Manager) State() string {
-	if m.Err != nil {
+	switch shown, isShown := errors.AsType[query.UnrecordedSMInfo](m.Err); {
+	case m.Err == nil:
+		return m.Info.Get(smp.SMInfo().SMState).String()
+	case isShown:
+		return shown.State
+	case m.IsSilent():
 		return "no answer"
 	}
-	return m.Info.Get(smp.SMInfo().SMState).String()
+	return unknownState
 }
 
 // Priority runs from 0 to 15, and the highest should be master.

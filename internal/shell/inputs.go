@@ -73,6 +73,9 @@ func (c *Call) runGuarded(ctx context.Context) error {
 	if err := c.check(); err != nil {
 		return err
 	}
+	if err := c.checkMoment(); err != nil {
+		return err
+	}
 	for _, path := range c.inputs() {
 		done, err := c.Files.Use(path)
 		defer done()

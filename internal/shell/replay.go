@@ -1,12 +1,17 @@
 package shell
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
+	"madsh/internal/model"
+	"madsh/internal/pipeline"
 	"madsh/internal/transport/replay"
+	"madsh/pcap"
 	"madsh/umad"
 )
 
@@ -15,6 +20,7 @@ import (
 type replayedFabric struct {
 	sync.Mutex
 	file   os.FileInfo
+	at     model.At
 	fabric *replay.Player
 }
 
@@ -54,7 +60,8 @@ func (s *Session) play(path string) (*replay.Player, error) {
 		return nil, fmt.Errorf("cannot replay %s: %w", path, errors.Unwrap(err))
 	}
 	old := s.replayed.file
-	if old != nil && os.SameFile(old, file) && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
+	isSame := old != nil && os.SameFile(old, file) && s.replayed.at == s.Options.At
+	if isSame && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
 		return s.replayed.fabric, nil
 	}
 	capture, err := s.ReadCapture(path)
@@ -65,11 +72,12 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	fabric := capture.Play()
 	fabric.Notify = func(notice string) { s.Notice("%s", notice) }
 	s.replayed.file = file
+	s.replayed.at = s.Options.At
 	s.replayed.fabric = fabric
 	return fabric, nil
 }
 
-// ReadCapture reads a whole capture, to replay it.
+// ReadCapture reads a capture or a log as far as --at says, to replay it.
 func (s *Session) ReadCapture(path string) (*replay.Capture, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -81,7 +89,25 @@ func (s *Session) ReadCapture(path string) (*replay.Capture, error) {
 		restore := s.SaveMemory()
 		defer restore()
 	}
-	return replay.Read(file, path)
+	played, err := replay.ReadUntil(file, path, s.Options.At)
+	if _, isText := errors.AsType[*pcap.NotCaptureError](err); isText && isRegular(file) {
+		return s.readLog(path)
+	}
+	return played, err
+}
+
+func isRegular(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (s *Session) readLog(path string) (*replay.Capture, error) {
+	notice := func(text string) { s.Notice("%s", text) }
+	input, err := pipeline.Open(context.Background(), []string{path}, pipeline.InputOptions{Notice: notice})
+	if err != nil {
+		return nil, err
+	}
+	return replay.ReadFrames(input, path, s.Options.At)
 }
 
 // fabricNotices prints what finding a fabric had to say, as its replay will.
@@ -90,4 +116,14 @@ func (s *Session) fabricNotices(notices []string) {
 	if w := s.Recording(); w != nil {
 		w.Noticed(notices)
 	}
+}
+
+// checkMoment refuses an --at that the command would ignore, since the present would then pass for the past.
+func (c *Call) checkMoment() error {
+	runsOthers := c.Command.Verbatim || c.Command.Group == Defined
+	if c.Options.At.IsEnd() || c.Options.Fabric == "replay" || runsOthers ||
+		slices.Contains([]string{"diff", "set", "use", "help", "exit"}, c.Command.Name) {
+		return nil
+	}
+	return Usagef("--at is a moment of a capture, for --replay FILE or diff; in the shell, `set at end` turns it off")
 }

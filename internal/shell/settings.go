@@ -149,6 +149,12 @@ func (s *Session) adopt(options Options) error {
 			return err
 		}
 	}
+	if options.Fabric == "replay" && options.At != before.At {
+		// At another moment it is another fabric, whose LIDs may have other names.
+		if err := errors.Join(s.closeFabric(), s.resetNames()); err != nil {
+			return err
+		}
+	}
 	s.UpdateRecording()
 	if fabric := s.Opened(); fabric != nil {
 		fabric.Names = s.Names

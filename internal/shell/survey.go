@@ -90,6 +90,10 @@ func (s *Session) Incomplete(problems []fabric.Problem) error {
 	}
 	var text strings.Builder
 	text.WriteString("the result is incomplete or in doubt:")
+	if unknown := fabric.Unrecorded(problems, s.Namer()); unknown != "" {
+		text.WriteString("\n  " + render.Printable(unknown))
+		problems = slices.DeleteFunc(slices.Clone(problems), fabric.Problem.IsUnrecorded)
+	}
 	for _, problem := range problems[:min(len(problems), MaxProblemLines)] {
 		what, evidence := problem.Describe(s.Namer())
 		text.WriteString("\n  " + render.Printable(what+": "+evidence))

@@ -11,6 +11,7 @@ import (
 
 // Path is a PathRecord of the SA, with the route that it takes.
 type Path struct {
+	// Record has no bytes if a replayed capture lacks it.
 	Record decode.View
 	// Trace is empty if the source could not be reached.
 	Trace     *Trace
@@ -35,6 +36,12 @@ func (w *Walker) Path(ctx context.Context, q query.SA, from, to query.Dest) (*Pa
 		return q.Do(ctx, w.Client)
 	}
 	records, err := ask(q)
+	if errors.Is(err, query.ErrNotRecorded) && !hasConditions {
+		// The route still shows what a path could be.
+		if path, _ := w.follow(ctx, attr.Over(nil), from, to); path != nil && path.Trace.End != nil {
+			return path, path.Trace.Err()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\n`trace %d %d` needs no SA", err, from.LID, to.LID)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"madsh/decode"
+	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model"
 	"madsh/internal/model/smp"
@@ -22,14 +23,43 @@ type Entry struct {
 // LIDs is a range that holds both its ends.
 type LIDs struct{ First, Last decode.LID }
 
-// Entries reads a switch's entries for a range of LIDs, unicast and multicast,
-// and leaves out those that it drops. With an error, it returns what came before.
+// UnrecordedError lists the LIDs whose entries a replayed capture lacks.
+type UnrecordedError []LIDs
+
+func (UnrecordedError) Unwrap() error { return query.ErrNotRecorded }
+
+func (e UnrecordedError) Error() string {
+	return "not recorded, and so not known: the entries for " + fabric.List(e, func(l LIDs) string {
+		switch {
+		case l.First == l.Last:
+			return Words(l.First)
+		case l.First.IsMulticast():
+			return fmt.Sprintf("multicast LIDs %#04x-%#04x", uint16(l.First), uint16(l.Last))
+		}
+		return fmt.Sprintf("LIDs %d-%d", l.First, l.Last)
+	})
+}
+
+func (e *UnrecordedError) add(first, last decode.LID) {
+	if n := len(*e); n > 0 && (*e)[n-1].Last+1 == first && first != model.FirstMLID {
+		(*e)[n-1].Last = last
+	} else {
+		*e = append(*e, LIDs{first, last})
+	}
+}
+
+// Entries reads a switch's entries for a range of LIDs, unicast and multicast, and leaves out those that it drops.
+// With an [UnrecordedError] it returns all the others, and with any other error what came before.
 func (w *Walker) Entries(ctx context.Context, sw *topology.Node, lids LIDs) ([]Entry, error) {
-	entries, err := w.linear(ctx, sw, lids)
+	var unknown UnrecordedError
+	entries, err := w.linear(ctx, sw, lids, &unknown)
 	if err != nil {
 		return entries, err
 	}
-	groups, err := w.multicast(ctx, sw, lids)
+	groups, err := w.multicast(ctx, sw, lids, &unknown)
+	if err == nil && unknown != nil {
+		err = unknown
+	}
 	return append(entries, groups...), err
 }
 
@@ -38,7 +68,9 @@ func (w *Walker) top(sw *topology.Node) decode.LID {
 	return min(decode.LID(w.visits[sw].switchInfo.Uint(smp.SwitchInfo().LinearFDBTop)), model.FirstMLID-1)
 }
 
-func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
+func (w *Walker) linear(
+	ctx context.Context, sw *topology.Node, lids LIDs, unknown *UnrecordedError,
+) (entries []Entry, _ error) {
 	at := w.visits[sw]
 	if lids.First < model.FirstMLID && at.switchInfo.Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
 		return nil, errors.New("it has no linear forwarding table; " +
@@ -48,6 +80,12 @@ func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entr
 	for lid := max(lids.First, 1); lid <= last; {
 		block := lid / model.LIDsInBlock
 		ports, err := w.block(ctx, at, smpAttribute("LinearForwardingTable"), uint32(block))
+		if errors.Is(err, query.ErrNotRecorded) {
+			next := (block + 1) * model.LIDsInBlock
+			unknown.add(lid, min(next-1, last))
+			lid = next
+			continue
+		}
 		if err != nil {
 			return entries, err
 		}
@@ -60,7 +98,9 @@ func (w *Walker) linear(ctx context.Context, sw *topology.Node, lids LIDs) (entr
 	return entries, nil
 }
 
-func (w *Walker) multicast(ctx context.Context, sw *topology.Node, lids LIDs) (entries []Entry, _ error) {
+func (w *Walker) multicast(
+	ctx context.Context, sw *topology.Node, lids LIDs, unknown *UnrecordedError,
+) (entries []Entry, _ error) {
 	at := w.visits[sw]
 	capacity := int(at.switchInfo.Uint(smp.SwitchInfo().MulticastFDBCap))
 	last := min(int(lids.Last), int(model.FirstMLID)+capacity-1, int(decode.PermissiveLID)-1)
@@ -74,6 +114,12 @@ func (w *Walker) multicast(ctx context.Context, sw *topology.Node, lids LIDs) (e
 		var ports [model.MLIDsInBlock][]uint8
 		for position := range int(sw.NumPorts())/model.PortsInPosition + 1 {
 			masks, err := w.block(ctx, at, table, uint32(position)<<model.PositionShift|uint32(block))
+			if errors.Is(err, query.ErrNotRecorded) {
+				// Without one position, no entry of the block is whole.
+				clear(ports[:])
+				unknown.add(decode.LID(lid), decode.LID(min(lid|(model.MLIDsInBlock-1), last)))
+				break
+			}
 			if err != nil {
 				return entries, err
 			}

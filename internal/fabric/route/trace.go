@@ -18,12 +18,13 @@ type Fault string
 
 // The faults.
 const (
-	NoEntry   Fault = "no_entry"   // the switch drops the LID
-	Loop      Fault = "loop"       // the hop leads to a switch that the packet has passed
-	Down      Fault = "down"       // the port has no link, or does not exist
-	NotActive Fault = "not_active" // the link carries only SMPs
-	NoAnswer  Fault = "no_answer"  // a node does not answer
-	WrongEnd  Fault = "wrong_end"  // the packet is given to a port that is not its destination
+	NoEntry   Fault = "no_entry"     // the switch drops the LID
+	Loop      Fault = "loop"         // the hop leads to a switch that the packet has passed
+	Down      Fault = "down"         // the port has no link, or does not exist
+	NotActive Fault = "not_active"   // the link carries only SMPs
+	NoAnswer  Fault = "no_answer"    // a node does not answer
+	Unknown   Fault = "not_recorded" // a replayed capture does not show how the route goes on
+	WrongEnd  Fault = "wrong_end"    // the packet is given to a port that is not its destination
 )
 
 // Hop is one cable of a route.
@@ -52,6 +53,15 @@ func (h *Hop) IsDegraded() bool {
 func (h *Hop) fail(fault Fault, format string, args ...any) {
 	h.Fault = fault
 	h.Problem = fmt.Sprintf(format, args...)
+}
+
+// failToRead marks a hop for which a query failed, unless that only says that a capture lacks its subject.
+func (h *Hop) failToRead(err error, subject, format string, args ...any) {
+	if errors.Is(err, query.ErrNotRecorded) {
+		h.fail(Unknown, "%s is not recorded, so the route is not known from there", subject)
+	} else {
+		h.fail(NoAnswer, "%s: %v", fmt.Sprintf(format, args...), err)
+	}
 }
 
 // Trace is a route, or a multicast tree with each branch before the next.
@@ -153,7 +163,7 @@ func (w *Walker) exits(ctx context.Context, hop *Hop, lid decode.LID) []uint8 {
 	}
 	switch entries, err := w.Entries(ctx, n, LIDs{lid, lid}); {
 	case err != nil:
-		hop.fail(NoAnswer, "the forwarding table of %s cannot be read: %v", name, err)
+		hop.failToRead(err, "the entry of "+name+" for "+Words(lid), "the forwarding table of %s cannot be read", name)
 	case len(entries) > 0:
 		return entries[0].Ports
 	case lid.IsUnicast() && lid > w.top(n):
@@ -182,7 +192,7 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 	hop.From = out
 	near, err := w.read(ctx, out)
 	if err != nil {
-		hop.fail(NoAnswer, "%s cannot be read: %v", w.Namer.Port(out), err)
+		hop.failToRead(err, "the state of "+w.Namer.Port(out), "%s cannot be read", w.Namer.Port(out))
 		return
 	}
 	if !near.IsUp() {
@@ -196,8 +206,8 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 		_, err = w.read(ctx, in)
 	}
 	if err != nil {
-		hop.fail(NoAnswer, "%s, behind %s, does not answer though the link is up: %v",
-			w.neighbour(ctx, out), w.Namer.Port(out), err)
+		hop.failToRead(err, "the node behind "+w.Namer.Port(out), "%s, behind %s, does not answer though the link is up",
+			w.neighbour(ctx, out), w.Namer.Port(out))
 		return
 	}
 	far := w.Info(in)

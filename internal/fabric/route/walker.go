@@ -6,6 +6,7 @@ package route
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"madsh/decode"
 	"madsh/internal/fabric"
@@ -174,6 +175,9 @@ func (w *Walker) Locate(ctx context.Context, d query.Dest) (*topology.Port, erro
 		if p.HasLID(d.LID) && (d.Node == 0 || d.Node == p.Node.GUID) {
 			return w.along(ctx, found.Route(p).Route)
 		}
+	}
+	if slices.ContainsFunc(found.Problems, fabric.Problem.IsUnrecorded) {
+		return nil, fmt.Errorf("the port with LID %d, if there is one, is %w", d.LID, query.ErrNotRecorded)
 	}
 	if len(found.Problems) > 0 {
 		return nil, fmt.Errorf("no port that answers has LID %d; on the way from the local port, %w",

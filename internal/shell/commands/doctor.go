@@ -75,6 +75,9 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool {
 		return slices.Contains(skipped, f.Kind)
 	})
+	if unknown := found.Unchecked(c.Namer()); unknown != "" {
+		c.Notice("%s", render.Printable(unknown))
+	}
 	seen := map[string]int{}
 	hidden := 0
 	for i, finding := range findings {

@@ -73,6 +73,9 @@ func runPath(ctx context.Context, c *shell.Call) error {
 	if path == nil {
 		return err
 	}
+	if path.Record.Bytes() == nil {
+		c.Notice("not recorded, and so not known: the SA's PathRecord")
+	}
 	return errors.Join(c.Emit(pathItem{
 		Path: path, walker: walker, full: fullFlag.Get(c),
 		from: endName(ctx, c, open, path.Trace.Start, from), to: endName(ctx, c, open, path.Trace.End, to),
@@ -113,9 +116,11 @@ func (i pathItem) Text(p *render.Printer) {
 	words := func(name string) string { return i.Record.Get(i.Record.Layout().MustField(name)).String() }
 	p.Gap()
 	p.Line(render.Plainf("Path from %s to %s", i.from, i.to).As(render.Strong))
-	if i.full {
+	switch {
+	case i.Record.Bytes() == nil:
+	case i.full:
 		p.Tree(i.Record, 2, false)
-	} else {
+	default:
 		p.Linef("MTU %s, rate %s, SL %s, P_Key %s", words("MTU"), words("Rate"), words("SL"), words("P_Key"))
 	}
 	if i.Trace.End != nil {
@@ -133,9 +138,12 @@ func (i pathItem) printLimits(p *render.Printer) {
 	limits := []route.Limit{i.MTU, i.Rate}
 	names := []string{"MTU", "rate"}
 	p.Gap()
-	if slices.ContainsFunc(limits, func(l route.Limit) bool { return l.IsLow() }) {
+	switch {
+	case i.Record.Bytes() == nil:
+		p.Linef("This is what the end ports and the route can do.")
+	case slices.ContainsFunc(limits, func(l route.Limit) bool { return l.IsLow() }):
 		p.Line(render.Plain("This is below what both end ports can do.").As(render.Warning))
-	} else {
+	default:
 		p.Line(render.Plain("This is all that both end ports can do.").As(render.Good))
 	}
 	for n, l := range limits {

@@ -73,6 +73,10 @@ func runRoutes(ctx context.Context, c *shell.Call) error {
 			c.Namer().End(sw))
 	}
 	entries, readErr := walker.Entries(ctx, sw.Node, lids)
+	_, hasGaps := errors.AsType[route.UnrecordedError](readErr)
+	if hasGaps && len(entries) == 0 {
+		return fmt.Errorf("%s: %w", c.Namer().End(sw), readErr)
+	}
 	if routesPortFlag.Given(c) {
 		entries = slices.DeleteFunc(entries, func(e route.Entry) bool {
 			return routesPortFlag.Get(c) > 255 || !slices.Contains(e.Ports, uint8(routesPortFlag.Get(c)))
@@ -97,7 +101,9 @@ func runRoutes(ctx context.Context, c *shell.Call) error {
 			return err
 		}
 	}
-	if readErr != nil {
+	if hasGaps {
+		c.Notice("%v", readErr)
+	} else if readErr != nil {
 		return errors.Join(fmt.Errorf("the tables of %s are incomplete", c.Namer().End(sw)), readErr)
 	}
 	if sw.LID == 0 {

@@ -34,12 +34,14 @@ func runSM(ctx context.Context, c *shell.Call) error {
 		}
 		if m.IsMaster() {
 			masters++
-		} else if m.Err != nil {
+		} else if m.IsSilent() {
 			where := render.Printable(c.Namer().End(m.Port))
 			failures = append(failures, fmt.Errorf("the subnet manager on %s: %w", where, m.Err))
 		}
 	}
 	switch {
+	case masters == 0 && found.MayMissMaster():
+		c.Notice("the capture does not show which subnet manager is master")
 	case len(found.Managers) == 0:
 		failures = append(failures, errors.New("no port says that it runs a subnet manager: start one, such as opensm"))
 	case masters == 0:
@@ -60,7 +62,7 @@ type managerItem struct {
 
 func (i managerItem) Data() render.Object {
 	return append(portObject("", i.Port, i.namer),
-		render.Key("state", nullUnless(i.Err == nil, render.String(i.State()))),
+		render.Key("state", nullUnless(!i.IsSilent() && !i.IsUnknown(), render.String(i.State()))),
 		render.Key("priority", nullUnless(i.Err == nil, render.Int(i.Priority()))),
 		render.Key("activity", nullUnless(i.Err == nil, render.Uint(i.Activity()))),
 		render.Key("followers", render.Int(i.followers)), render.Key("route", render.String(i.route)))
@@ -72,8 +74,10 @@ func (i managerItem) Text(p *render.Printer) {
 	activity := render.Plain(render.Grouped(i.Activity()))
 	if i.IsMaster() {
 		state = state.As(render.Good)
-	} else if i.Err != nil {
+	} else if i.IsSilent() {
 		state = state.As(render.Bad)
+	}
+	if i.Err != nil {
 		priority = render.Plain("-")
 		activity = render.Plain("-")
 	}

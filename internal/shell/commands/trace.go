@@ -184,6 +184,8 @@ func faultsOf(trace *route.Trace) error {
 		switch hop.Fault {
 		case "":
 			continue
+		case route.Unknown:
+			return trace.Err()
 		case route.NoAnswer:
 			step = "A node is also silent if it is protected by an M_Key, which --m-key gives."
 		case route.Down:

@@ -155,7 +155,7 @@ func ReadUntil(stream io.Reader, name string, at model.At) (*Capture, error) {
 	return c, nil
 }
 
-// ReadFrames is [ReadUntil] for MADs that are not in a capture file, such as those of a log.
+// ReadFrames is [ReadUntil] for MADs that are not in a capture file, such as those of a log. It closes the source.
 func ReadFrames(source capture.Source, name string, at model.At) (*Capture, error) {
 	limit, err := memoryLimit(nil)
 	if err != nil {
