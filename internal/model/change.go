@@ -36,7 +36,7 @@ const (
 	Silent Kind = "silent"
 	// LIDOwner is a LID at which another port answers than before. Peer is the earlier one.
 	LIDOwner Kind = "lid-owner"
-	// Counter is an error counter that rose.
+	// Counter is an error counter, or one of PortInfo's counters of bad keys, that rose.
 	Counter      Kind = "counter"
 	CounterReset Kind = "counter-reset"
 	// Trap is a node's trap. After has its details, and Peer is the sender of a packet with a bad key.
@@ -66,6 +66,8 @@ type Change struct {
 	LID, PeerLID decode.LID
 	// Seen is the frame that showed the change.
 	Seen Moment
+	// Since is the frame of the reading that a counter is compared with.
+	Since int
 	// Trap is the first trap that the link's switches sent after the link was last read, if any.
 	Trap Moment
 	// TrapNumber is that of a [Trap] or a [Report] that is generic.

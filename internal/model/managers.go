@@ -95,6 +95,26 @@ func (t *Tracker) takeFollower(f *capture.Frame, at *Port, old Fact) {
 	t.setManager(sm, SMMaster, t.now)
 }
 
+// isOpenSMStart recognises the first SMP that OpenSM sends, which always has the same TID.
+func isOpenSMStart(f *capture.Frame) bool {
+	const firstTID = 0x1234
+	m := f.MAD
+	return uint32(m.TID()) == firstTID && m.Class() == decode.ClassDirectedSMP && m.AttrID() == NodeInfoID &&
+		len(m.Route()) == 0
+}
+
+// takeStart notices a restart in the manager's own capture, where nothing else need show that it was away.
+func (t *Tracker) takeStart(f *capture.Frame) {
+	origin := t.originOf(t.source, f, false)
+	if origin == nil {
+		return
+	}
+	if sm := origin.end(); sm.manager == SMMaster || sm.manager == SMStandby {
+		t.forget(sm.node, SMPKey(SMInfoID, sm.Number, 0))
+		t.setManager(sm, SMStarted, t.now)
+	}
+}
+
 func (t *Tracker) takeSilentManager(at *Port) {
 	if at == nil {
 		return

@@ -95,6 +95,9 @@ func (t *Tracker) takeRequest(f *capture.Frame) {
 	if isWhole && f.Retry == 0 && m.Method() == decode.MethodSet && m.AttrID() == SMInfoID {
 		t.takeManager(nil, m.Data()) // a Set carries its sender's SMInfo
 	}
+	if f.Retry == 0 && isOpenSMStart(f) {
+		t.takeStart(f)
+	}
 	if f.Outcome() == capture.Unanswered {
 		t.takeSilence(f)
 	}
@@ -133,8 +136,8 @@ func (t *Tracker) takeAnswer(f *capture.Frame) {
 		return
 	}
 	old, isNew := t.learn(at, key, Fact{Data: data, Frame: f.Number})
-	if isNew && key.Class == decode.ClassPMA {
-		t.compareCounters(at, f, old)
+	if isNew {
+		t.compareReadings(at, f, old)
 	}
 	if key.is(PortInfoID) && t.Tables && f.Asked.Method() == decode.MethodSet {
 		t.takeFollower(f, at, old)
