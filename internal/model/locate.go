@@ -15,6 +15,8 @@ type source struct {
 	origin *Port
 	// others has the senders whose routes start elsewhere, as in a simulator's capture, by the top half of their TIDs.
 	others map[uint32]*Port
+	// self and manager are the addresses last seen as its own and as the SA's.
+	self, manager decode.Address
 }
 
 func (t *Tracker) sourceOf(f *capture.Frame, create bool) *source {
@@ -33,8 +35,9 @@ func (t *Tracker) sourceOf(f *capture.Frame, create bool) *source {
 		t.sources = map[string]*source{}
 		t.byGUID = map[decode.GUID][]*Node{}
 		t.byPortGUID = map[decode.GUID]*Port{}
+		t.pairs = map[decode.GUID]addressPair{}
 	}
-	s = &source{name: f.Port, subnet: &Subnet{byLID: map[decode.LID]*Port{}}, others: map[uint32]*Port{}}
+	s = &source{name: f.Port, subnet: t.subnetOf(f), others: map[uint32]*Port{}}
 	t.sources[f.Port] = s
 	return s
 }

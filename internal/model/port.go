@@ -52,6 +52,9 @@ type Port struct {
 	lastLID decode.LID
 	lastLMC uint8
 	manager string
+	// named is the GUID under which the names know the port.
+	named    decode.GUID
+	smp, pma declared
 
 	heldLink, heldSilence, heldManager *heldChange
 }

@@ -5,12 +5,15 @@ import (
 	"strconv"
 
 	"madsh/decode"
+	"madsh/internal/model/names"
 )
 
 // Subnet is a space of LIDs. Each file or port of a capture has its own, until a port's GUID is seen in two.
 type Subnet struct {
 	byLID  map[decode.LID]*Port
 	joined *Subnet
+	// names follows byLID. It is nil if the tracker has no Names.
+	names *names.Directory
 }
 
 func (s *Subnet) current() *Subnet {
@@ -49,9 +52,19 @@ func (t *Tracker) atLID(s *Subnet, lid decode.LID, create bool) *Port {
 
 // join records that an end port is in the present frame's subnet.
 func (t *Tracker) join(end *Port) {
+	if t.Names != nil && end.named != end.GUID {
+		end.named = end.GUID
+		t.Names.AddPort(end.node.GUID, end.GUID, 0, 0)
+	}
+	other := end.subnet
+	end.subnet = t.subnet()
+	t.joinSubnet(other)
+}
+
+// joinSubnet makes a subnet, which may be nil, one with the present frame's.
+func (t *Tracker) joinSubnet(other *Subnet) {
 	from := t.subnet()
-	to := end.subnet.current()
-	end.subnet = from
+	to := other.current()
 	if to == nil || to == from {
 		return
 	}
@@ -61,6 +74,7 @@ func (t *Tracker) join(end *Port) {
 	ports := from.byLID
 	from.byLID = nil
 	from.joined = to
+	to.names.Join(from.names)
 	for lid, p := range ports {
 		p = p.current()
 		other := to.Port(lid)
@@ -72,6 +86,7 @@ func (t *Tracker) join(end *Port) {
 		case other.node.IsAnonymous():
 			t.merge(other.node, p)
 		}
+		to.nameLID(lid)
 	}
 }
 
@@ -81,12 +96,17 @@ func (t *Tracker) assignLID(end *Port, lid decode.LID, lmc uint8) {
 	if !lid.IsUnicast() {
 		lid = 0
 	}
+	if lid == 0 && end.node.IsAnonymous() {
+		return // the LID at which it has answered is all that is known of it
+	}
 	if end.LID == lid && end.LMC == lmc && (lid == 0 || s.Port(lid) == end && end.lastLID == lid) {
 		return
 	}
 	for old := range end.LIDs() {
-		if s.Port(old) == end {
+		if isKept := lid != 0 && old >= lid && int(old) < int(lid)+1<<lmc; !isKept && s.Port(old) == end {
 			delete(s.byLID, old)
+			s.nameLID(old)
+			t.moves++
 		}
 	}
 	end.LID = lid
@@ -113,6 +133,7 @@ func (t *Tracker) claimLID(end *Port, lid decode.LID) (other *Port) {
 	s := t.subnet()
 	other = s.Port(lid)
 	s.byLID[lid] = end
+	s.nameLID(lid)
 	if other == nil || other == end.current() {
 		return nil
 	}
@@ -120,6 +141,7 @@ func (t *Tracker) claimLID(end *Port, lid decode.LID) (other *Port) {
 		t.merge(other.node, end)
 		return nil
 	}
+	t.moves++
 	return other
 }
 

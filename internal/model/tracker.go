@@ -5,6 +5,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/names"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
@@ -23,6 +24,8 @@ type Tracker struct {
 	// Changed, if not nil, is told of each change. One that needs later frames to be understood, such as a link
 	// that has come up to an unknown peer, comes up to [HoldTime] late.
 	Changed func(Change)
+	// Names, if not nil, is told what each node is called and which LIDs it has. See [Tracker.NamesOf].
+	Names *names.Directory
 
 	// Sweeps counts the discoveries that have begun, each with a NodeInfo of the asker's own node.
 	Sweeps int
@@ -41,11 +44,17 @@ type Tracker struct {
 	groups     Groups
 	held       []*heldChange
 	count      struct{ nodes, ports, facts int }
+
+	addresses
+	// namesGiven is the version that Names had before the first frame.
+	namesGiven uint64
+	knowsPMAs  bool
 }
 
 // Take learns from the next frame. To notice a node that has stopped answering, it needs
 // [capture.Frame.Unanswered].
 func (t *Tracker) Take(f *capture.Frame) {
+	t.takeAddresses(f)
 	m := f.MAD
 	class := m.Class()
 	if !class.IsSMP() && class != decode.ClassSA && class != decode.ClassPMA || m.BaseVersion() != 1 || f.Duplicate {
@@ -54,7 +63,6 @@ func (t *Tracker) Take(f *capture.Frame) {
 	t.now = Moment{f.Number, f.Time}
 	t.asked = f.Request
 	t.release(false)
-	t.source = t.sourceOf(f, true)
 	switch isWhole := len(m) >= decode.Size; {
 	case t.source == nil:
 	case class == decode.ClassSA:
@@ -215,6 +223,7 @@ func (t *Tracker) rename(end *Port, description []byte) {
 	n := end.node
 	before := n.Description
 	n.Description = f.Over(description).Get(f.NodeString).Text()
+	t.nameNode(end)
 	if before != "" && before != n.Description {
 		t.report(Change{Kind: Name, Port: end.Port, OfNode: true, Before: before, After: n.Description})
 	}

@@ -12,7 +12,7 @@ import (
 const tooManyNames = "the capture has more nodes, routes or GIDs than madsh learns names for, so some have no name"
 
 func (r *run) lacksNames() bool {
-	return r.learner.isFull || r.learner.addresses.isFull || r.Names.Unlearnt() > 0
+	return r.tracker.Full || r.Names.Unlearnt() > 0
 }
 
 // namesError returns an error if a filter may have missed a node for lack of its name.

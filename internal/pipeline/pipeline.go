@@ -91,6 +91,9 @@ type Pipeline struct {
 	Seen, Selected int
 	// Gaps says what the last run did not judge, or is nil. It is the run's error, if there was no other.
 	Gaps error
+
+	// tracker is that of the last run.
+	tracker *model.Tracker
 }
 
 // IsPiped reports whether the source may keep its reader waiting, though it is not live.
@@ -99,12 +102,37 @@ func (p *Pipeline) IsPiped() bool {
 	return ok && input.isPipe
 }
 
+// NamesOf returns the names of the subnet in which one of the present run's frames was captured.
+func (p *Pipeline) NamesOf(f *capture.Frame) *names.Directory {
+	if p.tracker == nil {
+		return p.Names
+	}
+	return p.tracker.NamesOf(f)
+}
+
+// RouteEnd returns the port at the far end of the present frame's directed route.
+func (p *Pipeline) RouteEnd(f *capture.Frame) names.End {
+	if p.tracker == nil {
+		return names.End{}
+	}
+	return p.tracker.RouteEnd(f)
+}
+
+// LookAhead reads the same frames as the Source once beforehand, and gives the pipeline names of its own. A node is
+// then known from the first frame on, at the first LID that it has. The run meets any error again.
+func (p *Pipeline) LookAhead(ctx context.Context, source capture.Source) {
+	p.Names = p.Names.Copy()
+	first := Pipeline{
+		Source: source, Catalog: p.Catalog, Names: p.Names, Match: func(*capture.Frame) bool { return false },
+	}
+	_ = first.Run(ctx, ConsumerFunc(nil))
+	first.tracker.RewindNames()
+}
+
 // run is the state of one [Pipeline.Run].
 type run struct {
 	*Pipeline
 	consumer interface{ Flush() error }
-	learner  learner
-	tracker  *model.Tracker
 	// busy guards the consumer of a pipe or a live source, which another goroutine may flush.
 	busy           sync.Mutex
 	isPipe, isOver bool
@@ -118,9 +146,10 @@ type run struct {
 
 // Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
 func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
-	r := &run{Pipeline: p, consumer: consumer, tracker: cmp.Or(p.Tracker, new(model.Tracker))}
+	r := &run{Pipeline: p, consumer: consumer}
+	p.tracker = cmp.Or(p.Tracker, new(model.Tracker))
 	// Frames that are still being printed need the old names. A consumer keeps its error for the next call.
-	r.learner = newLearner(p.Names.Warning(func() { _ = r.consumer.Flush() }))
+	p.tracker.Names = p.Names.Warning(func() { _ = r.consumer.Flush() })
 	p.Seen = 0
 	p.Selected = 0
 	p.Style.Catalog = p.Catalog
@@ -256,7 +285,6 @@ func (r *run) selects(f *capture.Frame) bool {
 		r.first = f.Time
 	}
 	r.tracker.Take(f)
-	r.learner.learn(f)
 	if r.Match == nil || r.Match(f) {
 		return true
 	}
@@ -280,7 +308,9 @@ func (r *run) skip(f *capture.Frame) error {
 // describe fills in the rest of the frame that was just selected.
 func (r *run) describe(shown *frame.Frame) {
 	f := shown.Frame
-	shown.Node, shown.Capabilities = r.learner.describe(f)
+	shown.Names = r.tracker.NamesOf(f)
+	shown.Node = shown.Names.EndName(r.tracker.RouteEnd(f))
+	shown.Capabilities = r.tracker.Capabilities(f)
 	shown.NamesVersion = r.Names.Version()
 	shown.Elapsed = f.Time.Sub(r.first)
 	if r.Style.Clock == frame.Delta {

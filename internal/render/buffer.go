@@ -44,15 +44,15 @@ func AppendSpaces(b []byte, n int) []byte {
 
 // lidCache keeps a printer from taking the directory's lock for every LID that it prints.
 type lidCache struct {
-	directory *names.Directory
 	// pinned is the version given to [Printer.PinNames] plus one, or zero for the latest.
 	pinned uint64
 	pages  *[256]*[256]cachedName
 }
 
 type cachedName struct {
-	version uint64 // the directory's plus one
-	name    string
+	version   uint64 // the directory's plus one
+	directory *names.Directory
+	name      string
 }
 
 // PinNames makes [Printer.LIDName] ignore what the directory learned after a version.
@@ -68,16 +68,15 @@ func (p *Printer) LIDName(lid decode.LID) string {
 	if version == 1 { // the directory has no LIDs yet
 		return ""
 	}
-	if c.pages == nil || c.directory != p.Names {
-		c.directory = p.Names
+	if c.pages == nil {
 		c.pages = new([256]*[256]cachedName)
 	}
 	if c.pages[lid>>8] == nil {
 		c.pages[lid>>8] = new([256]cachedName)
 	}
 	entry := &c.pages[lid>>8][lid&0xff]
-	if entry.version != version {
-		*entry = cachedName{version, Printable(p.Names.LIDAt(lid, version-1))}
+	if entry.version != version || entry.directory != p.Names {
+		*entry = cachedName{version, p.Names, Printable(p.Names.LIDAt(lid, version-1))}
 	}
 	return entry.name
 }

@@ -3,6 +3,7 @@
 package names
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,32 +15,40 @@ import (
 
 // Directory is safe for concurrent use. A nil Directory knows nothing. The
 // names that it gives are raw text from the fabric: render escapes them.
+// Its LIDs are those of one subnet, and it shares what goes by GUID with the directories of the others.
 type Directory struct {
 	*tables
+	subnet *subnet
+	// asOf is the version given to [Directory.AsOf] plus one, or zero for the present.
+	asOf            uint64
 	beforeReplacing func()
 }
 
 type tables struct {
 	// mu is held too briefly for an RWMutex, whose waiters go to sleep at once.
-	mu       sync.Mutex
-	mapped   map[decode.GUID]string // the user's name map, which wins
-	nodes    map[decode.GUID]*fact[string]
-	nodeOf   map[decode.GUID]decode.GUID // by port GUID
-	lids     lidTable
-	portLID  map[decode.GUID]decode.LID
-	gidOwner map[decode.GID]decode.GUID // where a GID has no GUID in it, as on RoCE
-	lidRoles map[decode.LID]Role
-	gidRoles map[decode.GID]Role
-	version  atomic.Uint64
-	dropped  atomic.Int64
+	mu                sync.Mutex
+	mapped            map[decode.GUID]string // the user's name map, which wins
+	nodes             map[decode.GUID]*fact[string]
+	nodeOf            map[decode.GUID]decode.GUID // by port GUID
+	portLID, firstLID map[decode.GUID]place
+	gidOwner          map[decode.GID]decode.GUID // where a GID has no GUID in it, as on RoCE
+	gidRoles          map[decode.GID]Role
+	subnets           []*subnet
+	foreseen          map[string]*subnet // by a capture's port
+	// pages and tenures count those of all subnets.
+	pages, tenures int
+	// lastMove is the version at which a LID last changed hands.
+	version, lastMove atomic.Uint64
+	dropped           atomic.Int64
 }
 
 // New returns a directory that starts with a name map, which may be nil.
 func New(mapped map[decode.GUID]string) *Directory {
-	return &Directory{tables: &tables{
+	first := new(subnet)
+	return &Directory{subnet: first, tables: &tables{
 		mapped: mapped, nodes: map[decode.GUID]*fact[string]{}, nodeOf: map[decode.GUID]decode.GUID{},
-		portLID: map[decode.GUID]decode.LID{}, gidOwner: map[decode.GID]decode.GUID{},
-		lidRoles: map[decode.LID]Role{}, gidRoles: map[decode.GID]Role{},
+		portLID: map[decode.GUID]place{}, firstLID: map[decode.GUID]place{},
+		gidOwner: map[decode.GID]decode.GUID{}, gidRoles: map[decode.GID]Role{}, subnets: []*subnet{first},
 	}}
 }
 
@@ -49,7 +58,9 @@ func (d *Directory) Warning(beforeReplacing func()) *Directory {
 	if d == nil {
 		return nil
 	}
-	return &Directory{d.tables, beforeReplacing}
+	writer := *d
+	writer.beforeReplacing = beforeReplacing
+	return &writer
 }
 
 // Fresh returns a directory with the same name map and nothing else, for another fabric.
@@ -100,16 +111,51 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 	}
 	for i := range decode.LID(1) << (lmc & 7) {
 		if lid.IsUnicast() && (lid + i).IsUnicast() {
-			facts := d.lids.write(lid + i)
-			if old := facts.owner.value; port != 0 || old != 0 && old != node {
-				facts.port.set(d, port)
-			}
-			facts.owner.set(d, node)
+			d.setOwner(d.write(lid+i), node, port)
 		}
 	}
 	if port != 0 && lid.IsUnicast() {
-		put(d, d.portLID, port, lid)
+		d.setPortLID(port, lid)
 	}
+}
+
+// AddPortAt records one of the LIDs of a port that [Directory.AddPort] has recorded. isBase says that it is the first.
+func (d *Directory) AddPortAt(node, port decode.GUID, lid decode.LID, isBase bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.setOwner(d.write(lid), node, port)
+	if port != 0 && isBase {
+		d.setPortLID(port, lid)
+	}
+}
+
+// ReleaseLID records that the port which had a LID has it no longer.
+func (d *Directory) ReleaseLID(lid decode.LID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	facts := d.write(lid)
+	if facts.owner.value != 0 {
+		d.setOwner(facts, 0, 0)
+	} else if facts.name.value != "" {
+		facts.name.set(d, "")
+	}
+}
+
+// AddOwner records the node of the port that a path has shown at a LID, unless that is known.
+func (d *Directory) AddOwner(lid decode.LID, node decode.GUID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if facts := d.subnet.current().own(lid); node != 0 && facts.owner.value == 0 && facts.port.value != 0 {
+		put(d, d.nodeOf, facts.port.value, node)
+		d.setOwner(facts, node, 0)
+	}
+}
+
+// AddAlias records a further GUID of the port that has a LID.
+func (d *Directory) AddAlias(lid decode.LID, port decode.GUID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.setPortLID(port, lid)
 }
 
 // AddAddress records that a LID and a GID are one port's, as a path says of
@@ -117,7 +163,7 @@ func (d *Directory) AddPort(node, port decode.GUID, lid decode.LID, lmc uint8) {
 func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	port := portOf(gid)
+	port := PortOf(gid)
 	switch {
 	case !lid.IsUnicast() || port == 0:
 		if node != 0 && !gid.IsZero() {
@@ -128,15 +174,12 @@ func (d *Directory) AddAddress(lid decode.LID, gid decode.GID, node decode.GUID)
 		put(d, d.nodeOf, port, node)
 	}
 	// A port may have alias GUIDs, so an unknown one does not replace the owner of a LID.
-	facts := d.lids.write(lid)
-	owner := d.nodeOf[port]
-	if owner != 0 {
-		facts.owner.set(d, owner)
+	if owner := d.nodeOf[port]; owner != 0 {
+		d.setOwner(d.write(lid), owner, port)
+	} else if d.read(place{d.subnet, lid}).owner.value == 0 {
+		d.write(lid).port.set(d, port)
 	}
-	if owner != 0 || facts.owner.value == 0 {
-		facts.port.set(d, port)
-	}
-	put(d, d.portLID, port, lid)
+	d.setPortLID(port, lid)
 }
 
 // AddLID records the description of a LID whose GUID is not known.
@@ -144,7 +187,7 @@ func (d *Directory) AddLID(lid decode.LID, description string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if lid.IsUnicast() {
-		d.lids.write(lid).name.set(d, OneLine(description))
+		d.write(lid).name.set(d, OneLine(description))
 	}
 }
 
@@ -158,7 +201,12 @@ func (d *Directory) LIDAt(lid decode.LID, version uint64) string {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	facts := d.lids.read(lid)
+	facts := d.read(place{d.subnet, lid})
+	if d.asOf != 0 {
+		if held, isFound := facts.after(d.asOf - 1); isFound {
+			return cmp.Or(d.name(held.owner), d.name(held.port))
+		}
+	}
 	for _, guid := range [...]decode.GUID{facts.owner.at(version), facts.port.at(version)} {
 		if name := d.nameAt(guid, version); name != "" {
 			return name
@@ -184,7 +232,7 @@ func (d *Directory) GID(gid decode.GID) string {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if name := d.guidName(portOf(gid)); name != "" {
+	if name := d.guidName(PortOf(gid)); name != "" {
 		return name
 	}
 	return d.name(d.gidOwner[gid])
@@ -197,7 +245,7 @@ func (d *Directory) guidName(guid decode.GUID) string {
 	if name := d.name(d.nodeOf[guid]); name != "" {
 		return name
 	}
-	facts := d.lids.read(d.portLID[guid])
+	facts := d.read(d.portLID[guid])
 	if name := d.name(facts.owner.value); name != "" {
 		return name
 	}

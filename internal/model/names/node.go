@@ -61,9 +61,61 @@ func (d *Directory) HasLID(n Node, lid decode.LID) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	facts := d.lids.read(lid)
-	return d.lidRoles[lid]&n.role != 0 || d.hasGUID(n, facts.port.value) || d.hasGUID(n, facts.owner.value) ||
-		n.role == 0 && n.isCalled(facts.name.value)
+	facts := d.read(place{d.subnet, lid})
+	if n.role != 0 {
+		return d.subnet.current().own(lid).roles&n.role != 0 || d.hasGUID(n, facts.port.value)
+	}
+	if d.hasGUID(n, facts.port.value) || d.hasGUID(n, facts.owner.value) {
+		return true
+	}
+	return facts.name.value != "" && d.name(facts.owner.value) == "" && n.isCalled(facts.name.value)
+}
+
+// End is the port at the end of a directed route. What is not known of it is zero.
+type End struct {
+	Node, Port  decode.GUID
+	LID         decode.LID
+	LMC         uint8
+	Description string
+}
+
+// EndName returns the name of the node at the end of a route, or "".
+func (d *Directory) EndName(end End) string {
+	if end.Description != "" && !d.HasMap() {
+		return OneLine(end.Description)
+	}
+	if name, isMapped := d.InMap(end.Node); isMapped {
+		return name
+	}
+	if end.Description != "" || end.Node == 0 {
+		return OneLine(end.Description)
+	}
+	return d.GUID(end.Node)
+}
+
+// EndLID returns the LID of the port at the end of a route, or 0. If the port has not said, it is the one that the
+// directory has for it.
+func (d *Directory) EndLID(end End) decode.LID {
+	if end.LID != 0 || end.Port == 0 || d == nil {
+		return end.LID
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if at := d.portLID[end.Port]; d.read(at).owner.value == end.Node {
+		return at.lid
+	}
+	return 0
+}
+
+// HasEnd reports whether the port at the end of a route is known to be a node's.
+func (d *Directory) HasEnd(n Node, end End) bool {
+	switch {
+	case n.role != 0:
+		return d.HasGUID(n, end.Port) || end.LID != 0 && d.HasLID(n, end.LID)
+	case n.IsName() && end.Description != "":
+		return n.isCalled(d.EndName(end)) || n.isCalled(OneLine(end.Description))
+	}
+	return d.HasGUID(n, end.Node) || !n.IsName() && d.HasGUID(n, end.Port)
 }
 
 // HasGUID reports whether a node's or a port's GUID is known to be a node's.
@@ -86,7 +138,7 @@ func (d *Directory) HasGID(n Node, gid decode.GID) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.gidRoles[gid]&n.role != 0 || d.hasGUID(n, portOf(gid)) || d.hasGUID(n, d.gidOwner[gid])
+	return d.gidRoles[gid]&n.role != 0 || d.hasGUID(n, PortOf(gid)) || d.hasGUID(n, d.gidOwner[gid])
 }
 
 func (d *Directory) hasGUID(n Node, guid decode.GUID) bool {
@@ -94,16 +146,17 @@ func (d *Directory) hasGUID(n Node, guid decode.GUID) bool {
 	case guid == 0:
 		return false
 	case n.role != 0:
-		return d.lidRoles[d.portLID[guid]]&n.role != 0
+		at := d.portLID[guid]
+		return at.subnet != nil && at.subnet.current().own(at.lid).roles&n.role != 0
 	case n.IsName():
 		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes[guid].at(latest)) ||
 			n.isCalled(d.nodes[d.nodeOf[guid]].at(latest))
 	}
-	return guid == n.guid || guid == portOf(n.gid) || n.guid != 0 && d.nodeOf[guid] == n.guid
+	return guid == n.guid || guid == PortOf(n.gid) || n.guid != 0 && d.nodeOf[guid] == n.guid
 }
 
-// portOf returns the port's GUID in a GID. A multicast GID and an IPv4 address have none.
-func portOf(gid decode.GID) decode.GUID {
+// PortOf returns the port's GUID in a GID. A multicast GID and an IPv4 address have none.
+func PortOf(gid decode.GID) decode.GUID {
 	if gid[0] == 0xff || gid.Prefix() == 0 {
 		return 0
 	}
@@ -117,9 +170,11 @@ func (d *Directory) Knows(n Node) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for lid, role := range d.lidRoles {
-		if lid != 0 && role&n.role != 0 {
-			return true
+	for _, s := range d.subnets {
+		for _, facts := range s.all() {
+			if facts.roles&n.role != 0 || n.role == 0 && facts.name.was(n.isCalled) {
+				return true
+			}
 		}
 	}
 	for _, role := range d.gidRoles {
@@ -136,12 +191,7 @@ func (d *Directory) Knows(n Node) bool {
 		}
 	}
 	for _, description := range d.nodes {
-		if n.isCalled(description.value) {
-			return true
-		}
-	}
-	for lid := decode.LID(1); lid.IsUnicast(); lid++ {
-		if n.isCalled(d.lids.read(lid).name.value) {
+		if description.was(n.isCalled) {
 			return true
 		}
 	}
@@ -153,7 +203,7 @@ func (d *Directory) AddRole(address decode.Address, role Role) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if address.LID.IsUnicast() {
-		put(d, d.lidRoles, address.LID, d.lidRoles[address.LID]|role)
+		d.write(address.LID).roles |= role
 	}
 	if !address.GID.IsZero() {
 		put(d, d.gidRoles, address.GID, d.gidRoles[address.GID]|role)

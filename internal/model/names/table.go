@@ -1,10 +1,6 @@
 package names
 
-import (
-	"math"
-
-	"madsh/decode"
-)
+import "math"
 
 // maxEntries bounds each table, whatever a capture claims. A subnet has at most 49,151 LIDs.
 const maxEntries = 1 << 17
@@ -30,10 +26,17 @@ type fact[V comparable] struct {
 	value V
 	// since is the directory's version that first had the value, or 0 if there is none.
 	since uint64
+	// first is the first value that was set, if isSeen.
+	first  V
+	isSeen bool
 }
 
 // set needs the directory's lock, and releases it while beforeReplacing runs.
 func (f *fact[V]) set(d *Directory, value V) {
+	if !f.isSeen {
+		f.first = value
+		f.isSeen = true
+	}
 	if f.since != 0 && f.value == value {
 		return
 	}
@@ -58,28 +61,14 @@ func (f *fact[V]) at(version uint64) (value V) {
 	return value
 }
 
-type lidFacts struct {
-	owner, port fact[decode.GUID]
-	// name is for where only the description is known.
-	name fact[string]
-}
+// given returns the value as one that was known beforehand.
+func (f *fact[V]) given() fact[V] { return fact[V]{value: f.value, since: min(f.since, 1)} }
 
-// lidTable is in pages, since a subnet's LIDs mostly lie together.
-type lidTable [256]*[256]lidFacts
-
-// noFacts is never written.
-var noFacts lidFacts
-
-func (t *lidTable) read(lid decode.LID) *lidFacts {
-	if page := t[lid>>8]; page != nil {
-		return &page[lid&0xff]
+func (f *fact[V]) rewind() {
+	if f.isSeen {
+		f.value = f.first
 	}
-	return &noFacts
 }
 
-func (t *lidTable) write(lid decode.LID) *lidFacts {
-	if t[lid>>8] == nil {
-		t[lid>>8] = new([256]lidFacts)
-	}
-	return t.read(lid)
-}
+// was reports whether the first value or the present one passes a test.
+func (f *fact[V]) was(passes func(V) bool) bool { return passes(f.value) || passes(f.first) }

@@ -27,7 +27,7 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 	port := fieldNumber(f, "PORTNO")
 	issuer := from
 	if lid := decode.LID(fieldNumber(f, "IssuerLID")); lid.IsUnicast() {
-		issuer = v.peers.at(&decode.Address{LID: lid})
+		issuer = v.peers.at(f, &decode.Address{LID: lid})
 	}
 	// A trap and its reports to subscribers are one event, which must not count as several.
 	key := findingKey{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: port}

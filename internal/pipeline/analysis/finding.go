@@ -138,7 +138,13 @@ type report struct {
 
 func (v *Explain) report(f *finding) report {
 	r := report{kind: f.kind, count: f.count, last: f.last, frames: slices.Clone(f.frames), peer: f.who}
+	// The LIDs in a finding's words are those of its subnet, and of its time.
+	own := v.Names
+	if f.sample != nil && f.sample.first().Names != nil {
+		v.Names = f.sample.first().Names.AsOf(f.sample.first().NamesVersion)
+	}
 	r.summary, r.cause = f.describe(v, f)
+	v.Names = own
 	if f.kind == kindTrap && isFlapping(f) {
 		r.kind = kindFlapping
 	}

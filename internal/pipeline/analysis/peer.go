@@ -13,13 +13,16 @@ import (
 )
 
 const (
-	// maxPeers bounds the GIDs and the routes that are told apart. LIDs bound themselves.
+	// maxPeers bounds the GIDs, the routes and the further owners of LIDs that are told apart.
 	maxPeers = 1 << 15
 	// maxOrigins bounds the capturing ports whose routes are told apart.
 	maxOrigins = 1024
+	// maxSubnets bounds the subnets in which one LID is told apart.
+	maxSubnets = 256
 )
 
 // peer is one end of a conversation. There is one for each address, so pointers compare.
+// A LID has one in each subnet, and a new one when it changes hands.
 type peer struct {
 	// index counts from 0, in order of appearance.
 	index int
@@ -27,6 +30,11 @@ type peer struct {
 	gid   decode.GID
 	// label stands for the address where there is no LID or GID, and node is the name at the end of a route.
 	label, node string
+	// names are those of a LID's subnet, if known, and version is theirs at the peer's first frame.
+	names   *names.Directory
+	version uint64
+	// next is the same LID in another subnet.
+	next *peer
 }
 
 // isLocal reports whether the peer is a directed route's start.
@@ -58,9 +66,17 @@ func (p *peer) name(directory *names.Directory) string {
 	case p.label != "":
 		return p.node
 	case p.lid != 0:
-		return directory.LID(p.lid)
+		return p.namesOr(directory).LID(p.lid)
 	}
 	return directory.GID(p.gid)
+}
+
+// namesOr returns the names of the peer's subnet and time, or a directory if those are not known.
+func (p *peer) namesOr(directory *names.Directory) *names.Directory {
+	if p == nil || p.names == nil {
+		return directory
+	}
+	return p.names.AsOf(p.version)
 }
 
 // text is the peer in a column, such as "22 (host-a)".
@@ -93,6 +109,8 @@ type peers struct {
 	origins map[string]*origin
 	latest  *origin
 	routes  int
+	// sharedLIDs counts the peers whose LID an earlier peer has too.
+	sharedLIDs int
 	// withoutOrigin counts the frames from ports past maxOrigins.
 	withoutOrigin int
 }
@@ -121,7 +139,7 @@ func (ps *peers) add(p peer) *peer {
 // ends returns a frame's sender and receiver. A directed route counts from the given port.
 func (ps *peers) ends(f *frame.Frame, port string) (from, to *peer) {
 	if f.MAD.Class() != decode.ClassDirectedSMP {
-		return ps.at(&f.Src), ps.at(&f.Dst)
+		return ps.at(f, &f.Src), ps.at(f, &f.Dst)
 	}
 	if ps.latest == nil || port != ps.latest.port {
 		ps.latest = ps.originAt(port)
@@ -130,9 +148,9 @@ func (ps *peers) ends(f *frame.Frame, port string) (from, to *peer) {
 		ps.withoutOrigin++
 	}
 	if f.MAD.IsResponse() {
-		return ps.routeEnd(f), ps.routeStart(&f.Dst)
+		return ps.routeEnd(f), ps.routeStart(f, &f.Dst)
 	}
-	return ps.routeStart(&f.Src), ps.routeEnd(f)
+	return ps.routeStart(f, &f.Src), ps.routeEnd(f)
 }
 
 func (ps *peers) originAt(port string) *origin {
@@ -149,12 +167,34 @@ func (ps *peers) originAt(port string) *origin {
 	return ps.origins[port]
 }
 
-func (ps *peers) at(a *decode.Address) *peer {
-	if a.LID != 0 {
-		if ps.byLID[a.LID] == nil {
-			ps.byLID[a.LID] = ps.add(peer{lid: a.LID})
+func (ps *peers) atLID(f *frame.Frame, lid decode.LID) *peer {
+	slot := &ps.byLID[lid]
+	for subnets := 1; *slot != nil && !f.Names.IsSameSubnet((*slot).names); subnets++ {
+		if subnets == maxSubnets {
+			return ps.others
 		}
-		return ps.byLID[a.LID]
+		slot = &(*slot).next
+	}
+	old := *slot
+	if old != nil && !f.Names.HasChangedHands(lid, old.version) {
+		return old
+	}
+	if ps.byLID[lid] != nil {
+		if ps.sharedLIDs == maxPeers {
+			return ps.others
+		}
+		ps.sharedLIDs++
+	}
+	*slot = ps.add(peer{lid: lid, names: f.Names, version: f.NamesVersion})
+	if old != nil {
+		(*slot).next = old.next
+	}
+	return *slot
+}
+
+func (ps *peers) at(f *frame.Frame, a *decode.Address) *peer {
+	if a.LID != 0 {
+		return ps.atLID(f, a.LID)
 	}
 	p := ps.byGID[a.GID]
 	switch {
@@ -170,9 +210,9 @@ func (ps *peers) at(a *decode.Address) *peer {
 	return p
 }
 
-func (ps *peers) routeStart(a *decode.Address) *peer {
+func (ps *peers) routeStart(f *frame.Frame, a *decode.Address) *peer {
 	if a.LID.IsUnicast() {
-		return ps.at(a)
+		return ps.at(f, a)
 	}
 	return ps.latest.local
 }
@@ -192,9 +232,15 @@ func (ps *peers) routeEnd(f *frame.Frame) *peer {
 		ps.latest.byRoute[string(route)] = p
 		ps.routes++
 	}
-	if f.Node != "" {
-		p.node = f.Node
+	if f.Node == "" || f.Node == p.node {
+		return p
 	}
+	if p.node != "" && len(route) > 0 && ps.routes < maxPeers {
+		p = ps.add(peer{label: p.label}) // another node is there now
+		ps.latest.byRoute[string(route)] = p
+		ps.routes++
+	}
+	p.node = f.Node
 	return p
 }
 

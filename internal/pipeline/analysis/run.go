@@ -15,6 +15,7 @@ import (
 // It takes from the pipeline every option but Sink and All. isFatal picks out the errors that end all output.
 func Run(ctx context.Context, p *pipeline.Pipeline, name string, o Options, isFatal func(error) bool) (View, error) {
 	o.Names = p.Names
+	o.NamesOf = p.NamesOf
 	o.Live = p.Live
 	o.Piped = p.IsPiped()
 	o.Limit = p.Limit

@@ -17,6 +17,8 @@ import (
 type Options struct {
 	Sink  render.Sink
 	Names *names.Directory
+	// NamesOf, if not nil, returns the names of a frame's subnet.
+	NamesOf func(*capture.Frame) *names.Directory
 	// Match, if not nil, selects frames. A transaction is selected if any of its frames is.
 	Match func(*capture.Frame) bool
 	// Live is true if frames arrive as they happen. Results are then emitted as soon as they are known.
@@ -118,6 +120,10 @@ func (tr *tracker) Abandon(last *capture.Frame) error {
 		return nil
 	}
 	f := &frame.Frame{Frame: last, Style: tr.style, Elapsed: last.Time.Sub(tr.start)}
+	if tr.NamesOf != nil {
+		f.Names = tr.NamesOf(last)
+		f.NamesVersion = f.Names.Version()
+	}
 	from, to := tr.ends(f)
 	return tr.answer(f, from, to, tr.Match == nil || tr.Match(f.Frame), 0)
 }
@@ -205,6 +211,8 @@ func (tr *tracker) answerAlone(f *frame.Frame, t *transaction) error {
 	packet := decode.Packet{MAD: f.Asked, Time: f.Time.Add(-f.Latency), Src: f.Dst, Dst: f.Src}
 	request := &capture.Frame{Packet: packet, Number: f.Request, Message: f.Asked}
 	t.request = &frame.Frame{Frame: request, Style: f.Style, Node: f.Node, Elapsed: f.Elapsed - f.Latency}
+	t.request.Names = f.Names
+	t.request.NamesVersion = f.NamesVersion
 	t.request.Attribute = f.Attribute
 	if f.Asked.AttrID() != f.MAD.AttrID() || f.MAD.Status()&decode.StatusRedirect != 0 {
 		t.request.Attribute = decode.Builtin().Of(f.Asked)

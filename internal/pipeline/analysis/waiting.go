@@ -4,6 +4,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/file/spill"
+	"madsh/internal/model/names"
 	"madsh/internal/pipeline/agelist"
 	"madsh/internal/render/frame"
 )
@@ -77,6 +78,7 @@ func (w *pendingSet) first() *transaction {
 type packer struct {
 	frames capture.Packer
 	peers  spill.Shared[*peer]
+	names  spill.Shared[*names.Directory]
 	styles spill.Shared[*frame.Style]
 	// written and loaded are the last records that were packed and read.
 	written, loaded []byte
@@ -134,6 +136,7 @@ func (p *packer) codeFrame(c *spill.Codec, f *frame.Frame) *frame.Frame {
 	p.styles.Code(c, &f.Style)
 	spill.Int(c, &f.Elapsed)
 	c.Name(&f.Node)
+	p.names.Code(c, &f.Names)
 	spill.Int(c, &f.NamesVersion)
 	hasCapabilities := f.Capabilities != nil
 	c.Flags(&hasCapabilities)

@@ -173,7 +173,7 @@ func (c *Columns) words(o *operand) string {
 		text = d.value.String()
 	}
 	if o.kind == kindLID || o.kind == kindGID {
-		if name := o.nodeName(c.options.Names(), d); name != "" {
+		if name := o.nodeName(c.options.names(&c.scope), d); name != "" {
 			return text + " (" + name + ")"
 		}
 	}

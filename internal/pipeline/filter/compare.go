@@ -63,6 +63,7 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 		tests = append(tests, o.holdsFor(passes))
 		present = append(present, o.holdsFor(c.comparable(o, cmp)))
 		c.needsUnanswered = c.needsUnanswered || o.needsUnanswered
+		c.needsNames = c.needsNames || o.isRouteEnd
 		result.perRecord = result.perRecord || o.perRecord
 	}
 	if tests == nil {
@@ -222,8 +223,9 @@ func (c *compiler) matches(o *operand, operator, value token) (predicate, error)
 	if o.kind == kindText {
 		return func(s *scope) bool { return pattern.Match(s.datum.bytes) }, nil
 	}
+	c.needsNames = true
 	return func(s *scope) bool {
-		name := o.nodeName(c.Names(), &s.datum)
+		name := o.nodeName(c.names(s), &s.datum)
 		return name != "" && pattern.MatchString(name)
 	}, nil
 }

@@ -21,6 +21,24 @@ type Options struct {
 	// Names, if not nil, returns the directory that says who a LID or a GID is.
 	// It is asked for each frame, so names may be added while a capture is read.
 	Names func() *names.Directory
+	// Fabric, if not nil, takes the place of Names for a frame.
+	Fabric Fabric
+}
+
+// Fabric says who is at the ends of the frame that is being tested.
+type Fabric interface {
+	// NamesOf returns the names of the frame's subnet.
+	NamesOf(*capture.Frame) *names.Directory
+	// RouteEnd returns the port at the far end of the frame's directed route.
+	RouteEnd(*capture.Frame) names.End
+}
+
+// names returns the directory for the frame that is being tested.
+func (o *Options) names(s *scope) *names.Directory {
+	if o.Fabric == nil {
+		return o.Names()
+	}
+	return o.Fabric.NamesOf(s.frame)
 }
 
 func (o Options) withDefaults() Options {
@@ -39,6 +57,7 @@ type Filter struct {
 	whole, record   predicate
 	needsUnanswered bool
 	nodes           []string
+	needsNames      bool
 	scope           scope
 }
 
@@ -59,11 +78,15 @@ func Compile(text string, options Options) (*Filter, error) {
 	}
 	return &Filter{
 		whole: allOf(whole), record: allOf(record), needsUnanswered: c.needsUnanswered, nodes: c.nodes,
+		needsNames: c.needsNames, scope: scope{options: &c.Options},
 	}, nil
 }
 
 // NeedsUnanswered reports whether requests must be held back until their outcome is known.
 func (f *Filter) NeedsUnanswered() bool { return f.needsUnanswered }
+
+// NeedsNames reports whether what the expression selects depends on which node has an address.
+func (f *Filter) NeedsNames() bool { return f.needsNames }
 
 // Match reports whether the expression holds of a frame: of a table, for any one record.
 func (f *Filter) Match(frame *capture.Frame) bool {
@@ -90,6 +113,8 @@ func (f *Filter) Nodes() []string {
 type scope struct {
 	frame *capture.Frame
 	index int
+	// options is nil for columns, which show a route's ends as the packet has them.
+	options *Options
 	// start is the time of the first frame.
 	start time.Time
 	// datum and scrubbed are reused from test to test.

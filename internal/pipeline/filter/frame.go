@@ -6,6 +6,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/names"
 )
 
 // addressNames are the frame's fields whose names attributes use too.
@@ -107,8 +108,10 @@ func addressOperands() []*operand {
 		gids("dgid", "the receiver's GID or IP address", destination),
 		gids("ip", "the same as gid", either),
 		lids("node", "either end, by LID, GID, IP address, GUID or name", either), gids("node", "", either),
-		lids("src", "the sender, in the same ways", source), gids("src", "", source),
+		routeEnd("node", either),
+		lids("src", "the sender, in the same ways", source), gids("src", "", source), routeEnd("src", source),
 		lids("dst", "the receiver, in the same ways", destination), gids("dst", "", destination),
+		routeEnd("dst", destination),
 		number("sqp", "the sender's queue pair", kindNumber, 0,
 			func(f *capture.Frame) (uint64, bool) { return uint64(f.Src.QP), true }),
 		number("dqp", "the receiver's queue pair", kindNumber, 0,
@@ -194,6 +197,34 @@ func lids(name, about string, which sides) *operand {
 func (s *scope) anyLID(lid decode.LID, passes predicate) bool {
 	s.datum.number = uint64(lid)
 	return lid != 0 && passes(s)
+}
+
+// routeEnd gives each LID of the port at a directed route's far end. If it has none, that is the permissive LID.
+func routeEnd(name string, which sides) *operand {
+	return &operand{name: name, kind: kindLID, isRouteEnd: true, anyValue: func(s *scope, passes predicate) bool {
+		side := destination
+		if s.frame.MAD.IsResponse() {
+			side = source
+		}
+		if which&side == 0 || s.options == nil || s.options.Fabric == nil {
+			return false
+		}
+		end := s.options.Fabric.RouteEnd(s.frame)
+		if end == (names.End{}) {
+			return false
+		}
+		s.datum.end = end
+		base := s.options.names(s).EndLID(end)
+		if base == 0 {
+			return s.anyLID(decode.PermissiveLID, passes)
+		}
+		for i := range decode.LID(1) << end.LMC {
+			if s.anyLID(base+i, passes) {
+				return true
+			}
+		}
+		return false
+	}}
 }
 
 func gids(name, about string, which sides) *operand {

@@ -100,17 +100,24 @@ func (c *compiler) node(o *operand, value token, notValue error) (predicate, err
 	if who.IsName() {
 		c.nodes = append(c.nodes, value.text)
 	}
+	c.needsNames = true
+	if o.isRouteEnd {
+		return func(s *scope) bool { return c.names(s).HasEnd(who, s.datum.end) }, nil
+	}
 	switch o.kind {
 	case kindLID:
-		return func(s *scope) bool { return c.Names().HasLID(who, decode.LID(s.datum.number)) }, nil
+		return func(s *scope) bool { return c.names(s).HasLID(who, decode.LID(s.datum.number)) }, nil
 	case kindGUID:
-		return func(s *scope) bool { return c.Names().HasGUID(who, decode.GUID(s.datum.number)) }, nil
+		return func(s *scope) bool { return c.names(s).HasGUID(who, decode.GUID(s.datum.number)) }, nil
 	default:
-		return func(s *scope) bool { return c.Names().HasGID(who, s.datum.gid) }, nil
+		return func(s *scope) bool { return c.names(s).HasGID(who, s.datum.gid) }, nil
 	}
 }
 
 func (o *operand) nodeName(directory *names.Directory, d *datum) string {
+	if o.isRouteEnd {
+		return directory.EndName(d.end)
+	}
 	switch o.kind {
 	case kindLID:
 		return directory.LID(decode.LID(d.number))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/model/names"
 	"madsh/internal/text"
 )
 
@@ -42,6 +43,8 @@ type datum struct {
 	number uint64
 	gid    decode.GID
 	bytes  []byte
+	// end is set if the operand is the end of a route.
+	end names.End
 	// value is set if the operand is a row of a layout.
 	value decode.Value
 }
@@ -54,6 +57,8 @@ type operand struct {
 	// digits is how many hex digits show a number, or 0 for decimal.
 	digits          int
 	needsUnanswered bool
+	// isRouteEnd marks the operand for the far end of a directed route, whose LID is not in the packet.
+	isRouteEnd bool
 	// anyValue puts each of the operand's values in the scope's datum in turn, until one passes.
 	anyValue func(*scope, predicate) bool
 	// alone, if not nil, is what the name means with no comparison.

@@ -20,6 +20,7 @@ type compiler struct {
 	fields          *fieldIndex
 	needsUnanswered bool
 	nodes           []string
+	needsNames      bool
 }
 
 // condition is a compiled part of an expression.

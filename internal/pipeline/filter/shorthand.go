@@ -16,7 +16,7 @@ func EqualTo(flag, value string) string {
 	case flag != "node":
 		return flag + " == " + quoted
 	case err == nil && len(value) < 16:
-		return fmt.Sprintf("lid == %s || PathRecord.SLID == %[1]s || PathRecord.DLID == %[1]s", value)
+		return fmt.Sprintf("node == %s || PathRecord.SLID == %[1]s || PathRecord.DLID == %[1]s", value)
 	}
 	return fmt.Sprintf("node == %s || PathRecord.SLID == %[1]s || PathRecord.DLID == %[1]s || PathRecord.SGID == "+
 		"%[1]s || PathRecord.DGID == %[1]s", quoted)

@@ -9,6 +9,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/names"
 	"madsh/internal/render"
 )
 
@@ -43,6 +44,8 @@ type Frame struct {
 	Node string
 	// Capabilities are those of the port or agent that sent the frame, if known.
 	Capabilities *decode.Capabilities
+	// Names, if not nil, are those of the frame's subnet, and take the place of a printer's.
+	Names *names.Directory
 	// NamesVersion keeps a [Writer] from showing names that were learned from later frames.
 	NamesVersion uint64
 }
@@ -63,7 +66,17 @@ type printer struct {
 // Text prints the frame's line, and below it as much as its style asks for.
 func (f *Frame) Text(p *render.Printer) {
 	p.EndTable()
+	defer f.lendNames(p)()
 	f.text(&printer{Printer: p})
+}
+
+// lendNames gives a printer the names of the frame's subnet and time, until the function that it returns is called.
+func (f *Frame) lendNames(p *render.Printer) (restore func()) {
+	own := p.Names
+	if f.Names != nil {
+		p.Names = f.Names.AsOf(f.NamesVersion)
+	}
+	return func() { p.Names = own }
 }
 
 func (f *Frame) text(p *printer) {

@@ -19,6 +19,7 @@ func textOf(p *render.Printer, print func(*printer)) string {
 
 // Summary returns the frame's line without its number and time, for a comment in a capture file.
 func (f *Frame) Summary(p *render.Printer) string {
+	defer f.lendNames(p)()
 	return textOf(p, func(p *printer) {
 		p.Buf = append(f.appendEnds(p.Buf, p), ' ', ' ')
 		f.what(p)
@@ -35,6 +36,7 @@ func (f *Frame) Details(p *render.Printer) string {
 	if f.Message != nil {
 		h = decode.RMPP{}
 	}
+	defer f.lendNames(p)()
 	return textOf(p, func(p *printer) { f.details(&phrases{p: p}, h) })
 }
 
@@ -43,6 +45,7 @@ func (f *Frame) RecordLines(p *render.Printer, limit int) (lines []string, count
 	if !f.IsTable() || f.Message.Status() != 0 {
 		return nil, 0
 	}
+	defer f.lendNames(p)()
 	plan := planFor(f.Attribute.Layout)
 	for i, record := range f.records() {
 		if i == limit {

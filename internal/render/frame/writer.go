@@ -35,6 +35,9 @@ func (w *Writer) Add(f *Frame) {
 	if cap(p.Buf)-len(p.Buf) < commitAt {
 		p.Buf = slices.Grow(p.Buf, len(p.Buf)+commitAt)
 	}
+	if f.Names != nil {
+		p.Names = f.Names
+	}
 	p.PinNames(f.NamesVersion)
 	p.method = f.MAD.Method()
 	switch w.output.Format() {

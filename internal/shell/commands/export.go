@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"madsh/capture"
-	"madsh/internal/model/names"
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
@@ -195,7 +194,7 @@ func createCapture(c *shell.Call, p *pipeline.Pipeline, path string, inBackgroun
 	if options.Anonymize {
 		options.Summary = summaryOf(nil)
 	} else {
-		options.Summary = summaryOf(p.Names)
+		options.Summary = summaryOf(p)
 	}
 	w, err := export.Create(path, options)
 	if _, refused := errors.AsType[*export.UsageError](err); refused {
@@ -213,12 +212,15 @@ func isPipe(path string) bool {
 }
 
 // summaryOf makes packet comments. They never show keys, and name no other
-// frame, since the new file numbers its frames anew.
-func summaryOf(directory *names.Directory) func([]byte, *capture.Frame) []byte {
-	printer := &render.Printer{Names: directory}
+// frame, since the new file numbers its frames anew. With no pipeline, they name no node.
+func summaryOf(p *pipeline.Pipeline) func([]byte, *capture.Frame) []byte {
+	printer := new(render.Printer)
 	frame := &frame.Frame{Frame: new(capture.Frame), Style: new(frame.Style)}
 	return func(b []byte, f *capture.Frame) []byte {
 		*frame.Frame = *f
+		if p != nil {
+			printer.Names = p.NamesOf(f)
+		}
 		frame.Request = 0
 		frame.Retry = 0
 		frame.Duplicate = f.IsResent()

@@ -110,7 +110,7 @@ func withFrames(ctx context.Context, c *shell.Call, p *selection, files []string
 	defer input.Close()
 	p.Source = input
 	useOwnNames(c, p)
-	learnFileNames(ctx, c, p, files)
+	learnFileNames(ctx, p, files)
 	if err = run(); ctx.Err() != nil || shell.IsClosedPipe(err) {
 		return err
 	}
@@ -130,8 +130,9 @@ func readBuffer(c *shell.Call, p *selection) *capture.Snapshot {
 	if c.Loaded != "" {
 		useOwnNames(c, p)
 	}
-	if len(p.namedNodes()) > 0 {
-		learnNames(context.Background(), c, p, c.Buffer.Snapshot())
+	// The session knows who has a LID now, which need not be who had it in the first frames.
+	if p.needsNames() || p.Names.HasHistory() {
+		p.LookAhead(context.Background(), c.Buffer.Snapshot())
 	}
 	if snapshot.Len() == 0 {
 		c.Notice("%s", emptyBuffer)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"madsh/capture"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline"
@@ -57,7 +56,7 @@ func choose(c *shell.Call, p *selection) error {
 	session := c.Names
 	options := filter.Options{
 		Catalog: c.Catalog, ShowKeys: c.Options.ShowKeys,
-		Names: func() *names.Directory { return cmp.Or(p.Names, session) },
+		Names: func() *names.Directory { return cmp.Or(p.Names, session) }, Fabric: p.Pipeline,
 	}
 	conditions, err := selectingFlags(c, options)
 	if err != nil {
@@ -205,21 +204,15 @@ func useOwnNames(c *shell.Call, p *selection) {
 	}
 }
 
-// learnNames reads a source once beforehand, so that a filter knows a node by its name from the first frame on.
-func learnNames(ctx context.Context, c *shell.Call, p *selection, source capture.Source) {
-	first := pipeline.Pipeline{
-		Source: source, Catalog: p.Catalog, Names: p.Names, Match: func(*capture.Frame) bool { return false },
-	}
-	_ = first.Run(ctx, pipeline.ConsumerFunc(nil)) // the second reading meets any error again
-}
+func (p *selection) needsNames() bool { return p.filter != nil && p.filter.NeedsNames() }
 
-// learnFileNames is [shell.Call.learnNames] for files that can be read twice.
-func learnFileNames(ctx context.Context, c *shell.Call, p *selection, files []string) {
-	if len(p.namedNodes()) == 0 || slices.Contains(files, "-") || slices.ContainsFunc(files, isPipe) {
+// learnFileNames lets a filter know a node from the first frame on, if the files can be read twice.
+func learnFileNames(ctx context.Context, p *selection, files []string) {
+	if !p.needsNames() || slices.Contains(files, "-") || slices.ContainsFunc(files, isPipe) {
 		return
 	}
 	if input, err := pipeline.Open(ctx, files, pipeline.InputOptions{Notice: func(string) {}}); err == nil {
-		learnNames(ctx, c, p, input)
+		p.LookAhead(ctx, input)
 	}
 }
 
