@@ -246,8 +246,10 @@ func (f *folder) follows(e *event) bool {
 		return false
 	case e.Kind == model.Route:
 		return !isMembership(f.cause.event)
+	case e.What == "MasterSMLID":
+		return f.cause.Kind == model.SM && e.After == model.LIDRange(f.cause.at.lid, 0)
 	}
-	return isTree(e) || f.cause.Kind == model.SM && e.What == "MasterSMLID"
+	return isTree(e)
 }
 
 // lineKey says which changes share a line, if they follow no cause.

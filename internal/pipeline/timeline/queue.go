@@ -37,6 +37,10 @@ func isLink(kind model.Kind) bool {
 
 func (q *queue) add(e *event) {
 	i := sort.Search(len(q.events), func(i int) bool { return q.events[i].Seen.Frame > e.Seen.Frame })
+	// The frame that shows a port following a new master also shows that it is the master, which is the cause.
+	for e.Kind == model.SM && i > 0 && q.events[i-1].Kind == model.Setting && q.events[i-1].Seen.Frame == e.Seen.Frame {
+		i--
+	}
 	q.events = slices.Insert(q.events, i, e)
 	switch {
 	case e.Kind == model.Trap || e.Kind == model.Report:

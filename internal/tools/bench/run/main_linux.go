@@ -1,7 +1,7 @@
 // Run times madsh beside its peers on the same input, and prints a Markdown
 // table of ratios and peak memory. From the project's top directory:
 //
-//	go run ./internal/tools/bench/run [--earlier BINARY] [decode] [sweeps] [counters] [query]
+//	go run ./internal/tools/bench/run [--earlier BINARY] [decode] [timeline] [sweeps] [counters] [query]
 package main
 
 import (
@@ -53,19 +53,20 @@ func run(chosen []string) error {
 		return err
 	}
 	parts := map[string]func() error{
-		"decode": func() error { return bench.Decodes(binaries, *mads, 3**runs, printRow) },
-		"query":  func() error { return printRows(bench.OneQuery(binaries, 60**runs)) },
-		"sweeps": func() error { return printRows(bench.Sweeps(binaries, *runs)) },
+		"decode":   func() error { return bench.Decodes(binaries, *mads, 3**runs, printRow) },
+		"timeline": func() error { return bench.Histories(madsh, *mads, *runs, printRow) },
+		"query":    func() error { return printRows(bench.OneQuery(binaries, 60**runs)) },
+		"sweeps":   func() error { return printRows(bench.Sweeps(binaries, *runs)) },
 		"counters": func() error {
 			row, err := bench.CounterSweeps(madsh, *topology, min(*runs, 3))
 			return printRows([]bench.Row{row}, err)
 		},
 	}
 	if len(chosen) == 0 {
-		chosen = []string{"decode", "sweeps", "counters", "query"}
+		chosen = []string{"decode", "timeline", "sweeps", "counters", "query"}
 	}
 	if i := slices.IndexFunc(chosen, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("no part is named %q: choose from decode, sweeps, counters and query", chosen[i])
+		return fmt.Errorf("no part is named %q: choose from decode, timeline, sweeps, counters and query", chosen[i])
 	}
 	build := exec.Command("go", "build", "-o", madsh, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
