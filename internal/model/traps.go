@@ -24,6 +24,9 @@ const (
 	trapSwitchPKey   = 259
 )
 
+// isSM is the capability of a port on which a subnet manager runs.
+const isSM = 2
+
 type noticeFields struct {
 	*decode.Attribute
 	isGeneric, number, issuer, gid, switchLID, portLID, capabilities *decode.Field
@@ -75,7 +78,6 @@ func (t *Tracker) takeTrap(data []byte) {
 			}
 		}
 	case TrapLocalChanges:
-		const isSM = 2
 		if mask := number(data, f.capabilities); mask != 0 {
 			t.takeIsSM(end, mask&isSM != 0)
 		}
@@ -98,21 +100,25 @@ func (t *Tracker) trapChange(end *Port, data []byte) Change {
 		Kind: Trap, Port: end.Port, OfNode: end.Number == 0, Trap: t.now,
 		What: f.Over(data).Get(f.number).String(), TrapNumber: uint16(number(data, f.number)),
 	}
+	const badKey = "a packet with key %#x from LID %d to LID %d"
 	var port, sender uint64
 	switch c.TrapNumber {
+	case TrapLocalChanges:
+		if number(data, f.capabilities)&isSM != 0 {
+			c.After = "a port that runs an SM"
+		}
 	case trapIntegrity, trapOverrun, trapWatchdog:
 		port = detail("PortError.PORTNO")
 	case trapBadMKey:
 		sender = detail("BadM_Key.LIDADDR")
-		c.After = fmt.Sprintf("from LID %d", sender)
+		c.After = fmt.Sprintf("an SMP from LID %d", sender)
 	case trapBadPKey, trapBadQKey:
 		sender = detail("BadKey.LIDADDR1")
-		c.After = fmt.Sprintf("%#x from LID %d to LID %d", detail("BadKey.Key"), sender, detail("BadKey.LIDADDR2"))
+		c.After = fmt.Sprintf(badKey, detail("BadKey.Key"), sender, detail("BadKey.LIDADDR2"))
 	case trapSwitchPKey:
 		port = detail("BadSwitchP_Key.PORTNO")
 		sender = detail("BadSwitchP_Key.LIDADDR1")
-		c.After = fmt.Sprintf("%#x from LID %d to LID %d", detail("BadSwitchP_Key.P_Key"), sender,
-			detail("BadSwitchP_Key.LIDADDR2"))
+		c.After = fmt.Sprintf(badKey, detail("BadSwitchP_Key.P_Key"), sender, detail("BadSwitchP_Key.LIDADDR2"))
 	}
 	if p := t.port(end.node, uint8(port)); port != 0 && p != nil {
 		c.Port = p.Port

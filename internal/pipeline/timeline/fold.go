@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -9,28 +8,23 @@ import (
 	"madsh/internal/model/topology"
 )
 
-// flapAfter is how many changes of one link get lines of their own. Replugging a cable makes two.
-const flapAfter = 2
-
 // folder puts changes, which come in order, into lines.
 type folder struct {
 	// entries are those not yet emitted, in order.
 	entries []*entry
-	// cause is the last change that can make a subnet manager change its tables.
-	cause  *entry
-	sweep  *line
-	master end
+	// cause is the last change that can make a subnet manager change its tables, and membership the last join or leave.
+	cause, membership *entry
+	sweep             *line
+	master            end
 	// links has the last change of each link, under both its ends, and switches the last loss or arrival of each.
 	links    map[*topology.Port]linkHistory
 	switches map[*topology.Node]*entry
+	// bounces has the last link of each switch that went down and came up between two readings.
+	bounces map[*topology.Node]*entry
+	// arrived has the nodes that were seen to come, whose links are then no part of a first sweep.
+	arrived map[*topology.Node]bool
 	// alike has the line that collects each kind of repeat.
 	alike map[likeness]*line
-}
-
-type linkHistory struct {
-	last *entry
-	// changes counts those with no long pause between them.
-	changes int
 }
 
 // likeness is what changes have in common if they fold together.
@@ -43,6 +37,7 @@ type likeness struct {
 func newFolder() folder {
 	return folder{
 		links: map[*topology.Port]linkHistory{}, switches: map[*topology.Node]*entry{}, alike: map[likeness]*line{},
+		bounces: map[*topology.Node]*entry{}, arrived: map[*topology.Node]bool{},
 	}
 }
 
@@ -54,9 +49,12 @@ func (f *folder) pop() *entry {
 	if key := lineKey(e.event); f.alike[key] == e.line {
 		delete(f.alike, key)
 	}
-	for _, p := range []*topology.Port{e.Port, e.Peer} {
-		if f.links[p].last == e {
-			delete(f.links, p)
+	for _, end := range []end{e.at, e.peer} {
+		if history := f.links[end.port]; history.last == e {
+			f.links[end.port] = history.emitted()
+		}
+		if f.bounces[end.node()] == e {
+			delete(f.bounces, end.node())
 		}
 	}
 	if f.switches[e.at.node()] == e {
@@ -113,8 +111,11 @@ func (f *folder) alone(e *event) {
 
 // skip takes a change that is not shown, so that its consequences are not put down to another.
 func (f *folder) skip(e *event) {
-	if isLink(e.Kind) || e.Kind == model.SM || e.Kind == model.LID || isMembership(e) {
+	if isLink(e.Kind) || e.Kind == model.SM || e.Kind == model.LID {
 		f.cause = nil
+	}
+	if isMembership(e) {
+		f.membership = nil
 	}
 }
 
@@ -129,87 +130,13 @@ func (f *folder) fold(e *event) {
 		f.foldManager(e)
 	case e.Kind == model.Rate:
 		f.foldRate(e)
-	case f.follows(e):
-		f.tally(f.cause.line, e)
+	case isSwitching(e):
+		f.foldSwitching(e)
+	case f.causeOf(e) != nil:
+		f.tally(f.causeOf(e), e)
 	default:
 		f.foldAlike(e)
 	}
-}
-
-func isLoss(kind model.Kind) bool {
-	return kind == model.LinkLost || kind == model.Silent || kind == model.NodeLost
-}
-
-func (f *folder) foldLink(e *event) {
-	now := e.Seen.Time
-	history := f.links[e.Port]
-	if history.last == nil {
-		history = f.links[e.Peer]
-	}
-	if history.last == nil || now.Sub(history.last.Seen.Time) > repeatTime || !sameCable(history.last.event, e) {
-		history = linkHistory{}
-	}
-	var l *line
-	for _, n := range []*topology.Node{e.at.node(), e.peer.node()} {
-		if s := f.switches[n]; l == nil && s != nil && isLoss(s.Kind) == isLoss(e.Kind) {
-			l = recent(s, now)
-		}
-	}
-	// A link that was lost or came up with its switch has not flapped.
-	if l != nil || history.last != nil && history.last.line.ofSwitch != nil {
-		history.changes = 0
-	}
-	history.changes++
-	isFlap := history.changes > flapAfter
-	if isFlap && history.last.line.isFlap && history.last.line.isOpen(now) {
-		l = history.last.line
-	}
-	history.last = f.join(l, e, repeatTime)
-	history.last.line.isFlap = isFlap
-	f.cause = history.last
-	f.links[e.Port] = history
-	if e.Peer != nil {
-		f.links[e.Peer] = history
-	}
-}
-
-// sameCable is true of two changes at one port, unless they name different peers.
-func sameCable(a, b *event) bool {
-	return a.Peer == nil || b.Peer == nil || a.Port == b.Port && a.Peer == b.Peer || a.Port == b.Peer && a.Peer == b.Port
-}
-
-// foldNode puts a node in the line of the link by which it went or came. A switch also takes in its other links.
-func (f *folder) foldNode(e *event) {
-	now := e.Seen.Time
-	var l *line
-	if link := f.links[e.Peer].last; link != nil && isLoss(link.Kind) == isLoss(e.Kind) {
-		l = recent(link, now)
-	}
-	if e.at.isSwitch() && l != nil && l.isFlap && len(l.ofKind(model.LinkLost))+len(l.ofKind(model.LinkNew)) == 1 {
-		l.isFlap = false
-	}
-	added := f.join(l, e, foldTime)
-	f.cause = added
-	l = added.line
-	if !e.at.isSwitch() || l.isFlap {
-		return
-	}
-	if l.ofSwitch == nil {
-		l.ofSwitch = added
-	}
-	f.switches[e.at.node()] = added
-	ports := e.Port.Node.Ports
-	for i := range ports {
-		link := f.links[&ports[i]].last
-		if other := recent(link, now); other != nil && isLoss(link.Kind) == isLoss(e.Kind) && other.isOneLink() {
-			l.absorb(other)
-		}
-	}
-}
-
-// isOneLink reports whether the line is about a single change of a link.
-func (l *line) isOneLink() bool {
-	return l.ofSwitch == nil && !slices.ContainsFunc(l.entries[1:], func(e *entry) bool { return isLink(e.Kind) })
 }
 
 // foldManager chains the states through which one subnet manager goes, while nothing else happens.
@@ -222,15 +149,6 @@ func (f *folder) foldManager(e *event) {
 	f.cause = f.join(l, e, foldTime)
 }
 
-func (f *folder) foldRate(e *event) {
-	link := f.links[e.Port].last
-	l := recent(link, e.Seen.Time)
-	if l != nil && isLoss(link.Kind) {
-		l = nil
-	}
-	f.join(l, e, foldTime)
-}
-
 func isTree(e *event) bool {
 	return e.Kind == model.Multicast && strings.HasPrefix(e.What, "ports for MLID")
 }
@@ -239,17 +157,21 @@ func isMembership(e *event) bool {
 	return e.Kind == model.Multicast && (e.Before == model.GroupMember || e.After == model.GroupMember)
 }
 
-// follows reports whether a change is what a subnet manager does after the last cause.
-func (f *folder) follows(e *event) bool {
+// isSwitching is true of a port that was disabled or enabled.
+func isSwitching(e *event) bool { return e.Kind == model.Setting && e.What == "PortPhysicalState" }
+
+// causeOf returns the line of the change after which a subnet manager would make this one, or nil.
+func (f *folder) causeOf(e *event) *line {
+	l := recent(f.cause, e.Seen.Time)
 	switch {
-	case recent(f.cause, e.Seen.Time) == nil:
-		return false
-	case e.Kind == model.Route:
-		return !isMembership(f.cause.event)
-	case e.What == "MasterSMLID":
-		return f.cause.Kind == model.SM && e.After == model.LIDRange(f.cause.at.lid, 0)
+	case isTree(e) && recent(f.membership, e.Seen.Time) != nil && (l == nil || f.membership.last.Frame > l.last.Frame):
+		return f.membership.line
+	case isTree(e) || e.Kind == model.Route:
+		return l
+	case l != nil && f.cause.Kind == model.SM && e.What == "MasterSMLID" && e.After == model.LIDRange(f.cause.at.lid, 0):
+		return l
 	}
-	return isTree(e)
+	return nil
 }
 
 // lineKey says which changes share a line, if they follow no cause.
@@ -259,6 +181,12 @@ func lineKey(e *event) likeness {
 		return likeness{kind: e.Kind, port: e.Port}
 	case model.LID, model.Name:
 		return likeness{kind: e.Kind}
+	case model.Report:
+		return likeness{kind: e.Kind, what: e.What}
+	case model.Multicast:
+		if !isTree(e) {
+			return likeness{kind: e.Kind, value: e.Before + ">" + e.After}
+		}
 	}
 	return entryKey(e)
 }
@@ -309,8 +237,11 @@ func (f *folder) foldAlike(e *event) {
 	} else {
 		added = f.tally(l, e)
 	}
-	if e.Kind == model.LID || isMembership(e) {
+	if e.Kind == model.LID {
 		f.cause = added
+	}
+	if isMembership(e) {
+		f.membership = added
 	}
 }
 

@@ -97,6 +97,8 @@ type line struct {
 	isFlap bool
 	// ofSwitch is the loss or arrival of the switch that the line is about, if any.
 	ofSwitch *entry
+	// common is the switch whose links have all bounced, if there are several.
+	common end
 	// tallies are those of its entries that count changes.
 	tallies map[likeness]*entry
 }

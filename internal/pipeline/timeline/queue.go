@@ -31,10 +31,6 @@ func newQueue() queue {
 	return queue{traps: map[subject][]*event{}, untrapped: map[subject]time.Time{}}
 }
 
-func isLink(kind model.Kind) bool {
-	return kind == model.LinkLost || kind == model.LinkNew || kind == model.LinkBounced || kind == model.Silent
-}
-
 func (q *queue) add(e *event) {
 	i := sort.Search(len(q.events), func(i int) bool { return q.events[i].Seen.Frame > e.Seen.Frame })
 	// The frame that shows a port following a new master also shows that it is the master, which is the cause.
@@ -88,7 +84,7 @@ func (q *queue) explain(about subject, change *event, since int) {
 		return trap.isExplained
 	})
 	q.traps[about] = rest
-	if len(rest) == len(traps) && !(about.trap == model.TrapLinkState && change.Trap.Frame != 0) {
+	if len(rest) == len(traps) {
 		q.untrapped[about] = change.Seen.Time
 	}
 }

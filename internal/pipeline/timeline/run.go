@@ -97,28 +97,27 @@ func (r *run) conclude(frames int) error {
 	if r.Shown > 0 {
 		return nil
 	}
-	lines := r.verdict(frames)
-	if r.Sink.Format() != render.Text {
-		return nil
-	}
-	return r.Sink.Emit(render.Note(func(p *render.Printer) {
+	state := r.tracker.State()
+	lines := r.verdict(frames, state)
+	note := render.Note(func(p *render.Printer) {
 		p.Gap()
 		for _, line := range lines {
 			p.Linef("%s", line)
 		}
-	}))
+	})
+	return r.Sink.Emit(note.With(render.Key("mads", render.Int(frames)),
+		render.Key("nodes", render.Int(len(state.Nodes))), render.Key("sweeps", render.Int(r.tracker.Sweeps))))
 }
 
-func (r *run) verdict(frames int) []string {
+func (r *run) verdict(frames int, state *model.State) []string {
 	if r.Hidden > 0 {
-		return []string{fmt.Sprintf("No change was selected, of the capture's %s.", render.Grouped(uint64(r.Hidden)))}
+		return []string{"The capture shows changes, but none of them was selected."}
 	}
 	lines := []string{fmt.Sprintf("No change seen in %s.", render.Count(frames, "MAD"))}
 	if r.answers+r.readings+r.records == 0 {
 		return append(lines, "They hold no answer from a node or the SA, so they cannot show one. "+
 			"Capture on the subnet manager's host.")
 	}
-	state := r.tracker.State()
 	nodes := map[*topology.Node]bool{}
 	hasRoutes := false
 	for _, n := range state.Nodes {
@@ -128,8 +127,9 @@ func (r *run) verdict(frames int) []string {
 		})
 	}
 	links := len(slices.Collect(state.Cables()))
-	lines = append(lines, fmt.Sprintf("A change shows only in a trap, or in what was read twice. They identify %s, in %s.",
-		cmp.Or(census(nodes, links), "no node"), cmp.Or(counted(r.tracker.Sweeps, "sweep"), "no sweep")))
+	lines = append(lines,
+		fmt.Sprintf("They hold %s, and identify %s.", cmp.Or(counted(r.tracker.Sweeps, "sweep"), "no sweep"),
+			cmp.Or(census(nodes, links), "no node")))
 	var missing []string
 	if links == 0 {
 		missing = append(missing, "cables")
@@ -143,5 +143,5 @@ func (r *run) verdict(frames int) []string {
 	if missing != nil {
 		lines = append(lines, "They say nothing of "+list(missing...)+".")
 	}
-	return lines
+	return append(lines, "A change shows only in a trap, or in something that was read before and after it.")
 }

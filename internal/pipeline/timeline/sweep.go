@@ -33,6 +33,9 @@ func (f *folder) sight(e *event, isWanted bool) {
 		f.noteMaster(e)
 		return
 	}
+	if f.arrived[e.at.node()] || f.arrived[e.peer.node()] {
+		return
+	}
 	if !f.sweep.isOpen(e.Seen.Time) {
 		isLater := f.sweep != nil
 		f.sweep = f.open(e, foldTime)

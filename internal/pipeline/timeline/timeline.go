@@ -5,6 +5,7 @@
 package timeline
 
 import (
+	"fmt"
 	"time"
 
 	"madsh/internal/model"
@@ -105,6 +106,9 @@ func (t *Timeline) Finish() error {
 func (t *Timeline) fold(e *event) {
 	e.at.fill(t.Names)
 	e.peer.fill(t.Names)
+	if e.Kind == model.NodeNew && !e.Setup {
+		t.folder.arrived[e.at.node()] = true
+	}
 	isWanted := t.wants(e)
 	switch {
 	case e.Setup:
@@ -181,7 +185,7 @@ func (t *Timeline) date(when time.Time) string {
 
 func (t *Timeline) clock(when time.Time) string {
 	if t.Clock == frame.Relative {
-		return render.Plainf("%.3f", when.Sub(t.start).Seconds()).Text
+		return fmt.Sprintf("%.3f", when.Sub(t.start).Seconds())
 	}
 	return t.inZone(when).Format(time.TimeOnly)
 }

@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,8 @@ func (l *line) words(clock func(time.Time) string) []render.Span {
 		sentence = l.switchWords()
 	case l.isFlap && !l.isOneLink():
 		sentence = l.flapWords()
+	case l.common.port != nil:
+		sentence = l.bounceWords()
 	case isLink(first.Kind):
 		sentence = linkWords(first.event)
 		rest = l.nodeWords()
@@ -82,95 +85,6 @@ func (l *line) frames(clock func(time.Time) string) string {
 		return "frames " + frames
 	}
 	return "frame " + frames
-}
-
-func cable(e *event) string {
-	if e.Peer == nil {
-		return e.at.withPort()
-	}
-	return e.at.withPort() + " to " + e.peer.brief()
-}
-
-func linkWords(e *event) string {
-	switch e.Kind {
-	case model.LinkLost:
-		return cable(e) + " went down"
-	case model.LinkNew:
-		return cable(e) + " came up"
-	case model.Silent:
-		return fmt.Sprintf("%v stopped answering behind %s, whose link was up", e.peer, e.at.withPort())
-	}
-	return cable(e) + " went down and came up again"
-}
-
-func (l *line) flapWords() string {
-	downs := 0
-	var last *entry
-	for _, e := range l.entries {
-		if isLink(e.Kind) {
-			last = e
-		}
-		if isLink(e.Kind) && e.Kind != model.LinkNew {
-			downs++
-		}
-	}
-	state := "up"
-	if isLoss(last.Kind) {
-		state = "down"
-	}
-	return fmt.Sprintf("%s kept changing: it went down %s and was last seen %s",
-		cable(l.entries[0].event), render.Count(downs, "more time"), state)
-}
-
-func nodeVerb(e *event) string {
-	switch {
-	case e.Kind == model.NodeLost:
-		return "is out of reach"
-	case e.Again:
-		return "is back"
-	}
-	return "is new"
-}
-
-// nodeWords tells of a node that a link brought for the first time. That a host goes and returns with its link is plain.
-func (l *line) nodeWords() (words []string) {
-	for _, e := range l.ofKind(model.NodeNew) {
-		if !e.Again {
-			words = append(words, e.at.String()+" is new")
-		}
-	}
-	return words
-}
-
-func (l *line) switchWords() string {
-	var others []*entry
-	nodes := map[*topology.Node]bool{}
-	links := 0
-	for _, e := range l.entries {
-		if e.Kind == l.ofSwitch.Kind && e != l.ofSwitch {
-			others = append(others, e)
-			nodes[e.at.node()] = true
-		} else if isLink(e.Kind) {
-			links++
-		}
-	}
-	sentence := fmt.Sprintf("switch %v %s", l.ofSwitch.at, nodeVerb(l.ofSwitch.event))
-	if len(others) > 0 {
-		sentence += fmt.Sprintf(", with %s (%s)", census(nodes, 0), few(others, func(e *entry) string {
-			return e.at.String()
-		}))
-	}
-	switch {
-	case links == 0:
-		return sentence
-	case links == 1 && isLink(l.entries[0].Kind):
-		return sentence + ": " + linkWords(l.entries[0].event)
-	case l.ofSwitch.Kind == model.NodeNew:
-		return fmt.Sprintf("%s: %s came up", sentence, render.Count(links, "link"))
-	case len(l.ofKind(model.Silent)) > 0:
-		return fmt.Sprintf("%s: it stopped answering on %s", sentence, render.Count(links, "link"))
-	}
-	return fmt.Sprintf("%s: %s to it went down", sentence, render.Count(links, "link"))
 }
 
 // few names the first few entries, as in "a, b, c and 4 more".
@@ -235,11 +149,53 @@ func (l *line) otherWords() string {
 	case model.CounterReset:
 		return fmt.Sprintf("the counters of %s were reset%s", e.where(), times(e.count))
 	case model.Trap:
-		return fmt.Sprintf("%s sent a trap%s: %s", e.where(), times(e.count), trapWords(e))
+		return fmt.Sprintf("%s sent %s", e.where(), trapWords(e))
 	case model.Report:
-		return fmt.Sprintf("the SA sent %s: %s", render.Count(e.count, "report"), trapWords(e))
+		return fmt.Sprintf("the SA sent %s of trap %s about %s", render.Count(total(same), "report"), e.What,
+			few(same, reportWords))
+	case model.Multicast:
+		groups := slices.DeleteFunc(same, func(e *entry) bool { return e.like.what == trees })
+		if len(groups) > 1 {
+			return groupWords(groups)
+		}
 	}
 	return tableWords(e)
+}
+
+func total(entries []*entry) (count int) {
+	for _, e := range entries {
+		count += e.count
+	}
+	return count
+}
+
+// groupWords tells of one kind of change to several multicast groups.
+func groupWords(groups []*entry) string {
+	count := render.Count(len(groups), "multicast group")
+	if groups[0].Before == model.GroupExists {
+		return count + " were deleted"
+	}
+	var members entry
+	members.event = groups[0].event
+	ports := map[*topology.Port]bool{}
+	for _, e := range groups {
+		ports[e.Port] = true
+		maps.Copy(ports, e.ports)
+	}
+	if len(ports) > 1 {
+		members.ports = ports
+	}
+	if groups[0].After == model.GroupMember {
+		return memberWords(&members) + " joined " + count
+	}
+	return memberWords(&members) + " left " + count
+}
+
+func switchingWords(e *entry) string {
+	if e.After == model.Disabled.String() {
+		return e.at.withPort() + " was disabled"
+	}
+	return e.at.withPort() + " was enabled"
 }
 
 func plural(entries []*entry, words string) string {
@@ -257,19 +213,27 @@ func times(n int) string {
 }
 
 func trapWords(e *entry) string {
-	words := e.What
+	if e.TrapNumber == 0 {
+		return e.What + times(e.count)
+	}
+	words := "trap " + e.What + times(e.count)
 	if e.After != "" {
-		words += ", " + e.After
+		words += " about " + e.After
 	}
 	switch {
-	case e.Kind == model.Report && e.Port != nil:
-		words += ", of " + e.where()
-	case e.Peer != nil && e.peer.name != "":
-		words += ", sent by " + e.peer.name
+	case e.peer.name != "":
+		words += ", which " + e.peer.name + " sent"
 	case e.TrapNumber == model.TrapLinkState && !e.isExplained:
 		words += ", but no link was seen to change"
 	}
 	return words
+}
+
+func reportWords(e *entry) string {
+	if e.Port == nil {
+		return e.After
+	}
+	return e.where()
 }
 
 func managerWords(states []*entry) string {
@@ -312,6 +276,8 @@ func tableWords(e *entry) string {
 		return routeCounts(e.count, e.added, e.removed) + " on " + e.where()
 	case e.like.what == trees:
 		return "multicast trees changed on " + e.where()
+	case isSwitching(e.event):
+		return switchingWords(e)
 	case e.Kind == model.PKey:
 		return fmt.Sprintf("%s on %s", pkeyWords(e), e.where())
 	case e.After == model.GroupMember:
@@ -335,6 +301,7 @@ func (l *line) consequences() (words []string) {
 	var routes entry
 	hasTrees := false
 	var rate *entry
+	var disabled []*entry
 	for _, e := range l.entries[1:] {
 		switch {
 		case e.Kind == model.Route:
@@ -345,10 +312,13 @@ func (l *line) consequences() (words []string) {
 			hasTrees = true
 		case e.Kind == model.Rate:
 			rate = e
+		case isSwitching(e.event):
+			disabled = append(disabled, e)
 		case e.Kind == model.Setting:
 			words = append(words, fmt.Sprintf("%s took LID %s as the SM's", e.where(), e.After))
 		}
 	}
+	words = append(words, few(disabled, switchingWords))
 	if rate != nil {
 		words = append(words, fmt.Sprintf("%s runs at %s, not %s", rate.at.withPort(), rate.After, rate.Before))
 	}
