@@ -46,8 +46,8 @@ func (f *folder) pop() *entry {
 	e := f.entries[0]
 	f.entries[0] = nil
 	f.entries = f.entries[1:]
-	if key := lineKey(e.event); f.alike[key] == e.line {
-		delete(f.alike, key)
+	if f.alike[e.line.like] == e.line {
+		delete(f.alike, e.line.like)
 	}
 	for _, end := range []end{e.at, e.peer} {
 		if history := f.links[end.port]; history.last == e {
@@ -168,7 +168,8 @@ func (f *folder) causeOf(e *event) *line {
 		return f.membership.line
 	case isTree(e) || e.Kind == model.Route:
 		return l
-	case l != nil && f.cause.Kind == model.SM && e.What == "MasterSMLID" && e.After == model.LIDRange(f.cause.at.lid, 0):
+	case l == nil || f.cause.Kind != model.SM:
+	case e.What == "MasterSMLID" && e.After == model.LIDRange(f.cause.at.lid, 0):
 		return l
 	}
 	return nil
@@ -228,7 +229,7 @@ func (f *folder) foldAlike(e *event) {
 	key := lineKey(e)
 	l := f.alike[key]
 	if !l.isOpen(e.Seen.Time) {
-		l = &line{pause: pause}
+		l = &line{pause: pause, like: key}
 		f.alike[key] = l
 	}
 	var added *entry

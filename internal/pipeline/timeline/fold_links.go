@@ -98,7 +98,10 @@ func (f *folder) lineOfSwitch(e *event, before *entry) *line {
 		}
 		// A switch that restarts between two sweeps shows only as many links that have bounced.
 		b := f.bounces[end.node()]
-		if e.Kind == model.LinkBounced && takes(b) && (b.line.common.port == nil || b.line.common.node() == end.node()) {
+		if e.Kind != model.LinkBounced || !takes(b) {
+			continue
+		}
+		if common := b.line.common.node(); common == nil || common == end.node() {
 			b.line.common = end
 			return b.line
 		}
@@ -144,7 +147,9 @@ func (f *folder) gatherLinks(node *entry) {
 
 // hasConsequences is true of a link's line that an earlier sweep has dealt with.
 func (l *line) hasConsequences() bool {
-	return slices.ContainsFunc(l.entries[1:], func(e *entry) bool { return e.Kind != model.Rate && !isSwitching(e.event) })
+	return slices.ContainsFunc(l.entries[1:], func(e *entry) bool {
+		return e.Kind != model.Rate && !isSwitching(e.event)
+	})
 }
 
 // foldSwitching gives a port's being disabled as the reason for its link's loss.

@@ -99,6 +99,8 @@ type line struct {
 	ofSwitch *entry
 	// common is the switch whose links have all bounced, if there are several.
 	common end
+	// like is the key of a line that collects repeats.
+	like likeness
 	// tallies are those of its entries that count changes.
 	tallies map[likeness]*entry
 }

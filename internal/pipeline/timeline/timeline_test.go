@@ -207,7 +207,9 @@ func TestRoutesAreNotPutDownToAnotherCause(t *testing.T) {
 	s.hostLink(model.LinkLost, 0, model.Moment{})
 	s.add(model.Change{Kind: model.LinkLost, Port: &s.spine1.Ports[4]})
 	s.routes(s.leaf)
-	want := []string{"10:00:00 leaf port 1 to a went down (frame 1)", "10:00:00 1 route moved, 1 removed on leaf (frame 3)"}
+	want := []string{
+		"10:00:00 leaf port 1 to a went down (frame 1)", "10:00:00 1 route moved, 1 removed on leaf (frame 3)",
+	}
 	for _, node := range []string{"leaf", "3", s.leaf.GUID.String()} {
 		s.want(t, Options{Nodes: []string{node}}, want...)
 	}
@@ -224,7 +226,8 @@ func TestJoinsAndReportsFold(t *testing.T) {
 	s.routes(s.leaf)
 	s.node(model.NodeNew, s.hosts[0], &s.leaf.Ports[1])
 	for _, host := range []int{0, 0, 2, 2} {
-		s.add(model.Change{Kind: model.Report, Port: &s.hosts[host].Ports[1], What: "64", TrapNumber: model.TrapInService})
+		port := &s.hosts[host].Ports[1]
+		s.add(model.Change{Kind: model.Report, Port: port, What: "64", TrapNumber: model.TrapInService})
 	}
 	s.want(t, Options{},
 		"10:00:00 leaf port 1 to a came up (frame 1); 1 route moved, 1 removed",

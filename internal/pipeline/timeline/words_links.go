@@ -35,7 +35,8 @@ func (l *line) bounceWords() string {
 		}
 		return e.at.String()
 	})
-	return fmt.Sprintf("%s of %v, to %s, went down and came up again", render.Count(len(links), "link"), l.common, peers)
+	return fmt.Sprintf("%s of %v, to %s, went down and came up again",
+		render.Count(len(links), "link"), l.common, peers)
 }
 
 func (l *line) flapWords() string {
@@ -67,7 +68,7 @@ func nodeVerb(e *event) string {
 	return "is new"
 }
 
-// nodeWords tells of a node that a link brought for the first time. That a host goes and returns with its link is plain.
+// nodeWords tells of a node that a link brought for the first time. A known host goes and returns with its link.
 func (l *line) nodeWords() (words []string) {
 	for _, e := range l.ofKind(model.NodeNew) {
 		if !e.Again {
