@@ -21,4 +21,4 @@ func (t *Tracker) Size() (nodes, ports, facts int) {
 func (n *Node) IsOutOfReach() bool { return n.lost }
 
 // PassesNothing reports whether an SMP that leaves by the port is known to get no answer.
-func (p *Port) PassesNothing() bool { return p.stage == down || p.Silent != 0 }
+func (p *Port) PassesNothing() bool { return p.Silent != 0 || p.stage == down && p.beyond == nil }
