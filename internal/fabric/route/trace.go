@@ -206,8 +206,8 @@ func (w *Walker) cross(ctx context.Context, hop *Hop, number uint8, lid decode.L
 		_, err = w.read(ctx, in)
 	}
 	if err != nil {
-		hop.failToRead(err, "the node behind "+w.Namer.Port(out), "%s, behind %s, does not answer though the link is up",
-			w.neighbour(ctx, out), w.Namer.Port(out))
+		hop.failToRead(err, "the node behind "+w.Namer.Port(out),
+			"%s, behind %s, does not answer though the link is up", w.neighbour(ctx, out), w.Namer.Port(out))
 		return
 	}
 	far := w.Info(in)

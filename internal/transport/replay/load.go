@@ -71,7 +71,8 @@ func load(stream io.Reader, name string, limit int, at model.At) (*Capture, erro
 func (l *loader) readFrames(source capture.Source) error {
 	// A recording's requests that have no answer timed out. Of others, only the frames that follow can tell.
 	judges := l.isCut || !l.file.isRecording
-	frames := capture.NewStream(source, capture.Options{Abandoned: l.takeAbandoned, PortsApart: true, Unanswered: judges})
+	options := capture.Options{Abandoned: l.takeAbandoned, PortsApart: true, Unanswered: judges}
+	frames := capture.NewStream(source, options)
 	defer frames.Close()
 	for f := new(capture.Frame); !l.cutoff.IsFound(); {
 		if err := frames.Next(f); err != nil {

@@ -37,9 +37,8 @@ func (f *Player) computePath(r request, paths *records) (found []decode.View, kn
 	ctx := context.Background()
 	client := umad.NewClient(f.Play().attach(r.localPort), umad.Options{Retries: 2})
 	defer client.Close()
-	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: func(ctx context.Context) (*fabric.Result, error) {
-		return fabric.Discover(ctx, client, nil)
-	}}
+	discover := func(ctx context.Context) (*fabric.Result, error) { return fabric.Discover(ctx, client, nil) }
+	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: discover}
 	from := query.Dest{LID: sourceLID}
 	to := query.Dest{LID: lid}
 	if err := walker.WhyNoPath(ctx, from, to, 0); err != nil {
