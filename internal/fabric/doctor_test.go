@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
@@ -94,6 +95,7 @@ func TestEachFaultAloneGivesItsFinding(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
+	side := func(f *topology.Fabric) *model.Side { return &model.Side{State: model.NewState(f)} }
 	const old = "h1/1-s1/1 h2/1-s1/2 h3/1-s2/1 s1/7-s2/7 s1/8-s2/8"
 	for name, test := range map[string]struct {
 		cables string
@@ -121,8 +123,8 @@ func TestDiff(t *testing.T) {
 				test.edit(now)
 			}
 			var got []string
-			for _, c := range Diff(sketch(old), now, Namer{}) {
-				got = append(got, c.Kind+" "+c.Port.Node.Description+"/"+string('0'+c.Port.Number)+": "+c.Before+" > "+c.After)
+			for _, c := range model.Diff(side(sketch(old)), side(now), Namer{}).Changes {
+				got = append(got, string(c.Kind)+" "+c.Port.Node.Description+"/"+string('0'+c.Port.Number)+": "+c.Before+" > "+c.After)
 			}
 			rig{T: t}.equal("changes", got, test.want)
 		})

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"madsh/decode"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/internal/text"
 )
@@ -16,8 +18,10 @@ func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 	fmt.Fprint(w, "graph fabric {\n\trankdir=LR;\n\tnode [fontname=Helvetica];\n"+
 		"\tedge [fontname=Helvetica, fontsize=9];\n")
 	ids := make(map[*topology.Node]string, len(f.Nodes))
-	for key, n := range byKey(f.Fabric) {
-		ids[n] = `"` + key.guid.String() + strings.Repeat("+", key.twin) + `"`
+	twins := make(map[decode.GUID]int, len(f.Nodes))
+	for _, n := range f.Nodes {
+		ids[n] = `"` + n.GUID.String() + strings.Repeat("+", twins[n.GUID]) + `"`
+		twins[n.GUID]++
 	}
 	for _, n := range f.Nodes {
 		shape := "ellipse"
@@ -31,7 +35,7 @@ func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 		separator := `\nLID `
 		for i := range n.Ports {
 			if p := &n.Ports[i]; p.LID != 0 {
-				label += separator + lidRange(p)
+				label += separator + model.LIDRange(p.LID, p.LMC)
 				separator = ", "
 			}
 		}

@@ -57,6 +57,8 @@ type port struct {
 	// route enters an adapter by this port, once reached is set.
 	route                                 decode.Route
 	reached, probed, reprobed, vendorRead bool
+	// isListed says that a problem names the end port as not read in full.
+	isListed bool
 	// unroutable is why an end port must not be asked by its LID.
 	unroutable error
 }

@@ -12,6 +12,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
@@ -141,7 +142,7 @@ func tangle(random *rand.Rand) *topology.Fabric {
 			}
 		}
 	}
-	f.Origin = FirstEnd(f.Nodes[random.IntN(len(f.Nodes))])
+	f.Origin = model.FirstEnd(f.Nodes[random.IntN(len(f.Nodes))])
 	return f
 }
 

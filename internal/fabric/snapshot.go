@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
-	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -20,11 +20,9 @@ import (
 const (
 	// maxPairedLIDs is the largest subnet of which [AskEverything] asks for every path.
 	maxPairedLIDs = 64
-	// maxMulticastBlocks is the largest multicast table that is read whole. Of a
-	// switch that keeps no top, only the blocks of the SA's groups are.
-	maxMulticastBlocks = 128
-	// requestsToSA keeps thousands of queries from crowding out the SA's real work.
-	requestsToSA = 4
+	// These keep thousands of queries from crowding out the SA's real work.
+	requestsToSA  = 2
+	queryInterval = time.Millisecond
 )
 
 // Unroutable is a LID to which a snapshot sent nothing, since the forwarding
@@ -38,7 +36,9 @@ type Unroutable struct {
 // AskEverything sends every query that the diagnostic commands could send, so
 // that a recording of the client is a snapshot. It changes nothing. What it
 // could not read is listed among the fabric's problems.
-func AskEverything(ctx context.Context, c *umad.Client, counters CounterReader, progress Progress) (*Result, error) {
+func AskEverything(
+	ctx context.Context, c *umad.Client, slToVL Coverage, counters CounterReader, progress Progress,
+) (*Result, error) {
 	f, err := Survey(ctx, c, Plan{BothWays: true, Managers: true}, progress)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,9 @@ func AskEverything(ctx context.Context, c *umad.Client, counters CounterReader, 
 	s.guard = f.newRouteGuard(c)
 	s.ends = f.switchesFirst()
 	s.askSA(ctx)
-	s.readAllTables(ctx)
+	tables := Tables{AllRoutes: true, PKeys: true, SLToVL: slToVL, VLArbitration: true, Multicast: true}
+	f.readTables(ctx, c, tables, progress)
+	s.readOtherPorts(ctx)
 	s.readAllCounters(ctx)
 	slices.SortFunc(f.Unroutable, func(a, b Unroutable) int { return cmp.Compare(a.LID, b.LID) })
 	f.Unroutable = slices.Compact(f.Unroutable)
@@ -70,8 +72,6 @@ type snapshot struct {
 	ends []*topology.Port
 	// missing stand for the end ports that the SA knows and discovery did not reach.
 	missing []*topology.Port
-	// groupBlocks are the blocks of a multicast table that hold the SA's groups.
-	groupBlocks map[uint64]bool
 }
 
 // UnlessFinal returns an error unless it is an agent's final answer, such as that
@@ -99,12 +99,6 @@ func (s *snapshot) whyNotSend(ctx context.Context, lid decode.LID) (smpsPass boo
 	return err == nil, why
 }
 
-func (s *snapshot) lacks(records string, err error) {
-	if err != nil {
-		s.Problems = append(s.Problems, Problem{Kind: NoRecords, Records: records, Err: err})
-	}
-}
-
 // table returns the records of a kind, and why they are not all. An SA need not have every kind.
 func (s *snapshot) table(ctx context.Context, attr *decode.Attribute) (decode.Records, error) {
 	records, err := query.NewSA(attr, decode.MethodGetTable).Do(ctx, s.client)
@@ -119,7 +113,6 @@ func saRecord(name string) *decode.Attribute { return decode.MustAttribute(decod
 // askSA gives up on an SA that does not answer its first question.
 func (s *snapshot) askSA(ctx context.Context) {
 	const everything = "records of nodes, links, paths and multicast groups"
-	s.groupBlocks = map[uint64]bool{0: true}
 	if _, err := s.whyNotSend(ctx, s.client.Port().SMLID); err != nil {
 		s.lacks(everything, err)
 		return
@@ -135,12 +128,7 @@ func (s *snapshot) askSA(ctx context.Context) {
 	}
 	s.listMissing(known)
 
-	groups := saRecord("MCMemberRecord")
-	members, groupsErr := s.table(ctx, groups)
-	s.lacks("MCMemberRecords", groupsErr)
-	for i := range members.Len() {
-		s.groupBlocks[(members.At(i).Uint(groups.MustField("MLID"))-model.FirstMLID)/model.MLIDsInBlock] = true
-	}
+	s.readGroups(ctx, s.client)
 	for _, name := range []string{"LinkRecord", "SwitchInfoRecord", "SMInfoRecord"} {
 		_, err := s.table(ctx, saRecord(name))
 		s.lacks(name+"s", err)
@@ -148,8 +136,11 @@ func (s *snapshot) askSA(ctx context.Context) {
 
 	questions := s.singleQuestions(err != nil)
 	var breaker parallel.Breaker
+	pace := time.NewTicker(queryInterval)
+	defer pace.Stop()
 	failures := s.progress.stage(ctx, "asking the SA", len(questions), requestsToSA, func(i int) error {
 		return breaker.Do(func() error {
+			<-pace.C
 			records, err := questions[i].Do(ctx, s.client)
 			if err == nil && records.Len() == 0 && questions[i].Attr == saRecord("NodeRecord") {
 				return errors.New("it has no NodeRecord for a port that discovery found")
@@ -231,59 +222,28 @@ func (s *snapshot) listMissing(records decode.Records) {
 	}
 }
 
-func (s *snapshot) readAllTables(ctx context.Context) {
-	failures := s.progress.stage(ctx, "reading tables", len(s.ends), parallel.Workers(s.client), func(i int) error {
-		return s.readTables(ctx, s.ends[i])
+// readOtherPorts asks each port of an adapter with several for what discovery asked at only one.
+func (s *snapshot) readOtherPorts(ctx context.Context) {
+	ends := slices.DeleteFunc(slices.Clone(s.ends), func(end *topology.Port) bool {
+		return end.Node.Type == topology.Switch || end.Node.NumPorts() == 1
 	})
-	for i, end := range s.ends {
-		// A node that failed discovery is a problem already.
-		if failures[i] != nil && s.nodes[end.Node].failure == nil {
-			s.addUnread(end, s.Route(end).Route, failures[i])
+	failures := s.progress.stage(ctx, "reading adapters", len(ends), parallel.Workers(s.client), func(i int) error {
+		var breaker parallel.Breaker
+		ask := func(attr *decode.Attribute, modifier uint8) {
+			_ = breaker.Do(func() error {
+				_, err := query.Get(ctx, s.client, s.Route(ends[i]), attr, uint32(modifier))
+				return UnlessFinal(err)
+			})
 		}
-	}
-}
-
-// readTables reads by directed route what discovery left of an end port's node.
-func (s *snapshot) readTables(ctx context.Context, end *topology.Port) error {
-	type question struct {
-		attr     *decode.Attribute
-		modifier uint32
-	}
-	dest := s.Route(end)
-	tables := []string{"P_KeyTable"}
-	var questions []question
-	if end.Node.Type == topology.Switch {
-		tables = append(tables, "LinearForwardingTable", "MulticastForwardingTable")
-	} else if end.Node.NumPorts() > 1 {
-		// Discovery asked its name at only one of its ports.
-		questions = append(questions, question{smp.NodeDescription().Attribute, 0})
-		for number := range end.Node.NumPorts() {
-			if number+1 != end.Number {
-				questions = append(questions, question{smp.PortInfo().Attribute, uint32(number + 1)})
+		ask(smp.NodeDescription().Attribute, 0)
+		for number := range ends[i].Node.NumPorts() {
+			if number+1 != ends[i].Number {
+				ask(smp.PortInfo().Attribute, number+1)
 			}
 		}
-	}
-	var breaker parallel.Breaker
-	for _, name := range tables {
-		attr := decode.MustAttribute(decode.ClassSMP, name)
-		var blocks []query.Block
-		_ = breaker.Do(func() (err error) {
-			blocks, _, err = query.Blocks(ctx, s.client, dest, attr, end.Number)
-			return UnlessFinal(err)
-		})
-		for _, block := range blocks {
-			if name != "MulticastForwardingTable" || len(blocks) <= maxMulticastBlocks || s.groupBlocks[block.Number] {
-				questions = append(questions, question{attr, uint32(block.Position<<model.PositionShift | block.Number)})
-			}
-		}
-	}
-	parallel.Each(ctx, len(questions), parallel.SMPsPerNode, func(i int) {
-		_ = breaker.Do(func() error {
-			_, err := query.Get(ctx, s.client, dest, questions[i].attr, questions[i].modifier)
-			return UnlessFinal(err)
-		})
+		return breaker.Err()
 	})
-	return breaker.Err()
+	s.listUnread(ends, failures)
 }
 
 func (s *snapshot) readAllCounters(ctx context.Context) {

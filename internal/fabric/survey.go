@@ -25,6 +25,7 @@ type Plan struct {
 	// Counters, if set, is called for each end port that can be reached by its LID.
 	// The others, and those for which it fails, become problems.
 	Counters CounterReader
+	Tables
 }
 
 // Checkup is the plan that [Result.Findings] needs.
@@ -44,6 +45,16 @@ func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (
 	}
 	if plan.Forwarding {
 		f.readForwarding(ctx, c, progress)
+	}
+	if plan.Groups {
+		if _, err := f.newRouteGuard(c).roundTrip(ctx, c.Port().SMLID, umad.PortActive); err != nil {
+			f.lacks("MCMemberRecords", err)
+		} else {
+			f.readGroups(ctx, c)
+		}
+	}
+	if plan.needsSMPs() {
+		f.readTables(ctx, c, plan.Tables, progress)
 	}
 	if plan.Routes {
 		f.checkRoutes(ctx, c, progress)

@@ -126,13 +126,12 @@ func compareRoutes(block uint32, before, after []byte) []Change {
 }
 
 func compareTrees(modifier uint32, before, after []byte) (changes []Change) {
-	const blockMask = 1<<9 - 1
 	firstPort := int(modifier>>PositionShift) * PortsInPosition
 	for i := range len(after) / 2 {
 		was := binary.BigEndian.Uint16(before[2*i:])
 		is := binary.BigEndian.Uint16(after[2*i:])
 		if was != is {
-			mlid := FirstMLID + int(modifier&blockMask)*MLIDsInBlock + i
+			mlid := FirstMLID + int(modifier&multicastBlockMask)*MLIDsInBlock + i
 			changes = append(changes, Change{
 				Kind: Multicast, What: fmt.Sprintf("ports for MLID %#x", mlid),
 				Before: portList(firstPort, was), After: portList(firstPort, is),
@@ -174,11 +173,14 @@ func pkeyList(block []byte) string {
 	return strings.Join(keys, ",")
 }
 
+// fromPort comes before the input port in the name of a switch's SL to VL table.
+const fromPort = " from port "
+
 func slToVLName(p *topology.Port, key Key) string {
 	if p.Node.Type != topology.Switch || key.Index == AllPorts {
 		return "SL to VL"
 	}
-	return fmt.Sprintf("SL to VL from port %d", key.Index)
+	return fmt.Sprint("SL to VL", fromPort, key.Index)
 }
 
 // laneList gives the VL of each SL, as OpenSM's configuration does.
@@ -191,7 +193,6 @@ func laneList(table []byte) string {
 }
 
 func compareWeights(block uint32, before, after []byte) []Change {
-	const firstHighBlock = 3
 	change := Change{Kind: QoS, What: "low-priority VL weights", Before: weightList(before), After: weightList(after)}
 	if block >= firstHighBlock {
 		change.What = "high-priority VL weights"

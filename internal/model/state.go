@@ -14,6 +14,8 @@ import (
 type State struct {
 	*topology.Fabric
 	Groups
+	// GroupsAsked says that a sweep got the SA's whole table of groups.
+	GroupsAsked bool
 
 	mu    sync.Mutex
 	nodes map[*topology.Node]*Node
@@ -33,6 +35,9 @@ func (s *State) Node(n *topology.Node) *Node {
 	}
 	return s.nodes[n]
 }
+
+// HasAllGroups reports whether the SA's whole table of multicast groups is known.
+func (s *State) HasAllGroups() bool { return s.GroupsAsked || s.Listed != 0 }
 
 // Info returns a port's PortInfo.
 func (s *State) Info(p *topology.Port) *PortInfo { return s.Node(p.Node).PortInfo(p.Number) }

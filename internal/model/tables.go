@@ -18,7 +18,11 @@ const (
 	// A multicast block has a mask of ports for one position, which tops its modifier.
 	PortsInPosition, PositionShift = 16, 28
 
+	multicastBlockMask = 1<<9 - 1
+
 	PKeysInBlock = 32
+	// firstHighBlock is where a VL arbitration table's high-priority entries start.
+	firstHighBlock = 3
 )
 
 // PortInfo returns a port's PortInfo, which may be unknown.

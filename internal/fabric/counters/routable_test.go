@@ -20,7 +20,7 @@ func TestNothingIsSentToAnUnroutableLID(t *testing.T) {
 			return r.survey(fabric.Plan{Counters: r.check(false).Read}), nil
 		},
 		"snapshot": func(r sweepRig) (*fabric.Result, error) {
-			return fabric.AskEverything(r.Context(), r.client, NewPMA(r.client).ReadAll, nil)
+			return fabric.AskEverything(r.Context(), r.client, fabric.Affordable, NewPMA(r.client).ReadAll, nil)
 		},
 		"counters": func(r sweepRig) (*fabric.Result, error) {
 			f := r.survey(fabric.Plan{Routes: true})

@@ -336,7 +336,7 @@ func TestAskingEverythingCoversTheOtherSweeps(t *testing.T) {
 				return lines
 			}
 			all := questions(func() {
-				if _, err := fabric.AskEverything(r.Context(), r.client, NewPMA(r.client).ReadAll, nil); err != nil {
+				if _, err := fabric.AskEverything(r.Context(), r.client, fabric.Affordable, NewPMA(r.client).ReadAll, nil); err != nil {
 					r.Fatal(err)
 				}
 			})

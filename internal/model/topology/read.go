@@ -26,6 +26,10 @@ const (
 	maxNotices   = 10
 )
 
+// ErrNoNodes is the error for text that is no topology.
+var ErrNoNodes = errors.New(`no node found: a topology has lines such as Switch 36 "S-0002c90300001000"; ` +
+	`save one with "madsh discover" or ibnetdiscover`)
+
 // ReadFile reads a topology as [Read] does, and names the file in its errors and notices.
 func ReadFile(path string) (*Fabric, error) {
 	file, err := os.Open(path)
@@ -63,8 +67,7 @@ func read(input io.Reader, isIbdiagnet bool) (*Fabric, error) {
 		return nil, err
 	}
 	if len(r.fabric.Nodes) == 0 {
-		return nil, errors.New(`no node found: a topology has lines such as Switch 36 "S-0002c90300001000"; ` +
-			`save one with "madsh discover" or ibnetdiscover`)
+		return nil, ErrNoNodes
 	}
 	if err := r.connect(); err != nil {
 		return nil, err

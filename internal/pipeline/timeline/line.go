@@ -69,15 +69,12 @@ func (e *entry) data() render.Object {
 		shown = event{Change: model.Change{Kind: sweepKind, After: s.census()}, at: s.origin}
 		count = len(s.nodes)
 	}
-	var when, trap render.Value = render.Null{}, render.Null{}
-	if !e.Seen.Time.IsZero() {
-		when = render.String(e.Seen.Time.UTC().Format("2006-01-02T15:04:05.000000000Z"))
-	}
+	var trap render.Value = render.Null{}
 	if shown.Trap.Frame != 0 {
 		trap = render.Int(shown.Trap.Frame)
 	}
 	return slices.Concat(
-		render.Object{render.Key("frame", render.Int(e.Seen.Frame)), render.Key("time", when)},
+		render.Object{render.Key("frame", render.Int(e.Seen.Frame)), render.Key("time", Time(e.Seen))},
 		shown.object(count),
 		render.Object{render.Key("trap_frame", trap), render.Key("last_frame", render.Int(e.last.Frame))})
 }

@@ -121,6 +121,14 @@ func newEvent(c model.Change, directory *names.Directory) *event {
 // size counts the routes of a change that has them. Any other change is one.
 func (e *event) size() int { return max(1, len(e.Routes)) }
 
+// Time returns a moment's time for programs, or Null if it has none.
+func Time(m model.Moment) render.Value {
+	if m.Time.IsZero() {
+		return render.Null{}
+	}
+	return render.String(m.Time.UTC().Format("2006-01-02T15:04:05.000000000Z"))
+}
+
 // Object returns a change for programs. The directory, which may be nil, gives the name map.
 func Object(c model.Change, directory *names.Directory) render.Object {
 	e := newEvent(c, directory)

@@ -13,6 +13,7 @@ import (
 
 	"madsh/internal/fabric"
 	"madsh/internal/file"
+	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -161,7 +162,7 @@ func nodeObject(f *fabric.Result, n *topology.Node, namer fabric.Namer) render.O
 			render.Key("lid", render.Int(p.EndPort().LID)), render.Key("lmc", render.Int(p.EndPort().LMC)),
 		}, linkObject(f, p)...), portObject("peer_", p.Peer, namer)...))
 	}
-	first := fabric.FirstEnd(n)
+	first := model.FirstEnd(n)
 	return render.Object{
 		render.Key("name", render.String(namer.Node(n))), render.Key("type", render.String(n.Type.String())),
 		render.Key("node_guid", render.Hex(n.GUID)), render.Key("system_guid", render.Hex(n.SystemGUID)),

@@ -17,7 +17,12 @@ import (
 	"madsh/umad"
 )
 
-var snapshotScrubFlag = shell.SwitchFlag{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}
+var (
+	snapshotScrubFlag     = shell.SwitchFlag{Name: "scrub", Help: "write zeros for keys, instead of stand-ins"}
+	snapshotAllSLToVLFlag = shell.SwitchFlag{
+		Name: "all-sl2vl", Help: "read the SL to VL table of every pair of ports, however large the fabric",
+	}
+)
 
 // partialFile is discarded if the session closes before the file is finished.
 type partialFile struct{ *export.Writer }
@@ -30,8 +35,9 @@ func (f partialFile) Stop() error {
 func snapshotCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "snapshot", Group: shell.Sweeps, Summary: "save the whole fabric, so that it can be debugged offline",
-		Help: `It reads every node, link, forwarding table, partition table and counter, and
-the SA's records, into a capture. It changes nothing. With --replay FILE,
+		Help: `It reads every node, link and counter, the forwarding, multicast, partition and
+QoS tables, and the SA's records, into a capture. It changes nothing. In a
+large fabric it reads one SL to VL table for each port. With --replay FILE,
 doctor, trace, path, routes, counters, links and errors then work as they did
 on the fabric, and what did not answer still does not.
 
@@ -42,7 +48,7 @@ snapshot replaces only another incomplete one: otherwise FILE is kept, and the
 new file has .incomplete in its name.`,
 		Examples: []string{"snapshot fabric.pcapng.gz"},
 		Args:     []shell.Arg{{Name: "FILE", Kind: shell.File, Output: true}},
-		Flags:    shell.Flags(snapshotScrubFlag),
+		Flags:    shell.Flags(snapshotScrubFlag, snapshotAllSLToVLFlag),
 		Returns:  shell.One, Run: runSnapshot,
 	}}
 }
@@ -109,7 +115,11 @@ func recordFabric(ctx context.Context, c *shell.Call, open *shell.Fabric, w *she
 	defer client.Close()
 	progress, stop := c.ShowProgress()
 	defer stop()
-	found, err := fabric.AskEverything(asking, client, counters.NewPMA(client).ReadAll, progress)
+	slToVL := fabric.Affordable
+	if snapshotAllSLToVLFlag.Get(c) {
+		slToVL = fabric.EveryPair
+	}
+	found, err := fabric.AskEverything(asking, client, slToVL, counters.NewPMA(client).ReadAll, progress)
 	if asking.Err() != nil {
 		err = context.Cause(asking)
 	}

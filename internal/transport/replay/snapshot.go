@@ -33,19 +33,22 @@ func (c *Capture) isUnroutable(r request) bool {
 }
 
 // IsIncompleteSnapshot reports whether a stream is a snapshot which says that it lacks something.
-func IsIncompleteSnapshot(stream io.Reader) bool {
+func IsIncompleteSnapshot(stream io.Reader) bool { return MissingFrom(stream) != "" }
+
+// MissingFrom returns what a snapshot says that it lacks, or "".
+func MissingFrom(stream io.Reader) string {
 	reader, err := pcap.NewReader(stream)
 	if err != nil {
-		return false
+		return ""
 	}
 	for record := new(pcap.Record); reader.Next(record) == nil; {
 		notes, err := readNotes(record)
 		if err != nil {
-			return false
+			return ""
 		}
-		if slices.ContainsFunc(notes, func(n note) bool { return n.Missing != "" }) {
-			return true
+		if i := slices.IndexFunc(notes, func(n note) bool { return n.Missing != "" }); i >= 0 {
+			return printable(notes[i].Missing)
 		}
 	}
-	return false
+	return ""
 }

@@ -1,0 +1,230 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"madsh/decode"
+	"madsh/internal/fabric/parallel"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
+	"madsh/umad"
+)
+
+const (
+	// maxMulticastBlocks is the largest multicast table that is read whole. Of a
+	// switch that keeps no top, only the first block and those of the SA's groups are.
+	maxMulticastBlocks = 128
+	// MaxSLToVLTables is how many tables a fabric's switches may have for [Affordable] to read them all.
+	MaxSLToVLTables = 50_000
+)
+
+// Coverage says which of a switch's SL to VL tables are read. It has one for each pair of an input and an output port.
+type Coverage uint8
+
+// The coverages. Neither reads the tables of an output port that is down.
+const (
+	// Affordable is EveryPair up to [MaxSLToVLTables]. In a larger fabric, it is one table for each output port,
+	// whose input is the next port that is up.
+	Affordable Coverage = iota + 1
+	EveryPair
+)
+
+// Tables says which tables a survey reads into its state. A port's tables are read if it is up.
+type Tables struct {
+	// AllRoutes reads each linear forwarding table up to its top.
+	AllRoutes bool
+	// PKeys reads the P_Key tables of end ports, and of switches' external ports.
+	PKeys         bool
+	SLToVL        Coverage
+	VLArbitration bool
+	// Multicast reads the switches' multicast tables, and Groups asks the SA for its groups and their members.
+	Multicast, Groups bool
+	// Only, if not nil, leaves out the SMPs for which it is false. It is called for many nodes at once.
+	Only func(*topology.Node, model.Key) bool
+}
+
+// PlanToCompare returns the plan that reads what a saved fabric has, for the kinds of change that are not skipped.
+func PlanToCompare(saved *model.Side, skip []model.Kind) Plan {
+	if saved.IsTopology() {
+		return Plan{}
+	}
+	has := map[decode.AttrID]bool{}
+	byGUID := map[decode.GUID][]*model.Node{}
+	for _, n := range saved.Nodes {
+		byGUID[n.GUID] = append(byGUID[n.GUID], saved.Node(n))
+		for _, key := range saved.Node(n).Keys() {
+			has[key.Attr] = has[key.Attr] || key.Class == decode.ClassSMP
+		}
+	}
+	wants := func(kind model.Kind) bool { return !slices.Contains(skip, kind) }
+	tables := Tables{
+		AllRoutes: wants(model.Route) && has[model.ForwardingID], PKeys: wants(model.PKey) && has[model.PKeyTableID],
+		VLArbitration: wants(model.QoS) && has[model.VLArbitrationID],
+		Multicast:     wants(model.Multicast) && has[model.MulticastID],
+		Groups:        wants(model.Multicast) && (saved.HasAllGroups() || len(saved.ByMGID) > 0),
+		Only: func(n *topology.Node, key model.Key) bool {
+			return slices.ContainsFunc(byGUID[n.GUID], func(old *model.Node) bool { return old.Knows(key) })
+		},
+	}
+	if wants(model.QoS) && has[model.SLToVLID] {
+		tables.SLToVL = EveryPair
+	}
+	return Plan{Managers: wants(model.SM), Tables: tables}
+}
+
+func (t Tables) needsSMPs() bool {
+	return t.AllRoutes || t.PKeys || t.SLToVL != 0 || t.VLArbitration || t.Multicast
+}
+
+// readGroups asks the SA for its multicast groups. It lists their members only if the client has its key.
+func (f *Result) readGroups(ctx context.Context, c *umad.Client) {
+	records, err := query.NewSA(saRecord("MCMemberRecord"), decode.MethodGetTable).Do(ctx, c)
+	for i := range records.Len() {
+		if record := records.At(i).Bytes(); len(record) >= saRecord("MCMemberRecord").Size() {
+			f.Groups.Add(record, 0)
+		}
+	}
+	f.GroupsAsked = err == nil
+	if query.StatusOf(err) != decode.StatusUnsupportedAttribute && !errors.Is(err, query.ErrNotRecorded) {
+		f.lacks("MCMemberRecords", err)
+	}
+}
+
+func (f *Result) lacks(records string, err error) {
+	if err != nil {
+		f.Problems = append(f.Problems, Problem{Kind: NoRecords, Records: records, Err: err})
+	}
+}
+
+// readTables reads by directed route. A table that a replayed capture lacks stays unknown, and is no problem.
+func (f *Result) readTables(ctx context.Context, c *umad.Client, tables Tables, progress Progress) {
+	ends := f.switchesFirst()
+	if tables.SLToVL == Affordable && f.countSLToVLTables() <= MaxSLToVLTables {
+		tables.SLToVL = EveryPair
+	}
+	failures := progress.stage(ctx, "reading tables", len(ends), parallel.Workers(c), func(i int) error {
+		return f.readKeys(ctx, c, ends[i], f.tableKeys(ends[i], tables))
+	})
+	f.listUnread(ends, failures)
+}
+
+// listUnread adds a problem for each failure, unless the node has one already.
+func (f *Result) listUnread(ends []*topology.Port, failures []error) {
+	for i, end := range ends {
+		if n := f.nodes[end.Node]; failures[i] != nil && n.failure == nil && !n.ports[end.Number].isListed {
+			n.ports[end.Number].isListed = true
+			f.addUnread(end, f.Route(end).Route, failures[i])
+		}
+	}
+}
+
+func (f *Result) countSLToVLTables() (count int) {
+	for _, n := range f.Nodes {
+		if n.Type == topology.Switch {
+			count += len(f.portsUp(&n.Ports[0])) * len(n.Ports)
+		}
+	}
+	return count
+}
+
+// portsUp returns the ports with a link for which an end port's agent answers.
+func (f *Result) portsUp(end *topology.Port) (up []uint8) {
+	for i := range end.Node.NumPorts() {
+		if p := &end.Node.Ports[i+1]; p.EndPort() == end && f.Info(p).IsUp() {
+			up = append(up, p.Number)
+		}
+	}
+	return up
+}
+
+// tableKeys lists what is still to be asked of an end port's agent.
+func (f *Result) tableKeys(end *topology.Port, tables Tables) (keys []model.Key) {
+	n := f.Node(end.Node)
+	up := f.portsUp(end)
+	if tables.PKeys {
+		keys, _ = n.PKeyBlocks(end.Number)
+	}
+	if tables.AllRoutes {
+		keys = append(keys, n.ForwardingBlocks()...)
+	}
+	if tables.Multicast {
+		blocks := n.MulticastBlocks()
+		if len(blocks) > maxMulticastBlocks && tables.Only == nil {
+			blocks = slices.DeleteFunc(blocks, func(key model.Key) bool {
+				return uint16(key.Index) != 0 && !f.HasGroupIn(key)
+			})
+		}
+		keys = append(keys, blocks...)
+	}
+	for i, port := range up {
+		if tables.PKeys && port != end.Number {
+			blocks, _ := n.PKeyBlocks(port)
+			keys = append(keys, blocks...)
+		}
+		if tables.VLArbitration {
+			blocks, _ := n.ArbitrationBlocks(port)
+			keys = append(keys, blocks...)
+		}
+		switch {
+		case tables.SLToVL == 0:
+		case n.Type != topology.Switch:
+			keys = append(keys, model.SMPKey(model.SLToVLID, port, 0))
+		case tables.SLToVL == Affordable:
+			keys = append(keys, model.SMPKey(model.SLToVLID, port, uint32(up[(i+1)%len(up)])))
+		default:
+			for input := range n.Ports {
+				keys = append(keys, model.SMPKey(model.SLToVLID, port, uint32(input)))
+			}
+		}
+	}
+	return slices.DeleteFunc(keys, func(key model.Key) bool {
+		return n.Fact(key).Known() || tables.Only != nil && !tables.Only(end.Node, key)
+	})
+}
+
+// readKeys stops asking for an attribute once the agent has said that it lacks it.
+func (f *Result) readKeys(ctx context.Context, c *umad.Client, end *topology.Port, keys []model.Key) error {
+	n := f.Node(end.Node)
+	dest := f.Route(end)
+	var breaker parallel.Breaker
+	var unsupported sync.Map
+	parallel.Each(ctx, len(keys), parallel.SMPsPerNode, func(i int) {
+		key := keys[i]
+		if _, isLacking := unsupported.Load(key.Attr); isLacking {
+			n.Learn(key, model.Fact{Refused: decode.StatusUnsupportedAttribute})
+			return
+		}
+		_ = breaker.Do(func() error {
+			view, err := query.Get(ctx, c, dest, key.Attribute(), n.Modifier(key))
+			switch status := query.StatusOf(err); {
+			case err == nil:
+				n.Learn(key, factOf(view))
+			case errors.Is(err, query.ErrNotRecorded):
+			case UnlessFinal(err) != nil:
+				return err
+			default:
+				n.Learn(key, model.Fact{Refused: status})
+				if status == decode.StatusUnsupportedAttribute {
+					unsupported.Store(key.Attr, true)
+				}
+			}
+			return nil
+		})
+	})
+	return breaker.Err()
+}
+
+// Side returns the result for [model.Diff].
+func (f *Result) Side() *model.Side {
+	side := &model.Side{State: f.State, IsLive: true, Unasked: map[*topology.Port]bool{}}
+	for _, problem := range f.Problems {
+		for _, p := range problem.Ports {
+			side.Unasked[p] = side.Unasked[p] || errors.Is(problem.Err, query.ErrNotRecorded)
+		}
+	}
+	return side
+}

@@ -1,0 +1,83 @@
+package model
+
+import (
+	"madsh/internal/model/smp"
+)
+
+// Modifier returns the attribute modifier that asks a node for one of its SMP tables. An adapter answers for the
+// port by which it is reached.
+func (n *Node) Modifier(key Key) uint32 {
+	port := uint32(key.Port)
+	if !n.isSwitch() {
+		port = 0
+	}
+	switch key.Attr {
+	case PKeyTableID:
+		return port<<16 | key.Index
+	case VLArbitrationID:
+		return key.Index<<16 | port
+	case SLToVLID:
+		return key.Index<<8 | port
+	}
+	return key.Index
+}
+
+func blockKeys(first Key, entries, perBlock uint64) (keys []Key) {
+	for i := range uint32((entries + perBlock - 1) / perBlock) {
+		keys = append(keys, SMPKey(first.Attr, first.Port, first.Index+i))
+	}
+	return keys
+}
+
+// PKeyBlocks returns the keys of a port's P_Key table, if its size is known.
+func (n *Node) PKeyBlocks(port uint8) (_ []Key, isSized bool) {
+	entries, isSized := smp.NodeInfo().PartitionCap.Uint(n.Fact(SMPKey(NodeInfoID, port, 0)).Data)
+	if n.isSwitch() && port != 0 {
+		entries, isSized = smp.SwitchInfo().PartitionEnforcementCap.Uint(n.SwitchInfo().Bytes())
+	}
+	return blockKeys(SMPKey(PKeyTableID, port, 0), entries, PKeysInBlock), isSized
+}
+
+// ArbitrationBlocks returns the keys of a port's two VL arbitration tables, if their sizes are known.
+func (n *Node) ArbitrationBlocks(port uint8) (_ []Key, isSized bool) {
+	const firstLowBlock, perBlock = 1, 32
+	info := n.PortInfo(port)
+	low := min(info.Field(smp.PortInfo().VLArbitrationLowCap), 2*perBlock)
+	high := min(info.Field(smp.PortInfo().VLArbitrationHighCap), 2*perBlock)
+	return append(blockKeys(SMPKey(VLArbitrationID, port, firstLowBlock), low, perBlock),
+		blockKeys(SMPKey(VLArbitrationID, port, firstHighBlock), high, perBlock)...), info.Known()
+}
+
+// ForwardingBlocks returns the keys of a switch's linear forwarding table, up to its top.
+func (n *Node) ForwardingBlocks() []Key {
+	if n.SwitchInfo().Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
+		return nil
+	}
+	return blockKeys(SMPKey(ForwardingID, 0, 0), uint64(n.topLID())+1, LIDsInBlock)
+}
+
+// MulticastBlocks returns the keys of a switch's multicast table: up to its top, or all if it keeps none.
+func (n *Node) MulticastBlocks() (keys []Key) {
+	const maxMLIDs = 0x4000
+	info := n.SwitchInfo()
+	entries := min(info.Uint(smp.SwitchInfo().MulticastFDBCap), maxMLIDs)
+	if top, isKept := multicastTop(info.Bytes()); isKept {
+		entries = min(entries, uint64(top+1-FirstMLID))
+	}
+	for _, block := range blockKeys(SMPKey(MulticastID, 0, 0), entries, MLIDsInBlock) {
+		for position := range uint32(n.NumPorts())/PortsInPosition + 1 {
+			keys = append(keys, SMPKey(MulticastID, 0, position<<PositionShift|block.Index))
+		}
+	}
+	return keys
+}
+
+// HasGroupIn reports whether a block of a multicast table holds any of the groups.
+func (g *Groups) HasGroupIn(block Key) bool {
+	for _, group := range g.ByMGID {
+		if uint32(group.MLID-FirstMLID)/MLIDsInBlock == block.Index&multicastBlockMask {
+			return true
+		}
+	}
+	return false
+}
