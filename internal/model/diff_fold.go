@@ -50,7 +50,8 @@ func (d Difference) Len() (count int) {
 	return count
 }
 
-// Summary stands for changes that are alike. Its Change is the first of them, in words that fit them all.
+// Summary stands for changes that are alike. Its Change is the first of them, in words that fit them all,
+// with the earliest frame.
 type Summary struct {
 	Change
 	Count, Nodes, Ports int
@@ -112,6 +113,9 @@ func summarise(alike Difference) (summaries []Summary) {
 	ports := map[*topology.Port]bool{}
 	nodes := map[*topology.Node]bool{}
 	for _, c := range alike.Changes {
+		if c.Seen.Frame < s.Seen.Frame {
+			s.Seen = c.Seen
+		}
 		if c.Port != nil {
 			ports[c.Port] = true
 			nodes[c.Port.Node] = true

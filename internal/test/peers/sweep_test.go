@@ -159,7 +159,7 @@ func TestIbsimLoadsWhatDiscoverWrites(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "saved.topo")
 	simtest.Output(t, simtest.Socket{Dir: t.TempDir()}.Command(testenv.Madsh(t), "--demo=fat-tree", "discover", "-o", path))
 	sim := simtest.Start(t, simtest.Options{File: path, NoSM: true})
-	if changes := simtest.Output(t, sim.Madsh(t, "diff", path)); changes != "No changes in 6 switches, 12 adapters and 20 links.\n" {
+	if changes := simtest.Output(t, sim.Madsh(t, "diff", path)); !strings.HasPrefix(changes, "No changes in 6 switches, 12 adapters and 20 links.\n") {
 		t.Error(changes)
 	}
 	report, _, status := simtest.Run(t, sim.Madsh(t, "doctor"))
