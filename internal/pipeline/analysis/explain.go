@@ -3,16 +3,19 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
 	"madsh/internal/pipeline/cm"
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
 )
 
 const (
-	// maxRemembered bounds the ports whose last readings are kept.
+	// maxRemembered bounds the ports of which the SA's records are kept.
 	maxRemembered = 1 << 16
 	// maxRecords bounds the multicast groups, and the switches, that are kept.
 	maxRecords = 1 << 14
@@ -35,8 +38,11 @@ type Explain struct {
 	paths                  paths
 	sa                     saEvidence
 	agents                 agents
-	master                 master
-	readings               map[readingKey]lastReading
+	model                  *model.Tracker
+	fabric                 fabric
+	coverage               coverage
+	// cited are the frames that the cause which is being worded rests on.
+	cited []int
 	// closing has, for a connection, the frame of a DREQ that was answered.
 	closing [256]int
 
@@ -44,7 +50,7 @@ type Explain struct {
 	// CutOff counts the requests that the capture ends too soon to judge.
 	CutOff int
 	// These count what was not checked because of a limit.
-	notJudged, tablesNotJudged, uncompared, unrecorded, ofOthers int
+	notJudged, tablesNotJudged, unfollowed, unrecorded, ofOthers int
 	// Found is how many findings have been emitted.
 	Found int
 }
@@ -54,9 +60,16 @@ type history struct {
 	// lastSent is the last frame that it sent, and lastAnswered its last answer in each class that it has answered in.
 	lastSent     int
 	lastAnswered [5]int
-	lastReset    int
-	saQueries    window
-	hasBadMKey   bool
+	// lastReset is the last frame that reset its counters, and lastPartialReset the last that reset only some.
+	lastReset, lastPartialReset int
+	way                         way
+	// standIn is its site, if the model has no port for it.
+	standIn *site
+	dropped *droppedSMP
+	// lastTrap is the number of the last trap that it sent.
+	lastTrap   uint64
+	saQueries  window
+	hasBadMKey bool
 	// mKey is the key of the last SMP that it answered, and takesAnyMKey says that it has answered
 	// a Get with another key, or with none, since the last Set.
 	mKey         uint64
@@ -74,19 +87,38 @@ func classSlot(class decode.Class) int {
 func NewExplain(options Options) *Explain {
 	v := &Explain{
 		words: &render.Printer{Names: options.Names}, findings: map[findingKey]*finding{}, perKind: map[kind]int{},
-		sa: newSAEvidence(), readings: map[readingKey]lastReading{},
+		sa: newSAEvidence(),
 	}
 	v.tracker = newTracker(options, v.transaction)
 	v.paths.switches = map[decode.GUID]bool{}
 	v.paths.levels = map[levelKey]*level{}
 	v.seen = v.frame
+	v.fabric = fabric{
+		sites: map[*topology.Port]*site{}, told: map[reportKey]int{},
+		links: links{lost: map[decode.GUID]*site{}},
+		sms:   managers{moves: map[[2]decode.LID]*incident{}},
+		keys:  keyFaults{traps: map[violation]*finding{}},
+	}
+	v.model = &model.Tracker{Tables: true, Changed: func(c model.Change) {
+		v.fabric.changes = append(v.fabric.changes, c)
+	}}
 	return v
 }
+
+// Model returns the tracker that must take each frame before the view does.
+func (v *Explain) Model() *model.Tracker { return v.model }
 
 // Take implements [View]. Limit counts MADs.
 func (v *Explain) Take(f *frame.Frame) error {
 	if err := v.tracker.Take(f); err != nil {
 		return err
+	}
+	if v.Live {
+		for _, r := range v.liveReports(f.Time) {
+			if err := v.Sink.Emit(r); err != nil {
+				return err
+			}
+		}
 	}
 	if err := v.emitFresh(); err != nil || v.Limit == 0 || v.mads < v.Limit {
 		return err
@@ -130,6 +162,7 @@ func (h *history) noteMKey(answered decode.MAD) {
 
 // frame records facts from every frame, selected or not, since later frames are judged by them.
 func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) {
+	v.followFabric(f, from, to, selected)
 	h := v.history.of(from)
 	h.lastSent = f.Number
 	if f.IsResponse() {
@@ -143,6 +176,7 @@ func (v *Explain) frame(f *frame.Frame, from, to *peer, selected bool, _ int) {
 		return
 	}
 	v.mads++
+	v.coverage.noteFrame(f)
 	if from == v.peers.others || to == v.peers.others {
 		v.ofOthers++
 	}
@@ -169,39 +203,49 @@ func (v *Explain) transaction(t *transaction) error {
 	case t.outcome == notJudged:
 		v.notJudged++
 	case t.outcome == repeated:
-		v.checkUnanswered(t)
+		v.checkSilence(t)
 		return nil
 	case t.response.NotJudged && !t.response.IsRequest():
 		v.tablesNotJudged++
 	}
 	if cm.IsMessage(t.first().MAD) {
-		v.checkConnection(t)
+		if t.outcome != unanswered || !v.foldSilence(t) {
+			v.checkConnection(t)
+		}
 		return nil
 	}
-	v.checkUnanswered(t)
-	v.checkHandover(t)
+	v.checkSilence(t)
 	v.checkReset(t)
 	if t.response.Number == 0 {
 		return nil
 	}
 	v.checkSlow(t)
+	if v.foldMissingPath(t) {
+		return nil
+	}
 	if t.isRefused() {
 		v.checkRefusal(t)
 	} else if t.status() == 0 && !v.checkWrongRecord(t) {
 		v.checkTable(t)
 		v.checkPaths(t)
-		v.checkReading(t)
 	}
 	return nil
 }
 
+func (v *Explain) checkSilence(t *transaction) {
+	if !v.foldSilence(t) {
+		v.checkUnanswered(t)
+	}
+}
+
 // Finish emits the findings, and a total.
 func (v *Explain) Finish() error {
+	v.takeChanges(noFrame, nil, nil)
 	if err := v.tracker.Finish(); err != nil {
 		return err
 	}
 	v.checkLevels()
-	var reports []report
+	reports := append(v.silenceReports(), v.fabricReports(true)...)
 	for _, f := range v.findings {
 		if f.isBelowThreshold || f.reported == f.count {
 			continue
@@ -215,8 +259,11 @@ func (v *Explain) Finish() error {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), b.weight-a.weight,
 			a.frames[0]-b.frames[0], cmp.Compare(a.summary, b.summary))
 	})
+	v.coverage.hasManagers = len(v.fabric.sms.all) > 0
+	lookedFor, notShown := v.coverage.words()
 	headline := render.Note(v.headline).With(
-		key("findings", render.Int(v.Found)), key("mads", render.Int(v.mads)), key("cut_off", render.Int(v.CutOff)))
+		key("findings", render.Int(v.Found)), key("mads", render.Int(v.mads)), key("cut_off", render.Int(v.CutOff)),
+		key("looked_for", stringList(lookedFor)), key("not_shown", stringList(notShown)))
 	e := &emitter{sink: v.Sink}
 	if !v.Live {
 		e.emit(headline)
@@ -224,7 +271,7 @@ func (v *Explain) Finish() error {
 	v.emitReports(e, reports)
 	for _, g := range v.allGaps() {
 		e.emit(render.Result{Object: report{
-			kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", count: g.count,
+			kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", occurrences: occurrences{count: g.count},
 		}.Data()})
 	}
 	if v.Live {
@@ -274,5 +321,10 @@ func (v *Explain) headline(p *render.Printer) {
 	p.Line(verdict, render.Plain(rest))
 	for _, g := range v.allGaps() {
 		p.Line(render.Plain("not judged: " + g.String()).As(render.Warning))
+	}
+	if v.Found == 0 {
+		lookedFor, notShown := v.coverage.words()
+		printWrapped(p, "looked for", strings.Join(lookedFor, "; "))
+		printWrapped(p, "cannot show", strings.Join(notShown, "; "))
 	}
 }

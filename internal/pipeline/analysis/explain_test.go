@@ -14,6 +14,8 @@ type found struct {
 	Kind, Summary, Cause string
 	Count                int
 	Frames               []int
+	CauseFrames          []int `json:"cause_frames"`
+	Symptoms             []string
 }
 
 // choose gives a scene's faulty value, or the nearby one that is healthy.
@@ -44,14 +46,16 @@ func (s *scene) smInfo(lid decode.LID, state string) {
 	s.exchange(hostA, lid, s.mad(decode.ClassSMP, decode.MethodGet, "SMInfo"), 0, "GUID="+lidText(lid), "SMState="+state)
 }
 
-// scenes each give one finding if they are faulty, and none if they are not.
-var scenes = []struct {
+type faultScene struct {
 	name  string
 	kind  kind
 	frame int
 	words string
 	write func(s *scene, isFaulty bool)
-}{
+}
+
+// scenes each give one finding if they are faulty, and none if they are not.
+var scenes = []faultScene{
 	{"no such path", kindError, 2, "no records (status 0x0300)", func(s *scene, bad bool) {
 		s.exchange(hostA, sm, s.pathQuery("DLID=99"), choose(bad, decode.StatusNoRecords, 0))
 	}},
@@ -220,7 +224,7 @@ var scenes = []struct {
 		s.connect(hostA, hostB, "1", "2", "PathPacketPayloadMTU=4096")
 		s.connect(hostA, 25, "3", "4", "PathPacketPayloadMTU="+choose(bad, "1024", "4096"))
 	}},
-	{"flapping", kindFlapping, 1, "a link of LID 2 keeps going down and up (trap 128), 4 times", func(s *scene, bad bool) {
+	{"traps that no sweep follows", kindTrap, 1, "(trap 128), 4 times; the capture does not show which port", func(s *scene, bad bool) {
 		for range 4 {
 			s.trap(2, choose(bad, "128", "144"))
 			s.wait(time.Second)
@@ -229,17 +233,17 @@ var scenes = []struct {
 	{"a port's errors", kindTrap, 1, "port 7 of LID 2 has too many physical errors", func(s *scene, bad bool) {
 		s.trap(2, choose(bad, "129", "66"), choose(bad, "PortError.PORTNO=7", "NoticeCount=0"))
 	}},
-	{"a trap's reports are not more traps", kindTrap, 1, "went down or came up (trap 128) a cable", func(s *scene, bad bool) {
+	{"a trap's reports are not more traps", kindTrap, 1, "went down or came up (trap 128); the capture", func(s *scene, bad bool) {
 		for subscriber := range decode.LID(5) {
 			s.exchange(sm, 30+subscriber, s.mad(decode.ClassSA, decode.MethodReport, "Notice", "IsGeneric=1", "IssuerLID=2", choose(bad, "TrapNumber=128", "TrapNumber=64")), 0)
 		}
 	}},
-	{"a handover", kindHandover, 1, "at LID 3 handed the fabric over to the one at LID 24", func(s *scene, bad bool) {
+	{"a handover", kindHandover, 1, "at LID 3 told the one at LID 24 to take over", func(s *scene, bad bool) {
 		request := s.mad(decode.ClassSMP, choose(bad, decode.MethodSet, decode.MethodGet), "SMInfo")
 		request.SetModifier(1)
 		s.exchange(sm, hostB, request, 0)
 	}},
-	{"a new master", kindHandover, 4, "and now 0x0000000000000018 says that it is", func(s *scene, bad bool) {
+	{"a new master", kindHandover, 4, "was at LID 3, and now the one at LID 24 says that it is", func(s *scene, bad bool) {
 		s.smInfo(sm, "Master")
 		s.smInfo(hostB, choose(bad, "Master", "Standby"))
 	}},
@@ -259,7 +263,7 @@ var scenes = []struct {
 		s.counters(choose(bad, decode.MethodSet, decode.MethodGet), choose(bad, "PortXmitPkts=0", "PortXmitPkts=500"))
 		s.counters(decode.MethodGet, choose(bad, "PortXmitPkts=7", "PortXmitPkts=507"))
 	}},
-	{"somebody else's reset", kindReset, 4, "PortXmitPkts of LID 24, port 1, fell from 500 to 7", func(s *scene, bad bool) {
+	{"somebody else's reset", kindReset, 4, "PortXmitPkts of port 1 of LID 24 fell from 500 to 7", func(s *scene, bad bool) {
 		s.counters(decode.MethodGet, "PortXmitPkts=500")
 		s.counters(decode.MethodGet, choose(bad, "PortXmitPkts=7", "PortXmitPkts=507"))
 	}},
@@ -267,14 +271,14 @@ var scenes = []struct {
 
 func TestFindings(t *testing.T) {
 	shown := map[kind]bool{}
-	for _, c := range scenes {
+	for _, c := range slices.Concat(scenes, fabricScenes) {
 		shown[c.kind] = true
 		t.Run(c.name, func(t *testing.T) {
 			faulty, healthy := newScene(), newScene()
 			c.write(faulty, true)
 			c.write(healthy, false)
 			all := results[found](t, faulty, explain, "")
-			if len(all) != 1 || all[0].Kind != c.kind.String() || all[0].Frames[0] != c.frame || !strings.Contains(all[0].Summary+" "+all[0].Cause, c.words) {
+			if len(all) != 1 || all[0].Kind != c.kind.String() || all[0].Frames[0] != c.frame || !strings.Contains(all[0].Summary+" "+all[0].Cause+" "+list(all[0].Symptoms), c.words) {
 				t.Errorf("want %s at frame %d, saying %q; got %+v", c.kind, c.frame, c.words, all)
 			}
 			if text := faulty.text(t, explain, ""); strings.Contains(text, "1122334455") || strings.Contains(text, "%!") {

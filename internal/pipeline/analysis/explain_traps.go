@@ -2,16 +2,20 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"madsh/decode"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
 	"madsh/internal/render/frame"
 )
 
 const (
+	trapPortLeft  = 65
 	trapLinkState = 128
 	trapBadMKey   = 256
-	// flapping is how many link state changes count as flapping. Replugging a cable causes two.
-	flapping = 3
+	// maxUnclaimed is how many traps of a switch wait for a sweep to explain them.
+	maxUnclaimed = 256
 	// manyRoutineTraps is how often a trap that is normal in itself must come from one port to be a finding.
 	manyRoutineTraps = 10
 )
@@ -32,16 +36,24 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 	// A trap and its reports to subscribers are one event, which must not count as several.
 	key := findingKey{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: port}
 	isRoutine := false
-	trap := findingKey{key.kind, issuer, topic{class: decode.ClassSMP}, number, key.b}
-	if method == decode.MethodReport && v.findings[trap] != nil {
+	trap := key
+	trap.about = topic{class: decode.ClassSMP}
+	if method == decode.MethodReport && (v.findings[trap] != nil || v.history.of(issuer).lastTrap == number && number != 0) {
 		return
+	}
+	if method == decode.MethodTrap {
+		v.history.of(issuer).lastTrap = number
 	}
 	switch number {
 	case 64, 66, 67, 68, 69:
 		return // routine: a port came up, a group was created or deleted, or paths changed
-	case 65:
+	case trapPortLeft:
 		if gid, ok := field(f, "GIDADDR"); ok {
 			key.b = uint64(gid.GID().GUID())
+		}
+		if lost := v.fabric.links.lost[decode.GUID(key.b)]; lost != nil && lost.current() != nil {
+			lost.current().explain(leftReports, f.Number)
+			return
 		}
 	case 144, 145:
 		isRoutine = true
@@ -54,17 +66,68 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 		return
 	}
 	found := v.record(key, describeTrap, singleFrame(f, from, to), f.Number)
-	if found.who == issuer {
-		found.isBelowThreshold = isRoutine && found.count < manyRoutineTraps
+	if found.who != issuer {
+		return
 	}
-	if v.Live && isFlapping(found) && found.count == flapping {
-		v.Found -= min(found.reported, 1)
-		found.reported = 0
-		v.fresh = append(v.fresh, found)
+	found.isBelowThreshold = isRoutine && found.count < manyRoutineTraps
+	if counter := violationCounters[number]; counter != "" {
+		v.fabric.keys.traps[violation{issuer, counter}] = found
+	}
+	switch number {
+	case trapBadMKey:
+		v.noteBadMKey(f, issuer, found)
+	case trapLinkState:
+		found.unclaimed = append(found.unclaimed[max(0, len(found.unclaimed)+1-maxUnclaimed):], f.Number)
+		if p := v.model.Subnet(f.Frame).Port(issuer.lid); p != nil && method == decode.MethodTrap {
+			v.siteOf(p.Port).linkTraps = found
+		}
 	}
 }
 
-func isFlapping(f *finding) bool { return f.a == trapLinkState && f.count >= flapping }
+// claimTraps moves the link state traps that a change of a link explains from their switches' findings to its own.
+func (v *Explain) claimTraps(c *model.Change, to *incident) {
+	for _, p := range []*topology.Port{c.Port, c.Peer} {
+		if p == nil || c.Trap.Frame == 0 {
+			continue
+		}
+		f := v.siteOf(endOf(p)).linkTraps
+		if f == nil || f.count == 0 {
+			continue
+		}
+		isClaimed := func(frame int) bool { return frame >= c.Trap.Frame && frame < c.Seen.Frame }
+		for _, frame := range f.unclaimed {
+			if isClaimed(frame) {
+				to.symptom(linkTraps).add(frame)
+				f.count--
+			}
+		}
+		f.unclaimed = slices.DeleteFunc(f.unclaimed, isClaimed)
+		f.frames = slices.DeleteFunc(f.frames, isClaimed)
+		f.last = 0
+		for _, frame := range slices.Concat(f.frames, f.unclaimed) {
+			f.show(frame)
+		}
+		f.reported = min(f.reported, f.count)
+		if len(f.frames) == 0 {
+			f.isBelowThreshold = true
+			delete(v.findings, f.findingKey)
+			v.perKind[kindTrap]--
+		}
+	}
+}
+
+// describeLinkTrap tells of traps that no change of a link explains.
+func describeLinkTrap(f *finding, who string) (summary, cause string) {
+	summary = fmt.Sprintf("a link of %s went down or came up (trap 128)%s; the capture does not show which port",
+		who, times(f.count))
+	causes := []string{"a cable was moved or has failed", "a node was started or stopped"}
+	if f.count > 2 {
+		causes = []string{"one link is flapping", "several nodes were started or stopped"}
+	}
+	return summary, possibly(fmt.Sprintf("the trap names no port, so it takes each port's PortInfo from before and "+
+		"after, as in a capture of the SM's sweeps; now, LinkDownedCounter in `counters %s all` shows which "+
+		"ports went down", target(f.who)), causes...)
+}
 
 func describeTrap(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.request
@@ -73,35 +136,36 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 	lid := func(name string) string { return v.lidInSentence(decode.LID(fieldNumber(r, name))) }
 	trap := fmt.Sprintf(" (trap %d)%s", f.a, times(f.count))
 	port := fmt.Sprintf("port %d of %s", f.b, who)
-	counters := fmt.Sprintf("; `counters %s %d` shows the errors", where, f.b)
+	counters := fmt.Sprintf("`counters %s %d` shows the errors", where, f.b)
+	if at := v.model.Subnet(r.Frame).Port(f.who.lid); at != nil {
+		if p := at.Node.Port(int(f.b)); p != nil && p.Peer != nil {
+			port += ", to " + v.nodeInList(v.siteAt(p.Peer, endOf(p.Peer).LID)) + ","
+		}
+	}
 	switch f.a {
-	case 65:
+	case trapPortLeft:
 		if gid, ok := field(r, "GIDADDR"); ok {
 			return fmt.Sprintf("the port %s left the fabric%s", withName(gid.String(), v.Names.GID(gid.GID())), trap),
-				"its host rebooted or unloaded its driver, or its link went down"
+				possibly("its host's log, and `links`", "its host restarted", "its driver was unloaded", "its link went down")
 		}
 	case trapLinkState:
-		if isFlapping(f) {
-			return fmt.Sprintf("a link of %s keeps going down and up%s", who, trap),
-				fmt.Sprintf("a bad cable or connector, or a host that keeps rebooting; in `counters %s all`, "+
-					"it is the port whose LinkDownedCounter grows", where)
-		}
-		return fmt.Sprintf("a link of %s went down or came up%s", who, trap),
-			"a cable was moved, or a node was rebooted or has failed; `links` shows what is up now"
+		return describeLinkTrap(f, who)
 	case 129:
-		return port + " has too many physical errors" + trap, "a bad cable, connector or transceiver" + counters
+		return port + " has too many physical errors" + trap, possibly(counters, "a bad cable", "a bad connector or transceiver")
 	case 130:
 		return port + " overran its receive buffers" + trap,
-			"the two ends of the link disagree on MTU or virtual lanes, or errors corrupt its flow control" + counters
+			possibly(counters, "the two ends of the link disagree on MTU or virtual lanes",
+				"errors corrupt its flow control")
 	case 131:
 		return port + " has had no flow control update" + trap,
-			"the other end of the link has hung, or the two disagree on virtual lanes" + counters
+			possibly(counters, "the other end of the link has hung", "the two disagree on virtual lanes")
 	case 144, 145:
 		return fmt.Sprintf("%s keeps changing its capabilities or its description%s", who, trap),
-			"a subnet manager or a driver there starts and stops in a loop; each change makes the SM sweep"
+			possibly("its host's log", "a subnet manager there starts and stops in a loop", "a driver does",
+				"a script keeps setting its description")
 	case trapBadMKey:
 		return fmt.Sprintf("%s dropped an SMP from %s that had the wrong M_Key%s", who, lid("LIDADDR"), trap),
-			"a tool or a second subnet manager there lacks the fabric's M_Key; madsh takes it with --m-key"
+			v.whyBadMKey(f)
 	case 257, 259:
 		key := "Key"
 		if f.a == 259 {
@@ -109,17 +173,18 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 		}
 		return fmt.Sprintf("%s dropped a packet from %s to %s with the P_Key %#04x%s",
 				who, lid("LIDADDR1"), lid("LIDADDR2"), uint16(fieldNumber(r, key)), trap),
-			"the two are not in that partition together, or both are limited members of it; " +
-				"compare `smp get P_KeyTable` of each"
+			possibly("compare `smp get P_KeyTable` of each", "the two are not in that partition together",
+				"both are limited members of it")
 	case 258:
 		return fmt.Sprintf("%s dropped a datagram from %s with the Q_Key %s%s",
 				who, lid("LIDADDR1"), fieldText(r, "Key"), trap),
-			"the sender has a stale queue pair number or Q_Key, as after the receiver's restart"
+			possibly("compare the Q_Key that each program uses", "the sender has the wrong Q_Key",
+				"it has a stale queue pair number, as after the receiver's restart")
 	}
 	if r.MAD.Class() == decode.ClassCC && f.a == 0 {
 		return fmt.Sprintf("%s dropped a congestion control MAD that had the wrong CC_Key%s", who, times(f.count)),
 			"a tool or a manager lacks the fabric's CC_Key"
 	}
 	return fmt.Sprintf("%s sent a trap%s%s", who, v.about(r), times(f.count)),
-		"an event of its vendor's own, or of another class; -V shows its details"
+		possibly("`decode -V` shows its details", "an event of its vendor's own", "one of another class")
 }

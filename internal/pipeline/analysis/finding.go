@@ -3,7 +3,6 @@ package analysis
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"madsh/decode"
@@ -22,8 +21,10 @@ const (
 
 // findingKey is what makes two occurrences the same finding.
 type findingKey struct {
-	kind  kind
-	who   *peer
+	kind kind
+	who  *peer
+	// at is the model's port, for a finding that is about a port and not an address.
+	at    *site
 	about topic
 	// a and b are further values that distinguish findings of one kind, such as a status or a trap number.
 	a, b uint64
@@ -37,10 +38,8 @@ type finding struct {
 	findingKey
 	describe describer
 	// sample is the first occurrence.
-	sample                 *transaction
-	count                  int
-	frames                 []int
-	last                   int
+	sample *transaction
+	incident
 	requesters, responders peerSample
 	// amount and total are the kind's own measures, such as the worst delay.
 	amount, total uint64
@@ -48,6 +47,9 @@ type finding struct {
 	isBelowThreshold bool
 	// reported is the count at which a live view last emitted it.
 	reported int
+	// unclaimed has the last link state traps that no change of a link explains, and dropped the SMP behind a trap.
+	unclaimed []int
+	dropped   *droppedSMP
 }
 
 // peerSample keeps the first few distinct peers that were added.
@@ -74,10 +76,7 @@ func (s *peerSample) inSentence(directory *names.Directory) string {
 	if s.hasMore {
 		parts = append(parts, "others")
 	}
-	if last := len(parts) - 1; last > 0 {
-		return list(parts[:last]) + " and " + parts[last]
-	}
-	return list(parts)
+	return andList(parts)
 }
 
 // record counts an occurrence, which the given frame shows.
@@ -93,11 +92,7 @@ func (v *Explain) record(key findingKey, describe describer, t *transaction, fra
 		v.findings[key] = f
 		v.perKind[key.kind]++
 	}
-	f.count++
-	f.last = max(f.last, frame)
-	if at, isKept := slices.BinarySearch(f.frames, frame); !isKept && at < keptFrames {
-		f.frames = slices.Insert(f.frames[:min(len(f.frames), keptFrames-1)], at, frame)
-	}
+	f.add(frame)
 	f.requesters.add(t.requester)
 	f.responders.add(t.responder)
 	if v.Live && f.reported == 0 {
@@ -126,70 +121,86 @@ func describeOverflow(_ *Explain, f *finding) (summary, cause string) {
 
 // report is a finding in words.
 type report struct {
-	kind           kind
+	kind kind
+	occurrences
 	summary, cause string
-	count, last    int
+	// causeFrames show the cause.
+	causeFrames []int
+	symptoms    []string
 	// weight puts the findings of a kind in order.
-	weight int
-	frames []int
-	peer   *peer
-	name   string
+	weight        int
+	address, name string
+	// subject tells the fabric's reports of one kind apart, and isSelected is their incident's.
+	subject    any
+	isSelected bool
+}
+
+// cite names the frames that show a cause, and keeps them for the report that is being worded.
+func (v *Explain) cite(frames ...int) string {
+	frames = slices.Compact(slices.Sorted(slices.Values(frames)))
+	v.cited = append(v.cited, frames...)
+	return plural(len(frames), "frame ", "frames ") + andList(numerals(frames))
+}
+
+func (v *Explain) newReport(k kind, i *incident, summary, cause string) report {
+	r := report{
+		kind: k, summary: summary, cause: cause, symptoms: i.symptomsInWords(), weight: i.count,
+		causeFrames: slices.Compact(slices.Sorted(slices.Values(v.cited))), isSelected: i.isSelected,
+	}
+	r.merge(i.occurrences)
+	v.cited = nil
+	return r
 }
 
 func (v *Explain) report(f *finding) report {
-	r := report{kind: f.kind, count: f.count, last: f.last, frames: slices.Clone(f.frames), peer: f.who}
+	f.reported = f.count
 	// The LIDs in a finding's words are those of its subnet, and of its time.
 	own := v.Names
 	if f.sample != nil && f.sample.first().Names != nil {
 		v.Names = f.sample.first().Names.AsOf(f.sample.first().NamesVersion)
 	}
-	r.summary, r.cause = f.describe(v, f)
+	summary, cause := f.describe(v, f)
 	v.Names = own
-	if f.kind == kindTrap && isFlapping(f) {
-		r.kind = kindFlapping
+	if f.at != nil {
+		return v.reportAt(f.kind, f.at, &f.incident, summary, cause)
 	}
-	if f.who != v.peers.others {
-		r.weight = f.count
+	r := v.newReport(f.kind, &f.incident, summary, cause)
+	if f.who == v.peers.others {
+		r.weight = 0
 	}
 	if f.who != nil {
+		r.address = f.who.address()
 		r.name = f.who.name(v.Names)
 	}
-	f.reported = f.count
 	return r
 }
 
 func (r report) Data() render.Object {
-	frames := make(render.List, len(r.frames))
-	for i, n := range r.frames {
-		frames[i] = render.Int(n)
-	}
-	address := ""
-	if r.peer != nil {
-		address = r.peer.address()
-	}
 	return render.Object{
 		key("kind", render.String(r.kind.String())), key("summary", render.String(r.summary)),
 		key("cause", render.String(r.cause)),
-		key("count", render.Int(r.count)), key("frames", frames), key("last_frame", render.Int(r.last)),
-		key("peer", render.Optional(address)), key("name", render.Optional(r.name)),
+		key("count", render.Int(r.count)), key("frames", intList(r.frames)), key("last_frame", render.Int(r.last)),
+		key("peer", render.Optional(r.address)), key("name", render.Optional(r.name)),
+		key("cause_frames", intList(r.causeFrames)), key("symptoms", stringList(r.symptoms)),
 	}
 }
 
 func (r report) Text(p *render.Printer) {
-	numbers := make([]string, len(r.frames))
-	for i, n := range r.frames {
-		numbers[i] = strconv.Itoa(n)
-	}
-	frames := plural(len(numbers), "frame ", "frames ") + list(numbers)
-	if r.last > r.frames[len(r.frames)-1] {
-		frames += " and on to " + strconv.Itoa(r.last)
-	}
 	p.Gap()
 	p.Line(render.Plain(r.kind.String()).As(render.Bad), render.Plain(": "), render.Plain(r.summary).As(render.Strong))
-	p.Linef("  %s", frames)
+	p.Linef("  %s", r.where())
+	printWrapped(p, "cause", r.cause)
+	printWrapped(p, "symptoms", strings.Join(r.symptoms, "; "))
+}
+
+// printWrapped prints a labelled paragraph, unless it is empty.
+func printWrapped(p *render.Printer, label, text string) {
 	const width = 100
-	line := "  cause:"
-	for _, word := range splitOutsideCommands(r.cause) {
+	if text == "" {
+		return
+	}
+	line := "  " + label + ":"
+	for _, word := range splitOutsideCommands(text) {
 		if len(line)+1+len(word) > width {
 			p.Linef("%s", line)
 			line = "   "

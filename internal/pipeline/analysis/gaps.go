@@ -54,9 +54,13 @@ func (v *Explain) allGaps() []gap {
 }
 
 func (v *Explain) gaps() []gap {
+	full := 0
+	if v.model.Full {
+		full = 1
+	}
 	return append(v.connectionGaps(),
-		gap{v.uncompared, "reading", fmt.Sprintf("past the %s ports whose readings are compared",
-			grouped(maxRemembered))},
+		gap{v.unfollowed, "change", fmt.Sprintf("past the %s subnet managers that are followed", grouped(maxManagers))},
+		gap{full, "fabric", "which is larger than the model can hold"},
 		gap{v.unrecorded, "record", fmt.Sprintf("past the %s multicast groups or switches that are remembered",
 			grouped(maxRecords))},
 		gap{v.ofOthers, "MAD", fmt.Sprintf("past the %s GIDs or routes that are told apart", grouped(maxPeers))},

@@ -19,14 +19,11 @@ func TestAViewsOwnLimitsAreSaid(t *testing.T) {
 		write func(s *scene, past int)
 		says  string
 	}{
-		"readings": {explain, func(s *scene, past int) {
-			get := s.mad(decode.ClassPMA, decode.MethodGet, "PortCounters")
-			for i := range maxRemembered + past {
-				get.Data()[1] = byte(i)
-				s.exchange(hostA, decode.LID(100+i/256), append(decode.MAD(nil), get...), 0)
-				s.packets[len(s.packets)-1].MAD.Data()[1] = byte(i)
+		"managers": {explain, func(s *scene, past int) {
+			for i := range decode.LID(maxManagers + past) {
+				s.smInfo(100+i, "Standby")
 			}
-		}, "not judged: 1 reading"},
+		}, "not judged: 1 change"},
 		"connections": {transactions, func(s *scene, past int) {
 			end := s.cm("DREP", nil)
 			for i := range 2*maxCommIDs + 2*past {

@@ -4,8 +4,15 @@ package analysis
 type kind uint8
 
 const (
-	kindHandover kind = iota
+	kindSwitchLost kind = iota
 	kindFlapping
+	kindLinkDown
+	kindNoMaster
+	kindTwoMasters
+	kindHandover
+	kindRestart
+	kindDuplicateLID
+	kindErrors
 	kindKey
 	kindTrap
 	kindAgent
@@ -27,25 +34,32 @@ const (
 
 // kindNames appear in the JSON output, so they must not change.
 var kindNames = [...]string{
-	kindHandover:   "sm-handover",
-	kindFlapping:   "link-flapping",
-	kindKey:        "key-violation",
-	kindTrap:       "trap",
-	kindAgent:      "broken-agent",
-	kindQueryStorm: "query-storm",
-	kindBusy:       "busy",
-	kindSlow:       "slow",
-	kindUnanswered: "unanswered",
-	kindRetries:    "retry-storm",
-	kindTable:      "incomplete-table",
-	kindJoin:       "join-refused",
-	kindRejected:   "connection-rejected",
-	kindHalfMade:   "connection-half-made",
-	kindError:      "error",
-	kindLowMTU:     "low-mtu",
-	kindLowRate:    "low-rate",
-	kindReset:      "counter-reset",
-	kindNotJudged:  "not-judged",
+	kindHandover:     "sm-handover",
+	kindFlapping:     "link-flapping",
+	kindSwitchLost:   "switch-lost",
+	kindLinkDown:     "link-down",
+	kindNoMaster:     "no-master",
+	kindTwoMasters:   "two-masters",
+	kindRestart:      "sm-restart",
+	kindDuplicateLID: "duplicate-lid",
+	kindErrors:       "errors-rising",
+	kindKey:          "key-violation",
+	kindTrap:         "trap",
+	kindAgent:        "broken-agent",
+	kindQueryStorm:   "query-storm",
+	kindBusy:         "busy",
+	kindSlow:         "slow",
+	kindUnanswered:   "unanswered",
+	kindRetries:      "retry-storm",
+	kindTable:        "incomplete-table",
+	kindJoin:         "join-refused",
+	kindRejected:     "connection-rejected",
+	kindHalfMade:     "connection-half-made",
+	kindError:        "error",
+	kindLowMTU:       "low-mtu",
+	kindLowRate:      "low-rate",
+	kindReset:        "counter-reset",
+	kindNotJudged:    "not-judged",
 }
 
 func (k kind) String() string { return kindNames[k] }

@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"madsh/decode"
-	"madsh/internal/model/smp"
 )
 
 // knownFields are the rows that are read from many frames, and so are found once.
@@ -21,16 +20,12 @@ type knownFields struct {
 		*decode.Attribute
 		mgid, mtu, rate *decode.Field
 	}
-	// violations are PortInfo's counters of bad keys.
-	violations []*decode.Field
-	sm         struct {
+	sm struct {
 		*decode.Attribute
 		guid, state *decode.Field
 	}
-	nodeRecord, portRecord         *decode.Attribute
-	nodeInRecord, portInRecord     *decode.Field
-	portCounters, extendedCounters *decode.Attribute
-	narrowWatched, wideWatched     []*decode.Field
+	nodeRecord, portRecord     *decode.Attribute
+	nodeInRecord, portInRecord *decode.Field
 }
 
 var known = sync.OnceValue(func() *knownFields {
@@ -55,9 +50,6 @@ var known = sync.OnceValue(func() *knownFields {
 	k.member.mtu = member.MustField("MTU")
 	k.member.rate = member.MustField("Rate")
 
-	port := smp.PortInfo().Attribute
-	k.violations = fields(port, "M_KeyViolations", "P_KeyViolations", "Q_KeyViolations")
-
 	sm := decode.MustAttribute(decode.ClassSMP, "SMInfo")
 	k.sm.Attribute = sm
 	k.sm.guid = sm.MustField("GUID")
@@ -67,12 +59,6 @@ var known = sync.OnceValue(func() *knownFields {
 	k.portRecord = decode.MustAttribute(decode.ClassSA, "PortInfoRecord")
 	k.nodeInRecord = k.nodeRecord.MustField("NodeInfo")
 	k.portInRecord = k.portRecord.MustField("PortInfo")
-
-	k.portCounters = decode.MustAttribute(decode.ClassPMA, "PortCounters")
-	k.extendedCounters = decode.MustAttribute(decode.ClassPMA, "PortCountersExtended")
-	k.narrowWatched = fields(k.portCounters, "PortXmitPkts", "SymbolErrorCounter", "LinkDownedCounter", "PortRcvErrors",
-		"PortXmitData")
-	k.wideWatched = fields(k.extendedCounters, "PortXmitPkts", "PortXmitData", "PortRcvData")
 	return k
 })
 

@@ -33,6 +33,9 @@ func Run(ctx context.Context, p *pipeline.Pipeline, name string, o Options, isFa
 	}
 	view := newView(name, o)
 	defer view.Close()
+	if explain, ok := view.(*Explain); ok {
+		p.Tracker = explain.Model()
+	}
 	consumer := &viewConsumer{view: view, sink: o.Sink, source: p.Source}
 	p.Match = nil
 	p.Limit = 0

@@ -131,6 +131,9 @@ func mermaid(o Options) View      { return NewFlow(o, true) }
 // feed runs a pipeline into a view.
 func feed(view View, p pipeline.Pipeline) error {
 	var errs []error
+	if explain, ok := view.(*Explain); ok {
+		p.Tracker = explain.Model()
+	}
 	p.Abandoned = func(f *capture.Frame) { errs = append(errs, view.Abandon(f)) }
 	p.Settled = func(request int, how capture.Outcome) {
 		if err := view.Settle(request, how); err != nil {

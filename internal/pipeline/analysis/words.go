@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -90,6 +91,38 @@ func statusWords(status decode.Status, class decode.Class) string {
 }
 
 func list(parts []string) string { return strings.Join(parts, ", ") }
+
+// andList joins words as a sentence does: "a, b and c".
+func andList(parts []string) string {
+	if last := len(parts) - 1; last > 0 {
+		return list(parts[:last]) + " and " + parts[last]
+	}
+	return list(parts)
+}
+
+func numerals(numbers []int) []string {
+	all := make([]string, len(numbers))
+	for i, n := range numbers {
+		all[i] = strconv.Itoa(n)
+	}
+	return all
+}
+
+func stringList(all []string) render.List {
+	values := make(render.List, len(all))
+	for i, s := range all {
+		values[i] = render.String(s)
+	}
+	return values
+}
+
+func intList(all []int) render.List {
+	values := make(render.List, len(all))
+	for i, n := range all {
+		values[i] = render.Int(n)
+	}
+	return values
+}
 
 // possibly is the cause of a finding whose cause the capture does not show. next says how to tell which it is.
 func possibly(next string, causes ...string) string {

@@ -3,6 +3,7 @@ package peers
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -149,8 +151,9 @@ func (r *recorder) await(t *testing.T, words string) {
 	}
 }
 
-func TestExplainFindsFaultsPlantedUnderOpenSM(t *testing.T) {
-	t.Parallel()
+// startTapped starts OpenSM behind a tap.
+func startTapped(t *testing.T) (*simtest.Sim, simtest.Socket, *recorder) {
+	t.Helper()
 	simtest.NeedDiags(t)
 	sim, r := simtest.Start(t, simtest.Options{NoSM: true}), new(recorder)
 	name := simtest.UniqueName()
@@ -163,6 +166,49 @@ func TestExplainFindsFaultsPlantedUnderOpenSM(t *testing.T) {
 	if err := sim.StartSM(tapped); err != nil {
 		t.Fatal(err)
 	}
+	return sim, tapped, r
+}
+
+// awaitOnly waits until the findings are one for each of some words, in order.
+func (r *recorder) awaitOnly(t *testing.T, words ...string) {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		text := r.explained(t)
+		if slices.EqualFunc(slices.Collect(strings.Lines(text)), words, strings.Contains) && r.hasRepressedAll() {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("want %q, and the findings are:\n%s", words, text)
+		}
+	}
+}
+
+func TestExplainTellsADeadSwitchAndARestartOnceEach(t *testing.T) {
+	t.Parallel()
+	sim, tapped, r := startTapped(t)
+	const dead = "switch-lost: the switch LID 2 (switch-2) went out of reach: " +
+		"the links from switch-1 port 7 and switch-1 port 8 went down, which cut off 2 nodes (host-b and host-c)"
+	sim.Plant(t, `Unlink "S-0002c90200400100"`)
+	r.awaitOnly(t, dead+"; not seen up again")
+	sim.Plant(t, `ReLink "S-0002c90200400100"`)
+	r.awaitOnly(t, "switch-lost: the switch LID 2 (switch-2)")
+	r.await(t, "; up again")
+	if err := errors.Join(sim.StopSM(), sim.StartSM(tapped)); err != nil {
+		t.Fatal(err)
+	}
+	r.awaitOnly(t, dead, "sm-restart: the subnet manager at LID 1 (switch-1) restarted\n")
+}
+
+func TestExplainTellsAHungSwitchOnce(t *testing.T) {
+	t.Parallel()
+	sim, _, r := startTapped(t)
+	sim.Plant(t, `Error "S-0002c90200400100" 100`)
+	sim.SM().Signal(syscall.SIGHUP)
+	r.awaitOnly(t, "switch-lost: the switch LID 2 (switch-2) stopped answering")
+}
+
+func TestExplainFindsFaultsPlantedUnderOpenSM(t *testing.T) {
+	t.Parallel()
+	sim, tapped, r := startTapped(t)
 	hostA := tapped.At("host-a")
 	simtest.Output(t, hostA.Diag("saquery", "--src-to-dst", "22:24"))
 	simtest.Output(t, hostA.Diag("perfquery", "24", "1"))
@@ -180,11 +226,11 @@ func TestExplainFindsFaultsPlantedUnderOpenSM(t *testing.T) {
 	r.await(t, "join-refused: the SA refused to let LID 22 (host-a) join the multicast group ff12:401b:ffff::ffff:ffff")
 
 	sim.Plant(t, `Unlink "S-0002c90200400100"[2]`)
-	r.await(t, "trap: a link of LID 2 (switch-2) went down or came up")
+	r.await(t, "link-down: port 2 of LID 2 (switch-2), to host-c, went down; not seen up again")
 	sim.Plant(t, `ReLink "S-0002c90200400100"[2]`)
-	r.await(t, "went down or came up (trap 128), twice")
+	r.await(t, "to host-c, went down; up again")
 	sim.Plant(t, `Unlink "S-0002c90200400100"[2]`)
-	r.await(t, "link-flapping: a link of LID 2 (switch-2) keeps going down and up")
+	r.await(t, "link-flapping: port 2 of LID 2 (switch-2), to host-c, went down 2 times")
 
 	simtest.Output(t, hostA.Diag("smpquery", "portinfo", "24", "1"))
 	if err := sim.StopSM(); err != nil {
