@@ -11,15 +11,22 @@ import (
 
 // addresses is what a tracker remembers of the LIDs and GIDs that paths and connections give.
 type addresses struct {
-	// pairs is by the port's GUID. It spares the work for a path that repeats what is known, as nearly all do.
+	// pairs has the last LID of each port's GUID.
 	pairs map[decode.GUID]addressPair
 	// moves counts the times that a port has lost a LID, each of which may outdate a pair.
-	moves int
-	// recent has the sources of the last frames, by their numbers.
-	recent [256]struct {
-		number int
-		source *source
-	}
+	moves                  int
+	lastRecords, lastPorts repeats
+	// recent has the last frames, by their numbers.
+	recent [1024]sighting
+	// reply is the frame that [Tracker.asAskerSaw] last made.
+	reply capture.Frame
+}
+
+// sighting is where a frame was captured.
+type sighting struct {
+	number int
+	source *source
+	isSent bool
 }
 
 type addressPair struct {
@@ -89,16 +96,36 @@ func (t *Tracker) takeAddresses(f *capture.Frame) {
 // joinByFrame joins the subnets of two ports that saw one MAD, or a request and its answer. A directed route proves
 // nothing: two subnet managers start their sweeps alike.
 func (t *Tracker) joinByFrame(f *capture.Frame) {
-	const size = uint(len(t.recent))
-	if number := max(f.SameAs, f.Request); number != 0 && len(t.sources) > 1 {
-		earlier := t.recent[uint(number)%size]
-		if earlier.number == number && f.MAD.Class() != decode.ClassDirectedSMP {
+	if len(t.sources) > 1 && f.MAD.Class() != decode.ClassDirectedSMP {
+		if earlier := t.sightingOf(max(f.SameAs, f.Request)); earlier.source != nil {
 			t.joinSubnet(earlier.source.subnet)
 		}
 	}
-	slot := &t.recent[uint(f.Number)%size]
-	slot.number = f.Number
-	slot.source = t.source
+	t.recent[uint(f.Number)%uint(len(t.recent))] = sighting{f.Number, t.source, f.Direction == decode.Sent}
+}
+
+// sightingOf returns zero for a frame that is not recent.
+func (t *Tracker) sightingOf(number int) sighting {
+	if s := t.recent[uint(number)%uint(len(t.recent))]; s.number == number && number != 0 {
+		return s
+	}
+	return sighting{}
+}
+
+// asAskerSaw returns a frame, but for one case. A simulator's tap shows a directed SMP from one of its programs to
+// another as sent, and the answer as sent too. That answer comes from the route's end, and not from the tap's own node.
+func (t *Tracker) asAskerSaw(f *capture.Frame) *capture.Frame {
+	if f.Direction != decode.Sent || f.Request == 0 || f.MAD.Class() != decode.ClassDirectedSMP {
+		return f
+	}
+	request := t.sightingOf(f.Request)
+	if !request.isSent {
+		return f
+	}
+	t.reply = *f
+	t.reply.Direction = decode.Received
+	t.reply.Port = request.source.name
+	return &t.reply
 }
 
 // takeRole is given the address that last had the role, to which it nearly always is equal.
@@ -185,7 +212,7 @@ func (t *Tracker) takeAddress(lid decode.LID, gid decode.GID, node decode.GUID, 
 		}
 		return
 	}
-	if !t.isNewPair(port, lid, node != 0) {
+	if node == 0 && t.isRepeat(&t.lastPorts, lid, uint64(port)) || !t.isNewPair(port, lid, node != 0) {
 		return
 	}
 	end := t.byPortGUID[port]

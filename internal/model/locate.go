@@ -10,6 +10,7 @@ import (
 // source is a file, or one port of a capture.
 type source struct {
 	name   string
+	number int
 	subnet *Subnet
 	// origin is the port at which its directed routes start.
 	origin *Port
@@ -37,7 +38,10 @@ func (t *Tracker) sourceOf(f *capture.Frame, create bool) *source {
 		t.byPortGUID = map[decode.GUID]*Port{}
 		t.pairs = map[decode.GUID]addressPair{}
 	}
-	s = &source{name: f.Port, subnet: t.subnetOf(f), others: map[uint32]*Port{}}
+	s = &source{
+		name: f.Port, number: len(t.sources),
+		subnet: t.subnetOf(f), others: map[uint32]*Port{},
+	}
 	t.sources[f.Port] = s
 	return s
 }
@@ -59,7 +63,7 @@ func (t *Tracker) Origin(f *capture.Frame) *Port {
 }
 
 // Locate returns the port at which a request arrives, or from which a response comes. It is nil if that is not known.
-func (t *Tracker) Locate(f *capture.Frame) *Port { return t.locate(f, false) }
+func (t *Tracker) Locate(f *capture.Frame) *Port { return t.locate(t.asAskerSaw(f), false) }
 
 // locate can create anonymous nodes for what is not known.
 func (t *Tracker) locate(f *capture.Frame, create bool) *Port {

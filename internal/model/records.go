@@ -121,6 +121,9 @@ func (t *Tracker) takeNodeRecord(record []byte) {
 	const nodeInfoSize, descriptionSize = 40, 64
 	fields := nodeRecord()
 	lid := decode.LID(number(record, fields[0]))
+	if t.isRepeatedRecord(lid, record) {
+		return
+	}
 	info := t.copyOf(record, fields[1], nodeInfoSize)
 	id := Identify(info.Data)
 	if !id.isValid() {

@@ -54,6 +54,7 @@ type Tracker struct {
 // Take learns from the next frame. To notice a node that has stopped answering, it needs
 // [capture.Frame.Unanswered].
 func (t *Tracker) Take(f *capture.Frame) {
+	f = t.asAskerSaw(f)
 	t.takeAddresses(f)
 	m := f.MAD
 	class := m.Class()
@@ -178,7 +179,8 @@ func (t *Tracker) learn(at *Port, key Key, fact Fact) (old Fact, isNew bool) {
 	} else {
 		fact.Data = old.Data
 	}
-	if !t.store(n, key, fact) || !fact.Known() {
+	isRepeat := !t.Tables && !isNew && fact.Known() && fact.FromSA == old.FromSA
+	if !isRepeat && !t.store(n, key, fact) || !fact.Known() {
 		return old, false
 	}
 	// A port that is not Active is still being set up. That is judged before this fact can make it Active.

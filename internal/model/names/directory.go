@@ -26,15 +26,16 @@ type Directory struct {
 
 type tables struct {
 	// mu is held too briefly for an RWMutex, whose waiters go to sleep at once.
-	mu                sync.Mutex
-	mapped            map[decode.GUID]string // the user's name map, which wins
-	nodes             map[decode.GUID]*fact[string]
-	nodeOf            map[decode.GUID]decode.GUID // by port GUID
-	portLID, firstLID map[decode.GUID]place
-	gidOwner          map[decode.GID]decode.GUID // where a GID has no GUID in it, as on RoCE
-	gidRoles          map[decode.GID]Role
-	subnets           []*subnet
-	foreseen          map[string]*subnet // by a capture's port
+	mu       sync.Mutex
+	mapped   map[decode.GUID]string // the user's name map, which wins
+	nodes    map[decode.GUID]*fact[string]
+	nodeOf   map[decode.GUID]decode.GUID // by port GUID
+	portLID  map[decode.GUID]place
+	firstLID map[decode.GUID]place      // only in a copy, which may be rewound
+	gidOwner map[decode.GID]decode.GUID // where a GID has no GUID in it, as on RoCE
+	gidRoles map[decode.GID]Role
+	subnets  []*subnet
+	foreseen map[string]*subnet // by a capture's port
 	// pages and tenures count those of all subnets.
 	pages, tenures int
 	// lastMove is the version at which a LID last changed hands.
@@ -47,7 +48,7 @@ func New(mapped map[decode.GUID]string) *Directory {
 	first := new(subnet)
 	return &Directory{subnet: first, tables: &tables{
 		mapped: mapped, nodes: map[decode.GUID]*fact[string]{}, nodeOf: map[decode.GUID]decode.GUID{},
-		portLID: map[decode.GUID]place{}, firstLID: map[decode.GUID]place{},
+		portLID:  map[decode.GUID]place{},
 		gidOwner: map[decode.GID]decode.GUID{}, gidRoles: map[decode.GID]Role{}, subnets: []*subnet{first},
 	}}
 }

@@ -13,6 +13,7 @@ func (d *Directory) Copy() *Directory {
 	c := New(d.mapped)
 	c.version.Store(1)
 	c.dropped.Store(d.dropped.Load())
+	c.firstLID = map[decode.GUID]place{}
 	c.nodeOf = maps.Clone(d.nodeOf)
 	c.gidOwner = maps.Clone(d.gidOwner)
 	c.gidRoles = maps.Clone(d.gidRoles)
@@ -74,7 +75,7 @@ func (d *Directory) Foreseen(port string) *Directory {
 func (d *Directory) setPortLID(port decode.GUID, lid decode.LID) {
 	at := place{d.subnet, lid}
 	put(d, d.portLID, port, at)
-	if _, isKnown := d.firstLID[port]; !isKnown {
+	if _, isKnown := d.firstLID[port]; !isKnown && d.firstLID != nil {
 		put(d, d.firstLID, port, at)
 	}
 }
