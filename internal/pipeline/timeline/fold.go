@@ -178,10 +178,15 @@ func (f *folder) causeOf(e *event) *line {
 // lineKey says which changes share a line, if they follow no cause.
 func lineKey(e *event) likeness {
 	switch e.Kind {
-	case model.Counter, model.CounterReset:
+	case model.Counter:
 		return likeness{kind: e.Kind, port: e.Port}
-	case model.LID, model.Name:
+	case model.LID, model.Name, model.CounterReset:
 		return likeness{kind: e.Kind}
+	case model.Trap:
+		// Every host sends this one as it starts.
+		if e.TrapNumber == model.TrapLocalChanges {
+			return likeness{kind: e.Kind, what: e.What, value: e.After}
+		}
 	case model.Report:
 		return likeness{kind: e.Kind, what: e.What}
 	case model.Multicast:
@@ -203,7 +208,12 @@ func entryKey(e *event) likeness {
 		return likeness{kind: e.Kind, value: pkeyDifference(e.Before, e.After)}
 	case e.Kind == model.QoS && strings.HasPrefix(e.What, slToVL):
 		return likeness{kind: e.Kind, what: slToVL, value: e.After}
-	case e.Kind == model.Counter || e.Kind == model.CounterReset:
+	case isMembership(e):
+		group, _, _ := strings.Cut(e.What, " for port ")
+		return likeness{kind: e.Kind, what: group, value: e.After}
+	case e.Kind == model.CounterReset:
+		return likeness{kind: e.Kind, port: e.Port}
+	case e.Kind == model.Counter:
 		return likeness{kind: e.Kind, port: e.Port, what: e.What}
 	case e.Kind == model.Trap || e.Kind == model.LIDOwner:
 		return likeness{kind: e.Kind, port: e.Port, what: e.What, value: e.After}

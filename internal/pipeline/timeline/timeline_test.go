@@ -235,6 +235,17 @@ func TestJoinsAndReportsFold(t *testing.T) {
 		"10:00:00 the SA sent 2 reports of trap 64 about c (frames 10-11)")
 }
 
+func TestResetsAndUnknownMembersFold(t *testing.T) {
+	s := newScene()
+	for _, host := range s.hosts {
+		s.add(model.Change{Kind: model.CounterReset, Port: &host.Ports[1], What: host.Description})
+		s.add(model.Change{Kind: model.Multicast, What: "group x for port " + host.Description, After: model.GroupMember})
+	}
+	s.want(t, Options{},
+		"10:00:00 the counters of a, b and c were reset (frames 1-5)",
+		"10:00:00 ports joined group x 3 times (frames 2-6)")
+}
+
 func TestNamesStayText(t *testing.T) {
 	s := newScene()
 	s.hosts[0].Description = "a\x1b[2J\n10:00:01 forged"

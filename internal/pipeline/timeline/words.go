@@ -147,9 +147,9 @@ func (l *line) otherWords() string {
 			return fmt.Sprintf("%s rose %s", e.What, fromTo(e.Before, e.After))
 		}))
 	case model.CounterReset:
-		return fmt.Sprintf("the counters of %s were reset%s", e.where(), times(e.count))
+		return fmt.Sprintf("the counters of %s were reset", few(same, (*entry).where))
 	case model.Trap:
-		return fmt.Sprintf("%s sent %s", e.where(), trapWords(e))
+		return fmt.Sprintf("%s sent %s", few(same, (*entry).where), trapWords(e, total(same)))
 	case model.Report:
 		return fmt.Sprintf("the SA sent %s of trap %s about %s", render.Count(total(same), "report"), e.What,
 			few(same, reportWords))
@@ -175,20 +175,29 @@ func groupWords(groups []*entry) string {
 	if groups[0].Before == model.GroupExists {
 		return count + " were deleted"
 	}
-	var members entry
-	members.event = groups[0].event
+	return memberWords(groups, count)
+}
+
+// memberWords tells who joined or left. Members that the capture does not identify cannot be counted.
+func memberWords(groups []*entry, what string) string {
 	ports := map[*topology.Port]bool{}
 	for _, e := range groups {
 		ports[e.Port] = true
 		maps.Copy(ports, e.ports)
 	}
-	if len(ports) > 1 {
-		members.ports = ports
-	}
+	verb := " left "
 	if groups[0].After == model.GroupMember {
-		return memberWords(&members) + " joined " + count
+		verb = " joined "
 	}
-	return memberWords(&members) + " left " + count
+	switch {
+	case ports[nil] && total(groups) == 1:
+		return "a port" + verb + what
+	case ports[nil]:
+		return "ports" + verb + what + times(total(groups))
+	case len(ports) == 1:
+		return groups[0].where() + verb + what
+	}
+	return render.Count(len(ports), "port") + verb + what
 }
 
 func switchingWords(e *entry) string {
@@ -212,11 +221,11 @@ func times(n int) string {
 	return " " + render.Count(n, "time")
 }
 
-func trapWords(e *entry) string {
+func trapWords(e *entry, count int) string {
 	if e.TrapNumber == 0 {
-		return e.What + times(e.count)
+		return e.What + times(count)
 	}
-	words := "trap " + e.What + times(e.count)
+	words := "trap " + e.What + times(count)
 	if e.After != "" {
 		words += " about " + e.After
 	}
@@ -280,21 +289,12 @@ func tableWords(e *entry) string {
 		return switchingWords(e)
 	case e.Kind == model.PKey:
 		return fmt.Sprintf("%s on %s", pkeyWords(e), e.where())
-	case e.After == model.GroupMember:
-		return memberWords(e) + " joined " + e.What
-	case e.Before == model.GroupMember:
-		return memberWords(e) + " left " + e.What
+	case isMembership(e.event):
+		return memberWords([]*entry{e}, e.What)
 	case e.Before == model.GroupExists:
 		return e.What + " was deleted"
 	}
 	return fmt.Sprintf("%s changed %s on %s", e.What, fromTo(e.Before, e.After), e.where())
-}
-
-func memberWords(e *entry) string {
-	if e.Port == nil && e.ports == nil {
-		return "a port"
-	}
-	return e.where()
 }
 
 func (l *line) consequences() (words []string) {
