@@ -271,7 +271,8 @@ func (v *Explain) Finish() error {
 	v.emitReports(e, reports)
 	for _, g := range v.allGaps() {
 		e.emit(render.Result{Object: report{
-			kind: kindNotJudged, summary: g.String(), cause: "a limit of madsh", occurrences: occurrences{count: g.count},
+			reportKey: reportKey{kind: kindNotJudged}, summary: g.String(), cause: "a limit of madsh",
+			occurrences: occurrences{count: g.count},
 		}.Data()})
 	}
 	if v.Live {

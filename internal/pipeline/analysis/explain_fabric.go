@@ -38,9 +38,12 @@ type fabric struct {
 	told map[reportKey]int
 }
 
+// reportKey tells the fabric's reports apart: each is about a port, a succession, or a change of MasterSMLID.
 type reportKey struct {
-	kind    kind
-	subject any
+	kind       kind
+	at         *site
+	succession *succession
+	lids       [2]decode.LID
 }
 
 // site is a port of the model, with what has happened there.
@@ -220,15 +223,14 @@ func (v *Explain) subnetOf(source string) *model.Subnet {
 // fabricReports tells the faults of links, switches and subnet managers, as they are understood so far.
 func (v *Explain) fabricReports(isFinal bool) (news []report) {
 	for _, r := range slices.Concat(v.linkReports(), v.hungReports(), v.managerReports(isFinal)) {
-		key := reportKey{r.kind, r.subject}
-		told, wasTold := v.fabric.told[key]
+		told, wasTold := v.fabric.told[r.reportKey]
 		if !r.isSelected || wasTold && (!isFinal || told == r.count) {
 			continue
 		}
 		if !wasTold {
 			v.Found++
 		}
-		v.fabric.told[key] = r.count
+		v.fabric.told[r.reportKey] = r.count
 		news = append(news, r)
 	}
 	return news
@@ -249,7 +251,7 @@ func (v *Explain) liveReports(now time.Time) []report {
 // reportAt makes a report of an incident at a port. The cause must be the last that was worded.
 func (v *Explain) reportAt(k kind, at *site, i *incident, summary, cause string) report {
 	r := v.newReport(k, i, summary, cause)
-	r.subject = at
+	r.at = at
 	r.name = v.nameOf(at)
 	if at.lid != 0 {
 		r.address = lidText(at.lid)

@@ -38,7 +38,8 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 	isRoutine := false
 	trap := key
 	trap.about = topic{class: decode.ClassSMP}
-	if method == decode.MethodReport && (v.findings[trap] != nil || v.history.of(issuer).lastTrap == number && number != 0) {
+	wasSent := v.findings[trap] != nil || number != 0 && v.history.of(issuer).lastTrap == number
+	if method == decode.MethodReport && wasSent {
 		return
 	}
 	if method == decode.MethodTrap {
@@ -146,12 +147,14 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 	case trapPortLeft:
 		if gid, ok := field(r, "GIDADDR"); ok {
 			return fmt.Sprintf("the port %s left the fabric%s", withName(gid.String(), v.Names.GID(gid.GID())), trap),
-				possibly("its host's log, and `links`", "its host restarted", "its driver was unloaded", "its link went down")
+				possibly("its host's log, and `links`",
+					"its host restarted", "its driver was unloaded", "its link went down")
 		}
 	case trapLinkState:
 		return describeLinkTrap(f, who)
 	case 129:
-		return port + " has too many physical errors" + trap, possibly(counters, "a bad cable", "a bad connector or transceiver")
+		return port + " has too many physical errors" + trap,
+			possibly(counters, "a bad cable", "a bad connector or transceiver")
 	case 130:
 		return port + " overran its receive buffers" + trap,
 			possibly(counters, "the two ends of the link disagree on MTU or virtual lanes",

@@ -121,7 +121,7 @@ func describeOverflow(_ *Explain, f *finding) (summary, cause string) {
 
 // report is a finding in words.
 type report struct {
-	kind kind
+	reportKey
 	occurrences
 	summary, cause string
 	// causeFrames show the cause.
@@ -130,9 +130,7 @@ type report struct {
 	// weight puts the findings of a kind in order.
 	weight        int
 	address, name string
-	// subject tells the fabric's reports of one kind apart, and isSelected is their incident's.
-	subject    any
-	isSelected bool
+	isSelected    bool
 }
 
 // cite names the frames that show a cause, and keeps them for the report that is being worded.
@@ -144,7 +142,8 @@ func (v *Explain) cite(frames ...int) string {
 
 func (v *Explain) newReport(k kind, i *incident, summary, cause string) report {
 	r := report{
-		kind: k, summary: summary, cause: cause, symptoms: i.symptomsInWords(), weight: i.count,
+		reportKey: reportKey{kind: k}, summary: summary, cause: cause,
+		symptoms: i.symptomsInWords(), weight: i.count,
 		causeFrames: slices.Compact(slices.Sorted(slices.Values(v.cited))), isSelected: i.isSelected,
 	}
 	r.merge(i.occurrences)
