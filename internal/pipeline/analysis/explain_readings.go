@@ -181,7 +181,8 @@ func (v *Explain) takeOwner(c *model.Change, t *transaction) {
 		summary = fmt.Sprintf("LID %d answered with two GUIDs: %s, then %s", lid, owner(first), owner(second))
 		if f.count == 1 {
 			return summary, possibly("`doctor` reads every port's own LID",
-				"two ports have the LID", "the subnet manager gave it to another port between the two answers")
+				"two ports have the LID",
+				"the subnet manager gave it to another port between the two answers")
 		}
 		return summary + ", and changed again" + times(f.count-1), possibly(
 			"`doctor` reads every port's own LID, and `sm` lists the masters",
