@@ -3,6 +3,7 @@ package peers
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -61,7 +62,7 @@ func TestDiffSeesWhatOpenSMWasToldToChange(t *testing.T) {
 	for name, text := range map[string]string{
 		"partitions": "Default=0x7fff,ipoib: ALL=full;\nblue=0x0005: ALL_CAS=full;\n",
 		"options": "qos TRUE\nqos_sl2vl 0,0,0,0,0,0,0,0,1,1,1,1,1,1,1,1\nqos_vlarb_low 0:9,1:7\n" +
-			"sm_priority 9\nsubnet_timeout 19\nscatter_ports 5\n",
+			"sm_priority 9\nsubnet_prefix 0xfe80000000000007\nscatter_ports 5\n",
 	} {
 		if err := os.WriteFile(path(name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -93,7 +94,7 @@ func TestDiffSeesWhatOpenSMWasToldToChange(t *testing.T) {
 		"qos SL to VL 0,0,0,0,0,0,0,0,1,1,1,1,1,1,1,1": 8 + 40*5,
 		"qos low-priority VL weights 0:9,1:7":          8 + 40,
 		"sm Priority 9":                                1,
-		"setting SubnetTimeOut 2.15 s":                 8 + 10,
+		"setting GIDPrefix 0xfe80000000000007":         8 + 10,
 	} {
 		if counts[want] != count {
 			t.Errorf("%d changes are %q, want %d", counts[want], want, count)
@@ -103,17 +104,18 @@ func TestDiffSeesWhatOpenSMWasToldToChange(t *testing.T) {
 	if len(counts) > 0 {
 		t.Errorf("other changes: %v", counts)
 	}
-	moved := 0
-	for route, port := range routesByIbroute(t, sim) {
-		if old := oldRoutes[route]; old != port {
-			moved++
-			if want := fmt.Sprintf("port %d > port %d", old, port); routes[route] != want {
-				t.Errorf("route %v: %q, and ibroute says %q", route, routes[route], want)
-			}
+	newRoutes := routesByIbroute(t, sim)
+	moved := map[[2]int]string{}
+	for route := range oldRoutes {
+		// Up/down routing leaves some pairs of switches with no route.
+		if port, isRouted := newRoutes[route]; !isRouted {
+			moved[route] = fmt.Sprintf("port %d > no route", oldRoutes[route])
+		} else if port != oldRoutes[route] {
+			moved[route] = fmt.Sprintf("port %d > port %d", oldRoutes[route], port)
 		}
 	}
-	if moved == 0 || moved != len(routes) {
-		t.Errorf("%d routes changed, and ibroute says %d", len(routes), moved)
+	if len(moved) == 0 || !maps.Equal(moved, routes) {
+		t.Errorf("the routes that changed are\n%v\nand ibroute says\n%v", routes, moved)
 	}
 
 	simtest.Output(t, sim.Madsh(t, "snapshot", path("after.pcap")))
