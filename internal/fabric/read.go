@@ -109,11 +109,12 @@ func (r *reading) readPort(ctx context.Context, number uint8) {
 		return
 	}
 	r.learn(model.PortInfoID, number, view)
-	info := model.NewPortInfo(view.Bytes(), nil, nil)
-	lid := decode.LID(info.Field(smp.PortInfo().LID))
-	if lid.IsUnicast() && (number == 0 || r.Type != topology.Switch) {
+	if r.Type == topology.Switch && number != 0 {
+		return
+	}
+	if lid := decode.LID(view.Uint(smp.PortInfo().LID)); lid.IsUnicast() {
 		r.Ports[number].LID = lid
-		r.Ports[number].LMC = uint8(info.Field(smp.PortInfo().LMC))
+		r.Ports[number].LMC = uint8(view.Uint(smp.PortInfo().LMC))
 	}
 }
 

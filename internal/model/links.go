@@ -210,7 +210,7 @@ func (t *Tracker) compareRate(p *Port) {
 	rate := info.Link()
 	// An asker that does not say that it knows extended speeds may be given only the base speed.
 	active := smp.PortInfo().Active
-	if capabilitiesIn(info.end).extended && info.Field(active.SpeedExt) == 0 && info.Field(active.SpeedExt2) == 0 {
+	if info.have.extended && info.Field(active.SpeedExt) == 0 && info.Field(active.SpeedExt2) == 0 {
 		if rate.Speed == topology.QDR {
 			rate.Speed = p.rate.Speed
 		}

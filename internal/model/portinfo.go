@@ -11,8 +11,8 @@ import (
 // The zero PortInfo is one that was not read, whose getters give zero.
 type PortInfo struct {
 	data, vendor []byte
-	// end is the end port's PortInfo, because a switch's external ports have zero capability masks.
-	end []byte
+	// have comes from the end port, because a switch's external ports have zero masks.
+	have capabilities
 }
 
 // capabilities are an end port's masks, and which speed fields they make valid.
@@ -60,11 +60,13 @@ func (a Abilities) Best() topology.Link {
 
 // NewPortInfo joins a port's PortInfo with its end port's and with its MlnxExtPortInfo. Any of them may be nil.
 func NewPortInfo(own, end, vendor []byte) *PortInfo {
-	return &PortInfo{data: own, vendor: vendor, end: end}
+	return &PortInfo{data: own, vendor: vendor, have: capabilitiesIn(end)}
 }
 
 // Updated returns the port with a later PortInfo, and the same capabilities and MlnxExtPortInfo.
-func (i *PortInfo) Updated(own []byte) *PortInfo { return NewPortInfo(own, i.end, i.vendor) }
+func (i *PortInfo) Updated(own []byte) *PortInfo {
+	return &PortInfo{data: own, vendor: i.vendor, have: i.have}
+}
 
 // Field returns a field that no capability governs.
 func (i *PortInfo) Field(f *decode.Field) uint64 { return number(i.data, f) }
@@ -74,7 +76,7 @@ func (i *PortInfo) Known() bool { return i.data != nil }
 
 // View returns the attribute, with the capabilities that apply to the port.
 func (i *PortInfo) View() decode.View {
-	return smp.PortInfo().Over(i.data).WithCapabilities(capabilitiesIn(i.end).Capabilities)
+	return smp.PortInfo().Over(i.data).WithCapabilities(i.have.Capabilities)
 }
 
 // State returns the logical state.
@@ -143,11 +145,10 @@ func (i *PortInfo) Supported() Abilities {
 
 func (i *PortInfo) abilities(f smp.LinkFields) Abilities {
 	speeds := topology.SpeedCodes{Base: uint8(i.Field(f.Speed)), Vendor: uint8(number(i.vendor, f.VendorSpeed))}
-	have := capabilitiesIn(i.end)
-	if have.extended {
+	if i.have.extended {
 		speeds.Ext = uint8(i.Field(f.SpeedExt))
 	}
-	if have.extended2 {
+	if i.have.extended2 {
 		speeds.Ext2 = uint8(i.Field(f.SpeedExt2))
 	}
 	return Abilities{uint8(i.Field(f.Width)), speeds}

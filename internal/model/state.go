@@ -63,6 +63,8 @@ type Node struct {
 
 	mu    sync.Mutex
 	facts map[Key]Fact
+	// infos caches [Node.PortInfo], by port, unless a tracker has the node.
+	infos []*PortInfo
 	tracking
 }
 
@@ -86,9 +88,12 @@ func (n *Node) Learn(key Key, fact Fact) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.facts == nil {
-		n.facts = map[Key]Fact{}
+		n.facts = make(map[Key]Fact, len(n.Ports))
 	}
 	n.facts[key] = fact
+	if key.is(PortInfoID) || key.is(VendorPortInfoID) {
+		clear(n.infos)
+	}
 }
 
 // Fact returns what is known of an attribute.

@@ -25,14 +25,29 @@ const (
 	firstHighBlock = 3
 )
 
-// PortInfo returns a port's PortInfo, which may be unknown.
+// PortInfo returns a port's PortInfo, which may be unknown. It may be shared, so copy it to change it.
 func (n *Node) PortInfo(port uint8) *PortInfo {
-	own := n.Fact(SMPKey(PortInfoID, port, 0)).Data
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ports != nil || int(port) >= len(n.Ports) {
+		return n.joinPortInfo(port)
+	}
+	if n.infos == nil {
+		n.infos = make([]*PortInfo, len(n.Ports))
+	}
+	if n.infos[port] == nil {
+		n.infos[port] = n.joinPortInfo(port)
+	}
+	return n.infos[port]
+}
+
+func (n *Node) joinPortInfo(port uint8) *PortInfo {
+	own := n.facts[SMPKey(PortInfoID, port, 0)].Data
 	end := own
 	if n.isSwitch() && port != 0 {
-		end = n.Fact(SMPKey(PortInfoID, 0, 0)).Data
+		end = n.facts[SMPKey(PortInfoID, 0, 0)].Data
 	}
-	return NewPortInfo(own, end, n.Fact(SMPKey(VendorPortInfoID, port, 0)).Data)
+	return NewPortInfo(own, end, n.facts[SMPKey(VendorPortInfoID, port, 0)].Data)
 }
 
 // SwitchInfo returns a switch's SwitchInfo, whose view has no bytes if it is unknown.
