@@ -16,6 +16,8 @@ type source struct {
 	origin *Port
 	// others has the senders whose routes start elsewhere, as in a simulator's capture, by the top half of their TIDs.
 	others map[uint32]*Port
+	// isShared marks a tap that has shown programs on several nodes.
+	isShared bool
 	// self and manager are the addresses last seen as its own and as the SA's.
 	self, manager decode.Address
 }

@@ -11,6 +11,7 @@ import (
 // subnetOf returns the subnet of a capture's port that is seen for the first time.
 func (t *Tracker) subnetOf(f *capture.Frame) *Subnet {
 	if tap := t.tapOf(f); tap != nil {
+		tap.isShared = true
 		return tap.subnet
 	}
 	s := &Subnet{byLID: map[decode.LID]*Port{}}
@@ -64,6 +65,9 @@ func (t *Tracker) RewindNames() {
 func (t *Tracker) RouteEnd(f *capture.Frame) names.End {
 	if f.MAD.Class() != decode.ClassDirectedSMP || f.MAD.BaseVersion() != 1 {
 		return names.End{}
+	}
+	if s := t.sourceOf(f, false); s != nil && s.isShared && isIncoming(t.asAskerSaw(f)) {
+		return names.End{} // a tap does not say which of its nodes was asked
 	}
 	at := t.Locate(f)
 	if at == nil {

@@ -126,6 +126,10 @@ func TestAnAnswerBetweenTwoProgramsOnATapIsFromTheEndOfItsRoute(t *testing.T) {
 	if got := labels(t, sharedPipeline(t, "cases/sm-failover.pcapng.gz", "frame == 512")); got["node-07"] == nil {
 		t.Errorf("got %v", got)
 	}
+	// This request is from a program outside the tap, to either of the two.
+	if got := labels(t, sharedPipeline(t, "cases/sm-handover-failed.pcapng.gz", "frame == 2468")); len(got) > 0 {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestALIDIsEachNodesInItsSubnetAndInTurn(t *testing.T) {
