@@ -192,7 +192,8 @@ func (v *Explain) takeOwner(c *model.Change, t *transaction) {
 	if c.Port.Node.GUID < c.Peer.Node.GUID {
 		lower = second
 	}
-	f := v.record(findingKey{kind: kindDuplicateLID, at: v.siteAt(lower.port, lid), a: uint64(lid)}, describe, t, c.Seen.Frame)
+	key := findingKey{kind: kindDuplicateLID, at: v.siteAt(lower.port, lid), a: uint64(lid)}
+	f := v.record(key, describe, t, c.Seen.Frame)
 	if first.lastAnswer != 0 {
 		f.show(first.lastAnswer)
 	}
