@@ -113,7 +113,9 @@ func Diff(before, after *Side, namer Namer, skip ...Kind) Difference {
 	for i := range d.Gaps {
 		d.Gaps[i].Total = d.totals[d.Gaps[i].Subject]
 	}
-	slices.SortStableFunc(d.Gaps, func(a, b Gap) int { return cmp.Or(byKind(a.Kind, b.Kind), cmp.Compare(a.What, b.What)) })
+	slices.SortStableFunc(d.Gaps, func(a, b Gap) int {
+		return cmp.Or(byKind(a.Kind, b.Kind), cmp.Compare(a.What, b.What))
+	})
 	return d.Difference
 }
 

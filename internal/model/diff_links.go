@@ -14,12 +14,14 @@ func (d *differ) compareTopologies() {
 	lost := d.absentFrom(d.after, d.before)
 	arrived := d.absentFrom(d.before, d.after)
 	for _, old := range d.before.Nodes {
-		if d.count(Subject{NodeLost, "nodes", "node"}, FirstEnd(old), true, d.other[old] != nil || lost[old]) && lost[old] {
+		d.count(Subject{NodeLost, "nodes", "node"}, FirstEnd(old), true, d.other[old] != nil || lost[old])
+		if lost[old] {
 			d.addNode(Change{Kind: NodeLost, Port: FirstEnd(old), Before: old.Type.String() + " " + old.GUID.String()})
 		}
 	}
 	for _, n := range d.after.Nodes {
-		if d.count(Subject{NodeNew, "nodes", "node"}, FirstEnd(n), d.other[n] != nil || arrived[n], true) && arrived[n] {
+		d.count(Subject{NodeNew, "nodes", "node"}, FirstEnd(n), d.other[n] != nil || arrived[n], true)
+		if arrived[n] {
 			d.addNode(Change{Kind: NodeNew, Port: FirstEnd(n), After: n.Type.String() + " " + n.GUID.String()})
 		}
 	}
@@ -29,7 +31,8 @@ func (d *differ) compareTopologies() {
 	}
 	for p := range d.after.Cables() {
 		isKnown := explained[p] || d.lacksCable(d.before, p, arrived)
-		if d.count(Subject{LinkNew, "links", "link"}, p, isKnown, true) && !explained[p] {
+		d.count(Subject{LinkNew, "links", "link"}, p, isKnown, true)
+		if isKnown && !explained[p] {
 			d.addLink(Change{Kind: LinkNew, Port: p, Peer: p.Peer, After: d.farEnd(p)})
 		}
 	}
@@ -112,7 +115,8 @@ func (d *differ) compareCable(old *topology.Port, lost absent, explained map[*to
 func (d *differ) compareRates(old, p *topology.Port) {
 	was := old.Link
 	is := p.Link
-	if was.Speed == topology.FDR10 && d.after.mayHideFDR10(p) || is.Speed == topology.FDR10 && d.before.mayHideFDR10(old) {
+	if was.Speed == topology.FDR10 && d.after.mayHideFDR10(p) ||
+		is.Speed == topology.FDR10 && d.before.mayHideFDR10(old) {
 		is.Speed = was.Speed
 	}
 	d.count(Rates, p, was.Width != 0, is.Width != 0)

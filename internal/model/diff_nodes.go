@@ -101,7 +101,8 @@ func (n nodePair) compareLIDs(old, p *topology.Port) {
 	isKnown := isSame || isExact || wasExact && p.LID != 0
 	if n.count(LIDs, p, wasKnown, isKnown) && !isSame {
 		n.add(Change{
-			Kind: LID, Port: p, OfNode: p.Number == 0, Before: LIDRange(old.LID, old.LMC), After: LIDRange(p.LID, p.LMC),
+			Kind: LID, Port: p, OfNode: p.Number == 0,
+			Before: LIDRange(old.LID, old.LMC), After: LIDRange(p.LID, p.LMC),
 		}, n.portInfoFrame(p))
 	}
 }

@@ -185,7 +185,8 @@ func (d *differ) compareMembers(before, after groupView, was, is *Group) {
 	}
 	slices.Sort(guids)
 	for _, guid := range slices.Compact(guids) {
-		change := Change{Kind: Multicast, Port: cmp.Or(after.ports[guid], before.ports[guid]), What: cmp.Or(is, was).String()}
+		port := cmp.Or(after.ports[guid], before.ports[guid])
+		change := Change{Kind: Multicast, Port: port, What: cmp.Or(is, was).String()}
 		if change.Port == nil {
 			change.What += " for port " + guid.String()
 		}

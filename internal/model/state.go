@@ -87,8 +87,10 @@ func (n *Node) adjust(key Key, entry uint8) Key {
 func (n *Node) Learn(key Key, fact Fact) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.facts == nil {
-		n.facts = make(map[Key]Fact, len(n.Ports))
+	if n.facts == nil && n.ports == nil {
+		n.facts = make(map[Key]Fact, len(n.Ports)) // a sweep reads every port
+	} else if n.facts == nil {
+		n.facts = map[Key]Fact{}
 	}
 	n.facts[key] = fact
 	if key.is(PortInfoID) || key.is(VendorPortInfoID) {
