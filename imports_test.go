@@ -24,7 +24,7 @@ var mayImport = map[string][]string{
 	"capture/internal/tracefs":  {"capture/internal/live", "decode"},
 	"decode":                    {"internal/text"},
 	"fixtures":                  {"decode", "umad", "internal/transport/inbox", "internal/transport/replay"},
-	"pcap":                      {"decode"},
+	"pcap":                      {"decode", "internal/file/packed"},
 	"pcap/madlayer":             {"decode", "pcap"},
 	"repl": {
 		"internal/file", "internal/render", "internal/shell", "internal/shell/commands", "internal/shell/script",
@@ -32,39 +32,45 @@ var mayImport = map[string][]string{
 	"umad": {"decode"},
 
 	"internal/fabric": {
-		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model/names",
-		"internal/model/smp", "internal/model/topology", "internal/text",
+		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
+		"internal/model/names", "internal/model/smp", "internal/model/topology", "internal/text",
 	},
 	"internal/fabric/change": {
 		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/model/smp",
 	},
 	"internal/fabric/counters": {
 		"decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query", "internal/file",
-		"internal/model/smp", "internal/model/topology", "internal/text",
+		"internal/model", "internal/model/smp", "internal/model/topology", "internal/text",
 	},
 	"internal/fabric/parallel": {"umad"},
 	"internal/fabric/ping":     {"decode", "umad", "internal/fabric/query", "internal/model/smp"},
 	"internal/fabric/query": {
-		"decode", "umad", "internal/model/names", "internal/model/smp", "internal/text",
+		"decode", "umad", "internal/model/names", "internal/model/refusal", "internal/model/smp", "internal/text",
 	},
 	"internal/fabric/request": {"decode", "umad", "internal/fabric/query", "internal/text"},
 	"internal/fabric/route": {
-		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model/smp",
+		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model", "internal/model/smp",
 		"internal/model/topology",
 	},
 
+	"internal/file": {"internal/file/packed"},
+
+	"internal/model": {
+		"capture", "decode", "umad", "internal/model/names", "internal/model/smp", "internal/model/topology",
+	},
 	"internal/model/names":    {"decode"},
+	"internal/model/refusal":  {"decode", "internal/model/smp"},
 	"internal/model/smp":      {"decode"},
 	"internal/model/topology": {"decode", "internal/file", "internal/text"},
 
 	"internal/pipeline": {
-		"capture", "decode", "pcap", "internal/model/names", "internal/pipeline/textdump", "internal/render",
-		"internal/render/frame",
+		"capture", "decode", "pcap", "internal/model", "internal/model/names", "internal/pipeline/textdump",
+		"internal/render", "internal/render/frame",
 	},
 	"internal/pipeline/analysis": {
-		"capture", "decode", "pcap", "internal/file/spill", "internal/model/names", "internal/model/smp",
-		"internal/pipeline", "internal/pipeline/agelist", "internal/pipeline/cm", "internal/render",
-		"internal/render/frame",
+		"capture", "decode", "pcap", "umad", "internal/file/spill", "internal/model", "internal/model/names",
+		"internal/model/refusal", "internal/model/smp", "internal/model/topology", "internal/pipeline",
+		"internal/pipeline/agelist", "internal/pipeline/cm", "internal/render", "internal/render/frame",
 	},
 	"internal/pipeline/cm":     {"decode"},
 	"internal/pipeline/export": {"capture", "decode", "pcap", "internal/file", "internal/render"},
@@ -76,6 +82,10 @@ var mayImport = map[string][]string{
 		"internal/render/frame", "internal/text",
 	},
 	"internal/pipeline/textdump": {"decode", "pcap", "internal/file"},
+	"internal/pipeline/timeline": {
+		"capture", "decode", "internal/model", "internal/model/names", "internal/model/topology",
+		"internal/pipeline", "internal/render", "internal/render/frame", "internal/text",
+	},
 
 	"internal/render": {"decode", "internal/model/names", "internal/text"},
 	"internal/render/frame": {
@@ -83,18 +93,20 @@ var mayImport = map[string][]string{
 	},
 
 	"internal/shell": {
-		"capture", "decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/query",
-		"internal/fabric/request", "internal/file", "internal/model/names", "internal/model/topology",
-		"internal/pipeline/export", "internal/pipeline/filter", "internal/render", "internal/text",
-		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
+		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters",
+		"internal/fabric/query", "internal/fabric/request", "internal/file", "internal/model",
+		"internal/model/names", "internal/model/topology", "internal/pipeline", "internal/pipeline/export",
+		"internal/pipeline/filter", "internal/render", "internal/text", "internal/transport/demo",
+		"internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/commands": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change",
 		"internal/fabric/counters", "internal/fabric/ping", "internal/fabric/query", "internal/fabric/request",
-		"internal/fabric/route", "internal/file", "internal/model/names", "internal/model/topology",
-		"internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export", "internal/pipeline/filter",
-		"internal/pipeline/sniff", "internal/render", "internal/render/frame", "internal/shell", "internal/text",
-		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
+		"internal/fabric/route", "internal/file", "internal/model", "internal/model/names",
+		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
+		"internal/pipeline/filter", "internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render",
+		"internal/render/frame", "internal/shell", "internal/text", "internal/transport/demo",
+		"internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/script": {
 		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",
@@ -126,8 +138,8 @@ var mayImport = map[string][]string{
 	"internal/transport/inbox": {"umad"},
 	"internal/transport/replay": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change", "internal/fabric/query",
-		"internal/fabric/route", "internal/model/names", "internal/model/smp", "internal/model/topology",
-		"internal/text", "internal/transport/inbox",
+		"internal/fabric/route", "internal/model", "internal/model/names", "internal/model/smp",
+		"internal/model/topology", "internal/text", "internal/transport/inbox",
 	},
 }
 

@@ -73,6 +73,9 @@ type Frame struct {
 	Attribute *decode.Attribute
 	// Err says why the frame, or its message, could not be decoded whole.
 	Err error
+
+	// input numbers the sources of a [Merge].
+	input int
 }
 
 // IsResent reports whether the frame is a response or a segment that its sender had sent before.

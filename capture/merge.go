@@ -62,6 +62,7 @@ func (m *merged) Next(f *Frame) error {
 	h.counted = h.frame.Number
 	*f = h.frame
 	f.Number = m.number
+	f.input = h.order
 	return nil
 }
 

@@ -38,6 +38,7 @@ type sighting struct {
 	psn      uint32
 	from, to end
 	point    uint8
+	input    int
 	// isDoubled is true once its own point has shown it again.
 	isDoubled bool
 }
@@ -56,6 +57,9 @@ type sightings struct {
 	// doubled are the TIDs whose request a merged file showed twice, and busy those that were told to try again.
 	doubled, busy tidSet
 	portsApart    bool
+	// singleAnswers counts the answers that were seen once, and hasCopies is set by the first that a merged file doubles.
+	singleAnswers int
+	hasCopies     bool
 }
 
 func (s *sightings) at(position int) *sighting { return &s.ring[position&(len(s.ring)-1)] }
@@ -67,6 +71,7 @@ func (s *sightings) see(f *Frame) (first *sighting, isNew bool) {
 	seen := sighting{hash: contentHash(f.MAD), number: f.Number, time: f.Time.UnixNano(), psn: psnOf(f)}
 	seen.point = s.pointOf(f)
 	seen.seenAt = 1 << seen.point
+	seen.input = f.input
 	if f.MAD.Class() != decode.ClassDirectedSMP {
 		seen.from.set(&f.Src)
 		seen.to.set(&f.Dst)
@@ -75,7 +80,7 @@ func (s *sightings) see(f *Frame) (first *sighting, isNew bool) {
 	if f.MAD.Status()&decode.StatusBusy != 0 && f.IsResponse() {
 		s.busy.add(f.MAD)
 	}
-	elsewhere, here := s.search(&seen)
+	elsewhere, here := s.search(&seen, f)
 	switch {
 	case elsewhere != nil:
 		elsewhere.seenAt |= seen.seenAt
@@ -85,11 +90,14 @@ func (s *sightings) see(f *Frame) (first *sighting, isNew bool) {
 		here.isDoubled = true
 		return here, false
 	}
+	if f.MAD.IsResponse() {
+		s.singleAnswers++
+	}
 	return s.add(&seen), true
 }
 
 // search returns the newest sightings of an equal MAD that can take this one: at another point, and at its own.
-func (s *sightings) search(seen *sighting) (elsewhere, here *sighting) {
+func (s *sightings) search(seen *sighting, f *Frame) (elsewhere, here *sighting) {
 	position := *s.bucket(seen.hash)
 	for tries := 0; position >= s.first && tries < maxSearch; tries++ {
 		old := s.at(position)
@@ -98,7 +106,7 @@ func (s *sightings) search(seen *sighting) (elsewhere, here *sighting) {
 			continue
 		}
 		apart := time.Duration(seen.time - old.time).Abs()
-		if old.seenAt&seen.seenAt == 0 && apart <= pointsWindow && !s.portsApart {
+		if old.seenAt&seen.seenAt == 0 && apart <= pointsWindow && !s.portsApart && !s.startsElsewhere(old, f) {
 			return old, nil
 		}
 		mayBeOnePacket := old.psn == seen.psn || old.psn == 0 || seen.psn == 0
@@ -109,6 +117,13 @@ func (s *sightings) search(seen *sighting) (elsewhere, here *sighting) {
 	return nil, here
 }
 
+// startsElsewhere is true of a directed route that two ports of one capture both sent, or both received. Each has its
+// own, and their bytes can be equal, as every OpenSM begins with the same TID.
+func (s *sightings) startsElsewhere(old *sighting, f *Frame) bool {
+	return f.MAD.Class() == decode.ClassDirectedSMP && f.Direction != 0 && old.input == f.input &&
+		s.points[old.point].direction == f.Direction
+}
+
 // isMergedCopy reports whether a MAD that seems to come twice from one point, in quick succession, came from two.
 func (s *sightings) isMergedCopy(f *Frame) bool {
 	switch {
@@ -116,13 +131,17 @@ func (s *sightings) isMergedCopy(f *Frame) bool {
 		return false
 	case f.IsResponse() || isControlMAD(f.MAD):
 		// An agent may well repeat an answer at once. Two points would both have seen the request too.
-		return s.doubled.has(f.MAD)
+		isCopy := s.doubled.has(f.MAD)
+		s.hasCopies = s.hasCopies || isCopy
+		return isCopy
 	case s.busy.has(f.MAD):
 		s.busy.remove(f.MAD)
 		return false
 	}
 	s.doubled.add(f.MAD)
-	return true
+	// A file that has shown many answers, and none twice, is from one point. On a simulator, a retry comes at once.
+	const enough = 16
+	return s.hasCopies || s.singleAnswers < enough
 }
 
 // areOne reports whether two keys that may be one exchange are: they are equal, or their ports show the same traffic.

@@ -126,6 +126,9 @@ func (t *Tracker) connect(exit, entry *Port) {
 		exit.beyond = entry
 		return
 	}
+	if exit.node.lost {
+		t.arrive(exit, nil, true)
+	}
 	if exit.peer() == entry {
 		t.releaseLink(exit)
 		t.releaseLink(entry)

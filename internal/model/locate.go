@@ -5,6 +5,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/smp"
 )
 
 // source is a file, or one port of a capture.
@@ -75,6 +76,12 @@ func (t *Tracker) locate(f *capture.Frame, create bool) *Port {
 	}
 	if lid, isRouted := destinationLID(f); !isRouted {
 		return t.atLID(s.subnet.current(), lid, create)
+	}
+	// A simulator's tap shows a manager's answer as sent, whichever port sent it.
+	if m := f.MAD; m.AttrID() == SMInfoID && m.IsResponse() {
+		if p := t.byPortGUID[decode.GUID(number(m.Data(), smp.SMInfo().GUID))]; p != nil && p.GUID != 0 {
+			return p
+		}
 	}
 	if endsAtOrigin(f) {
 		return t.originOf(s, f, create)

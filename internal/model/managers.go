@@ -34,6 +34,10 @@ func (t *Tracker) learnManager(from *Port, fact Fact) {
 	if end == nil || guid == 0 || !t.Tables {
 		return
 	}
+	// A handover that was already queued still says Master, though its sender has since answered that it is none.
+	if from == nil && end.manager == SMStandby {
+		return
+	}
 	if end.GUID == 0 {
 		end.GUID = guid
 	}
@@ -109,7 +113,7 @@ func (t *Tracker) takeStart(f *capture.Frame) {
 	if origin == nil {
 		return
 	}
-	if sm := origin.end(); sm.manager == SMMaster || sm.manager == SMStandby {
+	if sm := origin.end(); sm.manager != "" && sm.manager != SMAbsent {
 		t.forget(sm.node, SMPKey(SMInfoID, sm.Number, 0))
 		t.setManager(sm, SMStarted, t.now)
 	}

@@ -68,6 +68,10 @@ func (t *Tracker) Take(f *capture.Frame) {
 	case t.source == nil:
 	case class == decode.ClassSA:
 		t.takeSA(f)
+	case f.Log.NoData:
+		if f.Outcome() == capture.Unanswered {
+			t.takeSilence(f)
+		}
 	case f.Err != nil && isWhole:
 		// It is damaged.
 	case m.Method() == decode.MethodGetResp && isWhole:
@@ -104,9 +108,6 @@ func (t *Tracker) takeRequest(f *capture.Frame) {
 	if isWhole && f.Retry == 0 && m.Method() == decode.MethodSet && m.AttrID() == SMInfoID {
 		t.takeManager(nil, m.Data()) // a Set carries its sender's SMInfo
 	}
-	if f.Retry == 0 && isOpenSMStart(f) {
-		t.takeStart(f)
-	}
 	if f.Outcome() == capture.Unanswered {
 		t.takeSilence(f)
 	}
@@ -132,6 +133,9 @@ func (t *Tracker) takeAnswer(f *capture.Frame) {
 		return
 	}
 	at.node.answered = t.now.Time
+	if isOpenSMStart(f) {
+		t.takeStart(f)
+	}
 	if isRefusal {
 		t.learn(at, key, Fact{Frame: f.Number, Refused: status})
 		return

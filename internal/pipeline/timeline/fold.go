@@ -19,6 +19,8 @@ type folder struct {
 	// links has the last change of each link, under both its ends, and switches the last loss or arrival of each.
 	links    map[*topology.Port]linkHistory
 	switches map[*topology.Node]*entry
+	// lastLoss and lastGain are the frames at which any link last went down, and came up.
+	lastLoss, lastGain int
 	// bounces has the last link of each switch that went down and came up between two readings.
 	bounces map[*topology.Node]*entry
 	// arrived has the nodes that were seen to come, whose links are then no part of a first sweep.

@@ -76,6 +76,11 @@ func (f *folder) foldLink(e *event) {
 		history.last.line.isFlap = true
 	}
 	f.cause = history.last
+	if isLoss(e.Kind) {
+		f.lastLoss = e.Seen.Frame
+	} else if e.Kind == model.LinkNew {
+		f.lastGain = e.Seen.Frame
+	}
 	for _, end := range []end{e.at, e.peer} {
 		if end.port != nil {
 			f.links[end.port] = history
@@ -86,6 +91,17 @@ func (f *folder) foldLink(e *event) {
 	}
 }
 
+// switchEntry returns a switch's last loss or arrival, unless a link has gone the other way since. To add to its line
+// then would tell of things out of order.
+func (f *folder) switchEntry(at end) *entry {
+	s := f.switches[at.node()]
+	if s == nil || s.Kind == model.NodeNew && f.lastLoss > s.Seen.Frame ||
+		s.Kind == model.NodeLost && f.lastGain > s.Seen.Frame {
+		return nil
+	}
+	return s
+}
+
 // lineOfSwitch returns the line that tells of one of a link's switches, if the change belongs in it. before is the
 // link's previous change, or nil.
 func (f *folder) lineOfSwitch(e *event, before *entry) *line {
@@ -93,7 +109,7 @@ func (f *folder) lineOfSwitch(e *event, before *entry) *line {
 		return recent(other, e.Seen.Time) != nil && (before == nil || before.line != other.line)
 	}
 	for _, end := range []end{e.at, e.peer} {
-		if s := f.switches[end.node()]; takes(s) && goesWith(e.Kind, s.Kind) {
+		if s := f.switchEntry(end); takes(s) && goesWith(e.Kind, s.Kind) {
 			return s.line
 		}
 		// A switch that restarts between two sweeps shows only as many links that have bounced.
@@ -112,7 +128,7 @@ func (f *folder) lineOfSwitch(e *event, before *entry) *line {
 // foldNode puts a node in the line of the link or the switch with which it went or came.
 func (f *folder) foldNode(e *event) {
 	var l *line
-	if s := f.switches[e.peer.node()]; s != nil && s.Kind == e.Kind {
+	if s := f.switchEntry(e.peer); s != nil && s.Kind == e.Kind {
 		l = recent(s, e.Seen.Time)
 	}
 	if link := f.links[e.Peer].last; recent(link, e.Seen.Time) != nil && goesWith(link.Kind, e.Kind) {

@@ -268,3 +268,15 @@ func TestMemoryIsBoundedWhenTheClockStandsStill(t *testing.T) {
 		}
 	}
 }
+
+func TestALineTakesNothingFromAfterALaterLoss(t *testing.T) {
+	s := newScene()
+	s.uplink(model.LinkNew, s.spine1, 7)
+	s.node(model.NodeNew, s.leaf, &s.spine1.Ports[1])
+	s.hostLink(model.LinkLost, 0, model.Moment{})
+	s.uplink(model.LinkNew, s.spine2, 8)
+	lines := s.show(t, render.Text, Options{})
+	if len(lines) != 3 || !strings.Contains(lines[2], "spine2 port 1 to leaf port 8 came up") {
+		t.Errorf("got %q", lines)
+	}
+}

@@ -20,24 +20,30 @@ func (s *Sim) StartSM(on Socket) (err error) {
 	return err
 }
 
-// StartOpenSM returns once the subnet is up. segments is as in [Options].
-func (s Socket) StartOpenSM(segments bool, args ...string) (*Process, error) {
+// SpawnOpenSM starts OpenSM, and returns the path of its log. segments is as in [Options].
+func (s Socket) SpawnOpenSM(segments bool, args ...string) (sm *Process, log string, err error) {
 	dir, err := os.MkdirTemp(s.Dir, "opensm")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	log := filepath.Join(dir, "log")
+	log = filepath.Join(dir, "log")
 	// -d2 flushes each line of the log. No configuration file of this host is read.
 	cmd := s.Diag("opensm", append([]string{"-d2", "-f", log, "-F", os.DevNull, "-s", "0"}, args...)...)
 	cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
 	if segments {
 		library, err := s.buildSegmenter()
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		cmd.Env = append(cmd.Env, "LD_PRELOAD="+library+" "+preload())
 	}
-	sm, err := Spawn(cmd)
+	sm, err = Spawn(cmd)
+	return sm, log, err
+}
+
+// StartOpenSM is [Socket.SpawnOpenSM], and returns once the subnet is up.
+func (s Socket) StartOpenSM(segments bool, args ...string) (*Process, error) {
+	sm, log, err := s.SpawnOpenSM(segments, args...)
 	if err != nil {
 		return nil, err
 	}

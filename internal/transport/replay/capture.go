@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"madsh/capture"
@@ -243,6 +244,14 @@ func (c *Capture) find(adapter string, number int) (*localPort, Opening, error) 
 		}
 	}
 	var names []string
+	// From a port whose node was lost there is no fabric to see, so it is the last choice.
+	inReach := slices.DeleteFunc(slices.Clone(c.localPorts), func(v *localPort) bool {
+		return v.origin == nil || v.origin.Owner().IsOutOfReach()
+	})
+	isDefault := adapter == "" && number == 0
+	if isDefault && len(inReach) > 0 && c.localPorts[0].origin != nil {
+		return inReach[0], Opening{}, nil
+	}
 	for _, v := range c.localPorts {
 		port := v.states[0].Port
 		if cmp.Or(adapter, port.Adapter) == port.Adapter && cmp.Or(number, port.Number) == port.Number {
