@@ -121,7 +121,7 @@ func (d *differ) compareRates(old, p *topology.Port) {
 	}
 	d.count(Rates, p, was.Width != 0, is.Width != 0)
 	if RatesDiffer(was, is) {
-		change := Change{Kind: Rate, Port: p, Peer: p.Peer, Before: old.Link.String(), After: p.Link.String()}
+		change := Change{Kind: Rate, Port: p, Peer: p.Peer, Before: old.String(), After: p.String()}
 		d.add(change, d.portInfoFrame(p))
 	}
 }

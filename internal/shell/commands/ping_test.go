@@ -16,7 +16,7 @@ import (
 func pingLosing(ctx context.Context, t *testing.T, line string, lose func(number int) bool) (string, error) {
 	t.Helper()
 	noEnvironment := func(string) string { return "" }
-	options, err := shell.NewOptions(noEnvironment, []shell.Setting{{"demo", "default"}})
+	options, err := shell.NewOptions(noEnvironment, []shell.Setting{{Name: "demo", Value: "default"}})
 	if err != nil {
 		t.Fatal(err)
 	}

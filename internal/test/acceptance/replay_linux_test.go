@@ -31,7 +31,7 @@ var appetites = map[string]func(tape *tape, n int){
 		attr := decode.MustAttribute(decode.ClassSMP, "NodeInfo")
 		m, info := attr.NewMAD(decode.MethodGet, 0), attr.New()
 		m.SetRoute(route)
-		for name, value := range map[string]int{"NodeType": 2, "NodeGUID": 1 + n, "LocalPortNum": 254} {
+		for name, value := range map[string]int{"NodeType": 2, "NumPorts": 254, "NodeGUID": 1 + n, "LocalPortNum": 254} {
 			info.SetUint(attr.MustField(name), uint64(value))
 		}
 		tape.exchange(n, decode.PermissiveLID, m, info.Bytes())

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"madsh/internal/test/simtest"
+	"madsh/internal/test/testenv"
 )
 
 const secondSwitch = `"S-0002c90200400100"`
@@ -92,7 +93,7 @@ func TestTheAuditsFromALimitedMember(t *testing.T) {
 	must(t, os.WriteFile(partitions, []byte("Default=0x7fff : ALL=limited, SELF=full, ALL_SWITCHES=full ;\n"), 0o600))
 	sim := simtest.Start(t, simtest.Options{SMHost: "sm-host", Segments: true, SMArgs: []string{"-P", partitions}})
 	script := func(name string) string {
-		path, err := filepath.Abs(filepath.Join("..", "..", "examples", name))
+		path, err := filepath.Abs(filepath.Join(testenv.Root(t), "examples", name))
 		must(t, err)
 		return path
 	}

@@ -38,7 +38,8 @@ func routesByIbroute(t *testing.T, sim *simtest.Sim) map[[2]int]int {
 	routes := map[[2]int]int{}
 	for _, found := range regexp.MustCompile(`lid (\d+)`).FindAllStringSubmatch(diagOutput(t, sim.Socket, "ibswitches"), -1) {
 		var sw, lid, port int
-		fmt.Sscan(found[1], &sw)
+		_, err := fmt.Sscan(found[1], &sw)
+		must(t, err)
 		for line := range strings.Lines(diagOutput(t, sim.Socket, "ibroute "+found[1])) {
 			if _, err := fmt.Sscanf(line, "0x%x %d", &lid, &port); err == nil {
 				routes[[2]int{sw, lid}] = port

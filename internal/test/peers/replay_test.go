@@ -87,7 +87,11 @@ func TestASnapshotOfIbsimAnswersAsItDoes(t *testing.T) {
 func TestTheDiagsPrintOnAReplayWhatTheyPrintedOnTheFabric(t *testing.T) {
 	printed, err := os.ReadFile(testenv.Data(t, "captures/opensm-diags.txt"))
 	must(t, err)
-	s := serve(t, "--replay", testenv.Data(t, "captures/opensm-diags.pcap"), "--allow-write")
+	file := testenv.Data(t, "captures/opensm-diags.pcap")
+	atEnd := serve(t, "--replay", file, "--allow-write")
+	// A link is lost from frame 210 on. These commands ran before that, and show it.
+	beforeLoss := serve(t, "--replay", file, "--at", "209")
+	showsLink := map[string]bool{"ibtracert 1 5": true, "ibroute 2": true}
 	// These tables are longer than the preload library can carry.
 	cut := map[string]bool{"saquery -p": true, "saquery NR": true}
 	compared := 0
@@ -96,6 +100,10 @@ func TestTheDiagsPrintOnAReplayWhatTheyPrintedOnTheFabric(t *testing.T) {
 		want, status, _ := strings.Cut(rest, "### rc=")
 		if cut[line] || !strings.HasPrefix(status, "0\n") {
 			continue
+		}
+		s := atEnd
+		if showsLink[line] {
+			s = beforeLoss
 		}
 		words := strings.Fields(line)
 		if got, _, _ := simtest.Run(t, s.Diag(words[0], words[1:]...)); got != want {

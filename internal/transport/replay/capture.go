@@ -116,7 +116,9 @@ type localPort struct {
 	// source is the tracker's name for the port. origin and subnet are nil if they are not known.
 	source string
 	origin *model.Port
-	subnet *model.Subnet
+	// entries has the port by which a snapshot's request for a LID entered its node.
+	entries map[decode.LID]uint8
+	subnet  *model.Subnet
 }
 
 type portState struct {

@@ -47,8 +47,14 @@ func (c *Capture) fromFacts(r request) (_ outcome, found bool) {
 	clear(reply.Data())
 	copy(reply.Data(), fact.Data)
 	copy(reply.ReturnRoute(), at.entries)
-	switch entry := uint64(at.port.Number); {
-	case !fact.Known() || entry == 0 && at.port != r.localPort.origin || asked.node.IsAnonymous():
+	entry := uint64(at.port.Number)
+	hasEntry := entry != 0 || at.port == r.localPort.origin
+	if said, ok := r.localPort.entries[r.to.LID]; ok && r.mad.Class() == decode.ClassSMP {
+		entry = uint64(said)
+		hasEntry = true
+	}
+	switch {
+	case !fact.Known() || !hasEntry || asked.node.IsAnonymous():
 	case reply.AttrID() == model.NodeInfoID:
 		smp.NodeInfo().View(reply).SetUint(smp.NodeInfo().LocalPortNum, entry)
 	case reply.AttrID() == model.PortInfoID:
@@ -76,6 +82,23 @@ func (c *Capture) miss(r request) error {
 		return query.UnrecordedSMInfo{State: state, Err: err}
 	}
 	return err
+}
+
+// noteEntry keeps the port by which a node says that a LID reaches it, which need not be the one that the forwarding
+// tables lead to: ibsim's switches say 0.
+func (l *loader) noteEntry(id historyID) {
+	if !l.isSnapshot || l.histories[id].answer == 0 {
+		return
+	}
+	r := l.requestOf(id)
+	reply := l.outcomeOf(l.histories[id].answer).reply
+	if r.mad.Class() != decode.ClassSMP || r.mad.AttrID() != model.NodeInfoID || reply.Status() != 0 {
+		return
+	}
+	if r.localPort.entries == nil {
+		r.localPort.entries = map[decode.LID]uint8{}
+	}
+	r.localPort.entries[r.to.LID] = model.Identify(reply.Data()).Entry
 }
 
 // noteSilence keeps a directed Get that never got an answer, so that it gets none by another route either. A

@@ -24,6 +24,7 @@ func (l *loader) index() {
 	}
 	for key, p := range l.targets {
 		for s := p.first; s != 0; s = l.histories[s].nextForTarget {
+			l.noteEntry(s)
 			p.answered = p.answered || l.histories[s].hasResult
 			if l.wasNeverAnswered(s) {
 				p.silences++
