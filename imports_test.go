@@ -114,6 +114,7 @@ var mayImport = map[string][]string{
 	},
 
 	"internal/test/fabrictest": {"decode", "internal/model/topology"},
+	"internal/test/ptytest":    {"internal/test/testenv"},
 	"internal/test/simtest":    {"internal/test/testenv"},
 
 	"internal/tools/bench": {
