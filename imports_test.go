@@ -45,7 +45,8 @@ var mayImport = map[string][]string{
 	"internal/fabric/parallel": {"umad"},
 	"internal/fabric/ping":     {"decode", "umad", "internal/fabric/query", "internal/model/smp"},
 	"internal/fabric/query": {
-		"decode", "umad", "internal/model/names", "internal/model/refusal", "internal/model/smp", "internal/text",
+		"decode", "umad", "internal/fabric/parallel", "internal/model/names", "internal/model/refusal",
+		"internal/model/smp", "internal/text",
 	},
 	"internal/fabric/request": {"decode", "umad", "internal/fabric/query", "internal/text"},
 	"internal/fabric/route": {

@@ -80,29 +80,5 @@ func (n Namer) Compare(a, b *topology.Port) int {
 		}
 		return 1
 	}
-	return cmp.Or(compareNames(n.Node(a.Node), n.Node(b.Node)), cmp.Compare(a.Node.GUID, b.Node.GUID))
-}
-
-func compareNames(a, b string) int {
-	for a != "" && b != "" {
-		i := digitsAtStart(a)
-		j := digitsAtStart(b)
-		if i == 0 || j == 0 {
-			i = 1
-			j = 1
-		}
-		if order := cmp.Or(cmp.Compare(i, j), cmp.Compare(a[:i], b[:j])); order != 0 {
-			return order
-		}
-		a = a[i:]
-		b = b[j:]
-	}
-	return cmp.Compare(len(a), len(b))
-}
-
-func digitsAtStart(s string) (n int) {
-	for n < len(s) && '0' <= s[n] && s[n] <= '9' {
-		n++
-	}
-	return n
+	return cmp.Or(names.Compare(n.Node(a.Node), n.Node(b.Node)), cmp.Compare(a.Node.GUID, b.Node.GUID))
 }

@@ -26,6 +26,15 @@ type candidates struct {
 }
 
 func (r *Resolver) byName(ctx context.Context, text string) (Dest, error) {
+	found, all, err := r.lookUp(ctx, text)
+	if err != nil {
+		return Dest{}, err
+	}
+	return r.theOne(ctx, found, all)
+}
+
+// lookUp returns the ports that fit a name best, and all that it chose from.
+func (r *Resolver) lookUp(ctx context.Context, text string) (candidates, []EndPort, error) {
 	isWrite := IsForWrite(ctx)
 	all, saErr := r.fromSA(ctx)
 	found := r.candidates(all, text)
@@ -44,24 +53,28 @@ func (r *Resolver) byName(ctx context.Context, text string) (Dest, error) {
 		found = r.candidates(all, text)
 	}
 	if ctx.Err() != nil {
-		return Dest{}, ctx.Err()
+		return found, nil, ctx.Err()
 	}
 	if sweepErr != nil && found.fit < names.Whole {
 		switch {
 		case saErr != nil:
-			return Dest{}, fmt.Errorf("finding the node named %q: %w", text, sweepErr)
+			return found, nil, fmt.Errorf("finding the node named %q: %w", text, sweepErr)
 		case found.fit == names.NoFit:
-			return Dest{}, fmt.Errorf("%w\nA sweep may have missed it: %w", r.unknown(text, all), sweepErr)
+			return found, nil, fmt.Errorf("%w\nA sweep may have missed it: %w", r.unknown(text, all), sweepErr)
 		case found.fit == names.Host && isWrite:
-			return Dest{}, fmt.Errorf("%q may also name a node that the SA hides from this port, "+
+			return found, nil, fmt.Errorf("%q may also name a node that the SA hides from this port, "+
 				"so give the whole name or a GUID; a sweep could not tell: %w", text, sweepErr)
 		}
 	}
+	return found, all, nil
+}
+
+func (r *Resolver) theOne(ctx context.Context, found candidates, all []EndPort) (Dest, error) {
 	port, err := r.pick(ctx, found, all)
-	if err != nil || !isWrite {
+	if err != nil || !IsForWrite(ctx) {
 		return port.Dest, err
 	}
-	return r.confirmName(ctx, text, port)
+	return r.confirmName(ctx, found.text, port)
 }
 
 // candidates reads a final /N as a port's number, unless the text fits better with it.

@@ -39,10 +39,31 @@ type Resolver struct {
 func (r *Resolver) Resolve(ctx context.Context, text string) (Dest, error) {
 	d, err := r.ResolveGlobal(ctx, text)
 	if d.IsRemote() {
-		return Dest{}, Refusef("%s is in another subnet, behind the router at LID %d, and SMPs cannot cross a router: "+
-			"run this in that subnet, or use `pma get` with port=N, `cc get` or `ping`, which can", d.GID, d.LID)
+		return Dest{}, d.CheckLocal()
 	}
 	return d, err
+}
+
+// CheckLocal refuses a destination that no SMP can reach.
+func (d Dest) CheckLocal() error {
+	if !d.IsRemote() {
+		return nil
+	}
+	return Refusef("%s is in another subnet, behind the router at LID %d, and SMPs cannot cross a router: "+
+		"run this in that subnet, or use `pma get` with port=N, `cc get` or `ping`, which can", d.GID, d.LID)
+}
+
+// isAddress reports whether [Resolver.ResolveGlobal] takes text for something other than a name.
+func isAddress(text string) bool {
+	_, isLID, _ := parseLID(text)
+	_, guidErr := decode.ParseGUID(text)
+	_, gidErr := decode.ParseGID(text)
+	return isLID || guidErr == nil || gidErr == nil && strings.Contains(text, ":") ||
+		strings.EqualFold(text, "self") || strings.EqualFold(text, "sm") || isRoute(text)
+}
+
+func isRoute(text string) bool {
+	return strings.HasPrefix(strings.ToLower(text), "dr:") || strings.Trim(text, "0123456789, ") == ""
 }
 
 // ResolveGlobal is [Resolver.Resolve] for a caller that needs no SMP, and so can take a GID of another subnet.
@@ -68,8 +89,11 @@ func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error)
 				"as in `smp get NodeInfo 0,1`", port.Name())
 		}
 		return Dest{LID: port.SMLID, SL: port.SMSL}, nil
-	case strings.HasPrefix(lower, "dr:") || strings.Trim(text, "0123456789, ") == "":
+	case isRoute(text):
 		route, err := decode.ParseRoute(text)
+		if first, _, _ := strings.Cut(lower, ","); err != nil && first != "0" && !strings.HasPrefix(first, "dr:") {
+			err = fmt.Errorf("%w\nA list of LIDs goes in brackets: [%s]", err, text)
+		}
 		if err != nil {
 			return Dest{}, RefusedError{err}
 		}
