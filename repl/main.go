@@ -131,10 +131,6 @@ func (sh *runner) runEntry(entry string, line int) error {
 		if sh.scripts.IsCode(entry) {
 			return sh.scripts.Eval(ctx, entry, line)
 		}
-		words, err := shell.Split(entry)
-		if err != nil {
-			return err
-		}
-		return sh.session.Execute(ctx, words)
+		return sh.session.RunLine(ctx, entry)
 	})
 }

@@ -225,7 +225,7 @@ func (t *terminal) Do(line []rune, cursor int) (endings [][]rune, typed int) {
 	return endings, len([]rune(completion.Typed))
 }
 
-var escaper = strings.NewReplacer(`\`, `\\`, ` `, `\ `, `"`, `\"`, `'`, `\'`)
+var escaper = strings.NewReplacer(`\`, `\\`, ` `, `\ `, `"`, `\"`, `'`, `\'`, `|`, `\|`, `>`, `\>`)
 
 // screenWidth is never 0, at which the editor turns completion off.
 func screenWidth() int {

@@ -27,6 +27,8 @@ type Options struct {
 	// Provisional is for a file that is published before the session's inputs are known. The file that it replaces is
 	// kept as a backup until the claim is released, and is restored if the session reads it.
 	Provisional bool
+	// Unread refuses to let the session read the file while it is claimed.
+	Unread bool
 }
 
 // Claim is the sole right to write a name. It ends with [Claim.Release], or with the process.

@@ -89,6 +89,9 @@ func (g *Guard) use(path string) (*input, error) {
 	in.info = info
 	in.users++
 	for _, c := range g.claims {
+		if err := c.refuseInput(in); err != nil {
+			return in, err
+		}
 		if err := c.restoreInput(in); err != nil {
 			return in, err
 		}

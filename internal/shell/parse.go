@@ -120,21 +120,11 @@ var diags = map[string]string{
 	"ibstat": "ports", "ibping": "ping", "sminfo": "sm", "ibdump": "sniff",
 }
 
-var errRedirection = Usagef(
-	"this shell has no |, > or ; between commands: run `madsh COMMAND` from a system shell for those")
-
-// refuseRedirection keeps "| grep x" and "> file" from being taken for arguments.
-func (l *Line) refuseRedirection(words []string) error {
-	if l.Command.Verbatim {
-		return nil
-	}
-	// A > that follows an argument has joined it into a term.
-	lacksArg := len(l.Args) < len(l.Command.Args) && !l.Command.Args[len(l.Args)].Optional
-	swallowed := lacksArg && slices.Contains(words, ">")
-	if swallowed || slices.ContainsFunc(l.Args, func(word string) bool {
-		return word == "|" || word == ">" || word == ">>" || strings.HasSuffix(word, ";")
-	}) {
-		return errRedirection
+// refuseSequence keeps "; next command" from being taken for arguments.
+func (l *Line) refuseSequence() error {
+	joins := func(word string) bool { return word == "&&" || word == "||" || strings.HasSuffix(word, ";") }
+	if !l.Command.Verbatim && slices.ContainsFunc(l.Args, joins) {
+		return Usagef("this shell has no ;, && or || between commands: give each its own line, and quote a filter")
 	}
 	return nil
 }

@@ -153,21 +153,15 @@ func (s *Session) HasBuffer() bool { return !s.bufferOff.Load() }
 // Execute runs one line of the shell. Of the session flags, those that `set`
 // changes hold for this line alone.
 func (s *Session) Execute(ctx context.Context, words []string) error {
-	// The manual's lines can be pasted whole.
-	if len(words) > 1 && words[0] == "madsh" {
-		words = words[1:]
-	}
+	words = withoutProgramName(words)
 	line, err := Parse(s.Commands, words)
-	if slices.Contains(words, "|") && err != nil {
-		return errRedirection
-	}
 	if err != nil || len(words) == 0 {
 		return err
 	}
 	if line.Command == nil {
 		return Usagef("a command must follow the flags; `set` and `use` change the session")
 	}
-	if err := line.refuseRedirection(words); err != nil {
+	if err := line.refuseSequence(); err != nil {
 		return err
 	}
 	if len(line.SessionFlags) == 0 {

@@ -43,8 +43,7 @@ func Tokenize(line string) (tokens []Token, open rune) {
 			open = closingQuote[r]
 		case open == 0 && unicode.IsSpace(r):
 			finish(i)
-		// Only these are escaped, so that a Windows path keeps its backslashes.
-		case r == '\\' && open != '\'' && i+1 < len(line) && strings.IndexByte(`\"' #`, line[i+1]) >= 0:
+		case isEscape(line[i:], open):
 			word.WriteByte(line[i+1])
 			size++
 		default:
@@ -54,6 +53,23 @@ func Tokenize(line string) (tokens []Token, open rune) {
 	}
 	finish(len(line))
 	return tokens, open
+}
+
+// isEscape reports whether a text starts with a backslash that makes the next character plain. Few characters are
+// escaped, so that a Windows path and a quoted regular expression keep their backslashes.
+func isEscape(rest string, open rune) bool {
+	if len(rest) < 2 || rest[0] != '\\' || open == '\'' {
+		return false
+	}
+	return strings.IndexByte(`\"' #`, rest[1]) >= 0 || open == 0 && strings.IndexByte("|>", rest[1]) >= 0
+}
+
+// withoutProgramName lets the manual's lines be pasted whole.
+func withoutProgramName(words []string) []string {
+	if len(words) > 1 && words[0] == "madsh" {
+		return words[1:]
+	}
+	return words
 }
 
 // Split returns the words of a line.

@@ -20,7 +20,7 @@ func (e *Engine) IsCode(line string) bool {
 	rest := strings.TrimLeft(line[len(name):], " \t")
 	spaced := len(name)+len(rest) < len(line)
 	switch {
-	case line == "" || line[0] == '#' || line[0] == '?' || strings.HasPrefix(line, "--"):
+	case line == "" || line[0] == '#' || line[0] == '?' || line[0] == '!' || strings.HasPrefix(line, "--"):
 		return false
 	case line[0] == '/' || strings.HasPrefix(line, "./") || strings.HasPrefix(line, "../"):
 		return false
