@@ -71,7 +71,7 @@ func (x *exchange) try(ctx context.Context) (answer Message, latency time.Durati
 	}
 	sent := time.Now()
 	if err = c.send(m); err == nil {
-		answer, err = c.await(ctx, a, ticket, m.Timeout)
+		answer, err = x.await(ctx, a, ticket, m.Timeout)
 	}
 	arrived, ignored := c.forget(tid, a)
 	if err != nil {
@@ -86,7 +86,8 @@ func (x *exchange) try(ctx context.Context) (answer Message, latency time.Durati
 // that may be its answer.
 type queued interface{ Behind() bool }
 
-func (c *Client) await(ctx context.Context, a *attempt, ticket *ticket, timeout time.Duration) (Message, error) {
+func (x *exchange) await(ctx context.Context, a *attempt, ticket *ticket, timeout time.Duration) (Message, error) {
+	c := x.client
 	wait := min(timeout, ticket.overdueAfter)
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
@@ -105,6 +106,7 @@ func (c *Client) await(ctx context.Context, a *attempt, ticket *ticket, timeout 
 			if len(a.ended) > 0 {
 				continue
 			}
+			x.markOverdue()
 			timeout -= wait
 			if timeout <= 0 {
 				return Message{}, ErrTimeout

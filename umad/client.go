@@ -49,6 +49,11 @@ type Options struct {
 	// WrongSAKey, if set, is called once for each SMKey that proves wrong, since
 	// a caller that can do without the SA may pass over [ErrSAKeyWrong].
 	WrongSAKey func()
+	// SASilent, if set, is called when an optional request first has to do without the SA, and when the SA is back.
+	SASilent func(sm decode.LID, silent bool)
+	// Waiting, if set, is called a few times a second while a request has waited for over a second.
+	// Neither it nor SASilent may use the client.
+	Waiting func(Wait)
 
 	// Observe, if set, sees every MAD sent and received. It is called from many
 	// goroutines, and must not keep the packet's bytes.
@@ -64,6 +69,8 @@ type Client struct {
 	lastTID   atomic.Uint32
 	// wrongSAKey is the last key that the SA was found to refuse.
 	wrongSAKey atomic.Uint64
+	sa         saHealth
+	waits      waits
 
 	mu       sync.Mutex
 	waiting  map[uint32]*attempt // by the TID's low bits, which transports leave alone; nil once stopped

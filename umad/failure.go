@@ -47,7 +47,7 @@ func (e *RequestError) Error() string {
 		return text
 	}
 	text += e.Err.Error()
-	if !errors.Is(e.Err, ErrTimeout) {
+	if !errors.Is(e.Err, ErrTimeout) || errors.Is(e.Err, ErrSASilent) {
 		return text
 	}
 	tries := "1 try"

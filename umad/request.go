@@ -33,6 +33,9 @@ type Request struct {
 	Timeout time.Duration
 	// Once turns the client's retries off, and Resend turns them on for a write.
 	Once, Resend bool
+	// Optional marks a request to the port's SA that the caller can do without. While
+	// that SA is known to be silent, it fails at once with [ErrSASilent].
+	Optional bool
 	// Sending, if set, is called before each send, once the window has admitted
 	// it, on the goroutine that called [Client.Do].
 	Sending func()
@@ -70,6 +73,10 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 		}
 	}
 	x.single = req.Once || x.write && !req.Resend
+	if req.MAD.Class() == decode.ClassSA && req.To == (decode.Address{}) {
+		x.optional = req.Optional
+		return x.runSA(ctx, options)
+	}
 	return x.run(ctx)
 }
 
@@ -81,6 +88,9 @@ type exchange struct {
 	sending       func()
 	retries       int
 	write, single bool
+	optional      bool
+	isProbe       bool // not the caller's request, so its wait is not reported
+	overdue       *overdueRequest
 	sends         int
 	ignored       string // why the last reply that did not count was ignored
 }
@@ -151,13 +161,14 @@ func (x *exchange) address(req Request, options *Options) error {
 }
 
 func (x *exchange) run(ctx context.Context) (Response, error) {
+	defer func() { x.client.waits.remove(x.overdue) }()
 	var timeouts, busy, redirects int
 	for {
 		answer, latency, err := x.try(ctx)
 		response := Response{From: answer.Peer, MAD: answer.MAD, Latency: latency, Retries: timeouts}
 		status := answer.MAD.Status()
 		switch {
-		case errors.Is(err, ErrTimeout) && !x.single && timeouts < x.retries:
+		case errors.Is(err, ErrTimeout) && !x.single && timeouts < x.retries && x.isWorthRetrying(ctx):
 			timeouts++
 		case err != nil && ctx.Err() != nil:
 			return Response{}, ctx.Err()

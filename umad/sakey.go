@@ -65,7 +65,7 @@ func (x *exchange) explainSilence(ctx context.Context, err error) error {
 }
 
 func (x *exchange) probeSA(ctx context.Context, key uint64, timeout time.Duration) error {
-	probe := exchange{client: x.client, node: x.node, message: x.message}
+	probe := exchange{client: x.client, node: x.node, message: x.message, isProbe: true}
 	probe.message.Timeout = timeout
 	probe.message.MAD = decode.MustAttribute(decode.ClassSA, "ClassPortInfo").NewMAD(decode.MethodGet, 0)
 	probe.message.MAD.SetKey(key)

@@ -152,6 +152,10 @@ func (s *Session) ClientOptions() umad.Options {
 	options.WrongSAKey = func() {
 		s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing")
 	}
+	options.SASilent = s.noticeSA
+	if s.StderrIsTerminal {
+		options.Waiting = s.showWait
+	}
 	// Describing each MAD costs a sweep a tenth of its time, so only if somebody looks.
 	if !s.bufferOff.Load() || s.Recording() != nil {
 		options.Observe = s.Observe

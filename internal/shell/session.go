@@ -66,6 +66,9 @@ type Session struct {
 	recording recording
 	standIns  export.StandIns
 
+	// isWaiting is true while the progress line names an unanswered request.
+	isWaiting atomic.Bool
+
 	opening  sync.Mutex
 	fabric   *Fabric
 	demo     demoFabric

@@ -46,8 +46,8 @@ func (s *Session) Survey(ctx context.Context, open *Fabric, plan fabric.Plan) (*
 }
 
 // ShowProgress returns where a sweep reports, and the function that ends the
-// display. A sweep that is over at once shows nothing, and one that waits for a
-// silent node shows the seconds passing.
+// display. A sweep that is over at once shows nothing. While it waits for a
+// silent node, the line is [Session.showWait]'s.
 func (s *Session) ShowProgress() (_ fabric.Progress, stop func()) {
 	var latest atomic.Pointer[string]
 	latest.Store(new("asking the local node"))
@@ -59,7 +59,9 @@ func (s *Session) ShowProgress() (_ fabric.Progress, stop func()) {
 		for {
 			select {
 			case <-ticker.C:
-				s.Progress(fmt.Sprintf("%s (%d s)", *latest.Load(), time.Since(start)/time.Second))
+				if !s.isWaiting.Load() {
+					s.Progress(fmt.Sprintf("%s (%d s)", *latest.Load(), time.Since(start)/time.Second))
+				}
 			case <-done:
 				return
 			}

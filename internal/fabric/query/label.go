@@ -30,7 +30,8 @@ func (r *Resolver) LearnLIDs(ctx context.Context, lids []decode.LID) {
 	}
 	for _, lid := range lids {
 		q := NewSA(sa().nodeRecord, decode.MethodGet).Where(sa().recordLID, uint64(lid))
-		record, err := Send(ctx, r.Client, sa().nodeRecord, umad.Request{MAD: q.MAD, Timeout: nameTimeout, Once: true})
+		request := umad.Request{MAD: q.MAD, Timeout: nameTimeout, Once: true, Optional: true}
+		record, err := Send(ctx, r.Client, sa().nodeRecord, request)
 		if err == nil {
 			r.Names.AddPort(r.learn(record).Node, 0, lid, 0)
 		} else if StatusOf(err) == 0 {

@@ -103,7 +103,7 @@ func OtherPort(ctx context.Context, c *umad.Client, d Dest, node Node, port uint
 	}
 	// The SA knows only this subnet's ports, so its LID cannot be another subnet's.
 	q := NewSA(sa().nodeRecord, decode.MethodGetTable).Where(sa().recordNodeGUID, uint64(node.GUID))
-	records, err := q.Where(sa().recordPort, uint64(port)).Do(ctx, c)
+	records, err := q.Where(sa().recordPort, uint64(port)).Optional().Do(ctx, c)
 	for i := range records.Len() {
 		if record := records.At(i); record.Uint(sa().recordPort) == uint64(port) {
 			return Dest{LID: decode.LID(record.Uint(sa().recordLID)), Node: node.GUID}, nil

@@ -112,7 +112,7 @@ func (p *Paths) awaitTable(ctx context.Context, from decode.LID) {
 	defer close(done)
 	p.round.table = done
 	p.mu.Unlock()
-	records, err := pathQuery(decode.MethodGetTable, from).Do(ctx, p.client)
+	records, err := pathQuery(decode.MethodGetTable, from).Optional().Do(ctx, p.client)
 	p.mu.Lock()
 	if ctx.Err() != nil {
 		p.round.table = nil
@@ -130,7 +130,7 @@ func (p *Paths) awaitTable(ctx context.Context, from decode.LID) {
 func (p *Paths) fetchOne(ctx context.Context, from, to decode.LID) {
 	q := pathQuery(decode.MethodGet, from).Where(sa().pathDLID, uint64(to))
 	// An SA that has not answered yet may be dead, and is worth one timeout.
-	request := umad.Request{MAD: q.MAD, Once: p.round.answers == 0}
+	request := umad.Request{MAD: q.MAD, Once: p.round.answers == 0, Optional: true}
 	p.mu.Unlock()
 	path, err := Send(ctx, p.client, q.Attr, request)
 	p.mu.Lock()

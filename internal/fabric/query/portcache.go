@@ -101,7 +101,7 @@ func merge(listed, swept []EndPort) []EndPort {
 }
 
 func (r *Resolver) nodeRecords(ctx context.Context, q SA) ([]EndPort, error) {
-	records, err := q.Do(ctx, r.Client)
+	records, err := q.Optional().Do(ctx, r.Client)
 	ports := make([]EndPort, records.Len())
 	for i := range ports {
 		ports[i] = r.learn(records.At(i))

@@ -14,11 +14,13 @@ import (
 type SA struct {
 	Attr *decode.Attribute
 	MAD  decode.MAD
+
+	optional bool
 }
 
 // NewSA starts a request that every record matches.
 func NewSA(attr *decode.Attribute, method decode.Method) SA {
-	q := SA{attr, attr.NewMAD(method, 0)}
+	q := SA{Attr: attr, MAD: attr.NewMAD(method, 0)}
 	q.MAD.SetRecordStride(attr.Size())
 	return q
 }
@@ -44,7 +46,16 @@ func (q SA) WhereBytes(f *decode.Field, data []byte) SA {
 // Ask sets the mask bits of one value of the request, such as an element of a list.
 func (q SA) Ask(value decode.Value) { q.MAD.SetComponentMask(q.MAD.ComponentMask() | value.Mask()) }
 
-func (q SA) clone() SA { return SA{q.Attr, slices.Clone(q.MAD)} }
+// Optional marks a request that the caller can do without, so that it does not wait for an SA known to be silent.
+func (q SA) Optional() SA {
+	q.optional = true
+	return q
+}
+
+func (q SA) clone() SA {
+	q.MAD = slices.Clone(q.MAD)
+	return q
+}
 
 func (q SA) value(name string) decode.Value { return q.Attr.View(q.MAD).Get(q.Attr.MustField(name)) }
 
@@ -68,7 +79,7 @@ func maskOf(f *decode.Field) uint64 {
 // Do sends the request. Finding no records is no error. With an error that
 // wraps [umad.ErrIncomplete], it returns the records that came whole.
 func (q SA) Do(ctx context.Context, c *umad.Client) (decode.Records, error) {
-	resp, err := c.Do(ctx, umad.Request{MAD: q.MAD})
+	resp, err := c.Do(ctx, umad.Request{MAD: q.MAD, Optional: q.optional})
 	isRead := q.MAD.Method() != decode.MethodSet && q.MAD.Method() != decode.MethodDelete
 	switch {
 	case StatusOf(err) == decode.StatusNoRecords && isRead:

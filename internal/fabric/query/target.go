@@ -132,6 +132,9 @@ func (r *Resolver) findGID(ctx context.Context, gid decode.GID, typedAsGUID bool
 	f := sa()
 	isRemote := gid.Prefix() != local.Prefix() && gid.Prefix() != linkLocal
 	q := NewSA(f.pathRecord, decode.MethodGet).WhereBytes(f.pathDGID, gid[:]).WhereBytes(f.pathSGID, local[:])
+	if !isRemote {
+		q = q.Optional() // a sweep finds a port of this subnet
+	}
 	paths, err := q.Where(f.pathCount, 1).Do(ctx, r.Client)
 	if paths.Len() > 0 {
 		d := Dest{LID: decode.LID(paths.At(0).Uint(f.pathDLID)), SL: uint8(paths.At(0).Uint(f.pathSL))}
