@@ -6,6 +6,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model"
+	"madsh/internal/model/names"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
@@ -135,7 +136,7 @@ func TestNamesSortAsPeopleCount(t *testing.T) {
 	names := []string{"", "a", "leaf-2", "leaf-2b", "leaf-9", "leaf-10", "leaf-10-1", "leaf-x", "spine"}
 	for i, a := range names {
 		for j, b := range names {
-			if got := compareNames(a, b); (got < 0) != (i < j) || (got == 0) != (i == j) {
+			if got := names.Compare(a, b); (got < 0) != (i < j) || (got == 0) != (i == j) {
 				t.Errorf("%q and %q: %d", a, b, got)
 			}
 		}

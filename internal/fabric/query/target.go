@@ -53,8 +53,8 @@ func (d Dest) CheckLocal() error {
 		"run this in that subnet, or use `pma get` with port=N, `cc get` or `ping`, which can", d.GID, d.LID)
 }
 
-// isAddress reports whether [Resolver.ResolveGlobal] takes text for something other than a name.
-func isAddress(text string) bool {
+// IsAddress reports whether [Resolver.ResolveGlobal] takes text for something other than a name.
+func IsAddress(text string) bool {
 	_, isLID, _ := parseLID(text)
 	_, guidErr := decode.ParseGUID(text)
 	_, gidErr := decode.ParseGID(text)
@@ -68,6 +68,9 @@ func isRoute(text string) bool {
 
 // ResolveGlobal is [Resolver.Resolve] for a caller that needs no SMP, and so can take a GID of another subnet.
 func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error) {
+	if d, isKnown := ctx.Value(resolvedKey{text}).(Dest); isKnown {
+		return d, nil
+	}
 	if lid, isNumber, err := parseLID(text); isNumber {
 		return Dest{LID: lid}, err
 	}

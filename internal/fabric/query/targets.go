@@ -89,7 +89,7 @@ func (r *Resolver) ResolveAmong(ctx context.Context, all []EndPort, text string)
 	if _, err := checkList(text); err != nil {
 		return Targets{}, err
 	}
-	if isAddress(text) || isList(text) && !r.isName(all, text) {
+	if IsAddress(text) || isList(text) && !r.isName(all, text) {
 		targets, err := r.match(ctx, all, text).result(ctx)
 		targets.IsList = isList(text)
 		return targets, err
@@ -97,7 +97,7 @@ func (r *Resolver) ResolveAmong(ctx context.Context, all []EndPort, text string)
 	return r.fromCandidates(ctx, r.candidates(all, text), all)
 }
 
-func isList(text string) bool { return names.IsList(text) && !isAddress(text) }
+func isList(text string) bool { return names.IsList(text) && !IsAddress(text) }
 
 // isName reports whether text that looks like a list is a node's name, or a part of one.
 func (r *Resolver) isName(all []EndPort, text string) bool {
@@ -134,7 +134,7 @@ func checkList(text string) (needsPorts bool, _ error) {
 }
 
 func (r *Resolver) resolveWord(ctx context.Context, text string) (Targets, error) {
-	if isAddress(text) {
+	if IsAddress(text) {
 		d, err := r.ResolveGlobal(ctx, text)
 		return Targets{List: []Target{{Dest: d, Word: text}}}, err
 	}
@@ -164,7 +164,7 @@ func (r *Resolver) fromCandidates(ctx context.Context, found candidates, all []E
 // isHost reports whether some ports are those of one host's adapters. Two nodes with one name, as
 // "localhost mlx5_0" often is, are on two hosts, and switches that share a first word are no host.
 func (r *Resolver) isHost(ctx context.Context, ports []EndPort, name string) bool {
-	name = strings.ToLower(name)
+	name = strings.ToLower(unescape(name))
 	seen := map[string]bool{}
 	host := ""
 	for _, port := range firstPorts(ports) {

@@ -61,7 +61,7 @@ func (r *Resolver) match(ctx context.Context, all []EndPort, text string) *match
 
 // addLine takes a line for one name if it can, since names have spaces, commas and brackets.
 func (m *matcher) addLine(ctx context.Context, line string) {
-	if isAddress(line) || m.hasName(line) {
+	if IsAddress(line) || m.hasName(line) {
 		m.add(ctx, line)
 		return
 	}
@@ -100,6 +100,7 @@ func (m *matcher) hasName(name string) bool { return len(m.withKey(name, len(m.b
 
 // withKey returns the ports that have a name as the best of their first few keys.
 func (m *matcher) withKey(name string, keys int) []EndPort {
+	name = unescape(name)
 	for _, index := range m.byKey[:keys] {
 		if ports := index[strings.ToLower(name)]; len(ports) > 0 {
 			exact := choose(ports, func(p EndPort) bool { return m.nameOfPort(p) == name })
@@ -116,7 +117,7 @@ func (m *matcher) add(ctx context.Context, member string) {
 	if m.refusal != nil || ctx.Err() != nil {
 		return
 	}
-	if isAddress(member) {
+	if IsAddress(member) {
 		m.addAddress(ctx, member)
 		return
 	}
@@ -215,7 +216,7 @@ func (m *matcher) unknownError() error {
 	}
 	var quoted []string
 	for _, member := range m.unknown[:min(len(m.unknown), 2*maxCandidates)] {
-		quoted = append(quoted, strconv.Quote(member))
+		quoted = append(quoted, strconv.Quote(unescape(member)))
 	}
 	if more := len(m.unknown) - len(quoted); more > 0 {
 		quoted = append(quoted, fmt.Sprintf("and %d more", more))
