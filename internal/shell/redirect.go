@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,8 +92,8 @@ func findOperators(line string) (masked string, offsets []int) {
 		switch rest := line[i:]; {
 		case isEscape(rest, open):
 			size = 2
-		case open != '\'' && strings.HasPrefix(rest, "$("):
-			size = expressionLength(rest)
+		case !isSingleQuote(open) && startsExpression(rest):
+			size = cmp.Or(expressionLength(rest), len(rest))
 			copy(mask[i+1:], strings.Repeat("x", size-1))
 		case open != 0:
 			if r == open {
@@ -114,32 +115,6 @@ func findOperators(line string) (masked string, offsets []int) {
 		i += size
 	}
 	return string(mask), offsets
-}
-
-// expressionLength measures the $(expression) that starts a text. One that is not closed takes it all.
-func expressionLength(str string) int {
-	depth := 0
-	var quote byte
-	for i := 1; i < len(str); i++ {
-		switch c := str[i]; {
-		case quote != 0 && c == '\\':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '"' || c == '\'':
-			quote = c
-		case c == '(':
-			depth++
-		case c == ')':
-			depth--
-			if depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return len(str)
 }
 
 // wordBefore is what the word before a | or a > is to its command.

@@ -32,11 +32,7 @@ func (s *Session) RunLine(ctx context.Context, line string) error {
 
 // runText runs madsh's part of a line.
 func (s *Session) runText(ctx context.Context, command string) error {
-	words, err := Split(command)
-	if err != nil {
-		return err
-	}
-	return s.Execute(ctx, words)
+	return s.executeText(ctx, command, s.Print)
 }
 
 // divert sends results to w, which is not a terminal, until restore is called.

@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"fmt"
+
 	"madsh/internal/render"
 )
 
@@ -12,10 +14,15 @@ type Results struct {
 	render.Notifier
 	Shape Shape
 	Items []render.Item
+	limit int // the most items to take, or 0
 }
 
 // Emit keeps an item, unless it is only for people.
 func (r *Results) Emit(item render.Item) error {
+	if r.limit > 0 && len(r.Items) == r.limit {
+		return fmt.Errorf("a variable keeps at most %d results: narrow them with -Y, or loop over them in Starlark",
+			r.limit)
+	}
 	if !render.IsNote(item) {
 		r.Items = append(r.Items, item)
 	}

@@ -50,7 +50,9 @@ type Session struct {
 
 	// RunScript is how the run command reaches the script engine.
 	RunScript func(ctx context.Context, path string, args []string, out render.Sink) error
-	last      *Results
+	// Evaluate is how a command's $name and $(expression) reach it.
+	Evaluate func(ctx context.Context, expression string) (Substitution, error)
+	last     *Results
 
 	// Jobs holds what must be stopped when the session closes.
 	Jobs Jobs
@@ -156,10 +158,27 @@ func (s *Session) HasBuffer() bool { return !s.bufferOff.Load() }
 // Execute runs one line of the shell. Of the session flags, those that `set`
 // changes hold for this line alone.
 func (s *Session) Execute(ctx context.Context, words []string) error {
+	return s.execute(ctx, words, s.Print)
+}
+
+// executeText is execute for a command as it was typed, with its $ values.
+func (s *Session) executeText(ctx context.Context, command string, run func(context.Context, Invocation) error) error {
+	ctx, command, err := s.substitute(ctx, command)
+	if err != nil {
+		return err
+	}
+	words, err := Split(command)
+	if err != nil {
+		return err
+	}
+	return s.execute(ctx, words, run)
+}
+
+func (s *Session) execute(ctx context.Context, words []string, run func(context.Context, Invocation) error) error {
 	words = withoutProgramName(words)
 	line, err := Parse(s.Commands, words)
 	if err != nil || len(words) == 0 {
-		return err
+		return errorAsTyped(ctx, err)
 	}
 	if line.Command == nil {
 		return Usagef("a command must follow the flags; `set` and `use` change the session")
@@ -167,14 +186,17 @@ func (s *Session) Execute(ctx context.Context, words []string) error {
 	if err := line.refuseSequence(); err != nil {
 		return err
 	}
+	if err := line.bind(substitutionsOf(ctx)); err != nil {
+		return err
+	}
 	if len(line.SessionFlags) == 0 {
-		return s.Print(ctx, line.Invocation)
+		return run(ctx, line.Invocation)
 	}
 	before := s.Options
 	if err := s.change(s.Ask != nil, line.SessionFlags); err != nil {
 		return err
 	}
-	err = s.Print(ctx, line.Invocation)
+	err = run(ctx, line.Invocation)
 	after := s.Options
 	after.revert(line.SessionFlags, before)
 	return errors.Join(err, s.adopt(after))

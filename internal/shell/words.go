@@ -61,7 +61,7 @@ func isEscape(rest string, open rune) bool {
 	if len(rest) < 2 || rest[0] != '\\' || open == '\'' {
 		return false
 	}
-	return strings.IndexByte(`\"' #`, rest[1]) >= 0 || open == 0 && strings.IndexByte("|>", rest[1]) >= 0
+	return strings.IndexByte(`\"' #$`, rest[1]) >= 0 || open == 0 && strings.IndexByte("|>", rest[1]) >= 0
 }
 
 // withoutProgramName lets the manual's lines be pasted whole.

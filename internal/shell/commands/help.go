@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,10 +15,11 @@ import (
 
 func helpCommands() []*shell.Command {
 	return []*shell.Command{{
-		Name: "help", Group: shell.Shell, Summary: "explain a command, an attribute or a topic",
-		Examples: []string{"help sa get", "help PathRecord", "help targets"},
-		Args:     []shell.Arg{{Name: "TOPIC", Kind: shell.Word, Optional: true, Repeated: true, Suggest: helpTopics}},
-		Run:      runHelp,
+		Name: "help", Group: shell.Shell, Summary: "explain a command, attribute, field, function, code or topic",
+		Examples: []string{"help sa get", "help PathRecord", "help PortState", "help 0x1c", "help trap 128",
+			"help pmap", "help targets"},
+		Args: []shell.Arg{{Name: "TOPIC", Kind: shell.Word, Optional: true, Repeated: true, Suggest: helpTopics}},
+		Run:  runHelp,
 	}}
 }
 
@@ -29,13 +31,19 @@ type topic struct {
 
 func topics() []topic {
 	return []topic{
+		{"commands", helpAllCommands},
 		{"options", helpOptions},
 		{"attributes", helpAttributes},
 		{"targets", page(targetsHelp)},
 		{"values", page(valuesHelp)},
 		{"filters", page(filtersHelp)},
 		{"scripts", page(scriptsHelp)},
-		{"status", page(statusHelp)},
+		{"variables", page(variablesHelp)},
+		{"functions", helpFunctions},
+		{"status", page(statusHelp + "\n\nFor a MAD's status, see `help statuses` or `help 0x1c`.")},
+		{"statuses", listCodes(statusCodes)},
+		{"traps", listCodes(trapCodes)},
+		{"rejects", listCodes(rejectCodes)},
 		{"demo", page(demoHelp())},
 	}
 }
@@ -43,7 +51,8 @@ func topics() []topic {
 // ManualTopics returns the headings and texts that end the man page.
 func ManualTopics() [][2]string {
 	return [][2]string{
-		{"TARGETS", targetsHelp}, {"VALUES", valuesHelp}, {"SCRIPTS", scriptsHelp}, {"EXIT STATUS", statusHelp},
+		{"TARGETS", targetsHelp}, {"VALUES", valuesHelp}, {"VARIABLES", variablesHelp}, {"SCRIPTS", scriptsHelp},
+		{"EXIT STATUS", statusHelp},
 	}
 }
 
@@ -105,29 +114,56 @@ func runHelp(_ context.Context, c *shell.Call) error {
 		return helpOverview(c)
 	}
 	name := strings.Join(c.Args, " ")
-	var found bool
-	for _, command := range c.Commands {
-		first, _, _ := strings.Cut(command.Name, " ")
-		if strings.EqualFold(command.Name, name) || strings.EqualFold(first, name) {
-			found = true
-			if err := c.Emit(commandHelp{command}); err != nil {
-				return err
-			}
-		}
+	if pages := namedPages(c.Session, name); len(pages) > 0 {
+		return emitPages(c, pages)
 	}
-	if i := slices.Index(topicNames(), strings.ToLower(name)); i >= 0 && !found {
+	if i := slices.Index(topicNames(), cmp.Or(topicAliases[strings.ToLower(name)], strings.ToLower(name))); i >= 0 {
 		return topics()[i].show(c)
 	}
-	if found {
-		return nil
+	if n, err := text.ParseUint(c.Args[len(c.Args)-1]); err == nil {
+		return helpCode(c, strings.Join(c.Args[:len(c.Args)-1], " "), n)
 	}
 	if attrs := namedAttributes(c.Session, c.Args); len(attrs) > 0 {
 		return helpFields(c, attrs)
+	}
+	if pages := namedFields(c.Session, name); len(pages) > 0 {
+		return emitPages(c, pages)
 	}
 	if hint := text.Hint(name, helpTopics(c.Session)); hint != "" {
 		return shell.Usagef("there is no help on %q%s", name, hint)
 	}
 	return shell.Usagef("there is no help on %q: `help` lists the commands and topics", name)
+}
+
+var topicAliases = map[string]string{"all": "commands", "trap": "traps", "reject": "rejects", "$": "variables"}
+
+// namedPages finds commands, also as a script spells them, and functions. A name such as load is both.
+func namedPages(s *shell.Session, name string) []render.Item {
+	var pages []render.Item
+	name = strings.TrimSuffix(name, "()")
+	typed := strings.ReplaceAll(strings.TrimSuffix(name, "_"), ".", " ")
+	for _, command := range s.Commands {
+		first, _, _ := strings.Cut(command.Name, " ")
+		if strings.EqualFold(command.Name, typed) || strings.EqualFold(first, typed) {
+			pages = append(pages, commandHelp{command})
+		}
+	}
+	module, _, _ := strings.Cut(name, ".")
+	for _, f := range Functions() {
+		if f.Name() == module {
+			pages = append(pages, f)
+		}
+	}
+	return pages
+}
+
+func emitPages(c *shell.Call, pages []render.Item) error {
+	for _, item := range pages {
+		if err := c.Emit(item); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func helpTopics(s *shell.Session) []string {
@@ -136,41 +172,10 @@ func helpTopics(s *shell.Session) []string {
 		first, _, _ := strings.Cut(command.Name, " ")
 		names = append(names, first)
 	}
+	for _, f := range Functions() {
+		names = append(names, f.Name())
+	}
 	return slices.Concat(slices.Compact(names), topicNames(), s.AttributeNames(0))
-}
-
-func helpOverview(c *shell.Call) error {
-	err := c.Note(func(p *render.Printer) {
-		printLines(p, `madsh, the InfiniBand MAD debugging shell
-
-  madsh [OPTIONS]                 the shell; with a pipe, one command a line
-  madsh [OPTIONS] COMMAND [ARGS]  one command
-  madsh --demo                    the shell, on a built-in fabric`)
-	})
-	for _, group := range shell.Groups {
-		title := true
-		for _, command := range c.Commands {
-			if command.Group != group || err != nil {
-				continue
-			}
-			withTitle := title
-			title = false
-			err = c.Emit(render.Result{Object: commandHelp{command}.Data(), Print: func(p *render.Printer) {
-				if withTitle {
-					p.Gap()
-					p.Line(render.Plain(string(group)).As(render.Strong))
-				}
-				p.Linef("  %-13s %s", command.Name, command.Summary)
-			}})
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return c.Note(func(p *render.Printer) {
-		p.Gap()
-		p.Linef("More: help COMMAND, help ATTRIBUTE, help %s", strings.Join(topicNames(), "|"))
-	})
 }
 
 func helpOptions(c *shell.Call) error {

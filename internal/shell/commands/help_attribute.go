@@ -25,6 +25,24 @@ func namedAttributes(s *shell.Session, words []string) []*decode.Attribute {
 	return attrs
 }
 
+// namedFields finds "MTU" in every attribute that has it, or "PathRecord.MTU" or "PathRecord MTU" in one.
+func namedFields(s *shell.Session, name string) []render.Item {
+	attrs := s.Catalog.Attributes()
+	if first, rest, found := strings.Cut(strings.Replace(name, " ", ".", 1), "."); found {
+		attrs = namedAttributes(s, []string{first})
+		name = rest
+	}
+	var pages []render.Item
+	for _, attr := range attrs {
+		for _, f := range attr.Leaves() {
+			if text.SameName(f.Name(), name) || text.SameName(f.Path(), name) {
+				pages = append(pages, fieldHelp{attr: attr, Field: f, alone: true})
+			}
+		}
+	}
+	return pages
+}
+
 func helpAttributes(c *shell.Call) error {
 	for _, attr := range c.Catalog.Attributes() {
 		class := attr.Class().String()
@@ -68,7 +86,7 @@ func helpFields(c *shell.Call, attrs []*decode.Attribute) error {
 		})
 		for _, f := range attr.Leaves() {
 			if err == nil {
-				err = c.Emit(fieldHelp{attr, f})
+				err = c.Emit(fieldHelp{attr: attr, Field: f})
 			}
 		}
 		if err != nil {
@@ -81,6 +99,7 @@ func helpFields(c *shell.Call, attrs []*decode.Attribute) error {
 type fieldHelp struct {
 	attr *decode.Attribute
 	*decode.Field
+	alone bool // it is not listed under its attribute
 }
 
 func (h fieldHelp) maskBits() []string {
@@ -151,6 +170,10 @@ func (h fieldHelp) Text(p *render.Printer) {
 	if h.attr.Class() == decode.ClassSA {
 		maskTitle = "MASK BIT"
 	}
+	if h.alone {
+		h.printAlone(p, offset, width)
+		return
+	}
 	p.Header("FIELD", "BYTE.BIT", "BITS", maskTitle, "VALUES")
 	row := []render.Span{
 		render.Plain(h.Path()), render.Plain(offset), render.Plain(width).Right(),
@@ -169,4 +192,15 @@ func (h fieldHelp) Text(p *render.Printer) {
 		}
 	}
 	p.Row(row...)
+}
+
+func (h fieldHelp) printAlone(p *render.Printer, offset, width string) {
+	place := fmt.Sprintf(": byte %s, %s bits", offset, width)
+	if h.Mask() != 0 {
+		place += ", mask bit " + strings.Join(h.maskBits(), ",")
+	}
+	p.Line(render.Plainf("%s %s.%s", h.attr.Class(), h.attr.Name(), h.Path()).As(render.Strong), render.Plain(place))
+	for _, line := range fill(h.values(), ", ", pageWidth-4) {
+		p.Linef("  %s", line)
+	}
 }

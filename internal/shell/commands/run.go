@@ -10,7 +10,7 @@ func runCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "run", Group: shell.Shell, Summary: "run a Starlark script, in which commands are functions",
 		Help: `The script finds the words after its name in the list args. Commands and
-attributes that it defines stay for the rest of the session. "help scripts" has
+attributes that it defines stay for the rest of the session. "help functions" has
 the functions. A file that starts with #!/usr/bin/env madsh runs by itself.`,
 		Examples: []string{"run examples/path-audit.star"},
 		Args: []shell.Arg{
@@ -32,13 +32,8 @@ and terms are keywords. Integers are wire values and strings are words; .meaning
 has the words of a result. check=False returns a failure instead of stopping.
 A name that Starlark keeps for itself takes a _: class_, list_, load_, set_.
 
-  pmap(function, values)            call it on each, many queries in flight
-  failed(value)                     whether check=False gave a failure
-  print(...), notice(...)           to stdout, as the shell would; to stderr
-  table(rows, header)               aligned, or as JSON or CSV if asked
-  fmt(format, ...), hex(n, digits), guid(n), unhex(text), hexdump(data)
-  build_mad(class_, method, attr, Field=...), send_mad(target, mad), decode_mad(mad)
-  assert(condition), assert_eq(got, want), fail(message), exit(status)
-  sleep(seconds), read_text(path), env(name), sum, round, struct, args
-  json, time, math                  modules; load("file.star", "name") reads yours
-  define_command(name, function), define_attribute(name, class_, id, [field(...)])`
+Times subtract: frame.time - first.time is a duration, and so is
+time.now() - frame.time.
+
+"help functions" lists the other functions, and "help pmap" explains one.
+"help variables" shows how to keep a command's result at the prompt.`

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"time"
@@ -41,7 +42,7 @@ func functions() map[string]func(call) (starlark.Value, error) {
 		"print": builtinPrint, "notice": builtinNotice, "table": builtinTable, "fmt": builtinFmt,
 		"hex": builtinHex, "unhex": builtinUnhex, "hexdump": builtinHexdump, "guid": builtinGUID,
 		"sum": builtinSum, "round": builtinRound, "sleep": builtinSleep,
-		"read_text": builtinReadText, "env": builtinEnv,
+		"read_text": builtinReadText, "write_text": builtinWriteText, "env": builtinEnv,
 		"assert": builtinAssert, "assert_eq": builtinAssertEq, "exit": builtinExit, "failed": builtinFailed,
 		"pmap": builtinPmap, "build_mad": builtinBuildMAD, "send_mad": builtinSendMAD, "decode_mad": builtinDecodeMAD,
 		"define_command": builtinDefineCommand, "define_attribute": builtinDefineAttribute, "field": builtinField,
@@ -61,6 +62,7 @@ func (e *Engine) predeclared(args []string) starlark.StringDict {
 	names["json"] = starjson.Module
 	names["math"] = starmath.Module
 	names["time"] = startime.Module
+	names[operandName] = starlark.NewBuiltin(operandName, operand)
 	for name, function := range functions() {
 		names[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple,
 			kwargs []starlark.Tuple) (starlark.Value, error) {
@@ -186,6 +188,26 @@ func builtinReadText(c call) (starlark.Value, error) {
 	}
 	text, err := file.ReadText(path, maxTextFileBytes)
 	return starlark.String(text), err
+}
+
+func builtinWriteText(c call) (starlark.Value, error) {
+	var path, content string
+	if err := c.unpack("path", &path, "text", &content); err != nil {
+		return nil, err
+	}
+	if !c.session.Options.ShowKeys && c.session.HoldsKey(content) {
+		return nil, shell.Usagef("not writing %s: the text holds one of the session's keys, "+
+			"which needs --show-keys", path)
+	}
+	claim, err := c.session.Files.Claim(path, file.Options{Secret: c.session.Options.ShowKeys})
+	if err != nil {
+		return nil, err
+	}
+	defer claim.Release()
+	return nil, claim.Write(func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	})
 }
 
 func builtinEnv(c call) (starlark.Value, error) {

@@ -67,6 +67,7 @@ func (e *Engine) checkAlone(name string) error {
 func New(session *shell.Session) *Engine {
 	e := &Engine{session: session}
 	session.RunScript = e.runFile
+	session.Evaluate = e.evaluate
 	return e
 }
 
@@ -175,7 +176,12 @@ func (j *job) exec(thread *starlark.Thread, path string) (starlark.StringDict, e
 		return nil, err
 	}
 	predeclared := j.predeclared(j.args)
-	_, program, err := starlark.SourceProgramOptions(dialect, path, source, predeclared.Has)
+	parsed, err := dialect.Parse(path, source, 0)
+	if err != nil {
+		return nil, j.uncompiled(err, source, 1)
+	}
+	letTimesSubtract(parsed)
+	program, err := starlark.FileProgram(parsed, predeclared.Has)
 	if list, ok := errors.AsType[resolve.ErrorList](err); ok {
 		if name, undefined := strings.CutPrefix(list[0].Msg, "undefined: "); undefined && !strings.Contains(name, " ") {
 			list[0].Msg += text.Hint(name, predeclared.Keys())

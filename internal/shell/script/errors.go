@@ -66,6 +66,8 @@ func syntaxHint(message string) string {
 	switch {
 	case strings.Contains(message, "load statement"):
 		return "; the command is load_"
+	case strings.Contains(message, "'$'"):
+		return "; $ puts a value into a command, and Starlark needs only its name"
 	case strings.Contains(message, "class"):
 		return "; class is reserved, so write class_"
 	case strings.Contains(message, "got try") || strings.Contains(message, "got except"):

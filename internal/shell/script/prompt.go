@@ -66,6 +66,9 @@ func (e *Engine) promptGlobals() starlark.StringDict {
 // Its errors count lines from firstLine.
 func (e *Engine) Eval(ctx context.Context, source string, firstLine int) error {
 	const name = "<stdin>"
+	if variable, command, ok := e.cutAssignment(source); ok {
+		return e.assign(ctx, variable, command)
+	}
 	if err := checkNesting(name, source); err != nil {
 		return err
 	}
@@ -78,6 +81,7 @@ func (e *Engine) Eval(ctx context.Context, source string, firstLine int) error {
 			} else if err != nil || len(file.Stmts) == 0 {
 				return err
 			}
+			letTimesSubtract(file)
 			globals := e.promptGlobals()
 			expression, ok := file.Stmts[0].(*syntax.ExprStmt)
 			if !ok || len(file.Stmts) > 1 {
@@ -103,8 +107,19 @@ func (e *Engine) Startup(ctx context.Context, path string) error {
 	})
 }
 
-// Complete offers names, and after a dot, the attributes of a variable. It runs no code.
+// Complete completes a line of Starlark, or the command whose result it keeps.
 func (e *Engine) Complete(before string) shell.Completion {
+	if match := assignment.FindStringSubmatch(before); match != nil && strings.Contains(match[2], " ") {
+		_, _, isCommand := e.cutAssignment(before + "x")
+		if _, isValue := e.CompleteValue(before); isCommand && !isValue {
+			return e.session.Complete(context.Background(), match[2])
+		}
+	}
+	return e.completeCode(before)
+}
+
+// completeCode offers names, and after a dot, the attributes of a variable. It runs no code.
+func (e *Engine) completeCode(before string) shell.Completion {
 	start := strings.LastIndexFunc(before, func(r rune) bool { return r != '.' && leadingName(string(r)) == "" }) + 1
 	parts := strings.Split(before[start:], ".")
 	completion := shell.Completion{Typed: parts[len(parts)-1], Quoted: true}
@@ -123,7 +138,7 @@ func (e *Engine) Complete(before string) shell.Completion {
 		names = value.AttrNames()
 	}
 	for _, name := range names {
-		if strings.HasPrefix(name, completion.Typed) {
+		if strings.HasPrefix(name, completion.Typed) && name != operandName {
 			completion.Candidates = append(completion.Candidates, name)
 		}
 	}

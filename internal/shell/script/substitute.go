@@ -1,0 +1,121 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	startime "go.starlark.net/lib/time"
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+// evaluate gives the value of the expression after a $ in a command.
+func (e *Engine) evaluate(ctx context.Context, source string) (result shell.Substitution, _ error) {
+	const name = "$"
+	if err := checkNesting(name, source); err != nil {
+		return result, err
+	}
+	err := e.session.WithOutput(func(out render.Sink) error {
+		return e.do(ctx, out, func(_ *job, thread *starlark.Thread) error {
+			expression, err := dialect.ParseExpr(name, source, 0)
+			if err != nil {
+				return expressionError(err, source)
+			}
+			letTimesSubtract(expression)
+			value, err := starlark.EvalExprOptions(dialect, thread, expression, e.promptGlobals())
+			if err != nil {
+				return expressionError(err, source)
+			}
+			if value == starlark.String("hidden") && strings.Contains(strings.ToLower(source), "key") {
+				return shell.Usagef("the key is hidden: read it with --show-keys")
+			}
+			result, err = substitution(value)
+			return err
+		})
+	})
+	return result, err
+}
+
+// expressionError leaves out the position, since the caller quotes the expression.
+func expressionError(err error, source string) error {
+	if failure, ok := errors.AsType[syntax.Error](err); ok && failure.Pos.Filename() == "$" {
+		return shell.Usagef("%s", failure.Msg)
+	}
+	if list, ok := errors.AsType[resolve.ErrorList](err); ok && list[0].Pos.Filename() == "$" {
+		if source == leadingName(source) && source == strings.ToUpper(source) {
+			return shell.Usagef(`%s; for the environment's, write $(env(%q))`, list[0].Msg, source)
+		}
+		return shell.Usagef("%s", list[0].Msg)
+	}
+	failure, ok := errors.AsType[*starlark.EvalError](err)
+	switch {
+	case !ok || failure.CallStack.At(0).Pos.Line > 0 && failure.CallStack.At(0).Pos.Filename() != "$":
+		return err
+	case len(failure.CallStack) == 1:
+		return shell.Usagef("%s", failure.Msg)
+	}
+	// A command that the expression called keeps its exit status.
+	return &scriptError{failure.Msg, failure.Unwrap()}
+}
+
+func substitution(value starlark.Value) (shell.Substitution, error) {
+	var result shell.Substitution
+	values := []starlark.Value{value}
+	switch value.(type) {
+	case *starlark.List, starlark.Tuple, *starlark.Set:
+		result.IsList = true
+		values = slices.Collect(starlark.Elements(value.(starlark.Iterable)))
+	}
+	if len(values) == 0 {
+		return result, shell.Usagef("the list is empty")
+	}
+	for _, value := range values {
+		part, err := scalar(value)
+		if err != nil && result.IsList {
+			return result, shell.Usagef("an element of the list %w", err)
+		} else if err != nil {
+			return result, shell.Usagef("it %w", err)
+		}
+		result.Parts = append(result.Parts, part)
+	}
+	return result, nil
+}
+
+func scalar(value starlark.Value) (shell.Scalar, error) {
+	switch v := value.(type) {
+	case starlark.NoneType:
+		return shell.Scalar{}, errors.New("is None")
+	case *failure:
+		return shell.Scalar{}, fmt.Errorf("is a failure: %s", v.err.Error())
+	case mapping:
+		return shell.Scalar{}, errors.New("is a whole result: choose one of its fields")
+	case *starlark.List, starlark.Tuple:
+		return shell.Scalar{}, errors.New("is a list too: give a flat list")
+	case startime.Time:
+		return shell.Scalar{Text: time.Time(v).UTC().Format(time.RFC3339Nano)}, nil
+	case starlark.Int:
+		if n, fits := v.Uint64(); fits {
+			return shell.Scalar{Number: n, IsNumber: true}, nil
+		}
+	}
+	word, err := spell(value, shell.Word, false)
+	return shell.Scalar{Text: word}, err
+}
+
+// CompleteValue completes the $name or $name.field that a command ends with, if it does.
+func (e *Engine) CompleteValue(before string) (_ shell.Completion, ok bool) {
+	start := strings.LastIndexByte(before, '$')
+	typed := strings.TrimPrefix(before[start+1:], "(")
+	if start < 0 || strings.ContainsFunc(typed, func(r rune) bool { return r != '.' && leadingName(string(r)) == "" }) {
+		return shell.Completion{}, false
+	}
+	return e.completeCode(typed), true
+}
