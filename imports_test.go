@@ -92,6 +92,7 @@ var mayImport = map[string][]string{
 	"internal/render/frame": {
 		"capture", "decode", "internal/model/names", "internal/render", "internal/text",
 	},
+	"internal/render/watch": {"internal/file"},
 
 	"internal/shell": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters",
@@ -106,8 +107,8 @@ var mayImport = map[string][]string{
 		"internal/fabric/route", "internal/file", "internal/model", "internal/model/names",
 		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
 		"internal/pipeline/filter", "internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render",
-		"internal/render/frame", "internal/shell", "internal/text", "internal/transport/demo",
-		"internal/transport/ibsim", "internal/transport/replay",
+		"internal/render/frame", "internal/render/watch", "internal/shell", "internal/text",
+		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/script": {
 		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",

@@ -73,6 +73,16 @@ func openHistory(files *file.Guard, path string) (*history, []string, error) {
 	return &history{file: log}, kept, nil
 }
 
+// storedHistory includes what other shells have added.
+func storedHistory() ([]string, error) {
+	path := historyPath(os.Getenv)
+	// Under sudo a link could be another user's, and a FIFO would never end.
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, nil
+	}
+	return readTail(path)
+}
+
 func readTail(path string) ([]string, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -160,7 +160,7 @@ func (s *Session) ClientOptions() umad.Options {
 	if !s.bufferOff.Load() || s.Recording() != nil {
 		options.Observe = s.Observe
 	}
-	if s.Ask != nil {
+	if s.Ask != nil && !s.isRepeating {
 		options.Confirm = s.confirm
 		options.Recheck = query.Recheck
 	}

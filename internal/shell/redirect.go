@@ -11,6 +11,9 @@ import (
 	"madsh/internal/text"
 )
 
+// maxOperators bounds how often the start of a line is parsed to tell an operator from a condition.
+const maxOperators = 64
+
 // Redirection is a typed line, cut where it leaves madsh. Each part is text as it was typed.
 type Redirection struct {
 	// Command is madsh's part, the only one in which values may be substituted. It is empty after a !.
@@ -29,7 +32,10 @@ func CutRedirection(commands []*Command, line string) (Redirection, error) {
 		return r, r.check()
 	}
 	masked, offsets := findOperators(line)
-	for _, at := range offsets {
+	for i, at := range offsets {
+		if i == maxOperators {
+			return Redirection{}, Usagef("the line has more than the limit of %d unquoted | and >", maxOperators)
+		}
 		before := readBefore(commands, masked[:at])
 		r := Redirection{Command: line[:at], Operator: line[at : at+1]}
 		if strings.HasPrefix(line[at:], ">>") {
@@ -74,7 +80,8 @@ func (r Redirection) fileName() (string, error) {
 		return "", err
 	case len(words) != 1 || words[0] == "":
 		return "", Usagef("%s takes one file's name, at the end of the line", r.Operator)
-	case strings.ContainsAny(words[0], "$`*?&|<>;") || words[0] == "-":
+	case strings.ContainsAny(words[0], "$`*?&|<>;") || words[0] == "-",
+		words[0][0] == '~' && !strings.HasPrefix(words[0], "~/"):
 		return "", Usagef("%s takes a plain file's name, and expands nothing in it but ~/: "+
 			"for more, use | cat %[1]s NAME", r.Operator)
 	}
@@ -148,6 +155,10 @@ func readBefore(commands []*Command, left string) wordBefore {
 			w.isFilter = strings.HasSuffix(left[:last.End], values[len(values)-1])
 			w.isName = w.isFilter && isName(values[len(values)-1])
 		}
+	}
+	// The rest of a filter that was typed without quotes reads as arguments.
+	if slices.Contains(line.Args, "&&") || slices.Contains(line.Args, "||") {
+		w.isFilter = true
 	}
 	if command.Terms == "" {
 		return w

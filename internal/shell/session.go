@@ -33,6 +33,8 @@ type Env struct {
 	InShell bool
 	// Ask puts a yes-or-no question. It is nil unless a person is at a terminal.
 	Ask func(ctx context.Context, question string) bool
+	// History, if set, returns the lines typed at the prompt, the oldest first.
+	History func() ([]string, error)
 	// SaveMemory, if set, makes the process collect garbage more often until restore is called.
 	SaveMemory func() (restore func())
 }
@@ -53,6 +55,8 @@ type Session struct {
 	// Evaluate is how a command's $name and $(expression) reach it.
 	Evaluate func(ctx context.Context, expression string) (Substitution, error)
 	last     *Results
+	// isRepeating is set during a round of watch, in which nobody is asked about a write.
+	isRepeating bool
 
 	// Jobs holds what must be stopped when the session closes.
 	Jobs Jobs

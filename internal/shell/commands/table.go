@@ -31,6 +31,8 @@ func Builtin() []*shell.Command {
 
 		runCommands(),
 		shellCommands(),
+		watchCommands(),
+		historyCommands(),
 		helpCommands(),
 		completionCommands(),
 	)

@@ -1,0 +1,161 @@
+// Package watch shows the rounds of a repeated command, and marks what changed from one to the next.
+package watch
+
+import (
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Margin is the columns that the marks take.
+const Margin = 2
+
+// headerLines are kept on the screen whatever else is cut.
+const headerLines = 2
+
+// View turns the output of each round into what is written for it.
+type View struct {
+	// Title says what is repeated, and how often.
+	Title string
+	Color bool
+
+	rounds     int
+	previous   []string
+	lastChange time.Time
+	csvHeader  []string
+}
+
+func (v *View) advance(at time.Time, output string) []line {
+	current := splitLines(output)
+	if v.rounds == 0 {
+		v.previous = current
+	}
+	lines := compare(v.previous, current)
+	if countChanges(lines) > 0 {
+		v.lastChange = at
+	}
+	v.previous = current
+	v.rounds++
+	return lines
+}
+
+func countChanges(lines []line) int {
+	n := 0
+	for _, l := range lines {
+		if l.mark != same {
+			n++
+		}
+	}
+	return n
+}
+
+func (v *View) heading(at time.Time) string {
+	change := "no change"
+	if !v.lastChange.IsZero() {
+		change = "last change " + v.lastChange.Format(time.TimeOnly)
+	}
+	return fmt.Sprintf("%s, %s; %s", at.Format(time.TimeOnly), change, v.Title)
+}
+
+func (v *View) format(l line) string {
+	if v.Color && l.mark == changed {
+		l.text = l.highlighted()
+	}
+	return strings.TrimRight(string(l.mark)+" "+l.text, " ")
+}
+
+// Log returns a round whole, under its heading, for a pipe or a file.
+func (v *View) Log(at time.Time, output string) string {
+	var b strings.Builder
+	if v.rounds > 0 {
+		b.WriteByte('\n')
+	}
+	lines := v.advance(at, output)
+	b.WriteString(v.heading(at) + "\n")
+	for _, l := range lines {
+		b.WriteString(v.format(l) + "\n")
+	}
+	return b.String()
+}
+
+// Screen returns what redraws a terminal of so many rows. The last round stays there when the watch ends.
+func (v *View) Screen(at time.Time, output string, rows int) string {
+	const (
+		home, clearLine, clearBelow = "\x1b[H", "\x1b[K", "\x1b[J"
+		wrapOff, wrapOn             = "\x1b[?7l", "\x1b[?7h"
+	)
+	var b strings.Builder
+	if v.rounds == 0 {
+		b.WriteString(strings.Repeat("\n", rows-1)) // what was on the screen scrolls back, and is not lost
+	}
+	lines := v.advance(at, output)
+	b.WriteString(home + wrapOff + clearLine + v.heading(at) + "\n")
+	shown := lines
+	if room := max(rows-2, headerLines+2); len(lines) > room { // the heading and the cursor take a row each
+		shown = choose(lines, room-1)
+	}
+	for _, l := range shown {
+		b.WriteString(clearLine + v.format(l) + "\n")
+	}
+	if hidden := len(lines) - len(shown); hidden > 0 {
+		fmt.Fprintf(&b, "%s%d more lines do not fit; %d of them changed\n",
+			clearLine, hidden, countChanges(lines)-countChanges(shown))
+	}
+	return b.String() + clearBelow + wrapOn
+}
+
+// choose keeps the header, then the lines that changed, then the first of the rest, all in their order.
+func choose(lines []line, room int) []line {
+	shown := slices.Clone(lines[:headerLines])
+	rest := lines[headerLines:]
+	unchanged := room - headerLines - countChanges(rest)
+	for _, l := range rest {
+		if len(shown) < room && (l.mark != same || unchanged > 0) {
+			shown = append(shown, l)
+		}
+		if l.mark == same {
+			unchanged--
+		}
+	}
+	return shown
+}
+
+// timeKey names the round's time in JSON and CSV.
+const timeKey = "watch_time"
+
+func stamp(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// JSON returns a round's objects, one a line, each with the round's time as its first member.
+func (v *View) JSON(at time.Time, output string) string {
+	var b strings.Builder
+	for text := range strings.Lines(output) {
+		if members, ok := strings.CutPrefix(text, `{"`); ok {
+			text = fmt.Sprintf(`{%q:%q,"%s`, timeKey, stamp(at), members)
+		}
+		b.WriteString(text)
+	}
+	return b.String()
+}
+
+// CSV returns a round's rows with its time as the first column. The header is given again only if it changes.
+func (v *View) CSV(at time.Time, output string) (string, error) {
+	reader := csv.NewReader(strings.NewReader(output))
+	reader.FieldsPerRecord = -1
+	rows, err := reader.ReadAll()
+	if err != nil || len(rows) == 0 {
+		return "", err
+	}
+	var timed [][]string
+	if !slices.Equal(rows[0], v.csvHeader) {
+		v.csvHeader = rows[0]
+		timed = append(timed, append([]string{timeKey}, rows[0]...))
+	}
+	for _, row := range rows[1:] {
+		timed = append(timed, append([]string{stamp(at)}, row...))
+	}
+	var b strings.Builder
+	err = csv.NewWriter(&b).WriteAll(timed)
+	return b.String(), err
+}
