@@ -27,6 +27,7 @@ type terminal struct {
 	history *history
 	asking  sync.Mutex
 	inBlock bool
+	tab     tab
 }
 
 func (sh *runner) interact() error {
@@ -89,6 +90,7 @@ func openTerminal(sh *runner) (*terminal, error) {
 	t := &terminal{session: session, scripts: sh.scripts, stdin: readline.NewCancelableStdin(withoutNULs{os.Stdin})}
 	config := &readline.Config{
 		Stdin: t.stdin, AutoComplete: t, FuncGetWidth: screenWidth, InterruptPrompt: "^C", EOFPrompt: "\n",
+		Listener: t, FuncFilterInputRune: t.filterKey,
 		HistoryLimit: historyLines, HistorySearchFold: true,
 		// The editor's own history file would keep keys, and lose its mode when trimmed.
 		DisableAutoSaveHistory: true,
@@ -197,35 +199,6 @@ func askOnStdin() func(context.Context, string) bool {
 		}
 	}
 }
-
-// Do completes the text before the cursor, for the editor, which can only add to it.
-func (t *terminal) Do(line []rune, cursor int) (endings [][]rune, typed int) {
-	var completion shell.Completion
-	switch before := string(line[:cursor]); {
-	case t.inBlock && strings.TrimSpace(before) == "":
-		return [][]rune{[]rune("    ")}, 0
-	case t.inBlock || t.scripts.IsCode(before):
-		completion = t.scripts.Complete(before)
-	default:
-		completion = t.session.Complete(context.Background(), before)
-	}
-	for _, candidate := range completion.Candidates {
-		if render.Printable(candidate) != candidate {
-			continue
-		}
-		ending, whole := strings.CutSuffix(candidate[len(completion.Typed):], " ")
-		if !completion.Quoted {
-			ending = escaper.Replace(ending)
-		}
-		if whole {
-			ending += " "
-		}
-		endings = append(endings, []rune(ending))
-	}
-	return endings, len([]rune(completion.Typed))
-}
-
-var escaper = strings.NewReplacer(`\`, `\\`, ` `, `\ `, `"`, `\"`, `'`, `\'`, `|`, `\|`, `>`, `\>`)
 
 // screenWidth is never 0, at which the editor turns completion off.
 func screenWidth() int {

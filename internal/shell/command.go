@@ -32,6 +32,10 @@ type Command struct {
 	Class decode.Class
 	// Verbatim takes every word after the first argument as it is, for a script.
 	Verbatim bool
+	// Next, if set, tells completion what the next argument is, where that depends on those before it.
+	Next func(s *Session, args []string) Arg
+	// MoreTerms, if set, gives completion more names for name=value words. The attribute may be nil.
+	MoreTerms func(*decode.Attribute) []string
 
 	Returns Shape
 	Run     func(context.Context, *Call) error
@@ -69,15 +73,16 @@ type Kind uint8
 
 // The kinds.
 const (
-	Switch    Kind = iota // a flag with no value
-	Word                  // any text, or one of Choices
-	Number                // a whole number, not negative
-	Duration              // such as 1s or 500ms; a bare number is seconds
-	File                  // a path
-	Target                // a LID, GUID, GID, route or name
-	Attribute             // an attribute's name
-	Filter                // a filter expression
-	FieldList             // field names between commas
+	Switch      Kind = iota // a flag with no value
+	Word                    // any text, or one of Choices
+	Number                  // a whole number, not negative
+	Duration                // such as 1s or 500ms; a bare number is seconds
+	File                    // a path
+	Target                  // a LID, GUID, GID, route or name
+	Attribute               // an attribute's name
+	Filter                  // a filter expression
+	FieldList               // field names between commas
+	CommandLine             // the words of another command
 )
 
 // Arg is a positional argument.

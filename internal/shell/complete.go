@@ -6,26 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"madsh/decode"
 	"madsh/internal/fabric/request"
 	"madsh/internal/model/names"
 	"madsh/internal/pipeline/filter"
 )
-
-// completionTimeout bounds the query for node names that a Tab may cause.
-const completionTimeout = 2 * time.Second
-
-// Completion is what could finish the text before the cursor.
-type Completion struct {
-	// Typed is the end of that text which each candidate starts with, but for case.
-	Typed string
-	// Candidates end in a space if they are whole words.
-	Candidates []string
-	// Quoted is true inside quotes, where a space needs no backslash.
-	Quoted bool
-}
 
 // Complete offers commands, flags, attributes, fields, values, node names and files.
 func (s *Session) Complete(ctx context.Context, before string) Completion {
@@ -38,16 +24,25 @@ func (s *Session) Complete(ctx context.Context, before string) Completion {
 		words = append(words, "")
 	}
 	c := completer{Session: s, ctx: ctx, word: words[len(words)-1]}
-	c.complete(words[:len(words)-1])
+	// A node's name must never reach the system's shell.
+	if r, _ := CutRedirection(s.Commands, before); r.Operator == "" {
+		c.complete(words[:len(words)-1])
+	} else if strings.HasSuffix(r.Rest, c.word) {
+		c.files()
+	}
 	slices.Sort(c.found)
+	closing := ""
 	if open != 0 && !c.partial {
+		closing = string(open)
 		for i, candidate := range c.found {
 			if whole, ok := strings.CutSuffix(candidate, " "); ok {
-				c.found[i] = whole + string(open) + " "
+				c.found[i] = whole + closing + " "
 			}
 		}
 	}
-	return Completion{Typed: c.word, Candidates: slices.Compact(c.found), Quoted: open != 0}
+	return Completion{
+		Typed: c.word, Candidates: slices.Compact(c.found), Inside: c.inside, Quoted: open != 0, closing: closing,
+	}
 }
 
 type completer struct {
@@ -55,6 +50,7 @@ type completer struct {
 	ctx     context.Context
 	word    string
 	found   []string
+	inside  []string
 	partial bool // the word is an expression that goes on after the candidate
 }
 
@@ -93,15 +89,18 @@ func (c *completer) complete(done []string) {
 	}
 	var args []string
 	var pending *Flag
-	for _, word := range rest {
+	for i, word := range rest {
 		_, isTerm := CutTerm(word)
-		switch {
+		switch arg := command.ArgAt(len(args)); {
 		case pending != nil:
 			pending = nil
 		case len(word) > 1 && word[0] == '-':
 			if f := flagNamed(command, word); takesNextWord(f) {
 				pending = f
 			}
+		case arg != nil && arg.Kind == CommandLine:
+			c.complete(rest[i:])
+			return
 		case !isTerm || command.Terms == "":
 			args = append(args, word)
 		}
@@ -112,9 +111,13 @@ func (c *completer) complete(done []string) {
 		c.value(command, pending.Kind, pending.Choices)
 	case strings.HasPrefix(c.word, "-"):
 		c.flags(command)
-	case command.Name == "set" || command.Name == "use":
-		c.shellWords(command, args)
+	case command.Next != nil:
+		next := command.Next(c.Session, args)
+		c.value(command, next.Kind, next.Choices)
 	case arg != nil && arg.Suggest != nil:
+		if len(args) == 1 {
+			c.commands(args) // a suggested word may be the first of a command's two
+		}
 		c.offer(" ", arg.Suggest(c.Session)...)
 	case arg != nil:
 		c.value(command, arg.Kind, arg.Choices)
@@ -137,12 +140,11 @@ func flagNamed(command *Command, word string) *Flag {
 }
 
 func (c *completer) commands(done []string) {
-	wantsVerb := len(done) == 1 || len(done) == 2 && done[0] == "help"
 	for _, command := range c.Commands {
 		first, verb, _ := strings.Cut(command.Name, " ")
 		if len(done) == 0 {
 			c.offer(" ", first)
-		} else if verb != "" && wantsVerb && strings.EqualFold(first, done[len(done)-1]) {
+		} else if verb != "" && len(done) == 1 && strings.EqualFold(first, done[0]) {
 			c.offer(" ", verb)
 		}
 	}
@@ -170,6 +172,8 @@ func (c *completer) value(command *Command, kind Kind, choices []string) {
 	switch kind {
 	case File:
 		c.files()
+	case CommandLine:
+		c.commands(nil)
 	case Target:
 		c.targets()
 	case Attribute:
@@ -206,22 +210,12 @@ func (c *completer) files() {
 	}
 }
 
-func (c *completer) targets() {
-	if fabric := c.Opened(); fabric != nil && !c.Options.NoNames {
-		ctx, cancel := context.WithTimeout(c.ctx, completionTimeout)
-		defer cancel()
-		_, _ = fabric.EndPorts(ctx) // whatever names it learnt are offered
-	}
-	c.offer(" ", "self", "sm")
-	c.offer(" ", c.Names.All()...)
-}
-
 func (c *completer) terms(command *Command, args []string) {
 	term, hasValue := CutTerm(c.word)
-	if command.Name == "mad" && !hasValue {
-		c.offer("=", request.MADTerms...)
-	}
 	attr, _ := c.Attribute(command.Class, strings.Join(args[:min(len(args), 1)], ""))
+	if command.MoreTerms != nil && !hasValue {
+		c.offer("=", command.MoreTerms(attr)...)
+	}
 	switch {
 	case attr == nil:
 	case hasValue:
@@ -229,16 +223,24 @@ func (c *completer) terms(command *Command, args []string) {
 		c.fieldValues(attr.Field(term.Name))
 	case command.Class == decode.ClassSA:
 		for _, name := range request.FieldNames(attr.Layout) {
-			if f := attr.Field(name); f != nil && !f.IsSelector() && (f.Mask() != 0 || command.Name == "sa set") {
+			if f := attr.Field(name); f != nil && !f.IsSelector() && f.Mask() != 0 {
 				c.offer(operatorAfter(f), name)
 			}
 		}
-	case strings.HasSuffix(command.Name, " set"):
-		c.offer("=", request.FieldNames(attr.Layout)...)
-		fallthrough
 	default:
 		c.offer("=", request.OptionNames(attr)...)
 	}
+}
+
+// FieldTerms is [Command.MoreTerms] for a command that writes, and so takes fields that no query can ask by.
+func FieldTerms(attr *decode.Attribute) []string {
+	if attr == nil {
+		return nil
+	}
+	return slices.DeleteFunc(request.FieldNames(attr.Layout), func(name string) bool {
+		f := attr.Field(name)
+		return attr.Class() == decode.ClassSA && (f == nil || f.IsSelector() || f.Mask() != 0)
+	})
 }
 
 // operatorAfter leaves the choice open where < and > would do as well.
@@ -271,28 +273,37 @@ func (c *completer) fieldValues(f *decode.Field) {
 	}
 }
 
-func (c *completer) shellWords(command *Command, args []string) {
+// NextForSet is [Command.Next] for a command that takes an option's name and then its value.
+func NextForSet(_ *Session, args []string) Arg {
+	if len(args) == 0 {
+		return Arg{Kind: Word, Choices: settableOptions()}
+	}
+	switch option := findOption(args[0]); {
+	case option == nil || len(args) > 1:
+		return Arg{Kind: Word}
+	case option.Kind == Switch:
+		return Arg{Kind: Word, Choices: []string{"on", "off"}}
+	default:
+		return Arg{Kind: option.Kind, Choices: option.Choices}
+	}
+}
+
+// NextForUse is [Command.Next] for the words of [Session.Use].
+func NextForUse(s *Session, args []string) Arg {
 	switch {
-	case command.Name == "set" && len(args) == 0:
-		c.offer(" ", settableOptions()...)
-	case command.Name == "set" && len(args) == 1:
-		if option := findOption(args[0]); option != nil && option.Kind == Switch {
-			c.offer(" ", "on", "off")
-		} else if option != nil {
-			c.value(command, option.Kind, option.Choices)
-		}
 	case len(args) == 0:
-		c.offer(" ", fabricWords...)
-		if fabric := c.Opened(); fabric != nil {
+		words := slices.Clone(fabricWords)
+		if fabric := s.Opened(); fabric != nil {
 			ports, _ := fabric.Ports() // no ports, nothing to offer
 			for _, port := range ports {
-				c.offer(" ", port.Name())
+				words = append(words, port.Name())
 			}
 		}
-	case len(args) == 1 && (args[0] == "demo" || args[0] == "replay"):
-		if args[0] == "demo" {
-			c.offer(" ", scenarioNames()...)
-		}
-		c.files()
+		return Arg{Kind: Word, Choices: words}
+	case len(args) == 1 && args[0] == "demo":
+		return Arg{Kind: File, Choices: scenarioNames()}
+	case len(args) == 1 && args[0] == "replay":
+		return Arg{Kind: File}
 	}
+	return Arg{Kind: Word}
 }

@@ -28,7 +28,7 @@ terminal.`
 		}, &shell.Command{
 			Name: shell.CommandOf(class) + " set", Group: shell.Queries, Summary: "change fields of such an attribute",
 			Help: setHelp, Examples: setExamples, Args: args, Terms: "[port=N] Field=value...", Class: class,
-			Flags: shell.Flags(resendFlag), Returns: shell.One, Run: runChange,
+			Flags: shell.Flags(resendFlag), Returns: shell.One, MoreTerms: shell.FieldTerms, Run: runChange,
 		})
 	}
 	add(decode.ClassSMP, "subnet management agent",

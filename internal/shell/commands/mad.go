@@ -22,9 +22,10 @@ Every method but Get and the SA's table reads counts as a write.`,
 		Examples: []string{
 			"mad 24 class=1 method=1 attr=0x11", "mad 2 class=PMA method=Get attr=PortCounters data=0004",
 		},
-		Args:  []shell.Arg{{Name: "TARGET", Kind: shell.Target}},
-		Terms: "class=N method=N attr=N [mod=N] [data=HEX]",
-		Flags: shell.Flags(resendFlag), Returns: shell.One, Run: runMAD,
+		Args:      []shell.Arg{{Name: "TARGET", Kind: shell.Target}},
+		Terms:     "class=N method=N attr=N [mod=N] [data=HEX]",
+		MoreTerms: func(*decode.Attribute) []string { return request.MADTerms },
+		Flags:     shell.Flags(resendFlag), Returns: shell.One, Run: runMAD,
 	}}
 }
 

@@ -31,13 +31,15 @@ func saCommands() []*shell.Command {
 			Run: func(ctx context.Context, c *shell.Call) error { return runSA(ctx, c, method) },
 		}
 	}
+	set := command("set", "create or change an SA record, such as a multicast membership", shell.One, decode.MethodSet,
+		"!sa set MCMemberRecord MGID=ff12:401b:ffff::ffff:ffff PortGID=self JoinState=1")
+	set.MoreTerms = shell.FieldTerms
 	return []*shell.Command{
 		command("get", "ask the SA for the one record that matches", shell.One, decode.MethodGet,
 			"sa get PathRecord SLID=22 DLID=24", "sa get PR SGID=self DGID=host-b 'MTU>1024'"),
 		command("table", "ask the SA for all the records that match", shell.Many, decode.MethodGetTable,
 			"sa table NodeRecord", "sa table LinkRecord FromLID=2", "sa table PathRecord SLID=23 'Rate>2.5'"),
-		command("set", "create or change an SA record, such as a multicast membership", shell.One, decode.MethodSet,
-			"!sa set MCMemberRecord MGID=ff12:401b:ffff::ffff:ffff PortGID=self JoinState=1"),
+		set,
 		command("delete", "delete an SA record", shell.One, decode.MethodDelete,
 			"!sa delete MCMemberRecord MGID=ff12:401b:ffff::ffff:ffff PortGID=self JoinState=1"),
 	}
