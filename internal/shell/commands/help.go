@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.starlark.net/starlark"
+
 	"madsh/internal/render"
 	"madsh/internal/shell"
 	"madsh/internal/text"
@@ -128,6 +130,9 @@ func runHelp(_ context.Context, c *shell.Call) error {
 	}
 	if pages := namedFields(c.Session, name); len(pages) > 0 {
 		return emitPages(c, pages)
+	}
+	if starlark.Universe.Has(name) {
+		return page(name + " is Starlark's own, and much as in Python:\n" + starlarkSpec)(c)
 	}
 	if hint := text.Hint(name, helpTopics(c.Session)); hint != "" {
 		return shell.Usagef("there is no help on %q%s", name, hint)

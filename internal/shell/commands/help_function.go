@@ -99,6 +99,8 @@ func helpFunctions(c *shell.Call) error {
 	})
 }
 
+const starlarkSpec = "https://github.com/google/starlark-go/blob/master/doc/spec.md"
+
 const variablesHelp = `At the prompt, a command's result can be kept, and a value put into a command:
   p = sa get PathRecord SLID=22 DLID=24
   smp get PortInfo $p.DLID

@@ -195,6 +195,9 @@ func builtinWriteText(c call) (starlark.Value, error) {
 	if err := c.unpack("path", &path, "text", &content); err != nil {
 		return nil, err
 	}
+	if path == "" {
+		return nil, shell.Usagef("write_text needs a file's name")
+	}
 	if !c.session.Options.ShowKeys && c.session.HoldsKey(content) {
 		return nil, shell.Usagef("not writing %s: the text holds one of the session's keys, "+
 			"which needs --show-keys", path)

@@ -33,7 +33,8 @@ func located(err error) error {
 	case *starlark.EvalError:
 		var positions []string
 		for i := range failure.CallStack {
-			if frame := failure.CallStack.At(i); frame.Pos.Line > 0 && len(positions) <= maxCallers {
+			frame := failure.CallStack.At(i)
+			if frame.Pos.Line > 0 && frame.Pos.Filename() != expressionFile && len(positions) <= maxCallers {
 				// Repeated frames of a recursion are shown once.
 				position := fmt.Sprintf("%s:%d", frame.Pos.Filename(), frame.Pos.Line)
 				positions = slices.Compact(append(positions, position))

@@ -17,15 +17,17 @@ import (
 	"madsh/internal/shell"
 )
 
+// expressionFile is what Starlark takes for the file of an expression in a command.
+const expressionFile = "$"
+
 // evaluate gives the value of the expression after a $ in a command.
 func (e *Engine) evaluate(ctx context.Context, source string) (result shell.Substitution, _ error) {
-	const name = "$"
-	if err := checkNesting(name, source); err != nil {
+	if err := checkNesting(expressionFile, source); err != nil {
 		return result, err
 	}
 	err := e.session.WithOutput(func(out render.Sink) error {
 		return e.do(ctx, out, func(_ *job, thread *starlark.Thread) error {
-			expression, err := dialect.ParseExpr(name, source, 0)
+			expression, err := dialect.ParseExpr(expressionFile, source, 0)
 			if err != nil {
 				return expressionError(err, source)
 			}
@@ -46,24 +48,21 @@ func (e *Engine) evaluate(ctx context.Context, source string) (result shell.Subs
 
 // expressionError leaves out the position, since the caller quotes the expression.
 func expressionError(err error, source string) error {
-	if failure, ok := errors.AsType[syntax.Error](err); ok && failure.Pos.Filename() == "$" {
+	if failure, ok := errors.AsType[syntax.Error](err); ok && failure.Pos.Filename() == expressionFile {
 		return shell.Usagef("%s", failure.Msg)
 	}
-	if list, ok := errors.AsType[resolve.ErrorList](err); ok && list[0].Pos.Filename() == "$" {
+	if list, ok := errors.AsType[resolve.ErrorList](err); ok && list[0].Pos.Filename() == expressionFile {
 		if source == leadingName(source) && source == strings.ToUpper(source) {
 			return shell.Usagef(`%s; for the environment's, write $(env(%q))`, list[0].Msg, source)
 		}
 		return shell.Usagef("%s", list[0].Msg)
 	}
 	failure, ok := errors.AsType[*starlark.EvalError](err)
-	switch {
-	case !ok || failure.CallStack.At(0).Pos.Line > 0 && failure.CallStack.At(0).Pos.Filename() != "$":
-		return err
-	case len(failure.CallStack) == 1:
+	if ok && len(failure.CallStack) == 1 {
 		return shell.Usagef("%s", failure.Msg)
 	}
-	// A command that the expression called keeps its exit status.
-	return &scriptError{failure.Msg, failure.Unwrap()}
+	// A function that the expression called keeps its position, and a command its exit status.
+	return err
 }
 
 func substitution(value starlark.Value) (shell.Substitution, error) {
