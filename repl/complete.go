@@ -61,6 +61,9 @@ func (t *terminal) complete(before string) shell.Completion {
 	if t.inBlock || t.scripts.IsCode(before) {
 		return t.scripts.Complete(before)
 	}
+	if completion, ok := t.scripts.CompleteValue(before); ok {
+		return completion
+	}
 	return t.session.Complete(context.Background(), before)
 }
 

@@ -122,7 +122,9 @@ func FuzzValueIsData(f *testing.F) {
 		}
 		want := shell.Invocation{
 			Command: p.probed.Command, Args: []string{query.Literal(value), value}, Flags: map[string][]string{},
-			Terms: []shell.Term{{Name: "Name", Op: '=', Value: value}, {Name: "Other", Op: '=', Value: "<" + value + ">"}},
+			Terms: []shell.Term{
+				{Name: "Name", Op: '=', Value: value}, {Name: "Other", Op: '=', Value: "<" + value + ">"},
+			},
 		}
 		if err == nil && !reflect.DeepEqual(p.probed, want) {
 			t.Errorf("got %q %q %q", p.probed.Args, p.probed.Terms, p.probed.Flags)
