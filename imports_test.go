@@ -27,7 +27,8 @@ var mayImport = map[string][]string{
 	"pcap":                      {"decode", "internal/file/packed"},
 	"pcap/madlayer":             {"decode", "pcap"},
 	"repl": {
-		"internal/file", "internal/render", "internal/shell", "internal/shell/commands", "internal/shell/script",
+		"internal/file", "internal/render", "internal/shell", "internal/shell/commands", "internal/shell/pager",
+		"internal/shell/script",
 	},
 	"umad": {"decode"},
 
@@ -98,8 +99,8 @@ var mayImport = map[string][]string{
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters",
 		"internal/fabric/query", "internal/fabric/request", "internal/file", "internal/model",
 		"internal/model/names", "internal/model/topology", "internal/pipeline", "internal/pipeline/export",
-		"internal/pipeline/filter", "internal/render", "internal/text", "internal/transport/demo",
-		"internal/transport/ibsim", "internal/transport/replay",
+		"internal/pipeline/filter", "internal/render", "internal/shell/pager", "internal/text",
+		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/commands": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change",
@@ -110,6 +111,7 @@ var mayImport = map[string][]string{
 		"internal/render/frame", "internal/render/watch", "internal/shell", "internal/text",
 		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 	},
+	"internal/shell/pager": {"internal/render"},
 	"internal/shell/script": {
 		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",
 		"internal/model/names", "internal/render", "internal/shell", "internal/shell/commands", "internal/text",

@@ -40,6 +40,7 @@ func Main(args []string) int {
 	env := shell.Env{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
 		StdoutIsTerminal: isTerminal(os.Stdout), StderrIsTerminal: isTerminal(os.Stderr), SaveMemory: saveMemory,
+		Screen: screenOf(os.Stdout), StderrScreen: screenOf(os.Stderr), Pager: userPager(),
 	}
 	if asExtcap {
 		// Wireshark shows anything on stderr as an error, so notices stay out of it.
@@ -82,7 +83,7 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // report prints an error, if there is one to print, and returns its exit status.
 func report(err error) int {
 	if text := shell.Explain(err); text != "" {
-		fmt.Fprintln(os.Stderr, "madsh:", text)
+		fmt.Fprintln(os.Stderr, forStderr("madsh: "+text))
 	}
 	return shell.StatusOf(err)
 }

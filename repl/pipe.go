@@ -76,7 +76,7 @@ func (sh *runner) runPipe() error {
 			if !strings.HasPrefix(text, "<stdin>:") {
 				text = fmt.Sprintf("line %d: %s", line, text)
 			}
-			fmt.Fprintln(os.Stderr, "madsh:", text)
+			fmt.Fprintln(os.Stderr, forStderr("madsh: "+text))
 		}
 		if status != shell.StatusDone && !shell.IsQuit(err) {
 			fmt.Fprintf(os.Stderr, "madsh: stopped at line %d with status %d\n", line, status)

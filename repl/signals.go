@@ -83,7 +83,7 @@ func (sh *runner) onSignal(sig os.Signal) {
 	s := &sh.signals
 	s.Lock()
 	defer s.Unlock()
-	keepsShell := sig == os.Interrupt && s.restore != nil
+	keepsShell := sig == os.Interrupt && (s.restore != nil || sh.session.IsPaging())
 	switch {
 	case sig == syscall.SIGPIPE:
 	case keepsShell && s.cancel != nil:
@@ -117,6 +117,7 @@ func (sh *runner) exitIfStuck() {
 // exit ends the process with a failure. It waits only so long for the session
 // to close, and for stderr, which may be as stuck as the command.
 func (sh *runner) exit(reason error) {
+	sh.session.StopPager()
 	if sh.signals.restore != nil {
 		sh.signals.restore()
 	}

@@ -19,9 +19,13 @@ type Notifier interface {
 type Console struct {
 	Stderr     io.Writer
 	IsTerminal bool
+	// Screen is the terminal to which notices are wrapped.
+	Screen Screen
 
 	mu            sync.Mutex
 	showsProgress bool
+	// held has the notices that wait for a pager to end.
+	held *strings.Builder
 }
 
 // Notice writes the text on a line of its own.
@@ -29,15 +33,42 @@ func (c *Console) Notice(text string) {
 	c.Progress("")
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	fmt.Fprintln(c.Stderr, PrintableLines(text))
+	text = PrintableLines(text)
+	if !strings.HasPrefix(text, "{") { // a note in JSON stays one line
+		text = Wrap(text, c.Screen.Width())
+	}
+	if c.held != nil {
+		c.held.WriteString(text + "\n")
+		return
+	}
+	fmt.Fprintln(c.Stderr, text)
+}
+
+// Hold keeps notices back and drops progress until release is called, while another program has the screen.
+func (c *Console) Hold() (release func()) {
+	c.Progress("")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = new(strings.Builder)
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		fmt.Fprint(c.Stderr, c.held.String())
+		c.held = nil
+	}
 }
 
 // Progress writes over the progress line.
 func (c *Console) Progress(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.IsTerminal && (text != "" || c.showsProgress) {
-		fmt.Fprint(c.Stderr, "\r\x1b[K", Printable(text))
+	if c.IsTerminal && c.held == nil && (text != "" || c.showsProgress) {
+		text = Printable(text)
+		// A line that wrapped could not be written over.
+		if width := c.Screen.Width(); width > 0 {
+			text = Cut(text, width-1)
+		}
+		fmt.Fprint(c.Stderr, "\r\x1b[K", text)
 		c.showsProgress = text != ""
 	}
 }

@@ -33,6 +33,7 @@ type Sink interface {
 type Stream interface {
 	Sink
 	HasColor() bool
+	Width() int
 	WriteFormatted(text []byte, csvHeader string) error
 }
 
@@ -42,7 +43,10 @@ const flushAt = 64 << 10
 type Output struct {
 	// Notifier takes notices, progress and, in JSON, the facts of notes. By default they are dropped.
 	Notifier
+	// Screen is the terminal that text is fitted to, if there is one.
+	Screen Screen
 
+	page    livePage
 	w       io.Writer
 	format  Format
 	printer Printer
@@ -68,6 +72,14 @@ func (o *Output) Format() Format { return o.format }
 // HasColor reports whether the output is text in colour.
 func (o *Output) HasColor() bool { return o.printer.Color && o.format == Text }
 
+// Width returns the columns that text is fitted to, or 0.
+func (o *Output) Width() int {
+	if o.format != Text {
+		return 0
+	}
+	return o.Screen.Width()
+}
+
 // AddToJSON ends each later JSON object of an [Output] with some members, in place of any given before.
 // Other sinks ignore them, so say the same in a notice.
 func AddToJSON(sink Sink, members ...Member) {
@@ -80,6 +92,9 @@ func AddToJSON(sink Sink, members ...Member) {
 func (o *Output) Emit(item Item) error {
 	p := &o.printer
 	if o.format == Text {
+		columns, rows := o.Screen.Size()
+		p.Width = columns
+		p.hasPages = rows > 0
 		item.Text(p)
 	} else if note := NoteData(item); note != nil && o.format == JSON {
 		o.write()
@@ -99,7 +114,9 @@ func (o *Output) Emit(item Item) error {
 // Flush writes all that is held. A table goes on, with the widths that it has.
 func (o *Output) Flush() error {
 	o.printer.flushRows()
+	o.printer.tellOmissions()
 	o.write()
+	o.send([]byte(o.page.end()))
 	return o.err
 }
 
@@ -115,16 +132,23 @@ func (o *Output) WriteFormatted(text []byte, csvHeader string) error {
 		o.wroteHeader = true
 	}
 	o.write()
-	if o.err == nil {
-		_, o.err = o.w.Write(text)
-	}
+	o.send(text)
 	o.printer.started = true
 	return o.err
 }
 
 func (o *Output) write() {
-	if o.err == nil && len(o.printer.Buf) > 0 {
-		_, o.err = o.w.Write(o.printer.Buf)
-	}
+	o.send(o.printer.Buf)
 	o.printer.Buf = o.printer.Buf[:0]
+}
+
+// send writes text, and on a terminal first wraps the lines that are still too wide.
+func (o *Output) send(text []byte) {
+	if o.err != nil || len(text) == 0 {
+		return
+	}
+	if columns, rows := o.Screen.Size(); columns > 0 && o.format == Text {
+		text = []byte(o.page.clip(Wrap(string(text), columns), rows))
+	}
+	_, o.err = o.w.Write(text)
 }

@@ -69,14 +69,17 @@ type Printer struct {
 	Names *names.Directory
 	// Color turns styles on.
 	Color bool
+	// Width is the terminal's, to which tables and MADs are fitted. It is 0 for the whole text.
+	Width int
 
 	// Buf is the text so far. It and the methods in buffer.go are for package frame, which
 	// appends in place for speed. Whatever is appended directly must already be escaped.
 	Buf []byte
 
-	started bool // whether the command has printed anything
-	table   table
-	lids    lidCache
+	started  bool // whether the command has printed anything
+	hasPages bool // whether the terminal can be cleared
+	table    table
+	lids     lidCache
 }
 
 // Line prints spans as one line.
@@ -106,11 +109,10 @@ func (p *Printer) Raw(text []byte) {
 	p.started = true
 }
 
-// ClearScreen starts a new page of a live display, on a terminal with colour,
-// and elsewhere leaves a gap.
+// ClearScreen starts a new page of a live display, on a terminal, and elsewhere leaves a gap.
 func (p *Printer) ClearScreen() {
-	if p.Color {
-		p.Raw([]byte("\x1b[H\x1b[2J"))
+	if p.Color || p.hasPages {
+		p.Raw([]byte(clearScreen))
 	} else {
 		p.Gap()
 	}

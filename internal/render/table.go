@@ -19,6 +19,9 @@ type table struct {
 	cells  []cell
 	// rowEnds are indexes into cells.
 	rowEnds []int
+	// isUnderWay is set once some of the rows have been printed.
+	isUnderWay bool
+	fit        tableFit
 }
 
 type cell struct {
@@ -51,6 +54,9 @@ func (p *Printer) Row(spans ...Span) {
 		start := len(t.text)
 		t.text = text.AppendPrintable(t.text, span.Text)
 		width := utf8.RuneCount(t.text[start:])
+		if p.Width > 0 {
+			width = Cells(string(t.text[start:]))
+		}
 		c := cell{start: start, end: len(t.text), width: width, style: span.Style, right: span.right}
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
@@ -69,6 +75,17 @@ func (p *Printer) Row(spans ...Span) {
 
 func (p *Printer) flushRows() {
 	t := &p.table
+	if !p.fitRows() {
+		p.printRows()
+	}
+	t.isUnderWay = t.isUnderWay || len(t.rowEnds) > 0
+	t.text = t.text[:0]
+	t.cells = t.cells[:0]
+	t.rowEnds = t.rowEnds[:0]
+}
+
+func (p *Printer) printRows() {
+	t := &p.table
 	start := 0
 	for _, end := range t.rowEnds {
 		pending := 0 // spaces are printed only if something follows them
@@ -86,20 +103,22 @@ func (p *Printer) flushRows() {
 				p.EndStyle(c.style)
 			}
 			if t.widths[i] > 0 {
-				pending += room + 2
+				pending += room + columnGap
 			}
 		}
 		p.EndLine()
 		start = end
 	}
-	t.text = t.text[:0]
-	t.cells = t.cells[:0]
-	t.rowEnds = t.rowEnds[:0]
 }
 
 // EndTable prints the rows that are held, and ends their table.
 func (p *Printer) EndTable() {
 	p.flushRows()
+	if p.table.fit.shown != nil {
+		p.tellOmissions()
+		p.table.fit = tableFit{}
+	}
+	p.table.isUnderWay = false
 	p.table.header = nil
 	p.table.widths = p.table.widths[:0]
 }

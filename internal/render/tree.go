@@ -135,6 +135,10 @@ func (t *Tree) Label(name string, indent int) {
 // folded lists fields by name, on as many lines as they need.
 func (t *Tree) folded(label string, fields []string, indent int) {
 	p := t.Printer
+	width := foldWidth
+	if p.Width > 0 {
+		width = min(width, p.Width)
+	}
 	for len(fields) > 0 {
 		p.StartStyle(Faint)
 		start := len(p.Buf)
@@ -142,7 +146,7 @@ func (t *Tree) folded(label string, fields []string, indent int) {
 		p.Buf = append(p.Buf, fields[0]...)
 		for fields = fields[1:]; len(fields) > 0; fields = fields[1:] {
 			p.Buf = append(p.Buf, ',')
-			if len(p.Buf)-start+1+len(fields[0]) >= foldWidth {
+			if len(p.Buf)-start+1+len(fields[0]) >= width {
 				break
 			}
 			p.Buf = append(append(p.Buf, ' '), fields[0]...)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"madsh/internal/render"
 )
 
 // Notice tells the user something about the session. A command uses [Call.Notice].
@@ -22,10 +24,11 @@ func (s *Session) Progress(text string) { s.Notifier.Progress(text) }
 
 // confirm asks the user before a write.
 func (s *Session) confirm(ctx context.Context, change string) bool {
+	s.pager.Load().End()
 	s.Progress("")
 	first, rest, _ := strings.Cut(printableLines(change), "\n")
 	if rest != "" {
 		rest += "\n"
 	}
-	return s.Ask(ctx, "This will "+first+"\n"+rest+"Go ahead? [y/N] ")
+	return s.Ask(ctx, render.Wrap("This will "+first+"\n"+rest, s.StderrScreen.Width())+"Go ahead? [y/N] ")
 }

@@ -31,6 +31,8 @@ type Options struct {
 
 	Format  render.Format
 	Color   string
+	Wide    bool
+	NoPager bool
 	NoNames bool
 	Version bool
 }
@@ -105,6 +107,9 @@ var sessionOptions = []option{
 		Help: "auto colours a terminal, unless NO_COLOR is set"},
 		apply: func(o *Options, v string) error { o.Color = v; return nil },
 		show:  func(o *Options) string { return o.Color }},
+	switchOption("wide", "print whole lines and all columns, however narrow the terminal",
+		func(o *Options) *bool { return &o.Wide }),
+	switchOption("no-pager", "do not send long output through $PAGER", func(o *Options) *bool { return &o.NoPager }),
 	switchOption("version", "print the version", func(o *Options) *bool { return &o.Version }).fixed(),
 }
 

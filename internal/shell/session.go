@@ -18,6 +18,7 @@ import (
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
+	"madsh/internal/shell/pager"
 )
 
 // Env is the world outside a session.
@@ -27,6 +28,10 @@ type Env struct {
 	Getenv         func(string) string
 	// StdoutIsTerminal and StderrIsTerminal turn on colour and progress.
 	StdoutIsTerminal, StderrIsTerminal bool
+	// Screen and StderrScreen are the terminals to which text is fitted.
+	Screen, StderrScreen render.Screen
+	// Pager is the command that shows long output, or "".
+	Pager string
 	// Notifier takes the messages that belong to no one command. By default they go to Stderr.
 	Notifier render.Notifier
 	// InShell is true if more commands will follow: in the REPL, or from a pipe.
@@ -75,6 +80,9 @@ type Session struct {
 	// isWaiting is true while the progress line names an unanswered request.
 	isWaiting atomic.Bool
 
+	// pager is the running command's, or nil.
+	pager atomic.Pointer[pager.Pager]
+
 	opening  sync.Mutex
 	fabric   *Fabric
 	demo     demoFabric
@@ -87,7 +95,7 @@ type Session struct {
 // NewSession opens no fabric: the first command that needs one does.
 func NewSession(env Env, options Options, commands []*Command) (*Session, error) {
 	if env.Notifier == nil {
-		env.Notifier = &render.Console{Stderr: env.Stderr, IsTerminal: env.StderrIsTerminal}
+		env.Notifier = &render.Console{Stderr: env.Stderr, IsTerminal: env.StderrIsTerminal, Screen: env.StderrScreen}
 	}
 	s := &Session{
 		Env: env, Options: options, given: options, Commands: commands,
@@ -217,14 +225,19 @@ func (s *Session) Print(ctx context.Context, in Invocation) error {
 			kept = s.last
 		}
 	}
-	return s.WithOutput(func(out render.Sink) error {
+	return s.withPagedOutput(in, func(out render.Sink) error {
 		return s.run(ctx, &Call{Session: s, Invocation: in, Sink: out, kept: kept})
 	})
 }
 
 // WithOutput gives work a sink that writes to stdout, in the session's format.
 func (s *Session) WithOutput(work func(render.Sink) error) error {
-	out := render.NewOutput(s.Stdout, s.Options.Format, s.Color(), s.Names)
+	return s.withOutputTo(s.Stdout, work)
+}
+
+func (s *Session) withOutputTo(w io.Writer, work func(render.Sink) error) error {
+	out := render.NewOutput(w, s.Options.Format, s.Color(), s.Names)
+	out.Screen = s.StdoutScreen()
 	out.Notifier = s.Notifier
 	err := work(out)
 	if flushErr := out.Flush(); flushErr != nil && (err == nil || errors.Is(err, ErrFault)) {

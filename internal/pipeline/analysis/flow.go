@@ -237,8 +237,13 @@ func lifelines(arrows []*arrow, limit int) (peers []*peer, fit int) {
 }
 
 func (v *Flow) printText(p *render.Printer) {
+	limit := maxLifelines
+	if p.Width > 0 {
+		const stampWidth, lifelineWidth = 18, 36
+		limit = min(max((p.Width-stampWidth)/lifelineWidth, 2), limit)
+	}
 	for rest := v.arrows; len(rest) > 0; {
-		peers, fit := lifelines(rest, maxLifelines)
+		peers, fit := lifelines(rest, limit)
 		p.Gap()
 		v.printLifelines(p, peers, rest[:fit])
 		rest = rest[fit:]
@@ -277,6 +282,10 @@ func (v *Flow) printLifelines(p *render.Printer, peers []*peer, arrows []*arrow)
 			render.Plainf("%*s", margin, stamps[i]).As(render.Faint), render.Plain(a.draw(peers, width)),
 		}
 		if details := a.details(p); details != "" {
+			if p.Width > 0 && render.Cells(spans[0].Text+spans[1].Text+"  "+details) > p.Width {
+				p.Line(spans...)
+				spans = []render.Span{render.Plainf("%*s", margin, "")}
+			}
 			spans = append(spans, render.Plain("  "+details).As(style))
 		}
 		p.Line(spans...)

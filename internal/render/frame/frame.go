@@ -80,10 +80,15 @@ func (f *Frame) lendNames(p *render.Printer) (restore func()) {
 }
 
 func (f *Frame) text(p *printer) {
-	f.line(p)
-	if f.Style.Verbose || f.Style.Hex {
+	switch {
+	case f.Style.Verbose || f.Style.Hex:
+		f.line(p)
 		f.tree(p)
 		p.EndLine()
+	case p.Width > 0 && len(f.MAD) >= decode.HeaderSize:
+		f.fittedLine(p)
+	default:
+		f.line(p)
 	}
 }
 

@@ -162,6 +162,12 @@ func (f *Frame) notes(p *printer) {
 		p.Buf = b
 		s.separator = comma
 	}
+	f.troubles(&s)
+}
+
+// troubles ends the notes with what is out of the ordinary.
+func (f *Frame) troubles(s *phrases) {
+	p := s.p
 	if f.Retry != 0 {
 		s.number("retry of ", uint64(f.Retry))
 	}

@@ -38,6 +38,9 @@ func (w *Writer) Add(f *Frame) {
 	if f.Names != nil {
 		p.Names = f.Names
 	}
+	if len(p.Buf) == 0 {
+		p.Width = w.output.Width()
+	}
 	p.PinNames(f.NamesVersion)
 	p.method = f.MAD.Method()
 	switch w.output.Format() {

@@ -61,7 +61,7 @@ func (c *counterRun) watch(ctx context.Context) error {
 			continue
 		}
 		outcome = errors.New("some intervals were incomplete")
-		if failure.Error() != reported || c.Color() {
+		if failure.Error() != reported || c.ClearsScreen() {
 			reported = failure.Error() // a terminal's page was cleared, so it is reported again there
 			c.Notice("%s", reported)
 		}
