@@ -37,7 +37,8 @@ var mayImport = map[string][]string{
 		"internal/model/names", "internal/model/smp", "internal/model/topology", "internal/text",
 	},
 	"internal/fabric/change": {
-		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/model/smp",
+		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/fabric/request",
+		"internal/model/smp", "internal/model/topology",
 	},
 	"internal/fabric/counters": {
 		"decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query", "internal/file",
@@ -104,12 +105,13 @@ var mayImport = map[string][]string{
 	},
 	"internal/shell/commands": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change",
-		"internal/fabric/counters", "internal/fabric/ping", "internal/fabric/query", "internal/fabric/request",
-		"internal/fabric/route", "internal/file", "internal/model", "internal/model/names",
-		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
-		"internal/pipeline/filter", "internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render",
-		"internal/render/frame", "internal/render/watch", "internal/shell", "internal/text",
-		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
+		"internal/fabric/counters", "internal/fabric/parallel", "internal/fabric/ping", "internal/fabric/query",
+		"internal/fabric/request", "internal/fabric/route", "internal/file", "internal/model",
+		"internal/model/names", "internal/model/topology", "internal/pipeline", "internal/pipeline/analysis",
+		"internal/pipeline/export", "internal/pipeline/filter", "internal/pipeline/sniff",
+		"internal/pipeline/timeline", "internal/render", "internal/render/frame", "internal/render/watch",
+		"internal/shell", "internal/text", "internal/transport/demo", "internal/transport/ibsim",
+		"internal/transport/replay",
 	},
 	"internal/shell/pager": {"internal/render"},
 	"internal/shell/script": {

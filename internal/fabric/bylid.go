@@ -21,10 +21,11 @@ var (
 var ErrNoLID = errors.New("a port with no LID cannot be asked for its counters: is a subnet manager running?")
 
 // readCounters checks each route just before it is used, so that no port waits for another's check.
-func (f *Result) readCounters(ctx context.Context, c *umad.Client, read CounterReader, progress Progress) {
+func (f *Result) readCounters(ctx context.Context, c *umad.Client, read CounterReader, scope Scope, progress Progress) {
 	// An end port whose PortInfo is missing is a problem already.
 	ends := slices.DeleteFunc(f.switchesFirst(), func(end *topology.Port) bool {
-		return !f.Info(end).Known() || end.Node.Type == topology.Switch && f.Node(end.Node).SwitchInfo().Bytes() == nil
+		return !scope.Has(end) || !f.Info(end).Known() ||
+			end.Node.Type == topology.Switch && f.Node(end.Node).SwitchInfo().Bytes() == nil
 	})
 	guard := f.newRouteGuard(c)
 	local := c.Port().State

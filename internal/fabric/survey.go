@@ -25,6 +25,8 @@ type Plan struct {
 	// Counters, if set, is called for each end port that can be reached by its LID.
 	// The others, and those for which it fails, become problems.
 	Counters CounterReader
+	// Narrow, if set, is called once the nodes are known. Counters is called only for the agents of its scope.
+	Narrow func(*Result) (Scope, error)
 	Tables
 }
 
@@ -38,6 +40,12 @@ func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (
 	f, err := discover(ctx, c, plan.BothWays, progress)
 	if err != nil {
 		return nil, err
+	}
+	var scope Scope
+	if plan.Narrow != nil {
+		if scope, err = plan.Narrow(f); err != nil {
+			return nil, err
+		}
 	}
 	var managers sync.WaitGroup
 	if plan.Managers {
@@ -60,7 +68,7 @@ func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (
 		f.checkRoutes(ctx, c, progress)
 	}
 	if plan.Counters != nil {
-		f.readCounters(ctx, c, plan.Counters, progress)
+		f.readCounters(ctx, c, plan.Counters, scope, progress)
 	}
 	managers.Wait()
 	return f, f.localFailure(ctx, c)

@@ -27,7 +27,7 @@ type Agents struct {
 	displaced []error
 }
 
-// NewAgents returns a reader of some ports of one node.
+// NewAgents returns a reader of some ports, which has each node's together.
 func NewAgents(pma *PMA, ports []*topology.Port) *Agents {
 	a := &Agents{Client: pma.client, PMA: pma}
 	for _, p := range ports {

@@ -84,9 +84,9 @@ func (b *Baseline) gap(before *account, s *Sample, want CounterSet) error {
 
 // Scope is the part of a baseline that a reading should have found again.
 type Scope struct {
-	// Fabric is every port, Sysfs those that were saved from sysfs, and Node one node's.
+	// Fabric is every port, Sysfs those that were saved from sysfs, and Nodes some nodes'.
 	Fabric, Sysfs bool
-	Node          decode.GUID
+	Nodes         map[decode.GUID]bool
 }
 
 // Vanished are the ports of one GUID that a baseline has and a reading lacks.
@@ -105,7 +105,7 @@ func (b *Baseline) Vanished(samples []Sample, scope Scope) (vanished []Vanished)
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(rest), key.compare) {
 		a := rest[k]
-		inScope := scope.Fabric || scope.Sysfs && a.sysfs || scope.Node != 0 && scope.Node == a.node
+		inScope := scope.Fabric || scope.Sysfs && a.sysfs || scope.Nodes[a.node]
 		if !inScope || k.port == AllPorts {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"madsh/decode"
 	"madsh/internal/fabric"
 )
 
@@ -30,12 +31,12 @@ func TestAVersion2BaselineIsRead(t *testing.T) {
 		t.Errorf("%g words and %g downs a second, in %s", words, downs, samples[0].Change.Elapsed)
 	}
 	want := []Vanished{{"null mlx5_0", 0x0002c9030000b001, []uint8{1}}}
-	for _, scope := range []Scope{{Fabric: true}, {Sysfs: true}, {Node: 0x0002c9030000b000}} {
+	for _, scope := range []Scope{{Fabric: true}, {Sysfs: true}, {Nodes: map[decode.GUID]bool{0x0002c9030000b000: true}}} {
 		if got := baseline.Vanished(samples, scope); !reflect.DeepEqual(got, want) {
 			t.Errorf("%+v: got %v", scope, got)
 		}
 	}
-	if got := baseline.Vanished(samples, Scope{Node: 0x0002c9030000a5b4}); got != nil {
+	if got := baseline.Vanished(samples, Scope{Nodes: map[decode.GUID]bool{0x0002c9030000a5b4: true}}); got != nil {
 		t.Errorf("another node's port was missed: %v", got)
 	}
 }

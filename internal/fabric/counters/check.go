@@ -21,6 +21,8 @@ type Check struct {
 	Thresholds *Thresholds
 	// Saturated also finds the ports with any counter that has stopped at its maximum.
 	Saturated bool
+	// Scope leaves out the other ports of the agents that Read is called for.
+	Scope fabric.Scope
 
 	mu      sync.Mutex
 	faulty  []Reading
@@ -38,7 +40,7 @@ func (c *Check) Read(ctx context.Context, end *topology.Port) error {
 		// A counter of 64 bits does not fill in a lifetime.
 		want |= AllCounters &^ agent.Wide
 	}
-	numbers := countedPorts(end)
+	numbers := slices.DeleteFunc(countedPorts(end), func(n uint8) bool { return !c.Scope.Has(&end.Node.Ports[n]) })
 	if len(numbers) > 1 && agent.AllPortSelect() {
 		sums, err := c.PMA.Read(ctx, agent, AllPorts, want)
 		if errors.Is(err, umad.ErrTimeout) {

@@ -1,6 +1,7 @@
 package counters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,18 +29,22 @@ func hasLink(p *topology.Port) bool { return p.Number != 0 && p.Number != AllPor
 // first that does not say, and leaves the rest unknown.
 func (a *Agents) ReadLinks(ctx context.Context) error {
 	a.links = make([]link, len(a.Readings))
+	var first error
+	silent := map[*topology.Node]bool{}
 	for i, r := range a.Readings {
-		if !hasLink(r.Port) {
+		if !hasLink(r.Port) || silent[r.Port.Node] {
 			continue
 		}
 		dest := AgentOf(r.Port)
 		info, err := fabric.ReadPort(ctx, a.Client, dest, r.Port.Number)
 		if err != nil {
-			return err
+			first = cmp.Or(first, err)
+			silent[r.Port.Node] = true
+			continue
 		}
 		a.links[i] = link{*info, dest}
 	}
-	return nil
+	return first
 }
 
 // Recheck reads each link's state again, and asks who answers at each LID. It

@@ -96,7 +96,7 @@ func cutPortNumber(text string) (name string, number uint8, found bool) {
 }
 
 func (r *Resolver) named(all []EndPort, text string) ([]EndPort, names.Fit) {
-	plain := unescape(text)
+	plain := names.Unescape(text)
 	return names.Best(all, func(p EndPort) names.Fit {
 		fit := max(names.Match(text, r.nameOfPort(p)), names.Match(text, p.Description))
 		if plain != text {
@@ -151,7 +151,7 @@ func (r *Resolver) unknown(str string, all []EndPort) error {
 	slices.Sort(whole)
 	hint := cmp.Or(text.Hint(str, hosts), text.Hint(str, whole),
 		"; `help targets` lists the other ways to give a target")
-	return Refusef("no node is named %q%s", unescape(str), hint)
+	return Refusef("no node is named %q%s", names.Unescape(str), hint)
 }
 
 func firstPorts(ports []EndPort) []EndPort {

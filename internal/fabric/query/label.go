@@ -77,3 +77,19 @@ func (r *Resolver) NameOf(ctx context.Context, d Dest) string {
 		return r.Names.GUID(d.Node)
 	}
 }
+
+// LearnTargets is [Resolver.LearnLIDs] for the targets that have no name.
+func (r *Resolver) LearnTargets(ctx context.Context, targets []Target) {
+	var lids []decode.LID
+	for _, t := range targets {
+		if t.Name == "" && !t.IsRemote() {
+			lids = append(lids, t.LID)
+		}
+	}
+	r.LearnLIDs(ctx, lids)
+	for i, t := range targets {
+		if t.Name == "" && t.LID != 0 && !t.IsRemote() {
+			targets[i].Name = r.Names.LID(t.LID)
+		}
+	}
+}

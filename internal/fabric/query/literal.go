@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -34,18 +33,6 @@ func escape(target, special string) string {
 		}
 	}
 	return escaped.String()
-}
-
-var escapedByte = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
-
-func unescape(text string) string {
-	if !strings.Contains(text, `\x`) {
-		return text
-	}
-	return escapedByte.ReplaceAllStringFunc(text, func(code string) string {
-		c, _ := strconv.ParseUint(code[2:], 16, 8) // the pattern has checked it
-		return string([]byte{byte(c)})
-	})
 }
 
 type resolvedKey struct{ text string }

@@ -100,7 +100,7 @@ func (m *matcher) hasName(name string) bool { return len(m.withKey(name, len(m.b
 
 // withKey returns the ports that have a name as the best of their first few keys.
 func (m *matcher) withKey(name string, keys int) []EndPort {
-	name = unescape(name)
+	name = names.Unescape(name)
 	for _, index := range m.byKey[:keys] {
 		if ports := index[strings.ToLower(name)]; len(ports) > 0 {
 			exact := choose(ports, func(p EndPort) bool { return m.nameOfPort(p) == name })
@@ -216,7 +216,7 @@ func (m *matcher) unknownError() error {
 	}
 	var quoted []string
 	for _, member := range m.unknown[:min(len(m.unknown), 2*maxCandidates)] {
-		quoted = append(quoted, strconv.Quote(unescape(member)))
+		quoted = append(quoted, strconv.Quote(names.Unescape(member)))
 	}
 	if more := len(m.unknown) - len(quoted); more > 0 {
 		quoted = append(quoted, fmt.Sprintf("and %d more", more))

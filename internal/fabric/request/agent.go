@@ -168,6 +168,14 @@ func (q *Agent) PortOf(answer decode.MAD) (number uint64, ok bool) {
 	if q.HasInputPorts {
 		return q.portIn(answer).Wire(), true
 	}
+	return q.Port()
+}
+
+// HasPort reports whether the attribute is one of a port.
+func (q *Agent) HasPort() bool { return q.hasPort }
+
+// Port returns the port that the request is about, unless that goes without saying.
+func (q *Agent) Port() (number uint64, ok bool) {
 	if !q.hasPort {
 		return 0, false
 	}

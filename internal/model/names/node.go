@@ -19,6 +19,8 @@ const (
 // Node is a user's way of saying which node: a name, a role, a GUID or a GID.
 type Node struct {
 	name string
+	// list is set if the name can also be read as a host list or a pattern.
+	list *list
 	role Role
 	guid decode.GUID
 	gid  decode.GID
@@ -42,7 +44,7 @@ func ParseNode(text string) (Node, bool) {
 	_, err := strconv.ParseUint(text, 0, 64)
 	isMistyped := err == nil || strings.Trim(text, "0123456789.,-/ ") == "" ||
 		strings.Contains(text, "::") || strings.HasPrefix(text, "0x")
-	return Node{name: text}, !isMistyped
+	return Node{name: text, list: parseList(text)}, !isMistyped
 }
 
 // IsName reports whether the node is given by a name or a role, which a directory must know.
@@ -51,8 +53,11 @@ func (n Node) IsName() bool { return n.name != "" }
 // IsRole reports whether the node is given as self or sm.
 func (n Node) IsRole() bool { return n.role != 0 }
 
-// isCalled does not match the middle of a name, since a filter would silently select every node that has it.
-func (n Node) isCalled(description string) bool { return Match(n.name, description) >= Start }
+// IsCalled does not match the middle of a name, since a filter would silently select every node that has it.
+func (n Node) IsCalled(description string) bool {
+	return Match(n.name, description) >= Start || n.list.has(description) ||
+		strings.Contains(n.name, `\x`) && Match(Unescape(n.name), description) >= Start
+}
 
 // HasLID reports whether a LID is known to be a node's.
 func (d *Directory) HasLID(n Node, lid decode.LID) bool {
@@ -68,7 +73,7 @@ func (d *Directory) HasLID(n Node, lid decode.LID) bool {
 	if d.hasGUID(n, facts.port.value) || d.hasGUID(n, facts.owner.value) {
 		return true
 	}
-	return facts.name.value != "" && d.name(facts.owner.value) == "" && n.isCalled(facts.name.value)
+	return facts.name.value != "" && d.name(facts.owner.value) == "" && n.IsCalled(facts.name.value)
 }
 
 // End is the port at the end of a directed route. What is not known of it is zero.
@@ -113,7 +118,7 @@ func (d *Directory) HasEnd(n Node, end End) bool {
 	case n.role != 0:
 		return d.HasGUID(n, end.Port) || end.LID != 0 && d.HasLID(n, end.LID)
 	case n.IsName() && end.Description != "":
-		return n.isCalled(d.EndName(end)) || n.isCalled(OneLine(end.Description))
+		return n.IsCalled(d.EndName(end)) || n.IsCalled(OneLine(end.Description))
 	}
 	return d.HasGUID(n, end.Node) || !n.IsName() && d.HasGUID(n, end.Port)
 }
@@ -149,8 +154,8 @@ func (d *Directory) hasGUID(n Node, guid decode.GUID) bool {
 		at := d.portLID[guid]
 		return at.subnet != nil && at.subnet.current().own(at.lid).roles&n.role != 0
 	case n.IsName():
-		return n.isCalled(d.guidName(guid)) || n.isCalled(d.nodes[guid].at(latest)) ||
-			n.isCalled(d.nodes[d.nodeOf[guid]].at(latest))
+		return n.IsCalled(d.guidName(guid)) || n.IsCalled(d.nodes[guid].at(latest)) ||
+			n.IsCalled(d.nodes[d.nodeOf[guid]].at(latest))
 	}
 	return guid == n.guid || guid == PortOf(n.gid) || n.guid != 0 && d.nodeOf[guid] == n.guid
 }
@@ -172,7 +177,7 @@ func (d *Directory) Knows(n Node) bool {
 	defer d.mu.Unlock()
 	for _, s := range d.subnets {
 		for _, facts := range s.all() {
-			if facts.roles&n.role != 0 || n.role == 0 && facts.name.was(n.isCalled) {
+			if facts.roles&n.role != 0 || n.role == 0 && facts.name.was(n.IsCalled) {
 				return true
 			}
 		}
@@ -186,12 +191,12 @@ func (d *Directory) Knows(n Node) bool {
 		return false
 	}
 	for _, name := range d.mapped {
-		if n.isCalled(name) {
+		if n.IsCalled(name) {
 			return true
 		}
 	}
 	for _, description := range d.nodes {
-		if description.was(n.isCalled) {
+		if description.was(n.IsCalled) {
 			return true
 		}
 	}

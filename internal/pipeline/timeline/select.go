@@ -35,7 +35,7 @@ func (c nodeChoice) is(e end, directory *names.Directory) bool {
 	case c.lid != 0:
 		return e.lid != 0 && c.lid >= e.lid && c.lid-e.lid < 1<<e.port.EndPort().LMC
 	}
-	return c.node.IsName() && names.Match(c.text, e.name) >= names.Start ||
+	return c.node.IsName() && c.node.IsCalled(e.name) ||
 		directory.HasGUID(c.node, e.port.Node.GUID) || directory.HasGUID(c.node, e.port.EndPort().GUID)
 }
 
@@ -45,7 +45,7 @@ func (t *Timeline) wants(e *event) bool {
 	}
 	return len(t.nodes) == 0 || slices.ContainsFunc(t.nodes, func(c nodeChoice) bool {
 		hadLID := e.Kind == model.LID && c.lid != 0 && e.Before == model.LIDRange(c.lid, 0)
-		hadName := e.Kind == model.Name && names.Match(c.text, e.Before) >= names.Start
+		hadName := e.Kind == model.Name && c.node.IsCalled(e.Before)
 		return hadLID || hadName || c.is(e.at, t.Names) || c.is(e.peer, t.Names)
 	})
 }

@@ -11,15 +11,18 @@ func agentCommands() []*shell.Command {
 the attribute has them; "help ATTR" shows its other options, and mod= sets the
 whole modifier. Without port=, an adapter answers for the port that the target
 names, and a switch for port 0. A table without block= is read whole, and a
-switch's SL2VL for every input port.`
+switch's SL2VL for every input port.
+
+Many targets, or port=1,3-5 or port=all, give one table of the main fields, and
+-V gives every field. See "help targets".`
 	const setHelp = `It reads the attribute, changes the named fields only, writes it back once, and
 shows each field before and after. An element of a list is Field[N]=value. It
 sets the bits that the agent needs to act on those fields, and sends nothing if
 the node shows a key other than yours. It needs --allow-write, or a yes at the
-terminal.`
+terminal. With many targets or ports, it reads them all first and asks once.`
 	var commands []*shell.Command
 	add := func(class decode.Class, agent string, getExamples, setExamples []string) {
-		args := []shell.Arg{{Name: "ATTR", Kind: shell.Attribute}, {Name: "TARGET", Kind: shell.Target}}
+		args := []shell.Arg{{Name: "ATTR", Kind: shell.Attribute}, {Name: "TARGETS", Kind: shell.Target}}
 		commands = append(commands, &shell.Command{
 			Name: shell.CommandOf(class) + " get", Group: shell.Queries,
 			Summary: "read an attribute from a node's " + agent,
@@ -32,7 +35,7 @@ terminal.`
 		})
 	}
 	add(decode.ClassSMP, "subnet management agent",
-		[]string{"smp get NodeInfo 0,1", "smp get PortInfo 2 port=3", "smp get LFT 2"},
+		[]string{"smp get NodeInfo 0,1", "smp get PortInfo 2 port=3", "smp get LFT 2", "smp get PortInfo 2 port=all"},
 		[]string{"!smp set PortInfo 2 port=3 PortPhysicalState=Disabled", "!smp set LFT 2 Port[24]=4"})
 	add(decode.ClassPMA, "performance agent",
 		[]string{"pma get PortCounters 2 port=4", "pma get PortCountersExtended host-a"},

@@ -19,24 +19,24 @@ type agentCall struct {
 	open  *shell.Fabric
 }
 
-func newAgentCall(ctx context.Context, c *shell.Call) (*agentCall, error) {
+func newAgentCall(ctx context.Context, c *shell.Call, terms []shell.Term) (*agentCall, error) {
 	attr, err := c.Attribute(c.Command.Class, c.Args[0])
 	if err != nil {
 		return nil, err
 	}
-	q, err := builder(c.Session).Agent(ctx, attr, c.Terms)
+	q, err := builder(c.Session).Agent(ctx, attr, terms)
 	return &agentCall{Call: c, query: q}, err
 }
 
-func (c *agentCall) reach(ctx context.Context) (err error) {
+func (c *agentCall) reach(ctx context.Context, target string) (err error) {
 	if c.open, err = c.Open(); err != nil {
 		return err
 	}
-	return c.query.Reach(ctx, c.open.Resolver, c.open.PMA.Paths, c.Args[1])
+	return c.query.Reach(ctx, c.open.Resolver, c.open.PMA.Paths, target)
 }
 
 func runGet(ctx context.Context, call *shell.Call) error {
-	c, err := newAgentCall(ctx, call)
+	c, err := newAgentBatch(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,14 @@ func runGet(ctx context.Context, call *shell.Call) error {
 	if len(q.Values) > 0 {
 		return q.RefuseTerm(q.Values[0].Name)
 	}
-	if err := c.reach(ctx); err != nil {
+	ctx, isMany, err := c.resolve(ctx)
+	if err != nil {
+		return err
+	}
+	if isMany {
+		return c.get(ctx)
+	}
+	if err := c.reach(ctx, c.Args[1]); err != nil {
 		return err
 	}
 	answers, err := q.Read(ctx)

@@ -13,7 +13,7 @@ import (
 
 func runChange(ctx context.Context, call *shell.Call) error {
 	ctx = query.ForWrite(ctx)
-	c, err := newAgentCall(ctx, call)
+	c, err := newAgentBatch(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,14 @@ func runChange(ctx context.Context, call *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.reach(ctx); err != nil {
+	ctx, isMany, err := c.resolve(ctx)
+	if err != nil {
+		return err
+	}
+	if isMany {
+		return c.set(ctx)
+	}
+	if err := c.reach(ctx, c.Args[1]); err != nil {
 		return err
 	}
 	agent := agentAt(c.Call, c.open, q.Dest)

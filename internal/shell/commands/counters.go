@@ -73,7 +73,7 @@ func countersCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "counters", Group: shell.Problems, Summary: "read, compare, watch or reset ports' counters",
 		Help: `PORTS is 3, 1,3-5, all, or 255 for the node's own sum. Left out, it is all of a
-switch's ports, or the adapter's port that TARGET means. Counters come in 64 bits
+switch's ports, or the adapter's port that a target means. Counters come in 64 bits
 wherever the port has them, and one that has stopped is marked saturated.
 
 NAMES are counters between commas, or "errors" or "traffic". --reset needs
@@ -84,7 +84,9 @@ With --allow-write, --state clears 32-bit counters before they saturate.`,
 			"counters switch 1,3-5 --watch 10ms -c 1",
 			"counters --fabric --prometheus", "!counters host-a all --since before.json", "!counters --sysfs",
 		},
-		Args: []shell.Arg{{Name: "TARGET", Kind: shell.Target, Optional: true}, {Name: "PORTS", Kind: shell.Word, Optional: true}},
+		Args: []shell.Arg{
+			{Name: "TARGETS", Kind: shell.Target, Optional: true}, {Name: "PORTS", Kind: shell.Word, Optional: true},
+		},
 		Flags: shell.Flags(countersSumFlag, countersOnlyFlag, countersResetFlag, countersWatchFlag, countersCountFlag,
 			countersTopFlag, countersSaveFlag, countersSinceFlag, countersStateFlag, countersFabricFlag,
 			countersSysfsFlag, countersPrometheusFlag, countersVerboseFlag),
@@ -98,6 +100,8 @@ type counterRun struct {
 	choice counters.Choice
 	// These say whether --fabric, --prometheus, --watch, --since and --state were given.
 	wholeFabric, prometheus, watching, comparing, keepsTotals bool
+	// isMany says that TARGETS is a list.
+	isMany bool
 	// want are the counters to read, and reset those to clear.
 	want, reset counters.CounterSet
 	baseline    *counters.Baseline

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"madsh/decode"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/render"
 )
@@ -35,7 +36,10 @@ func (c *counterRun) compare(samples []counters.Sample) (_ []counters.Sample, va
 	case c.sysfs != nil:
 		scope.Sysfs = c.sysfs.Adapter == "" && len(c.sysfs.Numbers) == 0
 	case c.choice.All:
-		scope.Node = samples[0].Port.Node.GUID
+		scope.Nodes = map[decode.GUID]bool{}
+		for i := range samples {
+			scope.Nodes[samples[i].Port.Node.GUID] = true
+		}
 	}
 	for _, v := range c.baseline.Vanished(samples, scope) {
 		who := v.GUID.String()

@@ -11,6 +11,7 @@ import (
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
 	"madsh/internal/transport/replay"
@@ -79,8 +80,20 @@ func (c *counterRun) findTarget(ctx context.Context, open *shell.Fabric) (*count
 	if c.keepsTotals && c.Options.AllowWrite {
 		ctx = query.ForWrite(ctx)
 	}
-	dest, err := open.Resolve(ctx, c.Arg(0))
+	_, targets, err := c.Targets(ctx, c.Arg(0))
 	if err != nil {
+		return nil, err
+	}
+	c.isMany = targets.IsList
+	if c.isMany {
+		ports, err := c.selectMany(ctx, open, targets)
+		if err != nil {
+			return nil, err
+		}
+		return c.agentsOf(ctx, open, ports, "some targets"), nil
+	}
+	dest := targets.List[0].Dest
+	if err := dest.CheckLocal(); err != nil {
 		return nil, err
 	}
 	selection, err := counters.Select(ctx, open.PMA, open.Client, c.Namer(), dest, c.choice)
@@ -99,20 +112,26 @@ func (c *counterRun) findTarget(ctx context.Context, open *shell.Fabric) (*count
 	if len(selection.Ports) == 0 {
 		return nil, errors.Join(c.missing, fmt.Errorf("%s has no port to read", c.Namer().Node(selection.Node)))
 	}
-	agents := counters.NewAgents(open.PMA, selection.Ports)
+	return c.agentsOf(ctx, open, selection.Ports, c.Namer().Node(selection.Node)), nil
+}
+
+// agentsOf returns a reader of some ports, which knows their links if the output has them.
+func (c *counterRun) agentsOf(
+	ctx context.Context, open *shell.Fabric, ports []*topology.Port, whose string,
+) *counters.Agents {
+	agents := counters.NewAgents(open.PMA, ports)
 	if !c.watching && !c.comparing && !c.prometheus {
-		return agents, nil
+		return agents
 	}
 	if err := agents.ReadLinks(ctx); err != nil {
-		err = fmt.Errorf("the state and rate of the links of %s are unknown: %w", c.Namer().Node(selection.Node),
-			err)
+		err = fmt.Errorf("the state and rate of the links of %s are unknown: %w", whose, err)
 		if c.prometheus && !errors.Is(err, replay.ErrNotRecorded) {
 			c.missing = errors.Join(c.missing, err)
 		} else if c.agents == nil {
 			c.Notice("%v", err)
 		}
 	}
-	return agents, nil
+	return agents
 }
 
 func (c *counterRun) waitingFor(path string) func() {
@@ -195,7 +214,9 @@ func (c *counterRun) runReset(ctx context.Context) error {
 	}
 	chosen := c.agents.Readings
 	change := "clear " + what(c.reset) + " of " + c.listPorts(chosen)
-	if !c.wholeFabric {
+	if c.isMany {
+		change += ":" + c.listNodes(chosen)
+	} else if !c.wholeFabric {
 		change += describeCables(ctx, c.Call, c.Opened(), counters.AgentOf(chosen[0].Port), counters.Numbers(chosen)...)
 	}
 	ctx, err := c.agents.Client.Permit(ctx, change)
@@ -252,6 +273,13 @@ func (c *counterRun) listPorts(readings []counters.Reading) string {
 	if c.wholeFabric {
 		return render.Count(len(readings), "port") + " of the whole fabric"
 	}
+	if c.isMany {
+		return render.Count(len(readings), "port")
+	}
+	return c.portsOfNode(readings)
+}
+
+func (c *counterRun) portsOfNode(readings []counters.Reading) string {
 	if first := readings[0].Port; len(readings) == 1 || first.EndPort() == readings[1].Port.EndPort() {
 		return render.Printable(c.Namer().End(first) + " " + portWords(counters.Numbers(readings)))
 	}
@@ -264,7 +292,7 @@ func (c *counterRun) listPorts(readings []counters.Reading) string {
 
 // otherPorts returns the target's ports that were not chosen.
 func (c *counterRun) otherPorts() []uint8 {
-	if c.agents == nil || c.wholeFabric {
+	if c.agents == nil || c.wholeFabric || c.isMany {
 		return nil
 	}
 	return c.agents.Others()

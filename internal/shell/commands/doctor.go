@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -35,8 +36,12 @@ in Init, broken routes, mismatched MTUs and virtual lanes, links below what both
 ends support, error counters and saturated counters. Each finding has its
 evidence and a command that shows it. The exit status is 3 if there is any.
 
-PortXmitWait measures congestion, so it counts only if you give it a threshold.`,
+PortXmitWait measures congestion, so it counts only if you give it a threshold.
+
+With TARGETS, it checks links and counters only at both ends of those nodes'
+cables. Managers, addresses and routes can harm any node, so all are checked.`,
 		Examples: []string{"doctor", "doctor -T 10 --skip saturated"},
+		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
 		Flags:    shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag, doctorSkipFlag, doctorAllFlag),
 		Run:      runDoctor,
 	}
@@ -67,11 +72,13 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds, Saturated: true}
-	found, err := c.Survey(ctx, open, fabric.Checkup(check.Read))
+	plan := fabric.Checkup(check.Read)
+	only := narrowPlan(ctx, c, &plan, &check.Scope)
+	found, err := c.Survey(ctx, open, plan)
 	if err != nil {
 		return err
 	}
-	findings := found.Findings(c.Namer(), check.Findings(c.Namer()))
+	findings := check.Scope.Findings(found.Findings(c.Namer(), check.Findings(c.Namer())))
 	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool {
 		return slices.Contains(skipped, f.Kind)
 	})
@@ -88,17 +95,19 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 			return err
 		}
 	}
-	summary := func(p *render.Printer) { doctorSummary(p, found, findings, hidden) }
-	if err := c.Note(summary, censusFacts("", found.Fabric)...); err != nil || len(findings) == 0 {
+	summary := func(p *render.Printer) { doctorSummary(p, only.extent(found), findings, hidden) }
+	err = c.Note(summary, censusFacts("", found.Fabric)...)
+	err = errors.Join(err, only.finish(c, "and the whole fabric's managers, addresses and routes"))
+	if err != nil || len(findings) == 0 {
 		return err
 	}
 	return shell.ErrFault
 }
 
-func doctorSummary(p *render.Printer, found *fabric.Result, findings []fabric.Finding, hidden int) {
+func doctorSummary(p *render.Printer, extent string, findings []fabric.Finding, hidden int) {
 	p.Gap()
 	if len(findings) == 0 {
-		p.Line(render.Plain("No findings").As(render.Good), render.Plainf(" in %s.", census(found.Fabric)))
+		p.Line(render.Plain("No findings").As(render.Good), render.Plainf(" in %s.", extent))
 		return
 	}
 	var counts [fabric.Minor + 1]uint64
@@ -112,7 +121,7 @@ func doctorSummary(p *render.Printer, found *fabric.Result, findings []fabric.Fi
 		}
 	}
 	p.Linef("%s (%s) in %s.", render.Count(len(findings), "finding"), strings.Join(parts, ", "),
-		census(found.Fabric))
+		extent)
 	if hidden > 0 {
 		p.Linef("Only the first %d of each kind are shown: --all shows the other %s.", maxFindingsOfKind,
 			render.Grouped(uint64(hidden)))

@@ -45,8 +45,10 @@ you give another, and 1 if some port could not be read. The counters are:
   PortXmitConstraintErrors  PortRcvConstraintErrors  LocalLinkIntegrityErrors
   ExcessiveBufferOverrunErrors  QP1Dropped  VL15Dropped  PortXmitWait
 
-PortXmitWait rises on any busy link, so you may want --ignore PortXmitWait.`,
+PortXmitWait rises on any busy link, so you may want --ignore PortXmitWait.
+With TARGETS, it reads only those nodes' ports and the far ends of their cables.`,
 		Examples: []string{"errors", "errors --ignore PortXmitWait -T 10 -T SymbolErrorCounter=100"},
+		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
 		Flags:    shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag), Run: runErrors,
 	}
 }
@@ -126,7 +128,9 @@ func runErrors(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds}
-	found, err := c.Survey(ctx, open, fabric.Plan{Counters: check.Read})
+	plan := fabric.Plan{Counters: check.Read}
+	only := narrowPlan(ctx, c, &plan, &check.Scope)
+	found, err := c.Survey(ctx, open, plan)
 	if err != nil {
 		return err
 	}
@@ -152,7 +156,8 @@ func runErrors(ctx context.Context, c *shell.Call) error {
 			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(checked, "port")))
 		}
 	}, render.Key("ports_checked", render.Int(checked)))
-	if err := errors.Join(err, c.Incomplete(found.Problems)); err != nil || len(faulty) == 0 {
+	err = errors.Join(err, only.finish(c, "at both ends"), only.incomplete(c, found.Problems))
+	if err != nil || len(faulty) == 0 {
 		return err
 	}
 	return shell.ErrFault

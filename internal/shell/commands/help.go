@@ -76,7 +76,15 @@ const targetsHelp = `A target is any of:
   self, sm              the local port, and the master subnet manager's
 
 A read also takes part of a name, if it fits one node and splits no word or number:
-leaf1 is never leaf10. It then says which node it took. A write takes no part.`
+leaf1 is never leaf10. It then says which node it took. A write takes no part.
+
+TARGETS is one target, or many:
+  node01                all of a host's adapters
+  node[01-04,07],leaf1  a list, as Slurm writes it; [2-5,22] is a list of LIDs
+  leaf*, node0?         a pattern for a whole name or a host's name
+  @FILE                 any of these on each line
+A read goes on past a target that fails, and exits 1. A write needs all its targets,
+lists them and asks once. Quote brackets and patterns at a system shell.`
 
 const valuesHelp = `Names of attributes and fields are the InfiniBand specification's. Case and
 underscores do not matter, and short names such as PR and NI work too.

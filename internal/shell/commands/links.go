@@ -5,9 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"madsh/decode"
 	"madsh/internal/fabric"
-	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -28,28 +26,26 @@ var (
 func linksCommand() *shell.Command {
 	return &shell.Command{
 		Name: "links", Group: shell.Sweeps, Summary: "list every cable, with its width, speed and state",
-		Help: `Each cable is listed once, from its switch's end, or with TARGET, only that
-node's. A link below what both of its ends support says what it could be. It
+		Help: `Each cable is listed once, from its switch's end, or with TARGETS, only those
+nodes'. A link below what both of its ends support says what it could be. It
 goes by directed route, so it needs no subnet manager.`,
 		Examples: []string{"links", "links --down", "links --slow", "links host-b"},
-		Args:     []shell.Arg{{Name: "TARGET", Kind: shell.Target, Optional: true}},
+		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
 		Flags:    shell.Flags(linksDownFlag, linksSlowFlag),
 		Run:      runLinks,
 	}
 }
 
 func runLinks(ctx context.Context, c *shell.Call) error {
-	only, err := optionalNode(ctx, c)
-	if err != nil {
-		return err
-	}
-	found, err := sweep(ctx, c, fabric.Plan{})
+	var plan fabric.Plan
+	only := narrowPlan(ctx, c, &plan, new(fabric.Scope))
+	found, err := sweep(ctx, c, plan)
 	if err != nil {
 		return err
 	}
 	var ports []*topology.Port
 	for p := range found.Cables() {
-		if only != nil && p.Node.GUID != *only {
+		if !only.Has(p.Node) {
 			p = p.Peer
 		}
 		if !linksSlowFlag.Get(c) || found.IsSlow(p) {
@@ -63,27 +59,19 @@ func runLinks(ctx context.Context, c *shell.Call) error {
 			}
 		}
 	}
-	ports = slices.DeleteFunc(ports, func(p *topology.Port) bool { return only != nil && p.Node.GUID != *only })
+	ports = slices.DeleteFunc(ports, func(p *topology.Port) bool { return !only.Has(p.Node) })
 	slices.SortStableFunc(ports, c.Namer().Compare)
 	for _, p := range ports {
 		if err := c.Emit(linkItem{found, p, c.Namer()}); err != nil {
 			return err
 		}
 	}
-	return errors.Join(c.Emit(linksSummary(found)), c.Incomplete(found.Problems))
-}
-
-// optionalNode returns the GUID of the node that the first argument names, or nil if there is none.
-func optionalNode(ctx context.Context, c *shell.Call) (*decode.GUID, error) {
-	if len(c.Args) == 0 {
-		return nil, nil
+	err = c.Emit(linksSummary(found))
+	// The rows of one node show their own scope.
+	if only.Selection != nil && (len(only.Nodes) > 1 || only.Missing != nil) {
+		err = errors.Join(err, only.finish(c, "though the totals are the whole fabric's"))
 	}
-	open, dest, err := c.Reach(ctx, c.Arg(0))
-	if err != nil {
-		return nil, err
-	}
-	node, err := query.GetNode(ctx, open.Client, dest)
-	return &node.GUID, err
+	return errors.Join(err, only.incomplete(c, found.Problems))
 }
 
 func linksSummary(found *fabric.Result) render.Item {

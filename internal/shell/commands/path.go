@@ -20,10 +20,13 @@ func pathCommand() *shell.Command {
 do. If the SA has no path it looks for the reason, and the exit status is 1.
 
 Conditions are those of "sa get PathRecord", such as P_Key=0x8001, SL=1,
-ServiceID=N or 'MTU>1024'. Give the ones that your application gives.`,
+ServiceID=N or 'MTU>1024'. Give the ones that your application gives.
+
+SRC and DST may each be many targets. Every pair then gets one row.`,
 		Examples: []string{"path 22 24", "path host-a/2 host-b P_Key=0xffff SL=0"},
 		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
-		Terms:    "[Field=value...]", Flags: shell.Flags(fullFlag), Returns: shell.One, Run: runPath,
+		Terms:    "[Field=value...]", Flags: shell.Flags(fullFlag), Returns: shell.One,
+		Run: forEachTarget(runPath, briefPath, "src", "dst"),
 	}
 }
 

@@ -37,12 +37,13 @@ func pingCommands() []*shell.Command {
 		Name: "ping", Group: shell.Problems, Summary: "time round trips to another host's port, or answer them",
 		Help: `The target's host must run "madsh ping --serve" or "ibping -S". When no answer
 comes, ping says whether there is no route, or the port is alive and nobody
-serves ping. The exit status is 1 if any ping is lost.
+serves ping. The exit status is 1 if any ping is lost. Many targets are pinged
+once each, or -c times, and get a row of totals each.
 
 --serve listens on every InfiniBand port, unless -C or -P names some, and lists
 them. It answers ibping too.`,
 		Examples: []string{"ping host-b -c 3 -i 10ms", "!ping --serve"},
-		Args:     []shell.Arg{{Name: "TARGET", Kind: shell.Target, Optional: true}},
+		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
 		Flags: shell.Flags(pingCountFlag, pingIntervalFlag, pingQuietFlag, pingServeFlag,
 			pingBackgroundFlag, pingStopFlag),
 		Returns: shell.Stream, Run: runPing,
@@ -75,6 +76,13 @@ func runPing(ctx context.Context, c *shell.Call) error {
 	if local.Ethernet || local.State != umad.PortActive {
 		return fmt.Errorf("cannot ping from %s, which is %s: `ports` lists the others, and -C and -P choose one",
 			local.Name(), whyNotActive(local))
+	}
+	ctx, targets, err := findTargets(ctx, c, c.Arg(0))
+	if err != nil {
+		return err
+	}
+	if targets.IsList {
+		return pingMany(ctx, c, targets)
 	}
 	_, dest, err := c.ReachAgent(ctx, c.Arg(0), decode.ClassPing)
 	if err != nil {

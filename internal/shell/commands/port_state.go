@@ -2,16 +2,15 @@ package commands
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"madsh/internal/fabric/change"
+	"madsh/internal/fabric/counters"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model"
 	"madsh/internal/render"
 	"madsh/internal/shell"
-	"madsh/internal/text"
 )
 
 func portStateCommands() []*shell.Command {
@@ -19,12 +18,15 @@ func portStateCommands() []*shell.Command {
 		verb := string(action)
 		return &shell.Command{
 			Name: "port " + verb, Group: shell.Queries, Summary: summary,
-			Help: `It needs --allow-write, or your yes at a terminal. An adapter's PORT may be left
-out. It warns if the link is the one by which the local port reaches the node,
-since the change could then not be undone from here.`,
+			Help: `It needs --allow-write, or your yes at a terminal. PORTS is 3, 1,3-5 or all, and
+may be left out for an adapter. It warns if the link is the one by which the local
+port reaches the node, since the change could then not be undone from here.
+
+With many ports it lists them all and asks once. It takes links down farthest
+first, so that no change cuts the way to a later one.`,
 			Examples: []string{"port " + verb + " switch 4 --allow-write"},
 			Args: []shell.Arg{
-				{Name: "TARGET", Kind: shell.Target}, {Name: "PORT", Kind: shell.Number, Optional: true},
+				{Name: "TARGETS", Kind: shell.Target}, {Name: "PORTS", Kind: shell.Word, Optional: true},
 			},
 			Terms: "[port=N]", Returns: shell.One,
 			Run: func(ctx context.Context, c *shell.Call) error { return runPortState(ctx, c, action) },
@@ -37,62 +39,47 @@ since the change could then not be undone from here.`,
 	}
 }
 
-// askedPort returns the port that the user gave, or -1.
-func askedPort(c *shell.Call) (int, error) {
+// askedPorts returns the ports that the user gave, if any.
+func askedPorts(c *shell.Call) (counters.Choice, error) {
 	given := c.Args[1:]
 	for _, term := range c.Terms {
 		if !strings.EqualFold(term.Name, "port") || term.Op != '=' {
-			return 0, shell.Usagef("%s takes no %s=; `smp set PortInfo` changes other fields",
+			return counters.Choice{}, shell.Usagef("%s takes no %s=; `smp set PortInfo` changes other fields",
 				c.Command.Name, term.Name)
 		}
 		given = append(slices.Clip(given), term.Value)
 	}
-	if len(given) == 0 {
-		return -1, nil
+	choice, err := parsePorts(given)
+	if err != nil || len(given) > 1 || slices.Contains(choice.Numbers, 0) ||
+		slices.Contains(choice.Numbers, counters.AllPorts) {
+		return choice, shell.Usagef("%s takes ports from 1 to 254, as in 3, 1,3-5 or all, not %s",
+			c.Command.Name, strings.Join(given, " and "))
 	}
-	number, err := text.ParseUint(given[0])
-	if err != nil || number == 0 || number > 254 || len(given) > 1 {
-		return 0, shell.Usagef("%s takes one port, from 1 to 254, not %s", c.Command.Name, strings.Join(given, " and "))
-	}
-	return int(number), nil
-}
-
-// findPort finds the port that the arguments name.
-func findPort(ctx context.Context, c *shell.Call, action change.Action) (*shell.Fabric, *change.PortChange, error) {
-	number, err := askedPort(c)
-	if err != nil {
-		return nil, nil, err
-	}
-	open, dest, err := c.Reach(ctx, c.Arg(0))
-	if err != nil {
-		return nil, nil, err
-	}
-	node, err := query.GetNode(ctx, open.Client, dest)
-	if err != nil {
-		return nil, nil, err
-	}
-	dest.Node = node.GUID
-	name := render.Printable(Describe(ctx, c, open, dest))
-	switch {
-	case number < 0 && node.IsSwitch:
-		return nil, nil, shell.Usagef("%s is a switch, so say which port: %s %s PORT", name, c.Command.Name, c.Arg(0))
-	case number < 0:
-		number = int(node.Entry)
-	case number > int(node.Ports):
-		return nil, nil, shell.Usagef("%s has no port %d: its last is %d", name, number, node.Ports)
-	}
-	return open, &change.PortChange{
-		Agent: agentAt(c, open, dest), Action: action, Node: node,
-		Port: uint8(number), Name: fmt.Sprintf("port %d of %s", number, name),
-	}, nil
+	return choice, nil
 }
 
 func runPortState(ctx context.Context, c *shell.Call, action change.Action) error {
 	ctx = query.ForWrite(ctx)
-	open, port, err := findPort(ctx, c, action)
+	choice, err := askedPorts(c)
 	if err != nil {
 		return err
 	}
+	open, targets, err := c.Targets(ctx, c.Arg(0))
+	if err != nil {
+		return err
+	}
+	if targets.IsList || choice.All || len(choice.Numbers) > 1 {
+		c.AsList()
+		return changePorts(ctx, c, targets, choice, action)
+	}
+	if err := targets.List[0].CheckLocal(); err != nil {
+		return err
+	}
+	ports, err := portsAt(ctx, c, targets.List[0].Dest, choice, action)
+	if err != nil {
+		return err
+	}
+	port := ports[0]
 	draft, was, err := port.Prepare(ctx)
 	if err != nil {
 		return err
@@ -132,6 +119,8 @@ func portStateResult(c *change.PortChange, before, after model.PhysicalState, se
 				p.Linef("%s %s, which was %s", c.Action.Done(), c.Name, before)
 			} else if sent {
 				p.Linef("%s %s, which was %s and is now %s", c.Action.Done(), c.Name, before, after)
+			} else if c.Action == change.Reset {
+				p.Linef("%s has no link to reset (%s), so nothing was sent", c.Name, before)
 			} else {
 				p.Linef("%s is already %s (%s), so nothing was sent", c.Name, c.Action.Done(), before)
 			}

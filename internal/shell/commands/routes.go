@@ -30,9 +30,9 @@ func routesCommand() *shell.Command {
 node on that port. Multicast LIDs come last. LIDS is one LID or a range, such as
 100-199. The tables are read by directed route, so no subnet manager is needed.`,
 		Examples: []string{"routes switch", "routes 2 22-25", "routes switch --port 4", "routes switch --multicast"},
-		Args:     []shell.Arg{{Name: "SWITCH", Kind: shell.Target}, {Name: "LIDS", Kind: shell.Word, Optional: true}},
+		Args:     []shell.Arg{{Name: "SWITCHES", Kind: shell.Target}, {Name: "LIDS", Kind: shell.Word, Optional: true}},
 		Flags:    shell.Flags(routesMulticastFlag, routesPortFlag),
-		Run:      runRoutes,
+		Run:      forEachTarget(runRoutes, nil, "switch"),
 	}
 }
 
@@ -91,6 +91,7 @@ func runRoutes(ctx context.Context, c *shell.Call) error {
 	}
 	_ = c.Note(func(p *render.Printer) { // a failed write shows again below
 		count := render.Count(len(entries), "entry")
+		p.Gap()
 		p.Line(render.Plainf("Forwarding of %s: %s", c.Namer().End(sw), count).As(render.Strong))
 	})
 	for i, entry := range entries {

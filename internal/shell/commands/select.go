@@ -25,8 +25,8 @@ var (
 			"see help filters",
 	}
 	nodeFlag = shell.TextFlag{
-		Name: "node", Kind: shell.Target, Value: "NODE",
-		Help: "select the MADs to or from this node, and paths that start or end at it; " +
+		Name: "node", Kind: shell.Target, Value: "TARGETS",
+		Help: "select the MADs to or from these nodes, and paths that start or end at them; " +
 			"self is the capturing host",
 	}
 	namesFlag = shell.TextFlag{
@@ -117,7 +117,10 @@ func selectingFlags(c *shell.Call, options filter.Options) ([]string, error) {
 		values := flag.List(c)
 		switch {
 		case flag.Name == nodeFlag.Name:
-			values = flag.Values(c) // a name may have spaces
+			var err error
+			if values, err = nodeWords(c); err != nil {
+				return nil, err
+			}
 		case flag.Name == attrFlag.Name && isSniff(c):
 			continue // its source tests --attr
 		}
@@ -158,9 +161,20 @@ func findNodes(c *shell.Call, p *selection) {
 }
 
 func (p *selection) noteUnknownNodes() {
+	if p.Notice == nil {
+		return
+	}
+	var unknown []string
 	for _, name := range p.namedNodes() {
+		unknown = append(unknown, unknownMembers(p.Names, name)...)
+	}
+	if len(unknown) > 3 {
+		p.Notice(fmt.Sprintf("no node is known by %d of the names, so nothing matched them: %s",
+			len(unknown), strings.Join(truncateLines(unknown, shell.MaxProblemLines), ", ")))
+		return
+	}
+	for _, name := range unknown {
 		switch node, _ := names.ParseNode(name); {
-		case p.Notice == nil || p.Names.Knows(node):
 		case node.IsRole():
 			p.Notice(fmt.Sprintf("the capture does not show which port is %s, so nothing matched that: "+
 				"give its LID", name))

@@ -40,8 +40,12 @@ func runTimeline(ctx context.Context, c *shell.Call) error {
 	if len(c.Args) == 0 && !c.HasBuffer() {
 		return shell.Usagef("timeline needs FILE, or - for stdin; in the shell it reads the buffer")
 	}
+	nodes, err := nodeWords(c)
+	if err != nil {
+		return err
+	}
 	options := timeline.Options{
-		Sink: c.Sink, All: unfoldFlag.Get(c), Nodes: nodeFlag.Values(c),
+		Sink: c.Sink, All: unfoldFlag.Get(c), Nodes: nodes,
 		Clock: frame.Clock(slices.Index(clockNames, wallFlag.Get(c))),
 	}
 	// Here --node selects changes, and not the frames that show them.

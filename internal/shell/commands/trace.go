@@ -41,13 +41,15 @@ is named, and the exit status is then 1.
 
 DST may be any of a port's LIDs. If it is a multicast LID (0xc000 and up) or an
 MGID, the whole tree is followed from SRC. If SRC is self and DST is a directed
-route, that route is followed to the port at which it ends.`,
+route, that route is followed to the port at which it ends.
+
+SRC and DST may each be many targets, and every pair is traced.`,
 		Examples: []string{
 			"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000",
 		},
 		Args:  []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
 		Flags: shell.Flags(traceAllLIDsFlag, traceMulticastFlag),
-		Run:   runTrace,
+		Run:   forEachTarget(runTrace, nil, "src", "dst"),
 	}
 }
 

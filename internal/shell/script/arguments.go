@@ -11,6 +11,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"madsh/decode"
+	"madsh/internal/fabric/query"
 	"madsh/internal/shell"
 	"madsh/internal/text"
 )
@@ -142,18 +143,29 @@ func spell(value starlark.Value, kind shell.Kind, wire bool) (string, error) {
 
 func spellList(list starlark.Iterable, kind shell.Kind, wire bool) (string, error) {
 	var words []string
+	isRoute := kind == shell.Target
 	for element := range starlark.Elements(list) {
 		if _, nested := element.(starlark.Iterable); nested {
 			return "", fmt.Errorf("has a %s inside it: give a flat list", element.Type())
 		}
-		word, err := spell(element, shell.Word, wire)
+		// Small numbers alone are a route, as they are between commas on a command line.
+		number, err := starlark.AsInt32(element)
+		isRoute = isRoute && err == nil && number <= 0xffff
+		inner := shell.Word
+		if kind == shell.Target {
+			inner = kind
+		}
+		word, err := spell(element, inner, wire)
 		if err != nil {
 			return "", err
 		}
 		words = append(words, word)
 	}
-	if kind == shell.Target {
+	if isRoute {
 		return "dr:" + strings.Join(words, ","), nil
+	}
+	if kind == shell.Target {
+		return query.Literals(words), nil
 	}
 	return strings.Join(words, ","), nil
 }

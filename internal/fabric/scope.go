@@ -1,0 +1,46 @@
+package fabric
+
+import (
+	"slices"
+
+	"madsh/internal/model/topology"
+)
+
+// Scope is the ports that a check is narrowed to. A nil Scope has every port.
+type Scope map[*topology.Port]bool
+
+// ScopeOf returns some nodes' ports and the far ends of their cables, where a cable's faults show as often.
+func ScopeOf(nodes []*topology.Node) Scope {
+	s := Scope{}
+	for _, n := range nodes {
+		for i := range n.Ports {
+			s[&n.Ports[i]] = true
+		}
+		for p := range n.Cabled() {
+			s[p.Peer] = true
+			s[p.Peer.EndPort()] = true // whose agent answers for it
+		}
+	}
+	return s
+}
+
+// Has reports whether a port is in the scope.
+func (s Scope) Has(p *topology.Port) bool { return s == nil || s[p] }
+
+// Problems returns those that touch the scope, or the fabric as a whole.
+func (s Scope) Problems(all []Problem) []Problem {
+	return slices.DeleteFunc(slices.Clone(all), func(p Problem) bool {
+		return len(p.Ports) > 0 && p.Kind != Isolated && p.Kind != TooLarge && !slices.ContainsFunc(p.Ports, s.Has)
+	})
+}
+
+// Findings returns those in the scope, and those that can harm a node wherever they are.
+func (s Scope) Findings(all []Finding) []Finding {
+	ofOneLink := []string{
+		"unreachable", "lossy", "not-active", "no-lid", "mtu-mismatch", "vl-mismatch", "slow-link", "error-counters",
+		"saturated",
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(f Finding) bool {
+		return f.Port != nil && !s.Has(f.Port) && slices.Contains(ofOneLink, f.Kind)
+	})
+}

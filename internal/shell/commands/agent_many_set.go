@@ -1,0 +1,134 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/change"
+	"madsh/internal/fabric/request"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+// set reads every target before it writes to any, and asks once.
+func (b *agentBatch) set(ctx context.Context) error {
+	jobs := b.each(ctx, func(job *agentJob) error { return job.prepare(ctx) })
+	if err := unprepared(ctx, jobs); err != nil {
+		return err
+	}
+	order, err := b.writeOrder(ctx, jobs)
+	if err != nil {
+		return err
+	}
+	var changes []string
+	for _, job := range jobs {
+		text := job.describeEdits(ctx, job.where(), job.edits)
+		text += describeCables(ctx, b.Call, job.open, job.query.Dest, job.query.PortsOf(job.fields)...)
+		changes = append(changes, warn(b.Call, text, job.edits[0].Remark))
+	}
+	if ctx, err = b.Opened().Client.Permit(ctx, listChanges(changes)); err != nil {
+		return err
+	}
+	// The subnet manager may have changed other fields while the user was deciding.
+	if !b.Options.AllowWrite {
+		eachAtOnce(ctx, b.Call, len(jobs), func(i int) { jobs[i].err = jobs[i].prepare(ctx) })
+		if err := unprepared(ctx, jobs); err != nil {
+			return err
+		}
+	}
+	items := make([][]render.Item, len(jobs))
+	for _, i := range order {
+		items[i], jobs[i].err = jobs[i].write(ctx)
+	}
+	var failed failures
+	for i, job := range jobs {
+		failed.add(job.label(), job.err)
+		for _, item := range items[i] {
+			err = errors.Join(err, b.Emit(item))
+		}
+	}
+	return errors.Join(err, failed.incomplete(len(jobs)))
+}
+
+func (j *agentJob) prepare(ctx context.Context) (err error) {
+	if j.fields, err = j.query.NamedFields(); err == nil {
+		j.edits, err = agentAt(j.Call, j.open, j.query.Dest).Prepare(ctx, j.query, j.fields)
+	}
+	return err
+}
+
+func (j *agentJob) write(ctx context.Context) (items []render.Item, _ error) {
+	q := j.query
+	answers, err := agentAt(j.Call, j.open, q.Dest).Write(ctx, j.edits, resendFlag.Get(j.Call))
+	for _, group := range q.Groups(j.ForPeople(), answers, answersBefore(j.edits)) {
+		edit := j.edits[group.First]
+		record := j.tag(j.record(ctx, j.where(), answers[group.First], group.Inputs))
+		items = append(items, editItem{record, q.View(ctx, edit.Before), edit})
+	}
+	return items, err
+}
+
+func unprepared(ctx context.Context, jobs []*agentJob) error {
+	var failed failures
+	for _, job := range jobs {
+		failed.add(job.label(), job.err)
+	}
+	return failed.unprepared(ctx)
+}
+
+// unprepared is the error of a write that some of its targets were not ready for.
+func (f *failures) unprepared(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	err := f.err("nothing was written, because a write needs all its targets")
+	if err != nil && shell.StatusOf(f.first[f.reasons[0]]) == shell.StatusRefused {
+		return shell.Usagef("%w", err)
+	}
+	return err
+}
+
+// listChanges joins the descriptions of changes for one question.
+func listChanges(changes []string) string {
+	if len(changes) == 1 {
+		return changes[0]
+	}
+	all := strings.ReplaceAll("\n"+strings.Join(changes, "\n"), "\n", "\n  ")
+	return fmt.Sprintf("make %d changes:%s", len(changes), all)
+}
+
+// writeOrder keeps the order typed, unless the writes can take links down.
+func (b *agentBatch) writeOrder(ctx context.Context, jobs []*agentJob) ([]int, error) {
+	canCut := b.query.Attr.Name() == "PortInfo" && slices.ContainsFunc(jobs[0].fields, func(f request.Field) bool {
+		return f.Field.Name() == "PortState" || f.Field.Name() == "PortPhysicalState"
+	})
+	cuts := make([]change.Cut, len(jobs))
+	for i, job := range jobs {
+		cuts[i] = change.Cut{Dest: job.query.Dest, Port: job.query.PortsOf(job.fields)[0]}
+	}
+	order, err := orderCuts(ctx, b.Call, cuts, canCut)
+	for i, job := range jobs {
+		job.query.Dest = cuts[i].Dest
+	}
+	return order, err
+}
+
+// orderCuts is [change.Order], with the sweep that it needs. One change needs none, nor do harmless ones.
+func orderCuts(ctx context.Context, c *shell.Call, cuts []change.Cut, canCut bool) ([]int, error) {
+	if !canCut || len(cuts) < 2 {
+		order := make([]int, len(cuts))
+		for i := range order {
+			order[i] = i
+		}
+		return order, nil
+	}
+	found, err := sweep(ctx, c, fabric.Plan{})
+	if err != nil {
+		return nil, fmt.Errorf("nothing was written, because the sweep that orders the changes failed: %w", err)
+	}
+	return change.Order(ctx, c.Opened().Client, found, cuts)
+}

@@ -1,0 +1,177 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric/change"
+	"madsh/internal/fabric/counters"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+// portJob is a change of one port, with the Set that makes it. There is none if the port needs no change.
+type portJob struct {
+	*change.PortChange
+	draft    *change.Draft
+	was, now uint8
+	err      error
+}
+
+// changePorts reads every port before it changes any, and asks once.
+func changePorts(
+	ctx context.Context, c *shell.Call, targets query.Targets, choice counters.Choice, action change.Action,
+) error {
+	jobs, err := findPortJobs(ctx, c, targets.List, choice, action)
+	if err != nil {
+		return err
+	}
+	if err := preparePorts(ctx, c, jobs, choice.All); err != nil {
+		return err
+	}
+	pending := slices.DeleteFunc(slices.Clone(jobs), func(j *portJob) bool { return j.draft == nil })
+	if pending, err = orderPorts(ctx, c, pending, action); err != nil {
+		return err
+	}
+	if ctx, err = permitPorts(ctx, c, pending); err != nil {
+		return err
+	}
+	// The ports may have changed while the user was deciding.
+	if !c.Options.AllowWrite {
+		if err := preparePorts(ctx, c, pending, choice.All); err != nil {
+			return err
+		}
+	}
+	for _, job := range pending {
+		if job.draft != nil {
+			job.now, job.err = job.Send(ctx, job.draft)
+		}
+	}
+	var failed failures
+	for _, job := range jobs {
+		failed.add(job.Name, job.err)
+		if job.err == nil {
+			err = errors.Join(err, c.Emit(portStateResult(job.PortChange, model.PhysicalState(job.was),
+				model.PhysicalState(job.now), job.draft != nil)))
+		}
+	}
+	return errors.Join(err, failed.incomplete(len(jobs)))
+}
+
+func findPortJobs(
+	ctx context.Context, c *shell.Call, targets []query.Target, choice counters.Choice, action change.Action,
+) ([]*portJob, error) {
+	ports := make([][]*change.PortChange, len(targets))
+	errs := make([]error, len(targets))
+	eachAtOnce(ctx, c, len(targets), func(i int) {
+		if errs[i] = targets[i].CheckLocal(); errs[i] == nil {
+			ports[i], errs[i] = portsAt(ctx, c, targets[i].Dest, choice, action)
+		}
+	})
+	type identity struct {
+		node decode.GUID
+		port uint8
+	}
+	seen := map[identity]bool{}
+	var jobs []*portJob
+	var failed failures
+	for i, t := range targets {
+		failed.add(t.Label(), errs[i])
+		for _, port := range ports[i] {
+			if id := (identity{port.Node.GUID, port.Port}); !seen[id] {
+				seen[id] = true
+				jobs = append(jobs, &portJob{PortChange: port})
+			}
+		}
+	}
+	return jobs, failed.unprepared(ctx)
+}
+
+// portsAt finds the chosen ports of the node at a destination.
+func portsAt(
+	ctx context.Context, c *shell.Call, dest query.Dest, choice counters.Choice, action change.Action,
+) ([]*change.PortChange, error) {
+	open := c.Opened()
+	node, err := query.GetNode(ctx, open.Client, dest)
+	if err != nil {
+		return nil, err
+	}
+	dest.Node = node.GUID
+	name := render.Printable(Describe(ctx, c, open, dest))
+	numbers := choice.Numbers
+	switch {
+	case choice.All:
+		for number := range node.Ports {
+			numbers = append(numbers, number+1)
+		}
+	case len(numbers) == 0 && node.IsSwitch:
+		return nil, shell.Usagef("%s is a switch, so say which port: %s %s PORT", name, c.Command.Name, c.Arg(0))
+	case len(numbers) == 0:
+		numbers = []uint8{node.Entry}
+	}
+	var ports []*change.PortChange
+	for _, number := range numbers {
+		if number > node.Ports {
+			return nil, shell.Usagef("%s has no port %d: its last is %d", name, number, node.Ports)
+		}
+		ports = append(ports, &change.PortChange{
+			Agent: agentAt(c, open, dest), Action: action, Node: node,
+			Port: number, Name: fmt.Sprintf("port %d of %s", number, name),
+		})
+	}
+	return ports, nil
+}
+
+// preparePorts reads the ports. A reset of all passes over those that are off.
+func preparePorts(ctx context.Context, c *shell.Call, jobs []*portJob, isAll bool) error {
+	eachAtOnce(ctx, c, len(jobs), func(i int) {
+		job := jobs[i]
+		job.draft, job.was, job.err = job.Prepare(ctx)
+		job.now = job.was
+		if isAll && job.draft == nil && shell.StatusOf(job.err) == shell.StatusRefused {
+			job.err = nil
+		}
+	})
+	var failed failures
+	for _, job := range jobs {
+		failed.add(job.Name, job.err)
+	}
+	return failed.unprepared(ctx)
+}
+
+func orderPorts(ctx context.Context, c *shell.Call, jobs []*portJob, action change.Action) ([]*portJob, error) {
+	cuts := make([]change.Cut, len(jobs))
+	for i, job := range jobs {
+		cuts[i] = change.Cut{Dest: job.Dest, Port: job.Port, Node: job.Node}
+	}
+	order, err := orderCuts(ctx, c, cuts, action != change.Enable)
+	var ordered []*portJob
+	for _, i := range order {
+		jobs[i].Dest = cuts[i].Dest
+		jobs[i].Node = cuts[i].Node
+		ordered = append(ordered, jobs[i])
+	}
+	return ordered, err
+}
+
+func permitPorts(ctx context.Context, c *shell.Call, jobs []*portJob) (context.Context, error) {
+	if len(jobs) == 0 {
+		return ctx, nil
+	}
+	var changes []string
+	for _, job := range jobs {
+		text := string(job.Action) + " " + job.Name + describeCables(ctx, c, c.Opened(), job.Dest, job.Port)
+		for _, warning := range []string{job.Warning(), job.draft.Remark} {
+			if warning != "" {
+				text = warn(c, text, job.Name+": "+warning)
+			}
+		}
+		changes = append(changes, text)
+	}
+	return c.Opened().Client.Permit(ctx, listChanges(changes))
+}
