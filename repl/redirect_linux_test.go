@@ -48,6 +48,14 @@ func TestAProgramReadsTheTerminalAndCtrlCEndsOnlyThePipeline(t *testing.T) {
 		sh.Send("\x03")
 		sh.AwaitPrompt()
 	}
+	// A program that outlives Ctrl-C, as less does, keeps the terminal.
+	sh.Send(`links | cat | sh -c 'trap "" INT; echo $((6*7)); read x </dev/tty; echo got-$x'` + "\r")
+	sh.Await("42\r\n")
+	sh.Send("\x03")
+	sh.Await("^C")
+	sh.Send("more\r")
+	sh.Await("got-more")
+	sh.AwaitPrompt()
 	sh.Send("\x04")
 	sh.Exits(0)
 }

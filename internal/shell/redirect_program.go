@@ -17,7 +17,8 @@ import (
 // systemShell prepares a command line that the user typed. The program shares madsh's terminal, so Ctrl-C reaches it
 // directly, and it decides for itself whether to end: less and vi do not.
 func (s *Session) systemShell(command string, stdin io.Reader) *exec.Cmd {
-	cmd := exec.Command("/bin/sh", "-c", command)
+	// The trap makes the shell wait for them, or the prompt would come back while they have the terminal.
+	cmd := exec.Command("/bin/sh", "-c", "trap 'exit 130' INT; "+command)
 	if runtime.GOOS == "windows" {
 		cmd = exec.Command("cmd", "/c", command)
 	}
