@@ -32,7 +32,7 @@ only if --allow-write is among COMMAND's own words. Flags of watch go before TIM
 		Examples: []string{"!watch 2s links", "watch -c 2 100ms smp get NodeDescription 2"},
 		Args: []shell.Arg{
 			{Name: "TIME", Kind: shell.Duration},
-			{Name: "COMMAND", Kind: shell.Word, Repeated: true},
+			{Name: "COMMAND", Kind: shell.CommandLine, Repeated: true},
 		},
 		Flags: shell.Flags(watchCountFlag), Verbatim: true, Returns: shell.Stream, Run: runWatch,
 	}}
