@@ -42,6 +42,7 @@ func Main(args []string) int {
 		StdoutIsTerminal: isTerminal(os.Stdout), StderrIsTerminal: isTerminal(os.Stderr), SaveMemory: saveMemory,
 		Screen: screenOf(os.Stdout), StderrScreen: screenOf(os.Stderr), Pager: userPager(),
 	}
+	env.History = storedHistory
 	if asExtcap {
 		// Wireshark shows anything on stderr as an error, so notices stay out of it.
 		env.Stderr = io.Discard

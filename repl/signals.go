@@ -46,6 +46,9 @@ func (sh *runner) interruptible(work func(context.Context) error) error {
 	s.Lock()
 	defer s.Unlock()
 	s.cancel = nil
+	if s.restore != nil {
+		s.restore() // a program that was killed may have left the terminal raw
+	}
 	if s.ending && sh.session.InShell {
 		sh.exit(err)
 	}

@@ -172,10 +172,16 @@ func readBefore(commands []*Command, left string) wordBefore {
 	return w
 }
 
-// innerLine parses as much of a command as it can, looking through a watch to the command that it repeats.
-func innerLine(commands []*Command, typed string) Line {
+// parseLoosely parses as much of a command as it can. Its errors are reported when it is run.
+func parseLoosely(commands []*Command, typed string) Line {
 	words, _ := Split(typed)
 	line, _ := Parse(commands, withoutProgramName(words))
+	return line
+}
+
+// innerLine looks through a watch to the command that it repeats.
+func innerLine(commands []*Command, typed string) Line {
+	line := parseLoosely(commands, typed)
 	if line.Command != nil && line.Command.Name == "watch" && len(line.Args) > 1 {
 		line, _ = Parse(commands, line.Args[1:])
 	}

@@ -86,7 +86,7 @@ func (s *Session) runToProgram(ctx context.Context, r Redirection) error {
 	defer cancel(nil)
 	p := &program{Notifier: s.Notifier, cmd: s.systemShell(r.Rest, nil), onExit: func() {}, exited: make(chan struct{})}
 	// A live command may never write again. Any other is left to finish, since it may be changing the fabric.
-	if command := innerLine(s.Commands, r.Command).Command; command != nil && command.Returns == Stream {
+	if command := parseLoosely(s.Commands, r.Command).Command; command != nil && command.Returns == Stream {
 		p.onExit = func() { cancel(syscall.EPIPE) }
 	}
 	var err error

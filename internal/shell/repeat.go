@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +57,7 @@ func (r *Repeated) Round(ctx context.Context) (results, notices string, err erro
 	var out, messages roundOutput
 	restore := s.capture(&out, r.Margin)
 	notifier := s.Notifier
-	s.Notifier = &render.Console{Stderr: &messages}
+	s.Notifier = roundNotifier{notifier, &messages}
 	if err = s.adopt(options); err == nil {
 		err = s.Execute(ctx, r.words)
 	}
@@ -79,9 +80,25 @@ var ErrRepeatsWrite = Usagef("this would change the fabric in every round, so no
 // capture keeps results that are still laid out for the terminal, if there is one, less a margin.
 func (s *Session) capture(out *roundOutput, margin int) (restore func()) {
 	stdout := s.Stdout
+	screen := s.Screen
 	s.Stdout = out
-	return func() { s.Stdout = stdout }
+	s.Screen = func() (columns, rows int) {
+		columns, rows = screen.Size()
+		return max(columns-margin, 0), rows
+	}
+	return func() {
+		s.Stdout = stdout
+		s.Screen = screen
+	}
 }
+
+// roundNotifier keeps notices for the end of the round, and passes progress on.
+type roundNotifier struct {
+	render.Notifier
+	notices *roundOutput
+}
+
+func (n roundNotifier) Notice(text string) { fmt.Fprintln(n.notices, render.PrintableLines(text)) }
 
 type roundOutput struct {
 	mu   sync.Mutex

@@ -80,8 +80,9 @@ func (v *View) Log(at time.Time, output string) string {
 	return b.String()
 }
 
-// Screen returns what redraws a terminal of so many rows. The last round stays there when the watch ends.
-func (v *View) Screen(at time.Time, output string, rows int) string {
+// Screen returns what redraws a terminal of so many rows, with the notices at its foot. The last round stays there
+// when the watch ends.
+func (v *View) Screen(at time.Time, output, notices string, rows int) string {
 	const (
 		home, clearLine, clearBelow = "\x1b[H", "\x1b[K", "\x1b[J"
 		wrapOff, wrapOn             = "\x1b[?7l", "\x1b[?7h"
@@ -92,8 +93,11 @@ func (v *View) Screen(at time.Time, output string, rows int) string {
 	}
 	lines := v.advance(at, output)
 	b.WriteString(home + wrapOff + clearLine + v.heading(at) + "\n")
+	foot := splitLines(notices)
+	foot = foot[max(0, len(foot)-rows/2):]
 	shown := lines
-	if room := max(rows-2, headerLines+2); len(lines) > room { // the heading and the cursor take a row each
+	room := max(rows-len(foot)-2, headerLines+2) // the heading and the cursor take a row each
+	if len(lines) > room {
 		shown = choose(lines, room-1)
 	}
 	for _, l := range shown {
@@ -102,6 +106,9 @@ func (v *View) Screen(at time.Time, output string, rows int) string {
 	if hidden := len(lines) - len(shown); hidden > 0 {
 		fmt.Fprintf(&b, "%s%d more lines do not fit; %d of them changed\n",
 			clearLine, hidden, countChanges(lines)-countChanges(shown))
+	}
+	for _, text := range foot {
+		b.WriteString(clearLine + text + "\n")
 	}
 	return b.String() + clearBelow + wrapOn
 }

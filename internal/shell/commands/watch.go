@@ -119,7 +119,7 @@ func showRound(c *shell.Call, view *watch.View, format render.Format, at time.Ti
 	case format == render.CSV:
 		text, err = view.CSV(at, results)
 	case rows > 0:
-		text = view.Screen(at, results+notices, rows)
+		text = view.Screen(at, results, render.Wrap(notices, c.StdoutScreen().Width()), rows)
 		notices = ""
 	default:
 		text = view.Log(at, results)
@@ -138,8 +138,9 @@ func showRound(c *shell.Call, view *watch.View, format render.Format, at time.Ti
 
 // screenRows is 0 if stdout cannot be redrawn.
 func screenRows(c *shell.Call) int {
-	if !c.StdoutIsTerminal || c.Getenv("TERM") == "dumb" {
+	if c.Getenv("TERM") == "dumb" {
 		return 0
 	}
-	return 24
+	_, rows := c.StdoutScreen().Size()
+	return rows
 }
