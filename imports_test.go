@@ -36,6 +36,11 @@ var mayImport = map[string][]string{
 		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
 		"internal/model/names", "internal/model/smp", "internal/model/topology", "internal/text",
 	},
+	"internal/fabric/card": {
+		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/parallel",
+		"internal/fabric/query", "internal/fabric/route", "internal/model", "internal/model/smp",
+		"internal/model/topology",
+	},
 	"internal/fabric/change": {
 		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/fabric/request",
 		"internal/model/smp", "internal/model/topology",
@@ -104,7 +109,7 @@ var mayImport = map[string][]string{
 		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/commands": {
-		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change",
+		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/card", "internal/fabric/change",
 		"internal/fabric/counters", "internal/fabric/parallel", "internal/fabric/ping", "internal/fabric/query",
 		"internal/fabric/request", "internal/fabric/route", "internal/file", "internal/model",
 		"internal/model/names", "internal/model/topology", "internal/pipeline", "internal/pipeline/analysis",

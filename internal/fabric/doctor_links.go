@@ -3,6 +3,7 @@ package fabric
 import (
 	"fmt"
 
+	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -19,20 +20,26 @@ type Shortfall struct {
 
 // Shortfall compares a cable's link with what both of its ends support.
 func (f *Result) Shortfall(p *topology.Port) Shortfall {
-	if p.Peer == nil || p.Width == 0 || p.Speed == 0 {
+	if p.Peer == nil {
 		return Shortfall{}
 	}
-	a := f.Info(p)
-	b := f.Info(p.Peer)
+	return ShortfallOf(p.Link, f.Info(p), f.Info(p.Peer))
+}
+
+// ShortfallOf compares a link with what the ports at its ends support.
+func ShortfallOf(link topology.Link, a, b *model.PortInfo) Shortfall {
+	if link.Width == 0 || link.Speed == 0 {
+		return Shortfall{}
+	}
 	atLeast := func(l topology.Link) topology.Link {
-		return topology.Link{Width: max(l.Width, p.Width), Speed: max(l.Speed, p.Speed)}
+		return topology.Link{Width: max(l.Width, link.Width), Speed: max(l.Speed, link.Speed)}
 	}
 	enabled := atLeast(a.Enabled().And(b.Enabled()).Best())
 	supported := atLeast(a.Supported().And(b.Supported()).Best())
 	switch {
-	case enabled != p.Link:
+	case enabled != link:
 		return Shortfall{Could: enabled}
-	case supported != p.Link:
+	case supported != link:
 		return Shortfall{Could: supported, BySetting: true}
 	}
 	return Shortfall{}

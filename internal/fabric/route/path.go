@@ -2,11 +2,9 @@ package route
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
@@ -156,40 +154,9 @@ func (w *Walker) sharePartition(ctx context.Context, a, b *topology.Port, only d
 		}
 	}
 	return fmt.Errorf("%s: %s has %s, and %s has %s",
-		problem, w.Namer.End(a), listKeys(ours), w.Namer.End(b), listKeys(theirs))
+		problem, w.Namer.End(a), query.ListKeys(ours), w.Namer.End(b), query.ListKeys(theirs))
 }
 
-func (w *Walker) partitions(ctx context.Context, p *topology.Port) (keys []decode.PKey, _ error) {
-	at := w.visits[p.Node]
-	table := smpAttribute("P_KeyTable")
-	blocks, _, err := query.Blocks(ctx, w.Client, at.dest, table, p.Number)
-	if err != nil {
-		return nil, err
-	}
-	for _, block := range blocks {
-		data, err := w.block(ctx, at, table, uint32(block.Number))
-		if err != nil {
-			return nil, err
-		}
-		for entry := range slices.Chunk(data[:table.Size()], 2) {
-			if key := decode.PKey(binary.BigEndian.Uint16(entry)); key&^fullMember != 0 {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys, nil
-}
-
-func listKeys(keys []decode.PKey) string {
-	if len(keys) == 0 {
-		return "none"
-	}
-	words := make([]string, len(keys))
-	for i, key := range keys {
-		words[i] = fmt.Sprintf("%#04x", uint16(key))
-		if key&fullMember == 0 {
-			words[i] += " (limited)"
-		}
-	}
-	return strings.Join(words, " ")
+func (w *Walker) partitions(ctx context.Context, p *topology.Port) ([]decode.PKey, error) {
+	return query.Partitions(ctx, w.Client, w.Dest(p), p.Number)
 }

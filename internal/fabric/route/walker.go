@@ -123,6 +123,9 @@ func (w *Walker) Info(p *topology.Port) *model.PortInfo {
 	return &model.PortInfo{}
 }
 
+// Dest returns the directed route by which the walker has reached a port's node.
+func (w *Walker) Dest(p *topology.Port) query.Dest { return w.visits[p.Node].dest }
+
 // Peer returns the port at the other end of a port's cable.
 func (w *Walker) Peer(ctx context.Context, out *topology.Port) (*topology.Port, error) {
 	if out.Peer != nil {

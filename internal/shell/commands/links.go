@@ -103,19 +103,7 @@ func linksSummary(found *fabric.Result) render.Item {
 
 // linkObject describes the link at a port, with Null for what is not known.
 func linkObject(f *fabric.Result, p *topology.Port) render.Object {
-	link := f.Link(p)
-	info := f.Info(p)
-	state := f.LinkState(p)
-	hasRate := link.Width != 0 && link.Speed != 0
-	return render.Object{
-		render.Key("state", nullUnless(state != 0, render.String(state.String()))),
-		render.Key("physical_state", nullUnless(info.Known(), render.String(info.Physical().String()))),
-		render.Key("width", nullUnless(hasRate, render.String(link.Width.String()))),
-		render.Key("speed", nullUnless(hasRate, render.String(link.Speed.String()))),
-		render.Key("rate_gbps", nullUnless(hasRate, render.Float(link.NominalRate()))),
-		render.Key("mtu", nullUnless(info.State() == umad.PortActive, render.Int(info.MTU()))),
-		render.Key("could_be", nullUnless(f.IsSlow(p), render.String(f.Shortfall(p).Could.String()))),
-	}
+	return linkFacts(f.Link(p), f.Info(p), f.LinkState(p), f.Shortfall(p))
 }
 
 type linkItem struct {

@@ -1,0 +1,224 @@
+package commands
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/card"
+	"madsh/internal/fabric/query"
+	"madsh/internal/model"
+	"madsh/internal/model/names"
+	"madsh/internal/render"
+	"madsh/umad"
+)
+
+type cardItem struct {
+	*card.Card
+	namer fabric.Namer
+	// manager is the name of the node at the subnet manager's LID, or "".
+	manager string
+}
+
+func (i cardItem) Data() render.Object {
+	ports := render.List{}
+	for _, port := range i.Ports {
+		ports = append(ports, i.portData(port))
+	}
+	gaps := render.List{}
+	for _, gap := range i.Gaps {
+		numbers := render.List{}
+		for _, number := range gap.Ports {
+			numbers = append(numbers, render.Int(number))
+		}
+		gaps = append(gaps, render.Object{
+			render.Key("part", render.String(gap.Part)), render.Key("ports", numbers),
+			render.Key("reason", render.String(gap.Err.Error())),
+		})
+	}
+	n := i.Node
+	return append(portObject("", i.End.Port, i.namer),
+		render.Key("description", render.String(n.Description)), render.Key("system_guid", render.Hex(n.SystemGUID)),
+		render.Key("vendor_id", render.Int(n.VendorID)), render.Key("vendor", render.Optional(i.Vendor())),
+		render.Key("device_id", render.Int(n.DeviceID)), render.Key("device", render.Optional(i.Device())),
+		render.Key("sm_lid", nullUnless(i.End.Manager() != 0, render.Int(i.End.Manager()))),
+		render.Key("sm_name", render.Optional(i.manager)),
+		render.Key("is_sm", nullUnless(i.End.Info.Known(), render.Bool(i.End.Info.IsSM()))),
+		render.Key("ports", ports), render.Key("not_read", gaps))
+}
+
+func (i cardItem) portData(port *card.Port) render.Object {
+	keys := render.List{}
+	for _, key := range port.Partitions {
+		keys = append(keys, render.Int(key))
+	}
+	counts := render.Object{}
+	for counter := range port.Errors().All() {
+		counts = append(counts, render.Key(counter.String(), render.Uint(port.Counters.Values[counter])))
+	}
+	own := render.Object{
+		render.Key("port", render.Int(port.Number)),
+		render.Key("port_guid", nullUnless(port.GUID != 0, render.Hex(port.GUID))),
+		render.Key("lid", nullUnless(port.LID != 0, render.Int(port.LID))),
+		render.Key("lmc", nullUnless(port.LID != 0, render.Int(port.LMC))),
+	}
+	return slices.Concat(own, linkFacts(port.Link, port.Info, port.State(), port.Shortfall()),
+		portObject("peer_", port.Peer, i.namer), render.Object{
+			render.Key("partitions", nullUnless(port.HasPartitions, keys)),
+			render.Key("errors", nullUnless(port.Counters.Has != 0, counts)),
+			render.Key("saturated", render.Strings((port.Errors() & port.Counters.Saturated).Names())),
+		})
+}
+
+// cardLine prints one fact under a label.
+func cardLine(p *render.Printer, label string, style render.Style, format string, args ...any) {
+	p.Line(render.Plainf("  %-11s ", label), render.Plainf(format, args...).As(style))
+}
+
+func (i cardItem) Text(p *render.Printer) {
+	p.Gap()
+	i.printIdentity(p)
+	i.printAddresses(p)
+	i.printLinks(p)
+	i.printErrors(p)
+	for _, gap := range i.Gaps {
+		cardLine(p, "Not read", render.Warning, "%s of %s: %v", gap.Part, portWords(gap.Ports), gap.Err)
+	}
+}
+
+func (i cardItem) printIdentity(p *render.Printer) {
+	n := i.Node
+	name := i.namer.Node(n)
+	p.Line(render.Plain(name).As(render.Strong))
+	if description := names.OneLine(strings.TrimSpace(n.Description)); description != name && description != "" {
+		cardLine(p, "Description", render.Normal, "%s", description)
+	}
+	cardLine(p, "Type", render.Normal, "%s with %s", n.Type, render.Count(int(n.NumPorts()), "port"))
+	product := fmt.Sprintf("vendor %#06x, device %#04x", n.VendorID, n.DeviceID)
+	if vendor := i.Vendor(); vendor != "" {
+		product = fmt.Sprintf("%s (%s)", strings.TrimSpace(vendor+" "+i.Device()), product)
+	}
+	cardLine(p, "Device", render.Normal, "%s", product)
+	cardLine(p, "GUID", render.Normal, "%s, in system %s", n.GUID, n.SystemGUID)
+}
+
+func (i cardItem) printAddresses(p *render.Printer) {
+	for _, port := range i.Ports {
+		if !port.IsEnd() || port != i.End && !port.Info.IsUp() {
+			continue
+		}
+		cardLine(p, fmt.Sprintf("Port %d", port.Number), render.Normal, "%s", addressWords(port))
+		if port.HasPartitions {
+			cardLine(p, "", render.Normal, "partitions %s", query.ListKeys(port.Partitions))
+		}
+	}
+	manager := "none has set this port up"
+	if lid := i.End.Manager(); lid != 0 && i.manager != "" {
+		manager = fmt.Sprintf("LID %d (%s)", lid, names.OneLine(i.manager))
+	} else if lid != 0 {
+		manager = fmt.Sprintf("LID %d", lid)
+	}
+	if i.End.Info.IsSM() {
+		manager += "; this port runs a subnet manager"
+	}
+	if i.End.Info.Known() {
+		cardLine(p, "SM", render.Normal, "%s", manager)
+	}
+}
+
+func addressWords(port *card.Port) string {
+	words := fmt.Sprintf("LID %d", port.LID)
+	switch {
+	case !port.Info.Known():
+		words = "LID not known"
+	case port.LID == 0:
+		words = "no LID"
+	case port.LMC > 0:
+		words = "LIDs " + model.LIDRange(port.LID, port.LMC)
+	}
+	if port.GUID != 0 {
+		words += ", GUID " + port.GUID.String()
+	}
+	return words
+}
+
+// printLinks gives each link a row. What is true of several ports comes once, under the table.
+func (i cardItem) printLinks(p *render.Printer) {
+	down := map[model.PhysicalState][]uint8{}
+	slow := map[fabric.Shortfall][]uint8{}
+	var states []model.PhysicalState
+	var shortfalls []fabric.Shortfall
+	p.Gap()
+	hasRows := false
+	for _, port := range i.Ports {
+		if physical := port.Info.Physical(); port.Number > 0 && port.Info.IsDown() {
+			if down[physical] == nil {
+				states = append(states, physical)
+			}
+			down[physical] = append(down[physical], port.Number)
+		}
+		if short := port.Shortfall(); short != (fabric.Shortfall{}) {
+			if slow[short] == nil {
+				shortfalls = append(shortfalls, short)
+			}
+			slow[short] = append(slow[short], port.Number)
+		}
+		if port.Number > 0 && port.Info.IsUp() {
+			i.printLink(p, port)
+			hasRows = true
+		}
+	}
+	if hasRows {
+		p.Gap()
+	}
+	for _, short := range shortfalls {
+		condition := ""
+		if short.BySetting {
+			condition = ", if enabled"
+		}
+		cardLine(p, "Slow (*)", render.Warning, "%s could be %s%s", portWords(slow[short]), short.Could, condition)
+	}
+	for _, state := range states {
+		cardLine(p, "Down", render.Normal, "%s (%s)", portWords(down[state]), state)
+	}
+}
+
+func (i cardItem) printLink(p *render.Printer, port *card.Port) {
+	state := render.Plain(port.State().String())
+	if port.State() != umad.PortActive {
+		state = state.As(render.Bad)
+	}
+	link := render.Plain(port.Link.String())
+	if port.Shortfall() != (fabric.Shortfall{}) {
+		link = render.Plain(link.Text + "*").As(render.Warning)
+	}
+	peer := portCells(port.Peer, i.namer)
+	if port.Peer == nil {
+		peer[0] = render.Plain("?")
+	}
+	p.Header("  PORT", "STATE", "LINK", "Gb/s", "PEER", "PORT", "LID")
+	p.Row(render.Plainf("%d", port.Number).Right(), state, link, render.Plainf("%g", port.NominalRate()).Right(),
+		peer[0], peer[2], peer[1])
+}
+
+func (i cardItem) printErrors(p *render.Printer) {
+	label := "Errors"
+	read := 0
+	for _, port := range i.Ports {
+		if port.Counters.Has != 0 {
+			read++
+		}
+		for counter := range port.Errors().All() {
+			count := render.Grouped(port.Counters.Values[counter])
+			if port.Counters.Saturated.Has(counter) {
+				count += " (saturated)"
+			}
+			cardLine(p, label, render.Bad, "port %d: %s %s", port.Number, counter, count)
+			label = ""
+		}
+	}
+	if label != "" && read > 0 {
+		cardLine(p, label, render.Normal, "none on %s", render.Count(read, "port"))
+	}
+}
