@@ -49,6 +49,10 @@ var mayImport = map[string][]string{
 		"decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query", "internal/file",
 		"internal/model", "internal/model/smp", "internal/model/topology", "internal/text",
 	},
+	"internal/fabric/events": {
+		"capture", "decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query",
+		"internal/model", "internal/model/names", "internal/model/smp", "internal/model/topology",
+	},
 	"internal/fabric/parallel": {"umad"},
 	"internal/fabric/ping":     {"decode", "umad", "internal/fabric/query", "internal/model/smp"},
 	"internal/fabric/query": {
@@ -110,13 +114,13 @@ var mayImport = map[string][]string{
 	},
 	"internal/shell/commands": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/card", "internal/fabric/change",
-		"internal/fabric/counters", "internal/fabric/parallel", "internal/fabric/ping", "internal/fabric/query",
-		"internal/fabric/request", "internal/fabric/route", "internal/file", "internal/model",
-		"internal/model/names", "internal/model/topology", "internal/pipeline", "internal/pipeline/analysis",
-		"internal/pipeline/export", "internal/pipeline/filter", "internal/pipeline/sniff",
-		"internal/pipeline/timeline", "internal/render", "internal/render/frame", "internal/render/watch",
-		"internal/shell", "internal/text", "internal/transport/demo", "internal/transport/ibsim",
-		"internal/transport/replay",
+		"internal/fabric/counters", "internal/fabric/events", "internal/fabric/parallel", "internal/fabric/ping",
+		"internal/fabric/query", "internal/fabric/request", "internal/fabric/route", "internal/file",
+		"internal/model", "internal/model/names", "internal/model/topology", "internal/pipeline",
+		"internal/pipeline/analysis", "internal/pipeline/export", "internal/pipeline/filter",
+		"internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render", "internal/render/frame",
+		"internal/render/watch", "internal/shell", "internal/text", "internal/transport/demo",
+		"internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/pager": {"internal/render"},
 	"internal/shell/script": {
@@ -141,7 +145,7 @@ var mayImport = map[string][]string{
 	"internal/tools/samples/regenerate": {"internal/tools/samples"},
 
 	"internal/transport/demo": {
-		"decode", "umad", "internal/model/names", "internal/model/topology", "internal/text",
+		"decode", "umad", "internal/model", "internal/model/names", "internal/model/topology", "internal/text",
 		"internal/transport/inbox",
 	},
 	"internal/transport/ibsim": {

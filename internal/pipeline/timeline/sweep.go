@@ -90,13 +90,13 @@ func counted(n int, noun string) string {
 	return render.Count(n, noun)
 }
 
-func (s *sweep) words() (sentence, rest string) {
+func (s *sweep) words(isLive bool) (sentence, rest string) {
 	switch {
 	case s.isLater:
 		return "seen for the first time: " + s.census(), ""
 	case s.origin.port == nil:
 		sentence = "the first sweep found " + s.census()
-	case s.origin.node() == s.master.node():
+	case s.origin.node() == s.master.node() && !isLive:
 		return fmt.Sprintf("the first sweep, by the SM on %v, found %s", s.origin, s.census()), ""
 	default:
 		sentence = fmt.Sprintf("the first sweep, from %v, found %s", s.origin, s.census())

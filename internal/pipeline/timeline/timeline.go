@@ -35,6 +35,8 @@ type Options struct {
 	Clock frame.Clock
 	// All gives each change a line of its own.
 	All bool
+	// Live says that the sweeps are our own, and that there is no capture in which to look up a frame's number.
+	Live bool
 	// Nodes, if any, keeps the changes at these nodes, each given by name, GUID or LID.
 	Nodes []string
 	// Selected, if not nil, keeps the changes that were shown or announced by a frame for which it is true.
@@ -160,7 +162,7 @@ func (t *Timeline) text(l *line) render.Note {
 	if !first.IsZero() {
 		spans = append(spans, render.Plain(t.clock(first)+" ").As(render.Faint))
 	}
-	spans = append(spans, l.words(t.clock)...)
+	spans = append(spans, l.words(t.clock, t.Live)...)
 	return func(p *render.Printer) {
 		if date != "" {
 			p.Line(render.Plain(date).As(render.Strong))

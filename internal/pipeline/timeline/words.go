@@ -18,14 +18,14 @@ import (
 const maxListed = 3
 
 // words returns what happened, the frames that show it, and what followed.
-func (l *line) words(clock func(time.Time) string) []render.Span {
+func (l *line) words(clock func(time.Time) string, isLive bool) []render.Span {
 	first := l.entries[0]
 	var sentence string
 	var rest []string
 	switch {
 	case l.sweep != nil:
 		var master string
-		sentence, master = l.sweep.words()
+		sentence, master = l.sweep.words(isLive)
 		rest = []string{master}
 	case l.ofSwitch != nil:
 		sentence = l.switchWords()
@@ -40,8 +40,9 @@ func (l *line) words(clock func(time.Time) string) []render.Span {
 		sentence = l.otherWords()
 	}
 	rest = append(rest, l.consequences()...)
-	spans := []render.Span{
-		render.Plain(sentence).As(l.style()), render.Plain(" (" + l.frames(clock) + ")").As(render.Faint),
+	spans := []render.Span{render.Plain(sentence).As(l.style())}
+	if !isLive {
+		spans = append(spans, render.Plain(" ("+l.frames(clock)+")").As(render.Faint))
 	}
 	for _, words := range rest {
 		if words != "" {

@@ -28,6 +28,7 @@ func Builtin() []*shell.Command {
 		exportCommands(),
 		analysisCommands(),
 		timelineCommands(),
+		eventsCommands(),
 
 		runCommands(),
 		shellCommands(),

@@ -88,7 +88,7 @@ func (f *Network) bringUp() {
 // settle lets the master react to links that have changed.
 func (f *Network) settle() {
 	if f.linksChanged {
-		f.sweep()
+		f.sweepAndReport()
 	}
 }
 

@@ -37,6 +37,12 @@ type Network struct {
 	// linksChanged means that the master has yet to sweep.
 	linksChanged bool
 
+	subscriptions []subscription
+	lastReport    uint32
+	// flapping is a port whose link goes down and comes up by itself, or nil.
+	flapping  *port
+	isFlapDue bool
+
 	clock func() time.Time
 	start time.Time
 	// running is false while a scenario is being built.

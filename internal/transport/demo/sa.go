@@ -92,7 +92,10 @@ func (f *Network) serve(q *query) decode.Status {
 		return f.leave(q)
 	case name == "ServiceRecord":
 		return f.serveServices(q)
-	case name == "InformInfoRecord" && reads: // Nobody subscribes to traps.
+	case name == "InformInfo" && method == decode.MethodSet:
+		return f.subscribe(q)
+	case name == "InformInfoRecord" && reads:
+		f.findSubscriptions(q)
 	case reads:
 		return f.findSubnetRecords(q)
 	default:

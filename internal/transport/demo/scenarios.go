@@ -29,6 +29,7 @@ func Scenarios() []Scenario {
 		{"no-all-ports", "a switch without AllPortSelect and with an enhanced port 0", noAllPorts},
 		{"fat-tree", "a healthy HDR fat tree with LMC 1, a standby SM and a multicast group", healthyTree},
 		{"sick", "a fat tree with one of each fault that doctor and trace find", sickTree},
+		{"flapping", "the fat tree, with a host's link that goes down or comes up every 3 s", flappingTree},
 		{"no-sm", "the default cabling before any subnet manager has run", noSM},
 	}
 }

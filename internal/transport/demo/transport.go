@@ -39,6 +39,7 @@ func (f *Network) Attach(node string, port int) (*Transport, error) {
 	f.lastTransport++
 	t := &Transport{fabric: f, port: p, id: f.lastTransport, inbox: inbox.New()}
 	f.transports[t.id] = t
+	f.flapLater()
 	return t, nil
 }
 

@@ -79,6 +79,7 @@ func (o *observer) show(p *packet, direction decode.Direction, node string) {
 	if !seen.MAD.Class().IsSMP() {
 		seen.QKey = decode.ManagementQKey
 	}
+	hideReportQP(&seen)
 	// A directed route means nothing without the node at which it starts.
 	if seen.MAD.Class() == decode.ClassDirectedSMP && seen.MAD.IsResponse() == (direction == decode.Received) {
 		o.firstNode = cmp.Or(o.firstNode, node)

@@ -32,7 +32,7 @@ func DialHost(sockname, host string) (umad.Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &transport{link: l, host: host, inbox: inbox.New()}
+	t := &transport{link: l, host: host, reportQP: newReportQP(), inbox: inbox.New()}
 	if err := t.attach(); err != nil {
 		l.close()
 		return nil, err
@@ -47,6 +47,9 @@ type transport struct {
 	// isIbsim is false when the other end is a fabric that madsh serves.
 	isIbsim atomic.Bool
 
+	reportQP     decode.QPN
+	wantsReports atomic.Bool
+
 	portMu   sync.Mutex // also held while attaching
 	port     umad.Port
 	portTime time.Time
@@ -56,7 +59,7 @@ type transport struct {
 }
 
 func (t *transport) attach() error {
-	reply, err := t.link.attach(hello{host: t.host, mark: clientMark})
+	reply, err := t.link.attach(hello{host: t.host, qp: uint32(t.reportQP), mark: clientMark})
 	if err != nil {
 		return err
 	}
@@ -102,6 +105,7 @@ func (t *transport) Send(m umad.Message) error {
 	}
 	var p packet
 	p.fillFrom(m)
+	t.redirectReports(&p, m)
 	switch err := t.link.send(&p); {
 	case err == nil:
 		return nil
