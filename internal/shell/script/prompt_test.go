@@ -183,3 +183,12 @@ func TestEveryFunctionHasHelpWhoseExampleRuns(t *testing.T) {
 		}
 	}
 }
+
+// A value is quoted only in a flag that says it is a filter.
+func TestEveryFilterFlagHasItsKind(t *testing.T) {
+	for _, c := range commands.Builtin() {
+		if flag := c.Flag("filter"); flag != nil && flag.Kind != shell.Filter {
+			t.Errorf("--filter of %s is not of the kind Filter", c.Name)
+		}
+	}
+}
