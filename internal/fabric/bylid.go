@@ -24,7 +24,7 @@ var ErrNoLID = errors.New("a port with no LID cannot be asked for its counters: 
 func (f *Result) readCounters(ctx context.Context, c *umad.Client, read CounterReader, scope Scope, progress Progress) {
 	// An end port whose PortInfo is missing is a problem already.
 	ends := slices.DeleteFunc(f.switchesFirst(), func(end *topology.Port) bool {
-		return !scope.Has(end) || !f.Info(end).Known() ||
+		return !scope.needs(end) || !f.Info(end).Known() ||
 			end.Node.Type == topology.Switch && f.Node(end.Node).SwitchInfo().Bytes() == nil
 	})
 	guard := f.newRouteGuard(c)

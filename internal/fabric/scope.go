@@ -6,7 +6,8 @@ import (
 	"madsh/internal/model/topology"
 )
 
-// Scope is the ports that a check is narrowed to. A nil Scope has every port.
+// Scope is the ports that a check is narrowed to. A nil Scope has every port. An end port
+// whose agent only answers for others in the scope is there as false.
 type Scope map[*topology.Port]bool
 
 // ScopeOf returns some nodes' ports and the far ends of their cables, where a cable's faults show as often.
@@ -18,7 +19,9 @@ func ScopeOf(nodes []*topology.Node) Scope {
 		}
 		for p := range n.Cabled() {
 			s[p.Peer] = true
-			s[p.Peer.EndPort()] = true // whose agent answers for it
+			if agent := p.Peer.EndPort(); !s[agent] {
+				s[agent] = false
+			}
 		}
 	}
 	return s
@@ -27,20 +30,26 @@ func ScopeOf(nodes []*topology.Node) Scope {
 // Has reports whether a port is in the scope.
 func (s Scope) Has(p *topology.Port) bool { return s == nil || s[p] }
 
-// Problems returns those that touch the scope, or the fabric as a whole.
+func (s Scope) needs(p *topology.Port) bool {
+	_, isThere := s[p]
+	return s == nil || isThere
+}
+
+// Problems returns those that touch the scope or the fabric as a whole, and every silent node, since it
+// may be one that a host's name or a pattern was meant to find.
 func (s Scope) Problems(all []Problem) []Problem {
 	return slices.DeleteFunc(slices.Clone(all), func(p Problem) bool {
-		return len(p.Ports) > 0 && p.Kind != Isolated && p.Kind != TooLarge && !slices.ContainsFunc(p.Ports, s.Has)
+		isOfAll := len(p.Ports) == 0 || p.Kind == Isolated || p.Kind == TooLarge || p.Kind == Silent
+		return !isOfAll && !slices.ContainsFunc(p.Ports, s.needs)
 	})
 }
 
 // Findings returns those in the scope, and those that can harm a node wherever they are.
 func (s Scope) Findings(all []Finding) []Finding {
 	ofOneLink := []string{
-		"unreachable", "lossy", "not-active", "no-lid", "mtu-mismatch", "vl-mismatch", "slow-link", "error-counters",
-		"saturated",
+		"lossy", "not-active", "no-lid", "mtu-mismatch", "vl-mismatch", "slow-link", "error-counters", "saturated",
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(f Finding) bool {
-		return f.Port != nil && !s.Has(f.Port) && slices.Contains(ofOneLink, f.Kind)
+		return f.Port != nil && !s.needs(f.Port) && slices.Contains(ofOneLink, f.Kind)
 	})
 }

@@ -18,6 +18,9 @@ const maxTargetFile = 4 << 20
 // notATarget is a comment, or what an MPI host file says of a host, such as slots=8.
 var notATarget = regexp.MustCompile(`(^|\s)#.*|\s(slots|max[-_]slots|cpu)=\S*`)
 
+// quotedCells is a line as a spreadsheet may save it.
+var quotedCells = regexp.MustCompile(`^"[^"]*"([,; ]"[^"]*")*$`)
+
 // TargetText returns TARGETS as it was typed, or for @FILE the file's lines without their comments.
 func (s *Session) TargetText(word string) (string, error) {
 	path, isFile := strings.CutPrefix(word, "@")
@@ -33,9 +36,9 @@ func (s *Session) TargetText(word string) (string, error) {
 	}
 	var lines strings.Builder
 	for line := range strings.Lines(text) {
-		line = strings.Trim(notATarget.ReplaceAllString(line, ""), " \t\n\u00a0,;")
-		if len(line) > 1 && strings.Count(line, `"`) == 2 && line[0] == '"' && line[len(line)-1] == '"' {
-			line = line[1 : len(line)-1]
+		line = strings.Trim(notATarget.ReplaceAllString(file.Unstyled(line), ""), " ,;")
+		if quotedCells.MatchString(line) {
+			line = strings.ReplaceAll(line, `"`, "")
 		}
 		if line != "" {
 			lines.WriteString(line + "\n")
@@ -92,6 +95,9 @@ func (s *Session) SelectNodes(ctx context.Context, found *fabric.Result, word st
 	selection := &Selection{Missing: targets.Missing, has: map[*topology.Node]bool{}}
 	var absent []query.Target
 	for i, node := range found.NodesAt(targets.List) {
+		if err := targets.List[i].CheckLocal(); err != nil {
+			return nil, err
+		}
 		if node == nil {
 			absent = append(absent, targets.List[i])
 		} else if !selection.has[node] {

@@ -162,9 +162,12 @@ func (r *Resolver) fromCandidates(ctx context.Context, found candidates, all []E
 }
 
 // isHost reports whether some ports are those of one host's adapters. Two nodes with one name, as
-// "localhost mlx5_0" often is, are on two hosts, and switches that share a first word are no host.
+// "ubuntu mlx5_0" may be, are on two hosts, and switches that share a first word are no host.
 func (r *Resolver) isHost(ctx context.Context, ports []EndPort, name string) bool {
 	name = strings.ToLower(names.Unescape(name))
+	if name == "localhost" || strings.HasPrefix(name, "localhost.") {
+		return false // any host may call itself that
+	}
 	seen := map[string]bool{}
 	host := ""
 	for _, port := range firstPorts(ports) {

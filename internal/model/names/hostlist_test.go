@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// The widths and the order are those of _parse_single_range and _push_range_list in Slurm's hostlist.c.
+// The widths are those of _parse_single_range in Slurm's hostlist.c.
 func TestExpand(t *testing.T) {
 	for list, want := range map[string]string{
 		"node[01-04,07]":   "node01 node02 node03 node04 node07",

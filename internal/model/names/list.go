@@ -46,7 +46,7 @@ func (l *list) has(name string) bool {
 	return false
 }
 
-// Unmatched returns the members of a list that fit none of some names.
+// Unmatched returns the names and patterns in a list that fit none of some names.
 func (n Node) Unmatched(all []string) []string {
 	if slices.ContainsFunc(all, func(name string) bool { return Match(n.name, name) >= Start }) {
 		return nil
@@ -63,6 +63,9 @@ func (n Node) Unmatched(all []string) []string {
 	return slices.DeleteFunc(slices.Clone(n.list.members), func(member string) bool {
 		if IsPattern(member) {
 			return slices.ContainsFunc(all, parseList(member).has)
+		}
+		if node, isName := ParseNode(member); !isName || !node.IsName() || node.IsRole() {
+			return true // an address needs no name
 		}
 		return known[strings.ToLower(Unescape(member))]
 	})

@@ -53,7 +53,8 @@ func (n Node) IsName() bool { return n.name != "" }
 // IsRole reports whether the node is given as self or sm.
 func (n Node) IsRole() bool { return n.role != 0 }
 
-// IsCalled does not match the middle of a name, since a filter would silently select every node that has it.
+// IsCalled reports whether the node has a name.
+// It does not match the middle of a name, since a filter would silently select every node that has it.
 func (n Node) IsCalled(description string) bool {
 	return Match(n.name, description) >= Start || n.list.has(description) ||
 		strings.Contains(n.name, `\x`) && Match(Unescape(n.name), description) >= Start

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model"
+	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline"
 	"madsh/internal/render"
@@ -88,6 +90,11 @@ func (r *run) noteUnknownNodes(notice func(string)) {
 		if notice != nil && r.Shown == 0 && choice.lid == 0 && !r.Names.Knows(choice.node) {
 			notice(fmt.Sprintf("no node is known as %q, so nothing matched that; give its LID, "+
 				"or take names from a saved fabric with --names FILE", choice.text))
+		} else if notice != nil && names.IsList(choice.text) {
+			if unknown := choice.node.Unmatched(r.Names.All()); len(unknown) > 0 {
+				notice(fmt.Sprintf("no node is known by %d of the names, so nothing matched them: %.400s",
+					len(unknown), strings.Join(unknown, ", ")))
+			}
 		}
 	}
 }

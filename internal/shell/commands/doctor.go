@@ -97,7 +97,7 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	}
 	summary := func(p *render.Printer) { doctorSummary(p, only.extent(found), findings, hidden) }
 	err = c.Note(summary, censusFacts("", found.Fabric)...)
-	err = errors.Join(err, only.finish(c, "and the whole fabric's managers, addresses and routes"))
+	err = errors.Join(err, only.finish(c, "and the whole fabric's managers, addresses, routes and silent nodes"))
 	if err != nil || len(findings) == 0 {
 		return err
 	}

@@ -41,18 +41,13 @@ func nodeWords(c *shell.Call) ([]string, error) {
 }
 
 // unknownMembers returns the names in a list that no node is known by, or else the name itself if none has it.
-func unknownMembers(directory *names.Directory, name string) (unknown []string) {
+func unknownMembers(directory *names.Directory, name string) []string {
 	node, _ := names.ParseNode(name)
-	if !names.IsList(name) {
-		if directory.Knows(node) {
-			return nil
-		}
-		return []string{name}
+	switch {
+	case names.IsList(name):
+		return node.Unmatched(directory.All())
+	case directory.Knows(node):
+		return nil
 	}
-	for _, member := range node.Unmatched(directory.All()) {
-		if !query.IsAddress(member) {
-			unknown = append(unknown, member)
-		}
-	}
-	return unknown
+	return []string{name}
 }

@@ -61,7 +61,7 @@ func TestALimitedMemberFindsWhatTheSAHides(t *testing.T) {
 			t.Errorf("counters %s read %s", target, out)
 		}
 	}
-	wantRefusal(t, limited, "--allow-write port disable node04", `"node04" fits 2 nodes`)
+	wantRefusal(t, limited, "port disable node04", "would make 2 changes")
 	wantRefusal(t, limited, "counters node09", `no node is named "node09"`)
 }
 
@@ -131,6 +131,38 @@ func TestGMPsGoOnThePathsSL(t *testing.T) {
 			}
 			if asked := count("attr == PathRecord"); segments && asked > 12 || asked > 70 {
 				t.Errorf("%s put %d path queries to the SA", command, asked)
+			}
+		}
+	}
+}
+
+// The ports are typed nearest first, and the way to each switch is among them.
+func TestDisablingManyPortsReachesThemAllOnIbsim(t *testing.T) {
+	t.Parallel()
+	const chain = `Hca 1 "host"
+[1] "sw1"[1]
+
+Switch 4 "sw1"
+[1] "host"[1]
+[2] "sw2"[1]
+
+Switch 4 "sw2"
+[1] "sw1"[2]
+[2] "sw3"[1]
+
+Switch 4 "sw3"
+[1] "sw2"[2]
+`
+	sim := simtest.Start(t, simtest.Options{Text: chain, SMHost: "host", SMArgs: []string{"--sweep", "0"}})
+	on := sim.At("host")
+	out := simtest.Output(t, on.Madsh(t, "--allow-write", "port", "disable", "sw[1-3]", "2-3"))
+	if got := strings.Count(out, "is now Disabled"); got != 6 {
+		t.Errorf("%d ports were disabled:\n%s", got, out)
+	}
+	for _, node := range []string{"sw1", "sw2", "sw3"} {
+		for _, port := range []string{"2", "3"} {
+			if state := diagOutput(t, sim.At(node), "smpquery -D PortInfo 0 "+port); !strings.Contains(state, ".Disabled") {
+				t.Errorf("%s port %s:\n%s", node, port, state)
 			}
 		}
 	}
