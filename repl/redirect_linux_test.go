@@ -42,7 +42,9 @@ func TestAProgramReadsTheTerminalAndCtrlCEndsOnlyThePipeline(t *testing.T) {
 	sh.Send("keys\r")
 	sh.Await("got-keys")
 	sh.AwaitPrompt()
-	for _, line := range []string{"!echo $((6*7)); exec sleep 100", "ping host-b -i 1ms | { echo $((6*7)); exec cat; }"} {
+	for _, line := range []string{
+		"!echo $((6*7)); exec sleep 100", "ping host-b -i 1ms | { echo $((6*7)); exec cat; }",
+	} {
 		sh.Send(line + "\r")
 		sh.Await("42\r\n")
 		sh.Send("\x03")

@@ -6,7 +6,9 @@ import (
 )
 
 var redirectCommands = []*Command{
-	{Name: "links", Flags: []Flag{{Name: "filter", Short: "Y", Kind: Filter}, {Name: "count", Short: "c", Kind: Number}}},
+	{Name: "links", Flags: []Flag{
+		{Name: "filter", Short: "Y", Kind: Filter}, {Name: "count", Short: "c", Kind: Number},
+	}},
 	{Name: "sa table", Args: []Arg{{Name: "ATTR"}}, Terms: "..."},
 	{Name: "path", Args: []Arg{{Name: "FROM"}, {Name: "TO", Optional: true}}, Terms: "..."},
 	{Name: "watch", Args: []Arg{{Name: "TIME"}, {Name: "COMMAND", Repeated: true}}, Verbatim: true},
@@ -15,9 +17,11 @@ var redirectCommands = []*Command{
 func TestCutRedirection(t *testing.T) {
 	// Each line has its operator, if any, between « and ».
 	for _, marked := range []string{
-		`links «|» grep "a' > b`, `links«|»wc`, `links -c 5«|»head`, `links «>» out`, `links «>>»out`, `«!»vi a | b`,
+		`links «|» grep "a' > b`, `links«|»wc`, `links -c 5«|»head`, `links «>» out`, `links «>>»out`,
+		`«!»vi a | b`,
 		`links -Y a||b`, `links -Y a|b`, `links -Ya|b`, `links --filter=a>1`, `links -Y 'a > 1 || b | c'`,
-		`links -Y 'a > 1'«|»wc`, `links -Y 'a' «>» out`, `links -Y a «|» wc`, `links -Y a «>» a.txt`, `links -Y a>1 «>» out`,
+		`links -Y 'a > 1'«|»wc`, `links -Y 'a' «>» out`, `links -Y a «|» wc`, `links -Y a «>» a.txt`,
+		`links -Y a>1 «>» out`,
 		`links # > out | wc`, `links a\|b \> c`, `links «>» ./1024`, `links «>» 2026.csv`, `links «>» "a b" # c`,
 		`sa table PR MTU>1024`, `sa table PR MTU > 1024`, `sa table PR MTU >1024`, `sa table PR MTU> 1024`,
 		`sa table PR MTU >= 1024`, `sa table PR DLID > x`, `sa table PR Name=a|b`, `sa table PR «>» out`,
@@ -53,7 +57,9 @@ func TestDoubtfulRedirectionsAreRefused(t *testing.T) {
 }
 
 func FuzzCutRedirection(f *testing.F) {
-	for _, seed := range []string{`links -Y a||b | wc`, `sa table PR MTU > 1 >> "a b"`, `path $(a|")") \| “>” # |`, `!a`} {
+	for _, seed := range []string{
+		`links -Y a||b | wc`, `sa table PR MTU > 1 >> "a b"`, `path $(a|")") \| “>” # |`, `!a`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {

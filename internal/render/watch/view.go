@@ -12,8 +12,12 @@ import (
 // Margin is the columns that the marks take.
 const Margin = 2
 
-// headerLines are kept on the screen whatever else is cut.
-const headerLines = 2
+// The first and last lines of an output that is too tall stay on the screen. The last ones have its totals, and say
+// which columns were left out.
+const (
+	headerLines  = 2
+	summaryLines = 3
+)
 
 // View turns the output of each round into what is written for it.
 type View struct {
@@ -113,17 +117,27 @@ func (v *View) Screen(at time.Time, output, notices string, rows int) string {
 	return b.String() + clearBelow + wrapOn
 }
 
-// choose keeps the header, then the lines that changed, then the first of the rest, all in their order.
+// choose keeps the header, then the lines that changed, then the summary, then the first of the rest.
 func choose(lines []line, room int) []line {
-	shown := slices.Clone(lines[:headerLines])
-	rest := lines[headerLines:]
-	unchanged := room - headerLines - countChanges(rest)
-	for _, l := range rest {
-		if len(shown) < room && (l.mark != same || unchanged > 0) {
-			shown = append(shown, l)
+	wanted := []func(i int) bool{
+		func(i int) bool { return i < headerLines },
+		func(i int) bool { return lines[i].mark != same },
+		func(i int) bool { return i >= len(lines)-summaryLines },
+		func(int) bool { return true },
+	}
+	isKept := make([]bool, len(lines))
+	for _, isWanted := range wanted {
+		for i := range lines {
+			if room > 0 && !isKept[i] && isWanted(i) {
+				isKept[i] = true
+				room--
+			}
 		}
-		if l.mark == same {
-			unchanged--
+	}
+	var shown []line
+	for i, l := range lines {
+		if isKept[i] {
+			shown = append(shown, l)
 		}
 	}
 	return shown

@@ -53,7 +53,7 @@ func TestAChangeBelowTheScreenIsShownUnderTheHeader(t *testing.T) {
 	v := View{Color: true}
 	v.Screen(noon, table, "", 10)
 	got := v.Screen(noon, strings.Replace(table, "p90 Active", "p90 Down", 1), "no answer\n", 10)
-	for _, want := range []string{"  PORT STATE\n", "* p90 \x1b[7mDown\x1b[0m\n", "95 more lines", "no answer"} {
+	for _, want := range []string{"  PORT STATE\n", "* p90 \x1b[7mDown\x1b[0m\n", "95 more lines", "p99", "no answer"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in %q", want, got)
 		}
