@@ -41,7 +41,7 @@ func (t *terminal) Do(line []rune, cursor int) (endings [][]rune, typed int) {
 		for _, text := range texts {
 			endings = append(endings, []rune(text))
 		}
-		return endings, len([]rune(completion.Typed))
+		return endings, len([]rune(completion.AsTyped(before)))
 	}
 	switch extended := completion.Extend(before); {
 	case !t.tab.pressed: // the editor is only updating its menu

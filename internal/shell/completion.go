@@ -60,6 +60,14 @@ func (c Completion) Endings() (endings []string, ok bool) {
 	return endings, len(c.Inside) == 0
 }
 
+// AsTyped returns Typed as it stands at the end of the line, where it may have backslashes.
+func (c Completion) AsTyped(before string) string {
+	if escaped := c.escape(c.Typed); strings.HasSuffix(before, escaped) {
+		return escaped
+	}
+	return c.Typed
+}
+
 // Extend returns the text before the cursor with the one word that fits, or with as much as all of them share.
 func (c Completion) Extend(before string) string {
 	words := c.Words()

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"context"
 	"io"
 	"slices"
 	"testing"
@@ -12,8 +11,8 @@ import (
 func sessionWithNames(t *testing.T, descriptions ...string) *Session {
 	t.Helper()
 	commands := []*Command{
-		{Name: "look", Args: []Arg{{Name: "TARGETS", Kind: Target}}, Run: func(context.Context, *Call) error { return nil }},
-		{Name: "again", Args: []Arg{{Name: "TIME", Kind: Duration}, {Name: "COMMAND", Kind: CommandLine, Repeated: true}}},
+		{Name: "look", Args: []Arg{{Name: "TARGETS", Kind: Target}}},
+		{Name: "again", Args: []Arg{{Kind: Duration}, {Kind: CommandLine, Repeated: true}}},
 	}
 	s, err := NewSession(Env{Stderr: io.Discard}, Options{}, commands)
 	if err != nil {

@@ -44,3 +44,12 @@ func TestAHungSMCostsASessionOneWait(t *testing.T) {
 		return strings.Contains(enter("smp get ND host-b"), "answers again")
 	}))
 }
+
+func TestTabFindsNamesUnderAHungSM(t *testing.T) {
+	t.Parallel()
+	sim := simtest.Start(t, simtest.Options{Segments: true})
+	sh := ptytest.Shell(t, ptytest.Options{Columns: 80}, "--sim="+sim.Name)
+	sim.SM().Signal(syscall.SIGSTOP)
+	sh.Send("smp get ND sm-h\t")
+	sh.Await("does not answer", "smp get ND sm-host ")
+}
