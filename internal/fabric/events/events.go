@@ -98,7 +98,7 @@ func (w *watcher) listen(ctx context.Context, reports *mailbox) (context.Context
 	if w.Poll {
 		return ctx, ErrPollAsked
 	}
-	ctx, err := w.client.Permit(ctx, "subscribe this port to the SA's traps, until the command ends\n"+
+	ctx, err := w.client.Permit(ctx, "subscribe this port to the SA's traps, until the command ends.\n"+
 		"If you say no, madsh polls instead.")
 	if err != nil {
 		return ctx, err

@@ -14,11 +14,9 @@ import (
 	"madsh/umad"
 )
 
-// traps are subscribed to one by one: "all" would bring every multicast group's too. 129 to 131 are a link's errors.
-// The traps of bad keys need the SA's key, and are left out.
-var traps = []uint64{
-	model.TrapLinkState, model.TrapInService, model.TrapOutOfService, 129, 130, 131, model.TrapLocalChanges,
-}
+// traps are subscribed to one by one: "all" would bring every multicast group's too. OpenSM never passes on
+// a link's errors, 129 to 131, and the traps of bad keys need the SA's key.
+var traps = []uint64{model.TrapLinkState, model.TrapInService, model.TrapOutOfService, model.TrapLocalChanges}
 
 const (
 	allLIDs = 0xffff

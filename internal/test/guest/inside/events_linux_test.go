@@ -21,13 +21,12 @@ func TestEventsGetOpenSMsReportThroughTheKernel(t *testing.T) {
 	a := decode.MustAttribute(decode.ClassSMP, "Notice")
 	trap := a.NewMAD(decode.MethodTrap, 0)
 	for name, value := range map[string]uint64{
-		"IsGeneric": 1, "Type": 1, "ProducerType": 1, "TrapNumber": 129, "IssuerLID": 1,
-		"PortError.LIDADDR": 1, "PortError.PORTNO": 1,
+		"IsGeneric": 1, "Type": 4, "ProducerType": 1, "TrapNumber": 144, "IssuerLID": 1, "LocalChanges.LIDADDR": 1,
 	} {
 		a.View(trap).Get(a.MustField(name)).SetUint(value)
 	}
 	check(t, open(t, "ibp0").Send(umad.Message{Peer: decode.Address{LID: 2}, MAD: trap}))
-	events.await("sent trap 129")
+	events.await("sent trap 144")
 
 	contains(t, run(t, "saquery -C ibp0 -t 5000 IIR"), "InformInfoRecord")
 	events.signal(os.Interrupt).exits(0)
