@@ -12,6 +12,7 @@ func Wrap(text string, width int) string {
 	}
 	var b []byte
 	for line := range strings.Lines(text) {
+		line = expandTabs(line)
 		body := strings.TrimSuffix(line, "\n")
 		if Cells(body) <= width {
 			b = append(b, line...)
@@ -21,6 +22,17 @@ func Wrap(text string, width int) string {
 		b = append(b, line[len(body):]...)
 	}
 	return string(b)
+}
+
+func expandTabs(line string) string {
+	const tabStop = 8
+	for {
+		before, after, found := strings.Cut(line, "\t")
+		if !found {
+			return line
+		}
+		line = before + strings.Repeat(" ", tabStop-Cells(before)%tabStop) + after
+	}
 }
 
 // hangingIndent returns where a line's last column starts, or for prose, a little more than its own indent.

@@ -56,8 +56,7 @@ func (in *Invocation) isLive() bool {
 	isScript := c.Verbatim || c.Group == Defined
 	// Only a stream that is read from captures is sure to end.
 	isEndless := c.Returns == Stream && (c.Group != Captures || c.Name == "sniff")
-	return isScript || isEndless || in.Flags["watch"] != nil || in.Flags["follow"] != nil ||
-		slices.ContainsFunc(in.Args, isNamedPipe)
+	return isScript || isEndless || in.Flags["watch"] != nil || slices.ContainsFunc(in.Args, isNamedPipe)
 }
 
 func isNamedPipe(path string) bool {

@@ -26,7 +26,7 @@ func atEachWidth(t *testing.T, args []string, test func(enter func(string) []str
 		test(func(command string) []string {
 			lines := sh.Enter(command)
 			for _, line := range lines {
-				if render.Cells(line) > columns {
+				if render.Cells(line) > columns || strings.Contains(line, "\t") {
 					t.Errorf("%v: %s: wider than %d columns: %q", args, command, columns, line)
 					break
 				}
@@ -36,14 +36,17 @@ func atEachWidth(t *testing.T, args []string, test func(enter func(string) []str
 	}
 }
 
+var forPrograms = regexp.MustCompile(`--(json|csv|prometheus)`)
+
 func TestEveryCommandFitsTheTerminal(t *testing.T) {
 	t.Parallel()
 	atEachWidth(t, []string{"--demo", "--allow-write", "-t", "20"}, func(enter func(string) []string) {
 		for _, command := range commands.Builtin() {
 			enter("help " + command.Name)
 			for _, example := range command.Examples {
-				// The shell's own commands would leave it, or change it for the rest.
-				if !strings.HasPrefix(example, "!") && command.Group != shell.Shell {
+				// Text for programs is never wrapped, and the shell's own commands would change it for the rest.
+				isForPrograms := forPrograms.MatchString(example)
+				if !strings.HasPrefix(example, "!") && !isForPrograms && command.Group != shell.Shell {
 					enter(example)
 				}
 			}

@@ -127,7 +127,7 @@ func (t *Terminal) Await(texts ...string) string {
 	return t.Output()[from:t.matched]
 }
 
-var prompt = regexp.MustCompile(`(?:^|[\r\n]|\x1b\[[0-9;]*[a-zA-Z])madsh(?: \S+)?[>#] `)
+var prompt = regexp.MustCompile(`(?:^|[\r\n]|\x1b\[[0-9;]*[a-zA-Z])madsh (?:[a-z]+:[^\r\n>#]*|\S+)[>#] `)
 
 // AwaitPrompt is Await for the next prompt, whichever port it names.
 func (t *Terminal) AwaitPrompt() string {
