@@ -87,7 +87,8 @@ var mayImport = map[string][]string{
 	"internal/pipeline/cm":     {"decode"},
 	"internal/pipeline/export": {"capture", "decode", "pcap", "internal/file", "internal/render"},
 	"internal/pipeline/filter": {
-		"capture", "decode", "internal/model/names", "internal/render", "internal/render/frame", "internal/text",
+		"capture", "decode", "internal/model", "internal/model/names", "internal/model/topology",
+		"internal/render", "internal/render/frame", "internal/text",
 	},
 	"internal/pipeline/sniff": {
 		"capture", "decode", "internal/pipeline", "internal/pipeline/export", "internal/render",

@@ -74,6 +74,8 @@ type Pipeline struct {
 	Unanswered bool
 	// Limit, if not zero, ends the pipeline after so many selected frames.
 	Limit int
+	// Context, if not nil, adds frames around the selected ones.
+	Context *Context
 
 	// Notice, if not nil, is told of tables that are not whole.
 	Notice func(string)
@@ -142,6 +144,7 @@ type run struct {
 	incomplete     int
 	// cutOff counts the requests that Match would have selected as unanswered, had the capture gone on.
 	cutOff int
+	around surroundings
 }
 
 // Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
@@ -187,7 +190,7 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 
 	var err error
 	// Reading ahead would keep a pipe's frames waiting, and count those past a limit.
-	if printer, ok := consumer.(*printer); ok && !options.Live && p.Limit == 0 {
+	if printer, ok := consumer.(*printer); ok && !options.Live && p.Limit == 0 && p.Context == nil {
 		err = r.printOnAllCores(ctx, stream, printer)
 	} else {
 		err = r.feed(ctx, stream, consumer)
@@ -261,6 +264,9 @@ func (r *run) processGuarded(f *frame.Frame, take func(*frame.Frame) error) erro
 }
 
 func (r *run) process(shown *frame.Frame, take func(*frame.Frame) error) error {
+	if r.Context != nil {
+		return r.processInContext(shown, take)
+	}
 	if !r.selects(shown.Frame) {
 		return r.skip(shown.Frame)
 	}
@@ -307,11 +313,24 @@ func (r *run) skip(f *capture.Frame) error {
 
 // describe fills in the rest of the frame that was just selected.
 func (r *run) describe(shown *frame.Frame) {
+	r.Describe(shown)
+	r.setElapsed(shown)
+}
+
+// Describe adds the names and capabilities with which the present frame is printed.
+func (p *Pipeline) Describe(shown *frame.Frame) {
+	if p.tracker == nil {
+		return
+	}
 	f := shown.Frame
-	shown.Names = r.tracker.NamesOf(f)
-	shown.Node = shown.Names.EndName(r.tracker.RouteEnd(f))
-	shown.Capabilities = r.tracker.Capabilities(f)
-	shown.NamesVersion = r.Names.Version()
+	shown.Names = p.tracker.NamesOf(f)
+	shown.Node = shown.Names.EndName(p.tracker.RouteEnd(f))
+	shown.Capabilities = p.tracker.Capabilities(f)
+	shown.NamesVersion = p.Names.Version()
+}
+
+func (r *run) setElapsed(shown *frame.Frame) {
+	f := shown.Frame
 	shown.Elapsed = f.Time.Sub(r.first)
 	if r.Style.Clock == frame.Delta {
 		shown.Elapsed = r.sinceShown(f.Time)
@@ -344,7 +363,7 @@ func (r *run) flushLater() {
 }
 
 func (r *run) sinceShown(now time.Time) (elapsed time.Duration) {
-	if r.Selected > 0 {
+	if !r.shown.IsZero() {
 		elapsed = now.Sub(r.shown)
 	}
 	r.shown = now

@@ -33,6 +33,8 @@ type Call struct {
 	// Sink takes the results, notices and progress.
 	render.Sink
 	kept *Results
+	// listing is the Sink too, while -Y, --fields or --sort apply to the rows.
+	listing *listingSink
 }
 
 // check refuses an invocation that does not fit its command, so that reading
@@ -163,7 +165,7 @@ func (c *Call) Note(print func(*render.Printer), facts ...render.Member) error {
 
 // Notice tells the user something, after the results so far.
 func (c *Call) Notice(format string, args ...any) {
-	_ = c.Flush() // a failed write shows again at the next Emit, or at the end
+	_ = c.ownSink().Flush() // a failed write shows again at the next Emit, or at the end
 	c.Sink.Notice(fmt.Sprintf(format, args...))
 }
 

@@ -37,6 +37,12 @@ type Command struct {
 	// MoreTerms, if set, gives completion more names for name=value words. The attribute may be nil.
 	MoreTerms func(*decode.Attribute) []string
 
+	// Lists gives the command -Y, --fields and --sort, over the JSON keys of its rows.
+	Lists bool
+	// Keys are the JSON keys that are right even if no row has them. A command that may list nothing needs
+	// them, so that a misspelt key is still an error.
+	Keys []string
+
 	Returns Shape
 	Run     func(context.Context, *Call) error
 }

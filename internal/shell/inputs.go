@@ -83,5 +83,8 @@ func (c *Call) runGuarded(ctx context.Context) error {
 			return err
 		}
 	}
+	if c.WantsEveryRow() {
+		return c.runListing(ctx)
+	}
 	return c.Command.Run(ctx, c)
 }

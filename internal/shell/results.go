@@ -37,13 +37,19 @@ func (*Results) Flush() error { return nil }
 
 // Emit gives an item to the sink, and keeps it if it may become the shell's _.
 func (c *Call) Emit(item render.Item) error {
+	if c.listing == nil {
+		c.keep(item)
+	}
+	return c.Sink.Emit(item)
+}
+
+func (c *Call) keep(item render.Item) {
 	if c.kept != nil && len(c.kept.Items) == maxKept {
 		c.KeepNothing()
 	}
 	if c.kept != nil {
 		_ = c.kept.Emit(item) // it cannot fail
 	}
-	return c.Sink.Emit(item)
 }
 
 // Output returns the call as a sink, whose items may become the shell's _ as with [Call.Emit].
@@ -69,7 +75,7 @@ func (c *Call) AsList() { c.Reshape(Many) }
 
 // Reshape replaces the shape that the command's row promises.
 func (c *Call) Reshape(shape Shape) {
-	if results, ok := c.Sink.(*Results); ok {
+	if results, ok := c.ownSink().(*Results); ok {
 		results.Shape = shape
 	}
 	if c.kept != nil {

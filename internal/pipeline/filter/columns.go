@@ -56,6 +56,7 @@ func (c *Columns) NeedsUnanswered() bool { return c.needsUnanswered }
 func (c *Columns) Emit(sink render.Sink, f *frame.Frame, filter *Filter, inWords bool) error {
 	s := &c.scope
 	s.enter(f.Frame)
+	s.shown = f
 	s.start = f.Time.Add(-f.Elapsed)
 	count := 1
 	if c.perRecord {
@@ -213,6 +214,8 @@ func (c *Columns) plain(o *operand) string {
 
 func numberText(o *operand, n uint64, f *capture.Frame) string {
 	switch {
+	case o.kind == kindNumber && o.digits == 2:
+		return fmt.Sprintf("%#02x", n)
 	case o.kind == kindAttr && f.Attribute != nil:
 		return f.Attribute.Name()
 	case o.digits > 0 || o.kind == kindLID && !decode.LID(n).IsUnicast():

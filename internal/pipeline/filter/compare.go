@@ -35,7 +35,7 @@ func (o *operand) isSecret() bool { return o.field != nil && o.field.IsSecret() 
 
 func (c *compiler) compile(cmp *comparison) (condition, error) {
 	isAlone := cmp.operator.text == "" && cmp.mask == nil
-	if isAlone {
+	if isAlone && c.fields.listing == nil {
 		if named := c.protocol(cmp.name.text); named.holds != nil {
 			return named, nil
 		}
@@ -47,6 +47,9 @@ func (c *compiler) compile(cmp *comparison) (condition, error) {
 	if isAlone && operands[0].alone != nil {
 		c.needsUnanswered = c.needsUnanswered || operands[0].needsUnanswered
 		return condition{holds: operands[0].alone}, nil
+	}
+	if right := c.otherField(operands, cmp); right != nil {
+		return c.compareFields(operands, right, cmp)
 	}
 	// Of the fields that share a name, those that cannot hold the value are left out.
 	var tests, present []predicate
@@ -107,6 +110,9 @@ func wrongAt(t token, err error) error {
 }
 
 func (c *compiler) valueTest(o *operand, cmp *comparison) (predicate, error) {
+	if o.kind == kindUnknown {
+		return always, nil // it has no value to test
+	}
 	if cmp.mask == nil {
 		return c.unmasked(o, cmp)
 	}
@@ -188,7 +194,7 @@ func (c *compiler) ordered(o *operand, operator string, value token) (predicate,
 	if err != nil {
 		return nil, wrongAt(value, err)
 	}
-	signs := map[string][]int{"<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}[operator]
+	signs := signsOf[operator]
 	return func(s *scope) bool {
 		sign, ok := order(&s.datum)
 		return ok && slices.Contains(signs, sign)
@@ -197,6 +203,7 @@ func (c *compiler) ordered(o *operand, operator string, value token) (predicate,
 
 func (c *compiler) contains(o *operand, operator, value token) (predicate, error) {
 	switch {
+	case o.isLabel: // which ignores case, below
 	case o.kind == kindText || o.kind == kindBytes || o.kind == kindRoute:
 		part, err := parseBytes(o, value)
 		if o.kind == kindRoute {

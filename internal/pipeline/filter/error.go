@@ -71,7 +71,7 @@ func (c *compiler) withoutKeys(misspelt int) string {
 }
 
 func mayNameKey(t token) bool {
-	name := t.text[strings.LastIndex(t.text, ".")+1:]
+	name, _, _ := strings.Cut(t.text[strings.LastIndex(t.text, ".")+1:], "[")
 	// Partition and queue keys are addresses, not secrets.
 	return t.kind == word && strings.HasSuffix(strings.ToLower(name), "key") && !text.SameName(name, "P_Key") &&
 		!text.SameName(name, "Q_Key")

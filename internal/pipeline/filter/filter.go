@@ -1,5 +1,6 @@
 // Package filter selects frames by expressions like Wireshark's display filters, and
-// picks fields out of them for columns. An expression is compiled once, to
+// picks fields out of them for columns. It does the same for the rows of any listing.
+// An expression is compiled once, to
 // closures that read a MAD's bytes and allocate nothing.
 package filter
 
@@ -10,6 +11,8 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/names"
+	"madsh/internal/render"
+	"madsh/internal/render/frame"
 )
 
 // Options is what an expression's names are looked up in.
@@ -31,6 +34,8 @@ type Fabric interface {
 	NamesOf(*capture.Frame) *names.Directory
 	// RouteEnd returns the port at the far end of the frame's directed route.
 	RouteEnd(*capture.Frame) names.End
+	// Describe adds the names and capabilities with which the frame is printed.
+	Describe(*frame.Frame)
 }
 
 // names returns the directory for the frame that is being tested.
@@ -64,6 +69,7 @@ type Filter struct {
 // Compile returns an [*Error] for an expression that is wrong. An empty one selects every frame.
 func Compile(text string, options Options) (*Filter, error) {
 	c := &compiler{Options: options.withDefaults(), text: text}
+	c.fields = &fieldIndex{catalog: c.Catalog, showKeys: c.ShowKeys}
 	parts, err := c.parse()
 	if err != nil {
 		return nil, err
@@ -113,6 +119,10 @@ func (f *Filter) Nodes() []string {
 type scope struct {
 	frame *capture.Frame
 	index int
+	// shown is the frame as it is printed, for columns.
+	shown *frame.Frame
+	// row takes the place of the frame in a listing.
+	row render.Object
 	// options is nil for columns, which show a route's ends as the packet has them.
 	options *Options
 	// start is the time of the first frame.
@@ -130,7 +140,20 @@ func (s *scope) enter(f *capture.Frame) {
 	}
 }
 
+// setTime puts a time in the datum, as a time of day and as the time since the first.
+func (s *scope) setTime(when time.Time) {
+	if s.start.IsZero() {
+		s.start = when
+	}
+	s.datum.number = uint64(max(when.Sub(s.start), 0))
+	s.datum.when = when
+	s.datum.start = s.start
+}
+
 type predicate func(*scope) bool
+
+// valueSource puts each of an operand's values in the scope's datum in turn, until one passes.
+type valueSource func(*scope, predicate) bool
 
 func recordCount(f *capture.Frame) int {
 	if f.IsTable() {

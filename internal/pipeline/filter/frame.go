@@ -43,6 +43,7 @@ func frameOperands(catalog *decode.Catalog, showKeys bool) []*operand {
 				s.datum.bytes = []byte(s.frame.Err.Error())
 				return passes(s)
 			}},
+		summaryOperand(catalog, showKeys),
 		{name: "commid", about: "either communication ID of a CM message", digits: 8, anyValue: anyCommID},
 		{name: "data", about: "the bytes after the headers; keys read as zeros without --show-keys", kind: kindBytes,
 			anyValue: func(s *scope, passes predicate) bool {
@@ -74,9 +75,9 @@ func headerOperands() []*operand {
 	return []*operand{
 		number("frame", "the packet's number, as Wireshark counts", kindNumber, 0,
 			func(f *capture.Frame) (uint64, bool) { return uint64(f.Number), true }),
-		{name: "time", about: "the time since the first MAD", kind: kindDuration,
+		{name: "time", about: "the time since the first MAD, or the time of day", kind: kindDuration, hasClock: true,
 			anyValue: func(s *scope, passes predicate) bool {
-				s.datum.number = uint64(max(s.frame.Time.Sub(s.start), 0))
+				s.setTime(s.frame.Time)
 				return !s.frame.Time.IsZero() && passes(s)
 			}},
 		header("class",

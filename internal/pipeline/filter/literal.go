@@ -21,9 +21,21 @@ import (
 // equal returns the test that an operand has a value.
 func (c *compiler) equal(o *operand, value token) (predicate, error) {
 	text := value.text
+	if o.isLabel {
+		return equalLabel(o, text), nil
+	}
+	if order, err := specialOrder(o, text); order != nil || err != nil {
+		return func(s *scope) bool {
+			sign, _ := order(&s.datum)
+			return sign == 0
+		}, err
+	}
 	switch o.kind {
 	case kindText, kindBytes, kindRoute:
 		want, err := parseBytes(o, value)
+		if err == nil && o.size != 0 && len(want) != o.size {
+			err = fmt.Errorf("the slice has %d bytes, and this has %d", o.size, len(want))
+		}
 		return func(s *scope) bool { return bytes.Equal(s.datum.bytes, want) }, err
 	case kindGID:
 		if prefix, ok := parsePrefix(text); ok {
@@ -94,7 +106,7 @@ func (c *compiler) node(o *operand, value token, notValue error) (predicate, err
 	}
 	if value.kind == word && who.IsName() && slices.ContainsFunc(c.fields.find(value.text), (*operand).isNode) {
 		return nil,
-			fmt.Errorf("%s is a field, and a field is compared with a value; if it is a node's name, put it in quotes",
+			fmt.Errorf("%s is a field, which cannot stand here; if it is a node's name, put it in quotes",
 				value.text)
 	}
 	if who.IsName() {
@@ -130,12 +142,15 @@ func (o *operand) nodeName(directory *names.Directory, d *datum) string {
 
 // order returns a function that compares a datum with a value. It is false for a code with no meaning.
 func (c *compiler) order(o *operand, text string) (func(*datum) (int, bool), error) {
-	if !o.kind.isNumeric() || o.kind == kindFlag {
+	if order, err := specialOrder(o, text); order != nil || err != nil {
+		return order, err
+	}
+	if !o.hasOrder() {
 		return nil, fmt.Errorf("%s is %v, which has no order: compare it with ==, != or in {...}", o.name, o.kind)
 	}
 	code, err := c.number(o, text)
 	f := o.field
-	if f == nil || !slices.ContainsFunc(f.Choices(), func(choice decode.Choice) bool { return choice.Magnitude != 0 }) {
+	if !o.isCoded() {
 		return func(d *datum) (int, bool) { return cmp.Compare(d.number, code), true }, err
 	}
 	limit, known := f.Magnitude(code)

@@ -3,9 +3,11 @@ package filter
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/model/names"
+	"madsh/internal/render"
 	"madsh/internal/text"
 )
 
@@ -27,6 +29,9 @@ const (
 	kindText
 	kindBytes
 	kindRoute
+	// A listing has measurements too, and keys that have had no value yet.
+	kindAmount
+	kindUnknown
 )
 
 func (k kind) isNumeric() bool { return k < kindGID }
@@ -34,7 +39,7 @@ func (k kind) isNumeric() bool { return k < kindGID }
 func (k kind) String() string {
 	return [...]string{
 		"a number", "yes or no", "a time", "a LID", "a GUID", "a class", "a method", "an attribute", "a status",
-		"an address", "text", "bytes", "a directed route",
+		"an address", "text", "bytes", "a directed route", "a number", "null",
 	}[k]
 }
 
@@ -43,6 +48,11 @@ type datum struct {
 	number uint64
 	gid    decode.GID
 	bytes  []byte
+	amount float64
+	// when and start are set for a time: its own, and that of the first frame or row.
+	when, start time.Time
+	// cell is set for a key of a listing.
+	cell render.Value
 	// end is set if the operand is the end of a route.
 	end names.End
 	// value is set if the operand is a row of a layout.
@@ -59,8 +69,14 @@ type operand struct {
 	needsUnanswered bool
 	// isRouteEnd marks the operand for the far end of a directed route, whose LID is not in the packet.
 	isRouteEnd bool
-	// anyValue puts each of the operand's values in the scope's datum in turn, until one passes.
-	anyValue func(*scope, predicate) bool
+	// hasClock marks a time that is a time of day too, and isLabel a listing's text.
+	hasClock, isLabel bool
+	// size is the length of a slice of bytes, or 0.
+	size     int
+	anyValue valueSource
+	// lists names the lists that the values may be in, and elements gives those of some elements.
+	lists    []string
+	elements func(span) valueSource
 	// alone, if not nil, is what the name means with no comparison.
 	alone predicate
 
@@ -78,6 +94,10 @@ type fieldIndex struct {
 	showKeys bool
 	frame    []*operand
 	rows     []*operand
+	// listing, if not nil, takes the place of the frame and the catalog.
+	listing *keyIndex
+	// takesAnyName is for checking an expression before its keys are known.
+	takesAnyName bool
 }
 
 func (x *fieldIndex) frameOperands() []*operand {
@@ -97,6 +117,15 @@ func (x *fieldIndex) rowOperands() []*operand {
 // find returns what a name stands for. A frame's own fields come first, but the
 // addresses among them only in lower case, since attributes have a DLID too.
 func (x *fieldIndex) find(name string) []*operand {
+	switch {
+	case strings.Contains(name, "["):
+		found, _ := x.subscripted(name) // unknown gives the reason
+		return found
+	case x.takesAnyName:
+		return []*operand{(&keyIndex{byPath: map[string]*operand{}}).key(strings.Split(name, "."))}
+	case x.listing != nil:
+		return x.listing.find(name)
+	}
 	var own, rows []*operand
 	for _, o := range x.frameOperands() {
 		if text.SameName(o.name, name) {
@@ -126,7 +155,7 @@ func (o *operand) isNamed(parts []string) bool {
 	at := len(o.path) - 1
 	if !o.hasName(at, parts[last]) {
 		at--
-		if !isOnlyField(o.attribute, o.field) || !o.hasName(at, parts[last]) {
+		if o.field == nil || !isOnlyField(o.attribute, o.field) || !o.hasName(at, parts[last]) {
 			return false
 		}
 	}
@@ -195,6 +224,13 @@ func (x *fieldIndex) names(qualifier string) []string {
 
 // unknown says why a name stands for nothing, and what may have been meant.
 func (x *fieldIndex) unknown(name string) string {
+	if strings.Contains(name, "[") {
+		_, err := x.subscripted(name)
+		return err.Error()
+	}
+	if x.listing != nil {
+		return x.listing.unknown(name)
+	}
 	dot := strings.LastIndex(name, ".")
 	qualifier := name[:max(dot, 0)]
 	last := name[dot+1:]

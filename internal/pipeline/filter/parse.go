@@ -56,7 +56,6 @@ func (c *compiler) parse() ([]condition, error) {
 		return nil, c.errorAt(c.tokens[len(c.tokens)-1], "the filter is longer than %d KiB", MaxLength>>10)
 	}
 	c.tokens = lex(c.text)
-	c.fields = &fieldIndex{catalog: c.Catalog, showKeys: c.ShowKeys}
 	if c.peek().kind == endOfText {
 		return nil, nil
 	}

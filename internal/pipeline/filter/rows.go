@@ -54,14 +54,20 @@ func rowOperand(layout string, a *decode.Attribute, f *decode.Field, view func(*
 	for link := f; link != nil; link = link.Parent() {
 		chain = slices.Insert(chain, 0, link)
 		o.path = slices.Insert(o.path, 1, link.Name())
+		if link.Count() > 0 {
+			o.lists = append(o.lists, link.Name())
+		}
 	}
 	if a == nil && f.Name() == "Status" {
 		o.kind = kindStatus
 	}
-	o.anyValue = func(s *scope, passes predicate) bool {
-		v, ok := view(s)
-		return ok && o.walk(s, v.Get(chain[0]), chain[1:], passes)
+	o.elements = func(which span) valueSource {
+		return func(s *scope, passes predicate) bool {
+			v, ok := view(s)
+			return ok && o.walk(s, v.Get(chain[0]), chain[1:], which, passes)
+		}
 	}
+	o.anyValue = o.elements(everything)
 	return o
 }
 
@@ -83,17 +89,18 @@ func kindOf(f *decode.Field) kind {
 }
 
 // walk descends through groups and lists, and tests each value of the field that is present.
-func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, passes predicate) bool {
+func (o *operand) walk(s *scope, v decode.Value, rest []*decode.Field, which span, passes predicate) bool {
 	switch {
 	case v.IsList():
-		for i := range v.Field().Count() {
-			if o.walk(s, v.Index(i), rest, passes) {
+		positions := elementSpan(v, which)
+		for i := positions.first; i <= positions.last; i++ {
+			if o.walk(s, v.Index(i), rest, everything, passes) {
 				return true
 			}
 		}
 		return false
 	case len(rest) > 0:
-		return o.walk(s, v.Member(rest[0]), rest[1:], passes)
+		return o.walk(s, v.Member(rest[0]), rest[1:], which, passes)
 	case v.State() != decode.Present:
 		return false
 	}

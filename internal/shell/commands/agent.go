@@ -27,7 +27,7 @@ terminal. With many targets or ports, it reads them all first and asks once.`
 			Name: shell.CommandOf(class) + " get", Group: shell.Queries,
 			Summary: "read an attribute from a node's " + agent,
 			Help:    getHelp, Examples: getExamples, Args: args, Terms: "[port=N] [block=N] [mod=N]", Class: class,
-			Flags: shell.Flags(fullFlag), Returns: shell.One, Run: runGet,
+			Flags: shell.Flags(fullFlag, answerHexFlag), Lists: true, Returns: shell.One, Run: runGet,
 		}, &shell.Command{
 			Name: shell.CommandOf(class) + " set", Group: shell.Queries, Summary: "change fields of such an attribute",
 			Help: setHelp, Examples: setExamples, Args: args, Terms: "[port=N] Field=value...", Class: class,

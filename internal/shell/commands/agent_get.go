@@ -62,11 +62,11 @@ func runGet(ctx context.Context, call *shell.Call) error {
 		c.Notice("%s", q.Remark)
 	}
 	var where string
-	for _, group := range q.Groups(c.ForPeople(), answers) {
+	for _, group := range q.Groups(c.ForPeople() && !c.WantsEveryRow(), answers) {
 		if where == "" {
 			where = Describe(ctx, c.Call, c.open, q.Dest)
 		}
-		if err := c.Emit(c.record(ctx, where, answers[group.First], group.Inputs)); err != nil {
+		if err := c.Emit(withHex(c.Call, c.record(ctx, where, answers[group.First], group.Inputs))); err != nil {
 			return err
 		}
 	}

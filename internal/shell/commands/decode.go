@@ -34,7 +34,8 @@ on the segment that completes it.`,
 			"!decode host-a.pcapng host-b.pcapng --time utc",
 			"decode --as NodeDescription 686f73742d61",
 		},
-		Args: files, Flags: slices.Concat(viewFlags, fileFlags, writeFlags), Returns: shell.Stream, Run: runDecode,
+		Args: files, Flags: slices.Concat(viewFlags, searchFlags, fileFlags, writeFlags),
+		Returns: shell.Stream, Run: runDecode,
 	}, {
 		Name: "load", Group: shell.Captures, Summary: "put a capture in the session's buffer",
 		Help: `The capture replaces what the buffer held, and keeps its frame numbers. The
@@ -47,7 +48,7 @@ buffer has room for the last 100,000 MADs.`,
 load. FRAMES is a number or a range, such as 7, 10-20 or 100-.`,
 		Examples: []string{"list", "list --last 10"},
 		Args:     []shell.Arg{{Name: "FRAMES", Kind: shell.Word, Optional: true, Repeated: true}},
-		Flags:    slices.Concat(viewFlags, shell.Flags(lastFlag)),
+		Flags:    slices.Concat(viewFlags, searchFlags, shell.Flags(lastFlag)),
 		Returns:  shell.Stream, Run: runList,
 	}, {
 		Name: "show", Group: shell.Captures, Summary: "show every field of a MAD in the session's buffer",

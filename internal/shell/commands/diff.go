@@ -25,6 +25,7 @@ func diffCommand() *shell.Command {
 	firstOfTables := slices.Index(model.DiffKinds(), model.SM)
 	return &shell.Command{
 		Name: "diff", Group: shell.Sweeps, Summary: "compare a saved fabric with the live one, or with another",
+		Lists: true, Keys: changeKeys,
 		Help: `A file is a topology, a snapshot, or any capture or log, and may be gzipped;
 - is stdin, for a topology. A capture stands for the fabric at its end, and
 --at names another moment of the first capture. Nodes are matched by GUID.

@@ -28,7 +28,7 @@ func (r diffReport) emitChanges(c *shell.Call) error {
 		hasWhat:  slices.ContainsFunc(r.Changes, func(c model.Change) bool { return c.What != "" || c.Routes != nil }),
 		hasFrame: slices.ContainsFunc(r.Changes, func(c model.Change) bool { return c.Seen.Frame != 0 }),
 	}
-	if !c.ForPeople() || diffAllFlag.Get(c) {
+	if !c.ForPeople() || diffAllFlag.Get(c) || c.WantsEveryRow() {
 		for change := range r.Each() {
 			item.Summary = model.Summary{Change: change, Count: 1}
 			if err := c.Emit(item); err != nil {

@@ -33,6 +33,7 @@ var (
 func discoverCommand() *shell.Command {
 	return &shell.Command{
 		Name: "discover", Group: shell.Sweeps, Summary: "find every node and cable, and write the topology",
+		Lists: true,
 		Help: `It goes by directed route, so it needs no subnet manager. The text is
 ibnetdiscover's, which ibsim loads. With --json it gives one object a node, and
 with --format dot a graph for Graphviz. diff and --demo=FILE read text or JSON.
@@ -83,6 +84,9 @@ func runDiscover(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
+	if c.WantsEveryRow() && (path != "" || discoverFormatFlag.Given(c)) {
+		return shell.Usagef("a topology is written whole: -Y, --fields and --sort cannot go with -o or --format")
+	}
 	var output *file.Claim
 	if path != "" {
 		if output, err = c.Files.Claim(path, file.Options{}); err != nil {
@@ -97,7 +101,7 @@ func runDiscover(ctx context.Context, c *shell.Call) error {
 	switch {
 	case path != "":
 		err = saveTopology(c, output, path, found, format)
-	case c.ForPeople():
+	case c.ForPeople() && !c.WantsEveryRow():
 		var text bytes.Buffer
 		if err = writeTopology(c, &text, found, format); err == nil {
 			err = c.Note(func(p *render.Printer) { p.Raw(text.Bytes()) })
@@ -147,11 +151,18 @@ func emitNodes(c *shell.Call, sink render.Sink, found *fabric.Result) error {
 		if len(found.Problems) > 0 {
 			object = append(object, render.Key("incomplete", render.Bool(true)))
 		}
-		if err := sink.Emit(render.Result{Object: object}); err != nil {
+		if err := sink.Emit(render.Result{Object: object, Print: nodeRow(n, c.Namer())}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func nodeRow(n *topology.Node, namer fabric.Namer) func(*render.Printer) {
+	return func(p *render.Printer) {
+		p.Header("NODE", "TYPE", "GUID")
+		p.Row(render.Plain(namer.Node(n)), render.Plain(n.Type.String()), render.Plain(n.GUID.String()))
+	}
 }
 
 func nodeObject(f *fabric.Result, n *topology.Node, namer fabric.Namer) render.Object {

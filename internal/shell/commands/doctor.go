@@ -30,6 +30,7 @@ var (
 func doctorCommand() *shell.Command {
 	return &shell.Command{
 		Name: "doctor", Group: shell.Problems, Summary: "check the whole fabric, and list what is wrong, worst first",
+		Lists: true, Keys: findingKeys,
 		Help: `One sweep, which changes nothing, looks for: no master subnet manager or two,
 duplicate GUIDs and LIDs, nodes that do not answer or lose packets, links stuck
 in Init, broken routes, mismatched MTUs and virtual lanes, links below what both
@@ -89,7 +90,7 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	hidden := 0
 	for i, finding := range findings {
 		seen[finding.Kind]++
-		if seen[finding.Kind] > maxFindingsOfKind && c.ForPeople() && !doctorAllFlag.Get(c) {
+		if seen[finding.Kind] > maxFindingsOfKind && c.ForPeople() && !doctorAllFlag.Get(c) && !c.WantsEveryRow() {
 			hidden++
 		} else if err := c.Emit(findingItem{finding, i + 1, c.Namer()}); err != nil {
 			return err

@@ -36,6 +36,7 @@ var (
 func errorsCommand() *shell.Command {
 	return &shell.Command{
 		Name: "errors", Group: shell.Sweeps, Summary: "list the ports whose error counters are above their thresholds",
+		Lists: true, Keys: errorKeys,
 		Help: `It reads every port's counters, in 64 bits where the port has them, and changes
 none. The exit status is 3 if a counter is above its threshold, which is 0 unless
 you give another, and 1 if some port could not be read. The counters are:

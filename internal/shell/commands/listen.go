@@ -67,6 +67,9 @@ func newPipeline(c *shell.Call) (*selection, error) {
 		},
 		Notice: func(text string) { c.Notice("%s", text) },
 	}}
+	if err := chooseContext(c, p); err != nil {
+		return nil, err
+	}
 	return p, choose(c, p)
 }
 
@@ -81,7 +84,7 @@ func printFrames(ctx context.Context, c *shell.Call, p *selection) error {
 	if p.columns != nil {
 		return p.Run(ctx, columnPrinter{p, c.Sink, c.ForPeople()})
 	}
-	return p.Run(ctx, pipeline.Print(c.Sink, p.Names))
+	return p.Run(ctx, markGaps(c, p, pipeline.Print(c.Sink, p.Names)))
 }
 
 // withFrames makes files the pipeline's source, or with none the session's

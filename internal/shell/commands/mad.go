@@ -25,7 +25,7 @@ Every method but Get and the SA's table reads counts as a write.`,
 		Args:      []shell.Arg{{Name: "TARGET", Kind: shell.Target}},
 		Terms:     "class=N method=N attr=N [mod=N] [data=HEX]",
 		MoreTerms: func(*decode.Attribute) []string { return request.MADTerms },
-		Flags:     shell.Flags(resendFlag), Returns: shell.One, Run: runMAD,
+		Flags:     shell.Flags(resendFlag, answerHexFlag), Returns: shell.One, Run: runMAD,
 	}}
 }
 
@@ -52,7 +52,7 @@ func runMAD(ctx context.Context, c *shell.Call) error {
 	if resp.MAD == nil {
 		return err
 	}
-	return errors.Join(c.Emit(Decoded(c.Session, resp.MAD)), err)
+	return errors.Join(c.Emit(madWithHex(c, resp.MAD)), err)
 }
 
 // SendMAD sends a request to a target. An SMP is routed as the target asks.

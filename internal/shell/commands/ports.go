@@ -12,6 +12,7 @@ import (
 func portsCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "ports", Group: shell.Queries, Summary: "list the local adapters and ports",
+		Lists:    true,
 		Help:     "It reads sysfs, so it needs no privilege. A * marks the port that is open.",
 		Examples: []string{"ports"}, Run: runPorts,
 	}}

@@ -26,6 +26,7 @@ var (
 func routesCommand() *shell.Command {
 	return &shell.Command{
 		Name: "routes", Group: shell.Sweeps, Summary: "print a switch's forwarding tables, with names",
+		Lists: true, Keys: entryKeys,
 		Help: `Each line has a LID, its owner, the port by which the switch sends it, and the
 node on that port. Multicast LIDs come last. LIDS is one LID or a range, such as
 100-199. The tables are read by directed route, so no subnet manager is needed.`,

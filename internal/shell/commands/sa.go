@@ -27,7 +27,7 @@ func saCommands() []*shell.Command {
 		return &shell.Command{
 			Name: "sa " + verb, Group: shell.Queries, Summary: summary, Help: conditionsHelp, Examples: examples,
 			Args: []shell.Arg{{Name: "ATTR", Kind: shell.Attribute}}, Terms: "[Field=value...]", Class: decode.ClassSA,
-			Flags: shell.Flags(fullFlag), Returns: shape,
+			Flags: shell.Flags(fullFlag, answerHexFlag), Returns: shape, Lists: verb == "get" || verb == "table",
 			Run: func(ctx context.Context, c *shell.Call) error { return runSA(ctx, c, method) },
 		}
 	}
@@ -157,7 +157,7 @@ func emitRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, recor
 	}
 	for _, view := range records {
 		record.View = c.Reveal(view)
-		if err := c.Emit(record); err != nil {
+		if err := c.Emit(withHex(c, record)); err != nil {
 			return err
 		}
 	}

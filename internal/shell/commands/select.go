@@ -238,6 +238,9 @@ type columnPrinter struct {
 }
 
 func (c columnPrinter) Take(f *frame.Frame) error {
+	if c.Context != nil {
+		return c.columns.Emit(c.sink, f, nil, c.inWords)
+	}
 	return c.columns.Emit(c.sink, f, c.filter, c.inWords)
 }
 
@@ -258,6 +261,10 @@ const filtersHelp = `A filter (-Y) reads like Wireshark's, and Tab completes it:
   NodeDescription contains "host"      matches takes a regular expression
   CapabilityMask & IsSM                bits, by name or number
   unanswered || retry || latency > 5ms
+  Port[73] == 0, data[0:2] == de:ad    a list's element, as decode numbers it; bytes
+  SLID == DLID, time > 10:39:48        field against field; a time of day
+  summary contains "no records"        the MAD's whole line
+A listing takes the same over its JSON keys: links -Y 'rate_gbps < 400' --sort -lid
 The packet's own addresses are in lower case (slid, dlid, sl); DLID is a record's.
 A table matches if any one record does, and a request only on what it asks for.
 Every MAD has: frame time class method attr mod tid status request response`

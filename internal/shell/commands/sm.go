@@ -13,6 +13,7 @@ import (
 func smCommand() *shell.Command {
 	return &shell.Command{
 		Name: "sm", Group: shell.Sweeps, Summary: "list the subnet managers, the master first",
+		Lists: true, Keys: managerKeys,
 		Help: `It asks each port that says IsSM by directed route, so it also finds a second
 master and a manager that has hung. FOLLOWERS counts the ports that take it for
 their master. The exit status is 1 if there is no master, or one does not answer.`,

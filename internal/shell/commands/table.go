@@ -12,7 +12,7 @@ import (
 // Builtin returns the built-in commands. Each file of commands gives a
 // function, one a line here, since a command may itself read the table.
 func Builtin() []*shell.Command {
-	return slices.Concat(
+	return shell.AddListingFlags(slices.Concat(
 		agentCommands(),
 		saCommands(),
 		madCommands(),
@@ -36,5 +36,5 @@ func Builtin() []*shell.Command {
 		historyCommands(),
 		helpCommands(),
 		completionCommands(),
-	)
+	))
 }
