@@ -23,8 +23,14 @@ type Check struct {
 	Saturated bool
 	// Scope leaves out the other ports of the agents that Read is called for.
 	Scope fabric.Scope
+	// Since, if not nil, makes the check one of what is new. KeepsSamples is for saving a baseline.
+	Since        *Baseline
+	KeepsSamples bool
+	// Doubts is good once the sweep is over.
+	Doubts Doubts
 
 	mu      sync.Mutex
+	samples []Sample
 	faulty  []Reading
 	checked int
 }
@@ -41,7 +47,7 @@ func (c *Check) Read(ctx context.Context, end *topology.Port) error {
 		want |= AllCounters &^ agent.Wide
 	}
 	numbers := slices.DeleteFunc(countedPorts(end), func(n uint8) bool { return !c.Scope.Has(&end.Node.Ports[n]) })
-	if len(numbers) > 1 && agent.AllPortSelect() {
+	if len(numbers) > 1 && agent.AllPortSelect() && !c.readsEveryPort() {
 		sums, err := c.PMA.Read(ctx, agent, AllPorts, want)
 		if errors.Is(err, umad.ErrTimeout) {
 			return err
@@ -57,10 +63,11 @@ func (c *Check) Read(ctx context.Context, end *topology.Port) error {
 	}
 	c.PMA.readPorts(ctx, agent, readings, want, parallel.GMPsPerNode)
 	for _, r := range readings {
+		r = c.sinceBaseline(r)
 		switch {
 		case r.Err != nil:
 			err = cmp.Or(err, r.Err)
-		case c.isFaulty(&r.Counters):
+		case c.isFaulty(&r.Counters) || r.Fell != 0:
 			c.record(1, r)
 		default:
 			c.record(1)
@@ -99,6 +106,9 @@ func (c *Check) Findings(namer fabric.Namer) (findings []fabric.Finding) {
 	for _, r := range faulty {
 		f := fabric.Finding{Severity: fabric.Minor, Port: r.Port}
 		f.Command = fmt.Sprintf("counters %d %d", r.Port.EndPort().LID, r.Port.Number)
+		if r.Fell != 0 {
+			findings = append(findings, resetFinding(&r, f, namer))
+		}
 		if saturated := c.Thresholds.saturated(&r.Counters); saturated != 0 {
 			f.Kind = "saturated"
 			f.Summary = namer.Port(r.Port) + " has saturated counters"
@@ -121,6 +131,9 @@ func (c *Check) Findings(namer fabric.Namer) (findings []fabric.Finding) {
 		f.Kind = "error-counters"
 		f.Summary = namer.Port(r.Port) + " has counted errors"
 		f.Evidence = strings.Join(counts, ", ")
+		if c.Since != nil {
+			f.Evidence += " since the baseline"
+		}
 		if r.Port.Peer != nil {
 			f.Evidence += "; its cable leads to " + namer.Port(r.Port.Peer)
 		}

@@ -30,12 +30,18 @@ const (
 
 // versions are those that are written, and the newest that are read. Version 2
 // of a baseline added each counter's own time, and what is said of the port.
-var versions = map[string]int{totalsFormat: 1, baselineFormat: 2}
+var versions = map[string]int{totalsFormat: 1, baselineFormat: 3}
+
+// withoutFindings is the version of a baseline that has no findings. Version 3 adds a line for each, after the ports.
+const withoutFindings = 2
 
 // ledger is what a baseline or a state file remembers of each port.
 type ledger struct {
 	format   string
 	accounts map[key]*account
+	// findings are those that doctor saved, if hasFindings.
+	findings    []findingLine
+	hasFindings bool
 }
 
 // account returns a port's account, which may be new.
@@ -65,7 +71,8 @@ type headerLine struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
 	// Ports shows a file that has lost its last lines.
-	Ports *int `json:"ports"`
+	Ports    *int `json:"ports"`
+	Findings *int `json:"findings,omitempty"`
 }
 
 type portLine struct {
@@ -91,7 +98,7 @@ type counterLine struct {
 
 // readLedger takes an empty file for a new one, as mktemp leaves it.
 func readLedger(r io.Reader, format string) (*ledger, error) {
-	l := &ledger{format, map[key]*account{}}
+	l := &ledger{format: format, accounts: map[key]*account{}}
 	lines := file.NewScanner(r)
 	var header *headerLine
 	for lines.Scan() {
@@ -102,6 +109,8 @@ func readLedger(r io.Reader, format string) (*ledger, error) {
 			if header, err = readHeader(line, format); err != nil {
 				return nil, err
 			}
+		case len(l.accounts) == *header.Ports && header.Findings != nil && len(l.findings) < *header.Findings:
+			err = l.readFinding(line)
 		case len(l.accounts) == *header.Ports:
 			err = fmt.Errorf("its header counts only %d ports", *header.Ports)
 		default:
@@ -116,6 +125,10 @@ func readLedger(r io.Reader, format string) (*ledger, error) {
 	}
 	if header != nil && len(l.accounts) < *header.Ports {
 		return nil, fmt.Errorf("it is damaged: it ends after %d of its %d ports", len(l.accounts), *header.Ports)
+	}
+	l.hasFindings = header != nil && header.Findings != nil
+	if l.hasFindings && len(l.findings) != *header.Findings {
+		return nil, fmt.Errorf("it is damaged: it ends after %d of its %d findings", len(l.findings), *header.Findings)
 	}
 	return l, nil
 }
@@ -194,7 +207,13 @@ func (l *ledger) write(w io.Writer) error {
 	}
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
-	if err := encoder.Encode(headerLine{l.format, versions[l.format], new(len(l.accounts))}); err != nil {
+	header := headerLine{Format: l.format, Version: versions[l.format], Ports: new(len(l.accounts))}
+	if l.hasFindings {
+		header.Findings = new(len(l.findings))
+	} else if l.format == baselineFormat {
+		header.Version = withoutFindings
+	}
+	if err := encoder.Encode(header); err != nil {
 		return err
 	}
 	counters := map[string]counterLine{}
@@ -213,6 +232,11 @@ func (l *ledger) write(w io.Writer) error {
 		if a.node != 0 {
 			line.Node = a.node.String()
 		}
+		if err := encoder.Encode(line); err != nil {
+			return err
+		}
+	}
+	for _, line := range l.findings {
 		if err := encoder.Encode(line); err != nil {
 			return err
 		}
@@ -264,7 +288,7 @@ func edit(ctx context.Context, path, format string, waiting func(), change func(
 	}()
 	l, err := loadLedger(path, format)
 	if errors.Is(err, os.ErrNotExist) {
-		l = &ledger{format, map[key]*account{}}
+		l = &ledger{format: format, accounts: map[key]*account{}}
 	} else if err != nil {
 		return err
 	}

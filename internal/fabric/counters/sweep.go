@@ -19,6 +19,8 @@ type Reading struct {
 	// Time is when the answer came.
 	Time time.Time
 	Err  error
+	// Fell are the counters that were reset since the baseline of a [Check].
+	Fell CounterSet
 	// unroutable is why the port must not be asked.
 	unroutable error
 }

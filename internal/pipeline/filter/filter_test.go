@@ -10,6 +10,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/names"
+	"madsh/internal/render"
 	"madsh/internal/test/testenv"
 )
 
@@ -194,7 +195,7 @@ func TestErrors(t *testing.T) {
 		"DGID == 24":                       "write a GID",
 		"DGID == fe80::g":                  "write a GID",
 		"DGID > fe80::1":                   "has no order",
-		"SLID == DLID":                     "DLID is a field",
+		"SLID in {DLID}":                   "DLID is a field",
 		"SL contains 3":                    "is for text",
 		"NodeString & 1":                   "takes the bits of a number",
 		"lid ==":                           "expected a value here\n  lid ==\n        ^",
@@ -259,6 +260,7 @@ func BenchmarkMatch(b *testing.B) {
 func FuzzFilter(f *testing.F) {
 	for _, text := range []string{
 		"attr == PathRecord && DLID in {1, 2..5}", `!(NodeString contains "a\x00" or Rate >= 10G)`, "status & 0xff00 == no records",
+		"Port[73] == 0 || data[1:2] == de:ad", "SLID != DLID && time > 10:00:00", "summary ~ x || name[0-1] < list[1]",
 		"route == 0,1 || gid == 10.0.0.0/8", "latency > 5ms && node not in {host-a 22}", "P_Key != 1 || data contains de:ad || VL ~ x",
 	} {
 		f.Add(text, []byte(decode.NewMAD(decode.ClassSA, decode.MethodGetTableResp, 0x35, 0)))
@@ -266,6 +268,15 @@ func FuzzFilter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, mad []byte) {
 		if typed, _ := Complete(text, Options{}); !strings.HasSuffix(text, typed) {
 			t.Fatalf("completes %q", typed)
+		}
+		if listing, err := NewListing([]string{text}, nil, []string{"-name"}, Options{}); err == nil {
+			row := render.Result{Object: render.Object{
+				render.Key("name", render.String(mad)), render.Key("lid", render.Int(len(mad))),
+				render.Key("list", render.List{render.Float(1.5), render.Null{}}),
+			}}
+			if rows, _, _ := listing.Apply([]render.Item{row, row}, true); len(rows) == 1 {
+				t.Fatal("only one of two equal rows is selected")
+			}
 		}
 		frame := &capture.Frame{Packet: decode.Packet{MAD: mad}, Message: mad, Attribute: decode.Builtin().Of(mad)}
 		compiled, err := Compile(text, Options{})

@@ -36,7 +36,7 @@ func (c *compiler) otherField(left []*operand, test *comparison) []*operand {
 			return nil
 		}
 	}
-	if left[0].kind == kindText {
+	if left[0].kind == kindText || left[0].isNode() {
 		return nil
 	}
 	return right
@@ -44,13 +44,17 @@ func (c *compiler) otherField(left []*operand, test *comparison) []*operand {
 
 // isCoded is true of a field whose codes stand for amounts, such as an MTU.
 func (o *operand) isCoded() bool {
-	return o.field != nil && slices.ContainsFunc(o.field.Choices(), func(c decode.Choice) bool { return c.Magnitude != 0 })
+	return o.field != nil &&
+		slices.ContainsFunc(o.field.Choices(), func(c decode.Choice) bool { return c.Magnitude != 0 })
 }
 
 func (o *operand) comparesWith(other *operand) bool {
 	isPlain := func(k kind) bool { return k == kindNumber || k == kindLID || k == kindAmount }
 	if o.kind == kindUnknown || other.kind == kindUnknown {
 		return true
+	}
+	if o.attribute != nil && other.attribute != nil && o.attribute != other.attribute {
+		return false // no MAD has both
 	}
 	return o.isCoded() == other.isCoded() && (o.kind == other.kind || isPlain(o.kind) && isPlain(other.kind))
 }
@@ -87,7 +91,7 @@ func (c *compiler) compareFields(left, right []*operand, test *comparison) (cond
 		}
 	}
 	if tests == nil {
-		return condition{}, c.errorAt(name, "%s is %s and %s is %s, so %s cannot compare them; a name goes in quotes",
+		return condition{}, c.errorAt(name, "%s is %s and %s is %s, so %s cannot compare them in one MAD or row",
 			test.name.text, left[0].describe(), name.text, right[0].describe(), test.operator.text)
 	}
 	result.holds = anyOf(tests)

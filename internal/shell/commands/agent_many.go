@@ -168,8 +168,8 @@ func (b *agentBatch) get(ctx context.Context) error {
 			b.Notice("%s: %s", job.label(), job.query.Remark)
 		}
 		for _, record := range job.records {
-			var item render.Item = record
-			if columns != nil {
+			item := withHex(b.Call, record)
+			if columns != nil && !answerHexFlag.Get(b.Call) {
 				item = targetRow{record, job, columns}
 			}
 			if err := b.Emit(item); err != nil {

@@ -13,7 +13,7 @@ import (
 // save adds the samples to the baseline, and returns what to tell the user.
 func (c *counterRun) save(ctx context.Context, samples []counters.Sample) (string, error) {
 	path := countersSaveFlag.Get(c.Call)
-	saved, err := counters.SaveBaseline(ctx, path, samples, c.Namer(), c.waitingFor(path))
+	saved, err := counters.SaveBaseline(ctx, path, samples, c.Namer(), waitingFor(c.Call, path))
 	ports := render.Count(saved, "port")
 	switch {
 	case err != nil:

@@ -134,10 +134,6 @@ func (c *counterRun) agentsOf(
 	return agents
 }
 
-func (c *counterRun) waitingFor(path string) func() {
-	return func() { c.Notice("waiting for another run to finish with %s", path) }
-}
-
 // read takes one sample of each port. With samples, an error says only that a clear failed.
 func (c *counterRun) read(ctx context.Context) ([]counters.Sample, error) {
 	read := func() ([]counters.Sample, error) {
@@ -155,7 +151,7 @@ func (c *counterRun) read(ctx context.Context) ([]counters.Sample, error) {
 		return read()
 	}
 	totals := counters.Totals{Path: countersStateFlag.Get(c.Call),
-		Waiting: c.waitingFor(countersStateFlag.Get(c.Call))}
+		Waiting: waitingFor(c.Call, countersStateFlag.Get(c.Call))}
 	if c.Options.AllowWrite {
 		totals.Clearer = c.agents
 	}

@@ -43,8 +43,9 @@ With TARGETS, it checks links and counters only at both ends of those nodes'
 cables. Managers, addresses and routes can harm any node, so all are checked.`,
 		Examples: []string{"doctor", "doctor -T 10 --skip saturated"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
-		Flags:    shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag, doctorSkipFlag, doctorAllFlag),
-		Run:      runDoctor,
+		Flags: shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag, doctorSkipFlag, doctorAllFlag,
+			checkSinceFlag, checkSaveFlag),
+		Run: runDoctor,
 	}
 }
 
@@ -73,6 +74,9 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds, Saturated: true}
+	if err := chooseBaseline(ctx, c, check); err != nil {
+		return err
+	}
 	plan := fabric.Checkup(check.Read)
 	only := narrowPlan(ctx, c, &plan, &check.Scope)
 	found, err := c.Survey(ctx, open, plan)
@@ -80,6 +84,9 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	findings := check.Scope.Findings(found.Findings(c.Namer(), check.Findings(c.Namer())))
+	if findings, err = newFindings(ctx, c, check, findings); err != nil {
+		return err
+	}
 	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool {
 		return slices.Contains(skipped, f.Kind)
 	})
@@ -96,9 +103,10 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 			return err
 		}
 	}
-	summary := func(p *render.Printer) { doctorSummary(p, only.extent(found), findings, hidden) }
+	summary := func(p *render.Printer) { doctorSummary(p, only.extent(found)+sinceWords(c), findings, hidden) }
 	err = c.Note(summary, censusFacts("", found.Fabric)...)
 	err = errors.Join(err, only.finish(c, "and the whole fabric's managers, addresses, routes and silent nodes"))
+	err = errors.Join(err, finishBaseline(ctx, c, check))
 	if err != nil || len(findings) == 0 {
 		return err
 	}

@@ -50,7 +50,8 @@ PortXmitWait rises on any busy link, so you may want --ignore PortXmitWait.
 With TARGETS, it reads only those nodes' ports and the far ends of their cables.`,
 		Examples: []string{"errors", "errors --ignore PortXmitWait -T 10 -T SymbolErrorCounter=100"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
-		Flags:    shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag), Run: runErrors,
+		Flags:    shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag, checkSinceFlag, checkSaveFlag),
+		Run:      runErrors,
 	}
 }
 
@@ -129,6 +130,9 @@ func runErrors(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds}
+	if err := chooseBaseline(ctx, c, check); err != nil {
+		return err
+	}
 	plan := fabric.Plan{Counters: check.Read}
 	only := narrowPlan(ctx, c, &plan, &check.Scope)
 	found, err := c.Survey(ctx, open, plan)
@@ -145,11 +149,16 @@ func runErrors(ctx context.Context, c *shell.Call) error {
 	err = c.Note(func(p *render.Printer) {
 		verdict := render.Plain("No errors")
 		if len(faulty) > 0 {
-			verdict = render.Plain("Errors on " + render.Count(len(faulty), "port")).As(render.Bad)
+			what := "Errors"
+			if slices.ContainsFunc(faulty, func(r counters.Reading) bool { return r.Fell != 0 }) {
+				what = "Errors or resets"
+			}
+			verdict = render.Plain(what + " on " + render.Count(len(faulty), "port")).As(render.Bad)
 		}
 		if *thresholds != (counters.Thresholds{}) {
 			verdict.Text += " above the thresholds"
 		}
+		verdict.Text += sinceWords(c)
 		p.Gap()
 		if checked == 0 {
 			p.Linef("No port's counters could be read.")
@@ -157,6 +166,7 @@ func runErrors(ctx context.Context, c *shell.Call) error {
 			p.Line(verdict, render.Plainf(", of %s checked.", render.Count(checked, "port")))
 		}
 	}, render.Key("ports_checked", render.Int(checked)))
+	err = errors.Join(err, finishBaseline(ctx, c, check))
 	err = errors.Join(err, only.finish(c, "at both ends"), only.incomplete(c, found.Problems))
 	if err != nil || len(faulty) == 0 {
 		return err
@@ -178,7 +188,8 @@ func (i errorItem) Data() render.Object {
 	return slices.Concat(portObject("", i.Port, i.namer), render.Object{
 		render.Key("exceeded", render.Strings(i.exceeded.Names())), render.Key("fields", fields),
 		render.Key("saturated", render.Strings(i.Saturated.Names())),
-	}, portObject("peer_", i.Port.Peer, i.namer))
+	}, portObject("peer_", i.Port.Peer, i.namer),
+		render.Object{render.Key("fell", render.Strings(i.Fell.Names()))})
 }
 
 func (i errorItem) Text(p *render.Printer) {
@@ -188,10 +199,12 @@ func (i errorItem) Text(p *render.Printer) {
 	if i.Port.Peer != nil {
 		peer = render.Plain(i.namer.Port(i.Port.Peer))
 	}
-	for c := range i.exceeded.All() {
+	for c := range (i.exceeded | i.Fell).All() {
 		var mark render.Span
 		if i.Saturated.Has(c) {
 			mark = render.Plain("saturated").As(render.Warning)
+		} else if i.Fell.Has(c) {
+			mark = render.Plain("was reset").As(render.Warning)
 		}
 		p.Row(append(where, render.Plain(c.String()), render.Plain(render.Grouped(i.Values[c])).Right(), mark,
 			peer)...)

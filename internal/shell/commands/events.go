@@ -35,6 +35,7 @@ func eventsCommands() []*shell.Command {
 	clock.Help = "absolute (local), utc, or relative (to the start)"
 	return []*shell.Command{{
 		Name: "events", Group: shell.Problems, Summary: "say when a link, a node or a subnet manager goes or comes",
+		Lists: true, Keys: changeKeys,
 		Help: `It prints the lines of timeline as things happen, until Ctrl-C. With TARGETS it
 prints only the changes at those nodes, or at the other end of their links.
 
