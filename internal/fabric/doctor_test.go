@@ -133,9 +133,9 @@ func TestDiff(t *testing.T) {
 }
 
 func TestNamesSortAsPeopleCount(t *testing.T) {
-	names := []string{"", "a", "leaf-2", "leaf-2b", "leaf-9", "leaf-10", "leaf-10-1", "leaf-x", "spine"}
-	for i, a := range names {
-		for j, b := range names {
+	sorted := []string{"", "a", "leaf-2", "leaf-2b", "leaf-9", "leaf-10", "leaf-10-1", "leaf-x", "spine"}
+	for i, a := range sorted {
+		for j, b := range sorted {
 			if got := names.Compare(a, b); (got < 0) != (i < j) || (got == 0) != (i == j) {
 				t.Errorf("%q and %q: %d", a, b, got)
 			}

@@ -40,7 +40,7 @@ func Order(ctx context.Context, c *umad.Client, found *fabric.Result, cuts []Cut
 		if !isKnown {
 			var err error
 			if cut, err = byRoute(ctx, c, found, byGUID, cuts[i].Dest); err != nil {
-				return nil, fmt.Errorf("nothing was written, because the changes could not be put in a safe order: %w", err)
+				return nil, fmt.Errorf("nothing was written, because no safe order was found: %w", err)
 			}
 			moved[address] = cut
 		}
