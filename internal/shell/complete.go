@@ -179,17 +179,20 @@ func (c *completer) value(command *Command, kind Kind, choices []string) {
 	case Attribute:
 		c.offer(" ", c.AttributeNames(command.Class)...)
 	case Filter, FieldList:
-		c.expression(kind)
+		c.expression(command, kind)
 	}
 }
 
-func (c *completer) expression(kind Kind) {
+func (c *completer) expression(command *Command, kind Kind) {
 	complete := filter.Complete
 	if kind == FieldList {
 		complete = filter.CompleteFields
 	}
 	c.partial = true
 	options := filter.Options{Catalog: c.Catalog, Names: func() *names.Directory { return c.Names }}
+	if command != nil && command.Lists && command.Class == 0 {
+		options.Keys = append([]string{}, command.Keys...)
+	}
 	c.word, c.found = complete(c.word, options)
 }
 

@@ -15,11 +15,15 @@ import (
 
 var (
 	rowFilterFlag = TextFlag{
-		Name: "filter", Short: "Y", Value: "FILTER",
+		Name: "filter", Short: "Y", Kind: Filter, Value: "FILTER",
 		Help: "list only the rows for which this holds, by their JSON keys; see help filters",
 	}
-	rowFieldsFlag = TextFlag{Name: "fields", Value: "A,B", Help: "print only these JSON keys, as columns"}
-	rowSortFlag   = TextFlag{Name: "sort", Value: "KEY,...", Help: "sort by these JSON keys; -KEY is descending"}
+	rowFieldsFlag = TextFlag{
+		Name: "fields", Kind: FieldList, Value: "A,B", Help: "print only these JSON keys, as columns",
+	}
+	rowSortFlag = TextFlag{
+		Name: "sort", Kind: FieldList, Value: "KEY,...", Help: "sort by these JSON keys; -KEY is descending",
+	}
 )
 
 // AddListingFlags gives -Y, --fields and --sort to each command that Lists. A flag that a command has already keeps

@@ -9,7 +9,7 @@ import (
 // candidate replaces typed, the end of that text. A whole word ends in a space.
 func Complete(before string, options Options) (typed string, candidates []string) {
 	options = options.withDefaults()
-	index := &fieldIndex{catalog: options.Catalog, showKeys: options.ShowKeys}
+	index := &fieldIndex{catalog: options.Catalog, showKeys: options.ShowKeys, offered: options.Keys}
 	tokens := lex(before[max(0, len(before)-MaxLength):])
 	end := tokens[len(tokens)-1].end
 	tokens = tokens[:len(tokens)-1]
@@ -19,6 +19,7 @@ func Complete(before string, options Options) (typed string, candidates []string
 	}
 	field, isValue := valueOf(tokens)
 	switch {
+	case isValue && options.Keys != nil:
 	case isValue:
 		for _, o := range index.find(field) {
 			words := index.words(o)
@@ -43,7 +44,7 @@ func Complete(before string, options Options) (typed string, candidates []string
 
 // CompleteFields is [Complete] for names between commas.
 func CompleteFields(before string, options Options) (typed string, candidates []string) {
-	index := &fieldIndex{catalog: options.withDefaults().Catalog}
+	index := &fieldIndex{catalog: options.withDefaults().Catalog, offered: options.Keys}
 	typed = before[strings.LastIndex(before, ",")+1:]
 	return typed, startingWith(typed, index.completions(typed, ""))
 }
@@ -98,6 +99,12 @@ func asValue(words, typed string) string {
 func (x *fieldIndex) completions(typed, suffix string) []string {
 	qualifier := typed[:strings.LastIndex(typed, ".")+1]
 	var all []string
+	if x.offered != nil {
+		for _, key := range x.offered {
+			all = append(all, strings.TrimPrefix(key, "fields.")+suffix)
+		}
+		return all
+	}
 	if typed == "" {
 		// A thousand attribute fields would bury the few that every frame has.
 		for _, o := range x.frameOperands() {

@@ -26,6 +26,8 @@ type Options struct {
 	Names func() *names.Directory
 	// Fabric, if not nil, takes the place of Names for a frame.
 	Fabric Fabric
+	// Keys, if not nil, are a listing's, which completion offers in place of fields.
+	Keys []string
 }
 
 // Fabric says who is at the ends of the frame that is being tested.

@@ -98,6 +98,8 @@ type fieldIndex struct {
 	listing *keyIndex
 	// takesAnyName is for checking an expression before its keys are known.
 	takesAnyName bool
+	// offered is [Options.Keys].
+	offered []string
 }
 
 func (x *fieldIndex) frameOperands() []*operand {
