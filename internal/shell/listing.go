@@ -156,7 +156,7 @@ func (s *listingSink) release() error {
 		return s.err
 	}
 	rows := slices.DeleteFunc(slices.Clone(held), render.IsNote)
-	chosen, positions, err := s.listing.Apply(rows, s.Format() == render.Text)
+	chosen, positions, err := s.listing.Apply(rows)
 	if err != nil {
 		s.err = Usagef("%w", err)
 		return s.err

@@ -274,7 +274,7 @@ func FuzzFilter(f *testing.F) {
 				render.Key("name", render.String(mad)), render.Key("lid", render.Int(len(mad))),
 				render.Key("list", render.List{render.Float(1.5), render.Null{}}),
 			}}
-			if rows, _, _ := listing.Apply([]render.Item{row, row}, true); len(rows) == 1 {
+			if rows, _, _ := listing.Apply([]render.Item{row, row}); len(rows) == 1 {
 				t.Fatal("only one of two equal rows is selected")
 			}
 		}

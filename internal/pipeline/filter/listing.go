@@ -67,7 +67,7 @@ func (l *Listing) Nodes() []string { return slices.Compact(slices.Sorted(slices.
 
 // Apply returns the rows that are selected, in order and with only the keys that were asked for, and their
 // positions among the items. It fails if a key is in none of the rows so far, and was not declared.
-func (l *Listing) Apply(items []render.Item, inWords bool) (_ []render.Item, positions []int, _ error) {
+func (l *Listing) Apply(items []render.Item) (_ []render.Item, positions []int, _ error) {
 	rows := make([]render.Object, len(items))
 	for i, item := range items {
 		rows[i] = item.Data()
@@ -94,7 +94,7 @@ func (l *Listing) Apply(items []render.Item, inWords bool) (_ []render.Item, pos
 		positions = append(positions, row.index)
 		if l.fields != nil {
 			l.scope.row = rows[row.index]
-			result[i] = l.pick(inWords)
+			result[i] = l.pick()
 		}
 	}
 	return result, positions, nil
@@ -190,7 +190,7 @@ func (l *Listing) compareRows(a, b sortedRow) int {
 }
 
 // pick returns the columns of the scope's row. An attribute's fields are shown as a capture's columns are.
-func (l *Listing) pick(inWords bool) render.Item {
+func (l *Listing) pick() render.Item {
 	c := &Columns{options: l.options, scope: l.scope}
 	object := make(render.Object, len(l.fields))
 	text := textRow{l.fields, make([]render.Span, len(l.fields))}
@@ -200,9 +200,7 @@ func (l *Listing) pick(inWords bool) render.Item {
 		for _, o := range l.columns[i] {
 			o.anyValue(&c.scope, func(*scope) bool {
 				values = append(values, c.cell(o, strings.HasPrefix(name, "meaning.")))
-				if inWords {
-					words = append(words, cellText(c.cell(o, true)))
-				}
+				words = append(words, cellText(c.cell(o, true)))
 				return false
 			})
 		}
