@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -165,6 +166,8 @@ func TestLeavingThePagerKeepsTheShell(t *testing.T) {
 	for _, key := range []string{"q", "\x03"} {
 		sh.Send("list -V\r") // more than a pipe holds
 		sh.Await("MORE")
+		// less puts off an interrupt that comes between its prompt and its read until the next key.
+		time.Sleep(300 * time.Millisecond)
 		sh.Send(key)
 		if shown := sh.AwaitPrompt(); strings.Contains(shown, "pager") || strings.Contains(shown, "pipe") {
 			t.Errorf("after %q: %q", key, shown)
