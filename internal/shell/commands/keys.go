@@ -19,8 +19,9 @@ var (
 	errorKeys   = slices.Concat(portPairKeys, []string{"exceeded", "saturated", "fell"},
 		keysIn("fields", counters.ErrorCounters.Names()))
 	changeKeys = slices.Concat(portPairKeys,
-		[]string{"kind", "what", "before", "after", "count", "total", "unit", "side", "why", "destination", "frame", "time"})
-	entryKeys = []string{"lid", "name", "multicast", "port", "ports", "next"}
+		[]string{"kind", "what", "before", "after", "count", "total", "unit", "side", "why"},
+		[]string{"destination", "frame", "time"})
+	entryKeys = []string{"lid", "name", "multicast", "port", "ports", "next", "switch"}
 )
 
 func keysOf(object render.Object) []string {
