@@ -27,8 +27,8 @@ var mayImport = map[string][]string{
 	"pcap":                      {"decode", "internal/file/packed"},
 	"pcap/madlayer":             {"decode", "pcap"},
 	"repl": {
-		"internal/file", "internal/render", "internal/shell", "internal/shell/commands", "internal/shell/pager",
-		"internal/shell/script",
+		"umad", "internal/file", "internal/render", "internal/shell", "internal/shell/commands",
+		"internal/shell/pager", "internal/shell/script",
 	},
 	"umad": {"decode"},
 

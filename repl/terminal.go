@@ -16,6 +16,7 @@ import (
 	"madsh/internal/render"
 	"madsh/internal/shell"
 	"madsh/internal/shell/script"
+	"madsh/umad"
 )
 
 // terminal is the line editor.
@@ -132,11 +133,18 @@ func (t *terminal) readLine(prompt, earlier string) (string, error) {
 
 // prompt names the port, and the capture if one is loaded. It ends in # while
 // writes are allowed, as root's does.
+// shortPort leaves room to type after a simulated port, which is named after its node.
+func shortPort(port umad.Port) string {
+	const maxName = 14
+	port.Adapter = render.Cut(render.Printable(port.Adapter), maxName)
+	return port.Name()
+}
+
 func (t *terminal) prompt() string {
 	s := t.session
 	var parts []string
 	if fabric := s.Opened(); fabric != nil && s.Options.Fabric != "" {
-		parts = append(parts, s.Options.Fabric+":"+fabric.Client.Port().Name())
+		parts = append(parts, s.Options.Fabric+":"+shortPort(fabric.Client.Port()))
 	} else if fabric != nil {
 		parts = append(parts, fabric.Client.Port().Name())
 	}

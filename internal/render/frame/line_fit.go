@@ -13,6 +13,7 @@ const (
 	roomyWidth      = 110
 	narrowEndsWidth = 14
 	maxEndsWidth    = 64
+	maxPortWidth    = 20
 )
 
 // fittedLine prints the frame's line in at most p.Width cells, and in columns that depend on that width alone.
@@ -50,6 +51,9 @@ var microseconds = regexp.MustCompile(`^( *\d+ )(?: \d+-\d+-\d+[ T])?( *[-\d:]+\
 // columns returns the parts of the line that come before its content, with the spaces between them.
 func (f *Frame) columns(p *printer) (prefix, ends, title string) {
 	prefix = textOf(p.Printer, f.prefix)
+	if port := " " + render.Printable(f.Port) + " "; f.Port != "" {
+		prefix = strings.TrimSuffix(prefix, port+" ") + fittedPort(port, p.Width) + " "
+	}
 	title = textOf(p.Printer, func(p *printer) { f.title(p, f.MAD.RMPP()) })
 	width := min(p.Width/2-32, maxEndsWidth)
 	if p.Width < roomyWidth {
@@ -64,6 +68,17 @@ func (f *Frame) columns(p *printer) (prefix, ends, title string) {
 	}
 	ends = f.fittedEnds(p, width)
 	return prefix, ends + strings.Repeat(" ", max(width-render.Cells(ends), 0)+1), title
+}
+
+// fittedPort shortens the name of a frame's port, which can be a whole node description. A narrow line has none.
+func fittedPort(port string, width int) string {
+	switch {
+	case width < roomyWidth:
+		return ""
+	case render.Cells(port) > maxPortWidth:
+		return render.Cut(port, maxPortWidth-1) + " "
+	}
+	return port
 }
 
 // fittedEnds returns who sent the frame to whom, with as many of their names as there is room for.
