@@ -23,9 +23,12 @@ var mayImport = map[string][]string{
 	"capture/internal/probe":    {"capture/internal/live", "decode"},
 	"capture/internal/tracefs":  {"capture/internal/live", "decode"},
 	"decode":                    {"internal/text"},
-	"fixtures":                  {"decode", "umad", "internal/transport/inbox", "internal/transport/replay"},
-	"pcap":                      {"decode", "internal/file/packed"},
-	"pcap/madlayer":             {"decode", "pcap"},
+	"fixtures": {
+		"decode", "umad", "internal/transport/demo", "internal/transport/inbox", "internal/transport/override",
+		"internal/transport/replay",
+	},
+	"pcap":          {"decode", "internal/file/packed"},
+	"pcap/madlayer": {"decode", "pcap"},
 	"repl": {
 		"umad", "internal/file", "internal/render", "internal/shell", "internal/shell/commands",
 		"internal/shell/pager", "internal/shell/script",
@@ -111,7 +114,8 @@ var mayImport = map[string][]string{
 		"internal/fabric/query", "internal/fabric/request", "internal/file", "internal/model",
 		"internal/model/names", "internal/model/topology", "internal/pipeline", "internal/pipeline/export",
 		"internal/pipeline/filter", "internal/render", "internal/shell/pager", "internal/text",
-		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
+		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/override",
+		"internal/transport/replay",
 	},
 	"internal/shell/commands": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/card", "internal/fabric/change",
@@ -147,16 +151,19 @@ var mayImport = map[string][]string{
 
 	"internal/transport/demo": {
 		"decode", "umad", "internal/model", "internal/model/names", "internal/model/topology", "internal/text",
-		"internal/transport/inbox",
+		"internal/transport/inbox", "internal/transport/override",
 	},
 	"internal/transport/ibsim": {
 		"decode", "umad", "internal/model/smp", "internal/model/topology", "internal/transport/inbox",
 	},
 	"internal/transport/inbox": {"umad"},
+	"internal/transport/override": {
+		"decode", "umad", "internal/fabric/request", "internal/model/topology", "internal/text",
+	},
 	"internal/transport/replay": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/change", "internal/fabric/query",
 		"internal/fabric/route", "internal/model", "internal/model/names", "internal/model/smp",
-		"internal/model/topology", "internal/text", "internal/transport/inbox",
+		"internal/model/topology", "internal/text", "internal/transport/inbox", "internal/transport/override",
 	},
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"madsh/internal/transport/demo"
+	"madsh/internal/transport/override"
 	"madsh/umad"
 )
 
@@ -12,8 +13,9 @@ import (
 // it outlasts a change of port.
 type demoFabric struct {
 	sync.Mutex
-	source string
-	fabric *demo.Network
+	source    string
+	fabric    *demo.Network
+	overrides *override.Table
 }
 
 func (s *Session) locateDemo(location Location) (*Fabric, error) {
@@ -29,17 +31,19 @@ func (s *Session) locateDemo(location Location) (*Fabric, error) {
 		s.fabricNotices(fabric.Notices())
 		s.demo.source = location.Source
 		s.demo.fabric = fabric
+		s.demo.overrides = override.NewTable(fabric.Target)
 	}
 	fabric := s.demo.fabric
+	overrides := s.demo.overrides
 	return &Fabric{
-		Demo:  fabric,
+		Demo: fabric, Overrides: overrides,
 		Ports: func() ([]umad.Port, error) { return fabric.Ports(location.Adapter) },
 		Attach: func(node string, port int) (umad.Transport, error) {
 			transport, err := fabric.Attach(node, port)
 			if err != nil {
 				return nil, Usagef("%w", err)
 			}
-			return transport, nil
+			return overrides.Wrap(transport), nil
 		},
 	}, nil
 }

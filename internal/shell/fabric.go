@@ -7,6 +7,7 @@ import (
 	"madsh/internal/fabric/query"
 	"madsh/internal/transport/demo"
 	"madsh/internal/transport/ibsim"
+	"madsh/internal/transport/override"
 	"madsh/internal/transport/replay"
 	"madsh/umad"
 )
@@ -21,6 +22,8 @@ type Fabric struct {
 	Attach func(adapter string, port int) (umad.Transport, error)
 	// Demo is the model behind a demo fabric, and otherwise nil.
 	Demo *demo.Network
+	// Overrides change the answers of the demo or a replay, on every port. Other fabrics have none.
+	Overrides *override.Table
 
 	// announces, if set, reports whether to tell the user which port was chosen.
 	announces func(adapter string, port int) bool

@@ -10,6 +10,7 @@ import (
 
 	"madsh/internal/model"
 	"madsh/internal/pipeline"
+	"madsh/internal/transport/override"
 	"madsh/internal/transport/replay"
 	"madsh/pcap"
 	"madsh/umad"
@@ -19,9 +20,10 @@ import (
 // neither reads it again nor starts it over.
 type replayedFabric struct {
 	sync.Mutex
-	file   os.FileInfo
-	at     model.At
-	fabric *replay.Player
+	file      os.FileInfo
+	at        model.At
+	fabric    *replay.Player
+	overrides *override.Table
 }
 
 func (s *Session) locateReplay(location Location) (*Fabric, error) {
@@ -29,9 +31,12 @@ func (s *Session) locateReplay(location Location) (*Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.replayed.Lock()
+	overrides := s.replayed.overrides
+	s.replayed.Unlock()
 	_, opens := played.Ports(location.Adapter)
 	return &Fabric{
-		announces: played.Announces, OpensToList: opens,
+		announces: played.Announces, OpensToList: opens, Overrides: overrides,
 		Ports: func() (ports []umad.Port, err error) {
 			ports, _ = played.Ports(location.Adapter)
 			if opens {
@@ -44,7 +49,10 @@ func (s *Session) locateReplay(location Location) (*Fabric, error) {
 			if _, wrong := errors.AsType[*replay.PortError](err); wrong {
 				return nil, Usagef("%w", err)
 			}
-			return transport, err
+			if err != nil {
+				return nil, err
+			}
+			return overrides.Wrap(transport), nil
 		},
 	}, nil
 }
@@ -74,6 +82,7 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	s.replayed.file = file
 	s.replayed.at = s.Options.At
 	s.replayed.fabric = fabric
+	s.replayed.overrides = override.NewTable(fabric.Target)
 	return fabric, nil
 }
 

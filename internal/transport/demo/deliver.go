@@ -92,6 +92,21 @@ func received(from, to *port, m umad.Message) umad.Message {
 
 // reach returns the port by which a message enters the node that it is for, or nil.
 func (f *Network) reach(from *port, m umad.Message, visit func(*node)) *port {
+	at := f.route(from, m, visit)
+	if at != nil && !at.takes(from, m) {
+		at.end().violate("P_KeyViolations")
+		return nil
+	}
+	return at
+}
+
+// takes reports whether a message that has arrived is in one of the port's partitions.
+func (p *port) takes(from *port, m umad.Message) bool {
+	return m.MAD.Class().IsSMP() || p.end().admits(from.pkeys[m.PKeyIndex])
+}
+
+// route is reach without the check of the partition.
+func (f *Network) route(from *port, m umad.Message, visit func(*node)) *port {
 	class := m.MAD.Class()
 	at := from
 	if class != decode.ClassDirectedSMP || m.Peer.LID.IsUnicast() {
@@ -108,9 +123,6 @@ func (f *Network) reach(from *port, m umad.Message, visit func(*node)) *port {
 	case class == decode.ClassSMP:
 		return at
 	case m.Peer.QP > 1 || int(m.PKeyIndex) >= len(from.pkeys) || at.end().state < umad.PortArmed:
-		return nil
-	case !at.end().admits(from.pkeys[m.PKeyIndex]):
-		at.end().violate("P_KeyViolations")
 		return nil
 	}
 	return at

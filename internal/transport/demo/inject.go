@@ -7,6 +7,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 )
 
 // Node is a handle by which scenarios and tests change one node. Its methods
@@ -139,10 +140,14 @@ func (p Port) Degrade(width topology.Width, speed topology.Speed) Port {
 // HoldInInit keeps both ends of the link in Init.
 func (p Port) HoldInInit() Port { return p.retrain(func(p *port) { p.stuck = true }) }
 
-// SetUnplugged pulls the cable or puts it back. The master reroutes at once.
+// SetUnplugged pulls the cable or puts it back, at either end. The master reroutes at once.
 func (p Port) SetUnplugged(unplugged bool) Port {
 	return p.change(func(changed *port) {
+		if changed.peer == nil || unplugged == (changed.unplugged || changed.peer.unplugged) {
+			return
+		}
 		changed.unplugged = unplugged
+		changed.peer.unplugged = false
 		p.fabric.bounce(changed)
 	})
 }
@@ -185,6 +190,17 @@ func (p Port) RaiseCounter(name string, perSecond float64) Port {
 		changed.tally().flows = append(changed.tally().flows, flow{mustCounter(name), perSecond, p.fabric.age()})
 	})
 }
+
+// CheckCounter returns an error unless the fabric has a counter of this name.
+func CheckCounter(name string) error {
+	if counterNamed(name) < 0 {
+		return fmt.Errorf("the demo fabric has no counter %q%s", name, text.Hint(name, counterNames[:]))
+	}
+	return nil
+}
+
+// HasCable reports whether the port is cabled, even if the cable is pulled.
+func (p Port) HasCable() bool { return p.port.peer != nil }
 
 func mustCounter(name string) counter {
 	c := counterNamed(name)

@@ -138,9 +138,30 @@ func (f *Network) flapLater() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.isFlapDue = false
-		f.flapping.unplugged = !f.flapping.unplugged
-		f.bounce(f.flapping)
-		f.settle()
+		f.flap(f.flapping)
 		f.flapLater()
 	})
+}
+
+func (f *Network) flap(p *port) {
+	p.unplugged = !p.unplugged
+	f.bounce(p)
+	f.settle()
+}
+
+// StopClock stops the fabric's time, and returns the function that moves it on. Call it before [Network.Attach].
+func (f *Network) StopClock(start time.Time) (advance func(time.Duration)) {
+	now := start
+	f.SetClock(func() time.Time { return now })
+	flapping := f.flapping
+	f.flapping = nil
+	return func(by time.Duration) {
+		f.change(func() {
+			before := f.elapsed()
+			now = now.Add(by)
+			for flaps := f.elapsed()/flapTime - before/flapTime; flapping != nil && flaps > 0; flaps-- {
+				f.flap(flapping)
+			}
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/transport/inbox"
+	"madsh/internal/transport/override"
 	"madsh/umad"
 )
 
@@ -41,7 +42,7 @@ func (c *Capture) Play() *Player {
 }
 
 // Attach opens the port that -C and -P choose, and by default the capture's first.
-func (f *Player) Attach(adapter string, port int) (umad.Transport, error) {
+func (f *Player) Attach(adapter string, port int) (override.Transport, error) {
 	v, _, err := f.find(adapter, port)
 	if err != nil {
 		return nil, err
