@@ -15,6 +15,9 @@ type Guard struct {
 	claims []*Claim
 	// written has the files that the session made, by their resolved names.
 	written map[string]fs.FileInfo
+
+	// interrupt is closed to end a wait for the reader of a FIFO. See [Guard.WaitWithin].
+	interrupt <-chan struct{}
 }
 
 // input is a file that is read.

@@ -1,8 +1,11 @@
 package file
 
 import (
+	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // Output is a file that takes a command's output, as after > or >>. The command may not read it.
@@ -14,6 +17,20 @@ type Output struct {
 	mutex  sync.Mutex
 	writer *Writer // opened at the first write
 	err    error
+
+	stream      atomic.Pointer[os.File] // for Interrupt, which cannot wait for the mutex
+	interrupted atomic.Bool
+}
+
+// stalledAfter is how long a write to a pipe may wait once the command has been interrupted.
+const stalledAfter = time.Second
+
+// Interrupt makes writes fail that a pipe's reader does not take soon. It may be called from any goroutine.
+func (o *Output) Interrupt() {
+	o.interrupted.Store(true)
+	if stream := o.stream.Load(); stream != nil {
+		_ = stream.SetWriteDeadline(time.Now().Add(stalledAfter)) // a plain file has no deadline, and needs none
+	}
 }
 
 // Redirect claims a path for output that replaces the file once it is whole, or is appended to it as it comes.
@@ -57,7 +74,14 @@ func (o *Output) Write(data []byte) (int, error) {
 	if err := o.open(); err != nil {
 		return 0, err
 	}
+	o.stream.Store(o.writer.File)
+	if o.interrupted.Load() {
+		o.Interrupt() // each write gets its own time
+	}
 	n, err := o.writer.Write(data)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = errors.New("its reader has stopped reading, so the output is incomplete")
+	}
 	o.err = WriteError(o.claim.path, err)
 	return n, o.err
 }

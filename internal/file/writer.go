@@ -25,7 +25,7 @@ func (c *Claim) Create() (*Writer, error) {
 	w := &Writer{claim: c}
 	var err error
 	if c.target == "" {
-		w.File, err = os.OpenFile(c.path, os.O_WRONLY|os.O_APPEND, 0)
+		w.File, err = c.guard.openStream(c.path)
 	} else {
 		err = w.openTemporary()
 	}

@@ -10,6 +10,8 @@ import (
 
 // Notice tells the user something about the session. A command uses [Call.Notice].
 func (s *Session) Notice(format string, args ...any) {
+	s.notifying.RLock()
+	defer s.notifying.RUnlock()
 	s.Notifier.Notice(fmt.Sprintf(format, args...))
 }
 
@@ -20,7 +22,18 @@ func (s *Session) notices(notices []string) {
 }
 
 // Progress replaces the session's progress line. A command uses [Call.Progress].
-func (s *Session) Progress(text string) { s.Notifier.Progress(text) }
+func (s *Session) Progress(text string) {
+	s.notifying.RLock()
+	defer s.notifying.RUnlock()
+	s.Notifier.Progress(text)
+}
+
+// setNotifier replaces the notifier between two messages, which jobs in the background may give at any time.
+func (s *Session) setNotifier(notifier render.Notifier) {
+	s.notifying.Lock()
+	defer s.notifying.Unlock()
+	s.Notifier = notifier
+}
 
 // confirm asks the user before a write.
 func (s *Session) confirm(ctx context.Context, change string) bool {

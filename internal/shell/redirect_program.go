@@ -94,9 +94,9 @@ func (s *Session) runToProgram(ctx context.Context, r Redirection) error {
 		return programError(err)
 	}
 	restore := s.divert(p)
-	s.Notifier = p
+	s.setNotifier(p)
 	err = s.runText(ctx, r.Command)
-	s.Notifier = p.Notifier
+	s.setNotifier(p.Notifier)
 	restore()
 	p.stdin.Close()
 	if IsClosedPipe(err) || errors.Is(err, context.Canceled) && IsClosedPipe(context.Cause(ctx)) {

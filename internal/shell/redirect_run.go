@@ -12,6 +12,7 @@ import (
 
 // RunLine runs a typed line, which may have a !, a |, a > or a >>.
 func (s *Session) RunLine(ctx context.Context, line string) error {
+	defer s.Files.WaitWithin(ctx)()
 	r, err := CutRedirection(s.Commands, line)
 	switch {
 	case err != nil:
@@ -65,6 +66,7 @@ func (s *Session) runToFile(ctx context.Context, r Redirection) error {
 		return err
 	}
 	defer out.Discard()
+	defer context.AfterFunc(ctx, out.Interrupt)()
 	restore := s.divert(out)
 	err = s.runText(ctx, r.Command)
 	restore()

@@ -57,11 +57,11 @@ func (r *Repeated) Round(ctx context.Context) (results, notices string, err erro
 	var out, messages roundOutput
 	restore := s.capture(&out, r.Margin)
 	notifier := s.Notifier
-	s.Notifier = roundNotifier{notifier, &messages}
+	s.setNotifier(roundNotifier{notifier, &messages})
 	if err = s.adopt(options); err == nil {
 		err = s.Execute(ctx, r.words)
 	}
-	s.Notifier = notifier
+	s.setNotifier(notifier)
 	restore()
 	s.isRepeating = false
 	if errors.Is(err, umad.ErrWriteRefused) {
