@@ -8,7 +8,7 @@ linters:
     depguard:
       rules:
         startup:
-          files: ["!$test"]
+          files: ["!$test", "!**/examples/**"]
           deny:
             - pkg: net/http
               desc: it doubles the time from start to first query

@@ -215,3 +215,15 @@ func (d *Directory) AddRole(address decode.Address, role Role) {
 		put(d, d.gidRoles, address.GID, d.gidRoles[address.GID]|role)
 	}
 }
+
+// Unknown returns the names in a list that no node is known by, or else the name itself if none has it.
+func (d *Directory) Unknown(name string) []string {
+	node, _ := ParseNode(name)
+	switch {
+	case IsList(name):
+		return node.Unmatched(d.All())
+	case d.Knows(node):
+		return nil
+	}
+	return []string{name}
+}

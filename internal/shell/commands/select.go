@@ -166,7 +166,7 @@ func (p *selection) noteUnknownNodes() {
 	}
 	var unknown []string
 	for _, name := range p.namedNodes() {
-		unknown = append(unknown, unknownMembers(p.Names, name)...)
+		unknown = append(unknown, p.Names.Unknown(name)...)
 	}
 	if len(unknown) > 3 {
 		p.Notice(fmt.Sprintf("no node is known by %d of the names, so nothing matched them: %s",

@@ -39,15 +39,3 @@ func nodeWords(c *shell.Call) ([]string, error) {
 	}
 	return words, nil
 }
-
-// unknownMembers returns the names in a list that no node is known by, or else the name itself if none has it.
-func unknownMembers(directory *names.Directory, name string) []string {
-	node, _ := names.ParseNode(name)
-	switch {
-	case names.IsList(name):
-		return node.Unmatched(directory.All())
-	case directory.Knows(node):
-		return nil
-	}
-	return []string{name}
-}
