@@ -18,11 +18,21 @@ var mayImport = map[string][]string{
 		"capture/internal/afpacket", "capture/internal/live", "capture/internal/probe", "capture/internal/tracefs",
 		"decode", "pcap", "umad", "internal/file/spill", "internal/pipeline/agelist", "internal/pipeline/cm",
 	},
+	"capture/filter": {
+		"capture", "capture/internal/selection", "internal/pipeline", "internal/render/frame",
+	},
+	"capture/format": {
+		"capture", "capture/filter", "capture/internal/selection", "internal/pipeline", "internal/render",
+		"internal/render/frame",
+	},
 	"capture/internal/afpacket": {"capture/internal/live", "decode", "pcap"},
 	"capture/internal/live":     {"decode"},
 	"capture/internal/probe":    {"capture/internal/live", "decode"},
-	"capture/internal/tracefs":  {"capture/internal/live", "decode"},
-	"decode":                    {"internal/text"},
+	"capture/internal/selection": {
+		"capture", "decode", "internal/model/names", "internal/pipeline", "internal/pipeline/filter",
+	},
+	"capture/internal/tracefs": {"capture/internal/live", "decode"},
+	"decode":                   {"internal/text"},
 	"fixtures": {
 		"decode", "umad", "internal/transport/demo", "internal/transport/inbox", "internal/transport/override",
 		"internal/transport/replay",
@@ -34,6 +44,11 @@ var mayImport = map[string][]string{
 		"internal/shell/pager", "internal/shell/script",
 	},
 	"umad": {"decode"},
+	"umad/fabric": {
+		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/query",
+		"internal/model/names", "internal/model/topology", "internal/text",
+	},
+	"umad/ibsim": {"umad", "internal/transport/ibsim"},
 
 	"internal/fabric": {
 		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
