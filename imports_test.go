@@ -186,6 +186,9 @@ var mayImport = map[string][]string{
 func imports(t *testing.T) map[string][]string {
 	found := map[string][]string{}
 	err := filepath.WalkDir(".", func(file string, entry fs.DirEntry, err error) error {
+		if file == "examples" {
+			return fs.SkipDir // TestOutsideModule holds them to the public packages
+		}
 		if err != nil || entry.IsDir() || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") {
 			return err
 		}

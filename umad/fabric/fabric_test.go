@@ -84,3 +84,33 @@ func TestNamesStayText(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestSickFabric(t *testing.T) {
+	found, readings, err := Sweep(t.Context(), fixtures.New(t, "sick").Client())
+	if err != nil {
+		t.Fatal(err)
+	}
+	problems := errors.Join(found.Problems...)
+	for _, want := range []string{"leaf-6 (LID 16) does not answer", "2 nodes have the GUID", "share a LID"} {
+		if problems == nil || !strings.Contains(problems.Error(), want) {
+			t.Errorf("%q is not among: %v", want, problems)
+		}
+	}
+	for _, r := range readings {
+		if r.Port.LID == 105 || (r.Err == nil) == (len(r.Counters) == 0) {
+			t.Errorf("%s: %d counters, %v", r.Port, len(r.Counters), r.Err)
+		}
+	}
+}
+
+func TestOnePortFails(t *testing.T) {
+	f := fixtures.New(t, "saturated")
+	f.Inject(fixtures.Fault{Class: decode.ClassPMA, Attribute: "PortCounters", Ports: []int{2}, Status: 0x1c})
+	readings, err := ReadCounters(t.Context(), f.Client(), Target{LID: 24}, 1, 2)
+	if err == nil || !strings.HasPrefix(err.Error(), "host-b port 2: ") || len(readings) != 2 || readings[0].Err != nil {
+		t.Fatalf("%v, %v", readings, err)
+	}
+	if _, err := readings[1].Counter("PortRcvData"); err == nil || errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("a counter that was not read: %v", err)
+	}
+}
