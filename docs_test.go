@@ -98,12 +98,13 @@ func TestDocsExamples(t *testing.T) {
 
 func TestDocsLinks(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	goCode := regexp.MustCompile("(?s)```go\n.*?```") // where a generic call looks like a link
 	for _, path := range pages(t) {
 		page, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range link.FindAllStringSubmatch(string(page), -1) {
+		for _, match := range link.FindAllStringSubmatch(goCode.ReplaceAllString(string(page), ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}
