@@ -70,10 +70,11 @@ func TestKeysAreHidden(t *testing.T) {
 
 func TestNamesInFilters(t *testing.T) {
 	var out strings.Builder
-	if err := format.Line.Write(t.Context(), &out, open(t), compile(t, "node == host-b")); err != nil || out.Len() == 0 {
+	err := format.Line.Write(t.Context(), &out, open(t), compile(t, "node == host-b"))
+	if err != nil || out.Len() == 0 {
 		t.Errorf("host-b: %v, %d bytes", err, out.Len())
 	}
-	err := format.Line.Write(t.Context(), &out, open(t), compile(t, "node == nobody"))
+	err = format.Line.Write(t.Context(), &out, open(t), compile(t, "node == nobody"))
 	if err == nil || !strings.Contains(err.Error(), `"nobody"`) {
 		t.Errorf("nobody: %v", err)
 	}

@@ -100,8 +100,8 @@ func Sweep(ctx context.Context, client *umad.Client) (*Fabric, []Reading, error)
 	f, copies := copyFabric(found)
 	const byGUID = true
 	agents, clashes := counters.AllAgents(counters.NewPMA(client), found, byGUID, fabric.Namer{})
-	if clashes != nil {
-		f.Problems = append(f.Problems, clashes)
+	if joined, ok := clashes.(interface{ Unwrap() []error }); ok {
+		f.Problems = append(f.Problems, joined.Unwrap()...)
 	}
 	samples, err := agents.Read(ctx, counters.AllCounters)
 	if err != nil {

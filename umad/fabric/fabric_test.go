@@ -107,8 +107,11 @@ func TestOnePortFails(t *testing.T) {
 	f := fixtures.New(t, "saturated")
 	f.Inject(fixtures.Fault{Class: decode.ClassPMA, Attribute: "PortCounters", Ports: []int{2}, Status: 0x1c})
 	readings, err := ReadCounters(t.Context(), f.Client(), Target{LID: 24}, 1, 2)
-	if err == nil || !strings.HasPrefix(err.Error(), "host-b port 2: ") || len(readings) != 2 || readings[0].Err != nil {
-		t.Fatalf("%v, %v", readings, err)
+	if err == nil || !strings.HasPrefix(err.Error(), "host-b port 2: ") {
+		t.Errorf("the error is %v", err)
+	}
+	if len(readings) != 2 || readings[0].Err != nil {
+		t.Fatalf("got %v", readings)
 	}
 	if _, err := readings[1].Counter("PortRcvData"); err == nil || errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a counter that was not read: %v", err)
