@@ -17,7 +17,9 @@ func fill(v reflect.Value, n *int) {
 		v.Set(reflect.ValueOf(epoch.Add(time.Duration(*n))))
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
-			fill(v.Field(i), n)
+			if v.Type().Field(i).IsExported() { // the others are used up before a frame can be packed
+				fill(v.Field(i), n)
+			}
 		}
 	case v.Kind() == reflect.Array:
 		fill(v.Index(v.Len()-1), n)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/smp"
@@ -115,7 +116,7 @@ func (t *Tracker) takeStart(f *capture.Frame) {
 	}
 	if sm := origin.end(); sm.manager != "" && sm.manager != SMAbsent {
 		t.forget(sm.node, SMPKey(SMInfoID, sm.Number, 0))
-		t.setManager(sm, SMStarted, t.now)
+		t.setManager(sm, SMStarted, Moment{cmp.Or(f.Request, f.Number), f.Time.Add(-f.Latency)})
 	}
 }
 

@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/model/refusal"
@@ -30,7 +31,7 @@ func (v *Explain) checkUnanswered(t *transaction) {
 		f.total += uint64(t.retries)
 		v.agents.lastUnanswered = f
 	}
-	if t.retries == 0 {
+	if t.retries == 0 || isTrapBurst(t) {
 		return
 	}
 	f := v.record(findingKey{kind: kindRetries, who: t.responder, about: about}, describeRetries, t, t.request.Number)
@@ -39,6 +40,12 @@ func (v *Explain) checkUnanswered(t *transaction) {
 		f.amount += uint64(t.retries)
 	}
 	f.isBelowThreshold = f.amount < manyRetries && f.total < retryStorm
+}
+
+// isTrapBurst is true of equal traps that came too quickly to be retries. A node may give all its traps one TID.
+func isTrapBurst(t *transaction) bool {
+	const minResendTime = 100 * time.Millisecond
+	return t.request.MAD.Method() == decode.MethodTrap && t.outcome == answered && t.latency() < minResendTime
 }
 
 // whySADrops is the cause of an SA's silence if the request or an SMInfo shows it, or "".

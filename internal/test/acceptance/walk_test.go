@@ -64,7 +64,7 @@ var (
 	topologyArgument = regexp.MustCompile(`\S+day\.topo`)
 	// Left out: an interface's traffic, a path outside the scratch directory, and a socket's name.
 	leavesTheSandbox = regexp.MustCompile(`^sniff.* -i |[ =]/|--sysfs|^serve `)
-	endless          = regexp.MustCompile(`^sniff|--serve|--watch|^ping \S+$`)
+	endless          = regexp.MustCompile(`^events|^watch |^sniff|--serve|--watch|^ping \S+$`)
 )
 
 // everyLine returns each command's examples, made to run in the scratch directory and without permission to write.
@@ -228,7 +228,7 @@ func parses(format, line, text string) error {
 	case strings.HasSuffix(line, "--format dot"):
 		return eachLineMatches(text, dotLine)
 	case ownFormat.MatchString(line) && !strings.HasPrefix(line, "table("):
-	case format == "--json":
+	case format == "--json" || strings.HasSuffix(line, " --json"):
 		for row := range strings.Lines(text) {
 			if !json.Valid([]byte(row)) {
 				return fmt.Errorf("not JSON: %.200s", row)
