@@ -28,6 +28,9 @@ func (c *Client) expect(tid uint32, request decode.MAD) (*attempt, error) {
 	if c.waiting == nil {
 		return nil, c.err
 	}
+	if c.waiting[tid] != nil {
+		return nil, fmt.Errorf("nothing was sent: another request with TID %#x is in flight", tid)
+	}
 	a := &attempt{request: request, ended: make(chan struct{}, 1)}
 	c.waiting[tid] = a
 	return a, nil
@@ -37,7 +40,9 @@ func (c *Client) expect(tid uint32, request decode.MAD) (*attempt, error) {
 func (c *Client) forget(tid uint32, a *attempt) (arrived time.Time, ignored string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.waiting, tid)
+	if c.waiting[tid] == a {
+		delete(c.waiting, tid)
+	}
 	return a.arrived, a.ignored
 }
 
@@ -57,8 +62,10 @@ func (x *exchange) try(ctx context.Context) (answer Message, latency time.Durati
 	if x.sending != nil {
 		x.sending()
 	}
-	tid := c.lastTID.Add(1)
-	m.MAD.SetTID(decode.TID(tid))
+	if !x.keepTID {
+		m.MAD.SetTID(decode.TID(c.lastTID.Add(1)))
+	}
+	tid := uint32(m.MAD.TID())
 	x.sends++
 	if m.MAD.IsResponse() || m.MAD.Method() == decode.MethodSend {
 		m.Timeout = 0

@@ -100,14 +100,20 @@ func kernelDoesRMPP(class decode.Class) bool {
 func hasOUI(class decode.Class) bool { return class >= 0x30 && class <= 0x4f }
 
 // agentFor returns the agent that must send a MAD, registering it if need be.
-func (d *device) agentFor(mad decode.MAD) (agentID, error) {
+func (d *device) agentFor(m Message) (agentID, error) {
+	mad := m.MAD
+	// The kernel rewrites an active RMPP header, unless the agent does no RMPP.
+	isRaw := m.KeepRMPP && isRMPPActive(mad)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// The ACKs of a long response go to the agent that claimed its request.
-	if id, ok := d.listeners[claim{mad.Class(), mad.OUI(), mad.Method() & 0x7f}]; ok && mad.IsResponse() {
+	if id, ok := d.listeners[claim{mad.Class(), mad.OUI(), mad.Method() & 0x7f}]; ok && mad.IsResponse() && !isRaw {
 		return id, nil
 	}
 	key := baseRegistration(mad.Class())
+	if isRaw {
+		key.rmppVersion = 0
+	}
 	if id, ok := d.senders[key]; ok {
 		return id, nil
 	}
@@ -180,11 +186,11 @@ func (d *device) gone(cause error) error {
 }
 
 func (d *device) send(m Message, gidIndex uint8) error {
-	long := kernelDoesRMPP(m.MAD.Class()) && m.MAD.RMPP().Active
+	long := isRMPPActive(m.MAD) && !m.KeepRMPP
 	if len(m.MAD) > decode.Size && !long {
 		return fmt.Errorf("cannot send %d bytes as one MAD: more than %d need RMPP", len(m.MAD), decode.Size)
 	}
-	agent, err := d.agentFor(m.MAD)
+	agent, err := d.agentFor(m)
 	if err != nil {
 		return err
 	}
@@ -265,6 +271,8 @@ func (d *device) recv(buf []byte) (Message, error) {
 	}
 	if binary.NativeEndian.Uint32(buf[headerStatus:]) != 0 { // the kernel reports no other failure
 		m.Err = ErrTimeout
+	} else if isRMPPActive(m.MAD) && d.isRawAgent(agentID(binary.NativeEndian.Uint32(buf[headerAgent:]))) {
+		m.takeAsSegment()
 	}
 	return m, nil
 }

@@ -15,6 +15,9 @@ var ErrWriteRefused = errors.New("writes are not allowed")
 // to be harmless, and takes all else for a write: a Send, a Trap or a forged
 // response can change a fabric as a Set can.
 func IsWrite(m decode.MAD) bool {
+	if isReturning(m) || joinsTransfer(m) {
+		return true
+	}
 	switch m.Method() {
 	case decode.MethodGet:
 		return m.IsResponse()
@@ -22,6 +25,11 @@ func IsWrite(m decode.MAD) bool {
 		return m.Class() != decode.ClassSA
 	}
 	return true
+}
+
+// isReturning reports whether a directed-route SMP has the direction bit of a response.
+func isReturning(m decode.MAD) bool {
+	return m.Class() == decode.ClassDirectedSMP && len(m) > 4 && m[4]&0x80 != 0
 }
 
 type permitKey struct{ client *Client }

@@ -19,7 +19,7 @@ const (
 )
 
 // Request is one MAD to send. The client fills in the TID, the
-// keys and the partition.
+// keys and the partition. A MAD longer than [decode.Size] goes as RMPP segments, if its class has RMPP.
 type Request struct {
 	// To needs only a LID, and not even that for a directed route. An SA
 	// request with none goes to the port's subnet manager.
@@ -33,6 +33,12 @@ type Request struct {
 	Timeout time.Duration
 	// Once turns the client's retries off, and Resend turns them on for a write.
 	Once, Resend bool
+	// KeepTID sends the MAD's own TID, and so sends it only once. A transport may replace a request's top 32 bits.
+	KeepTID bool
+	// KeepKey sends the key in the MAD's header, even zero, and not the client's.
+	KeepKey bool
+	// KeepRMPP sends one MAD with its RMPP header as it is.
+	KeepRMPP bool
 	// Optional marks a request to the port's SA that the caller can do without. While
 	// that SA is known to be silent, it fails at once with [ErrSASilent].
 	Optional bool
@@ -72,7 +78,8 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 			return Response{}, err
 		}
 	}
-	x.single = req.Once || x.write && !req.Resend
+	x.keepTID = req.KeepTID
+	x.single = req.Once || req.KeepTID || x.write && !req.Resend
 	if req.MAD.Class() == decode.ClassSA && req.To == (decode.Address{}) {
 		x.optional = req.Optional
 		return x.runSA(ctx, options)
@@ -89,6 +96,7 @@ type exchange struct {
 	retries       int
 	write, single bool
 	optional      bool
+	keepTID       bool
 	isProbe       bool // not the caller's request, so its wait is not reported
 	overdue       *overdueRequest
 	sends         int
@@ -109,6 +117,9 @@ func (x *exchange) address(req Request, options *Options) error {
 	if mad.Class().IsSMP() && !req.To.GID.IsZero() {
 		return errors.New("an SMP cannot be sent to a GID: it has no global header, and stays in its subnet")
 	}
+	if err := m.setRMPP(req.KeepRMPP); err != nil {
+		return err
+	}
 	var key uint64
 	switch mad.Class() {
 	case decode.ClassDirectedSMP:
@@ -122,10 +133,6 @@ func (x *exchange) address(req Request, options *Options) error {
 		key = options.CCKey
 	case decode.ClassSA:
 		key = options.SMKey
-		if mad.Method() == decode.MethodGetMulti && len(mad) >= decode.ClassSA.DataOffset() && !mad.RMPP().Active {
-			// The one request that goes by RMPP. Linux needs only the Active flag, and rewrites the rest.
-			mad.SetRMPP(mad.Segments()[0].RMPP())
-		}
 		if m.Peer == (decode.Address{}) {
 			m.Peer.LID = port.SMLID
 			m.SL = port.SMSL
@@ -141,7 +148,7 @@ func (x *exchange) address(req Request, options *Options) error {
 			m.Timeout *= tableTimeoutFactor
 		}
 	}
-	if key != 0 {
+	if key != 0 && !req.KeepKey {
 		mad.SetKey(key)
 	}
 	if !options.AllowStandIns && decode.Builtin().HasStandIn(mad) {

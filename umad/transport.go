@@ -47,6 +47,8 @@ type Message struct {
 	// MAD holds the headers once, then all the data. An RMPP message has the
 	// Active flag, and ends where its data does.
 	MAD decode.MAD
+	// KeepRMPP asks that the MAD's RMPP header be sent as it is, and not written by the kernel.
+	KeepRMPP bool
 	// Timeout is how long the sender will wait for an answer, or zero if it
 	// expects none.
 	Timeout time.Duration

@@ -7,6 +7,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/render"
 	"madsh/internal/shell"
+	"madsh/umad"
 )
 
 var answerHexFlag = shell.SwitchFlag{
@@ -36,8 +37,9 @@ func withHex(c *shell.Call, record render.Record) render.Item {
 }
 
 // madWithHex is [withHex] for a whole MAD.
-func madWithHex(c *shell.Call, m decode.MAD) render.Item {
-	decoded := Decoded(c.Session, m)
+func madWithHex(c *shell.Call, resp umad.Response) render.Item {
+	m := resp.MAD
+	decoded := Answered(c.Session, resp)
 	if !answerHexFlag.Get(c) {
 		return decoded
 	}
@@ -58,7 +60,12 @@ func (i hexItem) hideKey(c *shell.Call, data []byte, start, end int) {
 }
 
 func (i hexItem) Data() render.Object {
-	return append(i.Item.Data(), render.Key("hex", render.String("0x"+string(i.digits))))
+	object := append(i.Item.Data(), render.Key("hex", render.String("0x"+string(i.digits))))
+	if m, latency := MessageOf(i.Item); m != nil {
+		object = append(object, render.Key("tid", render.Hex(m.TID())),
+			render.Key("latency_us", render.Float(float64(latency)/1e3)))
+	}
+	return object
 }
 
 func (i hexItem) Text(p *render.Printer) {

@@ -4,30 +4,59 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/render/frame"
 	"madsh/internal/shell"
+	"madsh/umad"
 )
 
 // answer is a MAD of any kind, with no addresses.
 type answer struct {
 	MAD     decode.MAD
+	latency time.Duration // zero if it was not asked for here
 	attr    *decode.Attribute
 	records []decode.View
 	data    []byte // the payload, with keys zeroed unless they are to be shown
 }
 
 // Decoded returns a whole message as an item.
-func Decoded(s *shell.Session, m decode.MAD) render.Item {
-	a := answer{MAD: m, attr: s.Catalog.Of(m)}
+func Decoded(s *shell.Session, m decode.MAD) render.Item { return Answered(s, umad.Response{MAD: m}) }
+
+// WithoutKeys returns a copy of a message with its keys zeroed. Real keys stay if the user asked to see them.
+func WithoutKeys(s *shell.Session, m decode.MAD) decode.MAD {
 	shown := slices.Clone(m)
 	if s.Options.ShowKeys {
 		s.Catalog.ScrubStandIns(shown)
 	} else {
 		s.Catalog.Scrub(shown)
 	}
-	a.data = shown.Data()
+	return shown
+}
+
+// MessageOf returns the message of a frame or an answer, with its keys, and its latency or zero.
+// The message is nil for any other item.
+func MessageOf(item render.Item) (decode.MAD, time.Duration) {
+	switch item := item.(type) {
+	case hexItem:
+		return MessageOf(item.Item)
+	case answer:
+		return item.MAD, item.latency
+	case *frame.Frame:
+		if item.Message != nil {
+			return item.Message, item.Latency
+		}
+		return item.MAD, item.Latency
+	}
+	return nil, 0
+}
+
+// Answered returns a response as an item.
+func Answered(s *shell.Session, resp umad.Response) render.Item {
+	m := resp.MAD
+	a := answer{MAD: m, latency: resp.Latency, attr: s.Catalog.Of(m), data: WithoutKeys(s, m).Data()}
 	if a.attr != nil && m.Status() == 0 {
 		records := a.attr.Records(m)
 		for i := range records.Len() {

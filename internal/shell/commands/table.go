@@ -16,6 +16,7 @@ func Builtin() []*shell.Command {
 		agentCommands(),
 		saCommands(),
 		madCommands(),
+		resendCommands(),
 		portsCommands(),
 		sweepCommands(),
 		snapshotCommands(),

@@ -69,6 +69,9 @@ func (f *commandFunc) CallInternal(thread *starlark.Thread, args starlark.Tuple,
 	}
 	j := jobOf(thread)
 	kwargs, check := takeCheck(kwargs)
+	if f.name == "compare" && len(args) == 2 && len(kwargs) == 0 {
+		return j.compare(args[0], args[1], check)
+	}
 	in, err := invocation(f.command, args, kwargs)
 	switch {
 	case err != nil:

@@ -3,6 +3,7 @@ package script
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -32,7 +33,7 @@ func builtinBuildMAD(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	var req umad.Request
+	var req request.Draft
 	c.waiting(func() { req, err = commands.BuildMAD(c.reportingMatches(), c.session, in.Terms) })
 	return starlark.Bytes(req.MAD), err
 }
@@ -42,6 +43,14 @@ func builtinSendMAD(c call) (starlark.Value, error) {
 	var data starlark.Bytes
 	check := true
 	resend := false
+	var terms []starlark.Tuple
+	c.kwargs = slices.DeleteFunc(slices.Clone(c.kwargs), func(pair starlark.Tuple) bool {
+		isTerm := !slices.Contains([]starlark.String{"target", "mad", "check", "resend"}, pair[0].(starlark.String))
+		if isTerm {
+			terms = append(terms, pair)
+		}
+		return isTerm
+	})
 	if err := c.unpack("target", &target, "mad", &data, "check?", &check, "resend?", &resend); err != nil {
 		return nil, err
 	}
@@ -49,16 +58,21 @@ func builtinSendMAD(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the target %w", err)
 	}
-	if len(data) < decode.HeaderSize || len(data) > decode.Size {
-		return nil, fmt.Errorf("a MAD has from %d to %d bytes, not %d", decode.HeaderSize, decode.Size, len(data))
+	in, err := invocation(&shell.Command{Terms: "..."}, nil, terms)
+	if err != nil {
+		return nil, err
 	}
-	req := umad.Request{MAD: make(decode.MAD, decode.Size), SL: request.PathSL, Resend: resend}
-	copy(req.MAD, data)
+	var draft request.Draft
+	c.waiting(func() { draft, err = commands.EditMAD(c.reportingMatches(), c.session, decode.MAD(data), in.Terms) })
+	if err != nil {
+		return nil, err
+	}
+	draft.Resend = resend
 	var resp umad.Response
-	c.waiting(func() { resp, err = commands.SendMAD(c.reportingMatches(), c.session, word, req) })
+	c.waiting(func() { resp, err = commands.SendMAD(c.reportingMatches(), c.session, word, draft) })
 	var answer starlark.Value = starlark.None
 	if resp.MAD != nil {
-		answer = c.newObject(commands.Decoded(c.session, resp.MAD))
+		answer = c.newObject(commands.Answered(c.session, resp))
 	}
 	if err != nil {
 		return c.failed(err, answer, check)

@@ -69,6 +69,9 @@ func compareJSON(op syntax.Token, a, b json.Marshaler) (bool, error) {
 }
 
 func (o *object) lookup(name string) starlark.Value {
+	if value := o.wireAttr(name); value != nil {
+		return value
+	}
 	var fields render.Value
 	for _, m := range o.members() {
 		if m.Key == name || identifier(m.Key) == name {

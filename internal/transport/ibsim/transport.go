@@ -93,7 +93,7 @@ func (t *transport) Port() umad.Port {
 func (t *transport) Send(m umad.Message) error {
 	class := m.MAD.Class()
 	if len(m.MAD) > decode.Size {
-		return fmt.Errorf("ibsim has no RMPP, and cannot carry a request of %d bytes", len(m.MAD))
+		return t.sendSegments(m)
 	}
 	if t.isIbsim.Load() && isMistaken(class) {
 		return fmt.Errorf("ibsim does not simulate class %s, and would take the MAD for an SMP or a PMA query; "+
@@ -113,6 +113,20 @@ func (t *transport) Send(m umad.Message) error {
 		return t.link.explain(err)
 	}
 	return t.sendAnew(&p)
+}
+
+// sendSegments waits for no ACK, since ibsim's sockets are ordered and nothing on them sends one.
+func (t *transport) sendSegments(m umad.Message) error {
+	if !m.MAD.RMPP().Active {
+		return fmt.Errorf("cannot send %d bytes as one MAD: more than %d need RMPP", len(m.MAD), decode.Size)
+	}
+	for _, segment := range m.MAD.Segments() {
+		m.MAD = segment
+		if err := t.Send(m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // isMistaken reports whether ibsim, which looks at a class's low four bits

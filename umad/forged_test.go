@@ -1,0 +1,37 @@
+package umad_test
+
+import (
+	"testing"
+
+	"madsh/decode"
+	"madsh/umad"
+)
+
+func TestOnlyPlainReadsPassTheGateAtAnyVersion(t *testing.T) {
+	for _, class := range []decode.Class{decode.ClassSMP, decode.ClassDirectedSMP, decode.ClassSA, decode.ClassPMA, 0x32} {
+		for method := range 256 {
+			isRead := method == 1 || class == decode.ClassSA && method >= 0x12 && method <= 0x14
+			for _, version := range []byte{0, 1, 2, 0x80} {
+				m := decode.NewMAD(class, decode.Method(method), 0x11, 0)
+				m[0] = version
+				m[2] = version
+				if umad.IsWrite(m) == isRead {
+					t.Fatalf("class %v, method %#x, version %d: IsWrite is %v", class, method, version, isRead)
+				}
+				if class != decode.ClassSA && class != 0x32 {
+					continue
+				}
+				for _, header := range []decode.RMPP{
+					{Type: decode.RMPPAck}, {Type: decode.RMPPStop}, {Type: decode.RMPPAbort}, {Type: 99},
+					{Type: decode.RMPPData, Segment: 2},
+				} {
+					header.Active = true
+					m.SetRMPP(header)
+					if !umad.IsWrite(m) {
+						t.Fatalf("class %v, method %#x, version %d: %+v passes", class, method, version, header)
+					}
+				}
+			}
+		}
+	}
+}
