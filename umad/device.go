@@ -102,8 +102,8 @@ func hasOUI(class decode.Class) bool { return class >= 0x30 && class <= 0x4f }
 // agentFor returns the agent that must send a MAD, registering it if need be.
 func (d *device) agentFor(m Message) (agentID, error) {
 	mad := m.MAD
-	// The kernel rewrites an active RMPP header, unless the agent does no RMPP.
-	isRaw := m.KeepRMPP && isRMPPActive(mad)
+	// The kernel rewrites an active RMPP header and zeroes any other, unless the agent does no RMPP.
+	isRaw := m.KeepRMPP && kernelDoesRMPP(mad.Class())
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// The ACKs of a long response go to the agent that claimed its request.

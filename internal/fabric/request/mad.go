@@ -130,6 +130,9 @@ func (b Builder) MAD(ctx context.Context, terms []Term, find FindAttribute) (Dra
 	if attr != nil {
 		m = attr.NewMAD(0, 0)[:decode.Size]
 	}
+	if class == decode.ClassDirectedSMP {
+		m.SetRoute(nil)
+	}
 	d := newDraft(m)
 	err = b.apply(ctx, &d, attr, spec)
 	return d, err
