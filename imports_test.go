@@ -145,7 +145,8 @@ var mayImport = map[string][]string{
 	"internal/shell/pager": {"internal/render"},
 	"internal/shell/script": {
 		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",
-		"internal/model/names", "internal/render", "internal/shell", "internal/shell/commands", "internal/text",
+		"internal/model/names", "internal/render", "internal/render/frame", "internal/shell",
+		"internal/shell/commands", "internal/text",
 	},
 
 	"internal/test/fabrictest": {"decode", "internal/model/topology"},
