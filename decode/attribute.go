@@ -60,13 +60,29 @@ func (a *Attribute) NewMAD(method Method, modifier uint32) MAD {
 }
 
 // View returns the attribute that a MAD carries, sharing its bytes. In an SA
-// request, the fields outside the component mask are [NotAsked].
+// request, the fields outside the component mask are [NotAsked], and setting a field asks for it.
+//
+// If the MAD fails [Attribute.Check], no field is [Present], and [View.Err] says why.
 func (a *Attribute) View(m MAD) View {
+	v := a.RawView(m)
+	switch {
+	case !a.isIn(m):
+		return View{layout: a.Layout, fault: Mismatched}
+	case m.isRefusal():
+		v.fault = Refused
+	case m.IsTable():
+		return View{layout: a.Layout, fault: Mismatched}
+	}
+	return v
+}
+
+// RawView is [Attribute.View] with no checks. It is for showing or crafting a MAD whatever its header says.
+func (a *Attribute) RawView(m MAD) View {
 	v := a.Over(m[min(a.start, len(m)):])
 	v.modifier = m.Modifier()
 	v.masked = a.hasComponents && !m.IsResponse()
-	if v.masked {
-		v.mask = m.ComponentMask()
+	if v.masked && len(m) >= componentMaskOffset+8 {
+		v.mask = (*[8]byte)(m[componentMaskOffset:])
 	}
 	return v
 }
@@ -81,18 +97,27 @@ func (a *Attribute) Variant(m MAD) *Attribute {
 }
 
 // Records returns the records of a whole message: a table's, or else the one
-// attribute that it carries. A table must have been reassembled, with no padding
-// after its last record.
+// attribute that it carries. A table of several segments must have been reassembled.
+// An error response has none, nor has a MAD of another attribute.
 func (a *Attribute) Records(m MAD) Records {
+	if !a.isIn(m) || m.isRefusal() {
+		return Records{}
+	}
 	data := m[min(a.start, len(m)):]
 	if !m.IsTable() {
-		return Records{first: a.View(m), count: 1}
+		return Records{first: a.RawView(m), count: 1}
+	}
+	// A table of one segment is padded to a whole MAD on the wire.
+	if h := m.RMPP(); len(m) == Size && h.First && h.Last && h.Length <= Size-rmppEnd {
+		if end := rmppEnd + int(h.Length); end >= a.start {
+			data = m[a.start:end]
+		}
 	}
 	stride := m.RecordStride()
 	if stride == 0 {
 		return Records{}
 	}
-	return Records{first: a.View(m), data: data, stride: stride, count: len(data) / stride}
+	return Records{first: a.RawView(m), data: data, stride: stride, count: len(data) / stride}
 }
 
 // IsTable reports whether the MAD is an SA response that holds any number of records.
@@ -110,8 +135,11 @@ type Records struct {
 // Len returns the number of whole records.
 func (r Records) Len() int { return r.count }
 
-// At returns a record, counting from 0.
+// At returns a record, counting from 0 to below [Records.Len]. Like a slice, it panics at any other.
 func (r Records) At(i int) View {
+	if uint(i) >= uint(r.count) {
+		panic(indexError{"the table", i, r.count})
+	}
 	v := r.first
 	if r.stride != 0 {
 		v.data = r.data[i*r.stride:][:min(r.stride, v.layout.size)]

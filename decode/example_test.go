@@ -36,7 +36,6 @@ func ExampleView_Matches() {
 	rate := attr.MustField("Rate")
 
 	m := attr.NewMAD(decode.MethodGetTable, 0)
-	m.SetComponentMask(rate.Mask() | rate.Selector().Mask())
 	request := attr.View(m)
 	request.SetUint(rate.Selector(), decode.SelectMoreThan)
 	if err := request.Get(rate).Set("5 Gb/s"); err != nil {

@@ -8,6 +8,7 @@ type Field struct {
 	count  int // elements, or 0 if the field does not repeat
 	format *format
 
+	owner   *Layout
 	parent  *Field
 	members []*Field
 	nested  *Layout // what a group's members were copied from

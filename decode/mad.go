@@ -175,11 +175,13 @@ func (m MAD) OUI() uint32 {
 	return m.uint32At(36) & 0xffffff
 }
 
+const componentMaskOffset = 48
+
 // ComponentMask returns the fields that an SA request asks about, a bit each.
-func (m MAD) ComponentMask() uint64 { return m.uint64At(48) }
+func (m MAD) ComponentMask() uint64 { return m.uint64At(componentMaskOffset) }
 
 // SetComponentMask replaces an SA MAD's component mask.
-func (m MAD) SetComponentMask(mask uint64) { binary.BigEndian.PutUint64(m[48:], mask) }
+func (m MAD) SetComponentMask(mask uint64) { binary.BigEndian.PutUint64(m[componentMaskOffset:], mask) }
 
 // RecordStride returns the bytes from one record of an SA table to the next.
 func (m MAD) RecordStride() int { return int(m.uint16At(44)) * 8 }

@@ -82,7 +82,7 @@ func matches(want, got Value) bool {
 
 func isSelected(want Value, code uint64) bool {
 	f := want.field
-	selector := want.Member(f.selector)
+	selector := want.sibling(f.selector)
 	if selector.state() != Present || selector.wire() == SelectExactly {
 		return code == want.wire()
 	}

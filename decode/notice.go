@@ -188,7 +188,7 @@ func badCCKey() *Layout {
 // isGenericSubscription is also true of a query that does not say which kind it wants.
 func isGenericSubscription(v View) bool {
 	const isGenericComponent = 1 << 7
-	return v.bits(176, 8) != 0 || v.masked && v.mask&isGenericComponent == 0
+	return v.bits(176, 8) != 0 || v.masked && v.componentMask()&isGenericComponent == 0
 }
 
 func isVendorSubscription(v View) bool { return !isGenericSubscription(v) }

@@ -19,6 +19,8 @@ import (
 func (v Value) Set(text string) error {
 	f := v.field
 	switch {
+	case f == nil || v.isForeign() || v.view.fault == Mismatched:
+		return v.Err()
 	case f.format.kind == KindGroup:
 		return fmt.Errorf("%s is a group: name one of its fields, such as %s", f.name, f.members[0].Path())
 	case v.Offset()+f.width > len(v.view.data)*8:
@@ -59,6 +61,9 @@ func (v Value) setList(text string) error {
 		}
 	}
 	copy(v.view.data, trial.view.data)
+	if v.view.mask != nil {
+		*v.view.mask = *trial.view.mask
+	}
 	return nil
 }
 

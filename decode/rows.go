@@ -79,10 +79,18 @@ func (f *Field) when(condition func(scope View) bool) *Field { f.condition = con
 func layout(name string, size int, rows ...*Field) *Layout {
 	linkSelectors(rows)
 	l := &Layout{name: name, size: size, fields: rows}
+	l.own(rows)
 	for _, f := range rows {
 		l.hasSecret = l.hasSecret || f.isSecret || f.nested != nil && f.nested.hasSecret
 	}
 	return l
+}
+
+func (l *Layout) own(fields []*Field) {
+	for _, f := range fields {
+		f.owner = l
+		l.own(f.members)
+	}
 }
 
 // openEnded lets the layout's last row, which is text, run to the end of a

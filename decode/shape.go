@@ -9,11 +9,12 @@ type Shape struct {
 	mask                    uint64
 	have                    Capabilities
 	known, masked, revealed bool
+	fault                   State
 }
 
 // Shape returns the view's shape.
 func (v View) Shape() Shape {
-	s := Shape{len(v.data), v.mask, v.have, v.known, v.masked, v.revealed}
+	s := Shape{len(v.data), v.componentMask(), v.have, v.known, v.masked, v.revealed, v.fault}
 	if !v.known && !v.masked {
 		s.have, s.known = v.DeclaredCapabilities()
 	}

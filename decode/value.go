@@ -15,9 +15,13 @@ const (
 	NotAsked          // outside a request's component mask
 	Truncated         // the bytes end before the field does
 	Unsupported       // the port or agent lacks the capability
+	Foreign           // the field is of another layout: a mistake in the program
+	Mismatched        // the MAD carries another attribute, or a table
+	Refused           // the MAD is a response with an error status
 )
 
-// Value is one field of one view.
+// Value is one field of one view. If it is [Foreign], the methods that read or write its bits panic, unless they
+// can return an error.
 type Value struct {
 	view    View
 	field   *Field
@@ -35,8 +39,12 @@ func (v Value) Offset() int { return v.field.offset + int(v.shift) }
 // IsList reports whether the value has elements, which [Value.Index] gives.
 func (v Value) IsList() bool { return v.field.count > 0 && !v.element }
 
-// Index returns a list's element, counting from 0 to below [Field.Count].
+// Index returns a list's element, counting from 0 to below [Field.Count]. Like a slice, it panics at any other.
 func (v Value) Index(i int) Value {
+	if uint(i) >= uint(v.field.count) {
+		panic(indexError{v.field.name, i, v.field.count})
+	}
+	v.shift -= v.inside
 	v.inside = int32(i * v.field.width)
 	v.shift += v.inside
 	v.element = true
@@ -56,13 +64,25 @@ func (v Value) Numbering() (label string, first int) {
 	}
 }
 
-// Member returns one of a group's [Field.Members].
-func (v Value) Member(f *Field) Value { return Value{view: v.view, field: f, shift: v.shift} }
+// Member returns one of a group's [Field.Members]. Any other field is [Foreign].
+func (v Value) Member(f *Field) Value {
+	if f.parent != v.field && !f.isInside(v.field) {
+		v.view.fault = Foreign
+	}
+	return v.sibling(f)
+}
+
+// sibling returns another field in the same element of any enclosing list.
+func (v *Value) sibling(f *Field) Value { return Value{view: v.view, field: f, shift: v.shift} }
 
 // View returns a group as a view of the layout that it holds, so that the
 // NodeInfo in a NodeRecord can be read with NodeInfo's own fields.
 func (v Value) View() View {
+	v.mustBelong()
 	inner := v.view
+	if inner.mask != nil {
+		inner.group = v.inRequest()
+	}
 	inner.layout = v.field.nested
 	inner.masked = false
 	inner.data = inner.data[min(v.Offset()/8, len(inner.data)):]
@@ -91,9 +111,13 @@ func (v *Value) state() State {
 		need = 1
 	}
 	switch {
+	case v.isForeign():
+		return Foreign
+	case v.view.fault != Present:
+		return v.view.fault
 	case (f.condition != nil || f.parent != nil) && !v.isChosen():
 		return Absent
-	case v.view.masked && v.view.mask&v.Mask() == 0:
+	case v.view.masked && v.view.componentMask()&v.Mask() == 0:
 		return NotAsked
 	case f.offset+int(v.shift)+need > len(v.view.data)*8:
 		return Truncated
@@ -135,15 +159,20 @@ func (v *Value) isSupported() bool {
 }
 
 // Uint returns a field of up to 64 bits as a number, or zero if it is not [Present].
+// Where a zero could be taken for a reading, use [Value.Number] or [Value.Count].
 func (v Value) Uint() uint64 {
 	if v.state() != Present {
+		v.mustBelong()
 		return 0
 	}
 	return v.wire()
 }
 
 // Wire returns the field's bits whatever its [State], or zero if it is truncated or wider than 64 bits.
-func (v Value) Wire() uint64 { return v.wire() }
+func (v Value) Wire() uint64 {
+	v.mustBelong()
+	return v.wire()
+}
 
 func (v *Value) wire() uint64 {
 	offset := v.field.offset + int(v.shift)
@@ -155,7 +184,9 @@ func (v *Value) wire() uint64 {
 }
 
 // Bytes returns the bytes that the field touches, as far as the view has them.
+// They are the view's own: changing them sets no bit of a component mask.
 func (v Value) Bytes() []byte {
+	v.mustBelong()
 	width := v.field.width
 	if v.IsList() {
 		width = v.field.span()
@@ -202,7 +233,7 @@ func (v *Value) textBytes() []byte {
 // IsZero reports whether all of the value's bits are zero.
 func (v Value) IsZero() bool {
 	if v.field.width <= 64 && !v.IsList() {
-		return v.wire() == 0
+		return v.Wire() == 0
 	}
 	return allZero(v.Bytes())
 }
@@ -227,14 +258,30 @@ func (v Value) IsHidden() bool { return v.field.isSecret && v.holdsHidden() }
 
 // SetUint stores a number, cut to the field's width. It does nothing if the
 // view's bytes end before the field does.
+//
+// In an SA request it sets the field's bit of the component mask, as [Value.Set] and [Value.SetBytes] do.
+// The field's selector becomes "exactly", unless it is in the mask already.
 func (v Value) SetUint(n uint64) {
-	if v.Offset()+v.field.width <= len(v.view.data)*8 {
-		writeBits(v.view.data, v.Offset(), v.field.width, n)
+	v.mustBelong()
+	if v.store(n) {
+		v.ask()
 	}
+}
+
+// store writes the field's bits, and reports whether the view has them.
+func (v Value) store(n uint64) bool {
+	if v.Offset()+v.field.width > len(v.view.data)*8 {
+		return false
+	}
+	writeBits(v.view.data, v.Offset(), v.field.width, n)
+	return true
 }
 
 // SetBytes stores bytes, cut or padded with zeros to the field's width.
 func (v Value) SetBytes(data []byte) {
 	raw := v.Bytes()
 	clear(raw[copy(raw, data):])
+	if len(raw) > 0 {
+		v.ask()
+	}
 }

@@ -106,7 +106,8 @@ func (f *format) appendFlags(b []byte, set uint64) []byte {
 }
 
 var stateWords = [...]string{
-	Absent: "absent", NotAsked: "not asked", Truncated: "truncated", Unsupported: "unsupported",
+	Present: "present", Absent: "absent", NotAsked: "not asked", Truncated: "truncated", Unsupported: "unsupported",
+	Foreign: "foreign", Mismatched: "mismatched", Refused: "refused",
 }
 
 // AppendText appends the value for a person to read: its words where it has
@@ -123,7 +124,7 @@ func (v Value) AppendText(b []byte) []byte {
 		return hex.AppendEncode(append(b, "0x"...), v.Bytes())
 	}
 	if v.field.selector != nil {
-		if selector := v.Member(v.field.selector); selector.state() == Present {
+		if selector := v.sibling(v.field.selector); selector.state() == Present {
 			b = selector.appendWords(b)
 			if selector.wire() == SelectBest && v.view.masked {
 				return b
@@ -150,4 +151,9 @@ func (v Value) AppendText(b []byte) []byte {
 }
 
 // String returns what [Value.AppendText] appends.
-func (v Value) String() string { return string(v.AppendText(nil)) }
+func (v Value) String() string {
+	if v.field == nil {
+		return stateWords[Absent]
+	}
+	return string(v.AppendText(nil))
+}

@@ -37,7 +37,9 @@ func (d *Draft) enable(value decode.Value, named []decode.Value) {
 	case "CACongestionSetting":
 		d.or("Control_Map", elementBits(value))
 	case "SwitchPortCongestionSetting":
-		valid := value.Member(d.attr.MustField("Valid"))
+		list := d.View().Get(d.attr.MustField("Element"))
+		element := list.Index((value.Offset() - list.Offset()) / list.Field().Width())
+		valid := element.Member(d.attr.MustField("Valid"))
 		isValid := func(v decode.Value) bool { return v.Field() == valid.Field() && v.Offset() == valid.Offset() }
 		if !slices.ContainsFunc(named, isValid) {
 			valid.SetUint(1)

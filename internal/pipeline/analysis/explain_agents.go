@@ -246,6 +246,9 @@ func otherRecord(request, response *frame.Frame) string {
 }
 
 func otherSARecord(request, response *frame.Frame) string {
+	if response.Attribute != request.Attribute {
+		return ""
+	}
 	asked := request.Attribute.View(request.MAD)
 	records := response.Attribute.Records(response.Message)
 	for _, row := range saFields().identities[request.Attribute] {

@@ -242,7 +242,7 @@ func field(f *frame.Frame, name string) (decode.Value, bool) {
 	if f.Attribute == nil || f.Message == nil {
 		return decode.Value{}, false
 	}
-	view := f.Attribute.View(f.Message)
+	view := f.Attribute.RawView(f.Message)
 	if row := presentField(&view, view.Fields(), name); row != nil {
 		return view.Get(row), true
 	}

@@ -249,7 +249,7 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 		alone := slices.Concat(m[:start], make([]byte, size))
 		changed := make([]byte, size)
 		from, to := p.gather(alone[start:], at)
-		r.aliases.copyFields(attribute.View(alone), attribute.Over(changed), from, to)
+		r.aliases.copyFields(attribute.RawView(alone), attribute.Over(changed), from, to)
 		copyAt(out[start:], p.first, changed, at)
 	}
 }

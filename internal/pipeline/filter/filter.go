@@ -168,7 +168,7 @@ func recordCount(f *capture.Frame) int {
 func (s *scope) record() (decode.View, bool) {
 	f := s.frame
 	if !f.IsTable() {
-		return f.Attribute.View(f.Message), f.Message != nil
+		return f.Attribute.RawView(f.Message), f.Message != nil
 	}
 	records := f.Attribute.Records(f.Message)
 	if s.index >= records.Len() {

@@ -245,7 +245,7 @@ func anyCommID(s *scope, passes predicate) bool {
 	if f.Attribute == nil || f.Attribute.Class() != decode.ClassCM {
 		return false
 	}
-	view := f.Attribute.View(f.MAD)
+	view := f.Attribute.RawView(f.MAD)
 	for _, field := range view.Fields()[:min(2, len(view.Fields()))] {
 		if name := field.Name(); name == "LocalCommID" || name == "RemoteCommID" || name == "RequestID" {
 			s.datum.number = view.Uint(field)

@@ -54,7 +54,7 @@ func (f *Frame) members(w *members) {
 	case f.IsTable():
 		w.records(f)
 	default:
-		view := f.view(f.Attribute.View(f.Message))
+		view := f.view(f.Attribute.RawView(f.Message))
 		if view.IsRequest() {
 			w.close(appendHex(w.open("mask"), f.Message.ComponentMask(), 16))
 		}

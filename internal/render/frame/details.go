@@ -55,9 +55,9 @@ func (f *Frame) details(s *phrases, h decode.RMPP) {
 		p.EndStyle(render.Bad)
 		f.modifier(s)
 		if status&decode.StatusRedirect != 0 && f.Attribute != nil && f.Attribute.Name() == "ClassPortInfo" {
-			s.redirect(f.Attribute.View(m))
+			s.redirect(f.Attribute.RawView(m))
 		} else if f.Attribute != nil {
-			s.fields(f.Attribute.View(m), planFor(f.Attribute.Layout).selects)
+			s.fields(f.Attribute.RawView(m), planFor(f.Attribute.Layout).selects)
 		}
 		return
 	}
@@ -164,7 +164,7 @@ func (f *Frame) table(s *phrases) {
 }
 
 func (f *Frame) content(s *phrases) {
-	view := f.view(f.Attribute.View(f.Message))
+	view := f.view(f.Attribute.RawView(f.Message))
 	plan := planFor(f.Attribute.Layout)
 	switch method := f.MAD.Method(); {
 	case view.IsRequest():

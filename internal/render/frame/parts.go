@@ -68,7 +68,7 @@ func (f *Frame) Contents(limit int) render.List {
 			contents = append(contents, viewObject(record))
 		}
 	case f.Attribute != nil && f.Message != nil:
-		contents = append(contents, viewObject(f.view(f.Attribute.View(f.Message))))
+		contents = append(contents, viewObject(f.view(f.Attribute.RawView(f.Message))))
 	}
 	return contents
 }

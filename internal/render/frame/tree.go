@@ -140,7 +140,7 @@ func (f *Frame) payload(t *tree) {
 		f.Err == nil && isZero(m.Data()):
 		t.statement(attribute.Name(), render.Indent, "all zero, as a Get leaves it")
 	default:
-		view := f.view(attribute.View(m))
+		view := f.view(attribute.RawView(m))
 		if view.IsRequest() && m.ComponentMask() == 0 && t.gutter == nil && len(m) >= attribute.Start() {
 			t.statement(attribute.Name(), render.Indent, "no component is asked for")
 			return

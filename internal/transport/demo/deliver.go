@@ -174,7 +174,7 @@ func (f *Network) run(c call, answer agent) decode.MAD {
 		return c.mad.Reply(unknownStatus(c.mad))
 	}
 	reply := c.mad.Reply(0)
-	view := c.attribute.View(reply)
+	view := c.attribute.RawView(reply)
 	clear(reply.Data())
 	clear(view.Bytes())
 	if status := answer(f, c, record{view}); status != 0 {
