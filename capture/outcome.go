@@ -50,7 +50,7 @@ type Limits struct {
 	// Requests is how many may wait for an answer at once: 1,250,000.
 	Requests int
 	// HeldBytes is the size of the frames that may be held back: 4 GiB. Past a
-	// quarter of it, a request is waited for no longer than [Options.Patience].
+	// quarter of it, a request is waited for no longer than [Options.Timeout].
 	HeldBytes int64
 	// Transfers is how many RMPP transfers may be under way at once: 4,096.
 	Transfers int
@@ -68,7 +68,7 @@ func (l Limits) withDefaults() Limits {
 type Gaps struct {
 	// Requests and Transfers are how many were [NotJudged].
 	Requests, Transfers int
-	// Late is how many requests were called [Unanswered] after [Options.Patience], and then answered.
+	// Late is how many requests were called [Unanswered] after [Options.Timeout], and then answered.
 	Late int
 }
 

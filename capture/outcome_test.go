@@ -32,7 +32,7 @@ func TestALateAnswer(t *testing.T) {
 		"so does a quick pipe":            {Options{Live: true, Piped: true}, Answered, Gaps{}},
 		"a live stream cannot":            {Options{Live: true}, Unanswered, Gaps{Late: 1}},
 		"nor a reorder queue that fills":  {Options{Limits: Limits{HeldBytes: 2000}}, Unanswered, Gaps{Late: 1}},
-		"a full reorder queue is no time": {Options{Limits: Limits{HeldBytes: 600}, Patience: time.Hour}, NotJudged, Gaps{Requests: 1}},
+		"a full reorder queue is no time": {Options{Limits: Limits{HeldBytes: 600}, Timeout: time.Hour}, NotJudged, Gaps{Requests: 1}},
 	} {
 		c.options.Unanswered = true
 		stream := NewStream(sourceOf(packets...), c.options)

@@ -17,7 +17,7 @@ const outcomesPerWord = 32
 func newPreview(source Source, options Options) *preview {
 	p := &preview{source: source, outcomes: map[int]uint64{}}
 	p.first = NewStream(options.Preview, Options{
-		Catalog: options.Catalog, Patience: options.Patience, Limits: options.Limits, PortsApart: options.PortsApart,
+		Catalog: options.Catalog, Timeout: options.Timeout, Limits: options.Limits, PortsApart: options.PortsApart,
 		Settled: func(request int, outcome Outcome) {
 			p.outcomes[request/outcomesPerWord] |= uint64(outcome) << (request % outcomesPerWord * 2)
 		},

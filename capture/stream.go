@@ -30,17 +30,17 @@ type Options struct {
 	// Abandoned, if not nil, is given the last segment of a transfer that will
 	// not finish, with its Message and Err, if that frame has already been returned.
 	Abandoned func(*Frame)
-	// Patience is how long a segment is waited for, by the capture's clock. Zero means a minute.
+	// Timeout is how long a segment is waited for, by the capture's clock. Zero means a minute.
 	// An answer is waited for until the capture ends, and only this long if the source is Live.
-	Patience time.Duration
+	Timeout time.Duration
 	// Live says that the source may keep the stream waiting. The capture's clock
 	// then runs on, so that a request is let go on time though nothing more
 	// comes, and no segment is held back for longer than a moment.
 	Live bool
 	// Piped says that a Live source may be a file in a pipe. It is read
-	// as a file is, until it has kept the stream waiting for the Patience.
+	// as a file is, until it has kept the stream waiting for the Timeout.
 	Piped bool
-	// HoldInSilence keeps segments held back, for the Patience, though a Live source is silent.
+	// HoldInSilence keeps segments held back, for the Timeout, though a Live source is silent.
 	HoldInSilence bool
 	// PortsApart reads each port and direction as a capture of its own: a MAD that
 	// two of them show gets no [Frame.SameAs], and is paired at each.
@@ -79,12 +79,12 @@ func NewStream(source Source, options Options) *Stream {
 	if options.Catalog == nil {
 		options.Catalog = decode.Builtin()
 	}
-	if options.Patience <= 0 {
-		options.Patience = time.Minute
+	if options.Timeout <= 0 {
+		options.Timeout = time.Minute
 	}
 	s := &Stream{
 		source: source, options: options, limits: options.Limits.withDefaults(),
-		clock:     clock{timeout: options.Patience, isLive: options.Live && !options.Piped},
+		clock:     clock{timeout: options.Timeout, isLive: options.Live && !options.Piped},
 		reorder:   reorderQueue{errs: map[spill.Ticket]error{}},
 		sightings: sightings{first: 1, end: 1, twins: map[[2]string]bool{}, portsApart: options.PortsApart},
 	}

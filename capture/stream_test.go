@@ -180,7 +180,7 @@ func (q quiet) Next(f *Frame) error {
 
 func TestALiveRequestIsLetGoInSilence(t *testing.T) {
 	source := quiet{sourceOf(from(4, 1, mad(decode.ClassSA, decode.MethodGet, pathRecord, 1))), make(chan struct{})}
-	stream := NewStream(source, Options{Unanswered: true, Live: true, Patience: 60 * time.Millisecond})
+	stream := NewStream(source, Options{Unanswered: true, Live: true, Timeout: 60 * time.Millisecond})
 	defer stream.Close()
 	var f Frame
 	if err := stream.Next(&f); err != nil || !f.Unanswered || f.CutOff {

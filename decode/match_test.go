@@ -47,8 +47,8 @@ func TestMatches(t *testing.T) {
 func TestMatchesOneElementOfAList(t *testing.T) {
 	a := MustAttribute(ClassSA, "GUIDInfoRecord")
 	m := a.NewMAD(MethodGetTable, 0)
-	m.SetComponentMask(1 << 5)
 	request := set(t, a.View(m), "GUID=1,2")
+	m.SetComponentMask(1 << 5)
 	if !request.Matches(set(t, a.New(), "GUID=7,2,9")) || request.Matches(set(t, a.New(), "GUID=1,3")) {
 		t.Error("the second GUID alone must decide")
 	}

@@ -66,7 +66,7 @@ func (v Value) Numbering() (label string, first int) {
 
 // Member returns one of a group's [Field.Members]. Any other field is [Foreign].
 func (v Value) Member(f *Field) Value {
-	if f.parent != v.field && !f.isInside(v.field) {
+	if f.parent != v.field && v.field != nil && !f.isInside(v.field) {
 		v.view.fault = Foreign
 	}
 	return v.sibling(f)

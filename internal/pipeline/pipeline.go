@@ -159,10 +159,10 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live,
 		Abandoned: r.abandoned}
 	options.Limits = p.Limits
-	options.Patience = time.Minute
+	options.Timeout = time.Minute
 	wantsOutcomes := p.Unanswered || p.Settled != nil
 	if p.Live && wantsOutcomes {
-		options.Patience = liveTimeout
+		options.Timeout = liveTimeout
 	}
 	if p.Settled != nil {
 		options.Settled = r.settled
@@ -204,7 +204,7 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	if !wantsOutcomes {
 		gaps.Late = 0 // nobody was told that they had no answer
 	}
-	p.Gaps = errors.Join(gapsError(gaps, options.Patience), r.namesError())
+	p.Gaps = errors.Join(gapsError(gaps, options.Timeout), r.namesError())
 	return cmp.Or(r.finish(err), p.Gaps)
 }
 

@@ -14,7 +14,7 @@ import (
 // ReadSide returns the fabric as the input leaves it at a moment, for [model.Diff]. If the input is damaged, the
 // side is what came before the damage, and doubt says so.
 func (in *Input) ReadSide(ctx context.Context, at model.At) (side *model.Side, doubt, err error) {
-	options := capture.Options{Unanswered: true, LookAhead: true, Patience: time.Minute, Preview: in.again(ctx)}
+	options := capture.Options{Unanswered: true, LookAhead: true, Timeout: time.Minute, Preview: in.again(ctx)}
 	stream := capture.NewStream(in.Source, options)
 	defer stream.Release()
 	defer stream.Close()

@@ -92,7 +92,7 @@ func (t *csvTable) flattenField(prefix string, v decode.Value, words bool) {
 	case v.IsList():
 		var elements []string
 		for i := 0; i < f.Count() && v.Index(i).State() == decode.Present; i++ {
-			element := AppendWireValue(nil, v.Index(i), 0)
+			element := v.Index(i).AppendJSON(nil)
 			elements = append(elements, strings.Trim(string(element), `"`))
 		}
 		t.add(prefix+f.Name(), strings.Join(elements, " "))

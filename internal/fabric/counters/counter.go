@@ -148,8 +148,6 @@ type counterLayouts struct {
 	narrowFields, wideFields [NumCounters]*decode.Field
 	// narrowMax is where each narrow counter stops, or 0 if there is no narrow one.
 	narrowMax [NumCounters]uint64
-	// portSelect is at the same offset in both.
-	portSelect *decode.Field
 }
 
 var layouts = sync.OnceValue(func() *counterLayouts {
@@ -164,6 +162,5 @@ var layouts = sync.OnceValue(func() *counterLayouts {
 			l.narrowMax[c] = 1<<f.Width() - 1
 		}
 	}
-	l.portSelect = l.narrow.MustField("PortSelect")
 	return l
 })

@@ -138,7 +138,7 @@ func (p *PMA) Read(ctx context.Context, agent Agent, port uint8, want CounterSet
 
 func (p *PMA) get(ctx context.Context, d query.Dest, attr *decode.Attribute, port uint8) ([]byte, error) {
 	m := attr.NewMAD(decode.MethodGet, 0)
-	selector := layouts().portSelect
+	selector := attr.MustField("PortSelect")
 	attr.View(m).SetUint(selector, uint64(port))
 	resp, err := p.client.Do(ctx, d.Request(m))
 	if err != nil {

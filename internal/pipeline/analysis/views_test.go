@@ -164,7 +164,7 @@ func TestLiveSilenceIsReportedWithoutAnotherFrame(t *testing.T) {
 		}
 		close(source.closed)
 	}
-	stream := capture.NewStream(source, capture.Options{Live: true, Patience: 60 * time.Millisecond, Settled: settled})
+	stream := capture.NewStream(source, capture.Options{Live: true, Timeout: 60 * time.Millisecond, Settled: settled})
 	f := &frame.Frame{Frame: new(capture.Frame), Style: new(frame.Style)}
 	if stream.Next(f.Frame) != nil || view.Take(f) != nil || output.Flush() != nil || out.Len() > 0 {
 		t.Fatalf("want a frame and no finding yet: %s", &out)

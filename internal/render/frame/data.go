@@ -6,6 +6,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 // Data returns the frame for programs.
@@ -19,7 +20,7 @@ func (f *Frame) Data() render.Object {
 func (f *Frame) json(p *printer) {
 	p.Buf = append(p.Buf, '{')
 	f.members(&members{p: p})
-	p.Buf = append(render.CloseJSON(p.Buf, '}'), '\n')
+	p.Buf = append(text.CloseJSON(p.Buf, '}'), '\n')
 }
 
 var rmppTypeNames = [...]string{
@@ -181,7 +182,7 @@ func (w *members) viewMember(key string, v *decode.View, form form) {
 	start := len(p.Buf)
 	p.Buf = append(w.appendKey(key), '{')
 	if p.useTemplate(v, form, 0) {
-		p.Buf = append(render.CloseJSON(p.Buf, '}'), ',')
+		p.Buf = append(text.CloseJSON(p.Buf, '}'), ',')
 		return
 	}
 	p.Buf = p.Buf[:start]
@@ -202,8 +203,8 @@ func (w *members) records(f *Frame) {
 	for _, record := range f.records() {
 		p.Buf = append(p.Buf, '{')
 		w.view(record)
-		p.Buf = append(render.CloseJSON(p.Buf, '}'), ',')
+		p.Buf = append(text.CloseJSON(p.Buf, '}'), ',')
 		p.flushIfLong()
 	}
-	p.Buf = append(render.CloseJSON(p.Buf, ']'), ',')
+	p.Buf = append(text.CloseJSON(p.Buf, ']'), ',')
 }

@@ -103,25 +103,11 @@ func (f *Frame) view(v decode.View) decode.View {
 	return v
 }
 
-// records yields a table's records. A switch's external ports get the capabilities
-// of its port 0, if that came before them.
+// records yields a table's records, each as [Frame.view] gives it.
 func (f *Frame) records() iter.Seq2[int, decode.View] {
 	return func(yield func(int, decode.View) bool) {
-		records := f.Attribute.Records(f.Message)
-		ports := planFor(f.Attribute.Layout).ports
-		var switchLID uint64
-		var have decode.Capabilities
-		for i := range records.Len() {
-			v := f.view(records.At(i))
-			if ports != nil {
-				if own, declared := v.Get(ports.info).View().DeclaredCapabilities(); declared {
-					switchLID = v.Uint(ports.lid)
-					have = own
-				} else if have.Mask != 0 && v.Uint(ports.lid) == switchLID {
-					v = v.WithCapabilities(have)
-				}
-			}
-			if !yield(i, v) {
+		for i, record := range f.Attribute.Records(f.Message).All() {
+			if !yield(i, f.view(record)) {
 				return
 			}
 		}

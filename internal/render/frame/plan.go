@@ -22,7 +22,6 @@ type plan struct {
 	layout      *decode.Layout
 	hasCounters bool
 	nameWidth   int
-	ports       *portRecordFields
 }
 
 // linkFields are the fields of a PortInfo that are shown or not depending on the others.
@@ -51,8 +50,6 @@ func named(layout *decode.Layout, names ...string) []*decode.Field {
 func without(fields []*decode.Field, others ...*decode.Field) []*decode.Field {
 	return slices.DeleteFunc(slices.Clone(fields), func(f *decode.Field) bool { return slices.Contains(others, f) })
 }
-
-type portRecordFields struct{ lid, info *decode.Field }
 
 // leaves returns the fields that hold values, counting a list of groups as one field.
 func leaves(fields []*decode.Field) []*decode.Field {
@@ -114,9 +111,6 @@ func newPlan(layout *decode.Layout) *plan {
 	if found := named(layout, "IP_CM", "SourceIP", "DestinationIP", "ServiceID"); len(found) == 4 {
 		p.service = &serviceFields{header: found[0], source: found[1], destination: found[2], id: found[3]}
 		p.service.others = without(p.brief, found...)
-	}
-	if found := named(layout, "EndportLID", "PortInfo"); len(found) == 2 {
-		p.ports = &portRecordFields{lid: found[0], info: found[1]}
 	}
 	return p
 }

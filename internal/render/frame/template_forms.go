@@ -6,6 +6,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 // record prints the builder's record just as it is printed without a template, and marks the holes.
@@ -56,11 +57,11 @@ func (b *builder) wireMembers(fields []*decode.Field) {
 		v := b.view.Get(f)
 		if !isCacheable(f) {
 			b.alwaysFill(f, func(p *printer, view *decode.View, f *decode.Field) {
-				p.Buf = render.AppendWireMember(p.Buf, view.Get(f), len(view.Bytes())*8)
+				p.Buf = render.AppendWireMember(p.Buf, view.Get(f))
 			})
 			continue
 		}
-		if !render.OnWire(v, len(b.view.Bytes())*8) {
+		if !v.IsOnWire() {
 			continue
 		}
 		b.p.Buf = render.AppendFieldKey(b.p.Buf, f)
@@ -68,7 +69,7 @@ func (b *builder) wireMembers(fields []*decode.Field) {
 		case isSingle && f.Kind() == decode.KindGroup:
 			b.fixed("{")
 			b.wireMembers(f.Members())
-			b.p.Buf = render.CloseJSON(b.p.Buf, '}')
+			b.p.Buf = text.CloseJSON(b.p.Buf, '}')
 		case isSingle && f.Kind() <= decode.KindLID:
 			b.hole(f, fillDecimal)
 		case isSingle && (f.Kind() == decode.KindGUID || f.Kind() == decode.KindID):
@@ -81,7 +82,7 @@ func (b *builder) wireMembers(fields []*decode.Field) {
 			b.fixed(`"`)
 		default:
 			b.hole(f, func(p *printer, view *decode.View, f *decode.Field) {
-				p.Buf = render.AppendWireValue(p.Buf, view.Get(f), len(view.Bytes())*8)
+				p.Buf = view.Get(f).AppendJSON(p.Buf)
 			})
 		}
 		b.fixed(",")

@@ -71,7 +71,7 @@ func inList(f *decode.Field) bool { return f.Parent() != nil && f.Parent().Count
 func (f *fields) value(v decode.Value) starlark.Value {
 	field := v.Field()
 	switch kind := field.Kind(); {
-	case !render.OnWire(v, len(f.view.Bytes())*8):
+	case !v.IsOnWire():
 		return starlark.None
 	case v.IsList():
 		elements := make([]starlark.Value, field.Count())

@@ -123,7 +123,7 @@ func libibmadRun(t *testing.T, header, constant string) (ours []fieldSpan, start
 		}
 		view := a.New()
 		if run.group != "" {
-			view = view.Get(a.MustField(run.group)).Index(0).View()
+			view = view.Get(a.MustField(run.group)).View()
 		}
 		return fieldSpans(view, true), true
 	}
