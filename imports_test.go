@@ -17,6 +17,7 @@ var mayImport = map[string][]string{
 	"capture": {
 		"capture/internal/afpacket", "capture/internal/live", "capture/internal/probe", "capture/internal/tracefs",
 		"decode", "pcap", "umad", "internal/file/spill", "internal/pipeline/agelist", "internal/pipeline/cm",
+		"internal/text",
 	},
 	"capture/filter": {
 		"capture", "capture/internal/selection", "internal/pipeline", "internal/render/frame",
@@ -37,13 +38,13 @@ var mayImport = map[string][]string{
 		"decode", "umad", "internal/transport/demo", "internal/transport/inbox", "internal/transport/override",
 		"internal/transport/replay",
 	},
-	"pcap":          {"decode", "internal/file/packed"},
+	"pcap":          {"decode", "internal/file/packed", "internal/text"},
 	"pcap/madlayer": {"decode", "pcap"},
 	"repl": {
 		"umad", "internal/file", "internal/render", "internal/shell", "internal/shell/commands",
 		"internal/shell/pager", "internal/shell/script",
 	},
-	"umad": {"decode"},
+	"umad": {"decode", "internal/text"},
 	"umad/fabric": {
 		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/query",
 		"internal/model/names", "internal/model/topology", "internal/text",

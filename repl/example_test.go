@@ -11,5 +11,6 @@ func Example() {
 	status := repl.Main([]string{"--demo", "--json", "sa", "get", "PathRecord", "SLID=2", "DLID=3", "--fields", "MTU"})
 	fmt.Println("status", status)
 	// Output:
-	// x
+	// {"MTU":4}
+	// status 0
 }
