@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -22,6 +23,13 @@ func TestCraftedMADsOnOpenSM(t *testing.T) {
 		{"-t 200 --allow-write mad sm class=SMP method=Trap attr=Notice IsGeneric=1 Type=1 ProducerType=2 TrapNumber=128 " +
 			"IssuerLID=2", 1, []string{"no answer"}},
 	})
+	logs, _ := filepath.Glob(filepath.Join(sim.Dir, "opensm*", "log"))
+	if len(logs) != 1 {
+		t.Fatalf("OpenSM's logs are %q", logs)
+	}
+	if log, _ := os.ReadFile(logs[0]); !strings.Contains(string(log), "num:128") {
+		t.Errorf("OpenSM did not log the trap:\n%s", log)
+	}
 	session := host.Madsh(t)
 	session.Stdin = strings.NewReader("load tid.pcap\nresend 1 DLID=25\n")
 	stdout, stderr, _ := simtest.Run(t, session)
