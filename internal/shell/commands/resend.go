@@ -131,8 +131,8 @@ func sendable(c *shell.Call, f *capture.Frame) (request.Recorded, error) {
 	return recorded, shell.Usagef("frame %d %s", f.Number, why)
 }
 
-func sendAsRecorded(ctx context.Context, c *shell.Call, r request.Recorded, draft request.Draft) (umad.Response, error) {
-	req, err := draft.AddressAsRecorded(r)
+func sendAsRecorded(ctx context.Context, c *shell.Call, r request.Recorded, d request.Draft) (umad.Response, error) {
+	req, err := d.AddressAsRecorded(r)
 	if err != nil {
 		return umad.Response{}, fmt.Errorf("frame %s: %w", c.Args[0], err)
 	}
