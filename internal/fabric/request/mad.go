@@ -227,7 +227,12 @@ func (b Builder) setField(ctx context.Context, d *Draft, attr *decode.Attribute,
 	if attr.Name() == "MultiPathRecord" && f.Name() == "SDGID" {
 		return b.setGIDs(ctx, d, attr, f, term.Value)
 	}
-	value, err := f.In(attr.View(d.MAD))
+	view := attr.RawView(d.MAD)
+	if attr.Class() == decode.ClassSA {
+		// A request's view would set mask bits and selectors that the user may have left out on purpose.
+		view = attr.Over(d.MAD[attr.Start():])
+	}
+	value, err := f.In(view)
 	if err != nil {
 		return err
 	}

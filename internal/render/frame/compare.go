@@ -66,24 +66,24 @@ func ReadMessage(m decode.MAD, catalog *decode.Catalog, reveal func(decode.View)
 
 func (r *Readings) addView(prefix string, view decode.View, start int) {
 	for _, f := range view.Fields() {
-		r.add(prefix+f.Name(), view.Get(f), start, 8*len(view.Bytes()))
+		r.add(prefix+f.Name(), view.Get(f), start)
 	}
 }
 
-func (r *Readings) add(name string, v decode.Value, start, bits int) {
+func (r *Readings) add(name string, v decode.Value, start int) {
 	f := v.Field()
 	switch {
 	case v.State() == decode.Absent:
 	case v.IsList():
 		_, first := v.Numbering()
 		for i := range f.Count() {
-			r.add(fmt.Sprintf("%s[%d]", name, first+i), v.Index(i), start, bits)
+			r.add(fmt.Sprintf("%s[%d]", name, first+i), v.Index(i), start)
 		}
 	case f.Kind() == decode.KindGroup:
 		for _, member := range f.Members() {
-			r.add(name+"."+member.Name(), v.Member(member), start, bits)
+			r.add(name+"."+member.Name(), v.Member(member), start)
 		}
-	case render.OnWire(v, bits):
+	case v.IsOnWire():
 		r.names = append(r.names, name)
 		r.values[name] = read(v)
 		for bit := start + v.Offset(); bit < min(start+v.Offset()+f.Width(), 8*len(r.rest)); bit++ {
