@@ -218,6 +218,8 @@ func whyMissing(v Value, t reflect.Type) string {
 		return "lies past the end of the data"
 	case Unsupported:
 		return "is unsupported, for lack of " + v.field.Requires()
+	case Foreign, Mismatched, Refused:
+		return "cannot be read: " + v.Err().Error()
 	}
 	if _, is := v.StandIn(); is && t != valueType {
 		return "holds a capture's stand-in, not the key"

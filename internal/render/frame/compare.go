@@ -53,13 +53,13 @@ func ReadMessage(m decode.MAD, catalog *decode.Catalog, reveal func(decode.View)
 	if attr == nil || isLaterSegment || m.Status()&decode.StatusRedirect != 0 {
 		return r
 	}
+	if !m.IsTable() {
+		r.addView("", reveal(attr.RawView(m)), 8*attr.Start())
+		return r
+	}
 	records := attr.Records(m)
 	for i := range records.Len() {
-		prefix := ""
-		if m.IsTable() {
-			prefix = fmt.Sprintf("records[%d].", i)
-		}
-		r.addView(prefix, reveal(records.At(i)), 8*(attr.Start()+i*m.RecordStride()))
+		r.addView(fmt.Sprintf("records[%d].", i), reveal(records.At(i)), 8*(attr.Start()+i*m.RecordStride()))
 	}
 	return r
 }
