@@ -72,9 +72,10 @@ type Client struct {
 	sa         saHealth
 	waits      waits
 
-	mu       sync.Mutex
-	waiting  map[uint32]*attempt // by the TID's low bits, which transports leave alone; nil once stopped
-	handlers map[decode.Class]Handler
+	mu      sync.Mutex
+	waiting map[uint32]*attempt // by the TID's low bits, which transports leave alone; nil once stopped
+	// receivers has a nil for a request that is still claimed, and no longer answered.
+	receivers map[claim]func(Message)
 
 	stopped chan struct{}
 	err     error // why the transport stopped; set before stopped is closed

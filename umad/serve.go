@@ -3,6 +3,7 @@ package umad
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"madsh/decode"
 )
@@ -12,9 +13,19 @@ import (
 type Handler func(request Message) decode.MAD
 
 // Serve answers the Get requests of a class until the client is closed, or
-// until Serve is called again for the class, with a nil handler to stop.
+// until Serve is called again for the class, with a nil handler to stop. It needs
+// permission as [Client.Answer] does, which takes other methods and slow handlers too.
 func (c *Client) Serve(class decode.Class, oui uint32, handler Handler) error {
-	return c.serve(class, oui, decode.MethodGet, handler)
+	service := Service{Class: class, OUI: oui, Methods: []decode.Method{decode.MethodGet}}
+	if handler == nil {
+		c.release(service)
+		return nil
+	}
+	if err := c.permitService(context.Background(), service); err != nil {
+		return err
+	}
+	c.release(service)
+	return c.take(service, c.replying(handler))
 }
 
 // AcceptReports acknowledges each Report that the SA sends to the port, and gives it to take, which must be quick.
@@ -24,53 +35,93 @@ func (c *Client) AcceptReports(ctx context.Context, take func(report Message)) e
 	if _, err := c.Permit(ctx, "acknowledge the SA's Reports"); err != nil {
 		return err
 	}
-	return c.serve(decode.ClassSA, 0, decode.MethodReport, func(report Message) decode.MAD {
-		if report.MAD.Method() != decode.MethodReport {
-			return nil
-		}
+	service := Service{Class: decode.ClassSA, Methods: []decode.Method{decode.MethodReport}}
+	c.release(service)
+	return c.take(service, c.replying(func(report Message) decode.MAD {
 		take(report)
 		return report.MAD.Reply(0)
-	})
+	}))
 }
 
-func (c *Client) serve(class decode.Class, oui uint32, method decode.Method, handler Handler) error {
+func (c *Client) replying(handler Handler) func(Message) {
+	return func(request Message) {
+		_ = c.reply(request, handler(request)) // to the asker, a failed send is one more lost packet
+	}
+}
+
+// take gives a service's requests to a receiver, and claims those that the transport does not yet deliver.
+func (c *Client) take(s Service, receiver func(Message)) error {
 	listener, ok := c.transport.(Listener)
 	if !ok {
 		return errors.New("this transport cannot receive other ports' requests")
 	}
+	var unclaimed []decode.Method
 	c.mu.Lock()
-	if c.handlers == nil {
-		c.handlers = map[decode.Class]Handler{}
+	for _, method := range s.Methods {
+		current, claimed := c.receivers[s.claim(method)]
+		if current != nil {
+			c.mu.Unlock()
+			return fmt.Errorf("this program already answers %s %s: stop that first", s.Class, method)
+		}
+		if !claimed {
+			unclaimed = append(unclaimed, method)
+		}
 	}
-	_, listening := c.handlers[class]
-	c.handlers[class] = handler
+	if c.receivers == nil {
+		c.receivers = map[claim]func(Message){}
+	}
+	for _, method := range s.Methods {
+		c.receivers[s.claim(method)] = receiver
+	}
 	c.mu.Unlock()
-	if listening {
+	if len(unclaimed) == 0 {
 		return nil
 	}
-	err := listener.Listen(class, oui, method)
+	err := listener.Listen(s.Class, s.OUI, unclaimed...)
 	if err != nil {
+		c.release(s)
 		c.mu.Lock()
-		delete(c.handlers, class)
-		c.mu.Unlock()
+		defer c.mu.Unlock()
+		for _, method := range unclaimed {
+			delete(c.receivers, s.claim(method))
+		}
 	}
 	return err
 }
 
+// release leaves a service's requests unanswered. The transport keeps its claim on them until it is closed.
+func (c *Client) release(s Service) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, method := range s.Methods {
+		if c.receivers[s.claim(method)] != nil {
+			c.receivers[s.claim(method)] = nil
+		}
+	}
+}
+
 func (c *Client) answer(request Message) {
 	c.mu.Lock()
-	handler := c.handlers[request.MAD.Class()]
+	receiver := c.receivers[claim{request.MAD.Class(), request.MAD.OUI(), request.MAD.Method()}]
 	c.mu.Unlock()
-	if handler == nil {
-		return
+	if receiver != nil {
+		receiver(request)
+	}
+}
+
+// reply sends a response to the port that asked, or nothing if it is nil.
+func (c *Client) reply(request Message, response decode.MAD) error {
+	if response == nil {
+		return nil
+	}
+	// Anything but the request's own response would go round the write gate.
+	want := request.MAD.Method().Response()
+	if len(response) < decode.HeaderSize || response.Class() != request.MAD.Class() || response.Method() != want {
+		return fmt.Errorf("the answer must be a %s %s, with a whole header", request.MAD.Class(), want)
 	}
 	reply := request
 	reply.QKey = decode.ManagementQKey
 	reply.Timeout = 0
-	// Anything but a response would go round the write gate.
-	reply.MAD = handler(request)
-	isAcknowledgement := request.MAD.Method() == decode.MethodReport && reply.MAD.Method() == decode.MethodReportResp
-	if reply.MAD.Method() == decode.MethodGetResp || isAcknowledgement {
-		_ = c.send(reply) // to the asker, a failed send is one more lost packet
-	}
+	reply.MAD = response
+	return c.send(reply)
 }

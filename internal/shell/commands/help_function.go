@@ -50,6 +50,8 @@ func Functions() []Function {
 		{"send_mad(target, mad, check=True, resend=False)", "send bytes as a MAD, and return the answer",
 			`send_mad(2, build_mad("SMP", "Get", "NodeInfo")).NumPorts`},
 		{"decode_mad(mad)", "a MAD's bytes as a record", `decode_mad(build_mad("SMP", "Get", "NodeInfo")).attr`},
+		{"answer(class_, method, function, oui=0, adapter, port)", "answer other ports' requests with a function",
+			`answer(0x34, "Get", lambda request: b"hello", oui=0x001405).stop()`},
 		{"define_command(name, function)", "make a function a command of this session",
 			`define_command("lid", lambda target: smp.get("PortInfo", target).LID)`},
 		{`define_attribute(name, class_, id, fields, summary="", oui=0, start=0)`,

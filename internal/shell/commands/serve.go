@@ -39,7 +39,9 @@ OpenSM and programs built on libibumad can be tested against a known fabric:
 
 On a demo fabric, SIM_HOST chooses a client's node (host-b) or port (host-b/2).
 A client's Sets are refused unless madsh has --allow-write. A C program gets
-only the records of a table that fit in one MAD; madsh --sim gets them all.`,
+only the records of a table that fit in one MAD; madsh --sim gets them all.
+The first request of each kind that gets no answer is named, and all are counted
+at the end. In a script, override() makes a node misbehave.`,
 		Examples: []string{"!serve fixture", "!serve fixture --delay 1ms --loss 10%"},
 		Args:     []shell.Arg{{Name: "SOCKNAME", Kind: shell.Word}},
 		Flags:    slices.Concat(shell.Flags(durationFlag), impairmentFlags),
@@ -90,8 +92,22 @@ func clientHint(name string) string {
 	return fmt.Sprintf("run a client as `IBSIM_SOCKNAME=%s ibsim-run PROGRAM`, or `madsh --sim=%[1]s`", name)
 }
 
+// simServer says at its end which requests had no answer.
+type simServer struct {
+	*ibsim.Server
+	unanswered *ibsim.Unanswered
+}
+
+func (s *simServer) Close() error {
+	err := s.Server.Close()
+	if summary := s.unanswered.Summary(); summary != "" {
+		s.unanswered.Notify(summary)
+	}
+	return err
+}
+
 // startServer offers the session's simulated fabric under a socket name.
-func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*ibsim.Server, error) {
+func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*simServer, error) {
 	options := ibsim.Options{
 		Delay: delayFlag.Get(c), HoldFailures: holdFailuresFlag.Get(c), Seed: uint64(seedFlag.Get(c)),
 		Observe: observe, Notify: func(notice string) { c.Session.Notice("%s", notice) },
@@ -104,15 +120,17 @@ func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*ibsi
 		}
 		options.Loss = percent / 100
 	}
+	unanswered := &ibsim.Unanswered{Catalog: c.Catalog, Notify: options.Notify}
 	if c.Options.Fabric == "sim" {
-		return ibsim.Tap(name, c.Options.Source, options)
+		server, err := ibsim.Tap(name, c.Options.Source, options)
+		return &simServer{server, unanswered}, err
 	}
 	fabric, err := c.Open()
 	if err != nil {
 		return nil, err
 	}
 	location := c.Options.Location
-	return ibsim.Serve(name, ibsim.Fabric{
+	server, err := ibsim.Serve(name, ibsim.Fabric{
 		Attach: func(host string) (umad.Transport, error) {
 			// A capture was made at one port, whatever SIM_HOST says.
 			if host == "" || location.Fabric == "replay" {
@@ -120,6 +138,7 @@ func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*ibsi
 			}
 			return fabric.Attach(ibsim.SplitHost(host))
 		},
-		Refuse: ibsim.RefuseWrites(c.Options.AllowWrite),
+		Refuse: ibsim.RefuseWrites(c.Options.AllowWrite), Unanswered: unanswered.Add,
 	}, options)
+	return &simServer{server, unanswered}, err
 }

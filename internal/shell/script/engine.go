@@ -46,6 +46,8 @@ type Engine struct {
 	parallel int
 	// open holds the running streams that no loop has read to the end.
 	open []*streamRun
+
+	answering answeringPorts
 }
 
 // checkAlone refuses a change to the session while other commands may be reading it.

@@ -59,6 +59,9 @@ func (t *Transport) Send(m umad.Message) error {
 	// The wire pads a short MAD.
 	padded := make(decode.MAD, max(len(m.MAD), decode.Size))
 	copy(padded, m.MAD)
+	if m.MAD.IsResponse() && m.MAD.RMPP().Active {
+		padded = padded[:len(m.MAD)] // a table ends where its records do
+	}
 	m.MAD = padded
 
 	f := t.fabric

@@ -1,9 +1,7 @@
 package ibsim
 
 import (
-	"errors"
 	"math/rand/v2"
-	"slices"
 
 	"madsh/decode"
 	"madsh/umad"
@@ -14,16 +12,6 @@ import (
 // subscribes from a QP of its own.
 
 func newReportQP() decode.QPN { return 2 + rand.N[decode.QPN](1<<23) }
-
-// Listen can only bring the Reports of subscriptions that this transport then makes.
-func (t *transport) Listen(class decode.Class, _ uint32, methods ...decode.Method) error {
-	isForReports := class == decode.ClassSA && slices.Equal(methods, []decode.Method{decode.MethodReport})
-	if !isForReports || !t.isIbsim.Load() {
-		return errors.New("this transport cannot receive other ports' requests")
-	}
-	t.wantsReports.Store(true)
-	return nil
-}
 
 // redirectReports makes a packet that subscribes, or unsubscribes, come from the transport's own QP.
 func (t *transport) redirectReports(p *packet, m umad.Message) {

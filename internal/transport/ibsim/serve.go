@@ -15,6 +15,8 @@ type Fabric struct {
 	Attach func(host string) (umad.Transport, error)
 	// Refuse returns an error for a request that must not reach the fabric.
 	Refuse func(decode.MAD) error
+	// Unanswered, if set, is told of each request that the fabric had no answer for, with the cause if it is known.
+	Unanswered func(request umad.Message, cause error)
 }
 
 // Serve offers a fabric to ibsim's clients under a socket name.
@@ -53,6 +55,8 @@ type bridged struct {
 	deliver   func(*packet)
 	// isMadsh marks a client that reassembles tables and keeps its own timeouts.
 	isMadsh bool
+	// tables joins the segments of such a client's responses. Only send uses it.
+	tables reassembler
 
 	mu       sync.Mutex
 	pending  map[uint32]*request
@@ -65,6 +69,8 @@ type bridged struct {
 type request struct {
 	packet
 	timer *time.Timer
+	// sendErr is why the fabric did not take the request.
+	sendErr error
 	// finish gets the reply, or nil if there is none.
 	finish func(*umad.Message)
 }
@@ -82,6 +88,13 @@ func (a *bridged) send(p *packet) error {
 	m := umad.Message{Peer: p.dst(), MAD: p.padded()}
 	if m.MAD.RMPP().Active {
 		m.MAD = m.MAD[:max(len(p.mad()), m.MAD.Class().DataOffset())]
+	}
+	if a.isMadsh && m.MAD.IsResponse() && m.MAD.RMPP().Segment > 0 {
+		whole, isLast := a.tables.message(p)
+		if !isLast {
+			return nil
+		}
+		m.MAD = whole.MAD
 	}
 	if !m.MAD.Class().IsSMP() {
 		m.QKey = decode.ManagementQKey
@@ -103,7 +116,14 @@ func (a *bridged) send(p *packet) error {
 	if a.isMadsh {
 		m.Timeout = maxWait
 	}
-	r.finish = func(reply *umad.Message) { a.reply(r, reply) }
+	r.finish = func(reply *umad.Message) {
+		if reply == nil && a.Unanswered != nil {
+			a.Unanswered(umad.Message{Peer: r.dst(), MAD: r.padded()}, r.sendErr)
+		} else if r.sendErr != nil {
+			a.notifyOnce(r.sendErr.Error())
+		}
+		a.reply(r, reply)
+	}
 	a.start(r, m)
 	return nil
 }
@@ -117,7 +137,11 @@ func (a *bridged) start(r *request, m umad.Message) {
 	a.mu.Unlock()
 	m.MAD.SetTID(decode.TID(tid))
 	if err := a.transport.Send(m); err != nil {
-		a.notifyOnce(err.Error())
+		a.mu.Lock()
+		if a.pending[tid] == r {
+			r.sendErr = err
+		}
+		a.mu.Unlock()
 		a.end(tid, nil)
 	}
 }

@@ -16,6 +16,8 @@ func (a *bridged) control(c *control) error {
 	switch op := c.operation(); op {
 	case opSetIsSM:
 		return a.listenAsSM()
+	case opListen:
+		return a.listen(data)
 	case opPort:
 		native.PutUint16(data, uint16(port.LID))
 		data[2] = byte(port.State)

@@ -49,10 +49,12 @@ type transport struct {
 
 	reportQP     decode.QPN
 	wantsReports atomic.Bool
+	claims       sync.Map // its keys are of type claim
 
 	portMu   sync.Mutex // also held while attaching
 	port     umad.Port
 	portTime time.Time
+	isSM     bool
 
 	tables reassembler // used only by the receive loop
 	inbox  *inbox.Inbox
@@ -64,7 +66,7 @@ func (t *transport) attach() error {
 		return err
 	}
 	t.isIbsim.Store(reply.mark != serverMark)
-	return t.readPort()
+	return errors.Join(t.readPort(), t.registerAgain())
 }
 
 func (t *transport) readPort() error {
@@ -91,6 +93,9 @@ func (t *transport) Port() umad.Port {
 }
 
 func (t *transport) Send(m umad.Message) error {
+	if m.MAD.IsResponse() && m.MAD.RMPP().Active && m.MAD.RMPP().Segment == 0 {
+		return t.sendLongResponse(m)
+	}
 	class := m.MAD.Class()
 	if len(m.MAD) > decode.Size {
 		return t.sendSegments(m)
@@ -158,7 +163,7 @@ func (t *transport) sendAnew(p *packet) error {
 }
 
 func (t *transport) accept(p *packet) {
-	if m, ok := t.tables.message(p); ok {
+	if m, ok := t.tables.message(p); ok && !t.refuseUnclaimed(m) {
 		_ = t.inbox.Deliver(m) // it fails only after Close
 	}
 }

@@ -1,0 +1,178 @@
+package script
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"madsh/decode"
+	"madsh/internal/fabric/request"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+	"madsh/umad"
+)
+
+// answeringPorts shares a client among the answers on one port, since ibsim gives a node's requests to one client.
+// The last of them closes it, which gives the requests up.
+type answeringPorts struct {
+	mu   sync.Mutex
+	open map[shell.Location]*answeringPort
+}
+
+type answeringPort struct {
+	client *umad.Client
+	users  int
+}
+
+func (p *answeringPorts) use(s *shell.Session, at shell.Location) (client *umad.Client, release func(), err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	port := p.open[at]
+	if port == nil {
+		fabric, err := s.Locate(at)
+		if err != nil {
+			return nil, nil, err
+		}
+		transport, err := fabric.Attach(at.Adapter, at.Port)
+		if err != nil {
+			return nil, nil, err
+		}
+		port = &answeringPort{client: s.NewClient(transport)}
+		if p.open == nil {
+			p.open = map[shell.Location]*answeringPort{}
+		}
+		p.open[at] = port
+	}
+	port.client.SetOptions(s.ClientOptions())
+	port.users++
+	return port.client, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		port.users--
+		if port.users == 0 {
+			delete(p.open, at)
+			_ = port.client.Close() // nothing is left to flush
+		}
+	}, nil
+}
+
+func parseClass(value starlark.Value) (decode.Class, error) {
+	word, err := spell(value, shell.Word, false)
+	if err != nil {
+		return 0, fmt.Errorf("the class %w", err)
+	}
+	return request.ParseClass(word)
+}
+
+// parseMethods reads one method or a list of them, by name or number.
+func parseMethods(value starlark.Value) ([]decode.Method, error) {
+	words, err := spell(value, shell.Word, false)
+	if err != nil {
+		return nil, fmt.Errorf("the method %w", err)
+	}
+	names := make([]string, 256)
+	for n := range names {
+		names[n] = decode.Method(n).String()
+	}
+	var methods []decode.Method
+	for word := range strings.SplitSeq(words, ",") {
+		n := slices.IndexFunc(names, func(name string) bool { return text.SameName(name, word) })
+		if number, err := text.ParseUint(word); err == nil && number < 256 {
+			n = int(number)
+		}
+		if n < 0 {
+			return nil, shell.Usagef("there is no method %q%s", word, text.Hint(word, names))
+		}
+		methods = append(methods, decode.Method(n))
+	}
+	return methods, nil
+}
+
+func builtinAnswer(c call) (starlark.Value, error) {
+	var class, methods starlark.Value
+	var function starlark.Callable
+	var service umad.Service
+	at := c.session.Options.Location
+	err := c.unpack("class_", &class, "method", &methods, "function", &function,
+		"oui?", &service.OUI, "adapter?", &at.Adapter, "port?", &at.Port)
+	if err != nil {
+		return nil, err
+	}
+	if service.Class, err = parseClass(class); err != nil {
+		return nil, err
+	}
+	if service.Methods, err = parseMethods(methods); err != nil {
+		return nil, err
+	}
+	if at.Fabric == "replay" {
+		return nil, shell.Usagef("in a replay no other port asks anything: override() changes a node's answers")
+	}
+	r := c.newResponder("answer to " + service.String())
+	var handled atomic.Int64
+	r.count = func() int { return int(handled.Load()) }
+	service.Answer = func(ctx context.Context, m umad.Message) (reply decode.MAD, err error) {
+		defer handled.Add(1)
+		sender := render.Object{render.Key("from_lid", render.Int(m.Peer.LID))}
+		err = r.ask(ctx, function, m.MAD, sender, func(j *job, value starlark.Value) (err error) {
+			reply, err = j.response(m.MAD, emptyResponse(m.MAD, 0), value)
+			return err
+		})
+		return reply, err
+	}
+	c.waiting(func() { err = r.serve(at, service) })
+	if err != nil {
+		r.cancel()
+		return nil, err
+	}
+	return r, nil
+}
+
+// closeGrace is how long a stopped responder's port stays open for the answers that are on their way out.
+const closeGrace = 100 * time.Millisecond
+
+func (r *responder) serve(at shell.Location, service umad.Service) error {
+	client, release, err := r.owner.answering.use(r.owner.session, at)
+	if err != nil {
+		return err
+	}
+	ctx := r.ctx
+	keep := context.AfterFunc(r.owner.ctx, r.cancel) // Ctrl-C ends the question about permission
+	defer keep()
+	if at.Fabric == "sim" {
+		change := fmt.Sprintf("answer %s, for which ibsim marks the port as a subnet manager", service)
+		ctx, err = client.Permit(ctx, change)
+	}
+	var server *umad.Server
+	if err == nil {
+		server, err = client.Answer(ctx, service)
+	}
+	if err != nil {
+		release()
+		return err
+	}
+	ended := make(chan struct{})
+	r.release = func() {
+		// The server cannot end while its own function is the one that stops it.
+		select {
+		case <-ended:
+		case <-time.After(closeGrace):
+		}
+		release()
+	}
+	r.owner.session.Jobs.Add(r)
+	go func() {
+		err := server.Wait()
+		close(ended)
+		if err != nil {
+			r.fail(err)
+		}
+	}()
+	return nil
+}

@@ -1,0 +1,155 @@
+package script
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"madsh/decode"
+	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/request"
+	"madsh/internal/shell"
+	"madsh/umad"
+)
+
+// response makes the answer that a script's value stands for, or nil for silence. Fields and bytes are stored in
+// base, a response that starts with the payload that they are to change.
+func (j *job) response(asked, base decode.MAD, value starlark.Value) (decode.MAD, error) {
+	attr := j.session.Catalog.Of(asked)
+	switch v := value.(type) {
+	case starlark.NoneType:
+		return nil, nil
+	case starlark.Int:
+		status, fits := v.Uint64()
+		if !fits || status > math.MaxUint16 {
+			return nil, fmt.Errorf("%s is not a status, which has 16 bits", v)
+		}
+		if status == 0 {
+			return base, nil
+		}
+		return emptyResponse(asked, decode.Status(status)), nil
+	case starlark.Bytes:
+		return withPayload(base, []byte(v))
+	case *starlark.Dict, *object:
+		if base.IsTable() {
+			return j.table(asked, attr, starlark.NewList([]starlark.Value{value}))
+		}
+		if attr == nil {
+			return nil, errUnknownAttribute(asked)
+		}
+		return base, j.storeFields(attr, attr.View(base), value)
+	case *starlark.List:
+		if !base.IsTable() {
+			return nil, fmt.Errorf("a list is a table, which does not answer %s %s", asked.Class(), asked.Method())
+		}
+		return j.table(asked, attr, v)
+	}
+	return nil, fmt.Errorf("got a %s, want a dict of fields, a list of them, bytes, a status or None", value.Type())
+}
+
+func errUnknownAttribute(asked decode.MAD) error {
+	return fmt.Errorf("attribute %#04x has no known fields: give bytes, or use define_attribute", uint16(asked.AttrID()))
+}
+
+// emptyResponse repeats the request's payload, and of a table has no records.
+func emptyResponse(asked decode.MAD, status decode.Status) decode.MAD {
+	reply := asked.Reply(status)[:decode.Size]
+	if reply.IsTable() && status == 0 {
+		return umad.ReplyWithRecords(asked)
+	}
+	if asked.RMPP().Active {
+		reply.SetRMPP(decode.RMPP{})
+	}
+	if asked.Class() == decode.ClassSA {
+		reply.SetKey(0)
+	}
+	return reply
+}
+
+func withPayload(base decode.MAD, payload []byte) (decode.MAD, error) {
+	if base.IsTable() {
+		return nil, fmt.Errorf("a table is a list, with the bytes of each record")
+	}
+	if len(payload) <= len(base.Data()) {
+		clear(base.Data())
+		copy(base.Data(), payload)
+		return base, nil
+	}
+	long := slices.Concat(base[:base.Class().DataOffset()], payload)
+	long.SetRMPP(decode.RMPP{Version: 1, Type: decode.RMPPData, Active: true})
+	if !long.RMPP().Active || long.Class().IsSMP() {
+		return nil, fmt.Errorf("%d bytes do not fit: class %s carries %d", len(payload), base.Class(), len(base.Data()))
+	}
+	return long, nil
+}
+
+func (j *job) table(asked decode.MAD, attr *decode.Attribute, rows *starlark.List) (decode.MAD, error) {
+	switch asked.Method() {
+	case decode.MethodGetMulti:
+		attr = decode.MustAttribute(decode.ClassSA, "PathRecord")
+	case decode.MethodGetTraceTable:
+		attr = decode.MustAttribute(decode.ClassSA, "TraceRecord")
+	}
+	if attr == nil {
+		return nil, errUnknownAttribute(asked)
+	}
+	records := make([]decode.View, rows.Len())
+	for i, row := range slices.Collect(rows.Elements()) {
+		records[i] = attr.New()
+		if err := j.storeFields(attr, records[i], row); err != nil {
+			return nil, fmt.Errorf("record %d: %w", i, err)
+		}
+	}
+	reply := umad.ReplyWithRecords(asked, records...)
+	copy(reply[16:18], attr.NewMAD(0, 0)[16:]) // the attribute's ID
+	return reply, nil
+}
+
+// storeFields takes a dict of fields, a record of the same attribute, or its bytes.
+func (j *job) storeFields(attr *decode.Attribute, view decode.View, value starlark.Value) error {
+	switch v := value.(type) {
+	case starlark.Bytes:
+		if len(v) > len(view.Bytes()) {
+			return fmt.Errorf("a %s has %d bytes, not %d", attr.Name(), len(view.Bytes()), len(v))
+		}
+		copy(view.Bytes(), v)
+		return nil
+	case *object:
+		record, ok := v.lookup("fields").(*fields)
+		if !ok || record.view.Layout() != attr.Layout {
+			return fmt.Errorf("the record is not a %s", attr.Name())
+		}
+		copy(view.Bytes(), record.view.Bytes())
+		return nil
+	case *starlark.Dict:
+		for _, pair := range v.Items() {
+			if err := j.storeField(attr, view, plain(pair[0]), pair[1]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return fmt.Errorf("got a %s, want a dict of fields", value.Type())
+}
+
+func (j *job) storeField(attr *decode.Attribute, view decode.View, name string, value starlark.Value) error {
+	field, err := request.FindField(attr, name)
+	if err != nil {
+		return err
+	}
+	place, err := field.In(view)
+	if err != nil {
+		return err
+	}
+	word, err := spell(value, shell.Word, true)
+	if err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	// Looking a name up would put queries on the fabric in the middle of an answer.
+	builder := request.Builder{Open: func() (*query.Resolver, error) {
+		return nil, fmt.Errorf("%s takes an address here, and %q is not one", name, word)
+	}}
+	return builder.Store(j.ctx, place, word)
+}
