@@ -45,7 +45,7 @@ func functions() map[string]func(call) (starlark.Value, error) {
 		"read_text": builtinReadText, "write_text": builtinWriteText, "env": builtinEnv,
 		"assert": builtinAssert, "assert_eq": builtinAssertEq, "exit": builtinExit, "failed": builtinFailed,
 		"pmap": builtinPmap, "build_mad": builtinBuildMAD, "send_mad": builtinSendMAD, "decode_mad": builtinDecodeMAD,
-		"answer": builtinAnswer,
+		"answer": builtinAnswer, "override": builtinOverride,
 		"define_command": builtinDefineCommand, "define_attribute": builtinDefineAttribute, "field": builtinField,
 	}
 }

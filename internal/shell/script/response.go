@@ -21,6 +21,11 @@ func (j *job) response(asked, base decode.MAD, value starlark.Value) (decode.MAD
 	switch v := value.(type) {
 	case starlark.NoneType:
 		return nil, nil
+	case starlark.Bool:
+		if !v {
+			return nil, nil
+		}
+		return base, nil
 	case starlark.Int:
 		status, fits := v.Uint64()
 		if !fits || status > math.MaxUint16 {
@@ -46,7 +51,7 @@ func (j *job) response(asked, base decode.MAD, value starlark.Value) (decode.MAD
 		}
 		return j.table(asked, attr, v)
 	}
-	return nil, fmt.Errorf("got a %s, want a dict of fields, a list of them, bytes, a status or None", value.Type())
+	return nil, fmt.Errorf("got a %s, want a dict of fields, a list of them, bytes, a status or False", value.Type())
 }
 
 func errUnknownAttribute(asked decode.MAD) error {
