@@ -117,7 +117,7 @@ func (c *Client) reply(request Message, response decode.MAD) error {
 	// Anything but the request's own response would go round the write gate.
 	want := request.MAD.Method().Response()
 	if len(response) < decode.HeaderSize || response.Class() != request.MAD.Class() || response.Method() != want {
-		return fmt.Errorf("the answer must be a %s %s, with a whole header", request.MAD.Class(), want)
+		return fmt.Errorf("the answer must be a %s of class %s, with a whole header", want, request.MAD.Class())
 	}
 	reply := request
 	reply.QKey = decode.ManagementQKey

@@ -28,7 +28,7 @@ func wantTexts(t *testing.T, got string, wanted ...string) {
 	}
 }
 
-// askFakeSA checks examples/fake-sa.star at a LID, with madsh and with saquery's library.
+// askFakeSA checks examples/fake-sa.star at a LID, from madsh.
 func askFakeSA(t *testing.T, server, client simtest.Socket, lid string) {
 	t.Helper()
 	sa := simtest.Background(t, server.Madsh(t, "--allow-write", "run", exampleScript(t, "fake-sa.star")))
@@ -40,11 +40,11 @@ func askFakeSA(t *testing.T, server, client simtest.Socket, lid string) {
 	set := client.Madsh(t, "--allow-write", "--json", "mad", lid, "class=SA", "method=Set", "attr=ServiceRecord")
 	wantTexts(t, simtest.Output(t, set), `"ServiceLease":60`)
 
-	_, stderr, _ := simtest.Run(t, server.Madsh(t, "--allow-write", "run", exampleScript(t, "fake-sa.star")))
-	wantTexts(t, stderr, "cannot listen for SA Get")
+	second := simtest.Background(t, server.Madsh(t, "--allow-write", "run", exampleScript(t, "fake-sa.star")))
+	must(t, second.AwaitStderr("cannot listen for SA Get"))
 
 	sa.Signal(os.Interrupt)
-	if status := sa.Wait(); status != 130 || strings.Contains(sa.Stderr(), "goroutine") {
+	if status := sa.Wait(); status != 1 || !strings.HasSuffix(sa.Stderr(), "madsh: interrupted\n") {
 		t.Errorf("Ctrl-C gave exit status %d: %s", status, sa.Stderr())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/umad"
 )
 
@@ -75,11 +76,20 @@ func (t *transport) register(c claim) error {
 	if t.isSM {
 		return nil
 	}
+	// ibsim would let a second one in, and give the requests to whichever has the lower slot.
+	portInfo := newControl(opPortInfo, 0)
+	if err := t.link.ask(portInfo); err != nil {
+		return err
+	}
+	const isSM = 1 << 1
+	if smp.PortInfo().Over(portInfo.data()).Uint(smp.PortInfo().CapabilityMask)&isSM != 0 {
+		return fmt.Errorf("cannot listen for %s %s: ibsim gives a port's requests to one program, and this port "+
+			"has one, such as OpenSM; choose another node with SIM_HOST", c.class, c.method)
+	}
 	message := newControl(opSetIsSM, 0)
 	native.PutUint32(message.data(), 1)
 	if err := t.link.ask(message); err != nil {
-		return fmt.Errorf("cannot listen for %s %s: ibsim gives a node's requests to one program, and this node "+
-			"has one, such as OpenSM; choose another with SIM_HOST (%w)", c.class, c.method, err)
+		return err
 	}
 	t.isSM = true
 	return nil

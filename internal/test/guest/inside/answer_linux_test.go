@@ -33,5 +33,6 @@ server.wait()
 	second := start(t, serve)
 	second.exits(1)
 	contains(t, second.output(), "another program or the kernel already does")
-	server.signal(os.Interrupt).exits(130)
+	server.signal(os.Interrupt).exits(1)
+	contains(t, server.output(), "madsh: interrupted")
 }
