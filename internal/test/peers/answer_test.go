@@ -55,11 +55,11 @@ func TestScriptAnswersOnIbsim(t *testing.T) {
 
 	// In OpenSM's place, the script gets the queries of the diags.
 	must(t, sim.StopSM())
-	sa := simtest.Background(t, sim.At("sm-host").Madsh(t, "--allow-write", "run", exampleScript(t, "fake-sa.star")))
+	sa := simtest.Background(t, sim.Madsh(t, "--allow-write", "run", exampleScript(t, "fake-sa.star")))
 	must(t, sa.AwaitStderr("answering"))
-	wantTexts(t, diagOutput(t, sim.At("host-a"), "saquery NR"), "NodeRecord dump", "node 1\n")
 	_, stderr, _ := simtest.Run(t, sim.At("host-a").Diag("saquery", "--src-to-dst", "22:24"))
 	wantTexts(t, stderr, "SA_ERR_NO_RESOURCES")
+	wantTexts(t, diagOutput(t, sim.At("host-a"), "saquery NR"), "NodeRecord dump", "node 1\n")
 }
 
 func TestScriptAnswersOnAServedFabric(t *testing.T) {
