@@ -194,7 +194,11 @@ func (c *Client) observe(m Message, direction decode.Direction) {
 	if observe == nil {
 		return
 	}
-	port := c.Port()
+	observe(m.Packet(c.Port(), direction))
+}
+
+// Packet returns the message as a capture at the local port would show it now. The two share their bytes.
+func (m Message) Packet(port Port, direction decode.Direction) decode.Packet {
 	local := decode.Address{LID: port.LID, QP: 1}
 	if m.MAD.Class().IsSMP() {
 		local.QP = 0
@@ -219,5 +223,5 @@ func (c *Client) observe(m Message, direction decode.Direction) {
 			p.QKey = decode.ManagementQKey
 		}
 	}
-	observe(p)
+	return p
 }

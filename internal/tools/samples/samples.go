@@ -31,6 +31,8 @@ func All() []Sample {
 	return []Sample{
 		{Scenario: "slow-path", Connects: true, Commands: []string{
 			"path 22 24", "trace host-a host-b", "sa get PathRecord SLID=22 DLID=24",
+			"sa get PathRecord SLID=22 DLID=24 MTU=2048", "sa get PathRecord SLID=22 DLID=24 MTU=4096",
+			"sa get PathRecord SLID=22 DLID=24 Rate=40",
 		}},
 		{Scenario: "loopback", Commands: []string{"ports", "ping 1 -c 1", "-P 2 ping 3 -c 1"}},
 		{Scenario: "saturated", Repeated: "counters --fabric", Commands: []string{
@@ -122,8 +124,10 @@ func (s Sample) Record() ([]byte, error) {
 	for _, line := range s.Commands {
 		errs = append(errs, step(line, snapshotAt, "--record", path))
 	}
+	errs = append(errs, w.addProbes(snapshotAt))
 	for second := 1; s.Repeated != "" && second <= 3; second++ {
-		errs = append(errs, step(s.Repeated, snapshotAt.Add(time.Duration(second)*time.Second), "--record", path))
+		now := snapshotAt.Add(time.Duration(second) * time.Second)
+		errs = append(errs, step(s.Repeated, now, "--record", path), w.addProbes(now))
 	}
 	err = errors.Join(append(errs, w.zip.Close())...)
 	return w.out.Bytes(), err

@@ -30,10 +30,13 @@ type writer struct {
 	tid      decode.TID
 	// written has the exchanges so far, so that a step adds only what is new.
 	written map[string]bool
+	// agents and asked are the LIDs and the counters that the commands have read.
+	agents map[decode.LID]bool
+	asked  map[string]bool
 }
 
 func newWriter(scenario string) (w *writer, err error) {
-	w = &writer{written: map[string]bool{}}
+	w = &writer{written: map[string]bool{}, agents: map[decode.LID]bool{}, asked: map[string]bool{}}
 	if w.fabric, err = demo.Open(scenario); err != nil {
 		return nil, err
 	}
@@ -71,6 +74,13 @@ func (w *writer) add(path string, now time.Time) error {
 	if err != nil {
 		return err
 	}
+	for _, e := range exchanges {
+		w.noteAsked(e.packets[0])
+	}
+	return w.write(exchanges, now)
+}
+
+func (w *writer) write(exchanges []*exchange, now time.Time) error {
 	if now.After(w.now) {
 		w.now = now
 	}
@@ -101,6 +111,16 @@ type exchange struct {
 	key     string
 }
 
+func newExchange(request decode.Packet) *exchange {
+	return &exchange{key: fmt.Sprintf("%s %02x %04x", request.Port, byte(^request.MAD.Class()), uint16(request.Dst.LID))}
+}
+
+func (e *exchange) add(p decode.Packet) {
+	p.MAD.SetTID(0)
+	e.packets = append(e.packets, p)
+	e.key += string(p.MAD.Route()) + string(p.MAD)
+}
+
 // readExchanges sorts a session's exchanges, whose order differs from run to run.
 func readExchanges(path string) ([]*exchange, error) {
 	file, err := capture.OpenFile(path)
@@ -119,13 +139,11 @@ func readExchanges(path string) ([]*exchange, error) {
 		p := f.Clone().Packet
 		e := byTID[f.MAD.TID()]
 		if e == nil {
-			e = &exchange{key: fmt.Sprintf("%s %02x %04x", p.Port, byte(^p.MAD.Class()), p.Dst.LID)}
+			e = newExchange(p)
 			all = append(all, e)
 			byTID[f.MAD.TID()] = e
 		}
-		p.MAD.SetTID(0)
-		e.packets = append(e.packets, p)
-		e.key += string(p.MAD.Route()) + string(p.MAD)
+		e.add(p)
 	}
 	slices.SortFunc(all, func(a, b *exchange) int { return cmp.Compare(a.key, b.key) })
 	return all, nil

@@ -29,10 +29,18 @@ type arrival struct {
 	isLost bool
 }
 
-func arrive(t Transport, m umad.Message) arrival {
+func newArrival(m umad.Message) arrival {
 	a := arrival{Message: m}
 	a.MAD = make(decode.MAD, max(len(m.MAD), decode.Size))
 	copy(a.MAD, m.MAD)
+	return a
+}
+
+// Describe says what a request asks about, where its node is not known. The result has its own copy of the MAD.
+func Describe(m umad.Message) Request { return newArrival(m).request(decode.Builtin()) }
+
+func arrive(t Transport, m umad.Message) arrival {
+	a := newArrival(m)
 	a.at, a.isLost = t.Destination(a.Message)
 	return a
 }
