@@ -35,8 +35,8 @@ var mayImport = map[string][]string{
 	"capture/internal/tracefs": {"capture/internal/live", "decode"},
 	"decode":                   {"internal/text"},
 	"fixtures": {
-		"decode", "umad", "internal/transport/demo", "internal/transport/inbox", "internal/transport/override",
-		"internal/transport/replay",
+		"decode", "umad", "internal/pipeline/export", "internal/transport/demo", "internal/transport/inbox",
+		"internal/transport/override", "internal/transport/replay",
 	},
 	"pcap":          {"decode", "internal/file/packed", "internal/text"},
 	"pcap/madlayer": {"decode", "pcap"},
