@@ -147,7 +147,7 @@ var mayImport = map[string][]string{
 	"internal/shell/script": {
 		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",
 		"internal/model/names", "internal/render", "internal/render/frame", "internal/shell",
-		"internal/shell/commands", "internal/text",
+		"internal/shell/commands", "internal/text", "internal/transport/override",
 	},
 
 	"internal/test/fabrictest": {"decode", "internal/model/topology"},
