@@ -156,8 +156,8 @@ func TestRedirectedQueuePair(t *testing.T) {
 	info := decode.MustAttribute(decode.ClassPMA, "ClassPortInfo")
 	request := decode.Packet{Src: decode.Address{LID: 1, QP: 1}, Dst: decode.Address{LID: 7, QP: 0x10}, MAD: decode.NewMAD(decode.ClassPMA, decode.MethodGet, 0x12, 0)}
 	redirect := decode.Packet{Src: decode.Address{LID: 5, QP: 1}, Dst: request.Src, MAD: request.MAD.Reply(decode.StatusRedirect)}
-	info.View(redirect.MAD).SetUint(info.MustField("RedirectLID"), 7)
-	info.View(redirect.MAD).SetUint(info.MustField("RedirectQP"), 0x10)
+	info.RawView(redirect.MAD).SetUint(info.MustField("RedirectLID"), 7)
+	info.RawView(redirect.MAD).SetUint(info.MustField("RedirectQP"), 0x10)
 	otherLID, otherClass := request, request
 	otherLID.Dst.LID, otherClass.MAD = 8, decode.NewMAD(decode.ClassCM, decode.MethodSend, 0x10, 0)
 

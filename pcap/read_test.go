@@ -84,7 +84,7 @@ func TestAgreesWithTshark(t *testing.T) {
 		if deframer.Deframe(&record, &p) == pcap.IsMAD {
 			from := p.Src.GID.String()
 			if p.Src.LID != 0 {
-				from = fmt.Sprint(p.Src.LID)
+				from = fmt.Sprint(uint16(p.Src.LID))
 			}
 			line += fmt.Sprintf("%v|%d|0x%08x|%s", p.MAD.TID(), uint16(p.PKey), uint32(p.Src.QP), strings.TrimPrefix(from, "::ffff:"))
 		}
