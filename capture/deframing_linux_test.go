@@ -12,7 +12,7 @@ func TestALiveSourceCountsRedirectionsPastTheLimit(t *testing.T) {
 	m := info.NewMAD(decode.MethodGet, 0).Reply(decode.StatusRedirect)
 	source := deframing(nil, nil)
 	for i := range uint64(65_536 + 3) {
-		info.View(m).SetUint(info.MustField("RedirectQP"), 2+i)
+		info.RawView(m).SetUint(info.MustField("RedirectQP"), 2+i)
 		packet := decode.Packet{Src: decode.Address{LID: 2, QP: 1}, Dst: decode.Address{LID: 1, QP: 1}, MAD: m}
 		source.convert(&pcap.Frame(&packet)[0], new(Frame))
 	}

@@ -23,7 +23,7 @@ func TestRedirectionsPastTheLimitAreCounted(t *testing.T) {
 	asker, agent := decode.Address{LID: 1, QP: 1}, decode.Address{LID: 2, QP: 1}
 	_ = w.WritePacket(&decode.Packet{Src: asker, Dst: agent, MAD: info.NewMAD(decode.MethodGet, 0)}) // a Buffer cannot fail
 	for i := range uint64(65_536 + 3) {
-		info.View(m).SetUint(info.MustField("RedirectQP"), 2+i)
+		info.RawView(m).SetUint(info.MustField("RedirectQP"), 2+i)
 		_ = w.WritePacket(&decode.Packet{Src: agent, Dst: asker, MAD: m})
 	}
 	path := filepath.Join(t.TempDir(), "r.pcap")
