@@ -3,6 +3,7 @@ package ibsim
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"madsh/decode"
 	"madsh/internal/model/smp"
@@ -120,13 +121,21 @@ func (t *transport) refuseUnclaimed(m umad.Message) (refused bool) {
 	return true
 }
 
+// padding is the part of a packet's header that ibsim passes on unread. madsh marks its requests there.
+func (p *packet) padding() []byte { return p[20:24] }
+
+func (t *transport) askerIsMadsh(m decode.MAD) *atomic.Bool {
+	return &t.isMadsh[m.TID()>>slotShift%slots]
+}
+
 // sendLongResponse sends an RMPP response. One that fits in a packet goes as OpenSM's do, left for a kernel to
-// segment. Of a longer one, madsh reassembles the segments, and a C program reads the first.
+// segment. So does the start of any for a C program, whose preload library hangs or crashes on more packets.
 func (t *transport) sendLongResponse(m umad.Message) error {
 	parts := m.MAD.Segments()
-	if len(m.MAD) < decode.Size {
+	if len(m.MAD) < decode.Size || t.isIbsim.Load() && !t.askerIsMadsh(m.MAD).Load() {
+		parts = parts[:1]
 		parts[0].SetRMPP(decode.RMPP{Active: true})
-		parts[0] = parts[0][:max(len(m.MAD), m.MAD.Class().DataOffset())]
+		parts[0] = parts[0][:min(max(len(m.MAD), m.MAD.Class().DataOffset()), decode.Size)]
 	}
 	for _, part := range parts {
 		var p packet

@@ -47,6 +47,9 @@ type transport struct {
 	// isIbsim is false when the other end is a fabric that madsh serves.
 	isIbsim atomic.Bool
 
+	// isMadsh has a flag for each slot, as of that slot's last request.
+	isMadsh [slots]atomic.Bool
+
 	reportQP     decode.QPN
 	wantsReports atomic.Bool
 	claims       sync.Map // its keys are of type claim
@@ -111,6 +114,7 @@ func (t *transport) Send(m umad.Message) error {
 	var p packet
 	p.fillFrom(m)
 	t.redirectReports(&p, m)
+	copy(p.padding(), clientMark)
 	switch err := t.link.send(&p); {
 	case err == nil:
 		return nil
@@ -163,6 +167,9 @@ func (t *transport) sendAnew(p *packet) error {
 }
 
 func (t *transport) accept(p *packet) {
+	if !p.mad().IsResponse() && !p.failed() {
+		t.askerIsMadsh(p.mad()).Store(string(p.padding()) == clientMark)
+	}
 	if m, ok := t.tables.message(p); ok && !t.refuseUnclaimed(m) {
 		_ = t.inbox.Deliver(m) // it fails only after Close
 	}
