@@ -77,6 +77,7 @@ type PortInfoFields struct {
 	GIDPrefix, LID, LMC, MasterSMLID, CapabilityMask, CapabilityMask2, LocalPortNum *decode.Field
 	PortState, PortPhysicalState, NeighborMTU, MTUCap, OperationalVLs               *decode.Field
 	GUIDCap, VLArbitrationLowCap, VLArbitrationHighCap                              *decode.Field
+	VLCap, VLHighLimit, MasterSMSL                                                  *decode.Field
 	Active, Enabled, Supported                                                      LinkFields
 }
 
@@ -100,6 +101,9 @@ var PortInfo = sync.OnceValue(func() *PortInfoFields {
 		GUIDCap:              a.MustField("GUIDCap"),
 		VLArbitrationLowCap:  a.MustField("VLArbitrationLowCap"),
 		VLArbitrationHighCap: a.MustField("VLArbitrationHighCap"),
+		VLCap:                a.MustField("VLCap"),
+		VLHighLimit:          a.MustField("VLHighLimit"),
+		MasterSMSL:           a.MustField("MasterSMSL"),
 		Active:               linkFields(a, "Active"),
 		Enabled:              linkFields(a, "Enabled"),
 		Supported:            linkFields(a, "Supported"),
