@@ -56,15 +56,19 @@ func (n *Node) ForwardingBlocks() []Key {
 	return blockKeys(SMPKey(ForwardingID, 0, 0), uint64(n.topLID())+1, LIDsInBlock)
 }
 
+// multicastEntries is how many multicast LIDs a switch forwards: up to its top, or all if it keeps none.
+func (n *Node) multicastEntries() int {
+	info := n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data
+	entries := min(int(number(info, smp.SwitchInfo().MulticastFDBCap)), MaxMLIDs)
+	if top, isKept := multicastTop(info); isKept {
+		entries = min(entries, top+1-FirstMLID)
+	}
+	return entries
+}
+
 // MulticastBlocks returns the keys of a switch's multicast table: up to its top, or all if it keeps none.
 func (n *Node) MulticastBlocks() (keys []Key) {
-	const maxMLIDs = 0x4000
-	info := n.SwitchInfo()
-	entries := min(info.Uint(smp.SwitchInfo().MulticastFDBCap), maxMLIDs)
-	if top, isKept := multicastTop(info.Bytes()); isKept {
-		entries = min(entries, uint64(top+1-FirstMLID))
-	}
-	for _, block := range blockKeys(SMPKey(MulticastID, 0, 0), entries, MLIDsInBlock) {
+	for _, block := range blockKeys(SMPKey(MulticastID, 0, 0), uint64(n.multicastEntries()), MLIDsInBlock) {
 		for position := range uint32(n.NumPorts())/PortsInPosition + 1 {
 			keys = append(keys, SMPKey(MulticastID, 0, position<<PositionShift|block.Index))
 		}

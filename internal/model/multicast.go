@@ -1,0 +1,64 @@
+package model
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"madsh/decode"
+)
+
+// MaxMLIDs is how many multicast LIDs there are: 0xc000 to 0xfffe.
+const MaxMLIDs = 0x3fff
+
+// MulticastPorts returns the ports to which a switch copies a multicast LID, in order. A packet leaves by each of
+// them but the one that it came in by. Port 0 is the switch itself.
+func (n *Node) MulticastPorts(mlid decode.LID) (ports []uint8, known bool) {
+	if !mlid.IsMulticast() || !n.SwitchInfoKnown() {
+		return nil, false
+	}
+	index := int(mlid - FirstMLID)
+	if index >= n.multicastEntries() {
+		return nil, true
+	}
+	for position := range int(n.NumPorts())/PortsInPosition + 1 {
+		block := n.Fact(SMPKey(MulticastID, 0, uint32(position)<<PositionShift|uint32(index/MLIDsInBlock))).Data
+		if len(block) < 2*MLIDsInBlock {
+			return nil, false
+		}
+		for mask := binary.BigEndian.Uint16(block[index%MLIDsInBlock*2:]); mask != 0; mask &= mask - 1 {
+			if port := position*PortsInPosition + bits.TrailingZeros16(mask); port <= int(n.NumPorts()) {
+				ports = append(ports, uint8(port))
+			}
+		}
+	}
+	return ports, true
+}
+
+// SwitchInfoKnown reports whether the node's SwitchInfo has been read.
+func (n *Node) SwitchInfoKnown() bool { return n.Fact(SMPKey(SwitchInfoID, 0, 0)).Known() }
+
+// MLIDs returns, in order, the multicast LIDs that have an entry in a known block of any switch's table.
+func (s *State) MLIDs() (mlids []decode.LID) {
+	seen := map[decode.LID]bool{}
+	for _, node := range s.Nodes {
+		n := s.Node(node)
+		if !n.isSwitch() {
+			continue
+		}
+		entries := n.multicastEntries()
+		for _, key := range n.MulticastBlocks() {
+			block := n.Fact(key).Data
+			for i := range min(len(block)/2, MLIDsInBlock) {
+				index := int(key.Index&multicastBlockMask)*MLIDsInBlock + i
+				mlid := decode.LID(FirstMLID + index)
+				if binary.BigEndian.Uint16(block[2*i:]) != 0 && index < entries && !seen[mlid] {
+					seen[mlid] = true
+					mlids = append(mlids, mlid)
+				}
+			}
+		}
+	}
+	slices.Sort(mlids)
+	return mlids
+}
