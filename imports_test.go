@@ -51,6 +51,10 @@ var mayImport = map[string][]string{
 	},
 	"umad/ibsim": {"umad", "internal/transport/ibsim"},
 
+	"internal/check": {
+		"decode", "umad", "internal/fabric", "internal/model", "internal/model/smp", "internal/model/topology",
+	},
+
 	"internal/fabric": {
 		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
 		"internal/model/names", "internal/model/smp", "internal/model/topology", "internal/text",
@@ -134,10 +138,10 @@ var mayImport = map[string][]string{
 		"internal/transport/replay",
 	},
 	"internal/shell/commands": {
-		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/card", "internal/fabric/change",
-		"internal/fabric/counters", "internal/fabric/events", "internal/fabric/parallel", "internal/fabric/ping",
-		"internal/fabric/query", "internal/fabric/request", "internal/fabric/route", "internal/file",
-		"internal/model", "internal/model/names", "internal/model/topology", "internal/pipeline",
+		"capture", "decode", "pcap", "umad", "internal/check", "internal/fabric", "internal/fabric/card",
+		"internal/fabric/change", "internal/fabric/counters", "internal/fabric/events", "internal/fabric/parallel",
+		"internal/fabric/ping", "internal/fabric/query", "internal/fabric/request", "internal/fabric/route",
+		"internal/file", "internal/model", "internal/model/names", "internal/model/topology", "internal/pipeline",
 		"internal/pipeline/analysis", "internal/pipeline/export", "internal/pipeline/filter",
 		"internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render", "internal/render/frame",
 		"internal/render/watch", "internal/shell", "internal/text", "internal/transport/demo",
@@ -159,7 +163,9 @@ var mayImport = map[string][]string{
 		"internal/test/fabrictest", "internal/test/simtest", "internal/transport/ibsim",
 	},
 	"internal/tools/bench/run": {"internal/render", "internal/tools/bench"},
-	"internal/tools/docgen":    {"decode", "internal/shell", "internal/shell/commands"},
+	"internal/tools/docgen": {
+		"decode", "internal/check", "internal/shell", "internal/shell/commands",
+	},
 	"internal/tools/samples": {
 		"capture", "decode", "pcap", "umad", "internal/shell", "internal/shell/commands",
 		"internal/transport/demo", "internal/transport/replay",

@@ -55,7 +55,7 @@ func (f *Result) skipReason(end *topology.Port, local umad.PortState) error {
 		return ErrNoLID
 	case local != umad.PortActive:
 		return errLocalNotActive
-	case !f.isActive(end):
+	case !f.IsActive(end):
 		return errNotActive
 	}
 	return nil
@@ -87,3 +87,6 @@ func wasNotAsked(err error) bool {
 	return errors.Is(err, ErrNoLID) || errors.Is(err, errNotActive) || errors.Is(err, errLocalNotActive) ||
 		errors.Is(err, errSharedLID)
 }
+
+// WasNotAsked reports whether a port was left alone, for a reason that is a finding of its own.
+func (p Problem) WasNotAsked() bool { return wasNotAsked(p.Err) }

@@ -66,7 +66,7 @@ func TestOddCabling(t *testing.T) {
 			onTopology(t, want, func(r rig) {
 				f := r.checkup()
 				r.whole(f, want)
-				r.equal("findings", findings(f), nil)
+				r.equal("findings", r.faults(f), nil)
 				for p := range f.EndPorts() {
 					if !f.Info(p).Known() || p.LID == 0 || p.GUID == 0 {
 						t.Errorf("%s was not read", Namer{}.Port(p))

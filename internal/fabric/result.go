@@ -28,7 +28,8 @@ type Result struct {
 	// Unroutable is from [AskEverything], in the order of the LIDs.
 	Unroutable []Unroutable
 
-	nodes map[*topology.Node]*node
+	nodes       map[*topology.Node]*node
+	groupsTried bool
 }
 
 // node is a node with how discovery reaches it, and how far it has been read.
@@ -99,9 +100,9 @@ func (f *Result) EndPorts() iter.Seq[*topology.Port] {
 	}
 }
 
-// isActive reports whether packets other than SMPs can reach an end port. A
+// IsActive reports whether packets other than SMPs can reach an end port. A
 // switch's port 0 need not keep a state, so its other ports decide.
-func (f *Result) isActive(end *topology.Port) bool {
+func (f *Result) IsActive(end *topology.Port) bool {
 	if end.Node.Type != topology.Switch {
 		return f.Info(end).State() == umad.PortActive
 	}

@@ -118,3 +118,21 @@ func (r rig) whole(got *Result, want *topology.Fabric) {
 func portOf(f *Result, description string, number int) *topology.Port {
 	return fabrictest.Named(f.Fabric, description).Port(number)
 }
+
+// Findings runs doctor's checks. findings_test.go sets it.
+var Findings func(context.Context, *umad.Client, *Result) ([]Finding, error)
+
+// faults returns the findings that are more than minor.
+func (r rig) faults(f *Result) (lines []string) {
+	r.Helper()
+	findings, err := Findings(r.Context(), r.client, f)
+	if err != nil {
+		r.Fatal(err)
+	}
+	for _, finding := range findings {
+		if finding.Severity != Minor {
+			lines = append(lines, finding.Kind+": "+finding.Summary)
+		}
+	}
+	return lines
+}

@@ -162,7 +162,7 @@ func (s *snapshot) unlisted(records decode.Records) error {
 	for i := range records.Len() {
 		listed[decode.LID(records.At(i).Uint(field))] = true
 	}
-	isFine := func(end *topology.Port) bool { return listed[end.LID] || !s.isActive(end) }
+	isFine := func(end *topology.Port) bool { return listed[end.LID] || !s.IsActive(end) }
 	ends := slices.DeleteFunc(slices.Clone(s.ends), isFine)
 	if len(ends) == 0 {
 		return nil

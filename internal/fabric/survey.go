@@ -30,7 +30,7 @@ type Plan struct {
 	Tables
 }
 
-// Checkup is the plan that [Result.Findings] needs.
+// Checkup is the plan that the checks need.
 func Checkup(counters CounterReader) Plan {
 	return Plan{BothWays: true, Managers: true, Forwarding: true, Counters: counters}
 }
@@ -54,16 +54,7 @@ func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (
 	if plan.Forwarding {
 		f.readForwarding(ctx, c, progress)
 	}
-	if plan.Groups {
-		if _, err := f.newRouteGuard(c).roundTrip(ctx, c.Port().SMLID, umad.PortActive); err != nil {
-			f.lacks("MCMemberRecords", err)
-		} else {
-			f.readGroups(ctx, c)
-		}
-	}
-	if plan.needsSMPs() {
-		f.readTables(ctx, c, plan.Tables, progress)
-	}
+	f.Read(ctx, c, plan.Tables, progress)
 	if plan.Routes {
 		f.checkRoutes(ctx, c, progress)
 	}
@@ -72,4 +63,19 @@ func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (
 	}
 	managers.Wait()
 	return f, f.localFailure(ctx, c)
+}
+
+// Read adds tables to what a survey has found. What is already known is not asked for again.
+func (f *Result) Read(ctx context.Context, c *umad.Client, tables Tables, progress Progress) {
+	if tables.Groups && !f.groupsTried {
+		f.groupsTried = true
+		if _, err := f.newRouteGuard(c).roundTrip(ctx, c.Port().SMLID, umad.PortActive); err != nil {
+			f.lacks("MCMemberRecords", err)
+		} else {
+			f.readGroups(ctx, c)
+		}
+	}
+	if tables.needsSMPs() {
+		f.readTables(ctx, c, tables, progress)
+	}
 }

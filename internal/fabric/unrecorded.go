@@ -44,17 +44,6 @@ func Unrecorded(problems []Problem, n Namer) string {
 	return "not recorded, and so not known: " + strings.Join(parts, "; ")
 }
 
-// Unchecked is [Unrecorded] for what [Result.Findings] could not look at.
-func (f *Result) Unchecked(n Namer) string {
-	problems := slices.Clone(f.Problems)
-	for _, m := range f.Managers {
-		if m.IsUnknown() {
-			problems = append(problems, Problem{Kind: NoManagerInfo, Ports: []*topology.Port{m.Port}, Err: m.Err})
-		}
-	}
-	return Unrecorded(problems, n)
-}
-
 // MayMissMaster reports whether a master could be among what a replayed capture lacks.
 func (f *Result) MayMissMaster() bool {
 	mayHide := func(p Problem) bool {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	checks "madsh/internal/check"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
@@ -240,7 +241,7 @@ func TestAMisbehavingFabricGivesARightOrAMarkedResult(t *testing.T) {
 					t.Errorf("seed %d: %+v", seed, reading)
 				}
 			}
-			for _, finding := range f.Findings(fabric.Namer{}, check.Findings(fabric.Namer{})) {
+			for _, finding := range r.judge(f, check) {
 				masterAnswered := len(f.Managers) == 1 && f.Managers[0].Err == nil
 				if !slices.Contains([]string{"error-counters", "unreachable", "lossy", "incomplete", "silent-sm"}, finding.Kind) && (finding.Kind != "no-master" || masterAnswered) {
 					t.Errorf("seed %d: %+v", seed, finding)
@@ -277,10 +278,19 @@ func TestEachCounterFaultAloneGivesItsFinding(t *testing.T) {
 	}
 }
 
+func (r sweepRig) judge(found *fabric.Result, counted *Check) []fabric.Finding {
+	pass := checks.Pass{Result: found, Context: r.Context(), Client: r.client, Counters: counted.Findings(fabric.Namer{})}
+	verdict, err := pass.Run()
+	if err != nil {
+		r.Fatal(err)
+	}
+	return verdict.Findings
+}
+
 func (r sweepRig) findings() (lines []string) {
 	check := r.check(true)
 	found := r.survey(fabric.Checkup(check.Read))
-	for _, f := range found.Findings(fabric.Namer{}, check.Findings(fabric.Namer{})) {
+	for _, f := range r.judge(found, check) {
 		lines = append(lines, f.Kind+": "+f.Summary)
 	}
 	return lines

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"madsh/internal/check"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/render"
@@ -31,11 +32,11 @@ func doctorCommand() *shell.Command {
 	return &shell.Command{
 		Name: "doctor", Group: shell.Problems, Summary: "check the whole fabric, and list what is wrong, worst first",
 		Lists: true, Keys: findingKeys,
-		Help: `One sweep, which changes nothing, looks for: no master subnet manager or two,
-duplicate GUIDs and LIDs, nodes that do not answer or lose packets, links stuck
-in Init, broken routes, mismatched MTUs and virtual lanes, links below what both
-ends support, error counters and saturated counters. Each finding has its
-evidence and a command that shows it. The exit status is 3 if there is any.
+		Help: `One sweep, which changes nothing, checks subnet managers, addresses, nodes that
+do not answer, links, routes, credit loops, multicast, partitions, QoS, the
+fabric's shape and error counters. Each finding has its evidence and a command
+that shows it. The last lines say what was checked, and what could not be and
+why. The exit status is 3 if there is any finding.
 
 PortXmitWait measures congestion, so it counts only if you give it a threshold.
 
@@ -60,7 +61,7 @@ func kinds(c *shell.Call, flag shell.TextFlag, known []string) ([]string, error)
 }
 
 func runDoctor(ctx context.Context, c *shell.Call) error {
-	skipped, err := kinds(c, doctorSkipFlag, fabric.FindingKinds())
+	skipped, err := kinds(c, doctorSkipFlag, check.KindNames())
 	if err != nil {
 		return err
 	}
@@ -73,26 +74,29 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds, Saturated: true}
-	if err := chooseBaseline(ctx, c, check); err != nil {
+	counted := &counters.Check{PMA: open.PMA, Thresholds: thresholds, Saturated: true}
+	if err := chooseBaseline(ctx, c, counted); err != nil {
 		return err
 	}
-	plan := fabric.Checkup(check.Read)
-	only := narrowPlan(ctx, c, &plan, &check.Scope)
+	plan := fabric.Checkup(counted.Read)
+	only := narrowPlan(ctx, c, &plan, &counted.Scope)
 	found, err := c.Survey(ctx, open, plan)
 	if err != nil {
 		return err
 	}
-	findings := check.Scope.Findings(found.Findings(c.Namer(), check.Findings(c.Namer())))
-	if findings, err = newFindings(ctx, c, check, findings); err != nil {
+	verdict, err := runChecks(ctx, c, &check.Pass{
+		Result: found, Namer: c.Namer(), Client: open.Client, Counters: counted.Findings(c.Namer()), Skip: skipped,
+	})
+	if err != nil {
+		return err
+	}
+	findings := counted.Scope.Findings(verdict.Findings)
+	if findings, err = newFindings(ctx, c, counted, findings); err != nil {
 		return err
 	}
 	findings = slices.DeleteFunc(findings, func(f fabric.Finding) bool {
 		return slices.Contains(skipped, f.Kind)
 	})
-	if unknown := found.Unchecked(c.Namer()); unknown != "" {
-		c.Notice("%s", render.Printable(unknown))
-	}
 	seen := map[string]int{}
 	hidden := 0
 	for i, finding := range findings {
@@ -103,14 +107,51 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 			return err
 		}
 	}
-	summary := func(p *render.Printer) { doctorSummary(p, only.extent(found)+sinceWords(c), findings, hidden) }
-	err = c.Note(summary, censusFacts("", found.Fabric)...)
+	summary := func(p *render.Printer) {
+		doctorSummary(p, only.extent(found)+sinceWords(c), findings, hidden)
+		printScope(p, verdict)
+	}
+	err = c.Note(summary, append(censusFacts("", found.Fabric), scopeFacts(verdict)...)...)
 	err = errors.Join(err, only.finish(c, "and the whole fabric's managers, addresses, routes and silent nodes"))
-	err = errors.Join(err, finishBaseline(ctx, c, check))
+	err = errors.Join(err, finishBaseline(ctx, c, counted))
 	if err != nil || len(findings) == 0 {
 		return err
 	}
 	return shell.ErrFault
+}
+
+func runChecks(ctx context.Context, c *shell.Call, pass *check.Pass) (check.Verdict, error) {
+	progress, stop := c.ShowProgress()
+	defer stop()
+	pass.Context = ctx
+	pass.Progress = progress
+	return pass.Run()
+}
+
+// printScope says what a verdict rests on, with one line for each reason that something was left out.
+func printScope(p *render.Printer, v check.Verdict) {
+	p.Line(render.Plain("Checked: " + strings.Join(v.Checked, ", ") + ".").As(render.Faint))
+	var reasons []string
+	left := map[string][]string{}
+	for _, gap := range v.NotChecked {
+		if left[gap.Why] == nil {
+			reasons = append(reasons, gap.Why)
+		}
+		left[gap.Why] = append(left[gap.Why], gap.What)
+	}
+	for _, why := range reasons {
+		p.Line(render.Plainf("Not checked: %s (%s).", strings.Join(left[why], "; "), why))
+	}
+}
+
+func scopeFacts(v check.Verdict) []render.Member {
+	gaps := render.List{}
+	for _, gap := range v.NotChecked {
+		gaps = append(gaps, render.Object{
+			render.Key("what", render.String(gap.What)), render.Key("why", render.String(gap.Why)),
+		})
+	}
+	return []render.Member{render.Key("checked", render.Strings(v.Checked)), render.Key("not_checked", gaps)}
 }
 
 func doctorSummary(p *render.Printer, extent string, findings []fabric.Finding, hidden int) {

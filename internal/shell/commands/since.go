@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"madsh/internal/check"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/render"
@@ -55,18 +56,22 @@ func snapshotBaseline(
 	options.AllowStandIns = true
 	client := umad.NewClient(transport, options)
 	defer client.Close()
-	check := &counters.Check{
+	counted := &counters.Check{
 		PMA: counters.NewPMA(client), Thresholds: like.Thresholds, Saturated: like.Saturated, KeepsSamples: true,
 	}
 	progress, stop := c.ShowProgress()
 	defer stop()
-	found, err := fabric.Survey(ctx, client, fabric.Checkup(check.Read), progress)
+	found, err := fabric.Survey(ctx, client, fabric.Checkup(counted.Read), progress)
 	if err != nil {
 		return nil, fmt.Errorf("%s is no snapshot of a fabric: %w", path, err)
 	}
 	directory := c.Names.Fresh()
 	found.Teach(directory)
-	return counters.NewBaseline(path, check.Samples(), found.Findings(fabric.Namer{Names: directory}, nil)), nil
+	pass := check.Pass{
+		Result: found, Namer: fabric.Namer{Names: directory}, Context: ctx, Client: client, Progress: progress,
+	}
+	verdict, err := pass.Run()
+	return counters.NewBaseline(path, counted.Samples(), verdict.Findings), err
 }
 
 // sinceWords is what a verdict adds if it is only of what is new.

@@ -1,5 +1,5 @@
-// Docgen writes the pages that are made from the attribute table and the
-// command table. Run it in the project's top directory:
+// Docgen writes the pages that are made from the tables of attributes,
+// commands and checks. Run it in the project's top directory:
 //
 //	go run ./internal/tools/docgen        renews the pages under docs
 //	go run ./internal/tools/docgen man    prints the man page
@@ -11,7 +11,9 @@ import (
 	"os"
 )
 
-var pages = map[string]func() []byte{"docs/attributes.md": attributesPage, "docs/commands.md": commandsPage}
+var pages = map[string]func() []byte{
+	"docs/attributes.md": attributesPage, "docs/commands.md": commandsPage, "docs/checks.md": checksPage,
+}
 
 func main() {
 	var err error

@@ -1,14 +1,24 @@
-package fabric
+package check
 
 import (
 	"fmt"
-	"slices"
-
 	"madsh/decode"
+	"madsh/internal/fabric"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
+	"maps"
+	"slices"
 )
+
+var routes = Check{
+	Name: "routes between hosts",
+	Kinds: []Kind{
+		{"broken-route", "critical",
+			"a forwarding table has no entry for a LID, or sends it to a dead end, to the wrong node or round a loop"},
+	},
+	Run: (*Pass).checkRoutes,
+}
 
 // routeFault is how a route ends badly.
 type routeFault uint8
@@ -42,7 +52,7 @@ type destination struct {
 
 // routeCheck follows the forwarding tables, a destination at a time.
 type routeCheck struct {
-	*Result
+	*fabric.Result
 	switches []*topology.Node
 	tables   []model.Forwarding
 	// next holds, by switch and port, the index of the switch at the other end of an Active link, or -1.
@@ -50,8 +60,10 @@ type routeCheck struct {
 	// visits holds for each switch the walk that last passed it.
 	visits []int
 	walks  int
-	broken []*brokenRoutes
-	known  map[breakage]*brokenRoutes
+	// unknown has the switches whose tables lack an entry that a route needs.
+	unknown map[int]bool
+	broken  []*brokenRoutes
+	known   map[breakage]*brokenRoutes
 }
 
 // start is a switch at which routes begin, and a port whose packets enter there.
@@ -68,25 +80,31 @@ func isAggregationNode(n *topology.Node) bool {
 
 // checkRoutes follows every route from a host to a host, and those from the local
 // port to the switches. Fat-tree and up/down routing leave others out on purpose.
-func (d *doctor) checkRoutes(sharedLIDs map[decode.LID]bool) {
-	c := &routeCheck{Result: d.Result, known: map[breakage]*brokenRoutes{}}
+func (p *Pass) checkRoutes() {
+	owners := p.lidOwners()
+	c := &routeCheck{Result: p.Result, known: map[breakage]*brokenRoutes{}, unknown: map[int]bool{}}
 	hosts, local := c.prepare()
-	for p := range d.EndPorts() {
-		if !d.isActive(p) {
+	for port := range p.EndPorts() {
+		if !p.IsActive(port) {
 			continue
 		}
 		from := hosts
-		if p.Node.Type == topology.Switch || isAggregationNode(p.Node) {
+		if port.Node.Type == topology.Switch || isAggregationNode(port.Node) {
 			from = local
 		}
-		for lid := range p.LIDs() {
-			if !sharedLIDs[lid] {
-				c.follow(from, destination{p, lid})
+		for lid := range port.LIDs() {
+			if len(owners[lid]) == 1 {
+				c.follow(from, destination{port, lid})
 			}
 		}
 	}
 	for _, broken := range c.broken {
-		d.add(c.finding(broken, d.Namer))
+		p.Report(c.finding(broken, p.Namer))
+	}
+	if len(c.unknown) > 0 {
+		name := func(at int) string { return p.Node(c.switches[at]) }
+		p.NotChecked("some routes through "+fabric.List(slices.Sorted(maps.Keys(c.unknown)), name),
+			"their forwarding tables are not known in full")
 	}
 }
 
@@ -103,11 +121,11 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 	for at, n := range c.switches {
 		next := slices.Repeat([]int32{-1}, len(n.Ports))
 		var host *topology.Port
-		for p := range n.Cabled() {
-			switch peer := p.Peer; {
-			case c.Info(p).State() != umad.PortActive:
+		for port := range n.Cabled() {
+			switch peer := port.Peer; {
+			case c.Info(port).State() != umad.PortActive:
 			case peer.Node.Type == topology.Switch:
-				next[p.Number] = int32(index[peer.Node])
+				next[port.Number] = int32(index[peer.Node])
 			case peer == c.Origin:
 				local = []start{{at, peer}}
 				host = peer
@@ -115,7 +133,7 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 				host = peer
 			}
 		}
-		if c.Origin.Node == n && c.Origin.LID != 0 && c.isActive(c.Origin) {
+		if c.Origin.Node == n && c.Origin.LID != 0 && c.IsActive(c.Origin) {
 			local = []start{{at, c.Origin}}
 		}
 		c.next = append(c.next, next)
@@ -150,6 +168,7 @@ func (c *routeCheck) follow(from []start, to destination) {
 			}
 			exit, known := c.tables[at].Route(to.lid)
 			if !known {
+				c.unknown[at] = true
 				break
 			}
 			c.visits[at] = c.walks
@@ -173,19 +192,19 @@ func (c *routeCheck) step(at int, lid decode.LID) int {
 
 // ending judges a route that goes to no further switch.
 func (c *routeCheck) ending(n *topology.Node, exit uint8, to *topology.Port) (_ routeFault, bad bool) {
-	p := n.Port(int(exit))
+	port := n.Port(int(exit))
 	switch {
 	case exit == model.NoRoute:
 		return faultNoEntry, true
-	case p == nil:
+	case port == nil:
 		return faultDeadEnd, true
 	case exit == 0:
-		return faultMisdelivered, p != to
-	case c.Info(p).State() != umad.PortActive:
-		return faultDeadEnd, c.Info(p).Known()
+		return faultMisdelivered, port != to
+	case c.Info(port).State() != umad.PortActive:
+		return faultDeadEnd, c.Info(port).Known()
 	}
 	// With no peer, the neighbour is silent, which is a finding of its own.
-	return faultMisdelivered, p.Peer != nil && p.Peer != to
+	return faultMisdelivered, port.Peer != nil && port.Peer != to
 }
 
 func (c *routeCheck) note(b breakage, from start, to destination, exit uint8, cycle []int) {
@@ -198,13 +217,13 @@ func (c *routeCheck) note(b breakage, from start, to destination, exit uint8, cy
 	broken.destinations = append(broken.destinations, to)
 }
 
-func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
+func (c *routeCheck) finding(b *brokenRoutes, n fabric.Namer) fabric.Finding {
 	at := &c.switches[b.at].Ports[0]
 	first := b.destinations[0]
-	targets := List(b.destinations, func(d destination) string {
+	targets := fabric.List(b.destinations, func(d destination) string {
 		return fmt.Sprintf("%s (LID %d)", n.Node(d.port.Node), d.lid)
 	})
-	f := Finding{Severity: Critical, Kind: "broken-route", Port: at}
+	f := fabric.Finding{Severity: fabric.Critical, Kind: "broken-route", Port: at}
 	f.Command = fmt.Sprintf("trace %d %d", b.source.LID, first.lid)
 	exit := at.Node.Port(int(b.exit))
 	sends := fmt.Sprintf("it sends LID %d to port %d, which ", first.lid, b.exit)
@@ -213,7 +232,7 @@ func (c *routeCheck) finding(b *brokenRoutes, n Namer) Finding {
 		f.Summary = n.End(at) + " has no route to " + targets
 		f.Evidence = fmt.Sprintf("its forwarding table has no entry for LID %d", first.lid)
 	case faultLoop:
-		cycle := List(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) })
+		cycle := fabric.List(b.cycle, func(i int) string { return n.End(&c.switches[i].Ports[0]) })
 		f.Summary = "packets for " + targets + " go round in a loop"
 		f.Evidence = fmt.Sprintf("LID %d is passed between %s", first.lid, cycle)
 	case faultDeadEnd:

@@ -1,0 +1,84 @@
+package check
+
+import (
+	"fmt"
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/model/topology"
+	"madsh/umad"
+	"slices"
+)
+
+var addresses = Check{
+	Name: "GUIDs and LIDs",
+	Kinds: []Kind{
+		{"duplicate-guid", "critical", "two nodes or ports share a GUID"},
+		{"duplicate-lid", "critical", "the LID ranges of two ports overlap"},
+		{"no-lid", "critical", "there is a master, but a switch or an Active port has no LID"},
+	},
+	Run: func(p *Pass) {
+		p.checkPortGUIDs()
+		p.checkLIDs()
+	},
+}
+
+// checkPortGUIDs finds what discovery does not: nodes of different GUIDs with a port GUID in common.
+func (p *Pass) checkPortGUIDs() {
+	owners := map[decode.GUID][]*topology.Port{}
+	for port := range p.EndPorts() {
+		owners[port.GUID] = append(owners[port.GUID], port)
+	}
+	for port := range p.EndPorts() {
+		ports := owners[port.GUID]
+		clashes := func(other *topology.Port) bool { return other.Node == port.Node || other.Node.GUID != port.Node.GUID }
+		if ports[0] == port && slices.ContainsFunc(ports[1:], clashes) {
+			p.Report(fabric.Finding{
+				Severity: fabric.Critical, Kind: "duplicate-guid", Port: port,
+				Summary:  fmt.Sprintf("%d ports have the GUID %s", len(ports), port.GUID),
+				Evidence: fabric.List(ports, p.location), Command: "smp get NodeInfo " + target(p.Route(ports[1]).Route),
+			})
+		}
+	}
+}
+
+// lidOwners returns the end ports that have each LID.
+func (p *Pass) lidOwners() map[decode.LID][]*topology.Port {
+	owners := map[decode.LID][]*topology.Port{}
+	for port := range p.EndPorts() {
+		for lid := range port.LIDs() {
+			owners[lid] = append(owners[lid], port)
+		}
+	}
+	return owners
+}
+
+func (p *Pass) checkLIDs() {
+	managed := p.isManaged()
+	owners := p.lidOwners()
+	for port := range p.EndPorts() {
+		// An adapter's port that is not Active has a finding of its own.
+		needsLID := port.Node.Type == topology.Switch || p.Info(port).State() == umad.PortActive
+		if managed && needsLID && port.LID == 0 && p.Info(port).Known() {
+			p.Report(fabric.Finding{
+				Severity: fabric.Critical, Kind: "no-lid", Port: port, Summary: p.Node(port.Node) + " has no LID",
+				Evidence: "the master has not given one to " + p.location(port), Command: p.showPort(port),
+			})
+		}
+	}
+	for port := range p.EndPorts() {
+		for lid := range port.LIDs() {
+			ports := owners[lid]
+			if len(ports) < 2 || ports[0] != port {
+				continue
+			}
+			// Ranges that overlap are one finding, at their first LID.
+			if !slices.Equal(ports, owners[lid-1]) {
+				p.Report(fabric.Finding{
+					Severity: fabric.Critical, Kind: "duplicate-lid", Port: port,
+					Summary:  fmt.Sprintf("%d ports have LID %d", len(ports), lid),
+					Evidence: fabric.List(ports, p.location), Command: p.showPort(ports[1]),
+				})
+			}
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"madsh/internal/fabric"
+	"slices"
+)
+
+var managers = Check{
+	Name: "subnet managers",
+	Kinds: []Kind{
+		{"no-master", "critical", "no port answers SMInfo as master"},
+		{"two-masters", "critical", "several ports do"},
+		{"silent-sm", "warning", "a port has the IsSM capability bit, but does not answer SMInfo"},
+	},
+	Run: (*Pass).checkManagers,
+}
+
+// isManaged reports whether the fabric has a master, or may have one that a capture does not show.
+func (p *Pass) isManaged() bool {
+	return slices.ContainsFunc(p.Managers, fabric.Manager.IsMaster) || p.MayMissMaster()
+}
+
+func (p *Pass) checkManagers() {
+	describe := func(m fabric.Manager) string {
+		if m.IsSilent() {
+			return p.End(m.Port) + " does not answer"
+		}
+		if m.Err != nil {
+			return p.End(m.Port) + " is " + m.State()
+		}
+		return fmt.Sprintf("%s is %s with priority %d", p.End(m.Port), m.State(), m.Priority())
+	}
+	var masters []fabric.Manager
+	for _, m := range p.Managers {
+		if m.IsMaster() {
+			masters = append(masters, m)
+		}
+		if m.IsUnknown() {
+			p.NotChecked("the state of the subnet manager on "+p.End(m.Port), "not recorded")
+		}
+		if m.IsSilent() {
+			p.Report(fabric.Finding{
+				Severity: fabric.Warning, Kind: "silent-sm", Port: m.Port,
+				Summary:  "the subnet manager on " + p.End(m.Port) + " does not answer",
+				Evidence: "its port says IsSM, but " + m.Err.Error(),
+				Command:  "smp get SMInfo " + target(p.Route(m.Port).Route),
+			})
+		}
+	}
+	switch {
+	case len(masters) == 0 && p.MayMissMaster():
+		p.NotChecked("whether there is a master", "the capture does not show every manager's state")
+	case len(masters) == 0:
+		evidence := cmp.Or(fabric.List(p.Managers, describe), "no port that answered says IsSM")
+		p.Report(fabric.Finding{
+			Severity: fabric.Critical, Kind: "no-master", Command: "sm",
+			Summary: "no subnet manager answers as master", Evidence: evidence,
+		})
+	case len(masters) > 1:
+		p.Report(fabric.Finding{
+			Severity: fabric.Critical, Kind: "two-masters", Port: masters[1].Port,
+			Summary:  fmt.Sprintf("%d subnet managers are master at once", len(masters)),
+			Evidence: fabric.List(masters, describe), Command: "sm",
+		})
+	}
+}
