@@ -40,8 +40,9 @@ func (v Value) Offset() int { return v.field.offset + int(v.shift) }
 func (v Value) IsList() bool { return v.field.count > 0 && !v.element }
 
 // Index returns a list's element, counting from 0 to below [Field.Count]. Like a slice, it panics at any other.
+// A value that is no list is its own element 0.
 func (v Value) Index(i int) Value {
-	if uint(i) >= uint(v.field.count) {
+	if uint(i) >= uint(max(v.field.count, 1)) {
 		panic(indexError{v.field.name, i, v.field.count})
 	}
 	v.shift -= v.inside

@@ -30,12 +30,15 @@ func (p *Pass) checkPortGUIDs() {
 	}
 	for port := range p.EndPorts() {
 		ports := owners[port.GUID]
-		clashes := func(other *topology.Port) bool { return other.Node == port.Node || other.Node.GUID != port.Node.GUID }
+		clashes := func(other *topology.Port) bool {
+			return other.Node == port.Node || other.Node.GUID != port.Node.GUID
+		}
 		if ports[0] == port && slices.ContainsFunc(ports[1:], clashes) {
 			p.Report(fabric.Finding{
 				Severity: fabric.Critical, Kind: "duplicate-guid", Port: port,
 				Summary:  fmt.Sprintf("%d ports have the GUID %s", len(ports), port.GUID),
-				Evidence: fabric.List(ports, p.location), Command: "smp get NodeInfo " + target(p.Route(ports[1]).Route),
+				Evidence: fabric.List(ports, p.location),
+				Command:  "smp get NodeInfo " + target(p.Route(ports[1]).Route),
 			})
 		}
 	}

@@ -29,7 +29,9 @@ func (p *Pass) checkProblems() {
 			unrecorded[problem.Kind] = append(unrecorded[problem.Kind], problem.Ports...)
 			continue
 		}
-		f := fabric.Finding{Severity: fabric.Critical, Kind: "unreachable", Command: "smp get NodeInfo " + target(problem.Route)}
+		f := fabric.Finding{
+			Severity: fabric.Critical, Kind: "unreachable", Command: "smp get NodeInfo " + target(problem.Route),
+		}
 		f.Summary, f.Evidence = problem.Describe(p.Namer)
 		if len(problem.Ports) > 0 {
 			f.Port = problem.Ports[0]
