@@ -72,12 +72,6 @@ type start struct {
 	port *topology.Port
 }
 
-// isAggregationNode is true for the adapters inside a switch, which talk only along their own trees.
-func isAggregationNode(n *topology.Node) bool {
-	const aggregationNode = 0xcf09
-	return n.Type == topology.Adapter && n.DeviceID == aggregationNode
-}
-
 // checkRoutes follows every route from a host to a host, and those from the local
 // port to the switches. Fat-tree and up/down routing leave others out on purpose.
 func (p *Pass) checkRoutes() {
@@ -89,7 +83,7 @@ func (p *Pass) checkRoutes() {
 			continue
 		}
 		from := hosts
-		if port.Node.Type == topology.Switch || isAggregationNode(port.Node) {
+		if port.Node.Type == topology.Switch || port.Node.IsAggregationNode() {
 			from = local
 		}
 		for lid := range port.LIDs() {
@@ -129,7 +123,7 @@ func (c *routeCheck) prepare() (hosts, local []start) {
 			case peer == c.Origin:
 				local = []start{{at, peer}}
 				host = peer
-			case host == nil && peer.LID != 0 && !isAggregationNode(peer.Node):
+			case host == nil && peer.LID != 0 && !peer.Node.IsAggregationNode():
 				host = peer
 			}
 		}

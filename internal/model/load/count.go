@@ -1,0 +1,249 @@
+package load
+
+import (
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
+)
+
+// destination is one LID of a host, which gets a share of what each other host sends.
+type destination struct {
+	port  *topology.Port
+	lid   decode.LID
+	share float64
+}
+
+// outcome is how a route from a switch ends.
+type outcome uint8
+
+const (
+	unvisited outcome = iota
+	visiting
+	arrives
+	broken
+	unknown
+)
+
+// step is a switch's part in the routes to one destination.
+type step struct {
+	outcome outcome
+	exit    uint8
+	// hops counts the cables from here on.
+	hops    int
+	passing traffic
+}
+
+// group is the hosts of one switch that have one rate, and are all aggregation nodes or all not. They fare alike.
+type group struct {
+	at            *vertex
+	rate          float64
+	isAggregation bool
+	hosts         []*topology.Port
+	// sent is what each of them sends to all destinations, itself among them.
+	sent traffic
+}
+
+// counter adds up a [Load].
+type counter struct {
+	Load
+	*graph
+	state  *model.State
+	groups []*group
+	// direct are the hosts that are cabled to no switch.
+	direct []*topology.Port
+	// sent is by switch and port. A host's own is its group's, less what it would have sent toItself.
+	sent     [][]traffic
+	toItself map[*topology.Port]traffic
+	sentBy   map[*topology.Port]traffic
+
+	// steps is by switch, and order has the switches whose routes arrive, each after the one that it sends to.
+	steps []step
+	order []*vertex
+}
+
+func newCounter(s *model.State, hosts []*topology.Port) *counter {
+	c := &counter{
+		graph: newGraph(s, hosts), state: s,
+		toItself: map[*topology.Port]traffic{}, sentBy: map[*topology.Port]traffic{},
+	}
+	c.steps = make([]step, len(c.switches))
+	for _, v := range c.switches {
+		c.sent = append(c.sent, make([]traffic, len(v.Ports)))
+		c.groups = append(c.groups, groupsAt(v)...)
+	}
+	for _, host := range hosts {
+		if c.of[host.Peer.Node] == nil {
+			c.direct = append(c.direct, host)
+		}
+	}
+	return c
+}
+
+func groupsAt(v *vertex) (groups []*group) {
+	for _, host := range v.hosts {
+		i := slices.IndexFunc(groups, func(g *group) bool { return g.fits(host) })
+		if i < 0 {
+			i = len(groups)
+			groups = append(groups, &group{at: v, rate: host.DataRate(), isAggregation: host.Node.IsAggregationNode()})
+		}
+		groups[i].hosts = append(groups[i].hosts, host)
+	}
+	return groups
+}
+
+// fits reports whether a host belongs in the group.
+func (g *group) fits(host *topology.Port) bool {
+	return host.Peer.Node == g.at.Node && host.DataRate() == g.rate && host.Node.IsAggregationNode() == g.isAggregation
+}
+
+// add counts the routes from all hosts to one destination.
+func (c *counter) add(to destination) {
+	clear(c.steps)
+	c.order = c.order[:0]
+	rate := to.port.DataRate()
+	for _, g := range c.groups {
+		sources := len(g.hosts)
+		isOwn := g.fits(to.port)
+		if isOwn {
+			sources--
+		}
+		if sources == 0 {
+			continue
+		}
+		first := c.follow(g.at, to)
+		if first.outcome != arrives {
+			from := g.hosts[0]
+			if from == to.port {
+				from = g.hosts[1]
+			}
+			c.lose(first.outcome, sources, from, to)
+			continue
+		}
+		one := traffic{destinations: 1, pairs: 1, offered: min(g.rate, rate) * to.share}
+		g.sent.add(one)
+		if isOwn {
+			addAt(c.toItself, to.port, one)
+		}
+		first.passing.add(traffic{pairs: sources, offered: one.offered * float64(sources)})
+		c.arrive(first.hops+1, sources)
+	}
+	for _, v := range slices.Backward(c.order) {
+		at := &c.steps[v.index]
+		at.passing.destinations = 1
+		c.sent[v.index][at.exit].add(at.passing)
+		if next := v.next[at.exit]; next != nil {
+			c.steps[next.index].passing.add(at.passing)
+		}
+	}
+	c.addDirect(to)
+}
+
+// addDirect counts the hosts that are cabled back to back, and so reach only each other.
+func (c *counter) addDirect(to destination) {
+	for _, host := range c.direct {
+		if host.Peer == to.port {
+			addAt(c.sentBy, host, traffic{destinations: 1, pairs: 1, offered: host.DataRate() * to.share})
+			c.arrive(1, 1)
+		} else if host != to.port {
+			c.lose(broken, 1, host, to)
+		}
+	}
+}
+
+func addAt(sums map[*topology.Port]traffic, p *topology.Port, more traffic) {
+	more.add(sums[p])
+	sums[p] = more
+}
+
+// follow returns a switch's step towards a destination, and works out those after it that are not known yet.
+func (c *counter) follow(v *vertex, to destination) *step {
+	at := &c.steps[v.index]
+	if at.outcome != unvisited {
+		return at
+	}
+	at.outcome = visiting
+	exit, known := v.table.Route(to.lid)
+	at.exit = exit
+	at.hops = 1
+	switch next := v.beyond(exit); {
+	case !known:
+		at.outcome = unknown
+	case next == nil:
+		at.outcome = c.ending(v.Port(int(exit)), to)
+	default:
+		rest := c.follow(next, to)
+		at.hops += rest.hops
+		at.outcome = rest.outcome
+		if rest.outcome == visiting {
+			at.outcome = broken // a loop
+		}
+	}
+	if at.outcome == arrives {
+		c.order = append(c.order, v)
+	}
+	return at
+}
+
+// ending judges a route that leaves by a port which leads to no further switch.
+func (c *counter) ending(exit *topology.Port, to destination) outcome {
+	switch {
+	case exit == nil || exit.Number == 0:
+		return broken
+	case exit.Peer == to.port:
+		return arrives
+	case exit.Peer == nil && mayCarry(c.state, exit):
+		return unknown // the neighbour did not answer
+	}
+	return broken
+}
+
+func (c *counter) arrive(hops, pairs int) {
+	for len(c.ByHops) <= hops {
+		c.ByHops = append(c.ByHops, 0)
+	}
+	c.ByHops[hops] += pairs
+}
+
+func (c *counter) lose(how outcome, pairs int, from *topology.Port, to destination) {
+	lost := &c.Broken
+	if how == unknown {
+		lost = &c.Unknown
+	} else if from.Node.IsAggregationNode() || to.port.Node.IsAggregationNode() {
+		lost = &c.Unrouted
+	}
+	if lost.Pairs == 0 {
+		*lost = Lost{From: from, To: to.port, LID: to.lid}
+	}
+	lost.Pairs += pairs
+}
+
+func (c *counter) listLinks() {
+	for _, v := range c.switches {
+		for p := range v.Cabled() {
+			if sent := c.sent[v.index][p.Number]; sent.pairs > 0 || v.next[p.Number] != nil {
+				c.Links = append(c.Links, sent.at(p))
+			}
+		}
+	}
+	for _, g := range c.groups {
+		for _, host := range g.hosts {
+			own := c.toItself[host]
+			c.sentBy[host] = traffic{
+				destinations: g.sent.destinations - own.destinations, pairs: g.sent.pairs - own.pairs,
+				offered: g.sent.offered - own.offered,
+			}
+		}
+		c.listHosts(g.hosts)
+	}
+	c.listHosts(c.direct)
+}
+
+func (c *counter) listHosts(hosts []*topology.Port) {
+	for _, host := range hosts {
+		if sent := c.sentBy[host]; sent.pairs > 0 {
+			c.Links = append(c.Links, sent.at(host))
+		}
+	}
+}

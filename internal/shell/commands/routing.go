@@ -1,0 +1,113 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"madsh/internal/fabric"
+	"madsh/internal/model/load"
+	"madsh/internal/model/topology"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+var (
+	routingAllFlag = shell.SwitchFlag{
+		Name: "all", Short: "a",
+		Help: "print every link, not only the ten worst between switches; JSON always has all",
+	}
+	routingAllLIDsFlag = shell.SwitchFlag{
+		Name: "all-lids",
+		Help: "with an LMC, count each LID of a port as a destination, not only the first",
+	}
+)
+
+func routingCommands() []*shell.Command {
+	return []*shell.Command{{
+		Name: "routing", Group: shell.Sweeps, Summary: "show how long the routes are, and how many share each link",
+		Lists: true, Keys: routingKeys,
+		Help: `It follows the forwarding tables from every adapter port to every other, and
+counts the pairs by the cables that they cross, and the destinations and pairs
+on each link. LOAD is what a link is offered, over its rate, when each host sends
+to all the others evenly at full speed: above 1, the link holds them back.`,
+		Examples: []string{"routing", "routing host-a,host-b"},
+		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
+		Flags:    shell.Flags(routingAllFlag, routingAllLIDsFlag),
+		Run:      runRouting,
+	}}
+}
+
+// routingReport is what the routing command has found.
+type routingReport struct {
+	*load.Load
+	found *fabric.Result
+	namer fabric.Namer
+	// hosts are the ports whose routes were followed, and idle those that can have none.
+	hosts, idle []*topology.Port
+	// isJob says that TARGETS chose the hosts.
+	isJob, allLIDs bool
+}
+
+func runRouting(ctx context.Context, c *shell.Call) error {
+	plan := fabric.Plan{Forwarding: true}
+	only := narrowPlan(ctx, c, &plan, new(fabric.Scope))
+	found, err := sweep(ctx, c, plan)
+	if err != nil {
+		return err
+	}
+	r := &routingReport{found: found, namer: c.Namer(), isJob: len(c.Args) > 0, allLIDs: routingAllLIDsFlag.Get(c)}
+	r.hosts, r.idle = load.Hosts(found.State, func(p *topology.Port) bool {
+		return only.Has(p.Node) || only.Has(p.Peer.Node) && p.Peer.Node.Type == topology.Switch &&
+			!p.Node.IsAggregationNode()
+	})
+	var missing error
+	if r.isJob {
+		missing = only.Missing
+	}
+	if len(r.hosts) < 2 {
+		return errors.Join(r.tooFewHosts(), missing, c.Incomplete(found.Problems))
+	}
+	r.count()
+	if err := r.emit(c); err != nil {
+		return err
+	}
+	err = errors.Join(missing, c.Incomplete(found.Problems), r.unknownRoutes())
+	if err == nil && r.Broken.Pairs > 0 {
+		return shell.ErrFault
+	}
+	return err
+}
+
+func (r *routingReport) tooFewHosts() error {
+	next := "name more hosts, or a switch for all of its hosts"
+	if len(r.idle) > 0 {
+		next = "`doctor` says why " + fabric.List(r.idle, r.namer.Port) + " cannot carry traffic"
+	} else if !r.isJob {
+		next = "`links` shows what is cabled"
+	}
+	return fmt.Errorf("a route needs two adapter ports with a LID and an Active link, and the sweep found %d: %s",
+		len(r.hosts), render.Printable(next))
+}
+
+func (r *routingReport) count() {
+	r.Load = load.Count(r.found.State, r.hosts, r.allLIDs)
+	if r.isJob {
+		r.Links = slices.DeleteFunc(r.Links, func(l load.Link) bool { return l.Pairs == 0 })
+	}
+	slices.SortStableFunc(r.Links, func(a, b load.Link) int {
+		if order := load.CompareLinks(a, b); order != 0 {
+			return order
+		}
+		return r.namer.Compare(a.Port, b.Port)
+	})
+}
+
+func (r *routingReport) unknownRoutes() error {
+	if r.Unknown.Pairs == 0 {
+		return nil
+	}
+	return fmt.Errorf("the routes of %s are unknown, since a forwarding table or a node on the way was not read",
+		render.Count(r.Unknown.Pairs, "pair"))
+}
