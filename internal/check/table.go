@@ -8,6 +8,7 @@ func Table() []*Check {
 		&answers,
 		&links,
 		&routes,
+		&creditLoops,
 
 		&errorCounters,
 	}

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"madsh/internal/model/credit"
 	"madsh/internal/model/topology"
 )
 
@@ -31,4 +32,7 @@ type Finding struct {
 	Port *topology.Port
 	// Weight orders findings of one kind, the greatest first.
 	Weight float64
+	// Turns are those of a credit loop, and Steps has a line of text for each.
+	Turns []credit.Turn
+	Steps []string
 }

@@ -17,8 +17,9 @@ const (
 	// After this many single paths, one table of all the local port's paths serves the rest.
 	maxPathQueries = 8
 	// Where no whole table can be had, this many paths on one level stand for all, to spare the SA.
-	pathSample    = 64
-	pathsInFlight = 4
+	pathSample = 64
+	// PathsInFlight is how many path queries the SA is given at once.
+	PathsInFlight = 4
 )
 
 // Paths knows the service level of the SA's path from the local port to each
@@ -51,7 +52,7 @@ type pathRound struct {
 
 // NewPaths returns a Paths that has asked nothing yet.
 func NewPaths(c *umad.Client) *Paths {
-	return &Paths{client: c, slots: make(chan struct{}, pathsInFlight), levels: map[decode.LID]level{}}
+	return &Paths{client: c, slots: make(chan struct{}, PathsInFlight), levels: map[decode.LID]level{}}
 }
 
 // WithSL puts a destination on its path's service level. Where the SA gives no
@@ -95,6 +96,16 @@ func (p *Paths) lacks(lid decode.LID) bool {
 func pathQuery(method decode.Method, from decode.LID) SA {
 	f := sa()
 	return NewSA(f.pathRecord, method).Where(f.pathSLID, uint64(from)).Where(f.pathCount, 1).Where(f.pathReversible, 1)
+}
+
+// PathSL asks the SA for the service level of its path between two LIDs.
+func PathSL(ctx context.Context, c *umad.Client, from, to decode.LID) (uint8, error) {
+	q := pathQuery(decode.MethodGet, from).Where(sa().pathDLID, uint64(to))
+	path, err := Send(ctx, c, q.Attr, umad.Request{MAD: q.MAD, Optional: true})
+	if err != nil {
+		return 0, err
+	}
+	return uint8(path.Uint(sa().pathSL)), nil
 }
 
 // awaitTable asks for the table once a round. It releases the lock while it waits.

@@ -185,12 +185,16 @@ type findingItem struct {
 }
 
 func (i findingItem) Data() render.Object {
-	return append(render.Object{
+	object := append(render.Object{
 		render.Key("rank", render.Int(i.rank)), render.Key("severity", render.String(i.Severity.String())),
 		render.Key("kind", render.String(i.Kind)),
 		render.Key("summary", render.String(i.Summary)), render.Key("evidence", render.String(i.Evidence)),
 		render.Key("command", render.String(i.Command)),
 	}, portObject("", i.Port, i.namer)...)
+	if i.Turns != nil {
+		object = append(object, render.Key("turns", turnList(i.Turns, i.namer)))
+	}
+	return object
 }
 
 func (i findingItem) Text(p *render.Printer) {
@@ -200,5 +204,8 @@ func (i findingItem) Text(p *render.Printer) {
 	p.Line(render.Plainf("%s %s", i.Severity, i.Kind).As(style), render.Plain(": "),
 		render.Plain(i.Summary).As(render.Strong))
 	p.Line(render.Plain("  " + i.Evidence))
+	for _, step := range i.Steps {
+		p.Line(render.Plain("    " + step))
+	}
 	p.Line(render.Plain("  see: ").As(render.Faint), render.Plain(i.Command))
 }

@@ -15,7 +15,7 @@ var (
 	linkKeys     = slices.Concat(portPairKeys,
 		[]string{"state", "physical_state", "width", "speed", "rate_gbps", "mtu", "could_be"})
 	managerKeys = slices.Concat(portKeys, []string{"state", "priority", "activity", "followers", "route"})
-	findingKeys = keysOf(findingItem{}.Data())
+	findingKeys = append(keysOf(findingItem{}.Data()), "turns")
 	errorKeys   = slices.Concat(portPairKeys, []string{"exceeded", "saturated", "fell"},
 		keysIn("fields", counters.ErrorCounters.Names()))
 	changeKeys = slices.Concat(portPairKeys,

@@ -27,9 +27,8 @@ func (f *Player) computePath(r request, paths *records) (found []decode.View, kn
 	if source.Layout() == nil || model.Layout() == nil {
 		return nil, false
 	}
-	// This query only chooses the SL of other MADs, which a replay ignores: it does not deserve a notice.
-	isSLQuery := r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible")
-	if isSLQuery && sourceLID == f.portAt(r.localPort).LID {
+	// This query is only for the SL, which cannot be worked out: a guess could confirm a credit loop that is not there.
+	if r.mad.ComponentMask() == paths.maskOf("SLID", "DLID", "NumbPath", "Reversible") {
 		return nil, false
 	}
 

@@ -1,0 +1,27 @@
+package check
+
+import (
+	"madsh/internal/fabric"
+	"madsh/internal/model/credit"
+)
+
+var creditLoops = Check{
+	Name: "credit loops",
+	Kinds: []Kind{
+		{"credit-loop", "critical; warning if it needs multicast; minor if only possible",
+			"routes between hosts make a cycle of links that wait for one another's buffers, and can deadlock"},
+	},
+	Needs: fabric.Tables{Multicast: true, Groups: true},
+	Run:   (*Pass).checkCreditLoops,
+}
+
+func (p *Pass) checkCreditLoops() {
+	verdict := p.CreditLoops(p.Context, p.Client, p.Progress)
+	if verdict.Outcome != credit.None {
+		p.Report(p.CreditLoop(verdict))
+	}
+	if len(verdict.Unread) > 0 {
+		p.NotChecked("credit loops through "+fabric.List(verdict.Unread, p.Node),
+			"their forwarding tables are not known in full")
+	}
+}

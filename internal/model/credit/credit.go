@@ -1,0 +1,94 @@
+// Package credit finds credit loops: cycles of links in which each waits for buffer space on the next, so that all
+// can stop for good.
+//
+// The traffic that counts is from each host to every LID of every other host, on routes that arrive, and from each
+// host on a multicast tree to the others. Routers count as hosts. Switches' own LIDs and aggregation nodes do not:
+// routing engines leave them out of their guarantee.
+package credit
+
+import (
+	"madsh/decode"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
+)
+
+// MaxPaths is how many paths one search may ask for.
+const MaxPaths = 10_000
+
+// Outcome says whether there is a loop.
+type Outcome uint8
+
+// The outcomes. Possible means that the routes make a cycle, and that it is not known whether VLs break it.
+const (
+	None Outcome = iota
+	Possible
+	Confirmed
+)
+
+func (o Outcome) String() string { return [...]string{"none", "possible", "confirmed"}[o] }
+
+// Flow is the traffic from one host to another. Its LID is one of To's, or a multicast LID.
+type Flow struct {
+	From, To *topology.Port
+	LID      decode.LID
+}
+
+// Turn is one step of a loop: a flow that enters a switch by In and leaves by Out.
+type Turn struct {
+	In, Out *topology.Port
+	Flow
+	// SL, and the VL on which the flow leaves, are [Unknown] where they were not learnt.
+	SL, VL uint8
+}
+
+// Unknown stands for an SL or a VL that is not known.
+const Unknown = 0xff
+
+// Verdict is the result of a search.
+type Verdict struct {
+	Outcome Outcome
+	// Turns are the loop, in order.
+	Turns []Turn
+	// Multicast says that the loop needs a multicast tree.
+	Multicast bool
+	// Why is the reason that a loop is only possible.
+	Why string
+	// NeedsVLs says that the routes make a cycle if VLs are ignored.
+	NeedsVLs bool
+	// Paths counts the paths that were asked for.
+	Paths int
+	// Unread are the switches whose forwarding tables lack an entry that a route needs.
+	Unread []*topology.Node
+}
+
+// Source gets what a search turns out to need. It is used only if the routes make a cycle.
+type Source interface {
+	// PathSLs returns the SL of each unicast flow, or [Unknown]. After an error it is not called again.
+	PathSLs(flows []Flow) ([]uint8, error)
+	// ReadSLToVL adds to the state the SL to VL tables for the turns' In and Out, as far as it can.
+	ReadSLToVL(turns []Turn)
+}
+
+// Find looks for a loop in unicast routes, and then in those together with the multicast trees that the state has.
+func Find(state *model.State, source Source) Verdict {
+	g := newGraph(state)
+	g.addRoutes()
+	s := newSearch(g, source)
+	verdict := s.run()
+	if verdict.Outcome != Confirmed && g.addTrees() {
+		both := s.run()
+		if both.Outcome == Confirmed || verdict.Outcome == None {
+			verdict = both
+		}
+	}
+	for _, turn := range verdict.Turns {
+		verdict.Multicast = verdict.Multicast || turn.LID.IsMulticast()
+	}
+	verdict.Paths = len(s.levels)
+	for _, sw := range g.switches {
+		if sw.isUnread {
+			verdict.Unread = append(verdict.Unread, sw.Node.Node)
+		}
+	}
+	return verdict
+}
