@@ -52,12 +52,14 @@ var mayImport = map[string][]string{
 	"umad/ibsim": {"umad", "internal/transport/ibsim"},
 
 	"internal/check": {
-		"decode", "umad", "internal/fabric", "internal/model", "internal/model/smp", "internal/model/topology",
+		"decode", "umad", "internal/fabric", "internal/model", "internal/model/credit", "internal/model/smp",
+		"internal/model/topology",
 	},
 
 	"internal/fabric": {
 		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
-		"internal/model/names", "internal/model/smp", "internal/model/topology", "internal/text",
+		"internal/model/credit", "internal/model/names", "internal/model/smp", "internal/model/topology",
+		"internal/text",
 	},
 	"internal/fabric/card": {
 		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/parallel",
@@ -93,6 +95,7 @@ var mayImport = map[string][]string{
 	"internal/model": {
 		"capture", "decode", "umad", "internal/model/names", "internal/model/smp", "internal/model/topology",
 	},
+	"internal/model/credit":   {"decode", "umad", "internal/model", "internal/model/topology"},
 	"internal/model/load":     {"decode", "umad", "internal/model", "internal/model/topology"},
 	"internal/model/names":    {"decode"},
 	"internal/model/refusal":  {"decode", "internal/model/smp"},
@@ -142,7 +145,7 @@ var mayImport = map[string][]string{
 		"capture", "decode", "pcap", "umad", "internal/check", "internal/fabric", "internal/fabric/card",
 		"internal/fabric/change", "internal/fabric/counters", "internal/fabric/events", "internal/fabric/parallel",
 		"internal/fabric/ping", "internal/fabric/query", "internal/fabric/request", "internal/fabric/route",
-		"internal/file", "internal/model", "internal/model/load", "internal/model/names",
+		"internal/file", "internal/model", "internal/model/credit", "internal/model/load", "internal/model/names",
 		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
 		"internal/pipeline/filter", "internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render",
 		"internal/render/frame", "internal/render/watch", "internal/shell", "internal/text",
