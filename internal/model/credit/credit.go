@@ -59,6 +59,8 @@ type Verdict struct {
 	Paths int
 	// Unread are the switches whose forwarding tables lack an entry that a route needs.
 	Unread []*topology.Node
+	// UnreadTrees are those whose multicast tables are not known.
+	UnreadTrees []*topology.Node
 }
 
 // Source gets what a search turns out to need. It is used only if the routes make a cycle.
@@ -88,6 +90,9 @@ func Find(state *model.State, source Source) Verdict {
 	for _, sw := range g.switches {
 		if sw.isUnread {
 			verdict.Unread = append(verdict.Unread, sw.Node.Node)
+		}
+		if _, known := sw.MulticastPorts(model.FirstMLID); !known || sw.lacksTree {
+			verdict.UnreadTrees = append(verdict.UnreadTrees, sw.Node.Node)
 		}
 	}
 	return verdict

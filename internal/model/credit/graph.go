@@ -31,7 +31,8 @@ type node struct {
 	entries []*channel
 	hosts   []*topology.Port
 
-	isUnread bool
+	// isUnread and lacksTree say that a unicast or a multicast entry is not known.
+	isUnread, lacksTree bool
 	// walk is the last target whose routes passed here. Exit and arrives are for that target.
 	walk    int
 	exit    *channel

@@ -16,9 +16,9 @@ type tree struct {
 // addTrees adds the turns of the multicast trees, and reports whether there are any.
 func (g *graph) addTrees() bool {
 	levels := map[decode.LID][]uint8{}
+	field := decode.MustAttribute(decode.ClassSA, "MCMemberRecord").MustField("SL")
 	for _, group := range g.state.ByMGID {
-		record := decode.MustAttribute(decode.ClassSA, "MCMemberRecord")
-		sl, known := record.MustField("SL").Uint(group.Record.Data)
+		sl, known := field.Uint(group.Record.Data)
 		if known && !slices.Contains(levels[group.MLID], uint8(sl)) {
 			levels[group.MLID] = append(levels[group.MLID], uint8(sl))
 		}
@@ -36,7 +36,8 @@ func (g *graph) addTrees() bool {
 func (g *graph) tree(mlid decode.LID) tree {
 	t := tree{map[*node][]*channel{}, map[*node][]*topology.Port{}}
 	for _, sw := range g.switches {
-		ports, _ := sw.MulticastPorts(mlid)
+		ports, known := sw.MulticastPorts(mlid)
+		sw.lacksTree = sw.lacksTree || !known
 		for _, port := range ports {
 			if c := sw.exits[port]; c != nil {
 				t.exits[sw] = append(t.exits[sw], c)
