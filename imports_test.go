@@ -52,14 +52,14 @@ var mayImport = map[string][]string{
 	"umad/ibsim": {"umad", "internal/transport/ibsim"},
 
 	"internal/check": {
-		"decode", "umad", "internal/fabric", "internal/model", "internal/model/credit", "internal/model/smp",
-		"internal/model/topology",
+		"decode", "umad", "internal/fabric", "internal/model", "internal/model/credit", "internal/model/load",
+		"internal/model/smp", "internal/model/topology",
 	},
 
 	"internal/fabric": {
 		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
-		"internal/model/credit", "internal/model/names", "internal/model/smp", "internal/model/topology",
-		"internal/text",
+		"internal/model/credit", "internal/model/load", "internal/model/names", "internal/model/smp",
+		"internal/model/topology", "internal/text",
 	},
 	"internal/fabric/card": {
 		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/parallel",

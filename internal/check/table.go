@@ -9,6 +9,7 @@ func Table() []*Check {
 		&links,
 		&routes,
 		&creditLoops,
+		&routeBalance,
 
 		&errorCounters,
 	}

@@ -20,8 +20,9 @@ var (
 // ErrNoLID is why a port's counters cannot be read before a subnet manager has run.
 var ErrNoLID = errors.New("a port with no LID cannot be asked for its counters: is a subnet manager running?")
 
-// readCounters checks each route just before it is used, so that no port waits for another's check.
-func (f *Result) readCounters(ctx context.Context, c *umad.Client, read CounterReader, scope Scope, progress Progress) {
+// ReadCounters does what [Plan.Counters] does, for a scope that is known only after a survey. It checks each route
+// just before it is used, so that no port waits for another's check.
+func (f *Result) ReadCounters(ctx context.Context, c *umad.Client, read CounterReader, scope Scope, progress Progress) {
 	// An end port whose PortInfo is missing is a problem already.
 	ends := slices.DeleteFunc(f.switchesFirst(), func(end *topology.Port) bool {
 		return !scope.needs(end) || !f.Info(end).Known() ||

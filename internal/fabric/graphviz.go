@@ -12,8 +12,29 @@ import (
 	"madsh/internal/text"
 )
 
+const slowStyle = ", color=red, fontcolor=red"
+
 // WriteGraph writes the fabric for Graphviz. Links below what their ends support are red.
 func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
+	return f.writeGraph(output, namer, func(p *topology.Port) string {
+		label := `label="` + p.Link.String() + `"`
+		if f.IsSlow(p) {
+			return label + slowStyle
+		}
+		return label
+	})
+}
+
+// writeGraph leaves out the cables for which describe gives no attributes, and the nodes that have only such cables.
+func (f *Result) writeGraph(output io.Writer, namer Namer, describe func(*topology.Port) string) error {
+	attributes := map[*topology.Port]string{}
+	isShown := map[*topology.Node]bool{}
+	for p := range f.Cables() {
+		attributes[p] = describe(p)
+		for _, n := range []*topology.Node{p.Node, p.Peer.Node} {
+			isShown[n] = isShown[n] || attributes[p] != ""
+		}
+	}
 	w := bufio.NewWriter(output)
 	fmt.Fprint(w, "graph fabric {\n\trankdir=LR;\n\tnode [fontname=Helvetica];\n"+
 		"\tedge [fontname=Helvetica, fontsize=9];\n")
@@ -24,6 +45,9 @@ func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 		twins[n.GUID]++
 	}
 	for _, n := range f.Nodes {
+		if shown, isCabled := isShown[n]; isCabled && !shown {
+			continue
+		}
 		shape := "ellipse"
 		switch n.Type {
 		case topology.Switch:
@@ -42,12 +66,10 @@ func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 		fmt.Fprintf(w, "\t%s [shape=%s, label=\"%s\"];\n", ids[n], shape, label)
 	}
 	for p := range f.Cables() {
-		color := ""
-		if f.IsSlow(p) {
-			color = ", color=red, fontcolor=red"
+		if attributes[p] != "" {
+			fmt.Fprintf(w, "\t%s -- %s [taillabel=%d, headlabel=%d, %s];\n",
+				ids[p.Node], ids[p.Peer.Node], p.Number, p.Peer.Number, attributes[p])
 		}
-		fmt.Fprintf(w, "\t%s -- %s [taillabel=%d, headlabel=%d, label=\"%s\"%s];\n",
-			ids[p.Node], ids[p.Peer.Node], p.Number, p.Peer.Number, p.Link, color)
 	}
 	fmt.Fprintln(w, "}")
 	return w.Flush()

@@ -27,6 +27,18 @@ func ScopeOf(nodes []*topology.Node) Scope {
 	return s
 }
 
+// ScopeOfPorts returns just some ports.
+func ScopeOfPorts(ports []*topology.Port) Scope {
+	s := Scope{}
+	for _, p := range ports {
+		s[p] = true
+		if agent := p.EndPort(); !s[agent] {
+			s[agent] = false
+		}
+	}
+	return s
+}
+
 // Has reports whether a port is in the scope.
 func (s Scope) Has(p *topology.Port) bool { return s == nil || s[p] }
 

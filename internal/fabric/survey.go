@@ -59,7 +59,7 @@ func Survey(ctx context.Context, c *umad.Client, plan Plan, progress Progress) (
 		f.checkRoutes(ctx, c, progress)
 	}
 	if plan.Counters != nil {
-		f.readCounters(ctx, c, plan.Counters, scope, progress)
+		f.ReadCounters(ctx, c, plan.Counters, scope, progress)
 	}
 	managers.Wait()
 	return f, f.localFailure(ctx, c)

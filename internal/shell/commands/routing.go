@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,14 @@ var (
 		Name: "all-lids",
 		Help: "with an LMC, count each LID of a port as a destination, not only the first",
 	}
+	routingIntervalFlag = shell.DurationFlag{
+		Name: "interval", Value: "TIME",
+		Help: "with TARGETS, the time between the two readings of the counters; 1s by default",
+	}
+	routingFormatFlag = shell.TextFlag{
+		Name: "format", Value: "FORMAT", Choices: []string{"dot"},
+		Help: "dot draws the load for Graphviz, in place of the tables",
+	}
 )
 
 func routingCommands() []*shell.Command {
@@ -31,10 +40,14 @@ func routingCommands() []*shell.Command {
 		Help: `It follows the forwarding tables from every adapter port to every other, and
 counts the pairs by the cables that they cross, and the destinations and pairs
 on each link. LOAD is what a link is offered, over its rate, when each host sends
-to all the others evenly at full speed: above 1, the link holds them back.`,
+to all the others evenly at full speed: above 1, the link holds them back.
+
+With TARGETS, such as a job's hosts, it follows only the routes among them, and
+shows the degraded links, errors and PortXmitWait rates on those routes. A switch
+stands for its hosts. The exit status is 3 if a route is broken.`,
 		Examples: []string{"routing", "routing host-a,host-b"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
-		Flags:    shell.Flags(routingAllFlag, routingAllLIDsFlag),
+		Flags:    shell.Flags(routingAllFlag, routingAllLIDsFlag, routingIntervalFlag, routingFormatFlag),
 		Run:      runRouting,
 	}}
 }
@@ -48,9 +61,17 @@ type routingReport struct {
 	hosts, idle []*topology.Port
 	// isJob says that TARGETS chose the hosts.
 	isJob, allLIDs bool
+	job            jobCounters
 }
 
 func runRouting(ctx context.Context, c *shell.Call) error {
+	isGraph := routingFormatFlag.Given(c)
+	if isGraph && (!c.ForPeople() || c.WantsEveryRow()) {
+		return shell.Usagef("--format dot is a whole graph: it cannot go with --json, --csv, -Y, --fields or --sort")
+	}
+	if routingIntervalFlag.Given(c) && len(c.Args) == 0 {
+		return shell.Usagef("--interval needs TARGETS, since counters are read only on a job's routes")
+	}
 	plan := fabric.Plan{Forwarding: true}
 	only := narrowPlan(ctx, c, &plan, new(fabric.Scope))
 	found, err := sweep(ctx, c, plan)
@@ -70,7 +91,12 @@ func runRouting(ctx context.Context, c *shell.Call) error {
 		return errors.Join(r.tooFewHosts(), missing, c.Incomplete(found.Problems))
 	}
 	r.count()
-	if err := r.emit(c); err != nil {
+	if isGraph {
+		err = r.draw(c)
+	} else {
+		err = r.show(ctx, c)
+	}
+	if err != nil {
 		return err
 	}
 	err = errors.Join(missing, c.Incomplete(found.Problems), r.unknownRoutes())
@@ -102,6 +128,26 @@ func (r *routingReport) count() {
 		}
 		return r.namer.Compare(a.Port, b.Port)
 	})
+}
+
+func (r *routingReport) draw(c *shell.Call) error {
+	var graph bytes.Buffer
+	if err := r.found.WriteLoadGraph(&graph, r.namer, r.Links); err != nil {
+		return err
+	}
+	if lost := r.Broken.Pairs; lost > 0 {
+		c.Notice("the graph leaves out %s with a broken route", render.Count(lost, "pair"))
+	}
+	return c.Note(func(p *render.Printer) { p.Raw(graph.Bytes()) })
+}
+
+func (r *routingReport) show(ctx context.Context, c *shell.Call) error {
+	if r.isJob {
+		if err := r.readCounters(ctx, c); err != nil {
+			return err
+		}
+	}
+	return r.emit(c)
 }
 
 func (r *routingReport) unknownRoutes() error {

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +28,8 @@ func countCell(count int) render.Span { return render.Plain(render.Grouped(uint6
 
 // routingKeys are those of every row, in order.
 var routingKeys = slices.Concat([]string{"by", "hops", "pairs", "destinations", "oversubscription"}, portPairKeys,
-	[]string{"width", "speed", "rate_gbps", "could_be"})
+	[]string{"width", "speed", "rate_gbps", "could_be", "xmit_wait", "xmit_wait_per_second"},
+	[]string{"errors", "rising", "peer_errors", "peer_rising"})
 
 // routingRow gives a row every key, so that CSV has one header.
 func routingRow(by string, members render.Object) render.Object {
@@ -53,9 +55,11 @@ func (r *routingReport) emit(c *shell.Call) error {
 	}
 	items = append(items, r.lostItems()...)
 	shown := r.Links
+	limit := math.MaxInt
 	if c.ForPeople() && !c.WantsEveryRow() && !routingAllFlag.Get(c) {
+		limit = worstLinks
 		shown = r.shared()
-		shown = shown[:min(len(shown), worstLinks)]
+		shown = shown[:min(len(shown), limit)]
 	}
 	if len(shown) > 0 {
 		items = append(items, render.Note((*render.Printer).Gap))
@@ -63,7 +67,11 @@ func (r *routingReport) emit(c *shell.Call) error {
 	for _, link := range shown {
 		items = append(items, loadItem{r, link, max(1, shown[0].Oversubscription)})
 	}
-	for _, item := range append(items, r.verdict(len(shown))) {
+	items = append(items, r.verdict(len(shown)))
+	if r.isJob {
+		items = append(items, r.jobHealth(limit))
+	}
+	for _, item := range items {
 		if err := c.Emit(item); err != nil {
 			return err
 		}
@@ -205,7 +213,8 @@ func (i loadItem) Data() render.Object {
 	return routingRow("port", slices.Concat(render.Object{
 		render.Key("pairs", render.Int(i.Pairs)), render.Key("destinations", render.Int(i.Destinations)),
 		render.Key("oversubscription", nullUnless(i.Port.DataRate() > 0, render.Float(i.Oversubscription))),
-	}, portObject("", i.Port, r.namer), portObject("peer_", i.Port.Peer, r.namer), linkObject(r.found, i.Port)))
+	}, portObject("", i.Port, r.namer), portObject("peer_", i.Port.Peer, r.namer), linkObject(r.found, i.Port),
+		r.job.facts(i.Port)))
 }
 
 func (i loadItem) Text(p *render.Printer) {
