@@ -11,6 +11,10 @@ func Table() []*Check {
 		&creditLoops,
 		&routeBalance,
 
+		&multicastTrees,
+		&ipoibGroups,
+		&freeMLIDs,
+
 		&errorCounters,
 	}
 }

@@ -80,20 +80,6 @@ func (t Tables) needsSMPs() bool {
 	return t.AllRoutes || t.PKeys || t.SLToVL != 0 || t.VLArbitration || t.Multicast
 }
 
-// readGroups asks the SA for its multicast groups. It lists their members only if the client has its key.
-func (f *Result) readGroups(ctx context.Context, c *umad.Client) {
-	records, err := query.NewSA(saRecord("MCMemberRecord"), decode.MethodGetTable).Do(ctx, c)
-	for i := range records.Len() {
-		if record := records.At(i).Bytes(); len(record) >= saRecord("MCMemberRecord").Size() {
-			f.Groups.Add(record, 0)
-		}
-	}
-	f.GroupsAsked = err == nil
-	if query.StatusOf(err) != decode.StatusUnsupportedAttribute && !errors.Is(err, query.ErrNotRecorded) {
-		f.lacks("MCMemberRecords", err)
-	}
-}
-
 func (f *Result) lacks(records string, err error) {
 	if err != nil {
 		f.Problems = append(f.Problems, Problem{Kind: NoRecords, Records: records, Err: err})

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"madsh/decode"
 	"madsh/internal/model/smp"
 )
 
@@ -38,6 +39,15 @@ func (n *Node) PKeyBlocks(port uint8) (_ []Key, isSized bool) {
 	return blockKeys(SMPKey(PKeyTableID, port, 0), entries, PKeysInBlock), isSized
 }
 
+// KnownPKeys returns the keys in those blocks of a port's P_Key table that have been read.
+func (n *Node) KnownPKeys(port uint8) (keys []decode.PKey) {
+	blocks, _ := n.PKeyBlocks(port)
+	for _, block := range blocks {
+		keys = append(keys, pkeysIn(n.Fact(block).Data)...)
+	}
+	return keys
+}
+
 // ArbitrationBlocks returns the keys of a port's two VL arbitration tables, if their sizes are known.
 func (n *Node) ArbitrationBlocks(port uint8) (_ []Key, isSized bool) {
 	const firstLowBlock, perBlock = 1, 32
@@ -56,8 +66,8 @@ func (n *Node) ForwardingBlocks() []Key {
 	return blockKeys(SMPKey(ForwardingID, 0, 0), uint64(n.topLID())+1, LIDsInBlock)
 }
 
-// multicastEntries is how many multicast LIDs a switch forwards: up to its top, or all if it keeps none.
-func (n *Node) multicastEntries() int {
+// MulticastEntries is how many multicast LIDs a switch forwards: up to its top, or all if it keeps none.
+func (n *Node) MulticastEntries() int {
 	info := n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data
 	entries := min(int(number(info, smp.SwitchInfo().MulticastFDBCap)), MaxMLIDs)
 	if top, isKept := multicastTop(info); isKept {
@@ -68,7 +78,7 @@ func (n *Node) multicastEntries() int {
 
 // MulticastBlocks returns the keys of a switch's multicast table: up to its top, or all if it keeps none.
 func (n *Node) MulticastBlocks() (keys []Key) {
-	for _, block := range blockKeys(SMPKey(MulticastID, 0, 0), uint64(n.multicastEntries()), MLIDsInBlock) {
+	for _, block := range blockKeys(SMPKey(MulticastID, 0, 0), uint64(n.MulticastEntries()), MLIDsInBlock) {
 		for position := range uint32(n.NumPorts())/PortsInPosition + 1 {
 			keys = append(keys, SMPKey(MulticastID, 0, position<<PositionShift|block.Index))
 		}

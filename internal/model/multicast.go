@@ -18,7 +18,7 @@ func (n *Node) MulticastPorts(mlid decode.LID) (ports []uint8, known bool) {
 		return nil, false
 	}
 	index := int(mlid - FirstMLID)
-	if index >= n.multicastEntries() {
+	if index >= n.MulticastEntries() {
 		return nil, true
 	}
 	for position := range int(n.NumPorts())/PortsInPosition + 1 {
@@ -35,6 +35,12 @@ func (n *Node) MulticastPorts(mlid decode.LID) (ports []uint8, known bool) {
 	return ports, true
 }
 
+// KeepsMulticastTop reports whether a switch says how much of its multicast table is in use.
+func (n *Node) KeepsMulticastTop() bool {
+	_, isKept := multicastTop(n.Fact(SMPKey(SwitchInfoID, 0, 0)).Data)
+	return isKept
+}
+
 // SwitchInfoKnown reports whether the node's SwitchInfo has been read.
 func (n *Node) SwitchInfoKnown() bool { return n.Fact(SMPKey(SwitchInfoID, 0, 0)).Known() }
 
@@ -46,7 +52,7 @@ func (s *State) MLIDs() (mlids []decode.LID) {
 		if !n.isSwitch() {
 			continue
 		}
-		entries := n.multicastEntries()
+		entries := n.MulticastEntries()
 		for _, key := range n.MulticastBlocks() {
 			block := n.Fact(key).Data
 			for i := range min(len(block)/2, MLIDsInBlock) {

@@ -16,6 +16,8 @@ type State struct {
 	Groups
 	// GroupsAsked says that a sweep got the SA's whole table of groups.
 	GroupsAsked bool
+	// MembersListed says that the table had every member, and EmptyGroupsListed that it had the groups that have none.
+	MembersListed, EmptyGroupsListed bool
 
 	mu    sync.Mutex
 	nodes map[*topology.Node]*Node

@@ -15,7 +15,7 @@ type SA struct {
 	Attr *decode.Attribute
 	MAD  decode.MAD
 
-	optional bool
+	optional, withoutKey bool
 }
 
 // NewSA starts a request that every record matches.
@@ -52,6 +52,12 @@ func (q SA) Optional() SA {
 	return q
 }
 
+// WithoutKey makes the request an untrusted one, even if the client has the SA's key.
+func (q SA) WithoutKey() SA {
+	q.withoutKey = true
+	return q
+}
+
 func (q SA) clone() SA {
 	q.MAD = slices.Clone(q.MAD)
 	return q
@@ -79,7 +85,7 @@ func maskOf(f *decode.Field) uint64 {
 // Do sends the request. Finding no records is no error. With an error that
 // wraps [umad.ErrIncomplete], it returns the records that came whole.
 func (q SA) Do(ctx context.Context, c *umad.Client) (decode.Records, error) {
-	resp, err := c.Do(ctx, umad.Request{MAD: q.MAD, Optional: q.optional})
+	resp, err := c.Do(ctx, umad.Request{MAD: q.MAD, Optional: q.optional, KeepKey: q.withoutKey})
 	isRead := q.MAD.Method() != decode.MethodSet && q.MAD.Method() != decode.MethodDelete
 	switch {
 	case StatusOf(err) == decode.StatusNoRecords && isRead:

@@ -15,7 +15,7 @@ import (
 
 func sweepCommands() []*shell.Command {
 	return slices.Concat([]*shell.Command{discoverCommand(), linksCommand(), errorsCommand(), diffCommand(),
-		smCommand(), doctorCommand(), infoCommand()}, portStateCommands())
+		smCommand(), multicastCommand(), doctorCommand(), infoCommand()}, portStateCommands())
 }
 
 // sweep opens the fabric and surveys it. Pass the result's Problems to [shell.Session.Incomplete].

@@ -1,0 +1,164 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"madsh/decode"
+	"madsh/internal/fabric"
+	"madsh/internal/fabric/multicast"
+	"madsh/internal/model"
+	"madsh/internal/model/topology"
+)
+
+const (
+	ipoibName = "IPoIB broadcast groups"
+	mlidsName = "free multicast LIDs"
+)
+
+var ipoibGroups = Check{
+	Name: ipoibName,
+	Kinds: []Kind{{"no-ipoib-group", "warning", "a partition has no IPoIB broadcast group, so IPoIB cannot come up " +
+		"in it; minor where that may be meant"}},
+	Needs: fabric.Tables{Groups: true},
+	Run:   (*Pass).checkIPoIB,
+}
+
+var freeMLIDs = Check{
+	Name:  mlidsName,
+	Kinds: []Kind{{"mlids-exhausted", "critical", "no multicast LID is free; a warning from nine tenths in use"}},
+	Needs: fabric.Tables{Groups: true},
+	Run:   (*Pass).checkMLIDs,
+}
+
+// fullKey makes the two memberships of a partition one key.
+func fullKey(key decode.PKey) decode.PKey { return key | 0x8000 }
+
+func keyWord(key decode.PKey) string { return fmt.Sprintf("%#04x", uint16(key)) }
+
+// checkIPoIB can judge only the local port's partitions: the SA shows no others' groups, even with its key.
+func (p *Pass) checkIPoIB() {
+	if !p.GroupsAsked {
+		p.NotChecked(ipoibName, "the SA's groups are not known")
+		return
+	}
+	local := p.Origin.EndPort()
+	p.Read(fabric.Tables{PKeys: true, Only: func(n *topology.Node, key model.Key) bool {
+		return n == local.Node && key.Port == local.Number
+	}})
+	own := p.Result.Node(local.Node).KnownPKeys(local.Number)
+	if len(own) == 0 {
+		p.NotChecked(ipoibName, "the local port's P_Keys are not known")
+		return
+	}
+	isOwn := map[decode.PKey]bool{}
+	for _, key := range own {
+		isOwn[fullKey(key)] = true
+	}
+	ipoib := multicast.IPoIBByPartition(p.State)
+	lacksGroup := func(key decode.PKey) bool {
+		return fullKey(key) != decode.DefaultPKey && !ipoib[fullKey(key)].HasBroadcast
+	}
+	if slices.ContainsFunc(own, lacksGroup) {
+		// It matters only if another host is in the partition too.
+		p.Read(fabric.Tables{PKeys: true, Only: func(n *topology.Node, key model.Key) bool {
+			return n.Type != topology.Switch && key.Index == 0
+		}})
+	}
+	hosts := p.hostsByPartition()
+	var hidden []decode.PKey
+	for _, key := range slices.Sorted(maps.Keys(hosts)) {
+		switch {
+		case ipoib[key].HasBroadcast:
+		case hosts[key] < 2 && key != decode.DefaultPKey: // it is not known to be in use
+		case !isOwn[key]:
+			hidden = append(hidden, key)
+		case !p.EmptyGroupsListed:
+			p.NotChecked("the IPoIB broadcast group of partition "+keyWord(key),
+				"the SA's groups that have no members are not known")
+		default:
+			p.reportNoBroadcast(key, ipoib)
+		}
+	}
+	if len(hidden) > 0 {
+		p.NotChecked("the IPoIB broadcast group of partition "+fabric.List(hidden, keyWord),
+			"the SA shows only the groups of the local port's partitions")
+	}
+}
+
+// hostsByPartition counts the adapters' ports that are known to have each key.
+func (p *Pass) hostsByPartition() map[decode.PKey]int {
+	hosts := map[decode.PKey]int{}
+	for end := range p.EndPorts() {
+		if end.Node.Type == topology.Switch && end.Node != p.Origin.Node {
+			continue
+		}
+		keys := p.Result.Node(end.Node).KnownPKeys(end.Number)
+		has := map[decode.PKey]bool{}
+		for _, key := range keys {
+			has[fullKey(key)] = true
+		}
+		for key := range has {
+			hosts[key]++
+		}
+	}
+	return hosts
+}
+
+// reportNoBroadcast warns only where IPoIB seems to be wanted, as a partition may be for RDMA alone.
+func (p *Pass) reportNoBroadcast(key decode.PKey, ipoib map[decode.PKey]multicast.IPoIB) {
+	f := fabric.Finding{
+		Severity: fabric.Minor, Kind: "no-ipoib-group", Command: "multicast",
+		Summary: "partition " + keyWord(key) + " has no IPoIB broadcast group",
+		Evidence: fmt.Sprintf("the SA has no ff12:401b:%x::ffff:ffff, so IPoIB cannot come up in it; "+
+			"if it should, give the partition the flag ipoib in the subnet manager's partitions.conf", uint16(key)),
+	}
+	if ipoib[key].Others > 0 || key == decode.DefaultPKey && len(ipoib) == 0 {
+		f.Severity = fabric.Warning
+	}
+	p.Report(f)
+}
+
+func (p *Pass) checkMLIDs() {
+	supply := multicast.SupplyOf(p.State)
+	switch {
+	case supply.IsLow():
+	case supply.Capacity == 0:
+		p.NotChecked(mlidsName, "no switch's MulticastFDBCap is known")
+		return
+	case !p.GroupsAsked:
+		p.NotChecked(mlidsName, "the SA's groups are not known")
+		return
+	default:
+		p.noteHiddenMLIDs()
+		return
+	}
+	f := fabric.Finding{
+		Severity: fabric.Warning, Kind: "mlids-exhausted", Command: "multicast",
+		Summary: fmt.Sprintf("only %d of %d multicast LIDs are free", supply.Capacity-supply.Used, supply.Capacity),
+		Evidence: fmt.Sprintf("%d are in use, and the smallest MulticastFDBCap, %d, is that of %s",
+			supply.Used, supply.Capacity, p.End(&supply.Smallest.Ports[0])),
+	}
+	if supply.IsExhausted() {
+		f.Severity = fabric.Critical
+		f.Summary = "no multicast LID is free, so no new group can be made"
+	}
+	if 2*supply.SolicitedNode > supply.Used {
+		f.Evidence += fmt.Sprintf("; IPv6 solicited-node groups take %d, which OpenSM's consolidate_ipv6_snm_req "+
+			"puts on one", supply.SolicitedNode)
+	}
+	p.Report(f)
+}
+
+// noteHiddenMLIDs says when the count may be short: a group of one member has a LID, but is in no switch's table.
+func (p *Pass) noteHiddenMLIDs() {
+	own := p.Result.Node(p.Origin.Node).KnownPKeys(p.Origin.EndPort().Number)
+	for key := range p.hostsByPartition() {
+		if !slices.ContainsFunc(own, func(k decode.PKey) bool { return fullKey(k) == key }) {
+			p.NotChecked("the multicast LIDs of other partitions",
+				"the SA shows only the groups of the local port's partitions")
+			return
+		}
+	}
+}
