@@ -137,7 +137,7 @@ func (n Namer) turn(t credit.Turn) string {
 	if t.VL != credit.Unknown {
 		words += fmt.Sprintf(", VL %d", t.VL)
 	}
-	words += fmt.Sprintf(": %s to %s", n.Node(t.From.Node), n.Node(t.To.Node))
+	words += fmt.Sprintf(": %s to %s", n.End(t.From), n.Node(t.To.Node))
 	if t.LID.IsMulticast() {
 		words += fmt.Sprintf(" (MLID %#x)", uint16(t.LID))
 	} else {
