@@ -48,6 +48,8 @@ type Pass struct {
 	Counters []fabric.Finding
 	// Skip has the kinds that are not wanted. A check whose kinds are all skipped reads nothing.
 	Skip []string
+	// AllQoS reads the QoS tables of every route, however many there are.
+	AllQoS bool
 
 	verdict Verdict
 }

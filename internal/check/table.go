@@ -10,6 +10,7 @@ func Table() []*Check {
 		&routes,
 		&creditLoops,
 		&routeBalance,
+		&qualityOfService,
 
 		&multicastTrees,
 		&ipoibGroups,

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"fmt"
+
 	"madsh/internal/model/smp"
 )
 
@@ -60,3 +62,29 @@ func countVLs(code uint64) uint8 {
 	}
 	return min(uint8(1)<<(code-1), DropVL)
 }
+
+// Drops reports whether the port discards the data packets that are mapped to a VL.
+func (p *PortInfo) Drops(vl uint8) bool {
+	return vl == DropVL || p.OperationalVLs() != 0 && vl >= p.OperationalVLs()
+}
+
+// WhyDropped describes a VL that the port drops.
+func (p *PortInfo) WhyDropped(vl uint8) string {
+	if vl == DropVL {
+		return "VL 15, which carries no data"
+	}
+	return fmt.Sprintf("VL %d, but the port runs only %s", vl, p.View().Get(smp.PortInfo().OperationalVLs))
+}
+
+// MapsSLs is false for a port that supports one VL, and whose end port does not claim an SL to VL table.
+// Every SL then leaves on VL 0.
+func (p *PortInfo) MapsSLs() bool { return p.VLCap() != 1 || p.ClaimsSLMapping() }
+
+// ClaimsSLMapping reports whether the end port has the capability IsSLMappingSupported.
+func (p *PortInfo) ClaimsSLMapping() bool {
+	const isSLMappingSupported = 1 << 6
+	return p.have.Mask&isSLMappingSupported != 0
+}
+
+// SL returns the service level of the group's packets.
+func (g *Group) SL() uint8 { return uint8(number(g.Record.Data, records().member.MustField("SL"))) }

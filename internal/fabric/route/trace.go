@@ -25,6 +25,7 @@ const (
 	NoAnswer  Fault = "no_answer"    // a node does not answer
 	Unknown   Fault = "not_recorded" // a replayed capture does not show how the route goes on
 	WrongEnd  Fault = "wrong_end"    // the packet is given to a port that is not its destination
+	DroppedSL Fault = "dropped_sl"   // the SL is mapped to VL 15, or to one that is not operational
 )
 
 // Hop is one cable of a route.
@@ -40,7 +41,9 @@ type Hop struct {
 	MTU int
 	// Bottleneck marks the slowest hops of a route that has faster ones.
 	Bottleneck bool
-	Fault      Fault
+	// Lane is set by [Walker.FollowSL].
+	Lane  Lane
+	Fault Fault
 	// Problem is the fault in words.
 	Problem string
 }
@@ -70,6 +73,8 @@ type Trace struct {
 	Start, End *topology.Port
 	LID        decode.LID
 	Hops       []Hop
+	// HasLanes says that [Walker.FollowSL] found the VL of some hop.
+	HasLanes bool
 }
 
 // maxProblems is how many of a tree's faults an error spells out.

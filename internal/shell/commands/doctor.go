@@ -45,7 +45,7 @@ cables. Managers, addresses and routes can harm any node, so all are checked.`,
 		Examples: []string{"doctor", "doctor -T 10 --skip saturated"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
 		Flags: shell.Flags(thresholdFlag, thresholdFileFlag, ignoreCountersFlag, doctorSkipFlag, doctorAllFlag,
-			checkSinceFlag, checkSaveFlag),
+			checkSinceFlag, checkSaveFlag, allQoSFlag),
 		Run: runDoctor,
 	}
 }
@@ -86,6 +86,7 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	}
 	verdict, err := runChecks(ctx, c, &check.Pass{
 		Result: found, Namer: c.Namer(), Client: open.Client, Counters: counted.Findings(c.Namer()), Skip: skipped,
+		AllQoS: allQoSFlag.Get(c),
 	})
 	if err != nil {
 		return err

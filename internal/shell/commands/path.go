@@ -22,10 +22,12 @@ do. If the SA has no path it looks for the reason, and the exit status is 1.
 Conditions are those of "sa get PathRecord", such as P_Key=0x8001, SL=1,
 ServiceID=N or 'MTU>1024'. Give the ones that your application gives.
 
+Each hop shows the VL of the path's SL. If one drops it, the exit status is 1.
+
 SRC and DST may each be many targets. Every pair then gets one row.`,
 		Examples: []string{"path 22 24", "path host-a/2 host-b P_Key=0xffff SL=0"},
 		Args:     []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
-		Terms:    "[Field=value...]", Flags: shell.Flags(fullFlag), Returns: shell.One,
+		Terms:    "[Field=value...]", Flags: shell.Flags(fullFlag, followSLFlag), Returns: shell.One,
 		Run: forEachTarget(runPath, briefPath, "src", "dst"),
 	}
 }
@@ -48,6 +50,9 @@ func pathEnds(ctx context.Context, c *shell.Call) (open *shell.Fabric, from, to 
 }
 
 func runPath(ctx context.Context, c *shell.Call) error {
+	if err := checkFollowedSL(c); err != nil {
+		return err
+	}
 	attr := decode.MustAttribute(decode.ClassSA, "PathRecord")
 	for _, term := range c.Terms {
 		if f := attr.Field(term.Name); f != nil && (f.Kind() == decode.KindLID || f.Kind() == decode.KindGID) {
@@ -79,8 +84,15 @@ func runPath(ctx context.Context, c *shell.Call) error {
 	if path.Record.Bytes() == nil {
 		c.Notice("not recorded, and so not known: the SA's PathRecord")
 	}
+	wasWhole := path.Trace.Err() == nil
+	isSLAssumed := followSL(ctx, c, walker, path.Trace, func() (uint8, bool) {
+		return uint8(path.Record.Uint(attr.MustField("SL"))), path.Record.Bytes() != nil
+	})
+	if wasWhole {
+		err = errors.Join(err, faultsOf(path.Trace), ctx.Err())
+	}
 	return errors.Join(c.Emit(pathItem{
-		Path: path, walker: walker, full: fullFlag.Get(c),
+		Path: path, walker: walker, isSLAssumed: isSLAssumed, full: fullFlag.Get(c),
 		from: endName(ctx, c, open, path.Trace.Start, from), to: endName(ctx, c, open, path.Trace.End, to),
 	}), err)
 }
@@ -90,6 +102,8 @@ type pathItem struct {
 	from, to string
 	walker   *route.Walker
 	full     bool
+	// isSLAssumed says that the hops follow SL 0 for want of the record.
+	isSLAssumed bool
 }
 
 func limitObject(l route.Limit) render.Object {
@@ -108,7 +122,7 @@ func limitObject(l route.Limit) render.Object {
 func (i pathItem) Data() render.Object {
 	hops := render.List{}
 	for n := range i.Trace.Hops {
-		hops = append(hops, hopItem{&i.Trace.Hops[n], i.Trace.LID, i.walker}.Data())
+		hops = append(hops, newHopItem(i.Trace, n, i.walker).Data())
 	}
 	return append(render.Record{View: i.Record}.Data(),
 		render.Key("mtu_limit", limitObject(i.MTU)), render.Key("rate_limit", limitObject(i.Rate)),
@@ -133,7 +147,10 @@ func (i pathItem) Text(p *render.Printer) {
 		if n == 0 {
 			p.Gap()
 		}
-		hopItem{&i.Trace.Hops[n], i.Trace.LID, i.walker}.Text(p)
+		newHopItem(i.Trace, n, i.walker).Text(p)
+	}
+	if i.isSLAssumed {
+		printAssumedSL(p)
 	}
 }
 
@@ -142,6 +159,8 @@ func (i pathItem) printLimits(p *render.Printer) {
 	names := []string{"MTU", "rate"}
 	p.Gap()
 	switch {
+	case i.Trace.IsDropped():
+		p.Line(render.Plain("No packet on this SL arrives.").As(render.Bad))
 	case i.Record.Bytes() == nil:
 		p.Linef("This is what the end ports and the route can do.")
 	case slices.ContainsFunc(limits, func(l route.Limit) bool { return l.IsLow() }):

@@ -44,12 +44,16 @@ DST may be any of a port's LIDs. If it is a multicast LID (0xc000 and up) or an
 MGID, the whole tree is followed from SRC. If SRC is self and DST is a directed
 route, that route is followed to the port at which it ends.
 
+Each hop shows the VL of the SL that the SA gives the path or the group, or of
+SL 0 if it gives none. A hop that drops the SL is a fault.
+
 SRC and DST may each be many targets, and every pair is traced.`,
 		Examples: []string{
 			"trace 22 24", "trace host-b host-a/2", "trace host-b 0xc000", "trace host-b sm-host --multicast 0xc000",
+			"trace 22 24 --sl 1",
 		},
 		Args:  []shell.Arg{{Name: "SRC", Kind: shell.Target}, {Name: "DST", Kind: shell.Target}},
-		Flags: shell.Flags(traceAllLIDsFlag, traceMulticastFlag),
+		Flags: shell.Flags(traceAllLIDsFlag, traceMulticastFlag, followSLFlag),
 		Run:   forEachTarget(runTrace, nil, "src", "dst"),
 	}
 }
@@ -70,6 +74,9 @@ type traceRun struct {
 }
 
 func runTrace(ctx context.Context, c *shell.Call) error {
+	if err := checkFollowedSL(c); err != nil {
+		return err
+	}
 	open, from, err := c.Reach(ctx, c.Arg(0))
 	if err != nil {
 		return err
@@ -194,6 +201,8 @@ func faultsOf(trace *route.Trace) error {
 		case route.Down:
 			step = "`links --down` shows the ports with no link, " +
 				"and `sm` whether a subnet manager is there to route round them."
+		case route.DroppedSL:
+			step = "`qos` shows the ports' tables, which the subnet manager's QoS settings fill."
 		case route.NotActive:
 			step = "A subnet manager makes links active: `sm` shows whether one is running."
 		default:
@@ -244,6 +253,10 @@ func (t traceRun) branch(ctx context.Context, lid decode.LID, to query.Dest) err
 }
 
 func (t traceRun) show(ctx context.Context, title string, trace *route.Trace) error {
+	isSLAssumed := false
+	if trace.LID != 0 { // a directed route has no SL
+		isSLAssumed = followSL(ctx, t.Call, t.walker, trace, func() (uint8, bool) { return t.walker.SLOf(ctx, trace) })
+	}
 	if err := errors.Join(ctx.Err(), t.open.Client.Err()); err != nil {
 		return err
 	}
@@ -252,7 +265,7 @@ func (t traceRun) show(ctx context.Context, title string, trace *route.Trace) er
 		p.Line(render.Plain(title).As(render.Strong))
 	})
 	for i := range trace.Hops {
-		if err := t.Emit(hopItem{&trace.Hops[i], trace.LID, t.walker}); err != nil {
+		if err := t.Emit(newHopItem(trace, i, t.walker)); err != nil {
 			return err
 		}
 	}
@@ -271,6 +284,9 @@ func (t traceRun) show(ctx context.Context, title string, trace *route.Trace) er
 			p.Linef("Every hop runs at %g Gb/s, and carries at most %s.",
 				slowest.Link.NominalRate(), render.Scaled(slowest.Link.DataRate()*1e9/8, "B/s"))
 		}
+		if isSLAssumed {
+			printAssumedSL(p)
+		}
 	})
 }
 
@@ -278,6 +294,12 @@ type hopItem struct {
 	*route.Hop
 	lid    decode.LID
 	walker *route.Walker
+	// hasLanes says that some hop of the trace has a known VL.
+	hasLanes bool
+}
+
+func newHopItem(trace *route.Trace, index int, w *route.Walker) hopItem {
+	return hopItem{&trace.Hops[index], trace.LID, w, trace.HasLanes}
 }
 
 // amount is a measurement, or Null for zero, which means that it is not known.
@@ -308,11 +330,13 @@ func (h hopItem) Data() render.Object {
 			render.Key("supported", render.Optional(best)), render.Key("bottleneck", render.Bool(h.Bottleneck)),
 			render.Key("degraded", render.Bool(h.IsDegraded())),
 			render.Key("fault", render.Optional(string(h.Fault))), render.Key("problem", render.Optional(h.Problem)),
+			render.Key("sl", nullUnless(h.Lane.Known, render.Int(h.Lane.SL))),
+			render.Key("vl", nullUnless(h.Lane.Known, render.Int(h.Lane.VL))),
 		})
 }
 
 func (h hopItem) Text(p *render.Printer) {
-	p.Header("HOP", "FROM", "LID", "PORT", "TO", "LID", "PORT", "LINK", "RATE", "MTU", "")
+	header := []string{"HOP", "FROM", "LID", "PORT", "TO", "LID", "PORT", "LINK", "RATE", "MTU"}
 	from := portCells(h.From, h.walker.Namer)
 	link := make([]render.Span, 3)
 	if h.From.Number == 0 {
@@ -327,10 +351,15 @@ func (h hopItem) Text(p *render.Printer) {
 			render.Plain(strconv.Itoa(h.MTU)).Right(),
 		}
 	}
+	if h.hasLanes {
+		header = append(header, "SL", "VL")
+		link = append(link, laneCells(h.Lane)...)
+	}
+	p.Header(append(header, "")...)
 	var marks []string
 	style := render.Warning
 	if h.Fault != "" {
-		marks = append(marks, strings.ReplaceAll(string(h.Fault), "_", " "))
+		marks = append(marks, strings.NewReplacer("_sl", " SL", "_", " ").Replace(string(h.Fault)))
 		style = render.Bad
 	}
 	if h.Bottleneck {

@@ -1,0 +1,223 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"madsh/internal/fabric"
+	"madsh/internal/model"
+	"madsh/internal/model/qos"
+	"madsh/internal/model/topology"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+	"madsh/internal/text"
+)
+
+// maxQoSNodes is how many nodes the text names for one setting.
+const maxQoSNodes = 6
+
+var allQoSFlag = shell.SwitchFlag{
+	Name: "all-qos", Help: "read the QoS tables of every pair of ports, however large the fabric",
+}
+
+func qosCommands() []*shell.Command {
+	return []*shell.Command{{
+		Name: "qos", Group: shell.Sweeps, Summary: "show how ports map SLs to VLs, and the VLs' weights",
+		Lists: true, Keys: keysOf(qosItem{Setting: &qos.Setting{}}.Data()),
+		Help: `It reads the SL to VL and VL arbitration tables from the ports themselves, by
+directed route, and shows ports with equal settings together, the commonest
+first. A switch has a table for each pair of an input and an output port. If
+that makes more than 50,000, one input is read for each output.
+
+"doctor" says whether a dropped SL is in use, and "trace" where it is dropped.`,
+		Examples: []string{"qos", "qos switch", "qos --all-qos"},
+		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
+		Flags:    shell.Flags(allQoSFlag),
+		Run:      runQoS,
+	}}
+}
+
+func runQoS(ctx context.Context, c *shell.Call) error {
+	open, err := c.Open()
+	if err != nil {
+		return err
+	}
+	var plan fabric.Plan
+	only := narrowPlan(ctx, c, &plan, new(fabric.Scope))
+	found, err := c.Survey(ctx, open, plan)
+	if err != nil {
+		return err
+	}
+	coverage := fabric.Affordable
+	if allQoSFlag.Get(c) {
+		coverage = fabric.EveryPair
+	}
+	progress, stop := c.ShowProgress()
+	ports, isSample := found.ReadQoS(ctx, open.Client, only.Has, coverage, progress)
+	stop()
+	if err := cmp.Or(ctx.Err(), open.Client.Err()); err != nil {
+		return err
+	}
+	slices.SortStableFunc(ports, c.Namer().Compare)
+	settings := qos.Fold(found.State, ports)
+	for _, setting := range settings {
+		if err := c.Emit(qosItem{setting, c.Namer()}); err != nil {
+			return err
+		}
+	}
+	known, total := qos.Coverage(found.State, ports)
+	err = c.Note(func(p *render.Printer) {
+		p.Gap()
+		p.Linef("%s on %s with a link, from %s of their %s.", render.Count(len(settings), "setting"),
+			render.Count(len(ports), "port"), render.Grouped(uint64(known)), render.Count(total, "SL to VL table"))
+		if isSample {
+			p.Linef("Only one input was read for each switch port: --all-qos reads them all.")
+		} else if known < total {
+			p.Linef("The others were not recorded, or the ports did not give them.")
+		}
+	}, render.Key("ports", render.Int(len(ports))), render.Key("tables", render.Int(total)),
+		render.Key("tables_read", render.Int(known)), render.Key("sampled", render.Bool(isSample)))
+	if only.Selection != nil {
+		err = errors.Join(err, only.Missing)
+	}
+	return errors.Join(err, only.incomplete(c, found.Problems))
+}
+
+type qosItem struct {
+	*qos.Setting
+	namer fabric.Namer
+}
+
+func byteList(numbers []uint8) render.List {
+	list := render.List{}
+	for _, n := range numbers {
+		list = append(list, render.Int(n))
+	}
+	return list
+}
+
+func weightList(weights []qos.Weight) render.List {
+	list := render.List{}
+	for _, w := range weights {
+		list = append(list, render.Object{render.Key("vl", render.Int(w.VL)), render.Key("weight", render.Int(w.Weight))})
+	}
+	return list
+}
+
+func (i qosItem) Data() render.Object {
+	members := render.List{}
+	for _, m := range i.Members {
+		members = append(members,
+			append(portObject("", m.Port, i.namer), render.Key("inputs", nullUnless(m.Inputs != nil, byteList(m.Inputs)))))
+	}
+	hasTable := i.Table != nil
+	table := cmp.Or(i.Table, new(model.SLToVL))
+	return render.Object{
+		render.Key("count", render.Int(len(i.Members))),
+		render.Key("operational_vls", amount(float64(i.OperationalVLs))),
+		render.Key("sl2vl", nullUnless(hasTable, byteList(table[:]))),
+		render.Key("high_limit", render.Int(i.HighLimit)),
+		render.Key("high", nullUnless(i.Known, weightList(i.High))),
+		render.Key("low", nullUnless(i.Known, weightList(i.Low))),
+		render.Key("dropped_sls", nullUnless(hasTable, byteList(i.Dropped))),
+		render.Key("starved_vls", nullUnless(hasTable && i.Known, byteList(i.Starved))),
+		render.Key("ports", members),
+	}
+}
+
+func (i qosItem) Text(p *render.Printer) {
+	p.Gap()
+	lanes := "an unknown number of VLs"
+	if i.OperationalVLs > 0 {
+		lanes = render.Count(int(i.OperationalVLs), "operational VL")
+	}
+	p.Line(render.Plainf("%s with %s", render.Count(len(i.Members), "port"), lanes).As(render.Strong))
+	i.printTable(p)
+	i.printWeights(p)
+	if len(i.Dropped) > 0 {
+		p.Line(render.Plain("  dropped     "), render.Plain("SL "+text.Ranges(i.Dropped)).As(render.Warning))
+	}
+	if len(i.Starved) > 0 {
+		p.Line(render.Plain("  no weight   "), render.Plain("VL "+text.Ranges(i.Starved)).As(render.Warning))
+	}
+	label := "on"
+	for _, line := range truncateLines(i.memberLines(), maxQoSNodes) {
+		p.Linef("  %-12s%s", label, line)
+		label = ""
+	}
+}
+
+func (i qosItem) printTable(p *render.Printer) {
+	if i.Table == nil {
+		p.Linef("  SL to VL    not known")
+		return
+	}
+	levels := []render.Span{render.Plain("  SL         ")}
+	lanes := []render.Span{render.Plain("  VL         ")}
+	for sl, vl := range i.Table {
+		lane := render.Plainf("%2d ", vl)
+		if slices.Contains(i.Dropped, uint8(sl)) {
+			lane = lane.As(render.Warning)
+		}
+		levels = append(levels, render.Plainf("%2d ", sl))
+		lanes = append(lanes, lane)
+	}
+	for _, line := range [][]render.Span{levels, lanes} {
+		last := &line[len(line)-1]
+		last.Text = strings.TrimRight(last.Text, " ")
+		p.Line(line...)
+	}
+}
+
+func (i qosItem) printWeights(p *render.Printer) {
+	const unlimited, limitUnit = 255, 4096
+	if i.OperationalVLs == 1 {
+		return
+	}
+	if !i.Known {
+		p.Linef("  weights     not known")
+		return
+	}
+	words := func(weights []qos.Weight) string {
+		if len(weights) == 0 {
+			return "none"
+		}
+		return "VL:weight " + strings.Trim(fmt.Sprint(weights), "[]")
+	}
+	limit := render.Grouped(uint64(i.HighLimit)*limitUnit) + " bytes before the low table's turn"
+	switch i.HighLimit {
+	case 0:
+		limit = "one packet before the low table's turn"
+	case unlimited:
+		limit = "the low table waits until the high has nothing to send"
+	}
+	p.Linef("  high        %s", words(i.High))
+	p.Linef("  low         %s", words(i.Low))
+	p.Linef("  high limit  %d (%s)", i.HighLimit, limit)
+}
+
+// memberLines has a line for each node, and one for each port whose table depends on the input.
+func (i qosItem) memberLines() (lines []string) {
+	var nodes []*topology.Node
+	whole := map[*topology.Node][]uint8{}
+	for _, m := range i.Members {
+		n := m.Port.Node
+		if m.Inputs != nil {
+			lines = append(lines, fmt.Sprintf("%s port %d, from port %s", i.namer.Node(n), m.Port.Number,
+				text.Ranges(m.Inputs)))
+			continue
+		}
+		if whole[n] == nil {
+			nodes = append(nodes, n)
+		}
+		whole[n] = append(whole[n], m.Port.Number)
+	}
+	for _, n := range nodes {
+		lines = append(lines, i.namer.Node(n)+" port "+text.Ranges(whole[n]))
+	}
+	return lines
+}
