@@ -52,14 +52,15 @@ var mayImport = map[string][]string{
 	"umad/ibsim": {"umad", "internal/transport/ibsim"},
 
 	"internal/check": {
-		"decode", "umad", "internal/fabric", "internal/model", "internal/model/credit", "internal/model/load",
-		"internal/model/smp", "internal/model/topology",
+		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model", "internal/model/credit",
+		"internal/model/load", "internal/model/qos", "internal/model/smp", "internal/model/topology",
+		"internal/text",
 	},
 
 	"internal/fabric": {
 		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/model",
-		"internal/model/credit", "internal/model/load", "internal/model/names", "internal/model/smp",
-		"internal/model/topology", "internal/text",
+		"internal/model/credit", "internal/model/load", "internal/model/names", "internal/model/qos",
+		"internal/model/smp", "internal/model/topology", "internal/text",
 	},
 	"internal/fabric/card": {
 		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/parallel",
@@ -95,9 +96,12 @@ var mayImport = map[string][]string{
 	"internal/model": {
 		"capture", "decode", "umad", "internal/model/names", "internal/model/smp", "internal/model/topology",
 	},
-	"internal/model/credit":   {"decode", "umad", "internal/model", "internal/model/topology"},
-	"internal/model/load":     {"decode", "umad", "internal/model", "internal/model/topology"},
-	"internal/model/names":    {"decode"},
+	"internal/model/credit": {"decode", "umad", "internal/model", "internal/model/topology"},
+	"internal/model/load":   {"decode", "umad", "internal/model", "internal/model/topology"},
+	"internal/model/names":  {"decode"},
+	"internal/model/qos": {
+		"decode", "umad", "internal/model", "internal/model/smp", "internal/model/topology",
+	},
 	"internal/model/refusal":  {"decode", "internal/model/smp"},
 	"internal/model/smp":      {"decode"},
 	"internal/model/topology": {"decode", "internal/file", "internal/text"},
@@ -146,10 +150,11 @@ var mayImport = map[string][]string{
 		"internal/fabric/change", "internal/fabric/counters", "internal/fabric/events", "internal/fabric/parallel",
 		"internal/fabric/ping", "internal/fabric/query", "internal/fabric/request", "internal/fabric/route",
 		"internal/file", "internal/model", "internal/model/credit", "internal/model/load", "internal/model/names",
-		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
-		"internal/pipeline/filter", "internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render",
-		"internal/render/frame", "internal/render/watch", "internal/shell", "internal/text",
-		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
+		"internal/model/qos", "internal/model/topology", "internal/pipeline", "internal/pipeline/analysis",
+		"internal/pipeline/export", "internal/pipeline/filter", "internal/pipeline/sniff",
+		"internal/pipeline/timeline", "internal/render", "internal/render/frame", "internal/render/watch",
+		"internal/shell", "internal/text", "internal/transport/demo", "internal/transport/ibsim",
+		"internal/transport/replay",
 	},
 	"internal/shell/pager": {"internal/render"},
 	"internal/shell/script": {
