@@ -79,3 +79,20 @@ func TestCreditLoopsUnderOpenSMsEngines(t *testing.T) {
 		}
 	}
 }
+
+// This torus has too many LIDs for a snapshot to keep every pair's path.
+func TestACreditLoopIsOnlyPossibleWithoutPaths(t *testing.T) {
+	sim := simtest.Start(t, simtest.Options{Text: loopTorus(6, 6), Segments: true})
+	snapshot := filepath.Join(sim.Dir, "snapshot.pcap")
+	simtest.Output(t, sim.Madsh(t, "snapshot", snapshot))
+	check := func(source, want string, cmd *exec.Cmd) {
+		stdout, stderr, _ := simtest.Run(t, cmd)
+		if got := loopSeverity(t, stdout+stderr); got != want {
+			t.Errorf("%s: got %q, want %q\n%s", source, got, want, stdout)
+		}
+	}
+	check("live", "critical", sim.Madsh(t, "doctor", "--json"))
+	check("snapshot", "minor", sim.Command(testenv.Madsh(t), "--replay", snapshot, "doctor", "--json"))
+	must(t, sim.StopSM())
+	check("no SA", "minor", sim.Madsh(t, "doctor", "--json"))
+}
