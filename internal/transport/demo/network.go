@@ -107,6 +107,7 @@ func build(t *topology.Fabric) *Network {
 	for p := range t.Cables() {
 		made[p.Node].ports[p.Number].train()
 	}
+	f.numberHosts()
 	origin := cmp.Or(t.Origin, &t.Nodes[0].Ports[1]).EndPort()
 	f.local = &made[origin.Node].ports[origin.Number]
 	return f

@@ -75,6 +75,9 @@ type port struct {
 	// pong is the name with which a ping server on the port answers.
 	pong      string
 	listeners []listener
+
+	// turn numbers the hosts from 1, switch by switch, to spread their routes. It is 0 for other ports.
+	turn int
 }
 
 var defaultPKeys = []decode.PKey{decode.DefaultPKey}

@@ -1,7 +1,7 @@
 package demo
 
 import (
-	"bytes"
+	"cmp"
 
 	"madsh/decode"
 	"madsh/umad"
@@ -13,20 +13,11 @@ const (
 	maxSwitches = 6000
 )
 
-// routes is the subnet as the master last saw it. Forwarding entries are worked
-// out on demand from it: shortest paths, spread over equal ports by LID.
+// routes is the subnet as the master last saw it. Forwarding entries are worked out on demand from it.
 type routes struct {
 	// owners is indexed by LID, and ends at the highest one in use.
 	owners []*port
-	// trunks holds each switch's active links to switches.
-	trunks [][]trunk
-	// distances holds, for a switch, the hops to it from every switch.
-	distances [][]uint8
-}
-
-type trunk struct {
-	to   int32
-	port uint8
+	upDown
 }
 
 func (f *Network) computeRoutes() *routes {
@@ -39,7 +30,6 @@ func (f *Network) computeRoutes() *routes {
 			continue
 		}
 		if p.node.isSwitch() {
-			p.node.index = len(switches)
 			switches = append(switches, p.node)
 		}
 		for lid := p.LID; p.HasLID(lid) && lid.IsUnicast(); lid++ {
@@ -51,15 +41,7 @@ func (f *Network) computeRoutes() *routes {
 			}
 		}
 	}
-	r.trunks = make([][]trunk, len(switches))
-	r.distances = make([][]uint8, len(switches))
-	for i, n := range switches {
-		for j := 1; j < len(n.ports); j++ {
-			if p := &n.ports[j]; p.state == umad.PortActive && p.peer.node.index >= 0 {
-				r.trunks[i] = append(r.trunks[i], trunk{int32(p.peer.node.index), p.Number})
-			}
-		}
-	}
+	r.upDown = newUpDown(switches)
 	return r
 }
 
@@ -97,45 +79,8 @@ func (r *routes) entry(n *node, lid decode.LID) uint8 {
 	case last.node == n:
 		return last.Number
 	default:
-		return r.toward(n, last.node, int(lid>>owner.LMC)+int(lid-owner.LID))
+		return r.toward(n, last.node, cmp.Or(owner.turn, int(lid>>owner.LMC))+int(lid-owner.LID))
 	}
-}
-
-// toward returns one of the ports that lead from a switch to another by a shortest path.
-func (r *routes) toward(from, to *node, choice int) uint8 {
-	if from.index < 0 || to.index < 0 {
-		return noRoute
-	}
-	hops := r.distancesTo(to.index)
-	nearer := make([]uint8, 0, 255)
-	for _, t := range r.trunks[from.index] {
-		if hops[t.to] < hops[from.index] {
-			nearer = append(nearer, t.port)
-		}
-	}
-	if len(nearer) == 0 {
-		return noRoute
-	}
-	return nearer[choice%len(nearer)]
-}
-
-func (r *routes) distancesTo(index int) []uint8 {
-	if r.distances[index] != nil {
-		return r.distances[index]
-	}
-	hops := bytes.Repeat([]byte{noRoute}, len(r.trunks))
-	hops[index] = 0
-	queue := append(make([]int32, 0, len(hops)), int32(index))
-	for ; len(queue) > 0 && hops[queue[0]] < decode.MaxHops; queue = queue[1:] {
-		for _, t := range r.trunks[queue[0]] {
-			if hops[t.to] == noRoute {
-				hops[t.to] = hops[queue[0]] + 1
-				queue = append(queue, t.to)
-			}
-		}
-	}
-	r.distances[index] = hops
-	return hops
 }
 
 // follow walks the forwarding tables from an end port to a LID, for as long as

@@ -91,10 +91,11 @@ func (f *Network) treeOf(g *group) map[*node][]uint8 {
 	var root *node
 	for _, m := range g.members {
 		leaf := exit(m.port)
-		if leaf == nil || !m.port.known {
+		if leaf == nil || !m.port.known || leaf.node.index < 0 {
 			continue
 		}
-		root = cmp.Or(root, leaf.node)
+		// Under any other root, a packet could go up after down, and make a credit loop with unicast.
+		root = cmp.Or(root, f.routes.switches[leaf.node.index].root)
 		for at := leaf; at != nil; {
 			joined := g.tree[at.node] != nil
 			g.tree[at.node] = append(g.tree[at.node], at.Number)
@@ -105,6 +106,13 @@ func (f *Network) treeOf(g *group) map[*node][]uint8 {
 				at = out.peer
 			}
 		}
+	}
+	// The stem above the first fork leads to no member.
+	for len(g.tree[root]) == 1 && root.port(int(g.tree[root][0])).isTrunk() {
+		below := root.port(int(g.tree[root][0])).peer
+		delete(g.tree, root)
+		root = below.node
+		g.tree[root] = slices.DeleteFunc(g.tree[root], func(number uint8) bool { return number == below.Number })
 	}
 	return g.tree
 }
