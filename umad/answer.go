@@ -59,10 +59,14 @@ func (s Service) check() error {
 // permitService lets only a vendor's Gets be answered freely. Even a Get of the standard classes steers a fabric:
 // an SMInfo can make the master step down, and hosts connect by the SA's paths.
 func (c *Client) permitService(ctx context.Context, s Service) error {
-	if hasOUI(s.Class) && slices.Equal(s.Methods, []decode.Method{decode.MethodGet}) {
+	port := c.Port()
+	change := fmt.Sprintf("answer other ports' %s requests on %s", s, port.Name())
+	if port.ListensAsSM {
+		change += ", and set the port's IsSM bit, without which ibsim passes on no requests"
+	} else if hasOUI(s.Class) && slices.Equal(s.Methods, []decode.Method{decode.MethodGet}) {
 		return nil
 	}
-	_, err := c.Permit(ctx, fmt.Sprintf("answer other ports' %s requests on %s", s, c.Port().Name()))
+	_, err := c.Permit(ctx, change)
 	return err
 }
 
@@ -80,7 +84,7 @@ func (s *Server) Wait() error {
 
 // Answer starts to answer a service's requests to the local port. It goes on until the context ends, the service
 // returns an error, or the client is closed. Anything but a Get in classes 0x30 to 0x4f needs the permission of a
-// write. No other program on the port can have these requests until the client is closed.
+// write, and on ibsim so does that. No other program on the port can have these requests until the client is closed.
 func (c *Client) Answer(ctx context.Context, s Service) (*Server, error) {
 	if err := s.check(); err != nil {
 		return nil, err

@@ -33,7 +33,9 @@ type Port struct {
 	// SMPOnly marks a port of an SMI device, which carries the SMPs of one plane
 	// of another adapter's port, as on XDR hosts.
 	SMPOnly bool
-	State   PortState
+	// ListensAsSM marks a port of ibsim, which gets requests only by claiming to have a subnet manager.
+	ListensAsSM bool
+	State       PortState
 	// PhysicalState and Rate are in words, such as "LinkUp" and "100 Gb/sec (4X EDR)".
 	PhysicalState, Rate string
 	LID                 decode.LID

@@ -21,6 +21,7 @@ type Destination interface {
 //
 // If T names a field that a device may lack, Get reads the device's capabilities too, which can take one more request.
 // It then reads a PortInfo again if the port has extended speeds, since a port shows those only when asked to.
+// PortSelect 255 gives [ErrNoAllPortSelect] unless the agent offers it.
 func Get[T any, D Destination](ctx context.Context, c *Client, to D, attr *decode.Attribute, query any) (T, error) {
 	var result, zero T
 	g := getter{client: c, attr: attr}
@@ -89,6 +90,9 @@ func (g getter) get(ctx context.Context, query, into any) error {
 	if err := g.checkDestination(); err != nil {
 		return err
 	}
+	if err := g.checkAllPorts(ctx, request); err != nil {
+		return err
+	}
 	answer, err := g.ask(ctx, request)
 	if err != nil {
 		return err
@@ -124,6 +128,26 @@ func (g getter) checkDestination() error {
 	return nil
 }
 
+// ErrNoAllPortSelect refuses PortSelect 255 where its meaning is undefined. Read each port instead.
+var ErrNoAllPortSelect = errors.New("its performance agent lacks AllPortSelect, so port 255 was not sent")
+
+// checkAllPorts asks first, since an agent without AllPortSelect may answer for port 255 with any numbers.
+func (g getter) checkAllPorts(ctx context.Context, request decode.MAD) error {
+	const allPorts, allPortSelect = 255, 1 << 8
+	port := g.attr.Field("PortSelect")
+	if g.attr.Class() != decode.ClassPMA || port == nil || g.attr.RawView(request).Uint(port) != allPorts {
+		return nil
+	}
+	have, err := g.askCapabilities(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether the agent takes port 255: %w", err)
+	}
+	if have.Mask&allPortSelect == 0 {
+		return fmt.Errorf("%s: %w", g.to, ErrNoAllPortSelect)
+	}
+	return nil
+}
+
 func (g getter) ask(ctx context.Context, request decode.MAD) (decode.MAD, error) {
 	if g.isDirected {
 		request.SetRoute(g.route)
@@ -139,6 +163,10 @@ func (g getter) capabilities(ctx context.Context, answer decode.MAD) (decode.Cap
 	if have, ok := g.attr.View(answer).DeclaredCapabilities(); ok {
 		return have, nil
 	}
+	return g.askCapabilities(ctx)
+}
+
+func (g getter) askCapabilities(ctx context.Context) (decode.Capabilities, error) {
 	source := decode.Builtin().ByName(g.attr.Class(), "ClassPortInfo")
 	if g.attr.Class() == decode.ClassSMP {
 		source = portInfo()

@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"time"
 
 	"madsh/decode"
 )
@@ -17,6 +18,9 @@ type Record struct {
 	Columns []*decode.Field
 	// Full gives each zero field its own line in the tree.
 	Full bool
+	// TID and Latency are those of the answer that held the record. Only scripts see them.
+	TID     decode.TID
+	Latency time.Duration
 }
 
 // Data returns the attribute's name, its fields and their meaning.

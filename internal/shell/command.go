@@ -42,6 +42,10 @@ type Command struct {
 	// Keys are the JSON keys that are right even if no row has them. A command that may list nothing needs
 	// them, so that a misspelt key is still an error.
 	Keys []string
+	// HasOnlyKeys says that no row has a key outside Keys, so a misspelt one is refused before anything is sent.
+	HasOnlyKeys bool
+	// Choices has all the values of each key that is an enumeration.
+	Choices map[string][]string
 
 	Returns Shape
 	Run     func(context.Context, *Call) error

@@ -27,16 +27,22 @@ var (
 )
 
 // AddListingFlags gives -Y, --fields and --sort to each command that Lists. A flag that a command has already keeps
-// its meaning, and a [Stream] is not sorted.
+// its meaning, and a live [Stream] is not sorted.
 func AddListingFlags(commands []*Command) []*Command {
 	for _, c := range commands {
 		for _, flag := range Flags(rowFilterFlag, rowFieldsFlag, rowSortFlag) {
-			if c.Lists && c.Flag(flag.Name) == nil && (c.Returns != Stream || flag.Name != rowSortFlag.Name) {
+			isLive := c.Returns == Stream && !c.streamsFiles()
+			if c.Lists && c.Flag(flag.Name) == nil && (!isLive || flag.Name != rowSortFlag.Name) {
 				c.Flags = append(slices.Clip(c.Flags), flag)
 			}
 		}
 	}
 	return commands
+}
+
+// streamsFiles is true of a stream that ends with its input, so that its rows can be one batch.
+func (c *Command) streamsFiles() bool {
+	return c.Returns == Stream && c.ArgAt(0) != nil && c.ArgAt(0).Kind == File
 }
 
 // hasListingFlag is false if the command's flag of that name is its own.
@@ -129,7 +135,11 @@ func (c *Call) newListing() (*filter.Listing, error) {
 			listing.DeclareLayout(attr.Layout)
 		}
 	}
-	return listing, nil
+	listing.DeclareChoices(c.Command.Choices)
+	if c.Command.HasOnlyKeys {
+		_, _, err = listing.Apply(nil)
+	}
+	return listing, err
 }
 
 // Emit holds an item.
@@ -140,7 +150,7 @@ func (s *listingSink) Emit(item render.Item) error {
 
 // Flush ends a batch, such as one round of a watch. Each batch is sorted by itself.
 func (s *listingSink) Flush() error {
-	if slices.ContainsFunc(s.held, isRow) && s.release() != nil {
+	if !s.call.Command.streamsFiles() && slices.ContainsFunc(s.held, isRow) && s.release() != nil {
 		return s.err
 	}
 	return errors.Join(s.err, s.Sink.Flush())

@@ -34,6 +34,8 @@ type Scalar struct {
 	Text     string
 	Number   uint64
 	IsNumber bool
+	// IsWire marks a number read straight from a result, which is a code where the field is coded.
+	IsWire bool
 }
 
 // substitutions holds a line's values by their markers.

@@ -129,7 +129,7 @@ func (b *binder) setting(word string, kind Kind) string {
 	})
 }
 
-// term spells a whole number in hex, which is how a command line says "wire value".
+// term spells a field's own value in hex, which is how a command line says "wire value", and any other as typed.
 func (b *binder) term(term Term) string {
 	value, isWhole := b.values[term.Value]
 	if !isWhole {
@@ -184,7 +184,7 @@ func (s Scalar) plain() string {
 // wire spells a field's value. An MTU of 256 or more is no wire code, but the bytes that a listing gives.
 func (s Scalar) wire(field string) string {
 	isBytes := s.Number >= 256 && strings.Contains(strings.ToLower(field), "mtu")
-	if !s.IsNumber || isBytes || s.Number > math.MaxUint32 {
+	if !s.IsNumber || !s.IsWire || isBytes || s.Number > math.MaxUint32 {
 		return s.plain()
 	}
 	return fmt.Sprintf("%#x", s.Number)

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -115,5 +116,30 @@ func TestOnePortFails(t *testing.T) {
 	}
 	if _, err := readings[1].Counter("PortRcvData"); err == nil || errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a counter that was not read: %v", err)
+	}
+}
+
+func TestGetChecksAllPortSelect(t *testing.T) {
+	client := fixtures.Client(t, fixtures.NoAllPorts, fixtures.Faults{})
+	type sum struct{ PortSelect uint8 }
+	attr := decode.MustAttribute(decode.ClassPMA, "PortCounters")
+	for lid, want := range map[decode.LID]error{2: ErrNoAllPortSelect, 4: nil} {
+		if _, err := umad.Get[sum](t.Context(), client, lid, attr, sum{255}); !errors.Is(err, want) {
+			t.Errorf("LID %d: %v, want %v", lid, err, want)
+		}
+	}
+}
+
+func TestFabricMarshals(t *testing.T) {
+	f, err := Discover(t.Context(), fixtures.Client(t, fixtures.Saturated, fixtures.Faults{}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.Problems = append(f.Problems, problem{words: "no answer"})
+	data, err := json.Marshal(f)
+	for _, want := range []string{`"Peer":{"Node":"` + f.Local.Peer.Node.GUID.String(), `["no answer"]`, `"host-b"`} {
+		if !strings.Contains(string(data), want) {
+			t.Errorf("no %s in %s: %v", want, data, err)
+		}
 	}
 }

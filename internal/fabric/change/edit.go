@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
@@ -19,6 +20,8 @@ type FieldChange struct {
 
 // Edit is one Set. A command has several only for a switch's SL-to-VL tables.
 type Edit struct {
+	// Latency is the round trip of the Set, once [Agent.Write] has sent it.
+	Latency time.Duration
 	*Draft
 	Changes []FieldChange
 }
@@ -68,7 +71,7 @@ func fill(ctx context.Context, q *request.Agent, draft *Draft, fields []request.
 // Write sends the Sets until one fails, and returns the answers to those that were made.
 func (a Agent) Write(ctx context.Context, edits []Edit, resend bool) ([]decode.MAD, error) {
 	var answers []decode.MAD
-	for _, e := range edits {
+	for i, e := range edits {
 		req := a.Dest.Request(e.Set)
 		req.Resend = resend
 		written, err := a.Client.Do(ctx, req)
@@ -79,6 +82,7 @@ func (a Agent) Write(ctx context.Context, edits []Edit, resend bool) ([]decode.M
 			return answers, err
 		}
 		answers = append(answers, written.MAD)
+		edits[i].Latency = written.Latency
 	}
 	return answers, nil
 }

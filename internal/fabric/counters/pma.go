@@ -2,7 +2,6 @@ package counters
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -17,7 +16,7 @@ import (
 const AllPorts = 255
 
 // ErrNoAllPortSelect refuses port 255 where its meaning is undefined.
-var ErrNoAllPortSelect = errors.New("its performance agent lacks AllPortSelect, so port 255 was not sent")
+var ErrNoAllPortSelect = umad.ErrNoAllPortSelect
 
 // Agent is a performance agent and what it offers.
 type Agent struct {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/model/smp"
@@ -23,7 +24,9 @@ func PortModifier(port uint8, have decode.Capabilities) uint32 {
 
 // PortInfo is a node's answer about one of its ports.
 type PortInfo struct {
-	Answer decode.MAD
+	// Latency is the round trip of the answer.
+	Latency time.Duration
+	Answer  decode.MAD
 	// End is the PortInfo that has the port's capabilities and key: its own, or a switch's port 0's.
 	End decode.View
 	// EndErr is why port 0 could not be read. End is then all zeros.
@@ -48,7 +51,7 @@ func GetPortInfo(ctx context.Context, c *umad.Client, d Dest, port uint8) (PortI
 	if err != nil {
 		return PortInfo{}, err
 	}
-	info := PortInfo{Answer: first.MAD, End: attr.View(first.MAD)}
+	info := PortInfo{Answer: first.MAD, End: attr.View(first.MAD), Latency: first.Latency}
 	if port != 0 && info.Capabilities().Mask == 0 {
 		info.IsExternal = true
 		info.End, info.EndErr = Get(ctx, c, d, attr, 0)
@@ -60,6 +63,7 @@ func GetPortInfo(ctx context.Context, c *umad.Client, d Dest, port uint8) (PortI
 	second, err := c.Do(ctx, d.Request(attr.NewMAD(decode.MethodGet, modifier)))
 	if err == nil {
 		info.Answer = second.MAD
+		info.Latency = second.Latency
 	} else if StatusOf(err) == 0 {
 		return PortInfo{}, err
 	}

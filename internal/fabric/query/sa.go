@@ -85,7 +85,21 @@ func maskOf(f *decode.Field) uint64 {
 // Do sends the request. Finding no records is no error. With an error that
 // wraps [umad.ErrIncomplete], it returns the records that came whole.
 func (q SA) Do(ctx context.Context, c *umad.Client) (decode.Records, error) {
-	resp, err := c.Do(ctx, umad.Request{MAD: q.MAD, Optional: q.optional, KeepKey: q.withoutKey})
+	return q.recordsOf(c.Do(ctx, q.request()))
+}
+
+// Send is [SA.Do] with the answer's TID and latency. It checks no record against the conditions.
+func (q SA) Send(ctx context.Context, c *umad.Client) (Found, error) {
+	resp, err := c.Do(ctx, q.request())
+	records, err := q.recordsOf(resp, err)
+	return Found{Records: Views(records), TID: resp.MAD.TID(), Latency: resp.Latency}, err
+}
+
+func (q SA) request() umad.Request {
+	return umad.Request{MAD: q.MAD, Optional: q.optional, KeepKey: q.withoutKey}
+}
+
+func (q SA) recordsOf(resp umad.Response, err error) (decode.Records, error) {
 	isRead := q.MAD.Method() != decode.MethodSet && q.MAD.Method() != decode.MethodDelete
 	switch {
 	case StatusOf(err) == decode.StatusNoRecords && isRead:

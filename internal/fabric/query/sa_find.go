@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"madsh/decode"
 	"madsh/umad"
@@ -18,6 +19,9 @@ type Found struct {
 	Ignored []string
 	// Hidden names the fields that the SA zeroed because the request had no SM_Key.
 	Hidden []string
+	// TID and Latency are those of the answer that held the records.
+	TID     decode.TID
+	Latency time.Duration
 }
 
 // Find is [SA.Do] for a read with any conditions. OpenSM ignores some, and gets others wrong, so
@@ -66,15 +70,15 @@ func (s *search) needsTable(found Found, err error) bool {
 }
 
 func (s *search) ask(ctx context.Context) (Found, error) {
-	records, err := s.sent.Do(ctx, s.client)
-	all := Views(records)
+	answer, err := s.sent.Send(ctx, s.client)
+	all := answer.Records
 	if len(all) == 0 {
 		return Found{}, err
 	}
 	if fix := opensm[all[0].Layout().Name()].fix; fix != nil {
 		fix(all)
 	}
-	found := Found{Hidden: s.hiddenIn(all)}
+	found := Found{Hidden: s.hiddenIn(all), TID: answer.TID, Latency: answer.Latency}
 	if all[0].Layout().Name() != s.check.Attr.Name() {
 		found.Records = all
 		return found, err

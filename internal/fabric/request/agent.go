@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
@@ -13,6 +14,9 @@ import (
 
 // Agent is a Get of one attribute from one node's agent, as a user's terms describe it.
 type Agent struct {
+	// Latencies has the round trip of each answer of the last [Agent.Read].
+	Latencies []time.Duration
+
 	Builder
 	Attr *decode.Attribute
 	// Values are the terms that name fields, and not a port, a block or the modifier.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -59,9 +60,11 @@ func (q *Agent) Read(ctx context.Context) ([]decode.MAD, error) {
 	if q.Attr.Class() == decode.ClassSMP && q.Attr.Name() == "PortInfo" && !q.modGiven {
 		port, err := query.GetPortInfo(ctx, q.Client, q.Dest, uint8(q.port.Wire()))
 		q.UsePortInfo(port)
+		q.Latencies = []time.Duration{port.Latency}
 		return []decode.MAD{port.Answer}, err
 	}
 	answers := make([]decode.MAD, len(requests))
+	q.Latencies = make([]time.Duration, len(requests))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i, request := range requests {
@@ -69,6 +72,7 @@ func (q *Agent) Read(ctx context.Context) ([]decode.MAD, error) {
 			resp, err := q.Client.Do(groupCtx, q.Dest.Request(request))
 			if err == nil {
 				answers[i] = resp.MAD
+				q.Latencies[i] = resp.Latency
 			}
 			return err
 		})

@@ -91,10 +91,20 @@ func FuzzTerms(f *testing.F) {
 	f.Add("Port[130]=4 block=2 mod=1")
 	f.Add("MTU>1024 DLID=3 Rate=best")
 	f.Add("class=SA method=Get attr=PathRecord mask=3 data=00 SL=1")
+	f.Add("class=0x81 method=Get attr=NodeInfo header.InitialPath=0,1 header_HopPointer=3 tid=7 status=4")
+	f.Add("class=SA method=GetMulti attr=MPR header.RMPPType=ABORT header.RMPPFlags=Active payload.SL=1")
+	f.Add("class=0x34 method=Get attr=9 oui=1 data=" + strings.Repeat("5a", 300))
 	f.Fuzz(func(t *testing.T, line string) {
 		terms := parseTerms(line)
-		if req, err := offline.MAD(t.Context(), terms, findBuiltin); err == nil && len(req.MAD) != decode.Size {
-			t.Errorf("the MAD has %d bytes", len(req.MAD))
+		if req, err := offline.MAD(t.Context(), terms, findBuiltin); err == nil && len(req.MAD) < decode.Size {
+			t.Errorf("the MAD has only %d bytes", len(req.MAD))
+		}
+		for _, class := range []decode.Class{decode.ClassDirectedSMP, decode.ClassSA} {
+			draft, err := FromBytes(decode.NewMAD(class, decode.MethodGet, 0x11, 0))
+			if err != nil {
+				t.Fatal(err)
+			}
+			_ = offline.Edit(t.Context(), &draft, nil, terms, findBuiltin)
 		}
 		_, _ = offline.SA(t.Context(), decode.MustAttribute(decode.ClassSA, "PathRecord"), decode.MethodGet, terms)
 		q, err := offline.Agent(t.Context(), decode.MustAttribute(decode.ClassSMP, "LFT"), terms)

@@ -15,8 +15,10 @@ import (
 
 // Options is what every view needs.
 type Options struct {
-	Sink  render.Sink
-	Names *names.Directory
+	// KeepsItems says that the sink uses an item after Emit has returned, as one that sorts does.
+	KeepsItems bool
+	Sink       render.Sink
+	Names      *names.Directory
 	// NamesOf, if not nil, returns the names of a frame's subnet.
 	NamesOf func(*capture.Frame) *names.Directory
 	// Match, if not nil, selects frames. A transaction is selected if any of its frames is.

@@ -133,7 +133,7 @@ func (v *Transactions) emit(t *transaction) error {
 		}
 	}
 	// An output is done with an item when Emit returns, but a script keeps it.
-	if v.Sink.Format() == render.Values {
+	if v.Sink.Format() == render.Values || v.KeepsItems {
 		t = t.clone()
 	}
 	if err := v.Sink.Emit(exchange{t, v}); err != nil || v.count != v.Limit {

@@ -110,6 +110,9 @@ func wrongAt(t token, err error) error {
 }
 
 func (c *compiler) valueTest(o *operand, cmp *comparison) (predicate, error) {
+	if err := c.fields.listing.checkChoices(o, cmp); err != nil {
+		return nil, err
+	}
 	if o.kind == kindUnknown {
 		return always, nil // it has no value to test
 	}

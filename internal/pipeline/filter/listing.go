@@ -54,6 +54,9 @@ func (l *Listing) Declare(keys ...string) {
 	}
 }
 
+// DeclareChoices gives all the values of some keys, by their last names. A comparison with another is an error.
+func (l *Listing) DeclareChoices(choices map[string][]string) { l.keys.choices = choices }
+
 // DeclareLayout adds the fields of an attribute that the rows will have.
 func (l *Listing) DeclareLayout(layout *decode.Layout) {
 	l.keys.learnLayout([]string{"fields"}, layout)

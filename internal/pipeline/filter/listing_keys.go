@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ type keyIndex struct {
 	operands []*operand
 	byPath   map[string]*operand
 	layouts  []*decode.Layout
+	choices  map[string][]string
 	// rows are those that are about to be tested.
 	rows []render.Object
 }
@@ -243,4 +245,20 @@ func (x *keyIndex) hasText(operands []*operand, want string) bool {
 			return o.anyValue(&scope{row: row}, equalLabel(o, want))
 		})
 	})
+}
+
+// checkChoices refuses a word that a key never has, since that comparison would silently select nothing or all.
+func (x *keyIndex) checkChoices(o *operand, test *comparison) error {
+	if x == nil || o.field != nil || !test.operator.is("==") && !test.operator.is("!=") && !test.operator.is("in") {
+		return nil
+	}
+	choices := x.choices[o.name]
+	for _, value := range test.values {
+		isChoice := slices.ContainsFunc(choices, func(c string) bool { return strings.EqualFold(c, value.low.text) })
+		if choices != nil && !isChoice {
+			return wrongAt(value.low, fmt.Errorf("%s is never %q: it is one of %s",
+				o.name, value.low.text, strings.Join(choices, ", ")))
+		}
+	}
+	return nil
 }

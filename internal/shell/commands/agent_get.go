@@ -66,7 +66,9 @@ func runGet(ctx context.Context, call *shell.Call) error {
 		if where == "" {
 			where = Describe(ctx, c.Call, c.open, q.Dest)
 		}
-		if err := c.Emit(withHex(c.Call, c.record(ctx, where, answers[group.First], group.Inputs))); err != nil {
+		record := c.record(ctx, where, answers[group.First], group.Inputs)
+		record.Latency = q.Latencies[group.First]
+		if err := c.Emit(withHex(c.Call, record)); err != nil {
 			return err
 		}
 	}
@@ -79,7 +81,7 @@ func runGet(ctx context.Context, call *shell.Call) error {
 // record says whose attribute an answer is. An SL-to-VL table is that of some input ports.
 func (c *agentCall) record(ctx context.Context, where string, answer decode.MAD, inputs request.Ports) render.Record {
 	q := c.query
-	r := render.Record{View: q.View(ctx, answer), Where: "of " + where, Full: fullFlag.Get(c.Call)}
+	r := render.Record{View: q.View(ctx, answer), Where: "of " + where, Full: fullFlag.Get(c.Call), TID: answer.TID()}
 	if q.Dest.LID != 0 {
 		r.About = append(r.About, render.Key("lid", render.Int(q.Dest.LID)))
 	} else {

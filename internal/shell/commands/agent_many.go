@@ -147,7 +147,9 @@ func (b *agentBatch) get(ctx context.Context) error {
 		q := job.query
 		answers, err := q.Read(ctx)
 		for _, group := range q.Groups(b.ForPeople(), answers) {
-			job.records = append(job.records, job.tag(job.record(ctx, job.where(), answers[group.First], group.Inputs)))
+			record := job.tag(job.record(ctx, job.where(), answers[group.First], group.Inputs))
+			record.Latency = q.Latencies[group.First]
+			job.records = append(job.records, record)
 		}
 		return cmp.Or(err, q.CapabilityErr())
 	})
@@ -215,10 +217,11 @@ type targetRow struct {
 	columns []*decode.Field
 }
 
-func (r targetRow) Text(p *render.Printer) {
-	q := r.job.query
-	titles := []string{"NODE", "LID"}
-	cells := []render.Span{render.Plain(r.job.target.Label()), lidCell(q.Dest.LID)}
+// leadingCells says whose a row is.
+func (j *agentJob) leadingCells() (titles []string, cells []render.Span) {
+	q := j.query
+	titles = []string{"NODE", "LID"}
+	cells = []render.Span{render.Plain(j.target.Label()), lidCell(q.Dest.LID)}
 	if q.HasPort() {
 		port := render.Plain("-")
 		if number, isKnown := q.Port(); isKnown {
@@ -227,6 +230,11 @@ func (r targetRow) Text(p *render.Printer) {
 		titles = append(titles, "PORT")
 		cells = append(cells, port.Right())
 	}
+	return titles, cells
+}
+
+func (r targetRow) Text(p *render.Printer) {
+	titles, cells := r.job.leadingCells()
 	for _, f := range r.columns {
 		value := r.View.Get(f)
 		cell := render.Plain(value.String())

@@ -67,9 +67,29 @@ func (j *agentJob) write(ctx context.Context) (items []render.Item, _ error) {
 	for _, group := range q.Groups(j.ForPeople(), answers, answersBefore(j.edits)) {
 		edit := j.edits[group.First]
 		record := j.tag(j.record(ctx, j.where(), answers[group.First], group.Inputs))
-		items = append(items, editItem{record, q.View(ctx, edit.Before), edit})
+		record.Latency = edit.Latency
+		items = append(items, editRows{editItem{record, q.View(ctx, edit.Before), edit}, j, group.Inputs})
 	}
 	return items, err
+}
+
+// editRows is the result of a Set as rows of a table of many targets.
+type editRows struct {
+	editItem
+	job    *agentJob
+	inputs request.Ports
+}
+
+func (r editRows) Text(p *render.Printer) {
+	titles, cells := r.job.leadingCells()
+	if r.job.query.HasInputPorts {
+		titles = append(titles, "INPUT")
+		cells = append(cells, render.Plain(r.inputs.String()))
+	}
+	p.Header(append(titles, "FIELD", "BEFORE", "AFTER", "")...)
+	for _, row := range r.rows() {
+		p.Row(slices.Concat(cells, row)...)
+	}
 }
 
 func unprepared(ctx context.Context, jobs []*agentJob) error {

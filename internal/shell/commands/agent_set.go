@@ -60,6 +60,7 @@ func runChange(ctx context.Context, call *shell.Call) error {
 	for _, group := range q.Groups(c.ForPeople(), answers, answersBefore(edits)) {
 		edit := edits[group.First]
 		record := c.record(ctx, where, answers[group.First], group.Inputs)
+		record.Latency = edit.Latency
 		if err := c.Emit(editItem{record, q.View(ctx, edit.Before), edit}); err != nil {
 			return err
 		}
@@ -108,11 +109,21 @@ func (c editItem) Data() render.Object {
 
 func (c editItem) Text(p *render.Printer) {
 	p.Line(render.Plain(c.View.Layout().Name()).As(render.Strong), render.Plain(" "+c.Where))
-	row := func(name string, before, after decode.Value, remark string) {
-		p.Row(render.Plain("  "+name), render.Plain(before.String()), render.Plain(after.String()),
-			render.Plain(remark).As(render.Warning))
-	}
 	p.Header("  FIELD", "BEFORE", "AFTER", "")
+	for _, cells := range c.rows() {
+		cells[0].Text = "  " + cells[0].Text
+		p.Row(cells...)
+	}
+}
+
+// rows has the name, the two values and a remark for each field that was named or that changed.
+func (c editItem) rows() (rows [][]render.Span) {
+	row := func(name string, before, after decode.Value, remark string) {
+		rows = append(rows, []render.Span{
+			render.Plain(name), render.Plain(before.String()), render.Plain(after.String()),
+			render.Plain(remark).As(render.Warning),
+		})
+	}
 	for _, ch := range c.edit.Changes {
 		after, _ := ch.Field.In(c.View) // the Set has it, in the same layout
 		remark := ""
@@ -124,4 +135,5 @@ func (c editItem) Text(p *render.Printer) {
 	for _, f := range c.edit.SideEffects(c.before, c.View) {
 		row(f.Name(), c.before.Get(f), c.View.Get(f), "changed with it")
 	}
+	return rows
 }

@@ -60,7 +60,7 @@ is, so -Y 'MTU < 2048' shows the requests too.
 			"sniff --view transactions --attr PathRecord --node self -c 1",
 		},
 		Args: files, Flags: flags("stop after N transactions", verboseFlag, hexFlag, clock, connectionFlag),
-		Returns: shell.Stream, Run: runView,
+		Lists: true, Returns: shell.Stream, Run: runView,
 	}, {
 		Name: "stats", Group: shell.Captures, Summary: "count who asked what, how often and how slowly",
 		Help: `It counts MADs, requests, refusals, retries and unanswered requests by class,
@@ -71,7 +71,7 @@ chart of the rate over time.
 			"!stats sniffer.pcap", "!stats sniffer.pcap -Y 'class == SA' --all", "sniff --view stats -c 5",
 		},
 		Args: files, Flags: flags("stop after N MADs have been selected", allRowsFlag), Returns: shell.Many,
-		Run: runView,
+		Lists: true, Run: runView,
 	}, {
 		Name: "explain", Group: shell.Captures, Summary: "say what went wrong in a capture, and its likely cause",
 		Help: `It finds refusals, unanswered requests, retry and query storms, a busy or slow
@@ -84,7 +84,7 @@ status is 3 if there is any.
 			"!explain sniffer.pcap", "!explain sniffer.pcap --node host-a", "sniff --view explain -c 5",
 		},
 		Args: files, Flags: flags("stop after N MADs have been selected", allRowsFlag), Returns: shell.Many,
-		Run: runView,
+		Lists: true, Run: runView,
 	}, {
 		Name: "flow", Group: shell.Captures, Summary: "draw a transaction or a connection as a sequence diagram",
 		Help: `It draws the whole of each transaction or CM connection that a selected MAD
@@ -134,7 +134,7 @@ func isFrameNumber(word string) bool {
 // analyse runs a pipeline into the view that has a name.
 func analyse(ctx context.Context, c *shell.Call, p *selection, name string) error {
 	limit := p.Limit
-	options := analysis.Options{Sink: c.Sink, All: allRowsFlag.Get(c)}
+	options := analysis.Options{Sink: c.Sink, All: allRowsFlag.Get(c) || c.WantsEveryRow(), KeepsItems: c.WantsEveryRow()}
 	view, err := analysis.Run(ctx, p.Pipeline, name, options, shell.IsClosedPipe)
 	return conclude(c, view, limit, err)
 }

@@ -72,7 +72,7 @@ var (
 func countersCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "counters", Group: shell.Problems, Summary: "read, compare, watch or reset ports' counters",
-		Lists: true,
+		Lists: true, Keys: counterKeys, HasOnlyKeys: true, Choices: portChoices,
 		Help: `PORTS is 3, 1,3-5, all, or 255 for the node's own sum. Left out, it is all of a
 switch's ports, or the adapter's port that a target means. Counters come in 64 bits
 wherever the port has them, and one that has stopped is marked saturated.

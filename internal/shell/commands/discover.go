@@ -33,7 +33,7 @@ var (
 func discoverCommand() *shell.Command {
 	return &shell.Command{
 		Name: "discover", Group: shell.Sweeps, Summary: "find every node and cable, and write the topology",
-		Lists: true,
+		Lists: true, Keys: nodeKeys, HasOnlyKeys: true, Choices: portChoices,
 		Help: `It goes by directed route, so it needs no subnet manager. The text is
 ibnetdiscover's, which ibsim loads. With --json it gives one object a node, and
 with --format dot a graph for Graphviz. diff and --demo=FILE read text or JSON.

@@ -47,7 +47,9 @@ func Functions() []Function {
 		{"exit(status=0)", "end the script", `links() or exit(3)`},
 		{"build_mad(class_, method, attr, ...)", "a MAD's bytes, from the mad command's terms and from fields",
 			`build_mad("SMP", "Get", "PortInfo", mod=1)`},
-		{"send_mad(target, mad, check=True, resend=False)", "send bytes as a MAD, and return the answer",
+		{"send_mad(target, mad, check=True, resend=False, ...)",
+			"send bytes as a MAD, changed by any terms of mad, such as tid=5 or header_BaseVersion=2; " +
+				"a long one goes in segments",
 			`send_mad(2, build_mad("SMP", "Get", "NodeInfo")).NumPorts`},
 		{"decode_mad(mad)", "a MAD's bytes as a record", `decode_mad(build_mad("SMP", "Get", "NodeInfo")).attr`},
 		{"answer(class_, method, function, oui=0, adapter, port)", "answer other ports' requests with a function",

@@ -11,7 +11,7 @@ import (
 func historyCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "history", Group: shell.Shell, Summary: "list the lines typed at the prompt, or the last N",
-		Lists: true,
+		Lists: true, Keys: []string{"number", "line"}, HasOnlyKeys: true,
 		Help: `Lines that may contain a key are left out. To search, type "history | grep WORD",
 or Ctrl-R.`,
 		Examples: []string{"history", "history 10"},

@@ -21,7 +21,8 @@ manager. A link below what both of its ends support says what it could be. The
 card ends with what was not read, and the exit status is 1 if a query failed.`,
 		Examples: []string{"info host-b", "info 2", "info self --json"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target}},
-		Lists:    true, Returns: shell.One, Run: runInfo,
+		Lists:    true, Keys: cardKeys, HasOnlyKeys: true, Choices: portChoices,
+		Returns: shell.One, Run: runInfo,
 	}
 }
 

@@ -26,7 +26,7 @@ var (
 func linksCommand() *shell.Command {
 	return &shell.Command{
 		Name: "links", Group: shell.Sweeps, Summary: "list every cable, with its width, speed and state",
-		Lists: true, Keys: linkKeys,
+		Lists: true, Keys: linkKeys, HasOnlyKeys: true, Choices: portChoices,
 		Help: `Each cable is listed once, from its switch's end, or with TARGETS, only those
 nodes'. A link below what both of its ends support says what it could be. It
 goes by directed route, so it needs no subnet manager.`,

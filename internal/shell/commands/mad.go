@@ -21,7 +21,8 @@ class's), oui= (classes 0x30 to 0x4f), mask= (the SA's component mask), status=,
 sl= and qp=. header.Field=value sets any field of the headers, such as
 header.BaseVersion or header.HopPointer, and is sent as it is. In a class with
 RMPP, long data goes in segments.
-Every method but Get and the SA's table reads counts as a write.`,
+Every method but Get and the SA's table reads counts as a write. With many
+targets, reads go at once, and writes in the order given after one question.`,
 		Examples: []string{
 			"mad 24 class=1 method=1 attr=0x11", "mad 2 class=PMA method=Get attr=PortCounters data=0004",
 		},
@@ -61,6 +62,16 @@ func runMAD(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	draft.Resend = resendFlag.Get(c)
+	if umad.IsWrite(draft.MAD) {
+		ctx = query.ForWrite(ctx)
+	}
+	ctx, targets, err := findTargets(ctx, c, c.Args[0])
+	if err != nil {
+		return err
+	}
+	if targets.IsList {
+		return sendToMany(ctx, c, targets, draft)
+	}
 	resp, err := SendMAD(ctx, c.Session, c.Args[0], draft)
 	return emitAnswer(c, draft.MAD, resp, err)
 }

@@ -42,6 +42,8 @@ func MessageOf(item render.Item) (decode.MAD, time.Duration) {
 	switch item := item.(type) {
 	case hexItem:
 		return MessageOf(item.Item)
+	case targetAnswer:
+		return MessageOf(item.Item)
 	case answer:
 		return item.MAD, item.latency
 	case *frame.Frame:
@@ -51,6 +53,23 @@ func MessageOf(item render.Item) (decode.MAD, time.Duration) {
 		return item.MAD, item.Latency
 	}
 	return nil, 0
+}
+
+// RecordOf returns the record of a query's result, in whichever form it is printed.
+func RecordOf(item render.Item) (_ render.Record, ok bool) {
+	switch item := item.(type) {
+	case hexItem:
+		return RecordOf(item.Item)
+	case render.Record:
+		return item, true
+	case targetRow:
+		return item.Record, true
+	case editItem:
+		return item.Record, true
+	case editRows:
+		return item.Record, true
+	}
+	return render.Record{}, false
 }
 
 // Answered returns a response as an item.

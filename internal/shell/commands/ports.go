@@ -12,7 +12,7 @@ import (
 func portsCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "ports", Group: shell.Queries, Summary: "list the local adapters and ports",
-		Lists:    true,
+		Lists: true, Keys: localPortKeys, HasOnlyKeys: true, Choices: portChoices,
 		Help:     "It reads sysfs, so it needs no privilege. A * marks the port that is open.",
 		Examples: []string{"ports"}, Run: runPorts,
 	}}

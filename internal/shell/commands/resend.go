@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +75,19 @@ func bufferedMessage(s *shell.Session, word string) (*capture.Frame, error) {
 			return f.Clone(), nil
 		}
 	}
+}
+
+// IsBuffered reports whether the buffer's frame of a number holds a MAD.
+func IsBuffered(s *shell.Session, number int, m decode.MAD) bool {
+	stream := capture.NewStream(s.Buffer.Snapshot(), capture.Options{Catalog: s.Catalog})
+	defer stream.Close()
+	var f capture.Frame
+	for stream.Next(&f) == nil {
+		if f.Number == number {
+			return bytes.Equal(f.MAD, m)
+		}
+	}
+	return false
 }
 
 func runResend(ctx context.Context, c *shell.Call) error {

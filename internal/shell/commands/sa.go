@@ -76,7 +76,7 @@ func runSA(ctx context.Context, c *shell.Call, method decode.Method) error {
 	}
 	found, err := askSA(ctx, c, fabric, q, isWrite)
 	records := found.Records
-	if emitErr := emitRecords(ctx, c, fabric, records, asTable); emitErr != nil {
+	if emitErr := emitRecords(ctx, c, fabric, found, asTable); emitErr != nil {
 		return emitErr
 	}
 	noteOmissions(c, found)
@@ -99,8 +99,7 @@ func askSA(ctx context.Context, c *shell.Call, fabric *shell.Fabric, q query.SA,
 	if !isWrite {
 		return findRecords(ctx, c, fabric, q)
 	}
-	records, err := q.Do(ctx, fabric.Client)
-	return query.Found{Records: query.Views(records)}, err
+	return q.Send(ctx, fabric.Client)
 }
 
 // findRecords falls back on the request as it was typed, if a recording has
@@ -110,13 +109,13 @@ func findRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, q que
 	if !errors.Is(err, replay.ErrNotRecorded) {
 		return found, err
 	}
-	records, typedErr := q.Do(ctx, fabric.Client)
+	asTyped, typedErr := q.Send(ctx, fabric.Client)
 	if errors.Is(typedErr, replay.ErrNotRecorded) {
 		return found, err
 	}
 	c.Notice("the recording has only the SA's own answer, " +
 		"so it is unknown whether the SA applied each condition rightly")
-	return query.Found{Records: query.Views(records)}, typedErr
+	return asTyped, typedErr
 }
 
 // noteOmissions says what the SA left out of its records, and what madsh left out of the SA's answer.
@@ -138,7 +137,8 @@ func noteOmissions(c *shell.Call, found query.Found) {
 
 var noRecordsHint = map[string]string{"PathRecord": "; `path SRC DST` looks for the reason"}
 
-func emitRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, records []decode.View, asTable bool) error {
+func emitRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, found query.Found, asTable bool) error {
+	records := found.Records
 	if len(records) == 0 {
 		return nil
 	}
@@ -151,7 +151,7 @@ func emitRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, recor
 		}
 		fabric.LearnLIDs(ctx, lids)
 	}
-	record := render.Record{Full: fullFlag.Get(c)}
+	record := render.Record{Full: fullFlag.Get(c), TID: found.TID, Latency: found.Latency}
 	if asTable && !record.Full {
 		record.Columns = render.Columns(records)
 	}

@@ -71,7 +71,8 @@ func choose(c *shell.Call, p *selection) error {
 		p.MatchesNames = len(p.namedNodes()) > 0
 		p.Finally = p.noteUnknownNodes
 	}
-	if fieldsFlag.Given(c) {
+	// In a command that lists, --fields picks keys of the rows.
+	if fieldsFlag.Given(c) && !c.Command.Lists {
 		if len(fieldsFlag.List(c)) == 0 || verboseFlag.Get(c) || hexFlag.Get(c) || writeFlag.Given(c) ||
 			viewFlag.Given(c) {
 			return shell.Usagef("--fields takes names between commas, and prints those alone: " +

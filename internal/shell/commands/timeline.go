@@ -32,7 +32,7 @@ With no FILE it reads the shell's buffer, and - is stdin.`,
 		Examples: []string{"!timeline sm.pcapng", "!timeline sm.pcapng --node leaf-2 --all"},
 		Args:     []shell.Arg{{Name: "FILE", Kind: shell.File, Optional: true, Repeated: true}},
 		Flags:    shell.Flags(byFrame, byNode, namesFlag, unfoldFlag, wallFlag, checkCRCFlag),
-		Returns:  shell.Stream, Run: runTimeline,
+		Lists:    true, Keys: changeKeys, Returns: shell.Stream, Run: runTimeline,
 	}}
 }
 

@@ -35,7 +35,7 @@ func routeCommands() []*shell.Command {
 func traceCommand() *shell.Command {
 	return &shell.Command{
 		Name: "trace", Group: shell.Problems, Summary: "follow a route hop by hop, and mark its slowest link",
-		Lists: true,
+		Lists: true, Keys: hopKeys, HasOnlyKeys: true,
 		Help: `It reads each switch's forwarding table by directed route, so it needs no subnet
 manager and goes as far as the route does. A loop, a missing entry or a dead hop
 is named, and the exit status is then 1.

@@ -142,17 +142,9 @@ func (r *responder) serve(at shell.Location, service umad.Service) error {
 	if err != nil {
 		return err
 	}
-	ctx := r.ctx
 	keep := context.AfterFunc(r.owner.ctx, r.cancel) // Ctrl-C ends the question about permission
 	defer keep()
-	if at.Fabric == "sim" {
-		change := fmt.Sprintf("answer %s, for which ibsim marks the port as a subnet manager", service)
-		ctx, err = client.Permit(ctx, change)
-	}
-	var server *umad.Server
-	if err == nil {
-		server, err = client.Answer(ctx, service)
-	}
+	server, err := client.Answer(r.ctx, service)
 	if err != nil {
 		release()
 		return err

@@ -72,6 +72,13 @@ func (f *commandFunc) CallInternal(thread *starlark.Thread, args starlark.Tuple,
 	if f.name == "compare" && len(args) == 2 && len(kwargs) == 0 {
 		return j.compare(args[0], args[1], check)
 	}
+	if f.name == "resend" && len(args) > 0 {
+		number, err := j.frameNumber(args[0])
+		if err != nil {
+			return nil, err
+		}
+		args = append(starlark.Tuple{number}, args[1:]...)
+	}
 	in, err := invocation(f.command, args, kwargs)
 	switch {
 	case err != nil:

@@ -77,18 +77,23 @@ func TestAssignmentOrStarlark(t *testing.T) {
 
 func TestValuesTakeTheFormOfTheirPlace(t *testing.T) {
 	p := newPrompt(t)
+	if err := p.enter(t, "path = sa get PR SLID=22 DLID=24"); err != nil {
+		t.Fatal(err)
+	}
 	for line, want := range map[string]string{
-		`$(22) $(22) LID=$(22)`:                       "22|22|LID=0x16",
-		`$(0x200000) $(1 << 50) G=$(1 << 50)`:         "0x0000000000200000|0x0004000000000000|G=0x0004000000000000",
-		`$([0, 1, 3]) $([1, 2]) MTU>$(4)`:             "dr:0,1,3|1,2|MTU>0x4",
-		`node$(7)/$(1) MTU=$(2048) Rate=$(2.5)`:       "node7/1|MTU=2048|Rate=2.5",
-		`'$x' "a $(")" * 2) \$b"`:                     "$x|a )) $b",
-		`a$ $(2 > 1) # $nothing`:                      "a$|true",
-		`a ⟦0⟧$(1)`:                                   "a|⟦0⟧1",
-		`a --file $("-")`:                             "a|./-",
-		`a --where "MTU == $(4) && n == $("x || 1")"`: `a|MTU == 0x4 && n == "x || 1"`,
-		`a --where "n == '$("'")' || n ~ $("a.")"`:    `a|n == '\x27' || n ~ "a\x5c."`,
-		`a --where "lid in {$([3, 22])}"`:             "a|lid in {0x3, 0x16}",
+		`a Rate=$(10) R=$([10][0])`:                           "a|Rate=10|R=10",
+		`a A=$path.DLID B=$(path["DLID"]) C=$(path.DLID + 0)`: "a|A=0x18|B=0x18|C=24",
+		`$(22) $(22) LID=$(22)`:                               "22|22|LID=22",
+		`$(0x200000) $(1 << 50) G=$(1 << 50)`:                 "0x0000000000200000|0x0004000000000000|G=0x0004000000000000",
+		`$([0, 1, 3]) $([1, 2]) MTU>$(4)`:                     "dr:0,1,3|1,2|MTU>4",
+		`node$(7)/$(1) MTU=$(2048) Rate=$(2.5)`:               "node7/1|MTU=2048|Rate=2.5",
+		`'$x' "a $(")" * 2) \$b"`:                             "$x|a )) $b",
+		`a$ $(2 > 1) # $nothing`:                              "a$|true",
+		`a ⟦0⟧$(1)`:                                           "a|⟦0⟧1",
+		`a --file $("-")`:                                     "a|./-",
+		`a --where "MTU == $(4) && n == $("x || 1")"`:         `a|MTU == 4 && n == "x || 1"`,
+		`a --where "n == '$("'")' || n ~ $("a.")"`:            `a|n == '\x27' || n ~ "a\x5c."`,
+		`a --where "lid in {$([3, 22])}"`:                     "a|lid in {3, 22}",
 	} {
 		if err := p.enter(t, "probe "+line); err != nil {
 			t.Errorf("%s: %v", line, err)

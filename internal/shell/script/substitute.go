@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ func (e *Engine) evaluate(ctx context.Context, source string) (result shell.Subs
 				return expressionError(err, source)
 			}
 			letTimesSubtract(expression)
-			value, err := starlark.EvalExprOptions(dialect, thread, expression, e.promptGlobals())
+			value, isField, err := evalField(thread, expression, e.promptGlobals())
 			if err != nil {
 				return expressionError(err, source)
 			}
@@ -40,10 +41,41 @@ func (e *Engine) evaluate(ctx context.Context, source string) (result shell.Subs
 				return shell.Usagef("the key is hidden: read it with --show-keys")
 			}
 			result, err = substitution(value)
+			for i := range result.Parts {
+				result.Parts[i].IsWire = isField
+			}
 			return err
 		})
 	})
 	return result, err
+}
+
+// evalField evaluates an expression, and reports whether its last step reads a field of a result.
+func evalField(thread *starlark.Thread, expression syntax.Expr, globals starlark.StringDict) (
+	_ starlark.Value, isField bool, _ error) {
+	var owner *syntax.Expr
+	switch last := expression.(type) {
+	case *syntax.ParenExpr:
+		return evalField(thread, last.X, globals)
+	case *syntax.DotExpr:
+		owner = &last.X
+	case *syntax.IndexExpr:
+		owner = &last.X
+	}
+	if owner != nil {
+		// The owner may be a query, so it is evaluated once and passed on under a name that nobody can type.
+		value, isInField, err := evalField(thread, *owner, globals)
+		if err != nil {
+			return nil, false, err
+		}
+		_, isResult := value.(mapping)
+		isField = isResult || isInField
+		globals = maps.Clone(globals)
+		globals["$"] = value
+		*owner = &syntax.Ident{NamePos: syntax.Start(*owner), Name: "$"}
+	}
+	value, err := starlark.EvalExprOptions(dialect, thread, expression, globals)
+	return value, isField, err
 }
 
 // expressionError leaves out the position, since the caller quotes the expression.

@@ -20,8 +20,8 @@ func (o *object) wireAttr(name string) starlark.Value {
 		return nil
 	}
 	s := o.engine.session
-	if record, ok := o.item.(render.Record); ok && name == "bytes" {
-		return recordBytes(record.View)
+	if record, ok := commands.RecordOf(o.item); ok {
+		return recordAttr(record, name)
 	}
 	m, latency := commands.MessageOf(o.item)
 	switch {
@@ -33,10 +33,44 @@ func (o *object) wireAttr(name string) starlark.Value {
 		return starlark.Bytes(commands.WithoutKeys(s, m).Data())
 	case name == "tid":
 		return starlark.MakeUint64(uint64(m.TID()))
-	case latency == 0:
+	}
+	return latencyValue(time.Duration(latency))
+}
+
+func recordAttr(record render.Record, name string) starlark.Value {
+	switch name {
+	case "bytes":
+		return recordBytes(record.View)
+	case "tid":
+		return starlark.MakeUint64(uint64(record.TID))
+	case "latency":
+		return latencyValue(time.Duration(record.Latency))
+	}
+	return nil
+}
+
+func latencyValue(latency time.Duration) starlark.Value {
+	if latency == 0 {
 		return starlark.None
 	}
-	return time.Duration(latency)
+	return latency
+}
+
+// frameNumber lets a frame stand for its number. It must be the buffer's own, since a file's frame of the same
+// number is another MAD.
+func (j *job) frameNumber(value starlark.Value) (starlark.Value, error) {
+	o, ok := value.(*object)
+	if !ok {
+		return value, nil
+	}
+	f, ok := o.item.(*frame.Frame)
+	if !ok {
+		return nil, shell.Usagef("resend: this result is not a frame: take one from list_(), or use send_mad")
+	}
+	if !commands.IsBuffered(j.session, f.Number, f.MAD) {
+		return nil, shell.Usagef("resend: this is not frame %d of the buffer: load_() its file first", f.Number)
+	}
+	return starlark.MakeInt(f.Number), nil
 }
 
 // recordBytes returns an attribute's bytes, with its hidden keys zeroed.

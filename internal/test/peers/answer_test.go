@@ -90,3 +90,29 @@ func TestOpenSMOutlastsTheBadSwitch(t *testing.T) {
 	server.Wait()
 	wantTexts(t, server.Stderr(), "no answer for SMP Get(PortInfo) along route 0,1", "1 SMP Get(PortInfo)")
 }
+
+func TestListeningOnIbsimNeedsPermission(t *testing.T) {
+	host := simtest.Start(t, simtest.Options{}).At("host-b")
+	_, stderr, _ := simtest.Run(t, host.Madsh(t, "ping", "--serve"))
+	wantTexts(t, stderr, "writes are not allowed", "IsSM")
+	if info := diagOutput(t, host, "smpquery portinfo 24"); strings.Contains(info, "IsSM\n") {
+		t.Errorf("the port was changed:\n%s", info)
+	}
+}
+
+func TestServeJoinsARequestsSegments(t *testing.T) {
+	s := serve(t, "--demo", "--allow-write")
+	script := filepath.Join(t.TempDir(), "long.star")
+	must(t, os.WriteFile(script, []byte(`
+def respond(request):
+    notice("heard %d bytes" % len(request.data))
+server = answer(0x34, ["Get"], respond, oui = 0x1405)
+notice("answering")
+server.wait()
+`), 0o600))
+	listener := simtest.Background(t, s.At("host-b").Madsh(t, "run", script))
+	must(t, listener.AwaitStderr("answering"))
+	simtest.Run(t, s.Socket.Madsh(t, "-t", "200", "--retries", "0", "--allow-write", "mad", "24", "class=0x34", "method=Get",
+		"attr=0x99", "oui=0x1405", "data="+strings.Repeat("5a", 700)))
+	must(t, listener.AwaitStderr("heard 700 bytes"))
+}

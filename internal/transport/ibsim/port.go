@@ -32,6 +32,7 @@ func describePort(nodeInfo, portInfo, pkeys []byte, isIbsim bool) umad.Port {
 	}
 	guid := decode.GUID(node.Uint(smp.NodeInfo().PortGUID))
 	if isIbsim {
+		port.ListensAsSM = true
 		// ibsim fills in the port GUID when it answers an SMP, but not in this NodeInfo.
 		guid = port.NodeGUID + decode.GUID(port.Number)
 	}

@@ -55,7 +55,7 @@ type bridged struct {
 	deliver   func(*packet)
 	// isMadsh marks a client that reassembles tables and keeps its own timeouts.
 	isMadsh bool
-	// tables joins the segments of such a client's responses. Only send uses it.
+	// tables joins the segments of such a client's messages. Only send uses it.
 	tables reassembler
 
 	mu       sync.Mutex
@@ -89,7 +89,9 @@ func (a *bridged) send(p *packet) error {
 	if m.MAD.RMPP().Active {
 		m.MAD = m.MAD[:max(len(p.mad()), m.MAD.Class().DataOffset())]
 	}
-	if a.isMadsh && m.MAD.IsResponse() && m.MAD.RMPP().Segment > 0 {
+	rmpp := m.MAD.RMPP()
+	isOneOfSeveral := rmpp.Active && rmpp.Type == decode.RMPPData && (!rmpp.First || !rmpp.Last)
+	if a.isMadsh && rmpp.Segment > 0 && (m.MAD.IsResponse() || isOneOfSeveral) {
 		whole, isLast := a.tables.message(p)
 		if !isLast {
 			return nil
@@ -168,8 +170,19 @@ func (a *bridged) receive() {
 		case m.Err != nil:
 			a.end(uint32(m.MAD.TID()), nil)
 		default:
-			a.pass(m.Peer, decode.Address{LID: a.transport.Port().LID, QP: managementQP(m.MAD.Class())}, m.MAD)
+			a.passRequest(m)
 		}
+	}
+}
+
+func (a *bridged) passRequest(m umad.Message) {
+	local := decode.Address{LID: a.transport.Port().LID, QP: managementQP(m.MAD.Class())}
+	parts := []decode.MAD{m.MAD}
+	if a.isMadsh && len(m.MAD) > decode.Size {
+		parts = m.MAD.Segments()
+	}
+	for _, part := range parts {
+		a.pass(m.Peer, local, part)
 	}
 }
 
