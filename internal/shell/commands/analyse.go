@@ -134,7 +134,8 @@ func isFrameNumber(word string) bool {
 // analyse runs a pipeline into the view that has a name.
 func analyse(ctx context.Context, c *shell.Call, p *selection, name string) error {
 	limit := p.Limit
-	options := analysis.Options{Sink: c.Sink, All: allRowsFlag.Get(c) || c.WantsEveryRow(), KeepsItems: c.WantsEveryRow()}
+	isListed := c.WantsEveryRow()
+	options := analysis.Options{Sink: c.Sink, All: allRowsFlag.Get(c) || isListed, KeepsItems: isListed}
 	view, err := analysis.Run(ctx, p.Pipeline, name, options, shell.IsClosedPipe)
 	return conclude(c, view, limit, err)
 }
