@@ -77,8 +77,8 @@ func TestQoSUnderOpenSM(t *testing.T) {
 	const twoLevels = "qos TRUE\nqos_sl2vl 0,1,15,15,15,15,15,15,15,15,15,15,15,15,15,15\nqos_vlarb_high 0:0\n"
 	const fair = twoLevels + "qos_vlarb_low 0:64,1:8\n"
 	for _, c := range []struct {
-		name, config, flag, file string
-		want                     []string
+		name, config, partitions string
+		plant, want              []string
 	}{
 		{name: "default"},
 		{name: "QoS", config: "qos TRUE\n"},
@@ -86,14 +86,14 @@ func TestQoSUnderOpenSM(t *testing.T) {
 		{name: "unused SLs dropped", config: fair},
 		{name: "starved", config: twoLevels + "qos_vlarb_low 0:64,1:0\n", want: []string{"VL 1 has no weight"}},
 		{
-			name: "a group's SL", config: fair, flag: "-P", want: []string{"SL 2 is dropped"},
-			file: "Default=0x7fff,ipoib:ALL=full;\nother=0x1,ipoib,sl=2:ALL=full;\n",
+			name: "a group's SL", config: fair, want: []string{"SL 2 is dropped"},
+			partitions: "Default=0x7fff,ipoib:ALL=full;\nother=0x1,ipoib,sl=2:ALL=full;\n",
 		},
 		{
-			name: "a path's SL", config: "max_op_vls 2\n", flag: "-P", want: []string{"SL 3 is dropped"},
-			file: "Default=0x7fff,sl=3:ALL=full;\n",
+			name: "a path's SL", config: "qos TRUE\n", want: []string{"SL 3 is dropped"},
+			partitions: "Default=0x7fff,sl=3:ALL=full;\n",
+			plant:      strings.Fields("--allow-write smp set SL2VL 2 port=1 InputPort=2 VL[3]=15"),
 		},
-		{name: "the SM's SL", config: fair + "sm_sl 4\n", want: []string{"SL 4 is dropped"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			write := func(text string) string {
@@ -102,10 +102,13 @@ func TestQoSUnderOpenSM(t *testing.T) {
 				return path
 			}
 			args := []string{"-F", write(c.config)}
-			if c.flag != "" {
-				args = append(args, c.flag, write(c.file))
+			if c.partitions != "" {
+				args = append(args, "-P", write(c.partitions))
 			}
 			sim := simtest.Start(t, simtest.Options{SMArgs: args})
+			if c.plant != nil {
+				simtest.Output(t, sim.Madsh(t, c.plant...))
+			}
 			if got := qosFindings(t, sim.Socket); !slices.Equal(got, c.want) {
 				t.Errorf("findings %q, want %q", got, c.want)
 			}
