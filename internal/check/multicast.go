@@ -71,12 +71,15 @@ func (p *Pass) noteTreeGaps(trees []*multicast.Tree, changed map[decode.LID]bool
 	case !p.MembersListed:
 		p.NotChecked("multicast members", "the SA lists them only with --sm-key")
 	default:
-		note("the members of MLID", "the SA shows only the groups of the local port's partitions",
+		note("the members of MLID", hiddenGroups,
 			func(t *multicast.Tree) bool { return !t.HasMembers })
 		note("some members of MLID", "their GUIDs are no port's: they are virtual, or have gone",
 			func(t *multicast.Tree) bool { return t.Unplaced() > 0 })
 		note("the members of MLID", "they changed during the sweep",
 			func(t *multicast.Tree) bool { return changed[t.MLID] })
+	}
+	if multicast.MayMissTrees(p.State, p.GroupsAsked && !p.hasOtherPartitions()) {
+		p.NotChecked("the trees of groups that the SA does not show", "the multicast tables were read only in part")
 	}
 	note("the whole tree of MLID", "some switches' entries were not read",
 		func(t *multicast.Tree) bool { return len(t.Unread) > 0 })
@@ -142,7 +145,7 @@ func (f *treeFindings) addLoop(t *multicast.Tree) {
 
 // addDeadEnds leaves alone the ports beyond which a capture merely shows nothing.
 func (f *treeFindings) addDeadEnds(t *multicast.Tree) {
-	silent := slices.DeleteFunc(slices.Clone(t.Blind), func(port *topology.Port) bool { return !f.leadsToSilence(port) })
+	silent := slices.DeleteFunc(slices.Clone(t.Blind), func(p *topology.Port) bool { return !f.leadsToSilence(p) })
 	if len(silent) > 0 {
 		severity := fabric.Minor
 		evidence := "it leaves by " + fabric.List(silent, f.Port)

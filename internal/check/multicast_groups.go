@@ -15,6 +15,8 @@ import (
 const (
 	ipoibName = "IPoIB broadcast groups"
 	mlidsName = "free multicast LIDs"
+
+	hiddenGroups = "the SA shows only the groups of the local port's partitions"
 )
 
 var ipoibGroups = Check{
@@ -82,8 +84,7 @@ func (p *Pass) checkIPoIB() {
 		}
 	}
 	if len(hidden) > 0 {
-		p.NotChecked("the IPoIB broadcast group of partition "+fabric.List(hidden, keyWord),
-			"the SA shows only the groups of the local port's partitions")
+		p.NotChecked("the IPoIB broadcast group of partition "+fabric.List(hidden, keyWord), hiddenGroups)
 	}
 }
 
@@ -130,8 +131,11 @@ func (p *Pass) checkMLIDs() {
 	case !p.GroupsAsked:
 		p.NotChecked(mlidsName, "the SA's groups are not known")
 		return
+	case p.hasOtherPartitions():
+		// A group of one member has a LID, but is in no switch's table.
+		p.NotChecked("the multicast LIDs of other partitions", hiddenGroups)
+		return
 	default:
-		p.noteHiddenMLIDs()
 		return
 	}
 	f := fabric.Finding{
@@ -151,14 +155,13 @@ func (p *Pass) checkMLIDs() {
 	p.Report(f)
 }
 
-// noteHiddenMLIDs says when the count may be short: a group of one member has a LID, but is in no switch's table.
-func (p *Pass) noteHiddenMLIDs() {
+// hasOtherPartitions reports whether a host is known to be in a partition whose groups the SA hides.
+func (p *Pass) hasOtherPartitions() bool {
 	own := p.Result.Node(p.Origin.Node).KnownPKeys(p.Origin.EndPort().Number)
 	for key := range p.hostsByPartition() {
 		if !slices.ContainsFunc(own, func(k decode.PKey) bool { return fullKey(k) == key }) {
-			p.NotChecked("the multicast LIDs of other partitions",
-				"the SA shows only the groups of the local port's partitions")
-			return
+			return true
 		}
 	}
+	return false
 }

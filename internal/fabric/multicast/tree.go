@@ -84,6 +84,15 @@ func HasTables(s *model.State) bool {
 	})
 }
 
+// MayMissTrees reports whether a block that was not read may be in use. Of a switch that keeps no top, only the SA's
+// groups tell which are, so that depends on whether it has shown them all.
+func MayMissTrees(s *model.State, hasEveryGroup bool) bool {
+	return slices.ContainsFunc(switchesOf(s), func(n *model.Node) bool {
+		isUnread := func(key model.Key) bool { return !n.Fact(key).Known() }
+		return (n.KeepsMulticastTop() || !hasEveryGroup) && slices.ContainsFunc(n.MulticastBlocks(), isUnread)
+	})
+}
+
 // IsFaulty reports whether anything is wrong with the tree, however slight.
 func (t *Tree) IsFaulty() bool {
 	return len(t.Loop)+len(t.Deaf)+len(t.Mute)+len(t.Down)+len(t.Stray) > 0

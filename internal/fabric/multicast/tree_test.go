@@ -133,7 +133,9 @@ func TestTrees(t *testing.T) {
 				r.Node(r.nodes["a"]).Learn(model.SMPKey(model.PortInfoID, 2, 0), model.Fact{Data: make([]byte, 64)})
 			}, want: "deaf:a1/1 down:a/2 down:b/3"},
 		{name: "an unread switch is no fault", entries: sound, groups: []string{"a1 b1 b2"},
-			change: func(r triangle) { r.Node(r.nodes["b"]).Learn(model.SMPKey(model.MulticastID, 0, 0), model.Fact{}) }},
+			change: func(r triangle) {
+				r.Node(r.nodes["b"]).Learn(model.SMPKey(model.MulticastID, 0, 0), model.Fact{})
+			}},
 	} {
 		r := newTriangle(c.entries)
 		for _, members := range c.groups {

@@ -2,6 +2,7 @@ package peers
 
 import (
 	"fmt"
+	"math/bits"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -86,7 +87,7 @@ func TestMulticastTreesUnderOpenSM(t *testing.T) {
 	plant := func(first, second int) {
 		for i, mask := range []int{first, second} {
 			simtest.Output(t, sim.Madsh(t, "--allow-write", "smp", "set", "MulticastForwardingTable", fmt.Sprint(i+1),
-				"mod=0", fmt.Sprint("PortMask[0]=", mask)))
+				"mod=0", fmt.Sprint("PortMask[49152]=", mask)))
 		}
 	}
 	plant(one|trunks, two|trunks)
@@ -100,6 +101,11 @@ func TestMulticastTreesUnderOpenSM(t *testing.T) {
 	wantGroupFindings(t, sim.Socket, withSAKey, "minor .* leads to no member.*port 2 to host-c$")
 	plant(one, two)
 	wantHealthy()
+
+	// With no subnet manager to route round it, the tree's cable is pulled.
+	must(t, sim.StopSM())
+	sim.Plant(t, fmt.Sprintf(`Unlink "S-0002c90200400100"[%d]`, bits.TrailingZeros(uint(two&trunks))))
+	wantGroupFindings(t, sim.Socket, nil, "critical .* cuts off host-b;.*not Active at switch-1 .* and switch-2")
 }
 
 func TestAPartitionWithoutIPoIBUnderOpenSM(t *testing.T) {
