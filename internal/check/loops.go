@@ -11,11 +11,12 @@ var creditLoops = Check{
 		{"credit-loop", "critical; warning if it needs multicast; minor if only possible",
 			"routes between hosts make a cycle of links that wait for one another's buffers, and can deadlock"},
 	},
-	Needs: fabric.Tables{Multicast: true, Groups: true},
+	Needs: fabric.Tables{Groups: true},
 	Run:   (*Pass).checkCreditLoops,
 }
 
 func (p *Pass) checkCreditLoops() {
+	p.readTrees()
 	verdict := p.CreditLoops(p.Context, p.Client, p.Progress)
 	if verdict.Outcome != credit.None {
 		p.Report(p.CreditLoop(verdict))

@@ -34,8 +34,13 @@ type treeFindings struct {
 	trees map[string][]*multicast.Tree
 }
 
-func (p *Pass) checkTrees() {
+// readTrees reads the multicast blocks that may be in use. The SA's groups must have been asked for.
+func (p *Pass) readTrees() {
 	p.Read(fabric.Tables{Multicast: true, Only: multicast.Affordable(p.State, maxMulticastSMPs)})
+}
+
+func (p *Pass) checkTrees() {
+	p.readTrees()
 	trees := multicast.Trees(p.State)
 	var changed map[decode.LID]bool
 	if slices.ContainsFunc(trees, func(t *multicast.Tree) bool { return t.HasMembers && t.IsFaulty() }) {

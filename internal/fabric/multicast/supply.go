@@ -68,7 +68,7 @@ func Affordable(s *model.State, smps int) func(*topology.Node, model.Key) bool {
 	var costs [blocks]int
 	for _, n := range switchesOf(s) {
 		for _, key := range n.MulticastBlocks() {
-			if isWanted(n, key) && !n.Fact(key).Known() {
+			if isWanted(n, key) {
 				costs[blockOf(key)]++
 			}
 		}
