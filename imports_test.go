@@ -52,9 +52,9 @@ var mayImport = map[string][]string{
 	"umad/ibsim": {"umad", "internal/transport/ibsim"},
 
 	"internal/check": {
-		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/model", "internal/model/credit",
-		"internal/model/load", "internal/model/qos", "internal/model/smp", "internal/model/topology",
-		"internal/text",
+		"decode", "umad", "internal/fabric", "internal/fabric/multicast", "internal/fabric/query",
+		"internal/model", "internal/model/credit", "internal/model/load", "internal/model/qos",
+		"internal/model/smp", "internal/model/topology", "internal/text",
 	},
 
 	"internal/fabric": {
@@ -78,6 +78,9 @@ var mayImport = map[string][]string{
 	"internal/fabric/events": {
 		"capture", "decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query",
 		"internal/model", "internal/model/names", "internal/model/smp", "internal/model/topology",
+	},
+	"internal/fabric/multicast": {
+		"decode", "umad", "internal/model", "internal/model/smp", "internal/model/topology",
 	},
 	"internal/fabric/parallel": {"umad"},
 	"internal/fabric/ping":     {"decode", "umad", "internal/fabric/query", "internal/model/smp"},
@@ -147,14 +150,14 @@ var mayImport = map[string][]string{
 	},
 	"internal/shell/commands": {
 		"capture", "decode", "pcap", "umad", "internal/check", "internal/fabric", "internal/fabric/card",
-		"internal/fabric/change", "internal/fabric/counters", "internal/fabric/events", "internal/fabric/parallel",
-		"internal/fabric/ping", "internal/fabric/query", "internal/fabric/request", "internal/fabric/route",
-		"internal/file", "internal/model", "internal/model/credit", "internal/model/load", "internal/model/names",
-		"internal/model/qos", "internal/model/topology", "internal/pipeline", "internal/pipeline/analysis",
-		"internal/pipeline/export", "internal/pipeline/filter", "internal/pipeline/sniff",
-		"internal/pipeline/timeline", "internal/render", "internal/render/frame", "internal/render/watch",
-		"internal/shell", "internal/text", "internal/transport/demo", "internal/transport/ibsim",
-		"internal/transport/replay",
+		"internal/fabric/change", "internal/fabric/counters", "internal/fabric/events",
+		"internal/fabric/multicast", "internal/fabric/parallel", "internal/fabric/ping", "internal/fabric/query",
+		"internal/fabric/request", "internal/fabric/route", "internal/file", "internal/model",
+		"internal/model/credit", "internal/model/load", "internal/model/names", "internal/model/qos",
+		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
+		"internal/pipeline/filter", "internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render",
+		"internal/render/frame", "internal/render/watch", "internal/shell", "internal/text",
+		"internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 	},
 	"internal/shell/pager": {"internal/render"},
 	"internal/shell/script": {
