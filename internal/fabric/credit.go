@@ -116,10 +116,17 @@ func (n Namer) CreditLoop(v credit.Verdict) Finding {
 		traffic = "routes and multicast trees"
 		f.Severity = Warning
 	}
+	if v.Aggregation {
+		traffic = "routes to or from aggregation nodes"
+		f.Severity = Minor
+	}
 	f.Summary = fmt.Sprintf("%s make a credit loop of %d links, which can deadlock", traffic, len(v.Turns))
 	f.Evidence = "each link waits for the next on the same buffers; route with a deadlock-free engine"
 	if v.Multicast {
 		f.Evidence = "each link waits for the next on the same buffers; the loop needs the multicast traffic"
+	}
+	if v.Aggregation {
+		f.Evidence = "the routes between hosts have no loop, and aggregation nodes mostly send along their own trees"
 	}
 	if v.Outcome == credit.Possible {
 		f.Severity = Minor

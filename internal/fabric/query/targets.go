@@ -26,7 +26,7 @@ type Target struct {
 }
 
 // Label returns the target's name, or else its address.
-func (t Target) Label() string { return cmp.Or(t.Name, t.Dest.String()) }
+func (t Target) Label() string { return cmp.Or(t.Name, t.String()) }
 
 // Targets is what a user's TARGETS came to.
 type Targets struct {

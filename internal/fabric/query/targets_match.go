@@ -182,7 +182,7 @@ func (m *matcher) takePort(member string, port EndPort) {
 }
 
 func (m *matcher) take(t Target) {
-	if address := t.Dest.String(); !m.taken[address] {
+	if address := t.String(); !m.taken[address] {
 		m.taken[address] = true
 		m.list = append(m.list, t)
 	}

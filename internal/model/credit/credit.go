@@ -2,11 +2,13 @@
 // can stop for good.
 //
 // The traffic that counts is from each host to every LID of every other host, on routes that arrive, and from each
-// host on a multicast tree to the others. Routers count as hosts. Switches' own LIDs and aggregation nodes do not:
-// routing engines leave them out of their guarantee.
+// host on a multicast tree to the others. Routers count as hosts. Switches' own LIDs do not count, as routing
+// engines leave them out of their guarantee. A loop that needs aggregation nodes is told apart.
 package credit
 
 import (
+	"slices"
+
 	"madsh/decode"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
@@ -51,6 +53,8 @@ type Verdict struct {
 	Turns []Turn
 	// Multicast says that the loop needs a multicast tree.
 	Multicast bool
+	// Aggregation says that it needs routes to or from aggregation nodes, which little traffic takes.
+	Aggregation bool
 	// Why is the reason that a loop is only possible.
 	Why string
 	// NeedsVLs says that the routes make a cycle if VLs are ignored.
@@ -73,7 +77,7 @@ type Source interface {
 
 // Find looks for a loop in unicast routes, and then in those together with the multicast trees that the state has.
 func Find(state *model.State, source Source) Verdict {
-	g := newGraph(state)
+	g := newGraph(state, false)
 	g.addRoutes()
 	s := newSearch(g, source)
 	verdict := s.run()
@@ -83,10 +87,22 @@ func Find(state *model.State, source Source) Verdict {
 			verdict = both
 		}
 	}
+	paths := len(s.levels)
+	if verdict.Outcome == None && slices.ContainsFunc(state.Nodes, (*topology.Node).IsAggregationNode) {
+		all := newGraph(state, true)
+		all.addRoutes()
+		wider := newSearch(all, source)
+		// Where VLs are known to break the hosts' cycles, one more cycle is no reason for doubt.
+		if found := wider.run(); found.Outcome == Confirmed || found.Outcome == Possible && !verdict.NeedsVLs {
+			verdict = found
+			verdict.Aggregation = true
+		}
+		paths += len(wider.levels)
+	}
 	for _, turn := range verdict.Turns {
 		verdict.Multicast = verdict.Multicast || turn.LID.IsMulticast()
 	}
-	verdict.Paths = len(s.levels)
+	verdict.Paths = paths
 	for _, sw := range g.switches {
 		if sw.isUnread {
 			verdict.Unread = append(verdict.Unread, sw.Node.Node)

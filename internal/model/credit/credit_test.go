@@ -142,12 +142,14 @@ func TestEveryLIDOfAHostCounts(t *testing.T) {
 	}).want(t, Confirmed, "")
 }
 
-func TestAggregationNodesDoNotCount(t *testing.T) {
+func TestALoopThatNeedsAggregationNodesIsToldApart(t *testing.T) {
 	r := newRing(5, 1).route(clockwise)
 	for _, host := range r.hosts[1:] {
 		host.Node.DeviceID = 0xcf09
 	}
-	r.want(t, None, "")
+	if v := r.want(t, Confirmed, ""); !v.Aggregation {
+		t.Errorf("%+v", v)
+	}
 }
 
 func TestWhatIsUnknownMakesALoopOnlyPossible(t *testing.T) {

@@ -72,7 +72,8 @@ func (c *channel) turns() iter.Seq[turn] {
 	}
 }
 
-func newGraph(state *model.State) *graph {
+// newGraph takes aggregation nodes for hosts if it is asked to.
+func newGraph(state *model.State, withAggregation bool) *graph {
 	g := &graph{state: state, trees: map[turn][]witness{}}
 	nodes := map[*topology.Node]*node{}
 	for _, n := range state.Nodes {
@@ -92,7 +93,7 @@ func newGraph(state *model.State) *graph {
 				g.channels = append(g.channels, c)
 				sw.exits[port.Number] = c
 				c.to.entries = append(c.to.entries, c)
-			case peer.LID != 0 && !peer.Node.IsAggregationNode():
+			case peer.LID != 0 && (withAggregation || !peer.Node.IsAggregationNode()):
 				sw.hosts = append(sw.hosts, peer)
 				for lid := range peer.LIDs() {
 					g.targets = append(g.targets, Flow{To: peer, LID: lid})

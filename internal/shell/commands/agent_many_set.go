@@ -124,7 +124,7 @@ func listChanges(changes []string) string {
 // writeOrder keeps the order typed, unless the writes can take links down.
 func (b *agentBatch) writeOrder(ctx context.Context, jobs []*agentJob) ([]int, error) {
 	canCut := b.query.Attr.Name() == "PortInfo" && slices.ContainsFunc(jobs[0].fields, func(f request.Field) bool {
-		return f.Field.Name() == "PortState" || f.Field.Name() == "PortPhysicalState"
+		return f.Name() == "PortState" || f.Name() == "PortPhysicalState"
 	})
 	cuts := make([]change.Cut, len(jobs))
 	for i, job := range jobs {

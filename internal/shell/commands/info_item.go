@@ -189,7 +189,7 @@ func (i cardItem) printLink(p *render.Printer, port *card.Port) {
 	if port.State() != umad.PortActive {
 		state = state.As(render.Bad)
 	}
-	link := render.Plain(port.Link.String())
+	link := render.Plain(port.String())
 	if port.Shortfall() != (fabric.Shortfall{}) {
 		link = render.Plain(link.Text + "*").As(render.Warning)
 	}
