@@ -19,7 +19,8 @@ const earlierName = "earlier madsh"
 // Run is what one program took: the median of several runs.
 type Run struct {
 	Name string
-	Time time.Duration
+	// Time is from start to exit, and CPU is the user and system time.
+	Time, CPU time.Duration
 	// MADs counts its requests, and PeakMemory its resident bytes. Zero is not measured.
 	MADs, PeakMemory int
 }
@@ -62,6 +63,7 @@ func measure(name string, cmd *exec.Cmd, statuses ...int) (Run, error) {
 	kib, peakErr := strconv.Atoi(strings.TrimSpace(peak))
 	if peakErr == nil && slices.Contains(statuses, cmd.ProcessState.ExitCode()) {
 		run.PeakMemory = kib << 10
+		run.CPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		return run, nil
 	}
 	return run, errors.Join(fmt.Errorf("%s should have ended with status %v: %s", name, statuses, said), err)

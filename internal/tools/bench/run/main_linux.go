@@ -1,7 +1,7 @@
 // Run times madsh beside its peers on the same input, and prints a Markdown
 // table of ratios and peak memory. From the project's top directory:
 //
-//	go run ./internal/tools/bench/run [--earlier BINARY] [decode] [timeline] [sweeps] [counters] [query]
+//	go run ./internal/tools/bench/run [--earlier BINARY] [decode] [timeline] [sweeps] [counters] [query] [routing]
 package main
 
 import (
@@ -23,7 +23,7 @@ var (
 	runs     = pflag.Int("runs", 5, "how many times to run each sweep; each decode runs three times as often")
 	earlier  = pflag.String("earlier", "", "an earlier madsh binary, to take turns with in decode, sweeps and query")
 	topology = pflag.String("topology", "../shared/data/topologies/public-hdr-5007-nodes.topo.gz",
-		"the ibnetdiscover file for the counter sweeps")
+		"the ibnetdiscover file for counters and routing")
 )
 
 func main() {
@@ -57,16 +57,17 @@ func run(chosen []string) error {
 		"timeline": func() error { return bench.Histories(madsh, *mads, *runs, printRow) },
 		"query":    func() error { return printRows(bench.OneQuery(binaries, 60**runs)) },
 		"sweeps":   func() error { return printRows(bench.Sweeps(binaries, *runs)) },
+		"routing":  func() error { return printRows(bench.Routing(madsh, *topology, min(*runs, 3))) },
 		"counters": func() error {
 			row, err := bench.CounterSweeps(madsh, *topology, min(*runs, 3))
 			return printRows([]bench.Row{row}, err)
 		},
 	}
 	if len(chosen) == 0 {
-		chosen = []string{"decode", "timeline", "sweeps", "counters", "query"}
+		chosen = []string{"decode", "timeline", "sweeps", "counters", "query", "routing"}
 	}
 	if i := slices.IndexFunc(chosen, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("no part is named %q: choose from decode, timeline, sweeps, counters and query", chosen[i])
+		return fmt.Errorf("no part is named %q: choose from decode, timeline, sweeps, counters, query and routing", chosen[i])
 	}
 	build := exec.Command("go", "build", "-o", madsh, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
