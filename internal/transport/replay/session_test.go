@@ -230,6 +230,13 @@ func TestLargeSnapshotWorksPathsOutAndSaysSo(t *testing.T) {
 		"path host-2-1-1 host-2-1-1", "path core-3 host-2-6-6", "trace host-2-1-1 host-3-2-1",
 	}
 	live, replayed := bothWays(t, topology, lines)
+	// The SL between two other hosts cannot be worked out, and the trace must say so.
+	const assumed = "The SA's SL is not known, so this follows SL 0: --sl gives another.\n"
+	trace := &replayed[len(lines)-1]
+	if !strings.Contains(*trace, assumed) {
+		t.Errorf("the trace does not say which SL it assumed:\n%s", *trace)
+	}
+	*trace = strings.Replace(*trace, assumed, "", 1)
 	for i := range lines {
 		before, notice, found := strings.Cut(replayed[i], "the snapshot does not have the SA's answer")
 		_, after, _ := strings.Cut(notice, "\n")
