@@ -20,11 +20,18 @@ const (
 
 // Each runs jobs 0 to count-1, at most limit at a time. It starts none once the context has ended.
 func Each(ctx context.Context, count, limit int, do func(job int)) {
+	// A worker takes many jobs, since growing a new goroutine's stack costs more than a replayed request does.
 	var group errgroup.Group
-	group.SetLimit(limit)
-	for job := 0; job < count && ctx.Err() == nil; job++ {
+	var taken atomic.Int64
+	for range min(count, limit) {
 		group.Go(func() error {
-			do(job)
+			for ctx.Err() == nil {
+				job := int(taken.Add(1)) - 1
+				if job >= count {
+					break
+				}
+				do(job)
+			}
 			return nil
 		})
 	}

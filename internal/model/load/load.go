@@ -56,7 +56,9 @@ func (l *Load) Arriving() (pairs int) {
 // that its LMC gives it, which then counts as a destination of its own.
 func Count(s *model.State, hosts []*topology.Port, allLIDs bool) *Load {
 	c := newCounter(s, hosts)
-	for _, host := range hosts {
+	// In this order, each block of a table is used up while it is in the processor's cache.
+	byLID := func(a, b *topology.Port) int { return cmp.Compare(a.LID, b.LID) }
+	for _, host := range slices.SortedStableFunc(slices.Values(hosts), byLID) {
 		to := destination{port: host, lid: host.LID, share: 1 / float64(max(len(hosts)-1, 1))}
 		if !allLIDs {
 			c.add(to)

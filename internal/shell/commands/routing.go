@@ -2,6 +2,7 @@ package commands
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,10 @@ var (
 		Name: "interval", Value: "TIME",
 		Help: "with TARGETS, the time between the two readings of the counters; 1s by default",
 	}
+	routingNoLoopsFlag = shell.SwitchFlag{
+		Name: "no-loops",
+		Help: "skip the check for credit loops; with TARGETS, read only their part of the tables",
+	}
 	routingFormatFlag = shell.TextFlag{
 		Name: "format", Value: "FORMAT", Choices: []string{"dot"},
 		Help: "dot draws the load for Graphviz, in place of the tables",
@@ -44,10 +49,14 @@ to all the others evenly at full speed: above 1, the link holds them back.
 
 With TARGETS, such as a job's hosts, it follows only the routes among them, and
 shows the degraded links, errors and PortXmitWait rates on those routes. A switch
-stands for its hosts. The exit status is 3 if a route is broken.`,
+stands for its hosts.
+
+It ends by checking the whole fabric for a credit loop. The exit status is 3 if
+one is confirmed, or if a route is broken.`,
 		Examples: []string{"routing", "routing host-a,host-b"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
-		Flags:    shell.Flags(routingAllFlag, routingAllLIDsFlag, routingIntervalFlag, routingFormatFlag),
+		Flags:    shell.Flags(routingAllFlag, routingAllLIDsFlag, routingIntervalFlag, routingNoLoopsFlag,
+			routingFormatFlag),
 		Run:      runRouting,
 	}}
 }
@@ -72,7 +81,10 @@ func runRouting(ctx context.Context, c *shell.Call) error {
 	if routingIntervalFlag.Given(c) && len(c.Args) == 0 {
 		return shell.Usagef("--interval needs TARGETS, since counters are read only on a job's routes")
 	}
-	plan := fabric.Plan{Forwarding: true}
+	checksLoops := !isGraph && !routingNoLoopsFlag.Get(c)
+	plan := fabric.Plan{Forwarding: checksLoops || len(c.Args) == 0}
+	plan.Multicast = checksLoops
+	plan.Groups = checksLoops
 	only := narrowPlan(ctx, c, &plan, new(fabric.Scope))
 	found, err := sweep(ctx, c, plan)
 	if err != nil {
@@ -80,6 +92,7 @@ func runRouting(ctx context.Context, c *shell.Call) error {
 	}
 	r := &routingReport{found: found, namer: c.Namer(), isJob: len(c.Args) > 0, allLIDs: routingAllLIDsFlag.Get(c)}
 	r.hosts, r.idle = load.Hosts(found.State, func(p *topology.Port) bool {
+		// A switch stands for its hosts.
 		return only.Has(p.Node) || only.Has(p.Peer.Node) && p.Peer.Node.Type == topology.Switch &&
 			!p.Node.IsAggregationNode()
 	})
@@ -90,17 +103,26 @@ func runRouting(ctx context.Context, c *shell.Call) error {
 	if len(r.hosts) < 2 {
 		return errors.Join(r.tooFewHosts(), missing, c.Incomplete(found.Problems))
 	}
+	if !plan.Forwarding {
+		progress, stop := c.ShowProgress()
+		found.Read(ctx, c.Opened().Client, fabric.RoutesTo(r.hosts), progress)
+		stop()
+	}
 	r.count()
 	if isGraph {
 		err = r.draw(c)
 	} else {
 		err = r.show(ctx, c)
 	}
-	if err != nil {
+	hasLoop := false
+	if err == nil && checksLoops {
+		hasLoop, err = r.checkLoops(ctx, c)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	err = errors.Join(missing, c.Incomplete(found.Problems), r.unknownRoutes())
-	if err == nil && r.Broken.Pairs > 0 {
+	if err == nil && (r.Broken.Pairs > 0 || hasLoop) {
 		return shell.ErrFault
 	}
 	return err

@@ -29,7 +29,7 @@ func countCell(count int) render.Span { return render.Plain(render.Grouped(uint6
 // routingKeys are those of every row, in order.
 var routingKeys = slices.Concat([]string{"by", "hops", "pairs", "destinations", "oversubscription"}, portPairKeys,
 	[]string{"width", "speed", "rate_gbps", "could_be", "xmit_wait", "xmit_wait_per_second"},
-	[]string{"errors", "rising", "peer_errors", "peer_rising"})
+	[]string{"errors", "rising", "peer_errors", "peer_rising", "verdict", "multicast", "turns"})
 
 // routingRow gives a row every key, so that CSV has one header.
 func routingRow(by string, members render.Object) render.Object {
@@ -183,6 +183,9 @@ func (r *routingReport) verdict(shown int) render.Item {
 		p.Linef("%s.", line)
 		if shown < len(used) {
 			p.Linef("Only the worst %d are shown: --all shows every link.", shown)
+		}
+		if slices.ContainsFunc(r.Links, func(l load.Link) bool { return l.Port.DataRate() == 0 }) {
+			p.Linef("The rates of some links are unknown, so loads may be higher than shown.")
 		}
 		if over == 0 {
 			p.Line(render.Plain("None is oversubscribed").As(render.Good), render.Plain(" when all hosts send to all."))

@@ -1,5 +1,10 @@
 package replay
 
+import (
+	"madsh/decode"
+	"madsh/internal/model/smp"
+)
+
 // index derives the SA's records, the silences and the local ports from the attempts. It stops early at the memory
 // limit.
 func (l *loader) index() {
@@ -22,9 +27,11 @@ func (l *loader) index() {
 			v.origin = origin
 		}
 	}
+	for _, s := range l.byAttribute[attributeOf(smp.NodeInfo().NewMAD(decode.MethodGet, 0))] {
+		l.noteEntry(s)
+	}
 	for key, p := range l.targets {
 		for s := p.first; s != 0; s = l.histories[s].nextForTarget {
-			l.noteEntry(s)
 			p.answered = p.answered || l.histories[s].hasResult
 			if l.wasNeverAnswered(s) {
 				p.silences++

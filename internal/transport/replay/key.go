@@ -9,10 +9,14 @@ import (
 	"madsh/internal/fabric/change"
 )
 
-// key identifies a request by its meaning. Requests that differ only in their TIDs and management keys are equal.
-func (r request) key() digest { return digestOf(appendQuestion(r.appendTarget(nil), r.mad)) }
+const usualKeySize = 64
 
-func (r request) target() digest { return digestOf(r.appendTarget(nil)) }
+// key identifies a request by its meaning. Requests that differ only in their TIDs and management keys are equal.
+func (r request) key() digest {
+	return digestOf(appendQuestion(r.appendTarget(make([]byte, 0, usualKeySize)), r.mad))
+}
+
+func (r request) target() digest { return digestOf(r.appendTarget(make([]byte, 0, usualKeySize))) }
 
 // appendTarget appends the local port, the destination and the class.
 func (r request) appendTarget(b []byte) []byte {

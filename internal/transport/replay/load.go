@@ -243,17 +243,24 @@ func (l *loader) attemptAt(frame int) attemptID {
 	if frame == 0 {
 		return 0
 	}
-	i, found := slices.BinarySearchFunc(l.attempts, int32(frame), func(t attempt, frame int32) int {
+	// Most answers come within a window of their requests.
+	const recent = 128
+	start := max(len(l.attempts)-recent, 0)
+	if l.attempts[start].frame >= int32(frame) {
+		start = 0
+	}
+	i, found := slices.BinarySearchFunc(l.attempts[start:], int32(frame), func(t attempt, frame int32) int {
 		return cmp.Compare(t.frame, frame)
 	})
 	if !found {
 		return 0
 	}
-	return attemptID(i)
+	return attemptID(start + i)
 }
 
 func (l *loader) answer(v *localPort, f *capture.Frame) {
 	id := l.attemptAt(f.Request)
+	isPaired := id != 0
 	reply := f.Message
 	// A reply that is too short to show its route can still be matched by its TID.
 	id = cmp.Or(l.attempts[id].retry, id, l.byTID[uint32(reply.TID())])
@@ -294,7 +301,11 @@ func (l *loader) answer(v *localPort, f *capture.Frame) {
 		reply.SetKey(key)
 	}
 	t.reply = l.messages.put(f.Src, reply)
-	t.isValid = isValidReply(l.requestOf(t.history).mad, reply)
+	asked := f.Asked
+	if !isPaired || len(asked) < decode.HeaderSize {
+		asked = l.requestOf(t.history).mad
+	}
+	t.isValid = isValidReply(asked, reply)
 	t.isFinal = t.isValid && reply.Status()&(decode.StatusBusy|decode.StatusRedirect) == 0
 	t.isSA = reply.Class() == decode.ClassSA
 }

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 
@@ -54,7 +53,7 @@ func (s *store) put(peer decode.Address, m decode.MAD) messageRef {
 // appendRuns writes data as pairs of counts, of zeros and then of other bytes, which follow.
 func appendRuns(b, data []byte) []byte {
 	for at := 0; at < len(data); {
-		start := len(data) - len(bytes.TrimLeft(data[at:], "\x00"))
+		start := at + leadingZeros(data[at:])
 		// Leaving out fewer than three zeros would save nothing.
 		end := start
 		for i := start; i < len(data) && i < end+3; i++ {
@@ -67,6 +66,17 @@ func appendRuns(b, data []byte) []byte {
 		at = end
 	}
 	return b
+}
+
+// leadingZeros counts eight bytes at a time, since most of a MAD is zeros.
+func leadingZeros(data []byte) (count int) {
+	for count+8 <= len(data) && binary.LittleEndian.Uint64(data[count:]) == 0 {
+		count += 8
+	}
+	for count < len(data) && data[count] == 0 {
+		count++
+	}
+	return count
 }
 
 // get returns a copy of a message, padded to at least a size, or nil.

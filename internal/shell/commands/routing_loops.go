@@ -1,0 +1,47 @@
+package commands
+
+import (
+	"context"
+
+	"madsh/internal/fabric"
+	"madsh/internal/model/credit"
+	"madsh/internal/render"
+	"madsh/internal/shell"
+)
+
+// checkLoops emits the whole fabric's verdict, since a deadlock anywhere spreads to every job.
+func (r *routingReport) checkLoops(ctx context.Context, c *shell.Call) (isConfirmed bool, _ error) {
+	progress, stop := c.ShowProgress()
+	verdict := r.found.CreditLoops(ctx, c.Opened().Client, progress)
+	stop()
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	outcome := verdict.Outcome.String()
+	if verdict.Outcome == credit.None && len(verdict.Unread) > 0 {
+		outcome = "unknown"
+	}
+	row := routingRow("credit-loop", render.Object{
+		render.Key("verdict", render.String(outcome)), render.Key("multicast", render.Bool(verdict.Multicast)),
+		render.Key("turns", turnList(verdict.Turns, r.namer)),
+	})
+	item := render.Result{Object: row, Print: func(p *render.Printer) { r.printLoops(p, verdict) }}
+	return verdict.Outcome == credit.Confirmed, c.Emit(item)
+}
+
+func (r *routingReport) printLoops(p *render.Printer, verdict credit.Verdict) {
+	if verdict.Outcome == credit.None {
+		p.Gap()
+		p.Linef("The fabric has %s.", r.namer.NoCreditLoop(verdict))
+	} else {
+		findingItem{Finding: r.namer.CreditLoop(verdict), namer: r.namer}.Text(p)
+	}
+	if len(verdict.Unread) > 0 {
+		p.Linef("Not checked: loops through %s, whose forwarding tables are not known in full.",
+			fabric.List(verdict.Unread, r.namer.Node))
+	}
+	if len(verdict.UnreadTrees) > 0 {
+		p.Linef("Not checked: loops with multicast through %s, whose multicast tables are not known in full.",
+			fabric.List(verdict.UnreadTrees, r.namer.Node))
+	}
+}
