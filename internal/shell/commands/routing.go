@@ -55,9 +55,9 @@ It ends by checking the whole fabric for a credit loop. The exit status is 3 if
 one is confirmed, or if a route is broken.`,
 		Examples: []string{"routing", "routing host-a,host-b"},
 		Args:     []shell.Arg{{Name: "TARGETS", Kind: shell.Target, Optional: true}},
-		Flags:    shell.Flags(routingAllFlag, routingAllLIDsFlag, routingIntervalFlag, routingNoLoopsFlag,
+		Flags: shell.Flags(routingAllFlag, routingAllLIDsFlag, routingIntervalFlag, routingNoLoopsFlag,
 			routingFormatFlag),
-		Run:      runRouting,
+		Run: runRouting,
 	}}
 }
 
