@@ -10,6 +10,8 @@ func Table() []*Check {
 		&routes,
 		&creditLoops,
 		&routeBalance,
+		&following,
+		&partitions,
 		&qualityOfService,
 
 		&multicastTrees,
@@ -17,6 +19,8 @@ func Table() []*Check {
 		&freeMLIDs,
 
 		&errorCounters,
+		&treeShape,
+		&nodeNames,
 	}
 }
 

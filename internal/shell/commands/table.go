@@ -21,6 +21,7 @@ func Builtin() []*shell.Command {
 		sweepCommands(),
 		snapshotCommands(),
 		routeCommands(),
+		partitionCommands(),
 		qosCommands(),
 		routingCommands(),
 		countersCommands(),
