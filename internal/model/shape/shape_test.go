@@ -16,7 +16,7 @@ func (b *builder) add(kind topology.NodeType) *topology.Node {
 func (b *builder) addSwitch(hosts int, others ...*topology.Node) *topology.Node {
 	n := b.add(topology.Switch)
 	for range hosts {
-		join(n, b.add(topology.CA))
+		join(n, b.add(topology.Adapter))
 	}
 	for _, other := range others {
 		join(n, other)
