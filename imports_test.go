@@ -54,7 +54,8 @@ var mayImport = map[string][]string{
 	"internal/check": {
 		"decode", "umad", "internal/fabric", "internal/fabric/multicast", "internal/fabric/query",
 		"internal/model", "internal/model/credit", "internal/model/load", "internal/model/qos",
-		"internal/model/smp", "internal/model/topology", "internal/text",
+		"internal/model/shape", "internal/model/smp", "internal/model/topology", "internal/render",
+		"internal/text",
 	},
 
 	"internal/fabric": {
@@ -106,6 +107,7 @@ var mayImport = map[string][]string{
 		"decode", "umad", "internal/model", "internal/model/smp", "internal/model/topology",
 	},
 	"internal/model/refusal":  {"decode", "internal/model/smp"},
+	"internal/model/shape":    {"internal/model/topology"},
 	"internal/model/smp":      {"decode"},
 	"internal/model/topology": {"decode", "internal/file", "internal/text"},
 
