@@ -134,7 +134,10 @@ func ourRouting(t *testing.T, madsh func(args ...string) *exec.Cmd) (simtest.Rou
 		t.Fatalf("routing found no routes:\n%s", stderr)
 	}
 	stdout, stderr, _ = simtest.Run(t, madsh("doctor", "--json"))
-	verdict.HasLoop = loopSeverity(t, stdout+stderr) == "critical"
+	// ibdmchk takes aggregation nodes for hosts. A loop that needs their routes is minor for madsh.
+	severity := loopSeverity(t, stdout+stderr)
+	verdict.HasLoop = severity == "critical" ||
+		severity == "minor" && strings.Contains(stdout, "routes to or from aggregation nodes")
 	findings := map[string]string{}
 	for _, row := range jsonLines[row](t, stdout) {
 		if strings.Contains(row.Kind, "route") || strings.Contains(row.Kind, "loop") || row.Kind == "dropped-sl" {

@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -13,16 +14,12 @@ import (
 	"madsh/decode"
 	"madsh/internal/model/topology"
 	"madsh/internal/test/fabrictest"
-	"madsh/internal/test/simtest"
 	"madsh/internal/test/testenv"
 )
 
 var judgeLargest = flag.Bool("largest", false, "also judge the routes of the 5,007-node topology, which takes minutes")
 
-const (
-	aggregationNodeID = 0xcf09
-	adapterID         = 0x1021
-)
+const aggregationNodeID = 0xcf09
 
 var judgedLink = topology.Link{Width: 4, Speed: topology.QDR}
 
@@ -96,14 +93,7 @@ func TestRoutingVerdictsAreIbdmchks(t *testing.T) {
 	} {
 		for engine := range strings.FieldsSeq(c.engines) {
 			t.Run(c.shape+" "+engine, func(t *testing.T) {
-				f := judgedShape(t, c.shape)
-				// ibdmchk takes aggregation nodes for hosts, and finds loops in routes between them that no packet takes.
-				for _, n := range f.Nodes {
-					if n.IsAggregationNode() {
-						n.DeviceID = adapterID
-					}
-				}
-				r := routeWith(t, f, engine)
+				r := routeWith(t, judgedShape(t, c.shape), engine)
 				theirs := r.ibdmchk()
 				// Routes that have no loop on one VL have none on several.
 				if theirs.HasLoop && (engine == "dfsssp" || engine == "lash") {
@@ -181,47 +171,71 @@ func randomMesh(random *rand.Rand) *topology.Fabric {
 	return f
 }
 
-// plantFault changes one switch's entry for a host's LID, on ibsim and in the dump that ibdmchk reads. The new port
-// is none, or any that has a cable, so the result may be a detour, a dead end or a forwarding loop.
-func (r routedFabric) plantFault(random *rand.Rand, mayDrop bool) {
-	// The first host and its switch are spared, so that the SM and madsh still reach each other.
-	pick := func() int { return 2 + 2*random.IntN(len(r.fabric.Nodes)/2-1) }
-	host := r.fabric.Nodes[pick()]
-	sw := r.fabric.Nodes[pick()+1]
-	if host.Port(1).Peer.Node == sw && !mayDrop {
-		return
-	}
+// setRoutes changes switches' entries for a host's LID, on ibsim and in the dump that ibdmchk reads.
+func (r routedFabric) setRoutes(host *topology.Node, ports map[*topology.Node]uint8) {
 	var lid int
 	_, after, _ := strings.Cut(r.smText("opensm-subnet.lst"), "{"+host.Description+"} LID:")
 	_, err := fmt.Sscanf(after, "%x", &lid)
 	must(r.t, err)
-	port := 2 + random.IntN(len(slices.Collect(sw.Cabled()))-1)
-	entry := fmt.Sprintf("%03d  : 01   : yes", port)
-	if mayDrop && random.IntN(2) == 0 {
-		port = 255
-		entry = "UNREACHABLE"
-	}
-	r.script(fmt.Sprintf("smp set LFT %s Port[%d]=%d\n", sw.Description, lid, port), "--allow-write")
-
+	var sets strings.Builder
 	dump := r.smText("opensm.fdbs")
-	start := strings.Index(dump, fmt.Sprintf("Switch 0x%016x", uint64(sw.GUID)))
-	label := fmt.Sprintf("0x%04X : ", lid)
-	start += strings.Index(dump[start:], label) + len(label)
-	end := start + strings.IndexByte(dump[start:], '\n')
-	must(r.t, os.WriteFile(r.SMFile("opensm.fdbs"), []byte(dump[:start]+entry+dump[end:]), 0o600))
+	for sw, port := range ports {
+		fmt.Fprintf(&sets, "smp set LFT %s Port[%d]=%d\n", sw.Description, lid, port)
+		entry := fmt.Sprintf("%03d  : 01   : yes", port)
+		if port == noRoute {
+			entry = "UNREACHABLE"
+		}
+		start := strings.Index(dump, fmt.Sprintf("Switch 0x%016x", uint64(sw.GUID)))
+		label := fmt.Sprintf("0x%04X : ", lid)
+		start += strings.Index(dump[start:], label) + len(label)
+		end := start + strings.IndexByte(dump[start:], '\n')
+		dump = dump[:start] + entry + dump[end:]
+	}
+	r.script(sets.String(), "--allow-write")
+	must(r.t, os.WriteFile(r.SMFile("opensm.fdbs"), []byte(dump), 0o600))
+}
+
+const noRoute = 255
+
+// randomRoutes leads every switch to a host along a random tree, whatever turns that takes.
+func randomRoutes(random *rand.Rand, host *topology.Node) map[*topology.Node]uint8 {
+	ports := map[*topology.Node]uint8{}
+	for frontier := []*topology.Port{host.Port(1)}; len(frontier) > 0; {
+		i := random.IntN(len(frontier))
+		out := frontier[i].Peer
+		frontier = slices.Delete(frontier, i, i+1)
+		if ports[out.Node] == 0 && out.Node.Type == topology.Switch {
+			ports[out.Node] = out.Number
+			frontier = slices.AppendSeq(frontier, out.Node.Cabled())
+		}
+	}
+	return ports
+}
+
+// plantFault reroutes a host of a random mesh. To break a route, it then gives one switch no port for the host, or any
+// that has a cable, which may lead to the wrong host or round in a circle.
+func (r routedFabric) plantFault(random *rand.Rand, breaks bool) {
+	// Hosts and switches alternate. The first of each is spared, so that madsh gets its answers.
+	pick := func() int { return 2 + 2*random.IntN(len(r.fabric.Nodes)/2-1) }
+	host := r.fabric.Nodes[pick()]
+	ports := randomRoutes(random, host)
+	if breaks {
+		sw := r.fabric.Nodes[pick()+1]
+		ports[sw] = cmp.Or(uint8(random.IntN(1+len(slices.Collect(sw.Cabled())))), noRoute)
+	}
+	r.setRoutes(host, ports)
 }
 
 func TestPlantedTableFaultsAreJudgedAsByIbdmchk(t *testing.T) {
 	outcomes := map[string]int{}
-	for seed := range uint64(24) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			r := routeWith(t, randomMesh(random), "updn")
-			// Faults pile up until a route breaks, after which ibdmchk no longer looks for loops.
-			var theirs simtest.RoutingVerdict
-			for round := 0; round < 6 && theirs.Missing == 0; round++ {
-				r.plantFault(random, round == 5)
-				theirs = r.ibdmchk()
+			// Broken routes come last, because ibdmchk then no longer looks for loops.
+			for _, breaks := range []bool{false, false, true} {
+				r.plantFault(random, breaks)
+				theirs := r.ibdmchk()
 				ours, _ := r.ours()
 				wantSameVerdict(t, ours, theirs)
 				switch {
