@@ -228,13 +228,15 @@ func (r routedFabric) plantFault(random *rand.Rand, breaks bool) {
 
 func TestPlantedTableFaultsAreJudgedAsByIbdmchk(t *testing.T) {
 	outcomes := map[string]int{}
-	for seed := range uint64(16) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			r := routeWith(t, randomMesh(random), "updn")
 			// Broken routes come last, because ibdmchk then no longer looks for loops.
-			for _, breaks := range []bool{false, false, true} {
-				r.plantFault(random, breaks)
+			for round, faults := range []int{2, 10, 1} {
+				for range faults {
+					r.plantFault(random, round == 2)
+				}
 				theirs := r.ibdmchk()
 				ours, _ := r.ours()
 				wantSameVerdict(t, ours, theirs)
