@@ -161,9 +161,11 @@ func (f *treeFindings) addDeadEnds(t *multicast.Tree) {
 		}
 		f.add(t, severity, silent[0], "leads to a node that does not answer", evidence)
 	}
-	if len(t.Down) > 0 && (len(t.Deaf)+len(t.Mute) == 0 || len(t.Blind) > 0) {
-		f.add(t, fabric.Minor, t.Down[0], "still has a link that is not Active",
-			"it has "+fabric.List(t.Down, f.Port)+", which the subnet manager should have taken out")
+	// A manager rightly keeps a link that is in Init, and that is a finding of its own.
+	down := slices.DeleteFunc(slices.Clone(t.Down), func(p *topology.Port) bool { return f.Info(p).IsUp() })
+	if len(down) > 0 && (len(t.Deaf)+len(t.Mute) == 0 || len(t.Blind) > 0) {
+		f.add(t, fabric.Minor, down[0], "still has a link that is down",
+			"it has "+fabric.List(down, f.Port)+", which the subnet manager should have taken out")
 	}
 }
 
