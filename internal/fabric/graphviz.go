@@ -17,7 +17,7 @@ const slowStyle = ", color=red, fontcolor=red"
 // WriteGraph writes the fabric for Graphviz. Links below what their ends support are red.
 func (f *Result) WriteGraph(output io.Writer, namer Namer) error {
 	return f.writeGraph(output, namer, func(p *topology.Port) string {
-		label := `label="` + p.Link.String() + `"`
+		label := `label="` + p.String() + `"`
 		if f.IsSlow(p) {
 			return label + slowStyle
 		}

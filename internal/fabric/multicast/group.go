@@ -110,10 +110,10 @@ func Meaning(mgid decode.GID) string {
 
 // ipv6Meaning is given the address's last 80 bits. Its scope is not in the MGID.
 func ipv6Meaning(id [10]byte) string {
-	switch {
-	case id == [10]byte{9: 1}:
+	switch id {
+	case [10]byte{9: 1}:
 		return "IPv6 all nodes"
-	case id == [10]byte{9: 2}:
+	case [10]byte{9: 2}:
 		return "IPv6 all routers"
 	}
 	var address [16]byte

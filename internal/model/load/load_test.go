@@ -109,7 +109,7 @@ func TestCountEqualsAWalkOfEveryPair(t *testing.T) {
 			r.forget(r.spines[0])
 		}
 		r.hosts[random.IntN(len(r.hosts))].Node.DeviceID = 0xcf09
-		r.hosts[random.IntN(len(r.hosts))].Link.Width = 1
+		r.hosts[random.IntN(len(r.hosts))].Width = 1
 
 		want := map[string]int{}
 		offered := map[*topology.Port]float64{}
@@ -196,7 +196,7 @@ func TestImbalances(t *testing.T) {
 		}, "16/16 on 2/8 false;"},
 		{"a slow uplink is no equal", newTree(2, 1, 8, 8), func(r *rig) {
 			r.route(r.leaves[0], first)
-			r.leaves[0].Port(firstUplink + 1).Link.Width = 1
+			r.leaves[0].Port(firstUplink + 1).Width = 1
 		}, ""},
 		{"one root", newTree(4, 1, 8, 8), func(r *rig) { everywhere(r, first) }, "8/8 on 1/4 true;8/8 on 1/4 true;"},
 		{"idle parallel cables", newTree(2, 2, 8, 8), func(r *rig) { everywhere(r, first) },

@@ -53,7 +53,8 @@ func Imbalances(s *model.State) (found []Imbalance, unknown []*topology.Node) {
 	engineSpreads := t.spreadsOverParallelCables()
 	for _, l := range judged {
 		if l.Busy != nil {
-			l.MayBeDesign = (areMostUneven || t.crowdTheSame(even, l)) && !(engineSpreads && t.shunsParallelCable(l))
+			wastesCable := engineSpreads && t.shunsParallelCable(l)
+			l.MayBeDesign = (areMostUneven || t.crowdTheSame(even, l)) && !wastesCable
 			found = append(found, l.Imbalance)
 		}
 	}

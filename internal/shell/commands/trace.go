@@ -213,7 +213,7 @@ func faultsOf(trace *route.Trace) error {
 		}
 		return fmt.Errorf("%w\n%s", trace.Err(), step)
 	}
-	return nil
+	return unreadLanes(trace)
 }
 
 func (t traceRun) cabling(ctx context.Context, end *topology.Port) error {

@@ -3,6 +3,7 @@ package commands
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"madsh/internal/fabric"
@@ -24,6 +25,16 @@ func checkFollowedSL(c *shell.Call) error {
 	return nil
 }
 
+// unreadLanes is the error for the hops whose SL to VL table was asked for in vain.
+func unreadLanes(trace *route.Trace) (all error) {
+	for _, hop := range trace.Hops {
+		if err := fabric.UnlessFinal(hop.Lane.Err); err != nil && !errors.Is(err, query.ErrNotRecorded) {
+			all = errors.Join(all, fmt.Errorf("the VL of hop %d is not known: %w", hop.Number, err))
+		}
+	}
+	return all
+}
+
 // followSL follows the flag's SL, or else the SA's, or else SL 0. It reports whether it came to that.
 func followSL(ctx context.Context, c *shell.Call, w *route.Walker, trace *route.Trace,
 	ofSA func() (uint8, bool),
@@ -42,7 +53,7 @@ func followSL(ctx context.Context, c *shell.Call, w *route.Walker, trace *route.
 		case err == nil || ctx.Err() != nil:
 		case errors.Is(err, query.ErrNotRecorded):
 			unrecorded = append(unrecorded, hop.Number)
-		default:
+		case fabric.UnlessFinal(err) == nil: // the node has no such table
 			c.Notice("the VL of hop %d is not known: %v", hop.Number, err)
 		}
 	}

@@ -112,7 +112,7 @@ server.wait()
 `), 0o600))
 	listener := simtest.Background(t, s.At("host-b").Madsh(t, "run", script))
 	must(t, listener.AwaitStderr("answering"))
-	simtest.Run(t, s.Socket.Madsh(t, "-t", "200", "--retries", "0", "--allow-write",
+	simtest.Run(t, s.Madsh(t, "-t", "200", "--retries", "0", "--allow-write",
 		"mad", "24", "class=0x34", "method=Get",
 		"attr=0x99", "oui=0x1405", "data="+strings.Repeat("5a", 700)))
 	must(t, listener.AwaitStderr("heard 700 bytes"))
