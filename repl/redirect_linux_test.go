@@ -42,9 +42,9 @@ func TestAProgramReadsTheTerminalAndCtrlCEndsOnlyThePipeline(t *testing.T) {
 	sh.Send("keys\r")
 	sh.Await("got-keys")
 	sh.AwaitPrompt()
-	for _, line := range []string{
-		"!echo $((6*7)); exec sleep 100", "ping host-b -i 1ms | { echo $((6*7)); exec cat; }",
-	} {
+	// One program both prints and waits: a shell loses an interrupt that comes just before its exec.
+	const printAndWait = `exec awk 'BEGIN { print 6*7; fflush() } { }'`
+	for _, line := range []string{"!" + printAndWait, "ping host-b -i 1ms | " + printAndWait} {
 		sh.Send(line + "\r")
 		sh.Await("42\r\n")
 		sh.Send("\x03")

@@ -264,7 +264,7 @@ func TestANameCannotActOnThePromptOrOnTab(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := start(t, home, []string{"NO_COLOR=1"}, "--demo=net")
-	shown := c.await(`evil\x1b]0;title\x07/1> `)
+	shown := c.await(`evil\x1b]0;.../1> `)
 	c.send("smp get ND e\t\t\r")
 	shown += c.await("no node is named", "/1> ")
 	c.send("smp get ND title\r")

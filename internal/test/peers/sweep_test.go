@@ -105,9 +105,15 @@ func plantErrors(t *testing.T, sim *simtest.Sim, f *topology.Fabric) {
 }
 
 func TestSweepsEqualTheDiags(t *testing.T) {
-	for name, size := range map[string]struct{ switches, adapters int }{
-		"public-mixed-15-nodes.topo": {2, 13}, "public-self-cabled.topo": {2, 6},
-		"public-ndr-622-nodes.topo.gz": {40, 582}, "public-hdr-5007-nodes.topo.gz": {666, 4341},
+	for name, size := range map[string]struct {
+		switches, adapters int
+		// findings are those of the cabling and the names, and of minhop's routes, in which ibdmchk finds loops too.
+		findings string
+	}{
+		"public-mixed-15-nodes.topo":    {2, 13, "same-level-cable"},
+		"public-self-cabled.topo":       {2, 6, "same-level-cable duplicate-name"},
+		"public-ndr-622-nodes.topo.gz":  {40, 582, "credit-loop uneven-uplinks duplicate-name"},
+		"public-hdr-5007-nodes.topo.gz": {666, 4341, "credit-loop uneven-uplinks"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim := simtest.Start(t, simtest.Options{File: testenv.Data(t, "topologies/"+name), SMArgs: []string{"--sweep", "0"}})
@@ -131,8 +137,8 @@ func TestSweepsEqualTheDiags(t *testing.T) {
 			slices.Sort(cables)
 			sameLines(t, "links", links, cables)
 
-			if report := simtest.Output(t, sim.Madsh(t, "doctor")); !strings.HasPrefix(report, "No findings") {
-				t.Error(report)
+			if kinds := findingKinds(t, sim.Socket); strings.Join(kinds, " ") != size.findings {
+				t.Errorf("doctor finds %q, want %s", kinds, size.findings)
 			}
 
 			plantErrors(t, sim, f)
