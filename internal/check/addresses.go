@@ -16,6 +16,7 @@ var addresses = Check{
 		{"duplicate-lid", "critical", "the LID ranges of two ports overlap"},
 		{"no-lid", "critical", "there is a master, but a switch or an Active port has no LID"},
 	},
+	Lacks: (*Pass).lacksPortInfo,
 	Run: func(p *Pass) {
 		p.checkPortGUIDs()
 		p.checkLIDs()

@@ -21,6 +21,8 @@ type Check struct {
 	Kinds []Kind
 	// Needs are read before Run is called.
 	Needs fabric.Tables
+	// Lacks, if set, says why there is nothing at all to judge, or returns "".
+	Lacks func(*Pass) string
 	Run   func(*Pass)
 }
 
@@ -103,6 +105,11 @@ func (p *Pass) run(c *Check) {
 		return
 	}
 	p.Read(c.Needs)
+	if c.Lacks != nil {
+		if why := c.Lacks(p); why != "" {
+			p.NotChecked(c.Name, why)
+		}
+	}
 	c.Run(p)
 	// A check that could judge nothing says so under its own name.
 	if !slices.ContainsFunc(p.verdict.NotChecked, func(gap Gap) bool { return gap.What == c.Name }) {

@@ -12,7 +12,8 @@ var errorCounters = Check{
 			"congestion also increases that counter. PortXmitWait is checked only if you give it a threshold"},
 		{"saturated", "minor", "a counter has stopped at its maximum, and the port has no wider one"},
 	},
-	Run: (*Pass).checkCounters,
+	Lacks: (*Pass).lacksLIDs,
+	Run:   (*Pass).checkCounters,
 }
 
 func (p *Pass) checkCounters() {

@@ -14,7 +14,8 @@ var routeBalance = Check{
 	Kinds: []Kind{{"route-imbalance", "warning, minor",
 		"a leaf sends most remote hosts up a few of its equal uplinks. Leaves that the routing engine may have " +
 			"left so by design are one minor finding"}},
-	Run: (*Pass).checkBalance,
+	Lacks: (*Pass).lacksRoutes,
+	Run:   (*Pass).checkBalance,
 }
 
 func (p *Pass) checkBalance() {

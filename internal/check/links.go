@@ -19,7 +19,8 @@ var links = Check{
 			"a link runs below what both ends support; the evidence says whether a setting limits it"},
 		{"small-mtu", "minor", "a link's MTU is below that of most links"},
 	},
-	Run: (*Pass).checkLinks,
+	Lacks: (*Pass).lacksLinks,
+	Run:   (*Pass).checkLinks,
 }
 
 func (p *Pass) cable(port *topology.Port) string { return p.Port(port) + " to " + p.Port(port.Peer) }

@@ -12,6 +12,7 @@ var creditLoops = Check{
 			"routes between hosts make a cycle of links that wait for one another's buffers, and can deadlock"},
 	},
 	Needs: fabric.Tables{Groups: true},
+	Lacks: (*Pass).lacksRoutes,
 	Run:   (*Pass).checkCreditLoops,
 }
 

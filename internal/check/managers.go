@@ -14,7 +14,8 @@ var managers = Check{
 		{"two-masters", "critical", "several ports do"},
 		{"silent-sm", "warning", "a port has the IsSM capability bit, but does not answer SMInfo"},
 	},
-	Run: (*Pass).checkManagers,
+	Lacks: (*Pass).lacksPortInfo,
+	Run:   (*Pass).checkManagers,
 }
 
 // isManaged reports whether the fabric has a master, or may have one that a capture does not show.

@@ -17,7 +17,8 @@ var routes = Check{
 		{"broken-route", "critical",
 			"a forwarding table has no entry for a LID, or sends it to a dead end, to the wrong node or round a loop"},
 	},
-	Run: (*Pass).checkRoutes,
+	Lacks: (*Pass).lacksRoutes,
+	Run:   (*Pass).checkRoutes,
 }
 
 // routeFault is how a route ends badly.
