@@ -24,7 +24,8 @@ const (
 	// subscriptions apart from other programs'. It is fixed, so that a run removes what a killed one left.
 	ownMark = 0xbffe
 	// unsubscribeTime is within the time that a command has to end after a signal.
-	unsubscribeTime = 2 * time.Second
+	unsubscribeTime  = 2 * time.Second
+	unsubscribeTries = 3
 	// refusedFactor is how many times less often an SA that has refused is asked again.
 	refusedFactor = 60
 )
@@ -150,14 +151,7 @@ func (s *subscriber) unsubscribe(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unsubscribeTime)
 	defer cancel()
-	failures := make([]error, len(traps))
-	parallel.Each(context.WithoutCancel(ctx), len(traps), len(traps), func(i int) {
-		// This status is the answer for a subscription that the SA does not have.
-		if err := s.set(ctx, traps[i], 0); query.StatusOf(err) != decode.StatusRequestInvalid {
-			failures[i] = err
-		}
-	})
-	err := cmp.Or(failures...)
+	err := s.removeAll(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = umad.ErrTimeout
 	}
@@ -166,4 +160,24 @@ func (s *subscriber) unsubscribe(ctx context.Context) error {
 			"removes when it ends: %w", err)
 	}
 	return nil
+}
+
+// removeAll asks the SA for its list afterwards. OpenSM has kept a subscription after it answered the request to
+// remove it, and it has one status for "there is none" and for other refusals.
+func (s *subscriber) removeAll(ctx context.Context) error {
+	for range unsubscribeTries {
+		failures := make([]error, len(traps))
+		parallel.Each(context.WithoutCancel(ctx), len(traps), len(traps), func(i int) {
+			if err := s.set(ctx, traps[i], 0); query.StatusOf(err) != decode.StatusRequestInvalid {
+				failures[i] = err
+			}
+		})
+		if err := cmp.Or(failures...); err != nil {
+			return err
+		}
+		if isListed, _ := s.isListed(ctx); !isListed {
+			return nil
+		}
+	}
+	return errors.New("it still lists one")
 }
