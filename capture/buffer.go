@@ -61,11 +61,7 @@ func NewBuffer(limit int) *Buffer { return &Buffer{limit: max(1, limit)} }
 func (b *Buffer) Add(p decode.Packet) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if !needsSegments(p.MAD) {
-		b.add(buffered{number: b.number + 1, packet: p})
-		return
-	}
-	for _, p.MAD = range p.MAD.Segments() {
+	for _, p.MAD = range p.MAD.OnWire() {
 		b.add(buffered{number: b.number + 1, packet: p})
 	}
 }

@@ -136,7 +136,7 @@ func partsByHeader(m decode.MAD) (asks, answers bool) {
 // IsTable reports whether the frame's Message is a table of its Attribute's
 // records. A redirect is none, whatever its method.
 func (f *Frame) IsTable() bool {
-	return f.Attribute != nil && f.Message.IsTable() && !isRedirect(f.Message)
+	return f.Attribute != nil && f.Message.IsTable() && !f.Message.IsRedirect()
 }
 
 func isControlMAD(m decode.MAD) bool { return isControl(m.RMPP()) }

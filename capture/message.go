@@ -6,29 +6,11 @@ import (
 	"madsh/decode"
 )
 
-// rmppEnd is where the RMPP header ends, and a segment's payload starts.
-const rmppEnd = 36
-
 func isControl(h decode.RMPP) bool { return h.Type >= decode.RMPPAck && h.Type <= decode.RMPPAbort }
 
 // isUnsegmented recognises what ibsim carries: a message marked for RMPP that
 // no kernel has cut into segments.
 func isUnsegmented(h decode.RMPP) bool { return h.Active && h.Version == 0 }
-
-// OnWire returns the MADs that carry a message as a transport sends or delivers
-// it: an RMPP message's segments, or else the message itself.
-func OnWire(m decode.MAD) []decode.MAD {
-	if needsSegments(m) {
-		return m.Segments()
-	}
-	return []decode.MAD{m}
-}
-
-func needsSegments(m decode.MAD) bool {
-	// One of exactly a MAD's size is its own segment, or a table that ibsim cut, which must not pass for whole.
-	h := m.RMPP()
-	return h.Active && !isControl(h) && len(m) != decode.Size && len(m) >= m.Class().DataOffset()
-}
 
 func isZero(data []byte) bool {
 	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
@@ -86,7 +68,7 @@ func segmentData(m decode.MAD, h decode.RMPP) (data []byte, whole bool) {
 	start := m.Class().DataOffset()
 	end := decode.Size
 	if h.Last && hasSoundLength(m, h) {
-		end = rmppEnd + int(payloadLength(m, h))
+		end = decode.RMPPEnd + int(payloadLength(m, h))
 	}
 	return m[min(start, len(m)):min(end, len(m))], end <= len(m)
 }
@@ -94,14 +76,14 @@ func segmentData(m decode.MAD, h decode.RMPP) (data []byte, whole bool) {
 // hasSoundLength reports whether a last segment's length is one that a segment can have.
 func hasSoundLength(m decode.MAD, h decode.RMPP) bool {
 	length := payloadLength(m, h)
-	return length >= uint32(m.Class().DataOffset()-rmppEnd) && length <= decode.Size-rmppEnd
+	return length >= uint32(m.Class().DataOffset()-decode.RMPPEnd) && length <= decode.Size-decode.RMPPEnd
 }
 
 // payloadLength returns a last segment's length. A GetMulti that was recorded before a kernel filled
 // that in has none, and needs none: its record counts its own GIDs.
 func payloadLength(m decode.MAD, h decode.RMPP) uint32 {
 	if h.Length == 0 && h.First && m.Class() == decode.ClassSA && m.Method() == decode.MethodGetMulti {
-		return decode.Size - rmppEnd
+		return decode.Size - decode.RMPPEnd
 	}
 	return h.Length
 }

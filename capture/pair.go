@@ -180,7 +180,7 @@ func (p *pairing) answer(f *Frame) {
 		p.slowest[key.class] = max(p.slowest[key.class], f.Time.Sub(r.latest))
 		p.settle(r, Answered)
 	}
-	if isRedirect(f.MAD) {
+	if f.MAD.IsRedirect() {
 		p.redirects = append(p.redirects[max(0, len(p.redirects)+1-maxRedirects):],
 			redirect{number: f.Number, asker: r.key.from, class: key.class, attr: f.Asked.AttrID(),
 				mod: f.Asked.Modifier()})
@@ -224,10 +224,6 @@ func (p *pairing) seeAgain(f *Frame, first time.Time) {
 	r.awaitsSighting = true
 	r.queued = f.Time
 	table.add(r)
-}
-
-func isRedirect(m decode.MAD) bool {
-	return m.Status()&decode.StatusRedirect != 0 && m.IsResponse() && !m.Class().IsSMP()
 }
 
 func (p *pairing) takeRedirect(key *exchange, m decode.MAD) int {

@@ -258,7 +258,7 @@ func (s *Stream) examine(f *Frame) {
 		}
 	}
 	f.Attribute = s.options.Catalog.Of(m)
-	if isRedirect(m) && m.BaseVersion() == 1 {
+	if m.IsRedirect() && m.BaseVersion() == 1 {
 		// Whatever was asked for, the answer is where to ask instead.
 		const classPortInfo = 1
 		f.Attribute = s.options.Catalog.ByID(m.Class(), classPortInfo)
@@ -311,7 +311,7 @@ func (f *Frame) setWhole() {
 	if f.Log.NoData {
 		f.Message = m[:decode.HeaderSize]
 	}
-	if m.IsTable() && m.BaseVersion() == 1 && !isRedirect(m) && len(m) >= m.Class().DataOffset() {
+	if m.IsTable() && m.BaseVersion() == 1 && !m.IsRedirect() && len(m) >= m.Class().DataOffset() {
 		f.Message, f.Err = unsegmentedTable(m)
 	}
 }

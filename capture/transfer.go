@@ -82,7 +82,7 @@ func (t *transfer) add(m decode.MAD, h decode.RMPP) {
 		return
 	}
 	if h.First && !h.Last {
-		const payload = decode.Size - rmppEnd
+		const payload = decode.Size - decode.RMPPEnd
 		t.claimed = uint32((uint64(h.Length) + payload - 1) / payload)
 	}
 	if h.Last {

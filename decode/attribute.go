@@ -119,8 +119,8 @@ func (a *Attribute) Records(m MAD) Records {
 		return Records{first: a.RawView(m), count: 1}
 	}
 	// A table of one segment is padded to a whole MAD on the wire.
-	if h := m.RMPP(); len(m) == Size && h.First && h.Last && h.Length <= Size-rmppEnd {
-		if end := rmppEnd + int(h.Length); end >= a.start {
+	if h := m.RMPP(); len(m) == Size && h.First && h.Last && h.Length <= Size-RMPPEnd {
+		if end := RMPPEnd + int(h.Length); end >= a.start {
 			data = m[a.start:end]
 		}
 	}

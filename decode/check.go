@@ -115,21 +115,14 @@ func (a *Attribute) Check(m MAD) error {
 	case len(m) <= a.start:
 		return stateErrorf(Truncated, "a MAD of %d bytes ends before its %s starts", len(m), a.name)
 	case !a.isIn(m):
-		return stateErrorf(Mismatched, "the MAD carries %s %s, not %s %s", m.Class(), m.attrName(), a.class, a.name)
+		return stateErrorf(Mismatched, "the MAD carries %s %s, not %s %s", m.Class(), m.nameOf(builtin.Of(m)),
+			a.class, a.name)
 	case m.isRefusal():
 		return stateErrorf(Refused, "the request for %s was refused: %s", a.name, m.Status().Words(m.Class()))
 	case m.IsTable():
 		return stateErrorf(Mismatched, "the MAD is a table of %s: read it with Attribute.Records", a.name)
 	}
 	return nil
-}
-
-// attrName returns the name of a built-in attribute, or else its number.
-func (m MAD) attrName() string {
-	if a := builtin.Of(m); a != nil {
-		return a.name
-	}
-	return string(appendHex(nil, uint64(m.AttrID()), 4))
 }
 
 // Err returns a [*StateError] if none of the view's fields can be read. [Attribute.Check] gives more detail.

@@ -41,12 +41,13 @@ func (c Class) String() string { return nameOrHex(&classNames, uint8(c)) }
 // IsSMP reports whether the class is subnet management, routed either way.
 func (c Class) IsSMP() bool { return c == ClassSMP || c == ClassDirectedSMP }
 
-// hasRMPP reports whether the class's MADs have an RMPP header.
-func (c Class) hasRMPP() bool {
-	return c == ClassSA || c == classDevice || c == classDeviceAdmin || c == classBootInfo || c.hasOUI()
+// HasRMPP reports whether the class's MADs have an RMPP header.
+func (c Class) HasRMPP() bool {
+	return c == ClassSA || c == classDevice || c == classDeviceAdmin || c == classBootInfo || c.HasOUI()
 }
 
-func (c Class) hasOUI() bool { return c >= 0x30 && c <= 0x4f }
+// HasOUI reports whether the class is one of 0x30 to 0x4f, whose MADs name their vendor.
+func (c Class) HasOUI() bool { return c >= 0x30 && c <= 0x4f }
 
 // DataOffset returns the bytes of header before the class's data.
 func (c Class) DataOffset() int {
@@ -57,7 +58,7 @@ func (c Class) DataOffset() int {
 		classBootInfo:
 		return 64
 	}
-	if c.hasOUI() {
+	if c.HasOUI() {
 		return 40
 	}
 	return HeaderSize

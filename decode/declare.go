@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"madsh/internal/text"
@@ -67,9 +69,9 @@ func (spec AttributeSpec) attribute() (*Attribute, error) {
 	}
 	start := cmp.Or(spec.Start, first)
 	switch {
-	case spec.Class.hasOUI() && (spec.OUI == 0 || spec.OUI > 0xffffff):
+	case spec.Class.HasOUI() && (spec.OUI == 0 || spec.OUI > 0xffffff):
 		return nil, fmt.Errorf("class %s needs the vendor's OUI, of 24 bits", spec.Class)
-	case !spec.Class.hasOUI() && spec.OUI != 0:
+	case !spec.Class.HasOUI() && spec.OUI != 0:
 		return nil, fmt.Errorf("class %s carries no OUI: only classes 0x30 to 0x4f do", spec.Class)
 	case start < first || start >= end:
 		return nil, fmt.Errorf("it cannot start at byte %d: class %s has its data in bytes %d to %d", start, spec.Class,
@@ -126,32 +128,20 @@ func (spec FieldSpec) row(room int) (*Field, error) {
 	return f, nil
 }
 
+// kindWidths has the widths of the kinds that do not take just any.
+var kindWidths = map[Kind][]int{KindLID: {16}, KindGUID: {64}, KindGID: {128}, KindIP: {32, 128}}
+
 func (spec FieldSpec) checkWidth() error {
-	var fits bool
-	var rule string
-	switch width := spec.Width; spec.Kind {
-	case KindNumber, KindCounter, KindEnum, KindFlags, KindID:
-		fits = width <= 64
-		rule = "at most 64"
-	case KindLID:
-		fits = width == 16
-		rule = "16"
-	case KindGUID:
-		fits = width == 64
-		rule = "64"
-	case KindGID:
-		fits = width == 128
-		rule = "128"
-	case KindIP:
-		fits = width == 32 || width == 128
-		rule = "32 or 128"
-	case KindText, KindBytes:
-		return nil
-	default:
-		return fmt.Errorf("kind %s cannot be declared", spec.Kind)
+	kind := spec.Kind
+	if kind == KindQuantity || kind >= KindGroup {
+		return fmt.Errorf("kind %s cannot be declared", kind)
 	}
-	if !fits {
-		return fmt.Errorf("kind %s has %s bits, not %d", spec.Kind, rule, spec.Width)
+	if widths := kindWidths[kind]; widths != nil && !slices.Contains(widths, spec.Width) {
+		return fmt.Errorf("kind %s has %s bits, not %d", kind, strings.Join(text.Each(widths, strconv.Itoa), " or "),
+			spec.Width)
+	}
+	if kind.IsNumeric() && spec.Width > 64 {
+		return fmt.Errorf("kind %s has at most 64 bits, not %d", kind, spec.Width)
 	}
 	return nil
 }
@@ -214,13 +204,10 @@ func isPlainText(text string) bool {
 		!strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' })
 }
 
+var namePattern = regexp.MustCompile(`^[A-Za-z]\w*$`)
+
 func checkName(name string) error {
-	valid := name != "" && len(name) <= maxWordsLength
-	for i := 0; valid && i < len(name); i++ {
-		c := name[i]
-		valid = c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || i > 0 && (c == '_' || c >= '0' && c <= '9')
-	}
-	if !valid {
+	if len(name) > maxWordsLength || !namePattern.MatchString(name) {
 		return fmt.Errorf("name %.40q must be a letter, then letters, digits and underscores, up to %d in all", name,
 			maxWordsLength)
 	}

@@ -12,7 +12,6 @@ var (
 		row("HopCount", 56, 8, asNumber),
 	)...)
 
-	smpHeader     = layout("SMPHeader", 64, row("M_Key", 192, 64, asID).secret())
 	directedPaths = layout("SMPHeader", Size,
 		row("M_Key", 192, 64, asID).secret(),
 		row("DrSLID", 256, 16, asLID),
@@ -21,9 +20,9 @@ var (
 		row("ReturnPath", returnPathOffset*8, 512, asPath),
 	)
 
-	rmppHeader = layout("RMPPHeader", rmppEnd,
+	rmppHeader = layout("RMPPHeader", RMPPEnd,
 		row("RMPPVersion", 192, 8, asNumber),
-		row("RMPPType", 200, 8, enum(names{0: "none", 1: "DATA", 2: "ACK", 3: "STOP", 4: "ABORT"})),
+		row("RMPPType", 200, 8, enum(rmppTypeNames)),
 		row("RRespTime", 208, 5, asResponseTime),
 		row("RMPPFlags", 213, 3, flags(names{0: "Active", 1: "First", 2: "Last"})),
 		row("RMPPStatus", 216, 8, asRMPPStatus),
@@ -38,13 +37,13 @@ var (
 		row("ComponentMask", 384, 64, asID),
 	)
 
-	congestionHeader  = layout("CCHeader", 32, row("CC_Key", 192, 64, asID).secret())
-	baseboardHeader   = layout("BMHeader", 32, row("B_Key", 192, 64, asID).secret())
-	nvidiaHeader      = layout("VSHeader", 32, row("VS_Key", 192, 64, asID).secret())
-	aggregationHeader = layout("AMHeader", 32, row("AM_Key", 192, 64, asID).secret())
-	nodeToNodeHeader  = layout("N2NHeader", 32, row("N2N_Key", 192, 64, asID).secret())
-	vendorHeader      = layout("VendorHeader", 40, row("OUI", 296, 24, asHex))
+	vendorHeader = layout("VendorHeader", 40, row("OUI", 296, 24, asHex))
 )
+
+// keyHeader is a header that holds nothing but its class's key.
+func keyHeader(name string, size int, key string) *Layout {
+	return layout(name, size, row(key, 192, 64, asID).secret())
+}
 
 func commonRows(middle ...*Field) []*Field {
 	rows := []*Field{
@@ -87,17 +86,20 @@ var (
 )
 
 var (
-	onlyCommon         = []*Layout{commonHeader}
-	smpHeaders         = []*Layout{commonHeader, smpHeader}
-	directedHeaders    = []*Layout{directedHeader, directedPaths}
-	saHeaders          = []*Layout{commonHeader, rmppHeader, saHeader}
-	congestionHeaders  = []*Layout{commonHeader, congestionHeader}
-	baseboardHeaders   = []*Layout{commonHeader, baseboardHeader}
-	nvidiaHeaders      = []*Layout{commonHeader, nvidiaHeader}
-	aggregationHeaders = []*Layout{commonHeader, aggregationHeader}
-	nodeToNodeHeaders  = []*Layout{commonHeader, nodeToNodeHeader}
-	vendorHeaders      = []*Layout{commonHeader, rmppHeader, vendorHeader}
-	rmppHeaders        = []*Layout{commonHeader, rmppHeader}
+	onlyCommon    = []*Layout{commonHeader}
+	rmppHeaders   = []*Layout{commonHeader, rmppHeader}
+	vendorHeaders = []*Layout{commonHeader, rmppHeader, vendorHeader}
+
+	classHeaders = [256][]*Layout{
+		ClassSMP:         {commonHeader, keyHeader("SMPHeader", 64, "M_Key")},
+		ClassDirectedSMP: {directedHeader, directedPaths},
+		ClassSA:          {commonHeader, rmppHeader, saHeader},
+		ClassCC:          {commonHeader, keyHeader("CCHeader", 32, "CC_Key")},
+		classBaseboard:   {commonHeader, keyHeader("BMHeader", 32, "B_Key")},
+		ClassVendor:      {commonHeader, keyHeader("VSHeader", 32, "VS_Key")},
+		ClassAggregation: {commonHeader, keyHeader("AMHeader", 32, "AM_Key")},
+		ClassNodeToNode:  {commonHeader, keyHeader("N2NHeader", 32, "N2N_Key")},
+	}
 )
 
 // Headers returns the layouts of the MAD's headers, outermost first. Each lies
@@ -107,27 +109,13 @@ func (m MAD) Headers() []*Layout {
 	switch class := m.Class(); {
 	case m.BaseVersion() != 1:
 		return onlyCommon
-	case class.hasOUI():
+	case class.HasOUI():
 		return vendorHeaders
 	case m.ClassVersion() != class.version():
 		return onlyCommon
-	case class == ClassSMP:
-		return smpHeaders
-	case class == ClassDirectedSMP:
-		return directedHeaders
-	case class == ClassSA:
-		return saHeaders
-	case class == ClassCC:
-		return congestionHeaders
-	case class == classBaseboard:
-		return baseboardHeaders
-	case class == ClassVendor:
-		return nvidiaHeaders
-	case class == ClassAggregation:
-		return aggregationHeaders
-	case class == ClassNodeToNode:
-		return nodeToNodeHeaders
-	case class.hasRMPP():
+	case classHeaders[class] != nil:
+		return classHeaders[class]
+	case class.HasRMPP():
 		return rmppHeaders
 	}
 	return onlyCommon

@@ -110,6 +110,12 @@ func (m MAD) IsResponse() bool {
 		m[1] == byte(classBaseboard) && len(m) >= HeaderSize && m[23]&1 != 0)
 }
 
+// IsRedirect reports whether the MAD is a response that says where to ask instead. It then carries a ClassPortInfo,
+// whatever was asked for.
+func (m MAD) IsRedirect() bool {
+	return m.Status()&StatusRedirect != 0 && m.IsResponse() && !m.Class().IsSMP()
+}
+
 // Data returns the bytes after the headers of the MAD's class. An SMP's paths
 // are not among them.
 func (m MAD) Data() []byte {
@@ -169,7 +175,7 @@ func (m MAD) SetRoute(route Route) {
 
 // OUI returns the vendor of a MAD in classes 0x30 to 0x4f, and otherwise zero.
 func (m MAD) OUI() uint32 {
-	if !m.Class().hasOUI() {
+	if !m.Class().HasOUI() {
 		return 0
 	}
 	return m.uint32At(36) & 0xffffff

@@ -49,7 +49,7 @@ func trapDetails(details *Layout, first, last uint64) *Field {
 
 // noticeRows gives bytes for the details of any trap that is not among the known ones.
 func noticeRows(trapNumber *format, known ...*Field) []*Field {
-	rows := append(make([]*Field, 0, len(known)+11),
+	rows := []*Field{
 		row("IsGeneric", 0, 1, asBool),
 		row("Type", 1, 7, asNoticeType.also(0x7f, "empty")),
 		row("ProducerType", 8, 24, asProducerType).when(isGenericNotice),
@@ -59,7 +59,7 @@ func noticeRows(trapNumber *format, known ...*Field) []*Field {
 		row("IssuerLID", 48, 16, asLID).brief(),
 		row("NoticeToggle", 64, 1, asNumber),
 		row("NoticeCount", 65, 15, asNumber),
-	)
+	}
 	return append(append(rows, known...), row("DataDetails", 80, 432, asBytes).when(otherThan(known)))
 }
 
@@ -72,7 +72,7 @@ func subnetNoticeRows() []*Field {
 		trapDetails(localChanges(), 144, 144),
 		trapDetails(systemImageChange(), 145, 145),
 		trapDetails(badMKey(), 256, 256),
-		trapDetails(badKey(), 257, 258),
+		trapDetails(layout("BadKey", detailsSize, badKeyRows("Key")...), 257, 258),
 		trapDetails(badSwitchKey(), 259, 259),
 	}
 	return noticeRows(asTrapNumber, append(standard, nvidiaNoticeRows()...)...)
@@ -137,17 +137,18 @@ func badMKey() *Layout {
 	)
 }
 
-func badKey() *Layout {
-	return layout("BadKey", detailsSize,
+// badKeyRows are the details of a packet that had the wrong P_Key or Q_Key.
+func badKeyRows(key string) []*Field {
+	return []*Field{
 		row("LIDADDR1", 16, 16, asLID).brief(),
 		row("LIDADDR2", 32, 16, asLID).brief(),
-		row("Key", 48, 32, asHex).brief(),
+		row(key, 48, 32, asHex).brief(),
 		row("SL", 80, 4, asNumber),
 		row("QP1", 88, 24, asHex),
 		row("QP2", 120, 24, asHex),
 		row("GIDADDR1", 144, 128, asGID),
 		row("GIDADDR2", 272, 128, asGID),
-	)
+	}
 }
 
 func badSwitchKey() *Layout {

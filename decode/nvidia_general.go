@@ -5,49 +5,39 @@ type Feature uint8
 
 // The features that decide which other attributes a node may be asked for.
 const (
-	FeaturePrivateLFT         Feature = 0
-	FeatureAdaptiveRouting    Feature = 1
-	FeatureAccessRegister     Feature = 10
-	FeaturePortSLToPrivateLFT Feature = 12
-	FeatureExtendedNodeInfo   Feature = 13
-	FeatureVirtualization     Feature = 15
-	FeatureExtendedSwitchInfo Feature = 67
+	FeaturePrivateLFT      Feature = 0
+	FeatureAdaptiveRouting Feature = 1
 )
 
 // FeaturesModifier asks the GeneralInfo SMP for the node's capability bits.
 const FeaturesModifier = 4
 
-const smpGeneralInfoID AttrID = 0xff17
-
-// HasFeature reports whether the MAD is a GeneralInfo SMP that lists capabilities, with this one among them.
-func (m MAD) HasFeature(f Feature) bool {
-	if !m.Class().IsSMP() || m.AttrID() != smpGeneralInfoID || m.Modifier() != FeaturesModifier || m.Status() != 0 {
-		return false
-	}
-	return m.uint32At(f.wordOffset())&f.mask() != 0
+// In reports whether the data of a GeneralInfo SMP that lists capabilities has this one, and is long enough to say.
+func (f Feature) In(data []byte) (has, known bool) {
+	return MAD(data).byteAt(f.offset())>>(f%8)&1 != 0, f.offset() < len(data)
 }
 
 // SetFeature adds a capability to a GeneralInfo SMP.
-func (m MAD) SetFeature(f Feature) { m[f.wordOffset()+3-int(f%32/8)] |= 1 << (f % 8) }
+func (m MAD) SetFeature(f Feature) { m.Data()[f.offset()] |= 1 << (f % 8) }
 
-func (f Feature) wordOffset() int { return ClassSMP.DataOffset() + 4*int(f/32) }
-func (f Feature) mask() uint32    { return 1 << (f % 32) }
+// offset returns the byte that has the feature's bit. The bits are numbered within big-endian words.
+func (f Feature) offset() int { return 4*int(f/32) + 3 - int(f%32/8) }
 
 var featureNames = [128]string{
 	FeaturePrivateLFT: "IsPrivateLFTSupported", FeatureAdaptiveRouting: "IsAdaptiveRoutingSupported",
 	2: "IsAdaptiveRoutingRevSupported", 3: "IsRemotePortMirroringSupported", 4: "IsTemperatureSensingSupported",
 	5: "IsConfigSpaceAccessSupported", 6: "IsCableInfoSupported", 7: "IsEyeOpenSupported",
-	8: "IsLossyVLConfigSupported", 9: "IsExtendedPortInfoSupported", FeatureAccessRegister: "IsAccessRegisterSupported",
-	11: "IsInterProcessCommunicationSupported", FeaturePortSLToPrivateLFT: "IsPortSLToPrivateLFTSupported",
-	FeatureExtendedNodeInfo: "IsExtendedNodeInfoSupported", 14: "IsSubordinateVirtualSwitch",
-	FeatureVirtualization: "IsVirtualizationSupported", 16: "IsAdvancedRetransAndFECModesSupported",
+	8: "IsLossyVLConfigSupported", 9: "IsExtendedPortInfoSupported", 10: "IsAccessRegisterSupported",
+	11: "IsInterProcessCommunicationSupported", 12: "IsPortSLToPrivateLFTSupported",
+	13: "IsExtendedNodeInfoSupported", 14: "IsSubordinateVirtualSwitch",
+	15: "IsVirtualizationSupported", 16: "IsAdvancedRetransAndFECModesSupported",
 	18: "IsAggregationNodeSupported", 24: "IsSLRateLimitSupported", 25: "IsVPortSLRateLimitSupported",
 	30: "IsGlobalOutOfOrderSupported", 44: "IsCongestionControlSupported", 45: "IsAdaptiveTimeoutSupported",
 	48: "IsRouterLIDSupported", 49: "IsLFTSplitSupported", 51: "IsQoSConfigVLSupported",
 	52: "IsFastRecoverySupported", 53: "IsCreditWatchdogSupported", 55: "IsNVLReductionSupported",
 	56: "IsRailFilterSupported", 57: "IsNVLHBFConfigSupported", 59: "IsContainAndDrainSupported",
 	61: "IsBERConfigSupported", 63: "IsVLBufferWeightSupported", 64: "IsEndPortPlaneFilterSupported",
-	66: "IsBandwidthUtilizationSupported", FeatureExtendedSwitchInfo: "IsExtendedSwitchInfoSupported",
+	66: "IsBandwidthUtilizationSupported", 67: "IsExtendedSwitchInfoSupported",
 	68: "IsFabricManagerInfoSupported", 72: "IsChassisInfoSupported", 74: "IsISSUSupported",
 	76: "IsPortRecoveryPolicySupported", 77: "IsNMXAdminStateSupported", 81: "IsLinkAutoRetrainSupported",
 }
@@ -59,7 +49,7 @@ func featureWord(name string, word int) *Field {
 }
 
 func smpGeneralInfo() *Attribute {
-	a := attribute(ClassSMP, smpGeneralInfoID, layout("GeneralInfo", 64,
+	a := attribute(ClassSMP, 0xff17, layout("GeneralInfo", 64,
 		featureWord("CapabilityMask0", 0).brief(),
 		featureWord("CapabilityMask1", 1).brief(),
 		featureWord("CapabilityMask2", 2).brief(),

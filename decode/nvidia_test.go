@@ -53,24 +53,22 @@ func TestAnotherVendorsNoticeIsNotReadAsNVIDIAs(t *testing.T) {
 	}
 }
 
-func TestAFeatureIsReadOnlyFromTheListOfCapabilities(t *testing.T) {
+func TestFeaturesAreNumberedWithinWords(t *testing.T) {
+	const virtualization, extendedSwitchInfo Feature = 15, 67
 	m := madWith(t, ClassSMP, MethodGetResp, 0xff17, 4, 64, "00008000 00000000 00000008")
-	if !m.HasFeature(FeatureVirtualization) || !m.HasFeature(FeatureExtendedSwitchInfo) ||
-		m.HasFeature(FeatureAdaptiveRouting) {
-		t.Errorf("misread: %v", m)
+	for f := range Feature(128) {
+		if has, known := f.In(m.Data()); !known || has != (f == virtualization || f == extendedSwitchInfo) {
+			t.Errorf("feature %d is misread: %v", f, m)
+		}
 	}
 	built := NewMAD(ClassSMP, MethodGetResp, 0xff17, FeaturesModifier)
-	built.SetFeature(FeatureVirtualization)
-	built.SetFeature(FeatureExtendedSwitchInfo)
+	built.SetFeature(virtualization)
+	built.SetFeature(extendedSwitchInfo)
 	if !bytes.Equal(built, m) {
 		t.Errorf("built %x", built)
 	}
-	if m.Reply(0x000c).HasFeature(FeatureVirtualization) {
-		t.Error("a refusal has a feature")
-	}
-	m.SetModifier(0)
-	if m.HasFeature(FeatureVirtualization) {
-		t.Error("another section has a feature")
+	if has, known := extendedSwitchInfo.In(m.Data()[:8]); has || known {
+		t.Error("data that ends too soon has a feature")
 	}
 }
 

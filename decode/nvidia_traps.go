@@ -76,16 +76,7 @@ func virtualPortTraps() []*Field {
 		),
 		nvidiaTrap("VPortStateChange", 1146, 1146, row("LIDADDR", 16, 16, asLID).brief()),
 		nvidiaTrap("BadVPortKey", 1257, 1258,
-			row("LIDADDR1", 16, 16, asLID).brief(),
-			row("LIDADDR2", 32, 16, asLID).brief(),
-			row("PacketKey", 48, 32, asHex).brief(),
-			row("SL", 80, 4, asNumber),
-			row("QP1", 88, 24, asHex),
-			row("QP2", 120, 24, asHex),
-			row("GIDADDR1", 144, 128, asGID),
-			row("GIDADDR2", 272, 128, asGID),
-			row("VPort", 400, 16, asNumber).brief(),
-		),
+			append(badKeyRows("PacketKey"), row("VPort", 400, 16, asNumber).brief())...),
 	}
 }
 

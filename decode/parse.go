@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -89,7 +90,7 @@ func (f *Field) parseBytes(text string) ([]byte, error) {
 		switch {
 		case err != nil:
 			return nil, errors.New("write an address, such as fe80::2:c903:0:a621")
-		case f.width == 32 && (gid.Prefix() != 0 || gid.GUID()>>32 != 0xffff):
+		case f.width == 32 && gid != ipv4GID(gid[12:]):
 			return nil, errors.New("write an IPv4 address")
 		}
 		return gid[16-f.width/8:], nil
@@ -228,12 +229,7 @@ func (f *format) parseTime(amount float64, unit string) (uint64, error) {
 			continue
 		}
 		off := func(c Choice) float64 { return math.Abs(math.Log(c.Magnitude / (amount * u.seconds))) }
-		nearest := f.choices[0]
-		for _, choice := range f.choices {
-			if off(choice) < off(nearest) {
-				nearest = choice
-			}
-		}
+		nearest := slices.MinFunc(f.choices, func(a, b Choice) int { return cmp.Compare(off(a), off(b)) })
 		if off(nearest) < 0.01 {
 			return nearest.Code, nil
 		}
@@ -246,9 +242,5 @@ func (f *format) parseTime(amount float64, unit string) (uint64, error) {
 func (f *format) choiceList() string {
 	choices := slices.Clone(f.choices)
 	slices.SortStableFunc(choices, func(a, b Choice) int { return int(math.Round(1000 * (a.Magnitude - b.Magnitude))) })
-	words := make([]string, len(choices))
-	for i, choice := range choices {
-		words[i] = choice.Words
-	}
-	return strings.Join(words, ", ")
+	return strings.Join(text.Each(choices, func(c Choice) string { return c.Words }), ", ")
 }

@@ -55,7 +55,7 @@ func opCode() *Field { return row("OpCode", 0, 8, asHex) }
 
 // counterSet is an attribute of counters that have one width and lie end to end.
 func counterSet(id AttrID, name string, width int, counters ...string) *Attribute {
-	rows := append(make([]*Field, 0, 2+len(counters)), portSelect(), counterSelect(counters))
+	rows := []*Field{portSelect(), counterSelect(counters)}
 	for i, counter := range counters {
 		rows = append(rows, row(counter, 32+i*width, width, asCounter).brief())
 	}

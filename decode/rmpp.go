@@ -26,11 +26,12 @@ type RMPP struct {
 	Length uint32
 }
 
-const rmppEnd = 36
+// RMPPEnd is the byte at which the RMPP header ends, and a segment's payload starts.
+const RMPPEnd = 36
 
 // RMPP returns the MAD's RMPP header. It is zero unless the MAD is part of a transfer.
 func (m MAD) RMPP() RMPP {
-	if len(m) < rmppEnd || m[26]&1 == 0 || !m.Class().hasRMPP() || m.BaseVersion() != 1 {
+	if len(m) < RMPPEnd || m[26]&1 == 0 || !m.Class().HasRMPP() || m.BaseVersion() != 1 {
 		return RMPP{}
 	}
 	return RMPP{
@@ -56,6 +57,17 @@ func (m MAD) SetRMPP(h RMPP) {
 	binary.BigEndian.PutUint32(m[32:], h.Length)
 }
 
+// OnWire returns the MADs that carry a message as a transport sends or delivers it: the [MAD.Segments] of a whole
+// RMPP message, or else the message itself.
+func (m MAD) OnWire() []MAD {
+	// One of exactly a MAD's size is its own segment, or a table that ibsim cut, which must not pass for whole.
+	// A simulator that has no RMPP leaves the type of its tables zero.
+	if h := m.RMPP(); h.Active && h.Type <= RMPPData && len(m) != Size && len(m) >= m.Class().DataOffset() {
+		return m.Segments()
+	}
+	return []MAD{m}
+}
+
 // Segments cuts a whole RMPP message, its headers followed by all its data,
 // into the MADs that carry it on the wire.
 func (m MAD) Segments() []MAD {
@@ -63,7 +75,7 @@ func (m MAD) Segments() []MAD {
 	data := m[min(headerSize, len(m)):]
 	room := Size - headerSize
 	// The payload length counts the class's own header once in every segment.
-	classHeader := headerSize - rmppEnd
+	classHeader := headerSize - RMPPEnd
 	segments := make([]MAD, max(1, (len(data)+room-1)/room))
 	for i := range segments {
 		segment := make(MAD, Size)

@@ -45,6 +45,15 @@ func parseName[N ~uint8](n *N, what string, names []string, str []byte) error {
 	return nil
 }
 
+// parseWith stores what a parser gives, unless it fails.
+func parseWith[T any](value *T, parse func(string) (T, error), str []byte) error {
+	parsed, err := parse(string(str))
+	if err == nil {
+		*value = parsed
+	}
+	return err
+}
+
 func nameOrNumber(names []string, code uint8) string {
 	if int(code) < len(names) && names[code] != "" {
 		return names[code]
@@ -87,13 +96,7 @@ func (g GUID) Format(f fmt.State, verb rune) { text.FormatNumber(f, verb, g, uin
 func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText reads what [ParseGUID] does.
-func (g *GUID) UnmarshalText(str []byte) error {
-	parsed, err := ParseGUID(string(str))
-	if err == nil {
-		*g = parsed
-	}
-	return err
-}
+func (g *GUID) UnmarshalText(str []byte) error { return parseWith(g, ParseGUID, str) }
 
 // Format implements [fmt.Formatter].
 func (g GID) Format(f fmt.State, verb rune) { text.FormatBytes(f, verb, g, g[:]) }
@@ -102,13 +105,7 @@ func (g GID) Format(f fmt.State, verb rune) { text.FormatBytes(f, verb, g, g[:])
 func (g GID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText reads what [ParseGID] does.
-func (g *GID) UnmarshalText(str []byte) error {
-	parsed, err := ParseGID(string(str))
-	if err == nil {
-		*g = parsed
-	}
-	return err
-}
+func (g *GID) UnmarshalText(str []byte) error { return parseWith(g, ParseGID, str) }
 
 // Format implements [fmt.Formatter].
 func (r Route) Format(f fmt.State, verb rune) { text.FormatBytes(f, verb, r, r) }
@@ -117,13 +114,7 @@ func (r Route) Format(f fmt.State, verb rune) { text.FormatBytes(f, verb, r, r) 
 func (r Route) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 // UnmarshalText reads what [ParseRoute] does.
-func (r *Route) UnmarshalText(str []byte) error {
-	parsed, err := ParseRoute(string(str))
-	if err == nil {
-		*r = parsed
-	}
-	return err
-}
+func (r *Route) UnmarshalText(str []byte) error { return parseWith(r, ParseRoute, str) }
 
 // String returns the key in hex.
 func (k PKey) String() string { return string(appendHex(nil, uint64(k), 4)) }

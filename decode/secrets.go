@@ -1,9 +1,6 @@
 package decode
 
-import (
-	"encoding/binary"
-	"iter"
-)
+import "iter"
 
 // KeyPlace is the range of a MAD's bytes that holds a key, or part of one.
 type KeyPlace struct {
@@ -51,10 +48,10 @@ func (c *Catalog) Scrub(m MAD) bool {
 // Key returns the key in the MAD's header, or zero if it has none.
 func (m MAD) Key() uint64 {
 	at := m.Class().headerKey()
-	if at == 0 || at+keySize > len(m) {
+	if at == 0 {
 		return 0
 	}
-	return binary.BigEndian.Uint64(m[at:])
+	return m.uint64At(at)
 }
 
 const keySize = 8
@@ -64,7 +61,7 @@ const keySize = 8
 func (c Class) headerKey() int {
 	switch c {
 	case ClassSA:
-		return rmppEnd
+		return RMPPEnd
 	case ClassSMP, ClassDirectedSMP, ClassCC, classBaseboard, ClassPMA, ClassVendor, ClassAggregation,
 		ClassNodeToNode:
 		return HeaderSize
@@ -77,7 +74,7 @@ func (c Class) headerKey() int {
 // The key is taken to come first, as it does in CongestionKeyInfo.
 func (m MAD) keyInfoStart() int {
 	switch class := m.Class(); {
-	case class == classBaseboard && m.AttrID() == 0x0010, class == ClassAggregation && m.AttrID() == 0x0010:
+	case (class == classBaseboard || class == ClassAggregation) && m.AttrID() == 0x0010:
 		return 64
 	case (class == ClassVendor || class == ClassNodeToNode) && m.AttrID() == 0x000f:
 		return 32
@@ -90,8 +87,8 @@ func (c *Catalog) eachKey(m MAD, yield func(KeyPlace) bool) {
 	if at := m.Class().headerKey(); at != 0 && !search.yieldKey(at, keySize, yield) {
 		return
 	}
-	if m.Status()&StatusRedirect != 0 && m.IsResponse() && !m.Class().IsSMP() {
-		return // it carries a ClassPortInfo, whatever was asked for
+	if m.IsRedirect() {
+		return
 	}
 	a := c.find(m)
 	if a == nil || !a.hasSecret {

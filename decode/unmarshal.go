@@ -98,7 +98,7 @@ func (a *Attribute) unmarshal(m MAD, into any, have *Capabilities) error {
 	if err := a.checkCarried(m); err != nil {
 		return err
 	}
-	if m.IsResponse() && m.Status() != 0 {
+	if m.isRefusal() {
 		return fmt.Errorf("the MAD has no %s, because its status is %s", a.name, m.Status().Words(m.Class()))
 	}
 	a = a.Variant(m)

@@ -228,9 +228,7 @@ func (v Value) TextBytes() []byte {
 		raw, _, _ = bytes.Cut(raw, []byte{0})
 		return bytes.TrimRight(raw, " ")
 	}
-	if end := bytes.IndexByte(raw, 0); end >= 0 {
-		return raw[:end]
-	}
+	raw, _, _ = bytes.Cut(raw, []byte{0})
 	return raw
 }
 

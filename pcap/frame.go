@@ -11,22 +11,11 @@ import (
 // header. A whole RMPP message becomes its segments, and any other MAD that is
 // short becomes a snapped record.
 func Frame(p *decode.Packet) []Record {
-	if !isWholeMessage(p.MAD) {
-		return []Record{frameOne(p, p.MAD)}
-	}
-	segments := p.MAD.Segments()
-	records := make([]Record, len(segments))
-	for i, segment := range segments {
-		records[i] = frameOne(p, segment)
+	var records []Record
+	for _, mad := range p.MAD.OnWire() {
+		records = append(records, frameOne(p, mad))
 	}
 	return records
-}
-
-// isWholeMessage tells a reassembled message from a MAD as it crossed a wire.
-// A simulator that has no RMPP leaves the type of its tables zero.
-func isWholeMessage(m decode.MAD) bool {
-	h := m.RMPP()
-	return h.Active && h.Type <= decode.RMPPData && len(m) != decode.Size && len(m) >= m.Class().DataOffset()
 }
 
 func frameOne(p *decode.Packet, mad decode.MAD) Record {

@@ -26,7 +26,7 @@ type Service struct {
 }
 
 func (s Service) claim(method decode.Method) claim {
-	if !hasOUI(s.Class) {
+	if !s.Class.HasOUI() {
 		return claim{s.Class, 0, method}
 	}
 	return claim{s.Class, s.OUI, method}
@@ -45,7 +45,7 @@ func (s Service) check() error {
 	if s.Answer == nil || len(s.Methods) == 0 {
 		return errors.New("a service needs at least one method, and a function that answers")
 	}
-	if hasOUI(s.Class) && (s.OUI == 0 || s.OUI > 0xffffff) {
+	if s.Class.HasOUI() && (s.OUI == 0 || s.OUI > 0xffffff) {
 		return fmt.Errorf("class %s needs a vendor's 24-bit OUI", s.Class)
 	}
 	for _, method := range s.Methods {
@@ -63,7 +63,7 @@ func (c *Client) permitService(ctx context.Context, s Service) error {
 	change := fmt.Sprintf("answer other ports' %s requests on %s", s, port.Name())
 	if port.ListensAsSM {
 		change += ", and set the port's IsSM bit, without which ibsim passes on no requests"
-	} else if hasOUI(s.Class) && slices.Equal(s.Methods, []decode.Method{decode.MethodGet}) {
+	} else if s.Class.HasOUI() && slices.Equal(s.Methods, []decode.Method{decode.MethodGet}) {
 		return nil
 	}
 	_, err := c.Permit(ctx, change)

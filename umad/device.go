@@ -87,25 +87,17 @@ func baseRegistration(class decode.Class) registration {
 	if !class.IsSMP() {
 		r.qp = 1
 	}
-	if kernelDoesRMPP(class) {
+	if class.HasRMPP() {
 		r.rmppVersion = 1
 	}
 	return r
 }
 
-// kernelDoesRMPP is the kernel's list: SA, device management and
-// administration, BIS, and the vendor classes that have an OUI.
-func kernelDoesRMPP(class decode.Class) bool {
-	return class == decode.ClassSA || class == 0x06 || class == 0x10 || class == 0x12 || hasOUI(class)
-}
-
-func hasOUI(class decode.Class) bool { return class >= 0x30 && class <= 0x4f }
-
 // agentFor returns the agent that must send a MAD, registering it if need be.
 func (d *device) agentFor(m Message) (agentID, error) {
 	mad := m.MAD
 	// The kernel rewrites an active RMPP header and zeroes any other, unless the agent does no RMPP.
-	isRaw := m.KeepRMPP && kernelDoesRMPP(mad.Class())
+	isRaw := m.KeepRMPP && mad.Class().HasRMPP()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// The ACKs of a long response go to the agent that claimed its request.
@@ -131,7 +123,7 @@ func (d *device) agentFor(m Message) (agentID, error) {
 }
 
 func (d *device) listen(class decode.Class, oui uint32, methods []decode.Method) error {
-	if !hasOUI(class) {
+	if !class.HasOUI() {
 		oui = 0
 	} else if oui == 0 || oui > 0xffffff {
 		return fmt.Errorf("cannot listen for class %v: it needs a vendor's 24-bit OUI", class)

@@ -12,11 +12,10 @@ const (
 	rmppType    = 25
 	rmppFlags   = 26
 	rmppSegment = 28
-	rmppEnd     = 36
 )
 
 func isRMPPActive(m decode.MAD) bool {
-	return kernelDoesRMPP(m.Class()) && len(m) >= rmppEnd && m[rmppFlags]&1 != 0
+	return m.Class().HasRMPP() && len(m) >= decode.RMPPEnd && m[rmppFlags]&1 != 0
 }
 
 // joinsTransfer reports whether a MAD acknowledges, ends or continues a transfer, which may be another program's.
@@ -32,7 +31,7 @@ func (m *Message) setRMPP(keep bool) error {
 	isGetMulti := mad.Class() == decode.ClassSA && mad.Method() == decode.MethodGetMulti &&
 		len(mad) >= decode.ClassSA.DataOffset()
 	switch {
-	case isLong && !kernelDoesRMPP(mad.Class()):
+	case isLong && !mad.Class().HasRMPP():
 		return fmt.Errorf("class %s has no RMPP, so its MADs have at most %d bytes, not %d",
 			mad.Class(), decode.Size, len(mad))
 	case isLong && keep:
@@ -56,7 +55,7 @@ func (d *device) isRawAgent(id agentID) bool {
 // takeAsSegment finishes a message that the kernel has not reassembled.
 func (m *Message) takeAsSegment() {
 	header := m.MAD.RMPP()
-	end := rmppEnd + int64(header.Length)
+	end := decode.RMPPEnd + int64(header.Length)
 	switch {
 	case header.Type != decode.RMPPData:
 	case !header.First || !header.Last:

@@ -52,11 +52,8 @@ func FeaturesKey() Key { return SMPKey(GeneralInfoID, 0, decode.FeaturesModifier
 // Supports reports whether an NVIDIA switch says that it has a feature. One that refuses the question has none.
 func (n *Node) Supports(feature decode.Feature) (has, known bool) {
 	fact := n.Fact(FeaturesKey())
-	at := 4*int(feature/32) + 3 - int(feature%32/8)
-	if at >= len(fact.Data) {
-		return false, fact.Refused != 0
-	}
-	return fact.Data[at]>>(feature%8)&1 != 0, true
+	has, known = feature.In(fact.Data)
+	return has, known || fact.Refused != 0
 }
 
 // MayRouteAdaptively is true of NVIDIA's switches from SwitchX on. To another device, the numbers of these

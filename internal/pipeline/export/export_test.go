@@ -76,7 +76,7 @@ func TestWholeMessageIsWrittenAsSegments(t *testing.T) {
 	w, err := export.Create(path, export.Options{Live: true})
 	must(t, err)
 	var segments []decode.Packet
-	for _, m := range capture.OnWire(whole.Message) {
+	for _, m := range whole.Message.OnWire() {
 		segments = append(segments, decode.Packet{Src: sm, Dst: host, Time: epoch, MAD: m})
 	}
 	for _, f := range conversation(t, segments...) {

@@ -170,7 +170,7 @@ func (r *rewriter) anonymousFrame(f *capture.Frame) *capture.Frame {
 // attributeOf knows that a redirection carries a ClassPortInfo, whatever was asked for.
 func attributeOf(m decode.MAD) *decode.Attribute {
 	const classPortInfo = 1
-	if m.Status()&decode.StatusRedirect != 0 && m.IsResponse() && m.BaseVersion() == 1 && !m.Class().IsSMP() {
+	if m.IsRedirect() && m.BaseVersion() == 1 {
 		return decode.Builtin().ByID(m.Class(), classPortInfo)
 	}
 	return decode.Builtin().Of(m)

@@ -40,7 +40,7 @@ var madeyeLists = map[string]int{
 
 // listStart gives the offset of a labelled list of bytes, or 0.
 func (l *madeyeLog) listStart(label string) int {
-	if class := l.mad.Class(); label == "Data" && (class == decode.ClassSA || class >= 0x30 && class <= 0x4f) {
+	if class := l.mad.Class(); label == "Data" && (class == decode.ClassSA || class.HasOUI()) {
 		return class.DataOffset()
 	}
 	return madeyeLists[label]

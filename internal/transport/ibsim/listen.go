@@ -50,7 +50,7 @@ func (t *transport) Listen(class decode.Class, oui uint32, methods ...decode.Met
 		return fmt.Errorf("ibsim answers class %s itself, and passes it to no client; "+
 			"a fabric from `madsh --demo serve` does", class)
 	}
-	if class < 0x30 || class > 0x4f {
+	if !class.HasOUI() {
 		oui = 0
 	}
 	t.portMu.Lock()

@@ -12,8 +12,6 @@ const (
 	// maxTransfers and maxTable bound the memory of unfinished RMPP transfers.
 	maxTransfers = 64
 	maxTable     = 64 << 20
-	// rmppEnd is where an RMPP packet's payload starts.
-	rmppEnd = 36
 	// statusIncomplete is RMPP's "unspecified" error.
 	statusIncomplete = 127
 )
@@ -62,7 +60,7 @@ func (r *reassembler) message(p *packet) (umad.Message, bool) {
 // GetMulti, which carries a copy of the request's RMPP header and so has the wrong length.
 func isUnsegmented(mad decode.MAD) bool {
 	rmpp := mad.RMPP()
-	hasCopiedHeader := rmpp.First && rmpp.Last && rmpp.Length == decode.Size-rmppEnd
+	hasCopiedHeader := rmpp.First && rmpp.Last && rmpp.Length == decode.Size-decode.RMPPEnd
 	return rmpp.Active && (rmpp.Version == 0 || mad.Method() == decode.MethodGetMultiResp && hasCopiedHeader)
 }
 
@@ -102,7 +100,7 @@ func (r *reassembler) add(segment umad.Message, rmpp decode.RMPP) (umad.Message,
 	t := r.open[i]
 	end := uint64(decode.Size)
 	if rmpp.Last {
-		end = rmppEnd + uint64(rmpp.Length)
+		end = decode.RMPPEnd + uint64(rmpp.Length)
 	}
 	switch {
 	case rmpp.Segment <= t.segments:
@@ -138,6 +136,6 @@ func (r *reassembler) held() (bytes int) {
 func onlySegment(size int) decode.RMPP {
 	return decode.RMPP{
 		Version: 1, Type: decode.RMPPData, Active: true, First: true, Last: true,
-		Segment: 1, Length: uint32(max(size-rmppEnd, 0)),
+		Segment: 1, Length: uint32(max(size-decode.RMPPEnd, 0)),
 	}
 }

@@ -37,7 +37,7 @@ func (r *Recorder) Packet(p decode.Packet) error {
 		r.turnTo(port)
 	}
 	f := capture.Frame{Packet: p}
-	segments := capture.OnWire(p.MAD)
+	segments := p.MAD.OnWire()
 	for i, segment := range segments {
 		f.MAD = segment
 		if len(segments) > 1 {
