@@ -172,8 +172,8 @@ var mayImport = map[string][]string{
 
 	"internal/shell": {
 		"capture", "decode", "pcap", "umad", "internal/fabric", "internal/fabric/counters",
-		"internal/fabric/keys", "internal/fabric/query", "internal/fabric/request", "internal/file",
-		"internal/model", "internal/model/names", "internal/model/topology", "internal/pipeline",
+		"internal/fabric/keys", "internal/fabric/parallel", "internal/fabric/query", "internal/fabric/request",
+		"internal/file", "internal/model", "internal/model/names", "internal/model/topology", "internal/pipeline",
 		"internal/pipeline/export", "internal/pipeline/filter", "internal/render", "internal/shell/pager",
 		"internal/text", "internal/transport/demo", "internal/transport/ibsim", "internal/transport/override",
 		"internal/transport/replay",
@@ -206,8 +206,8 @@ var mayImport = map[string][]string{
 		"internal/render", "internal/shell/screen",
 	},
 	"internal/shell/script": {
-		"decode", "umad", "internal/fabric/query", "internal/fabric/request", "internal/file",
-		"internal/model/names", "internal/render", "internal/render/frame", "internal/shell",
+		"decode", "umad", "internal/fabric/parallel", "internal/fabric/query", "internal/fabric/request",
+		"internal/file", "internal/model/names", "internal/render", "internal/render/frame", "internal/shell",
 		"internal/shell/commands", "internal/text", "internal/transport/override",
 	},
 

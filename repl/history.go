@@ -27,11 +27,11 @@ type history struct {
 	last string
 }
 
-func historyPath(getenv func(string) string) string {
-	if path := getenv("MADSH_HISTORY"); path != "" {
+func historyPath() string {
+	if path := os.Getenv("MADSH_HISTORY"); path != "" {
 		return path
 	}
-	dir := getenv("XDG_STATE_HOME")
+	dir := os.Getenv("XDG_STATE_HOME")
 	if home, err := os.UserHomeDir(); dir == "" && err == nil {
 		dir = filepath.Join(home, ".local", "state")
 	}
@@ -76,7 +76,7 @@ func openHistory(files *file.Guard, path string) (*history, []string, error) {
 
 // storedHistory includes what other shells have added.
 func storedHistory() ([]string, error) {
-	path := historyPath(os.Getenv)
+	path := historyPath()
 	// Under sudo a link could be another user's, and a FIFO would never end.
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, nil

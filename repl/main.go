@@ -40,9 +40,8 @@ func Main(args []string) int {
 	env := shell.Env{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
 		StdoutIsTerminal: isTerminal(os.Stdout), StderrIsTerminal: isTerminal(os.Stderr), SaveMemory: saveMemory,
-		Screen: screenOf(os.Stdout), StderrScreen: screenOf(os.Stderr), Pager: userPager(),
+		Screen: screenOf(os.Stdout), StderrScreen: screenOf(os.Stderr), Pager: userPager(), History: storedHistory,
 	}
-	env.History = storedHistory
 	if asExtcap {
 		// Wireshark shows anything on stderr as an error, so notices stay out of it.
 		env.Stderr = io.Discard
@@ -113,7 +112,7 @@ func (sh *runner) run(line shell.Line) error {
 		return sh.noteEarlyEnd(sh.runPipe())
 	}
 	run := func(ctx context.Context) error { return s.Print(ctx, line.Invocation) }
-	if line.Command.Verbatim || line.Command.Group == shell.Defined {
+	if line.Command.RunsOthers() {
 		return sh.noteEarlyEnd(sh.interruptible(run))
 	}
 	s.Unbuffered()

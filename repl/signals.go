@@ -65,20 +65,14 @@ func (sh *runner) watchSignals() (stop func()) {
 		wanted = append(wanted, syscall.SIGHUP)
 	}
 	signal.Notify(received, wanted...)
-	done := make(chan struct{})
 	go func() {
-		for {
-			select {
-			case sig := <-received:
-				sh.onSignal(sig)
-			case <-done:
-				return
-			}
+		for sig := range received {
+			sh.onSignal(sig)
 		}
 	}()
 	return func() {
 		signal.Stop(received)
-		close(done)
+		close(received)
 	}
 }
 

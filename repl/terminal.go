@@ -20,8 +20,7 @@ import (
 
 // terminal is the line editor.
 type terminal struct {
-	session *shell.Session
-	scripts *script.Engine
+	*runner
 	editor  *readline.Instance
 	stdin   *readline.CancelableStdin
 	history *history
@@ -86,7 +85,7 @@ func (t *terminal) readEntry() (string, error) {
 
 func openTerminal(sh *runner) (*terminal, error) {
 	session := sh.session
-	t := &terminal{session: session, scripts: sh.scripts, stdin: readline.NewCancelableStdin(withoutNULs{os.Stdin})}
+	t := &terminal{runner: sh, stdin: readline.NewCancelableStdin(withoutNULs{os.Stdin})}
 	config := &readline.Config{
 		Stdin: t.stdin, AutoComplete: t, FuncGetWidth: screenWidth, InterruptPrompt: "^C", EOFPrompt: "\n",
 		Listener: t, FuncFilterInputRune: t.filterKey,
@@ -102,7 +101,7 @@ func openTerminal(sh *runner) (*terminal, error) {
 		return nil, fmt.Errorf("opening the terminal: %w", err)
 	}
 	var earlier []string
-	if t.history, earlier, err = openHistory(&session.Files, historyPath(session.Getenv)); err != nil {
+	if t.history, earlier, err = openHistory(&session.Files, historyPath()); err != nil {
 		session.Notice("history is not kept: %v", err)
 	}
 	for _, line := range earlier {

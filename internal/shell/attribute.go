@@ -7,7 +7,7 @@ import (
 	"madsh/internal/text"
 )
 
-// otherClasses, a reserved number, stands for the classes of the vendor command.
+// OtherClasses, a reserved number, stands for the classes of the vendor command.
 const OtherClasses decode.Class = 0xff
 
 // CommandOf returns the first word of the commands that query a class.

@@ -37,9 +37,9 @@ type Call struct {
 	listing *listingSink
 }
 
-// check refuses an invocation that does not fit its command, so that reading
+// Check refuses an invocation that does not fit its command, so that reading
 // its flags and arguments cannot fail.
-func (in *Invocation) check() error {
+func (in *Invocation) Check() error {
 	c := in.Command
 	for i, arg := range c.Args {
 		if i >= len(in.Args) && !arg.Optional {
@@ -150,6 +150,12 @@ func (in *Invocation) Arg(i int) string {
 		return ""
 	}
 	return in.Args[i]
+}
+
+// DurationArg returns a positional argument of kind [Duration].
+func (in *Invocation) DurationArg(i int) time.Duration {
+	d, _ := parseDuration(in.Arg(i)) // it has been checked
+	return d
 }
 
 // ForPeople reports whether the results become text, so that names are worth fetching.

@@ -143,6 +143,9 @@ func (c *Command) Usage() string {
 	return strings.Join(words, " ")
 }
 
+// RunsOthers reports whether the command runs other commands, as a script does.
+func (c *Command) RunsOthers() bool { return c.Verbatim || c.Group == Defined }
+
 // Flag returns the command's flag with a long or short name, or nil.
 func (c *Command) Flag(name string) *Flag {
 	i := slices.IndexFunc(c.Flags, func(f Flag) bool { return f.isNamed(name) })

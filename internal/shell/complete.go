@@ -15,14 +15,14 @@ import (
 
 // Complete offers commands, flags, attributes, fields, values, node names and files.
 func (s *Session) Complete(ctx context.Context, before string) Completion {
-	tokens, open := Tokenize(before)
+	tokens, open := tokenize(before)
 	words := textsOf(tokens)
 	if len(tokens) == 0 || tokens[len(tokens)-1].End < len(before) {
 		words = append(words, "")
 	}
 	c := completer{Session: s, ctx: ctx, word: words[len(words)-1]}
 	// A node's name must never reach the system's shell.
-	if r, _ := CutRedirection(s.Commands, before); r.Operator == "" {
+	if r, _ := cutRedirection(s.Commands, before); r.Operator == "" {
 		c.complete(words[:len(words)-1])
 	} else if strings.HasSuffix(r.Rest, c.word) {
 		c.files()
@@ -201,7 +201,7 @@ func (c *completer) expression(command *Command, kind Kind) {
 	}
 	c.partial = true
 	options := filter.Options{Catalog: c.Catalog, Names: func() *names.Directory { return c.Names }}
-	if command != nil && command.Lists && command.Class == 0 {
+	if command.Lists && command.Class == 0 {
 		options.Keys = append([]string{}, command.Keys...)
 	}
 	c.word, c.found = complete(c.word, options)

@@ -107,7 +107,7 @@ func (c Completion) shared(words []string) string {
 
 // replaced returns the line up to its last word, and that word with a text in place of what was typed.
 func (c Completion) replaced(before, text string) (start, word string) {
-	tokens, _ := Tokenize(before)
+	tokens, _ := tokenize(before)
 	if len(tokens) == 0 || tokens[len(tokens)-1].End < len(before) {
 		return before, text
 	}

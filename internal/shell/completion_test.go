@@ -74,7 +74,7 @@ func TestACompletedNameStaysOneWord(t *testing.T) {
 				line = before + endings[0]
 			}
 			words, _ := Split(line)
-			r, _ := CutRedirection(s.Commands, line)
+			r, _ := cutRedirection(s.Commands, line)
 			if !slices.Equal(words, []string{"look", name}) || r.Operator != "" {
 				t.Errorf("%q became %q", before, line)
 			}

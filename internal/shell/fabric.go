@@ -145,27 +145,34 @@ func (s *Session) NewClient(transport umad.Transport) *umad.Client {
 	return umad.NewClient(transport, s.ClientOptions())
 }
 
+// OpenClient opens a port for a client of the caller's own, who must close it.
+func (s *Session) OpenClient(location Location) (*umad.Client, error) {
+	fabric, err := s.Locate(location)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := fabric.Attach(location.Adapter, location.Port)
+	if err != nil {
+		return nil, err
+	}
+	return s.NewClient(transport), nil
+}
+
 // ClientOptions returns the rules that the session's options set for a client.
 func (s *Session) ClientOptions() umad.Options {
 	o := s.Options
 	options := umad.Options{
-		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey,
+		Timeout: o.Timeout, Retries: o.Retries, Window: o.Window, SMPWindow: o.SMPWindow, SMPQuota: &s.smpQuota,
+		MKey: o.MKey, SMKey: o.SMKey, CCKey: o.CCKey, PMKey: o.PMKey, VSKey: o.VSKey, AMKey: o.AMKey, N2NKey: o.N2NKey,
 		PKeyIndex: o.PKeyIndex, AllowWrite: o.AllowWrite, AllowStandIns: o.Fabric == "replay",
+		SMPGuard: &s.keyGuard, SASilent: s.noticeSA,
+		WrongSAKey: func() {
+			s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing")
+		},
 	}
-	options.SMPWindow = o.SMPWindow
-	options.SMPQuota = &s.smpQuota
-	options.PMKey = o.PMKey
-	options.VSKey = o.VSKey
-	options.AMKey = o.AMKey
-	options.N2NKey = o.N2NKey
 	if s.keyDir != nil {
 		options.PortKeys = s.keyDir
 	}
-	options.SMPGuard = &s.keyGuard
-	options.WrongSAKey = func() {
-		s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing")
-	}
-	options.SASilent = s.noticeSA
 	if s.StderrIsTerminal {
 		options.Waiting = s.showWait
 	}

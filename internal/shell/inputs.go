@@ -51,7 +51,7 @@ func (s *Session) protectLocation(location Location) error {
 // inputs lists the files that a command's words name for it to read. A script's
 // words are left out: the commands and functions that it calls protect their own inputs.
 func (in *Invocation) inputs() []string {
-	if in.Command.Verbatim || in.Command.Group == Defined {
+	if in.Command.RunsOthers() {
 		return nil
 	}
 	var paths []string
@@ -70,7 +70,7 @@ func (in *Invocation) inputs() []string {
 
 // runGuarded checks a command, and runs it while nothing can write over its inputs.
 func (c *Call) runGuarded(ctx context.Context) error {
-	if err := c.check(); err != nil {
+	if err := c.Check(); err != nil {
 		return err
 	}
 	if err := c.checkMoment(); err != nil {

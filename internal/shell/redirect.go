@@ -1,12 +1,10 @@
 package shell
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"madsh/internal/text"
 )
@@ -14,8 +12,8 @@ import (
 // maxOperators bounds how often the start of a line is parsed to tell an operator from a condition.
 const maxOperators = 64
 
-// Redirection is a typed line, cut where it leaves madsh. Each part is text as it was typed.
-type Redirection struct {
+// redirection is a typed line, cut where it leaves madsh. Each part is text as it was typed.
+type redirection struct {
 	// Command is madsh's part, the only one in which values may be substituted. It is empty after a !.
 	Command string
 	// Operator is "!", "|", ">", ">>", or "" if the line has none.
@@ -24,20 +22,20 @@ type Redirection struct {
 	Rest string
 }
 
-// CutRedirection finds a line's first !, |, > or >> that is not part of a condition, a filter, a quotation or a
+// cutRedirection finds a line's first !, |, > or >> that is not part of a condition, a filter, a quotation or a
 // $(expression). It refuses a > that could be either. The operator and what follows are set even on an error.
-func CutRedirection(commands []*Command, line string) (Redirection, error) {
+func cutRedirection(commands []*Command, line string) (redirection, error) {
 	if program, ok := strings.CutPrefix(strings.TrimSpace(line), "!"); ok {
-		r := Redirection{Operator: "!", Rest: program}
+		r := redirection{Operator: "!", Rest: program}
 		return r, r.check()
 	}
 	masked, offsets := findOperators(line)
 	for i, at := range offsets {
 		if i == maxOperators {
-			return Redirection{}, Usagef("the line has more than the limit of %d unquoted | and >", maxOperators)
+			return redirection{}, Usagef("the line has more than the limit of %d unquoted | and >", maxOperators)
 		}
 		before := readBefore(commands, masked[:at])
-		r := Redirection{Command: line[:at], Operator: line[at : at+1]}
+		r := redirection{Command: line[:at], Operator: line[at : at+1]}
 		if strings.HasPrefix(line[at:], ">>") {
 			r.Operator = ">>"
 		}
@@ -53,10 +51,10 @@ func CutRedirection(commands []*Command, line string) (Redirection, error) {
 		}
 		return r, r.check()
 	}
-	return Redirection{Command: line}, nil
+	return redirection{Command: line}, nil
 }
 
-func (r Redirection) check() error {
+func (r redirection) check() error {
 	hasRest := strings.TrimSpace(r.Rest) != ""
 	switch {
 	case r.Operator != "!" && strings.TrimSpace(r.Command) == "":
@@ -70,10 +68,10 @@ func (r Redirection) check() error {
 	return nil
 }
 
-func (r Redirection) runsProgram() bool { return r.Operator == "!" || r.Operator == "|" }
+func (r redirection) runsProgram() bool { return r.Operator == "!" || r.Operator == "|" }
 
 // fileName refuses what a system shell would have expanded, rather than write to a name that nobody meant.
-func (r Redirection) fileName() (string, error) {
+func (r redirection) fileName() (string, error) {
 	words, err := Split(r.Rest)
 	switch {
 	case err != nil:
@@ -92,30 +90,20 @@ func (r Redirection) fileName() (string, error) {
 // $(expression) is one word of the same length.
 func findOperators(line string) (masked string, offsets []int) {
 	mask := []byte(line)
-	var open rune
-	inWord := false
-	for i := 0; i < len(line); {
-		r, size := utf8.DecodeRuneInString(line[i:])
-		switch rest := line[i:]; {
-		case isEscape(rest, open):
-			size = 2
-		case !isSingleQuote(open) && startsExpression(rest):
-			size = cmp.Or(expressionLength(rest), len(rest))
-			copy(mask[i+1:], strings.Repeat("x", size-1))
-		case open != 0 || closingQuote[r] != 0:
-			open = quoteAfter(open, r)
-		case r == '#' && !inWord:
-			return string(mask), offsets
+	next := 0 // after the last operator of two characters
+	for p := range pieces(line, true) {
+		switch rest := line[p.start:]; {
+		case p.kind == expressionPiece:
+			copy(mask[p.start+1:], strings.Repeat("x", len(p.text)-1))
+		case p.open != 0 || p.start < next:
 		case strings.HasPrefix(rest, "||") || strings.HasPrefix(rest, ">="):
-			size = 2
-		case r == '|' || r == '>':
-			offsets = append(offsets, i)
-			if strings.HasPrefix(rest, ">>") {
-				size = 2
-			}
+			next = p.start + 2
+		case strings.HasPrefix(rest, ">>"):
+			offsets = append(offsets, p.start)
+			next = p.start + 2
+		case p.text == "|" || p.text == ">":
+			offsets = append(offsets, p.start)
 		}
-		inWord = !unicode.IsSpace(r)
-		i += size
 	}
 	return string(mask), offsets
 }
@@ -133,7 +121,7 @@ type wordBefore struct {
 var selectorFields = []string{"MTU", "Rate", "PacketLifeTime"}
 
 func readBefore(commands []*Command, left string) wordBefore {
-	tokens, _ := Tokenize(left)
+	tokens, _ := tokenize(left)
 	if len(tokens) == 0 {
 		return wordBefore{}
 	}
@@ -189,7 +177,7 @@ var outputExtensions = []string{".txt", ".log", ".out", ".json", ".jsonl", ".csv
 
 // mayCompare reports whether what follows a > could be the other side of a comparison.
 func (w wordBefore) mayCompare(rest string) bool {
-	tokens, _ := Tokenize(rest)
+	tokens, _ := tokenize(rest)
 	if len(tokens) == 0 || tokens[0].Text == "" {
 		return false
 	}

@@ -81,7 +81,7 @@ func (p *program) Progress(text string) {
 	}
 }
 
-func (s *Session) runToProgram(ctx context.Context, r Redirection) error {
+func (s *Session) runToProgram(ctx context.Context, r redirection) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	p := &program{Notifier: s.Notifier, cmd: s.systemShell(r.Rest, nil), onExit: func() {}, exited: make(chan struct{})}
@@ -95,7 +95,7 @@ func (s *Session) runToProgram(ctx context.Context, r Redirection) error {
 	}
 	restore := s.divert(p)
 	s.setNotifier(p)
-	err = s.runText(ctx, r.Command)
+	err = s.executeText(ctx, r.Command, s.Print)
 	s.setNotifier(p.Notifier)
 	restore()
 	p.stdin.Close()

@@ -13,12 +13,12 @@ import (
 // RunLine runs a typed line, which may have a !, a |, a > or a >>.
 func (s *Session) RunLine(ctx context.Context, line string) error {
 	defer s.Files.WaitWithin(ctx)()
-	r, err := CutRedirection(s.Commands, line)
+	r, err := cutRedirection(s.Commands, line)
 	switch {
 	case err != nil:
 		return err
 	case r.Operator == "":
-		return s.runText(ctx, r.Command)
+		return s.executeText(ctx, r.Command, s.Print)
 	case !r.runsProgram():
 		return s.runToFile(ctx, r)
 	case s.Ask == nil:
@@ -29,11 +29,6 @@ func (s *Session) RunLine(ctx context.Context, line string) error {
 		return programError(s.systemShell(r.Rest, s.Stdin).Run())
 	}
 	return s.runToProgram(ctx, r)
-}
-
-// runText runs madsh's part of a line.
-func (s *Session) runText(ctx context.Context, command string) error {
-	return s.executeText(ctx, command, s.Print)
 }
 
 // divert sends results to w, which is not a terminal, until restore is called.
@@ -48,17 +43,13 @@ func (s *Session) divert(w io.Writer) (restore func()) {
 	}
 }
 
-func (s *Session) runToFile(ctx context.Context, r Redirection) error {
+func (s *Session) runToFile(ctx context.Context, r redirection) error {
 	path, err := r.fileName()
 	if err != nil {
 		return err
 	}
-	if inHome, ok := strings.CutPrefix(path, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return err
-		}
-		path = filepath.Join(home, inHome)
+	if path, err = ExpandHome(path); err != nil {
+		return err
 	}
 	showsKeys := s.Options.ShowKeys || strings.Contains(r.Command, "--show-keys")
 	out, err := s.Files.Redirect(path, r.Operator == ">>", showsKeys)
@@ -68,7 +59,7 @@ func (s *Session) runToFile(ctx context.Context, r Redirection) error {
 	defer out.Discard()
 	defer context.AfterFunc(ctx, out.Interrupt)()
 	restore := s.divert(out)
-	err = s.runText(ctx, r.Command)
+	err = s.executeText(ctx, r.Command, s.Print)
 	restore()
 	status := StatusOf(err)
 	if status == StatusDone || status == StatusFault {
@@ -85,4 +76,14 @@ func (s *Session) runToFile(ctx context.Context, r Redirection) error {
 		s.Notice("%s is as it was; the incomplete output is in %s", path, partial)
 	}
 	return err
+}
+
+// ExpandHome replaces a ~/ at the start of a path.
+func ExpandHome(path string) (string, error) {
+	inHome, ok := strings.CutPrefix(path, "~/")
+	if !ok {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, inHome), err
 }

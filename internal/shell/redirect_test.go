@@ -29,11 +29,11 @@ func TestCutRedirection(t *testing.T) {
 		`path a Rate > EDR`, `path a b «>» out`, `watch 2s sa table PR MTU > 1024`, `watch 2s links «|» wc`,
 		`path $(a | b > c) «|» wc $(x)`, `path $(f(")|")) «>» out`, `path "$(f("|"))"`, `path $(a | b`,
 	} {
-		var want Redirection
+		var want redirection
 		var rest string
 		want.Command, rest, _ = strings.Cut(marked, "«")
 		want.Operator, want.Rest, _ = strings.Cut(rest, "»")
-		got, err := CutRedirection(redirectCommands, want.Command+want.Operator+want.Rest)
+		got, err := cutRedirection(redirectCommands, want.Command+want.Operator+want.Rest)
 		if got != want || err != nil {
 			t.Errorf("%s: got %q, %v", marked, got, err)
 		}
@@ -49,7 +49,7 @@ func TestDoubtfulRedirectionsAreRefused(t *testing.T) {
 		`links > ~root/a`: "expands nothing", `links |`: "must follow", `!`: "must follow", `| wc`: "must come before",
 		"links -Y " + strings.Repeat("a|", 99): "limit",
 	} {
-		_, err := CutRedirection(redirectCommands, line)
+		_, err := cutRedirection(redirectCommands, line)
 		if StatusOf(err) != StatusRefused || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", line, err)
 		}
@@ -63,21 +63,21 @@ func FuzzCutRedirection(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		r, err := CutRedirection(redirectCommands, line)
+		r, err := cutRedirection(redirectCommands, line)
 		if err != nil || r.Operator == "!" {
 			return
 		}
 		if r.Command+r.Operator+r.Rest != line {
 			t.Fatalf("the parts %q are not the line", r)
 		}
-		if again, err := CutRedirection(redirectCommands, r.Command); again.Operator != "" || err != nil {
+		if again, err := cutRedirection(redirectCommands, r.Command); again.Operator != "" || err != nil {
 			t.Fatalf("the command of %q has another operator: %q, %v", r, again, err)
 		}
-		if _, open := Tokenize(r.Command); r.Operator != "" && open != 0 && !strings.Contains(line, "$(") {
+		if _, open := tokenize(r.Command); r.Operator != "" && open != 0 && !strings.Contains(line, "$(") {
 			t.Fatalf("cut inside quotes: %q", r)
 		}
 		quoted := "links '" + strings.ReplaceAll(line, "'", "") + "'"
-		if r, _ := CutRedirection(redirectCommands, quoted); r.Operator != "" {
+		if r, _ := cutRedirection(redirectCommands, quoted); r.Operator != "" {
 			t.Fatalf("%s has an operator", quoted)
 		}
 	})

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"madsh/internal/render"
 	"madsh/umad"
@@ -118,10 +117,4 @@ func (o *roundOutput) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.String()
-}
-
-// DurationArg returns a positional argument of kind [Duration].
-func (in *Invocation) DurationArg(i int) time.Duration {
-	d, _ := parseDuration(in.Arg(i)) // it has been checked
-	return d
 }

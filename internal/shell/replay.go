@@ -27,13 +27,13 @@ type replayedFabric struct {
 }
 
 func (s *Session) locateReplay(location Location) (*Fabric, error) {
-	played, err := s.play(location.Source)
-	if err != nil {
+	s.replayed.Lock()
+	defer s.replayed.Unlock()
+	if err := s.loadReplay(location.Source); err != nil {
 		return nil, err
 	}
-	s.replayed.Lock()
+	played := s.replayed.fabric
 	overrides := s.replayed.overrides
-	s.replayed.Unlock()
 	_, opens := played.Ports(location.Adapter)
 	return &Fabric{
 		announces: played.Announces, OpensToList: opens, Overrides: overrides,
@@ -57,24 +57,23 @@ func (s *Session) locateReplay(location Location) (*Fabric, error) {
 	}, nil
 }
 
-func (s *Session) play(path string) (*replay.Player, error) {
+// loadReplay fills in s.replayed, unless that has the file already.
+func (s *Session) loadReplay(path string) error {
 	if path == "" || path == "-" {
-		return nil, Usagef("--replay needs a capture file, such as one made by --record or snapshot")
+		return Usagef("--replay needs a capture file, such as one made by --record or snapshot")
 	}
-	s.replayed.Lock()
-	defer s.replayed.Unlock()
 	file, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot replay %s: %w", path, errors.Unwrap(err))
+		return fmt.Errorf("cannot replay %s: %w", path, errors.Unwrap(err))
 	}
 	old := s.replayed.file
 	isSame := old != nil && os.SameFile(old, file) && s.replayed.at == s.Options.At
 	if isSame && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
-		return s.replayed.fabric, nil
+		return nil
 	}
 	capture, err := s.ReadCapture(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot replay: %w", err)
+		return fmt.Errorf("cannot replay: %w", err)
 	}
 	s.fabricNotices(capture.Notices())
 	fabric := capture.Play()
@@ -83,7 +82,7 @@ func (s *Session) play(path string) (*replay.Player, error) {
 	s.replayed.at = s.Options.At
 	s.replayed.fabric = fabric
 	s.replayed.overrides = override.NewTable(fabric.Target)
-	return fabric, nil
+	return nil
 }
 
 // ReadCapture reads a capture or a log as far as --at says, to replay it.
@@ -129,8 +128,7 @@ func (s *Session) fabricNotices(notices []string) {
 
 // checkMoment refuses an --at that the command would ignore, since the present would then pass for the past.
 func (c *Call) checkMoment() error {
-	runsOthers := c.Command.Verbatim || c.Command.Group == Defined
-	if c.Options.At.IsEnd() || c.Options.Fabric == "replay" || runsOthers ||
+	if c.Options.At.IsEnd() || c.Options.Fabric == "replay" || c.Command.RunsOthers() ||
 		slices.Contains([]string{"diff", "set", "use", "help", "exit"}, c.Command.Name) {
 		return nil
 	}

@@ -53,10 +53,9 @@ func (s *Session) withPagedOutput(in Invocation, work func(render.Sink) error) e
 // isLive reports whether a command may print as things happen, so that a pager would hold it up.
 func (in *Invocation) isLive() bool {
 	c := in.Command
-	isScript := c.Verbatim || c.Group == Defined
 	// Only a stream that is read from captures is sure to end.
 	isEndless := c.Returns == Stream && (c.Group != Captures || c.Name == "sniff")
-	return isScript || isEndless || in.Flags["watch"] != nil || slices.ContainsFunc(in.Args, isNamedPipe)
+	return c.RunsOthers() || isEndless || in.Flags["watch"] != nil || slices.ContainsFunc(in.Args, isNamedPipe)
 }
 
 func isNamedPipe(path string) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"madsh/decode"
@@ -87,6 +88,20 @@ func readKey(value string) (uint64, error) {
 		return 0, fmt.Errorf("a key is a 64-bit number, in decimal or as 0x and hex, or @FILE")
 	}
 	return key, nil
+}
+
+// HoldsKey reports whether text has one of the session's keys in it, in hex or in decimal. A key of up to 24 bits
+// is not looked for: it cannot be told from a LID or a count.
+func (s *Session) HoldsKey(text string) bool {
+	text = strings.ToLower(text)
+	for _, key := range s.knownKeys() {
+		for _, base := range []int{10, 16} {
+			if key >= 1<<24 && strings.Contains(text, strconv.FormatUint(key, base)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // KeyRules say what becomes of keys in a capture that is written now. All of a session's captures share stand-ins.

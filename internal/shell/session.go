@@ -97,9 +97,6 @@ type Session struct {
 	keyGuard keys.Guard
 	// smpQuota is shared by all the session's clients, since a job may open the port a second time.
 	smpQuota umad.SMPQuota
-
-	// unfinished has the files being written, as *export.Writer keys, for Close to discard.
-	unfinished sync.Map
 }
 
 // NewSession opens no fabric: the first command that needs one does.
@@ -160,12 +157,9 @@ func (s *Session) resetNames() error {
 	return nil
 }
 
-// Close releases the fabric and finishes the recording. It may be called again.
+// Close releases the fabric and finishes the recording. It may be called again, and after a second Ctrl-C it is
+// called while a command still runs.
 func (s *Session) Close() error {
-	// A second Ctrl-C closes the session without waiting for its command.
-	for w := range s.unfinished.Range {
-		w.(*export.Writer).Discard()
-	}
 	defer s.Files.Close()
 	defer s.Buffer.Reset()
 	return errors.Join(s.Jobs.stop(), s.closeFabric(), s.stopRecording())

@@ -75,7 +75,8 @@ func (c *Call) Set(name, value string) error {
 	if err != nil {
 		return err
 	}
-	return c.change(c.ByPerson(), []Setting{{option.Name, value}})
+	isTyped := c.IsPrinted() && c.Ask != nil
+	return c.change(isTyped, []Setting{{option.Name, value}})
 }
 
 // Show returns the value of one option, or if name is "", of all that [Call.Set] can change.
@@ -106,9 +107,6 @@ func settableOption(name string) (*option, error) {
 	}
 	return option, nil
 }
-
-// ByPerson reports whether the command was typed, not called by a script.
-func (c *Call) ByPerson() bool { return c.IsPrinted() && c.Ask != nil }
 
 func settableOptions() []string {
 	var names []string

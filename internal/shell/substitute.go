@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // A value goes into a command as a parameter goes into an SQL statement. [Session.substitute] leaves a marker in
@@ -58,59 +56,32 @@ func (s *Session) substitute(ctx context.Context, text string) (context.Context,
 		values[name] = value
 		marked.WriteString(name)
 	}
-	var open rune
-	inWord := false
-	for i := 0; i < len(text); {
-		rest := text[i:]
-		r, size := utf8.DecodeRuneInString(rest)
+	for p := range pieces(text, true) {
 		switch {
-		case r == '#' && !inWord:
-			size = len(rest)
-		case r == markerStart:
-			mark(Substitution{Source: string(r), Parts: []Scalar{{Text: string(r)}}})
-		case r == '$' && !isSingleQuote(open) && startsExpression(rest):
-			value, err := s.evaluate(ctx, rest)
+		case p.text == string(markerStart):
+			mark(Substitution{Source: p.text, Parts: []Scalar{{Text: p.text}}})
+		case p.kind == expressionPiece:
+			value, err := s.evaluate(ctx, p.text)
 			if err != nil {
 				return ctx, "", err
 			}
 			mark(value)
-			size = len(value.Source)
-		case isEscape(rest, open):
-			size++
-			marked.WriteString(rest[:size])
 		default:
-			open = quoteAfter(open, r)
-			marked.WriteString(rest[:size])
+			marked.WriteString(p.text)
 		}
-		inWord = open != 0 || !unicode.IsSpace(r)
-		i += size
 	}
 	return context.WithValue(ctx, substitutionsKey{}, values), marked.String(), nil
 }
 
-func isSingleQuote(closing rune) bool { return closing == '\'' || closing == '’' }
-
-// quoteAfter returns the quote that is waiting to be closed after a character.
-func quoteAfter(open, r rune) rune {
-	switch open {
-	case 0:
-		return closingQuote[r]
-	case r:
-		return 0
-	}
-	return open
-}
-
 func (s *Session) evaluate(ctx context.Context, text string) (Substitution, error) {
-	length := expressionLength(text)
-	if length == 0 {
+	if expressionLength(text) == 0 {
 		return Substitution{}, Usagef("a bracket or a quote after $ is not closed; for a plain $, write \\$")
 	}
 	if s.Evaluate == nil {
 		return Substitution{}, Usagef("this session has no variables; for a plain $, write \\$")
 	}
-	value, err := s.Evaluate(ctx, text[1:length])
-	value.Source = text[:length]
+	value, err := s.Evaluate(ctx, text[1:])
+	value.Source = text
 	if err != nil {
 		return value, fmt.Errorf("%s: %w", value.Source, err)
 	}

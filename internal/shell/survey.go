@@ -13,6 +13,7 @@ import (
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/fabric/keys"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/render"
 )
@@ -53,18 +54,12 @@ func (s *Session) ShowProgress() (_ fabric.Progress, stop func()) {
 	var latest atomic.Pointer[string]
 	latest.Store(new("asking the local node"))
 	start := time.Now()
-	ticker := time.NewTicker(progressEvery)
-	done := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
 	var showing sync.WaitGroup
 	showing.Go(func() {
-		for {
-			select {
-			case <-ticker.C:
-				if !s.isWaiting.Load() {
-					s.Progress(fmt.Sprintf("%s (%d s)", *latest.Load(), time.Since(start)/time.Second))
-				}
-			case <-done:
-				return
+		for parallel.Sleep(ctx, progressEvery) {
+			if !s.isWaiting.Load() {
+				s.Progress(fmt.Sprintf("%s (%d s)", *latest.Load(), time.Since(start)/time.Second))
 			}
 		}
 	})
@@ -76,8 +71,7 @@ func (s *Session) ShowProgress() (_ fabric.Progress, stop func()) {
 		latest.Store(&text)
 	}
 	return report, func() {
-		ticker.Stop()
-		close(done)
+		cancel()
 		showing.Wait()
 		s.Progress("")
 	}

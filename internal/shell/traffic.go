@@ -15,8 +15,9 @@ const BufferFrames = 100_000
 
 // recording is the file of --record.
 type recording struct {
-	writer  atomic.Pointer[Recorder]
-	failure atomic.Pointer[error]
+	writer atomic.Pointer[Recorder]
+	// isBroken says that a write has failed. The file keeps the error.
+	isBroken atomic.Bool
 	// These say whether the session has been worth recording.
 	hasMADs    atomic.Bool
 	hasRun     atomic.Bool // a valid command has ended since the first MAD
@@ -57,7 +58,7 @@ func (s *Session) Observe(p decode.Packet) {
 	if w := s.Recording(); w != nil {
 		s.recording.hasMADs.Store(true)
 		if err := w.Packet(p); err != nil {
-			s.recording.failure.Store(new(fmt.Errorf("--record: %w", err)))
+			s.recording.isBroken.Store(true)
 		}
 	}
 }
@@ -80,7 +81,7 @@ func (s *Session) startRecording() error {
 
 // recordingFailure returns, once, why the recording stopped.
 func (s *Session) recordingFailure() error {
-	if s.recording.failure.Swap(nil) == nil {
+	if !s.recording.isBroken.Swap(false) {
 		return nil
 	}
 	return s.stopRecording()

@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"cmp"
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -8,8 +10,8 @@ import (
 	"madsh/internal/text"
 )
 
-// Token is one word of a command line.
-type Token struct {
+// token is one word of a command line.
+type token struct {
 	Text string
 	// Start and End are the word's bytes in the line, quotes included.
 	Start, End int
@@ -18,41 +20,95 @@ type Token struct {
 // closingQuote knows the curly quotes that a word processor leaves, too.
 var closingQuote = map[rune]rune{'"': '"', '\'': '\'', '“': '”', '‘': '’'}
 
-// Tokenize splits a line as a shell would: at spaces, with quotes and
-// backslashes, up to a # that starts a word. It returns any quote left open.
-func Tokenize(line string) (tokens []Token, open rune) {
+// piece is the smallest part of a line that has a meaning.
+type piece struct {
+	kind  pieceKind
+	text  string
+	start int
+	// open is the quote that is waiting to be closed after the piece, or 0.
+	open rune
+}
+
+type pieceKind uint8
+
+const (
+	plainPiece      pieceKind = iota // any other character
+	spacePiece                       // a space outside quotes
+	quotePiece                       // a quote that opens or closes
+	escapePiece                      // a backslash, and the character that it makes plain
+	expressionPiece                  // a $ expression, or the rest of the line if it is not closed
+)
+
+// pieces reads a line up to a # that starts a word. Splitting, substitution and redirection all use it, so that they
+// agree on what is quoted.
+func pieces(line string, hasExpressions bool) iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		var open rune
+		inWord := false
+		for i := 0; i < len(line); {
+			rest := line[i:]
+			r, size := utf8.DecodeRuneInString(rest)
+			kind := plainPiece
+			switch {
+			case r == '#' && !inWord:
+				return
+			case isEscape(rest, open):
+				kind = escapePiece
+				size = 2
+			case hasExpressions && !isSingleQuote(open) && startsExpression(rest):
+				kind = expressionPiece
+				size = cmp.Or(expressionLength(rest), len(rest))
+			case quoteAfter(open, r) != open:
+				kind = quotePiece
+				open = quoteAfter(open, r)
+			case open == 0 && unicode.IsSpace(r):
+				kind = spacePiece
+			}
+			if !yield(piece{kind, rest[:size], i, open}) {
+				return
+			}
+			inWord = kind != spacePiece
+			i += size
+		}
+	}
+}
+
+// tokenize splits a line as a shell would, at the spaces that are not quoted. It returns any quote left open.
+func tokenize(line string) (tokens []token, open rune) {
 	var word strings.Builder
-	start := -1
-	finish := func(end int) {
-		if start >= 0 {
-			tokens = append(tokens, Token{word.String(), start, end})
+	for p := range pieces(line, false) {
+		if p.kind == spacePiece {
+			continue
 		}
-		word.Reset()
-		start = -1
+		if len(tokens) == 0 || tokens[len(tokens)-1].End < p.start {
+			tokens = append(tokens, token{Start: p.start})
+			word.Reset()
+		}
+		switch p.kind {
+		case plainPiece:
+			word.WriteString(p.text)
+		case escapePiece:
+			word.WriteString(p.text[1:])
+		}
+		last := &tokens[len(tokens)-1]
+		last.Text = word.String()
+		last.End = p.start + len(p.text)
+		open = p.open
 	}
-	for i := 0; i < len(line); {
-		r, size := utf8.DecodeRuneInString(line[i:])
-		if open == 0 && start < 0 && r == '#' {
-			return tokens, 0
-		}
-		if start < 0 && !unicode.IsSpace(r) {
-			start = i
-		}
-		switch {
-		case quoteAfter(open, r) != open:
-			open = quoteAfter(open, r)
-		case open == 0 && unicode.IsSpace(r):
-			finish(i)
-		case isEscape(line[i:], open):
-			word.WriteByte(line[i+1])
-			size++
-		default:
-			word.WriteString(line[i : i+size])
-		}
-		i += size
-	}
-	finish(len(line))
 	return tokens, open
+}
+
+func isSingleQuote(closing rune) bool { return closing == '\'' || closing == '’' }
+
+// quoteAfter returns the quote that is waiting to be closed after a character.
+func quoteAfter(open, r rune) rune {
+	switch open {
+	case 0:
+		return closingQuote[r]
+	case r:
+		return 0
+	}
+	return open
 }
 
 // isEscape reports whether a text starts with a backslash that makes the next character plain. Few characters are
@@ -74,15 +130,15 @@ func withoutProgramName(words []string) []string {
 
 // Split returns the words of a line.
 func Split(line string) ([]string, error) {
-	tokens, open := Tokenize(line)
+	tokens, open := tokenize(line)
 	if open != 0 {
 		return nil, Usagef("a quote is not closed: add %c", open)
 	}
 	return textsOf(tokens), nil
 }
 
-func textsOf(tokens []Token) []string {
-	return text.Each(tokens, func(t Token) string { return t.Text })
+func textsOf(tokens []token) []string {
+	return text.Each(tokens, func(t token) string { return t.Text })
 }
 
 // CutTerm reads name=value, name<value or name>value.

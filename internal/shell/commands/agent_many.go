@@ -190,7 +190,7 @@ func (b *agentBatch) columns(views []decode.View) []*decode.Field {
 	if main == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(layout.Leaves()), func(f *decode.Field) bool {
+	return slices.DeleteFunc(layout.Leaves(), func(f *decode.Field) bool {
 		hasCounted := f.Kind() == decode.KindCounter && slices.ContainsFunc(views, func(v decode.View) bool {
 			return v.Get(f).State() == decode.Present && !v.Get(f).IsZero()
 		})

@@ -3,14 +3,10 @@ package commands
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"madsh/internal/fabric"
 	"madsh/internal/fabric/change"
 	"madsh/internal/render"
-	"madsh/internal/shell"
 	"madsh/internal/text"
 )
 
@@ -31,15 +27,12 @@ func (b *agentBatch) set(ctx context.Context) error {
 		return err
 	}
 	changes := text.Each(jobs, func(job *agentJob) string { return job.confirmation(ctx, job.where()) })
-	if ctx, err = b.Opened().Client.Permit(ctx, listChanges(changes)); err != nil {
-		return err
-	}
-	// The subnet manager may have changed other fields while the user was deciding.
-	if !b.Options.AllowWrite {
+	ctx, err = permit(ctx, b.Call, listChanges(changes), func(ctx context.Context) error {
 		eachAtOnce(ctx, b.Call, len(jobs), func(i int) { jobs[i].err = jobs[i].prepare(ctx) })
-		if err := unprepared(ctx, jobs); err != nil {
-			return err
-		}
+		return unprepared(ctx, jobs)
+	})
+	if err != nil {
+		return err
 	}
 	items := make([][]editItem, len(jobs))
 	for _, i := range order {
@@ -82,27 +75,6 @@ func unprepared(ctx context.Context, jobs []*agentJob) error {
 	return failed.unprepared(ctx)
 }
 
-// unprepared is the error of a write that some of its targets were not ready for.
-func (f *failures) unprepared(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	err := f.err("nothing was written, because a write needs all its targets")
-	if err != nil && shell.StatusOf(f.errs.values[f.errs.keys[0]][0]) == shell.StatusRefused {
-		return shell.Usagef("%w", err)
-	}
-	return err
-}
-
-// listChanges joins the descriptions of changes for one question.
-func listChanges(changes []string) string {
-	if len(changes) == 1 {
-		return changes[0]
-	}
-	all := strings.ReplaceAll("\n"+strings.Join(changes, "\n"), "\n", "\n  ")
-	return fmt.Sprintf("make %d changes:%s", len(changes), all)
-}
-
 // writeOrder keeps the order typed, unless the writes can take links down.
 func (b *agentBatch) writeOrder(ctx context.Context, jobs []*agentJob) ([]int, error) {
 	cuts := make([]change.Cut, len(jobs))
@@ -114,20 +86,4 @@ func (b *agentBatch) writeOrder(ctx context.Context, jobs []*agentJob) ([]int, e
 		job.query.Dest = cuts[i].Dest
 	}
 	return order, err
-}
-
-// orderCuts is [change.Order], with the sweep that it needs. One change needs none, nor do harmless ones.
-func orderCuts(ctx context.Context, c *shell.Call, cuts []change.Cut, canCut bool) ([]int, error) {
-	if !canCut || len(cuts) < 2 {
-		order := make([]int, len(cuts))
-		for i := range order {
-			order[i] = i
-		}
-		return order, nil
-	}
-	found, err := sweep(ctx, c, fabric.Plan{})
-	if err != nil {
-		return nil, fmt.Errorf("nothing was written, because the sweep that orders the changes failed: %w", err)
-	}
-	return change.Order(ctx, c.Opened().Client, found, cuts)
 }

@@ -44,14 +44,8 @@ func runChange(ctx context.Context, call *shell.Call) error {
 		c.AsList()
 	}
 	where := describe(ctx, c.Call, q.Dest)
-	if ctx, err = q.Client.Permit(ctx, c.confirmation(ctx, where)); err != nil {
+	if ctx, err = permit(ctx, c.Call, c.confirmation(ctx, where), c.prepare); err != nil {
 		return err
-	}
-	// The subnet manager may have changed other fields while the user was deciding.
-	if !c.Options.AllowWrite {
-		if err := c.prepare(ctx); err != nil {
-			return err
-		}
 	}
 	items, err := c.write(ctx, where)
 	return cmp.Or(emitAll(c.Call, items), err)

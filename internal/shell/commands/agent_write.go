@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"madsh/internal/fabric"
 	"madsh/internal/fabric/change"
 	"madsh/internal/fabric/query"
 	"madsh/internal/render"
@@ -50,4 +51,41 @@ func warn(c *shell.Call, confirmation, warning string) string {
 		c.Notice("warning: %s", warning)
 	}
 	return confirmation + "\nWarning: " + warning + "."
+}
+
+// permit asks before a write. If it came to a question, prepare reads the fabric again, since the subnet manager may
+// have changed it while the user was deciding.
+func permit(
+	ctx context.Context, c *shell.Call, change string, prepare func(context.Context) error,
+) (context.Context, error) {
+	ctx, err := c.Opened().Client.Permit(ctx, change)
+	if err != nil || c.Options.AllowWrite {
+		return ctx, err
+	}
+	return ctx, prepare(ctx)
+}
+
+// listChanges joins the descriptions of changes for one question.
+func listChanges(changes []string) string {
+	if len(changes) == 1 {
+		return changes[0]
+	}
+	all := strings.ReplaceAll("\n"+strings.Join(changes, "\n"), "\n", "\n  ")
+	return fmt.Sprintf("make %d changes:%s", len(changes), all)
+}
+
+// orderCuts is [change.Order], with the sweep that it needs. One change needs none, nor do harmless ones.
+func orderCuts(ctx context.Context, c *shell.Call, cuts []change.Cut, canCut bool) ([]int, error) {
+	if !canCut || len(cuts) < 2 {
+		order := make([]int, len(cuts))
+		for i := range order {
+			order[i] = i
+		}
+		return order, nil
+	}
+	found, err := sweep(ctx, c, fabric.Plan{})
+	if err != nil {
+		return nil, fmt.Errorf("nothing was written, because the sweep that orders the changes failed: %w", err)
+	}
+	return change.Order(ctx, c.Opened().Client, found, cuts)
 }

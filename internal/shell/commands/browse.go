@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,8 +21,8 @@ import (
 	"madsh/internal/text"
 )
 
-// pipePatience is how long browse waits for a pipe before it says so.
-const pipePatience = 2 * time.Second
+// pipeNoticeDelay is how long browse waits for a pipe before it says so.
+const pipeNoticeDelay = 2 * time.Second
 
 var sniffFlag = shell.SwitchFlag{Name: "sniff", Help: "show MADs as they pass; each of the flags below implies it"}
 
@@ -84,7 +83,8 @@ func runBrowse(ctx context.Context, c *shell.Call) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := open(ctx, withoutFilter(c), &options); err != nil {
+	// The index has every frame, since the screen's filter can be taken off again.
+	if err := open(ctx, withoutFlags(c, filterFlag, nodeFlag), &options); err != nil {
 		return err
 	}
 	defer options.Index.Close()
@@ -95,15 +95,6 @@ func runBrowse(ctx context.Context, c *shell.Call) error {
 		err = options.Gap()
 	}
 	return errors.Join(err, options.Index.Progress().Err)
-}
-
-// withoutFilter returns a call that selects every frame, since the screen's filter can be taken off again.
-func withoutFilter(c *shell.Call) *shell.Call {
-	bare := *c
-	bare.Flags = maps.Clone(c.Flags)
-	delete(bare.Flags, filterFlag.Name)
-	delete(bare.Flags, nodeFlag.Name)
-	return &bare
 }
 
 func indexOptionsOf(p *selection) index.Options {
@@ -121,7 +112,7 @@ func browseFiles(ctx context.Context, c *shell.Call, options *browse.Options) er
 		return shell.Usagef("stdin (-) is the terminal: pipe a capture into it, or give FILE")
 	}
 	// The screen waits for a pipe, whose writer may need the terminal to ask for a password.
-	waiting := time.AfterFunc(pipePatience, func() {
+	waiting := time.AfterFunc(pipeNoticeDelay, func() {
 		if slices.ContainsFunc(c.Args, isPipe) {
 			c.Session.Notice("waiting for the pipe: the screen opens once it has something to show")
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"madsh/capture"
@@ -105,13 +104,9 @@ func (b browseCommands) PlanExport(typed string) (plan browse.Export, err error)
 	if err != nil {
 		return plan, err
 	}
-	path := c.Arg(0)
-	if inHome, ok := strings.CutPrefix(path, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return plan, err
-		}
-		path = filepath.Join(home, inHome)
+	path, err := shell.ExpandHome(c.Arg(0))
+	if err != nil {
+		return plan, err
 	}
 	if export.IsStdout(path) || file.IsStream(path) {
 		return plan, fmt.Errorf("%s is not a file: the screen exports only to files", path)
@@ -153,14 +148,7 @@ func (b browseCommands) parseExport(typed string) (*shell.Call, error) {
 		return nil, errors.New("give one file's name, such as part.pcapng, in quotes if it has spaces; " +
 			"--scrub, --anonymize and --format may follow")
 	}
-	for _, flag := range captureFlags {
-		for _, value := range line.Flags[flag.Name] {
-			if err := shell.CheckValue("--"+flag.Name, flag.Kind, flag.Choices, value); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return &shell.Call{Session: b.call.Session, Invocation: line.Invocation}, nil
+	return &shell.Call{Session: b.call.Session, Invocation: line.Invocation}, line.Check()
 }
 
 func (b browseCommands) CompletePath(before string) (typed string, candidates []string) {

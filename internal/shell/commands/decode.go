@@ -99,7 +99,7 @@ func narrow(p *selection, test func(*capture.Frame) bool) {
 	p.Match = func(f *capture.Frame) bool { return test(f) && (match == nil || match(f)) }
 }
 
-// rangesPipeline is [shell.Call.newPipeline] for a command whose arguments are frames.
+// rangesPipeline is [newPipeline] for a command whose arguments are frames.
 func rangesPipeline(c *shell.Call) ([]frameRange, *selection, error) {
 	ranges, err := parseFrameRanges(c.Args)
 	if err != nil {

@@ -72,12 +72,8 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	if err := chooseThresholds(c, thresholds); err != nil {
 		return err
 	}
-	open, err := c.Open()
-	if err != nil {
-		return err
-	}
-	counted := &counters.Check{PMA: open.PMA, Thresholds: thresholds, Saturated: true}
-	if err := chooseBaseline(ctx, c, counted); err != nil {
+	counted := &counters.Check{Thresholds: thresholds, Saturated: true}
+	if err := openCheck(ctx, c, counted); err != nil {
 		return err
 	}
 	found, only, err := sweepTargets(ctx, c, fabric.Checkup(counted.Read), counted)
@@ -89,8 +85,8 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	}
 	progress, stop := c.ShowProgress()
 	pass := check.Pass{
-		Result: found, Namer: c.Namer(), Client: open.Client, Counters: counted.Findings(c.Namer()), Skip: skipped,
-		AllQoS: allQoSFlag.Get(c), Scope: counted.Scope, Context: ctx, Progress: progress,
+		Result: found, Namer: c.Namer(), Client: c.Opened().Client, Counters: counted.Findings(c.Namer()),
+		Skip: skipped, AllQoS: allQoSFlag.Get(c), Scope: counted.Scope, Context: ctx, Progress: progress,
 	}
 	verdict, err := pass.Run()
 	stop()

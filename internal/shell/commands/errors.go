@@ -125,12 +125,8 @@ func runErrors(ctx context.Context, c *shell.Call) error {
 	if thresholds.Watched() == 0 {
 		return shell.Usagef("every counter is ignored, so there is nothing to check")
 	}
-	open, err := c.Open()
-	if err != nil {
-		return err
-	}
-	check := &counters.Check{PMA: open.PMA, Thresholds: thresholds}
-	if err := chooseBaseline(ctx, c, check); err != nil {
+	check := &counters.Check{Thresholds: thresholds}
+	if err := openCheck(ctx, c, check); err != nil {
 		return err
 	}
 	found, only, err := sweepTargets(ctx, c, fabric.Plan{Counters: check.Read}, check)

@@ -64,7 +64,7 @@ func runEvents(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	client, err := ownClient(c)
+	client, err := c.OpenClient(c.Options.Location)
 	if err != nil {
 		return err
 	}
@@ -117,21 +117,11 @@ func watchedNodes(ctx context.Context, c *shell.Call) ([]string, error) {
 	if selection.Missing != nil {
 		c.Notice("watching only the rest: %v", selection.Missing)
 	}
-	return text.Each(selection.Nodes, func(n *topology.Node) string { return n.GUID.String() }), nil
+	return nodeGUIDs(selection.Nodes), nil
 }
 
-// ownClient opens the session's port a second time.
-func ownClient(c *shell.Call) (*umad.Client, error) {
-	place := c.Options.Location
-	located, err := c.Locate(place)
-	if err != nil {
-		return nil, err
-	}
-	transport, err := located.Attach(place.Adapter, place.Port)
-	if err != nil {
-		return nil, err
-	}
-	return c.NewClient(transport), nil
+func nodeGUIDs(nodes []*topology.Node) []string {
+	return text.Each(nodes, func(n *topology.Node) string { return n.GUID.String() })
 }
 
 // countedSink calls done once it has passed on the items that are left, and drops any more. Zero left is no limit.

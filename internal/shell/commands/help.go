@@ -129,8 +129,8 @@ func runHelp(_ context.Context, c *shell.Call) error {
 	if n, err := text.ParseUint(c.Args[len(c.Args)-1]); err == nil {
 		return helpCode(c, strings.Join(c.Args[:len(c.Args)-1], " "), n)
 	}
-	if attrs := namedAttributes(c.Session, c.Args); len(attrs) > 0 {
-		return helpFields(c, attrs)
+	if pages := attributePages(namedAttributes(c.Session, c.Args)); len(pages) > 0 {
+		return emitAll(c, pages)
 	}
 	if pages := registerPages(name); len(pages) > 0 {
 		return emitAll(c, pages)

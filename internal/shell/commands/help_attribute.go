@@ -88,9 +88,10 @@ func helpAttributes(c *shell.Call) error {
 	})
 }
 
-func helpFields(c *shell.Call, attrs []*decode.Attribute) error {
+// attributePages has a heading for each attribute, and a row for each of its fields.
+func attributePages(attrs []*decode.Attribute) (pages []render.Item) {
 	for _, attr := range attrs {
-		err := c.Note(func(p *render.Printer) {
+		pages = append(pages, render.Note(func(p *render.Printer) {
 			p.Gap()
 			p.Line(render.Plain(attr.Name()).As(render.Strong), render.Plainf(": %s", attr.Summary()))
 			p.Linef("%s attribute 0x%04x, %d bytes", attr.Class(), uint16(attr.ID()), attr.Size())
@@ -101,17 +102,12 @@ func helpFields(c *shell.Call, attrs []*decode.Attribute) error {
 				p.Linef("Options: %s=", strings.Join(options, "=, "))
 			}
 			p.Gap()
-		})
+		}))
 		for _, f := range attr.Leaves() {
-			if err == nil {
-				err = c.Emit(fieldHelp{attr: attr, Field: f})
-			}
-		}
-		if err != nil {
-			return err
+			pages = append(pages, fieldHelp{attr: attr, Field: f})
 		}
 	}
-	return nil
+	return pages
 }
 
 type fieldHelp struct {

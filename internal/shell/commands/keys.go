@@ -13,7 +13,8 @@ import (
 // The JSON keys of the commands that may list nothing.
 var (
 	portKeys     = keysOf(portObject("", nil, fabric.Namer{}))
-	portPairKeys = slices.Concat(portKeys, keysOf(portObject("peer_", nil, fabric.Namer{})))
+	peerKeys     = keysOf(portObject("peer_", nil, fabric.Namer{}))
+	portPairKeys = slices.Concat(portKeys, peerKeys)
 	linkKeys     = slices.Concat(portPairKeys, linkFactKeys)
 	managerKeys  = slices.Concat(portKeys, []string{"state", "priority", "activity", "followers", "route"})
 	findingKeys  = append(keysOf(findingItem{}.Data()), "turns")
@@ -24,9 +25,8 @@ var (
 		[]string{"destination", "frame", "time"})
 	entryKeys = append([]string{"lid", "name", "multicast", "port", "ports", "next", "switch"}, choiceKeys...)
 
-	linkFactKeys = []string{"state", "physical_state", "width", "speed", "rate_gbps", "mtu", "could_be"}
-	cableKeys    = slices.Concat([]string{"port", "label", "port_guid", "lid", "lmc"}, linkFactKeys,
-		keysOf(portObject("peer_", nil, fabric.Namer{})))
+	linkFactKeys  = []string{"state", "physical_state", "width", "speed", "rate_gbps", "mtu", "could_be"}
+	cableKeys     = slices.Concat([]string{"port", "label", "port_guid", "lid", "lmc"}, linkFactKeys, peerKeys)
 	localPortKeys = keysOf(portItem{}.Data())
 	hopKeys       = slices.Concat(keysOf(portObject("from_", nil, fabric.Namer{})),
 		keysOf(portObject("to_", nil, fabric.Namer{})),

@@ -13,6 +13,7 @@ import (
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
+	"madsh/internal/text"
 )
 
 // maxMemberLines is how many host lists the text shows for one kind of membership.
@@ -95,10 +96,7 @@ func (i partitionItem) Text(p *render.Printer) {
 }
 
 func (i partitionItem) printMembers(p *render.Printer, label string, ports []*topology.Port) {
-	var members []string
-	for _, port := range ports {
-		members = append(members, i.namer.Member(port))
-	}
+	members := text.Each(ports, i.namer.Member)
 	for _, line := range truncateLines(names.Fold(members), maxMemberLines) {
 		p.Linef("  %-9s%s", label, line)
 		label = ""

@@ -64,12 +64,10 @@ func changePorts(
 	if pending, err = orderPorts(ctx, c, pending, action); err != nil {
 		return err
 	}
-	if ctx, err = permitPorts(ctx, c, pending); err != nil {
-		return err
-	}
-	// The ports may have changed while the user was deciding.
-	if !c.Options.AllowWrite {
-		if err := preparePorts(ctx, c, pending, choice.All); err != nil {
+	if len(pending) > 0 {
+		changes := text.Each(pending, func(job *portJob) string { return job.confirmation(ctx, c, job.Name+": ") })
+		prepare := func(ctx context.Context) error { return preparePorts(ctx, c, pending, choice.All) }
+		if ctx, err = permit(ctx, c, listChanges(changes), prepare); err != nil {
 			return err
 		}
 	}
@@ -186,12 +184,4 @@ func orderPorts(ctx context.Context, c *shell.Call, jobs []*portJob, action chan
 		ordered = append(ordered, jobs[i])
 	}
 	return ordered, err
-}
-
-func permitPorts(ctx context.Context, c *shell.Call, jobs []*portJob) (context.Context, error) {
-	if len(jobs) == 0 {
-		return ctx, nil
-	}
-	changes := text.Each(jobs, func(job *portJob) string { return job.confirmation(ctx, c, job.Name+": ") })
-	return c.Opened().Client.Permit(ctx, listChanges(changes))
 }

@@ -67,7 +67,7 @@ func runPortState(ctx context.Context, c *shell.Call, action change.Action) erro
 	if err != nil {
 		return err
 	}
-	open, targets, err := c.Targets(ctx, c.Arg(0))
+	_, targets, err := c.Targets(ctx, c.Arg(0))
 	if err != nil {
 		return err
 	}
@@ -89,14 +89,8 @@ func runPortState(ctx context.Context, c *shell.Call, action change.Action) erro
 	if job.draft == nil {
 		return c.Emit(job)
 	}
-	if ctx, err = open.Client.Permit(ctx, job.confirmation(ctx, c, "")); err != nil {
+	if ctx, err = permit(ctx, c, job.confirmation(ctx, c, ""), job.prepare); err != nil {
 		return err
-	}
-	// The port may have changed while the user was deciding.
-	if !c.Options.AllowWrite {
-		if err := job.prepare(ctx); err != nil {
-			return err
-		}
 	}
 	if err := job.send(ctx); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"madsh/decode"
@@ -138,14 +137,8 @@ func emitRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, found
 	if len(records) == 0 {
 		return nil
 	}
-	layout := records[0].Layout()
-	if wantsNames(c) && (layout.Name() != "NodeRecord" || c.Names.HasMap()) {
-		leaves := slices.DeleteFunc(layout.Leaves(), func(f *decode.Field) bool { return f.Name() == "LinearFDBTop" })
-		var lids []decode.LID
-		for _, record := range records {
-			lids = lidsIn(lids, record, leaves)
-		}
-		fabric.LearnLIDs(ctx, lids)
+	if wantsNames(c) && (records[0].Layout().Name() != "NodeRecord" || c.Names.HasMap()) {
+		fabric.LearnLIDs(ctx, lidsIn(records))
 	}
 	record := render.Record{Full: fullFlag.Get(c), TID: found.TID, Latency: found.Latency}
 	if asTable && !record.Full {
@@ -157,11 +150,14 @@ func emitRecords(ctx context.Context, c *shell.Call, fabric *shell.Fabric, found
 	})
 }
 
-// lidsIn appends the LIDs that a view mentions.
-func lidsIn(lids []decode.LID, view decode.View, leaves []*decode.Field) []decode.LID {
-	for _, f := range leaves {
-		if f.Kind() == decode.KindLID && f.Count() == 0 {
-			lids = append(lids, decode.LID(view.Uint(f)))
+// lidsIn returns the ports' LIDs that some records of one layout mention.
+func lidsIn(records []decode.View) (lids []decode.LID) {
+	leaves := records[0].Layout().Leaves()
+	for _, record := range records {
+		for _, f := range leaves {
+			if f.Kind() == decode.KindLID && f.Count() == 0 && f.Name() != "LinearFDBTop" {
+				lids = append(lids, decode.LID(record.Uint(f)))
+			}
 		}
 	}
 	return lids

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -134,6 +135,16 @@ func selectingFlags(c *shell.Call, options filter.Options) ([]string, error) {
 		}
 	}
 	return all, nil
+}
+
+// withoutFlags returns the call as if some flags had not been given.
+func withoutFlags(c *shell.Call, flags ...shell.TextFlag) *shell.Call {
+	bare := *c
+	bare.Flags = maps.Clone(c.Flags)
+	for _, flag := range flags {
+		delete(bare.Flags, flag.Name)
+	}
+	return &bare
 }
 
 func isSniff(c *shell.Call) bool { return c.Command.Flag(tapFlag.Name) != nil }

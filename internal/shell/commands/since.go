@@ -22,8 +22,13 @@ var (
 	}
 )
 
-// chooseBaseline applies --since and --save to a check.
-func chooseBaseline(ctx context.Context, c *shell.Call, check *counters.Check) (err error) {
+// openCheck gives a check the fabric to read, and applies --since and --save to it.
+func openCheck(ctx context.Context, c *shell.Call, check *counters.Check) error {
+	open, err := c.Open()
+	if err != nil {
+		return err
+	}
+	check.PMA = open.PMA
 	check.KeepsSamples = checkSaveFlag.Given(c)
 	path := checkSinceFlag.Get(c)
 	switch {

@@ -100,6 +100,18 @@ func (f *failures) incomplete(total int) error {
 	return f.err(fmt.Sprintf("%d of %d failed", f.count, total))
 }
 
+// unprepared is the error of a write that some of its targets were not ready for.
+func (f *failures) unprepared(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	err := f.err("nothing was written, because a write needs all its targets")
+	if err != nil && shell.StatusOf(f.errs.values[f.errs.keys[0]][0]) == shell.StatusRefused {
+		return shell.Usagef("%w", err)
+	}
+	return err
+}
+
 // heldResults is the sink of a command that runs beside others, and is shown in its turn.
 type heldResults struct {
 	format  render.Format

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"madsh/internal/pipeline/timeline"
@@ -53,9 +52,7 @@ func runTimeline(ctx context.Context, c *shell.Call) error {
 	options := timelineOptions(c)
 	options.Nodes = nodes
 	// Here --node selects changes, and not the frames that show them.
-	c.Flags = maps.Clone(c.Flags)
-	delete(c.Flags, nodeFlag.Name)
-	return withFrames(ctx, c, c.Args, func(p *selection) error {
+	return withFrames(ctx, withoutFlags(c, nodeFlag), c.Args, func(p *selection) error {
 		return timeline.Run(ctx, p.Pipeline, options, shell.IsClosedPipe)
 	})
 }

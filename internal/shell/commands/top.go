@@ -107,7 +107,7 @@ func runTop(ctx context.Context, c *shell.Call) error {
 
 // readOnlyClient is a client of one's own that cannot write, whatever the session allows, and sends no bursts.
 func readOnlyClient(c *shell.Call) (*umad.Client, error) {
-	client, err := ownClient(c)
+	client, err := c.OpenClient(c.Options.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func readOnlyClient(c *shell.Call) (*umad.Client, error) {
 }
 
 func topOptions(c *shell.Call, client *umad.Client) top.Options {
-	keys := slices.Concat(counterKeys, portPairKeys[len(portKeys):], []string{"stale", "new_errors"})
+	keys := slices.Concat(counterKeys, peerKeys, []string{"stale", "new_errors"})
 	filtering := filter.Options{Catalog: c.Catalog, Names: func() *names.Directory { return c.Names }}
 	completing := filtering
 	completing.Keys = keys
@@ -158,11 +158,9 @@ func topEvents(
 	}
 	defer client.Close() //nolint:errcheck // nothing is left to flush
 
-	options := timeline.Options{Sink: sink, Names: c.Names, Live: true, Clock: frame.Absolute}
-	for _, n := range nodes {
-		options.Nodes = append(options.Nodes, n.GUID.String())
-	}
-	lines := timeline.New(options)
+	lines := timeline.New(timeline.Options{
+		Sink: sink, Names: c.Names, Nodes: nodeGUIDs(nodes), Live: true, Clock: frame.Absolute,
+	})
 	return events.Watch(ctx, client, events.Options{
 		Interval: min(topEventRounds*topIntervalFlag.Get(c), maxTopPoll), Poll: true, First: first, Names: c.Names,
 		Status: func(s events.Status) {

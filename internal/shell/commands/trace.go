@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -198,10 +199,8 @@ func (t traceRun) cabling(ctx context.Context, end *topology.Port) error {
 
 func (t traceRun) tree(ctx context.Context, lid decode.LID) error {
 	trace := t.walker.Multicast(ctx, t.start, lid)
-	if err := t.show(ctx, "Tree of "+route.Words(lid)+" from "+t.Namer().End(t.start), trace); err != nil {
-		return err
-	}
-	return trace.Diagnose()
+	title := "Tree of " + route.Words(lid) + " from " + t.Namer().End(t.start)
+	return cmp.Or(t.show(ctx, title, trace), trace.Diagnose())
 }
 
 func (t traceRun) branch(ctx context.Context, lid decode.LID, to query.Dest) error {
@@ -217,10 +216,7 @@ func (t traceRun) branch(ctx context.Context, lid decode.LID, to query.Dest) err
 			route.Words(lid), t.Namer().End(t.start), t.Namer().End(end), t.Arg(0), uint16(lid)), tree.Err())
 	}
 	title := "Route of " + route.Words(lid) + " from " + t.Namer().End(t.start) + " to " + t.Namer().End(end)
-	if err := t.show(ctx, title, trace); err != nil {
-		return err
-	}
-	return trace.Diagnose()
+	return cmp.Or(t.show(ctx, title, trace), trace.Diagnose())
 }
 
 func (t traceRun) show(ctx context.Context, title string, trace *route.Trace) error {

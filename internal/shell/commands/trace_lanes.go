@@ -18,7 +18,7 @@ var followSLFlag = shell.NumberFlag{
 }
 
 func checkFollowedSL(c *shell.Call) error {
-	if sl := followSLFlag.Get(c); sl < 0 || sl >= model.SLCount {
+	if followSLFlag.Get(c) >= model.SLCount {
 		return shell.Usagef("--sl takes a service level from 0 to 15")
 	}
 	return nil

@@ -34,15 +34,11 @@ func (p *answeringPorts) use(s *shell.Session, at shell.Location) (client *umad.
 	defer p.mu.Unlock()
 	port := p.open[at]
 	if port == nil {
-		fabric, err := s.Locate(at)
+		client, err := s.OpenClient(at)
 		if err != nil {
 			return nil, nil, err
 		}
-		transport, err := fabric.Attach(at.Adapter, at.Port)
-		if err != nil {
-			return nil, nil, err
-		}
-		port = &answeringPort{client: s.NewClient(transport)}
+		port = &answeringPort{client: client}
 		p.open[at] = port
 	}
 	port.client.SetOptions(s.ClientOptions())
@@ -109,7 +105,7 @@ func builtinAnswer(c call) (starlark.Value, error) {
 		defer r.handled.Add(1)
 		sender := render.Object{render.Key("from_lid", render.Int(m.Peer.LID))}
 		err = r.ask(ctx, function, m.MAD, sender, func(j *job, value starlark.Value) (err error) {
-			reply, err = j.response(m.MAD, emptyResponse(m.MAD, 0), value)
+			reply, err = j.response(m.MAD, value)
 			return err
 		})
 		return reply, err

@@ -17,6 +17,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/file"
 	"madsh/internal/shell"
 	"madsh/internal/text"
@@ -178,12 +179,7 @@ func builtinSleep(c call) (starlark.Value, error) {
 	if err := c.unpack("seconds", &wait); err != nil {
 		return nil, err
 	}
-	c.waiting(func() {
-		select {
-		case <-time.After(wait.duration()):
-		case <-c.ctx.Done():
-		}
-	})
+	c.waiting(func() { parallel.Sleep(c.ctx, wait.duration()) })
 	return nil, c.ctx.Err()
 }
 

@@ -87,8 +87,8 @@ func (f *commandFunc) CallInternal(thread *starlark.Thread, args starlark.Tuple,
 		if err := j.checkAlone(f.name); err != nil {
 			return nil, err
 		}
-		// With -w there is nothing to loop over, and the end of the script must not cut the file short.
 	case f.command.Returns == shell.Stream && len(in.Flags["write"]) == 0:
+		// With -w there is nothing to loop over, and the end of the script must not cut the file short.
 		return j.newStream(thread, in, check)
 	}
 	results := &shell.Results{Notifier: j.out, Shape: f.command.Returns}

@@ -139,7 +139,7 @@ func (r *responder) asking(function starlark.Callable, delay time.Duration) deci
 			switch value.(type) {
 			case starlark.Bytes, *starlark.List, *object:
 				effect.Delay = delay
-				effect.Reply, err = j.response(request.MAD, emptyResponse(request.MAD, 0), value)
+				effect.Reply, err = j.response(request.MAD, value)
 				return err
 			}
 			if effect, err = effectOf(value, delay); err != nil {

@@ -70,9 +70,9 @@ func (j *job) show(value starlark.Value, quote bool) error {
 		values = starlark.Elements(s)
 	case isList && list.Len() > 0 && !slices.ContainsFunc(slices.Collect(list.Elements()), isPlain):
 		values = list.Elements()
-	case itemOf(value) == nil && quote:
+	case isPlain(value) && quote:
 		return j.printText(value.String())
-	case itemOf(value) == nil:
+	case isPlain(value):
 		return j.printText(plain(value))
 	}
 	for value := range values {

@@ -120,7 +120,7 @@ func (e *Engine) Complete(before string) shell.Completion {
 
 // completeCode offers names, and after a dot, the attributes of a variable. It runs no code.
 func (e *Engine) completeCode(before string) shell.Completion {
-	start := strings.LastIndexFunc(before, func(r rune) bool { return r != '.' && leadingName(string(r)) == "" }) + 1
+	start := strings.LastIndexFunc(before, endsDottedName) + 1
 	parts := strings.Split(before[start:], ".")
 	completion := shell.Completion{Typed: parts[len(parts)-1], Quoted: true}
 	globals := e.promptGlobals()

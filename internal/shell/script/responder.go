@@ -10,6 +10,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/render"
 	"madsh/internal/shell/commands"
 )
@@ -107,13 +108,9 @@ func (r *responder) wait(c call) (starlark.Value, error) {
 	}
 	_ = c.out.Flush() // a failure shows at the next print
 	c.waiting(func() {
-		tick := time.NewTicker(20 * time.Millisecond)
-		defer tick.Stop()
 		for r.ctx.Err() == nil && (count <= 0 || int(r.handled.Load()) < count) {
-			select {
-			case <-c.ctx.Done():
+			if !parallel.Sleep(c.ctx, 20*time.Millisecond) {
 				_ = r.Stop()
-			case <-tick.C:
 			}
 		}
 	})

@@ -13,9 +13,10 @@ import (
 	"madsh/umad"
 )
 
-// response makes the answer that a script's value stands for, or nil for silence. Fields and bytes are stored in
-// base, a response that starts with the payload that they are to change.
-func (j *job) response(asked, base decode.MAD, value starlark.Value) (decode.MAD, error) {
+// response makes the answer that a script's value stands for, or nil for silence. Fields and bytes change the
+// request's own payload.
+func (j *job) response(asked decode.MAD, value starlark.Value) (decode.MAD, error) {
+	base := emptyResponse(asked, 0)
 	attr := j.session.Catalog.Of(asked)
 	switch v := value.(type) {
 	case starlark.NoneType:
@@ -29,8 +30,6 @@ func (j *job) response(asked, base decode.MAD, value starlark.Value) (decode.MAD
 		status, err := statusOf(v)
 		if err != nil {
 			return nil, err
-		} else if status == 0 {
-			return base, nil
 		}
 		return emptyResponse(asked, status), nil
 	case starlark.Bytes:

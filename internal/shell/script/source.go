@@ -111,3 +111,6 @@ func leadingName(line string) string {
 	const nameCharacters = "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	return strings.TrimSuffix(line, strings.TrimLeft(line, nameCharacters))
 }
+
+// endsDottedName reports whether a character cannot be part of a name such as p.fields.DLID.
+func endsDottedName(r rune) bool { return r != '.' && leadingName(string(r)) == "" }

@@ -145,7 +145,7 @@ func scalar(value starlark.Value) (shell.Scalar, error) {
 func (e *Engine) CompleteValue(before string) (_ shell.Completion, ok bool) {
 	start := strings.LastIndexByte(before, '$')
 	typed := strings.TrimPrefix(before[start+1:], "(")
-	if start < 0 || strings.ContainsFunc(typed, func(r rune) bool { return r != '.' && leadingName(string(r)) == "" }) {
+	if start < 0 || strings.ContainsFunc(typed, endsDottedName) {
 		return shell.Completion{}, false
 	}
 	return e.completeCode(typed), true
