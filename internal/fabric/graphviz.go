@@ -44,8 +44,6 @@ func (f *Result) writeGraph(output io.Writer, namer Namer, describe func(*topolo
 	for _, n := range f.Nodes {
 		ids[n] = `"` + n.GUID.String() + strings.Repeat("+", twins[n.GUID]) + `"`
 		twins[n.GUID]++
-	}
-	for _, n := range f.Nodes {
 		if shown, isCabled := isShown[n]; isCabled && !shown {
 			continue
 		}
@@ -56,7 +54,7 @@ func (f *Result) writeGraph(output io.Writer, namer Namer, describe func(*topolo
 		case topology.Router:
 			shape = "diamond"
 		}
-		label := dotText(namer.Node(n))
+		label := dotEscaper.Replace(string(text.AppendPrintable(nil, namer.Node(n))))
 		separator := `\nLID `
 		for i := range n.Ports {
 			if p := &n.Ports[i]; p.LID != 0 {
@@ -76,23 +74,8 @@ func (f *Result) writeGraph(output io.Writer, namer Namer, describe func(*topolo
 	return w.Flush()
 }
 
-// dotText escapes text for a quoted label, in which Graphviz also expands
-// backslash sequences and HTML entities.
-func dotText(str string) string {
-	var label strings.Builder
-	for _, b := range text.AppendPrintable(nil, str) {
-		switch b {
-		case '&':
-			label.WriteString("&amp;")
-		case '"', '\\':
-			label.WriteByte('\\')
-			fallthrough
-		default:
-			label.WriteByte(b)
-		}
-	}
-	return label.String()
-}
+// dotEscaper is for a quoted label, in which Graphviz also expands backslash sequences and HTML entities.
+var dotEscaper = strings.NewReplacer("&", "&amp;", `"`, `\"`, `\`, `\\`)
 
 // WriteLoadGraph writes the cables of some links for Graphviz. A label has the pairs each way, from tail to head
 // first. The busier direction sets the width, and makes the cable orange if it is oversubscribed.

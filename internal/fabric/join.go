@@ -157,14 +157,12 @@ func (w *walk) disconnectDownPorts(n *node) (again []*probe) {
 		return nil
 	}
 	for p := range n.Cabled() {
-		if w.Info(p).IsDown() {
-			from := w.nodes[p.Peer.Node]
-			number := p.Peer.Number
-			if from.ports[number].reprobe() {
-				disconnect(p)
-				from.ports[number].probed = true
-				again = append(again, newProbe(from, number))
-			}
+		from := w.nodes[p.Peer.Node]
+		number := p.Peer.Number
+		if w.Info(p).IsDown() && from.ports[number].reprobe() {
+			disconnect(p)
+			from.ports[number].probed = true
+			again = append(again, newProbe(from, number))
 		}
 	}
 	return again

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"cmp"
+
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -49,10 +51,8 @@ func (f *Result) LinkState(p *topology.Port) umad.PortState {
 	if p.Peer == nil {
 		return state
 	}
-	if other := f.Info(p.Peer).State(); state == 0 || other != 0 && other < state {
-		return other
-	}
-	return state
+	other := f.Info(p.Peer).State()
+	return min(cmp.Or(state, other), cmp.Or(other, state))
 }
 
 // Link returns the width and speed at a port, even if its peer did not answer.

@@ -8,6 +8,7 @@ import (
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 )
 
 // Namer gives the names that findings and problems use.
@@ -69,17 +70,11 @@ const maxListed = 3
 
 // List names the first few things, as in "a, b, c and 4 more".
 func List[T any](things []T, name func(T) string) string {
-	var words []string
-	for _, thing := range things[:min(len(things), maxListed)] {
-		words = append(words, name(thing))
-	}
+	words := text.Each(things[:min(len(things), maxListed)], name)
 	if more := len(things) - len(words); more > 0 {
 		words = append(words, fmt.Sprintf("%d more", more))
 	}
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
+	return text.And(words...)
 }
 
 // Compare orders ports as people look for them: switches first, then by name,

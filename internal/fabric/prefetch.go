@@ -3,7 +3,6 @@ package fabric
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"madsh/decode"
@@ -47,21 +46,17 @@ func (w *walk) prefetchLinks(ctx context.Context, probes []*probe) {
 			bySwitch = append(bySwitch, []*probe{p})
 		}
 	}
-	var mu sync.Mutex
-	var cutOff []*probe
-	parallel.Each(ctx, len(bySwitch), linkQueriesToSA, func(i int) {
-		if errors.Is(w.askLinks(ctx, bySwitch[i]), umad.ErrIncomplete) {
-			mu.Lock()
-			defer mu.Unlock()
-			for _, p := range bySwitch[i] {
-				if p.expected.lid == 0 {
-					cutOff = append(cutOff, p)
-				}
+	ask := func(probes []*probe) error { return w.askLinks(ctx, probes) }
+	// ibsim carries only a table's first 25 records.
+	var cutOff [][]*probe
+	for i, err := range parallel.Try(ctx, bySwitch, linkQueriesToSA, ask) {
+		for _, p := range bySwitch[i] {
+			if errors.Is(err, umad.ErrIncomplete) && p.expected.lid == 0 {
+				cutOff = append(cutOff, []*probe{p})
 			}
 		}
-	})
-	// ibsim carries only a table's first 25 records.
-	parallel.Each(ctx, len(cutOff), linkQueriesToSA, func(i int) { _ = w.askLinks(ctx, cutOff[i:i+1]) })
+	}
+	parallel.Try(ctx, cutOff, linkQueriesToSA, ask)
 }
 
 // askLinks asks for the far ends of some probes from one node.

@@ -62,13 +62,13 @@ type Problem struct {
 
 // Describe says what the problem is, and what shows it.
 func (p Problem) Describe(n Namer) (what, evidence string) {
-	if refusal, ok := errors.AsType[*keys.Refusal](p.Err); ok && p.Kind == Unread {
-		return n.End(p.Ports[0]) + " " + refusal.Verdict(), refusal.Evidence()
-	}
 	switch p.Kind {
 	case Silent:
 		return p.describeSilence(n)
 	case Unread:
+		if refusal, ok := errors.AsType[*keys.Refusal](p.Err); ok {
+			return n.End(p.Ports[0]) + " " + refusal.Verdict(), refusal.Evidence()
+		}
 		return n.End(p.Ports[0]) + " could not be read in full", p.Err.Error()
 	case Uncounted:
 		return "the counters of " + List(p.Ports, n.agent) + " could not be read", p.Err.Error()

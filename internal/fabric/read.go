@@ -40,23 +40,14 @@ func (r *reading) readSwitch(ctx context.Context) {
 	if r.data(model.PortInfoID, 0) == nil {
 		return
 	}
-	var unsure []uint8
-	for i := range r.NumPorts() {
-		if r.needsVendorInfo(i + 1) {
-			unsure = append(unsure, i+1)
-		}
-	}
-	parallel.Each(ctx, len(unsure), parallel.SMPsPerNode, func(i int) { r.readVendorInfo(ctx, unsure[i]) })
+	parallel.Each(ctx, len(r.ports)-1, parallel.SMPsPerNode, func(i int) { r.readVendorInfo(ctx, uint8(i+1)) })
 }
 
 func (r *reading) readAdapter(ctx context.Context) {
 	r.readDescription(ctx)
 	for i := range r.ports {
-		if !r.ports[i].reached {
-			continue
-		}
-		r.readPort(ctx, uint8(i))
-		if r.needsVendorInfo(uint8(i)) {
+		if r.ports[i].reached {
+			r.readPort(ctx, uint8(i))
 			r.readVendorInfo(ctx, uint8(i))
 		}
 	}
@@ -136,11 +127,10 @@ func (r *reading) getPortInfo(ctx context.Context, number uint8) (decode.View, b
 	return extended, ok
 }
 
-func (r *reading) needsVendorInfo(number uint8) bool {
-	return !r.ports[number].vendorRead && mayBeFDR10(r.facts.PortInfo(number), r.VendorID, r.DeviceID)
-}
-
 func (r *reading) readVendorInfo(ctx context.Context, number uint8) {
+	if r.ports[number].vendorRead || !mayBeFDR10(r.facts.PortInfo(number), r.VendorID, r.DeviceID) {
+		return
+	}
 	view, ok := r.get(ctx, vendorPortInfo(), uint32(number), true)
 	r.learn(model.VendorPortInfoID, number, view)
 	r.ports[number].vendorRead = ok

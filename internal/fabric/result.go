@@ -12,7 +12,6 @@ import (
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model"
-	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -44,8 +43,8 @@ type node struct {
 	route  decode.Route
 	// oldRoute is the one that was given up for losing SMPs, if any.
 	oldRoute decode.Route
-	// forwardingAsked means that the blocks of [Result.blocksInUse] have been asked for.
-	forwardingAsked bool
+	// askedBlocks are those of its forwarding table that [Plan.Forwarding] has asked for.
+	askedBlocks []uint32
 	// failure is why something of the node has not been read.
 	failure error
 	// hardwareErr is why some of its registers have not been read.
@@ -130,17 +129,4 @@ func (f *Result) Targets() []query.EndPort {
 		})
 	}
 	return targets
-}
-
-// Teach adds the name of every node, port and LID to a directory.
-func (f *Result) Teach(directory *names.Directory) {
-	for p := range f.EndPorts() {
-		if f.nodes[p.Node].data(model.NodeDescriptionID, 0) != nil {
-			directory.AddNode(p.Node.GUID, p.Node.Description)
-		}
-		directory.AddPort(p.Node.GUID, p.GUID, p.LID, p.LMC)
-		for _, v := range p.Virtual {
-			directory.AddPort(p.Node.GUID, v.GUID, v.LID, 0)
-		}
-	}
 }

@@ -26,8 +26,6 @@ var errSharedLID = errors.New("nothing was sent, because its LID leads to anothe
 type routeGuard struct {
 	*Result
 	client *umad.Client
-	// inUse orders the tables that [Result.readForwarding] has read, if it has.
-	inUse []int
 
 	mu sync.Mutex
 	// asked has a channel that is closed once the block is read. A mutex would stop synctest's clock.
@@ -36,11 +34,11 @@ type routeGuard struct {
 
 type forwardingBlock struct {
 	sw     *node
-	number int
+	number uint32
 }
 
 func (f *Result) newRouteGuard(c *umad.Client) *routeGuard {
-	return &routeGuard{Result: f, client: c, inUse: f.blocksInUse(), asked: map[forwardingBlock]chan struct{}{}}
+	return &routeGuard{Result: f, client: c, asked: map[forwardingBlock]chan struct{}{}}
 }
 
 // checkRoutes notes the end ports to which a query of counters cannot go, or from which it cannot return.
@@ -135,8 +133,7 @@ func (g *routeGuard) exit(ctx context.Context, sw *node, lid decode.LID) (port u
 	if known || sw.facts.SwitchInfo().Uint(smp.SwitchInfo().LinearFDBCap) == 0 {
 		return port, known
 	}
-	number := int(lid) / model.LIDsInBlock
-	if _, inUse := slices.BinarySearch(g.inUse, number); !inUse || !sw.forwardingAsked {
+	if number := uint32(lid / model.LIDsInBlock); !slices.Contains(sw.askedBlocks, number) {
 		g.read(ctx, forwardingBlock{sw, number})
 	}
 	return sw.facts.Route(lid)

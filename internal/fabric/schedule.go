@@ -35,29 +35,27 @@ func wavesOf(probes []*probe) []wave {
 		node *topology.Node
 		lid  decode.LID
 	}
-	var queues []queue
-	index := map[farEnd]int{}
+	var ends []farEnd
+	queues := map[farEnd]queue{}
 	for _, p := range probes {
 		end := farEnd{p.peer, p.expected.lid}
-		i, known := index[end]
-		if !known {
-			i = len(queues)
-			index[end] = len(queues)
-			queues = append(queues, nil)
+		if queues[end] == nil {
+			ends = append(ends, end)
 		}
-		queues[i] = append(queues[i], p)
+		queues[end] = append(queues[end], p)
 	}
 	const toNodes, blind = -1, 256
 	waves := map[int]wave{}
-	for _, q := range queues {
+	for _, end := range ends {
+		q := queues[end]
 		turn := 0
-		switch p := q[0]; {
-		case p.peer != nil:
+		switch {
+		case end.node != nil:
 			turn = toNodes
-		case p.expected.lid == 0:
+		case end.lid == 0:
 			turn = blind
 		case len(q) == 1:
-			turn = int(p.expected.port-1) / parallel.SMPsPerNode
+			turn = int(q[0].expected.port-1) / parallel.SMPsPerNode
 		}
 		waves[turn] = append(waves[turn], q)
 	}

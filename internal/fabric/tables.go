@@ -219,13 +219,10 @@ func (f *Result) Side() *model.Side {
 	return side
 }
 
-// RoutesTo returns the blocks of the forwarding tables that hold some end ports' LIDs.
-func RoutesTo(ends []*topology.Port) Tables {
-	wanted := map[uint32]bool{}
-	for _, end := range ends {
-		for lid := range end.AllLIDs() {
-			wanted[uint32(lid/model.LIDsInBlock)] = true
-		}
-	}
-	return Tables{AllRoutes: true, Only: func(_ *topology.Node, key model.Key) bool { return wanted[key.Index] }}
+// PartitionTables are the P_Key tables that make the chosen nodes members: an adapter's, and a switch's port 0's.
+// A switch's other tables only filter.
+func PartitionTables(isChosen func(*topology.Node) bool) Tables {
+	return Tables{PKeys: true, Only: func(n *topology.Node, key model.Key) bool {
+		return isChosen(n) && (n.Type != topology.Switch || key.Port == 0)
+	}}
 }

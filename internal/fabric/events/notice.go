@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/fabric/query"
 	"madsh/internal/model"
 	"madsh/umad"
 )
@@ -18,7 +19,7 @@ type notice struct {
 	arrived time.Time
 }
 
-func (n notice) value(field string) decode.Value { return n.Get(n.Layout().MustField(field)) }
+func (n notice) value(field string) decode.Value { return query.Value(n.View, field) }
 
 func (n notice) trap() uint64 { return n.value("TrapNumber").Wire() }
 

@@ -39,6 +39,22 @@ func Each(ctx context.Context, count, limit int, do func(job int)) {
 	_ = group.Wait() // no job returns an error
 }
 
+// Try is [Each] for some items. It returns the error of each.
+func Try[T any](ctx context.Context, items []T, limit int, do func(T) error) []error {
+	failures := make([]error, len(items))
+	Each(ctx, len(items), limit, func(i int) { failures[i] = do(items[i]) })
+	return failures
+}
+
+// Ask is [Each] for the requests to one agent, behind a [Breaker]. It returns the first failure.
+func Ask[T any](ctx context.Context, items []T, limit int, request func(T) error) error {
+	var breaker Breaker
+	Each(ctx, len(items), limit, func(i int) {
+		_ = breaker.Do(func() error { return request(items[i]) })
+	})
+	return breaker.Err()
+}
+
 // Workers returns enough workers to fill a client's window.
 func Workers(c *umad.Client) int { return min(c.Options().Window, 512) }
 

@@ -25,14 +25,6 @@ type candidates struct {
 	hasNumber bool
 }
 
-func (r *Resolver) byName(ctx context.Context, text string) (Dest, error) {
-	found, all, err := r.lookUp(ctx, text)
-	if err != nil {
-		return Dest{}, err
-	}
-	return r.theOne(ctx, found, all)
-}
-
 // lookUp returns the ports that fit a name best, and all that it chose from.
 func (r *Resolver) lookUp(ctx context.Context, text string) (candidates, []EndPort, error) {
 	isWrite := IsForWrite(ctx)

@@ -104,8 +104,8 @@ func OtherPort(ctx context.Context, c *umad.Client, d Dest, node model.Identity,
 	// The SA knows only this subnet's ports, so its LID cannot be another subnet's.
 	q := Table("NodeRecord").Where("NodeGUID", uint64(node.GUID))
 	records, err := q.Where("LocalPortNum", uint64(port)).Optional().Do(ctx, c)
-	for i := range records.Len() {
-		if record := records.At(i); Value(record, "LocalPortNum").Uint() == uint64(port) {
+	for _, record := range records.All() {
+		if Value(record, "LocalPortNum").Uint() == uint64(port) {
 			return Dest{LID: decode.LID(Value(record, "LID").Uint()), Node: node.GUID}, nil
 		}
 	}

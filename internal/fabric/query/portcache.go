@@ -41,10 +41,13 @@ func (c *portCache) get(ctx context.Context, fetch func(context.Context) ([]EndP
 	return ports, err
 }
 
-func (c *portCache) forget() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.taken = time.Time{}
+// forget has both lists fetched again.
+func (r *Resolver) forget() {
+	for _, c := range []*portCache{&r.listed, &r.swept} {
+		c.mu.Lock()
+		c.taken = time.Time{}
+		c.mu.Unlock()
+	}
 }
 
 // EndPorts lists the fabric's end ports, and adds their names to the directory.
@@ -78,20 +81,24 @@ func (r *Resolver) saMayHidePorts() bool {
 	return len(keys) > 0 && !slices.Contains(keys, decode.DefaultPKey)
 }
 
+// portID tells an end port from all others, whatever its address.
+type portID struct {
+	node   decode.GUID
+	number uint8
+}
+
+func (p EndPort) id() portID { return portID{p.Node, p.Number} }
+
 // merge joins the SA's list and a sweep's. A port in both has the SA's LID, and
 // the description that it gave the sweep, which is the newer.
 func merge(listed, swept []EndPort) []EndPort {
-	type key struct {
-		node   decode.GUID
-		number uint8
-	}
 	all := slices.Clone(listed)
-	index := make(map[key]int, len(all))
+	index := make(map[portID]int, len(all))
 	for i, port := range all {
-		index[key{port.Node, port.Number}] = i
+		index[port.id()] = i
 	}
 	for _, port := range swept {
-		if i, isListed := index[key{port.Node, port.Number}]; isListed {
+		if i, isListed := index[port.id()]; isListed {
 			all[i].Description = cmp.Or(port.Description, all[i].Description)
 		} else {
 			all = append(all, port)
@@ -128,8 +135,7 @@ func sortPorts(ports []EndPort) {
 	})
 }
 
-func choose(ports []EndPort, keep func(EndPort) bool) []EndPort {
-	var chosen []EndPort
+func choose(ports []EndPort, keep func(EndPort) bool) (chosen []EndPort) {
 	for _, port := range ports {
 		if keep(port) {
 			chosen = append(chosen, port)

@@ -116,17 +116,15 @@ func (s *search) failedBy(record decode.View, components uint64) (failed uint64)
 	return failed
 }
 
-func (s *search) hiddenIn(records []decode.View) (hidden []string) {
+func (s *search) hiddenIn(records []decode.View) []string {
 	if s.trusted {
 		return nil
 	}
-	layout := records[0].Layout()
-	for _, name := range opensm[layout.Name()].hidden {
-		f := layout.MustField(name)
-		if slices.ContainsFunc(records, func(r decode.View) bool { return !r.Get(f).IsZero() }) {
+	hidden := opensm[records[0].Layout().Name()].hidden
+	for _, name := range hidden {
+		if slices.ContainsFunc(records, func(r decode.View) bool { return !Value(r, name).IsZero() }) {
 			return nil // this SA hides nothing
 		}
-		hidden = append(hidden, name)
 	}
 	return hidden
 }

@@ -208,23 +208,22 @@ func (s *search) planMultiPath() error {
 	return nil
 }
 
+// implied has the condition that naming a field implies.
+var implied = map[string]struct {
+	name  string
+	value uint64
+}{
+	"InformInfoRecord.TrapNumber":   {"IsGeneric", 1},
+	"InformInfoRecord.ProducerType": {"IsGeneric", 1},
+	"InformInfoRecord.DeviceID":     {"IsGeneric", 0},
+	"InformInfoRecord.VendorID":     {"IsGeneric", 0},
+	"GUIDInfoRecord.GUID":           {"BlockNum", 0}, // GUID[1] is in block 0
+}
+
 // Imply adds the condition that naming a field implies, unless the request has one on that already.
 func (q SA) Imply(f *decode.Field) {
-	var name string
-	var value uint64
-	switch q.Attr.Name() + "." + f.Name() {
-	case "InformInfoRecord.TrapNumber", "InformInfoRecord.ProducerType":
-		name = "IsGeneric"
-		value = 1
-	case "InformInfoRecord.DeviceID", "InformInfoRecord.VendorID":
-		name = "IsGeneric"
-	case "GUIDInfoRecord.GUID": // GUID[1] is in block 0
-		name = "BlockNum"
-	default:
-		return
-	}
-	if !q.asks(name) {
-		q.Where(name, value)
+	if condition, ok := implied[q.Attr.Name()+"."+f.Name()]; ok && !q.asks(condition.name) {
+		q.Where(condition.name, condition.value)
 	}
 }
 

@@ -107,7 +107,11 @@ func (r *Resolver) ResolveGlobal(ctx context.Context, text string) (Dest, error)
 		}
 		return Dest{Route: route}, nil
 	}
-	return r.byName(ctx, text)
+	found, all, err := r.lookUp(ctx, text)
+	if err != nil {
+		return Dest{}, err
+	}
+	return r.theOne(ctx, found, all)
 }
 
 // parseLID takes a number of up to eight digits for a LID. A longer one is a GUID.

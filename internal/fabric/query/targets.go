@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"madsh/decode"
-	"madsh/internal/fabric/parallel"
 	"madsh/internal/model/names"
 )
 
@@ -75,11 +73,7 @@ func (r *Resolver) ResolveAll(ctx context.Context, text string) (Targets, error)
 	if listErr != nil && (m.patterns > 0 || len(m.unknown) > 0) {
 		m.failures = append(m.failures, fmt.Errorf("a sweep may have missed some targets: %w", listErr))
 	}
-	targets, err := m.result(ctx)
-	if err == nil && IsForWrite(ctx) {
-		err = r.confirmAll(ctx, targets.List)
-	}
-	return targets, err
+	return m.confirmedResult(ctx)
 }
 
 // ResolveAmong is [Resolver.ResolveAll] for a reader that has a list of the fabric's ports already.
@@ -148,11 +142,7 @@ func (r *Resolver) resolveWord(ctx context.Context, text string) (Targets, error
 // fromCandidates takes all the adapters of a host, or else the one node that fits.
 func (r *Resolver) fromCandidates(ctx context.Context, found candidates, all []EndPort) (Targets, error) {
 	if len(firstPorts(found.ports)) > 1 && r.isHost(ctx, found.ports, found.name) {
-		targets, err := r.match(ctx, all, found.text).result(ctx)
-		if err == nil && IsForWrite(ctx) {
-			err = r.confirmAll(ctx, targets.List)
-		}
-		return targets, err
+		return r.match(ctx, all, found.text).confirmedResult(ctx)
 	}
 	d, err := r.theOne(ctx, found, all)
 	if err != nil {
@@ -183,34 +173,4 @@ func (r *Resolver) isHost(ctx context.Context, ports []EndPort, name string) boo
 		seen[keys[0]] = true
 	}
 	return true
-}
-
-// confirmAll asks each node that was taken from a list who it is, before anything is written to any.
-func (r *Resolver) confirmAll(ctx context.Context, targets []Target) error {
-	failures := make([]error, len(targets))
-	parallel.Each(ctx, len(targets), parallel.Workers(r.Client), func(i int) {
-		port := targets[i].port
-		if port == nil {
-			return
-		}
-		there, err := r.portAt(ctx, port.Dest)
-		if err == nil && (there.Node != port.Node || there.Number != port.Number ||
-			there.Description != port.Description) {
-			err = fmt.Errorf("nothing was written, because %q was listed at %s, where %q (%s) answers now: "+
-				"run the command again after the subnet manager's next sweep",
-				targets[i].Name, port.Dest, r.nameOfPort(there), there.Node)
-			r.listed.forget()
-			r.swept.forget()
-		}
-		failures[i] = err
-		r.relyOn(ctx, *port)
-	})
-	return cmp.Or(ctx.Err(), cmp.Or(failures...))
-}
-
-// guidIn returns the GUID that a member gives, if it gives one.
-func guidIn(member string) (decode.GUID, bool) {
-	_, isLID, _ := parseLID(member)
-	guid, err := decode.ParseGUID(member)
-	return guid, err == nil && !isLID
 }

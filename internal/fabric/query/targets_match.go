@@ -163,7 +163,8 @@ func (m *matcher) named(ctx context.Context, name string) []EndPort {
 }
 
 func (m *matcher) addAddress(ctx context.Context, member string) {
-	if guid, isGUID := guidIn(member); isGUID && len(m.byGUID[guid]) > 0 {
+	_, isLID, _ := parseLID(member)
+	if guid, err := decode.ParseGUID(member); err == nil && !isLID && len(m.byGUID[guid]) > 0 {
 		m.takePort(member, havingGUID(m.byGUID[guid], guid)[0])
 		return
 	}

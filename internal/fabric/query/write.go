@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/fabric/parallel"
 	"madsh/internal/model/names"
 	"madsh/umad"
 )
@@ -47,11 +49,14 @@ func (r *Resolver) portAt(ctx context.Context, d Dest) (EndPort, error) {
 	return EndPort{}, fmt.Errorf("nothing was written, because the node at %s did not say which it is: %w", d, err)
 }
 
+func (p EndPort) isUnchanged(listed EndPort) bool {
+	return p.id() == listed.id() && p.Description == listed.Description
+}
+
 // resweep is for when the lists have proved out of date, as the SA's own is until
 // its subnet manager notices a change. Directed routes do not depend on either.
 func (r *Resolver) resweep(ctx context.Context) ([]EndPort, error) {
-	r.listed.forget()
-	r.swept.forget()
+	r.forget()
 	return r.fromSweep(ctx)
 }
 
@@ -61,8 +66,7 @@ func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (
 	if err != nil {
 		return Dest{}, err
 	}
-	isSame := there.Node == port.Node && there.Number == port.Number
-	if isSame && there.Description == port.Description {
+	if there.isUnchanged(port) {
 		r.relyOn(ctx, port)
 		return port.Dest, nil
 	}
@@ -77,6 +81,29 @@ func (r *Resolver) confirmName(ctx context.Context, text string, port EndPort) (
 		r.relyOn(ctx, port)
 	}
 	return port.Dest, err
+}
+
+// confirmedResult is [matcher.result], but for a write it first asks each node that was taken from a list who it is.
+func (m *matcher) confirmedResult(ctx context.Context) (Targets, error) {
+	targets, err := m.result(ctx)
+	if err != nil || !IsForWrite(ctx) {
+		return targets, err
+	}
+	failures := parallel.Try(ctx, targets.List, parallel.Workers(m.Client), func(t Target) error {
+		if t.port == nil {
+			return nil
+		}
+		m.relyOn(ctx, *t.port)
+		there, err := m.portAt(ctx, t.port.Dest)
+		if err != nil || there.isUnchanged(*t.port) {
+			return err
+		}
+		m.forget()
+		return fmt.Errorf("nothing was written, because %q was listed at %s, where %q (%s) answers now: "+
+			"run the command again after the subnet manager's next sweep",
+			t.Name, t.port.Dest, m.nameOfPort(there), there.Node)
+	})
+	return targets, cmp.Or(ctx.Err(), cmp.Or(failures...))
 }
 
 // confirmGUID makes sure that a write goes to the node or port that has a GUID.
@@ -145,7 +172,7 @@ func addPrecondition(ctx context.Context, check func(context.Context) error) {
 func (r *Resolver) relyOn(ctx context.Context, port EndPort) {
 	addPrecondition(ctx, func(ctx context.Context) error {
 		there, err := r.portAt(ctx, port.Dest)
-		if err != nil || there.Node == port.Node && there.Number == port.Number {
+		if err != nil || there.id() == port.id() {
 			return err
 		}
 		return fmt.Errorf("nothing was written, because %s passed from %q to %q while the question was open: "+

@@ -1,13 +1,17 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"madsh/decode"
 	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -69,4 +73,69 @@ func GetBlock(ctx context.Context, c *umad.Client, d Dest, table *decode.Attribu
 		err = fmt.Errorf("its %s came cut short", table.Name())
 	}
 	return view.Bytes(), err
+}
+
+// Partitions reads the P_Keys of the end port at a destination.
+func Partitions(ctx context.Context, c *umad.Client, d Dest, port uint8) (keys []decode.PKey, _ error) {
+	table := decode.MustAttribute(decode.ClassSMP, "P_KeyTable")
+	blocks, _, err := Blocks(ctx, c, d, table, port)
+	if err != nil {
+		return nil, err
+	}
+	for _, block := range blocks {
+		data, err := GetBlock(ctx, c, d, table, block.Index)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, model.PKeysIn(data[:table.Size()])...)
+	}
+	return keys, nil
+}
+
+// ListKeys returns words such as "0xffff 0x0010 (limited)".
+func ListKeys(keys []decode.PKey) string {
+	words := text.Each(keys, func(key decode.PKey) string {
+		if key&smp.FullMember == 0 {
+			return fmt.Sprintf("%#04x (limited)", uint16(key))
+		}
+		return fmt.Sprintf("%#04x", uint16(key))
+	})
+	return cmp.Or(strings.Join(words, " "), "none")
+}
+
+// SLtoVL is the name of the attribute that maps service levels to virtual lanes.
+const SLtoVL = "SLtoVLMappingTable"
+
+// IsPortTable reports whether an attribute's port number counts only on a
+// switch. An adapter ignores it, and takes the port by which the SMP came in.
+func IsPortTable(attr *decode.Attribute) bool {
+	names := []string{"P_KeyTable", SLtoVL, "VLArbitrationTable"}
+	return attr.Class() == decode.ClassSMP && slices.Contains(names, attr.Name())
+}
+
+// SLtoVLRequests spells out a request's AllInputPorts and AllOutputPorts as one
+// request for each of a switch's tables. Not every switch knows those bits, and
+// one that does gives all the tables the same content.
+func SLtoVLRequests(attr *decode.Attribute, request decode.MAD, node model.Identity) []decode.MAD {
+	field := attr.ModifierLayout().MustField
+	requests := []decode.MAD{request}
+	expand := func(all, port *decode.Field, first int) {
+		if attr.Modifier(request).Uint(all) == 0 {
+			return
+		}
+		var each []decode.MAD
+		for _, general := range requests {
+			for number := first; number <= int(node.Ports); number++ {
+				one := slices.Clone(general)
+				attr.Modifier(one).SetUint(all, 0)
+				attr.Modifier(one).SetUint(port, uint64(number))
+				each = append(each, one)
+			}
+		}
+		requests = each
+	}
+	// Every switch sends from port 0, but only an enhanced port 0 has tables as an output.
+	expand(field("AllOutputPorts"), field("Port"), 1)
+	expand(field("AllInputPorts"), field("InputPort"), 0)
+	return requests
 }
