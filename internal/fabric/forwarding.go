@@ -51,8 +51,8 @@ func (n *node) readForwarding(ctx context.Context, c *umad.Client, blocks []uint
 	size := len(n.facts.ForwardingBlocks())
 	end, _ := slices.BinarySearch(blocks, uint32(size))
 	n.askedBlocks = blocks[:end]
-	return parallel.Ask(ctx, n.askedBlocks, parallel.SMPsPerNode, func(block uint32) error {
-		return n.readForwardingBlock(ctx, c, block)
+	return parallel.Ask(ctx, end, parallel.SMPsPerNode, func(i int) error {
+		return n.readForwardingBlock(ctx, c, blocks[i])
 	})
 }
 

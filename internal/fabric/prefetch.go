@@ -46,17 +46,19 @@ func (w *walk) prefetchLinks(ctx context.Context, probes []*probe) {
 			bySwitch = append(bySwitch, []*probe{p})
 		}
 	}
-	ask := func(probes []*probe) error { return w.askLinks(ctx, probes) }
+	failures := parallel.Try(ctx, len(bySwitch), linkQueriesToSA, func(i int) error {
+		return w.askLinks(ctx, bySwitch[i])
+	})
 	// ibsim carries only a table's first 25 records.
-	var cutOff [][]*probe
-	for i, err := range parallel.Try(ctx, bySwitch, linkQueriesToSA, ask) {
+	var cutOff []*probe
+	for i, err := range failures {
 		for _, p := range bySwitch[i] {
 			if errors.Is(err, umad.ErrIncomplete) && p.expected.lid == 0 {
-				cutOff = append(cutOff, []*probe{p})
+				cutOff = append(cutOff, p)
 			}
 		}
 	}
-	parallel.Try(ctx, cutOff, linkQueriesToSA, ask)
+	parallel.Each(ctx, len(cutOff), linkQueriesToSA, func(i int) { _ = w.askLinks(ctx, cutOff[i:i+1]) })
 }
 
 // askLinks asks for the far ends of some probes from one node.

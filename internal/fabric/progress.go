@@ -18,16 +18,15 @@ func (p Progress) report(stage string, done, total int) {
 	}
 }
 
-// stage is [parallel.Each] with a report after each job. It returns each job's error.
+// stage is [parallel.Try] with a report after each job.
 func (p Progress) stage(ctx context.Context, name string, count, workers int, do func(job int) error) []error {
-	failures := make([]error, count)
 	var done atomic.Int64
 	p.report(name, 0, count)
-	parallel.Each(ctx, count, workers, func(job int) {
-		failures[job] = do(job)
+	return parallel.Try(ctx, count, workers, func(job int) error {
+		err := do(job)
 		p.report(name, int(done.Add(1)), count)
+		return err
 	})
-	return failures
 }
 
 // askByModel is a stage of a sweep for attributes that a whole model of chip may ignore. It returns each port's error.

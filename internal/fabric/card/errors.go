@@ -11,12 +11,9 @@ import (
 	"madsh/umad"
 )
 
-// errorCounters leave out PortXmitWait, which rises on any busy port.
-var errorCounters = counters.ErrorCounters &^ counters.PortXmitWait.Set()
-
 // Errors returns the port's error counters that are not zero.
 func (p *Port) Errors() counters.CounterSet {
-	return new(counters.Thresholds).Exceeded(&p.Counters) & errorCounters
+	return new(counters.Thresholds).Exceeded(&p.Counters) & counters.Faults
 }
 
 // readErrors reads a switch's ports that are down too, since their counters may tell why.
@@ -39,7 +36,7 @@ func (r *Reader) readErrors(ctx context.Context, card *Card) {
 		}
 		err := r.checkAgent(ctx, agent, ports)
 		if err == nil {
-			err = r.PMA.Sweep(ctx, readings, errorCounters)
+			err = r.PMA.Sweep(ctx, readings, counters.Faults)
 		}
 		for i, p := range ports {
 			p.miss(Errors, err)

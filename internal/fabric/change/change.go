@@ -5,6 +5,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -82,10 +83,7 @@ func (d *Draft) Complete(named ...decode.Value) error {
 	if d.keyCheck.isRecorded {
 		d.keyCheck = d.keyCheck.asRecorded(d.Before.Key())
 	}
-	if err := d.keyCheck.check(named); err != nil {
-		return query.Refusef("%w", err)
-	}
-	if err := d.followRules(named); err != nil {
+	if err := cmp.Or(d.keyCheck.check(named), d.followRules(named)); err != nil {
 		return query.Refusef("%w", err)
 	}
 	return nil

@@ -23,29 +23,25 @@ type keyCheck struct {
 
 func (a Agent) managementKey(portInfo decode.View) keyCheck {
 	return a.keyCheckOf(portInfo, keyCheck{
-		key: "M_Key", protection: "M_KeyProtectBits", flag: a.keyFlag("--m-key"),
+		key: "M_Key", protection: "M_KeyProtectBits", flag: "--m-key",
 		ours: a.Client.Key(decode.ClassSMP, a.Dest.LID, a.Dest.Route),
 	})
 }
 
 func (a Agent) congestionKey(keyInfo decode.View) keyCheck {
 	return a.keyCheckOf(keyInfo, keyCheck{
-		key: "CC_Key", protection: "CC_KeyProtectBit", flag: a.keyFlag("--cc-key"),
+		key: "CC_Key", protection: "CC_KeyProtectBit", flag: "--cc-key",
 		ours: a.Client.Key(decode.ClassCC, a.Dest.LID, nil),
 	})
 }
 
-func (a Agent) keyFlag(flag string) string {
-	if a.Client.Options().PortKeys != nil {
-		return "--key-dir or " + flag
-	}
-	return flag
-}
-
 func (a Agent) keyCheckOf(view decode.View, l keyCheck) keyCheck {
+	if a.Client.Options().PortKeys != nil {
+		l.flag = "--key-dir or " + l.flag
+	}
 	l.isRecorded = a.IsRecording
-	l.shown = view.Uint(view.Layout().MustField(l.key))
-	l.hides = view.Uint(view.Layout().MustField(l.protection)) == 1
+	l.shown = query.Value(view, l.key).Uint()
+	l.hides = query.Value(view, l.protection).Uint() == 1
 	return l
 }
 

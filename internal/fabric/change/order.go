@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
+	"madsh/internal/fabric/request"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -81,4 +82,11 @@ func byRoute(
 		err = fmt.Errorf("%s does not lead to the port at %s", cut.Dest, d)
 	}
 	return cut, err
+}
+
+// CanCutLink reports whether a Set of some fields can take a link down, so that several need an [Order].
+func CanCutLink(attr *decode.Attribute, fields []request.Field) bool {
+	return attr.Name() == "PortInfo" && slices.ContainsFunc(fields, func(f request.Field) bool {
+		return f.Name() == "PortState" || f.Name() == "PortPhysicalState"
+	})
 }

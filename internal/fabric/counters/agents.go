@@ -22,30 +22,40 @@ type Agents struct {
 	// Readings name the ports, with each node's together.
 	Readings []Reading
 
-	// links, once they are known, and displaced, after a recheck, are indexed as Readings is.
-	links     []link
-	displaced []error
+	// links has one for each of the readings.
+	links []link
 }
 
-// NewAgents returns a reader of some ports, which has each node's together.
-func NewAgents(pma *PMA, ports []*topology.Port) *Agents {
-	a := &Agents{Client: pma.client, PMA: pma}
-	for _, p := range ports {
-		a.Readings = append(a.Readings, Reading{Port: p})
+func newAgents(pma *PMA, readings []Reading) *Agents {
+	a := &Agents{Client: pma.client, PMA: pma, Readings: readings, links: make([]link, len(readings))}
+	for i := range readings {
+		a.links[i].Reading = &readings[i]
 	}
 	return a
 }
 
-// AllAgents returns a reader of a whole fabric, with the links' states that discovery found.
-// The error names the ports that it leaves out: see [Unambiguous].
-func AllAgents(pma *PMA, found *fabric.Result, byGUID bool, namer fabric.Namer) (*Agents, error) {
-	readings, clashes := Unambiguous(Readings(found), byGUID, namer)
-	slices.SortStableFunc(readings, func(a, b Reading) int { return namer.Compare(a.Port, b.Port) })
-	links := make([]link, len(readings))
-	for i, r := range readings {
-		links[i] = link{*found.Info(r.Port), found.Route(r.Port)}
+// NewAgents returns a reader of some ports, which has each node's together.
+func NewAgents(pma *PMA, ports []*topology.Port) *Agents {
+	readings := make([]Reading, len(ports))
+	for i, p := range ports {
+		readings[i].Port = p
 	}
-	return &Agents{Client: pma.client, PMA: pma, Readings: readings, links: links}, clashes
+	return newAgents(pma, readings)
+}
+
+// AllAgents returns a reader of a whole fabric, with the links' states that discovery found.
+// The error names the ports that it leaves out, those that share a LID or, with byGUID, a GUID.
+func AllAgents(pma *PMA, found *fabric.Result, byGUID bool, namer fabric.Namer) (*Agents, error) {
+	readings, clashes := unambiguous(Readings(found), byGUID, namer)
+	slices.SortStableFunc(readings, func(a, b Reading) int { return namer.Compare(a.Port, b.Port) })
+	a := newAgents(pma, readings)
+	for i, r := range readings {
+		if hasLink(r.Port) {
+			a.links[i].info = *found.Info(r.Port)
+			a.links[i].dest = found.Route(r.Port)
+		}
+	}
+	return a, clashes
 }
 
 // Read returns a sample of each port. One that could not be read has Err.
@@ -53,17 +63,13 @@ func (a *Agents) Read(ctx context.Context, want CounterSet) ([]Sample, error) {
 	if err := a.PMA.Sweep(ctx, a.Readings, want); err != nil {
 		return nil, err
 	}
-	samples := make([]Sample, len(a.Readings))
-	for i := range a.Readings {
-		r := &a.Readings[i]
-		if a.displaced != nil && a.displaced[i] != nil {
-			r.Counters = Counters{}
-			r.Err = a.displaced[i]
+	samples := make([]Sample, len(a.links))
+	for i, l := range a.links {
+		if l.displaced != nil {
+			l.Counters = Counters{}
+			l.Err = l.displaced
 		}
-		samples[i] = newSample(*r)
-		if a.links != nil && hasLink(r.Port) {
-			samples[i].setLink(&a.links[i].info)
-		}
+		samples[i] = l.sample(*l.Reading)
 	}
 	return samples, nil
 }

@@ -8,6 +8,18 @@ import (
 	"madsh/internal/text"
 )
 
+// Choice is the ports that a user asked for. The zero Choice is all of a
+// switch's, and of an adapter the one that was addressed, with all its planes.
+type Choice struct {
+	All     bool
+	Numbers []uint8
+}
+
+// ChoiceError means that the node cannot have a port that was asked for.
+type ChoiceError struct{ error }
+
+func (e ChoiceError) Unwrap() error { return e.error }
+
 // ParseChoice reads 3, 1,3-5, all or 255.
 func ParseChoice(word string) (choice Choice, _ error) {
 	if strings.EqualFold(word, "all") {

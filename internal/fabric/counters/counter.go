@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
 	"strings"
 	"sync"
 
@@ -57,13 +58,8 @@ func (c Counter) String() string { return counterNames[c] }
 
 // CounterNamed finds a counter. Case and underscores do not matter.
 func CounterNamed(name string) (Counter, bool) {
-	field := layouts().wide.Field(name)
-	for c := range NumCounters {
-		if layouts().wideFields[c] == field {
-			return c, true
-		}
-	}
-	return 0, false
+	i := slices.Index(layouts().wideFields[:], layouts().wide.Field(name))
+	return Counter(max(i, 0)), i >= 0
 }
 
 // CounterSet is a set of counters.

@@ -49,13 +49,10 @@ func (r *rig) client() *umad.Client {
 func (r *rig) agents(d query.Dest, choice Choice) *Agents {
 	r.Helper()
 	client := r.client()
-	a := &Agents{Client: client, PMA: NewPMA(client)}
-	selection, err := Select(r.Context(), a.PMA, client, fabric.Namer{}, d, choice)
+	pma := NewPMA(client)
+	selection, err := Select(r.Context(), pma, client, fabric.Namer{}, d, choice)
 	must(r, err)
-	for _, p := range selection.Ports {
-		a.Readings = append(a.Readings, Reading{Port: p})
-	}
-	return a
+	return NewAgents(pma, selection.Ports)
 }
 
 func (r *rig) hostB() *Agents { return r.agents(query.Dest{LID: 24}, Choice{}) }

@@ -1,5 +1,9 @@
 package counters
 
+import (
+	"madsh/umad"
+)
+
 // NeedsClearing reports whether a narrow traffic counter has stopped, so that only a clear makes it count again.
 func (s Sample) NeedsClearing() bool { return s.Saturated&^s.Wide&TrafficCounters != 0 }
 
@@ -9,7 +13,7 @@ func (s *Sample) RisingErrors() (counted, rising CounterSet) {
 	if s == nil {
 		return 0, 0
 	}
-	counted = new(Thresholds).Exceeded(&s.Counters) &^ PortXmitWait.Set()
+	counted = new(Thresholds).Exceeded(&s.Counters) & Faults
 	for counter := range counted.All() {
 		if s.Change != nil && s.Change.Values[counter] > 0 {
 			rising |= counter.Set()
@@ -24,4 +28,23 @@ func (s *Sample) WaitRate() (rate float64, known bool) {
 		return 0, false
 	}
 	return s.Change.Rate(PortXmitWait)
+}
+
+// IsDown reports whether the port is known to have no link.
+func (s *Sample) IsDown() bool { return s.State == umad.PortDown }
+
+func (s *Sample) isUp() bool { return s.State > umad.PortDown }
+
+// IsSpare reports whether a port is down with nothing to tell: it has no errors,
+// has counted nothing, and was not up when it was seen before.
+func (s *Sample) IsSpare() bool {
+	if !s.IsDown() {
+		return false
+	}
+	for counter := range (s.Has & ErrorCounters).All() {
+		if s.Values[counter] > 0 {
+			return false
+		}
+	}
+	return s.Change == nil || !s.Change.wasUp && s.Change.Values == [NumCounters]uint64{}
 }

@@ -7,20 +7,20 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync/atomic"
 
-	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
-	"madsh/umad"
 )
 
-// link is what SMPs last said of a port, and where they are sent.
+// link is a port's latest reading, what SMPs last said of the port, and where they are sent.
 type link struct {
+	*Reading
 	info model.PortInfo
 	dest query.Dest
+	// displaced is set if the last recheck found another port at its LID.
+	displaced error
 }
 
 func hasLink(p *topology.Port) bool { return p.Number != 0 && p.Number != AllPorts }
@@ -28,21 +28,18 @@ func hasLink(p *topology.Port) bool { return p.Number != 0 && p.Number != AllPor
 // ReadLinks asks one node's ports for their states and rates. It stops at the
 // first that does not say, and leaves the rest unknown.
 func (a *Agents) ReadLinks(ctx context.Context) error {
-	a.links = make([]link, len(a.Readings))
 	var first error
 	silent := map[*topology.Node]bool{}
-	for i, r := range a.Readings {
-		if !hasLink(r.Port) || silent[r.Port.Node] {
+	for i := range a.links {
+		l := &a.links[i]
+		if !hasLink(l.Port) || silent[l.Port.Node] {
 			continue
 		}
-		dest := AgentOf(r.Port)
-		info, err := fabric.ReadPort(ctx, a.Client, dest, r.Port.Number)
-		if err != nil {
-			first = cmp.Or(first, err)
-			silent[r.Port.Node] = true
-			continue
-		}
-		a.links[i] = link{*info, dest}
+		l.dest = AgentOf(l.Port)
+		info, err := fabric.ReadPort(ctx, a.Client, l.dest, l.Port.Number)
+		l.info = *info
+		silent[l.Port.Node] = err != nil
+		first = cmp.Or(first, err)
 	}
 	return first
 }
@@ -51,100 +48,68 @@ func (a *Agents) ReadLinks(ctx context.Context) error {
 // reports whether the fabric has changed, so that the ports must be found again.
 // A port whose LID has passed to another fails its next reading.
 func (a *Agents) Recheck(ctx context.Context) bool {
-	var starts []int
-	for i, r := range a.Readings {
-		if i == 0 || r.Port.EndPort() != a.Readings[i-1].Port.EndPort() {
-			starts = append(starts, i)
-		}
-	}
-	starts = append(starts, len(a.Readings))
-	a.displaced = make([]error, len(a.Readings))
-	var changed atomic.Bool
-	a.each(len(starts)-1, func(job int) {
-		first := starts[job]
-		end := starts[job+1]
-		moved := a.recheckLID(ctx, first, end)
-		if a.recheckLinks(ctx, first, end) || moved {
-			changed.Store(true)
-		}
+	jobs := Runs(a.links, func(l *link) *topology.Port { return l.Port.EndPort() })
+	changed := make([]bool, len(jobs))
+	a.each(len(jobs), func(i int) {
+		moved := a.recheckLID(ctx, jobs[i])
+		changed[i] = a.recheckLinks(ctx, jobs[i]) || moved
 	})
-	return changed.Load()
+	return slices.Contains(changed, true)
 }
 
-// recheckLID reports whether a LID that served in the last round no longer leads to its port.
-func (a *Agents) recheckLID(ctx context.Context, first, end int) bool {
-	port := a.Readings[first].Port.EndPort()
+// recheckLID reports whether an end port's LID served in the last round, and no longer leads to it.
+func (a *Agents) recheckLID(ctx context.Context, links []link) bool {
+	port := links[0].Port.EndPort()
 	if !port.LID.IsUnicast() {
 		return false
 	}
 	// Where an M_Key has kept SMPs out, each further one would count as a violation.
-	bySA := hasLink(a.Readings[end-1].Port) && !a.links[end-1].info.Known()
+	last := &links[len(links)-1]
+	bySA := hasLink(last.Port) && !last.info.Known()
 	info, err := readAttribute(ctx, a.Client, AgentOf(port), &bySA, "NodeInfo", "NodeRecord")
-	served := a.Readings[first].Err == nil
-	if err != nil {
-		// The reading that follows fails too, and says why, if the port is out of reach.
-		return served && !bySA
+	var displaced error
+	if guid := model.Identify(info.Bytes()).PortGUID; err == nil && guid != port.GUID {
+		displaced = fmt.Errorf("its LID has passed to the port with GUID %s", guid)
 	}
-	guid := decode.GUID(query.Value(info, "PortGUID").Uint())
-	if guid == port.GUID {
-		return false
+	for i := range links {
+		links[i].displaced = displaced
 	}
-	for i := first; i < end; i++ {
-		a.displaced[i] = fmt.Errorf("its LID has passed to the port with GUID %s", guid)
-	}
-	return served
+	// The reading that follows fails too, and says why, if the port is out of reach.
+	return links[0].Err == nil && (displaced != nil || err != nil && !bySA)
 }
 
 // recheckLinks reports whether a link of one end port has changed, or can no longer be read.
-func (a *Agents) recheckLinks(ctx context.Context, first, end int) (changed bool) {
-	for i := first; i < end; i++ {
-		l := &a.links[i]
-		port := a.Readings[i].Port
-		if !hasLink(port) || !l.info.Known() {
+func (a *Agents) recheckLinks(ctx context.Context, links []link) (changed bool) {
+	for i := range links {
+		l := &links[i]
+		if !l.info.Known() {
 			continue
 		}
 		before := l.info
-		stranger := a.displaced[i] != nil && l.dest.LID != 0
-		if stranger || fabric.RereadPort(ctx, a.Client, l.dest, port.Number, &l.info) != nil {
-			clear(a.links[i:end])
+		stranger := l.displaced != nil && l.dest.LID != 0
+		if stranger || fabric.RereadPort(ctx, a.Client, l.dest, l.Port.Number, &l.info) != nil {
+			for rest := i; rest < len(links); rest++ {
+				links[rest].info = model.PortInfo{}
+			}
 			return true
 		}
-		if l.info.State() != before.State() || l.info.Link() != before.Link() {
-			changed = true
-		}
+		changed = changed || l.info.State() != before.State() || l.info.Link() != before.Link()
 	}
 	return changed
 }
 
-// setLink gives a sample what its port's PortInfo says, which may be nothing.
-func (s *Sample) setLink(info *model.PortInfo) {
-	s.State = info.State()
-	s.Physical = info.Physical()
-	s.setRate(info.Link())
+// sample adds to a reading what its port's PortInfo says, which may be nothing.
+func (l *link) sample(r Reading) Sample {
+	s := newSample(r)
+	s.State = l.info.State()
+	s.Physical = l.info.Physical()
+	s.setRate(l.info.Link())
+	return s
 }
 
 func (s *Sample) setRate(link topology.Link) {
 	s.Link = link
 	s.Capacity = link.DataRate() * 1e9 / 8
-}
-
-// IsDown reports whether the port is known to have no link.
-func (s *Sample) IsDown() bool { return s.State == umad.PortDown }
-
-func (s *Sample) isUp() bool { return s.State > umad.PortDown }
-
-// IsSpare reports whether a port is down with nothing to tell: it has no errors,
-// has counted nothing, and was not up when it was seen before.
-func (s *Sample) IsSpare() bool {
-	if !s.IsDown() {
-		return false
-	}
-	for counter := range (s.Has & ErrorCounters).All() {
-		if s.Values[counter] > 0 {
-			return false
-		}
-	}
-	return s.Change == nil || !s.Change.wasUp && s.Change.Values == [NumCounters]uint64{}
 }
 
 var errAbsent = errors.New("it was there earlier in the watch, and is no longer found")

@@ -11,6 +11,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/parallel"
+	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -52,14 +53,14 @@ type Monitor struct {
 	pma      *PMA
 	namer    fabric.Namer
 	interval time.Duration
-	// only has the GUIDs of the nodes whose cables are watched, or is nil for all.
-	only []decode.GUID
+	// only has the GUIDs of the nodes whose cables are watched, or is empty for all.
+	only map[decode.GUID]bool
 
 	queries, smps atomic.Int64
 	changed       chan struct{}
 
 	found   *fabric.Result
-	agents  *Agents
+	links   []link
 	gaps    error
 	history history
 	// silent are the ports that timed out. They are asked on the side, so that the others need not wait.
@@ -75,20 +76,16 @@ func NewMonitor(
 ) *Monitor {
 	m := &Monitor{
 		client: client, pma: NewPMA(client), namer: namer, interval: interval,
-		changed: make(chan struct{}, 1), silent: map[PortID]error{},
+		only: map[decode.GUID]bool{}, changed: make(chan struct{}, 1), silent: map[PortID]error{},
 	}
 	for _, n := range only {
-		m.only = append(m.only, n.GUID)
+		m.only[n.GUID] = true
 	}
-	slices.Sort(m.only)
 	options := client.Options()
 	options.Window = min(options.Window, monitorWindow)
 	options.PerSecond = QueriesPerSecond
-	observe := options.Observe
-	options.Observe = func(p decode.Packet) {
-		if observe != nil {
-			observe(p)
-		}
+	client.SetOptions(options)
+	query.Observe(client, func(p decode.Packet) {
 		switch {
 		case p.MAD.IsResponse():
 		case p.MAD.Class().IsSMP():
@@ -96,8 +93,7 @@ func NewMonitor(
 		case p.MAD.Class() == decode.ClassPMA:
 			m.queries.Add(1)
 		}
-	}
-	client.SetOptions(options)
+	})
 	m.adopt(found)
 	return m
 }
@@ -157,11 +153,11 @@ func (m *Monitor) read(ctx context.Context, background *sync.WaitGroup) (*Round,
 	round := &Round{Found: m.found, Began: time.Now(), Gaps: m.gaps}
 	m.takeBackAnswering()
 	var prompt, slow []Reading
-	for _, r := range m.agents.Readings {
-		if m.silent[IDOf(r.Port)] != nil {
-			slow = append(slow, r)
+	for _, l := range m.links {
+		if m.silent[IDOf(l.Port)] != nil {
+			slow = append(slow, *l.Reading)
 		} else {
-			prompt = append(prompt, r)
+			prompt = append(prompt, *l.Reading)
 		}
 	}
 	if m.late == nil && slow != nil {
@@ -175,8 +171,9 @@ func (m *Monitor) read(ctx context.Context, background *sync.WaitGroup) (*Round,
 	if err := m.pma.Sweep(ctx, prompt, AllCounters); err != nil {
 		return nil, err
 	}
-	samples := make([]Sample, len(m.agents.Readings))
-	for i, r := range m.agents.Readings {
+	samples := make([]Sample, len(m.links))
+	for i, l := range m.links {
+		r := *l.Reading
 		r.Err = m.silent[IDOf(r.Port)]
 		if r.Err == nil {
 			r = prompt[0]
@@ -187,10 +184,7 @@ func (m *Monitor) read(ctx context.Context, background *sync.WaitGroup) (*Round,
 		} else if errors.Is(r.Err, umad.ErrTimeout) {
 			m.silent[IDOf(r.Port)] = r.Err
 		}
-		samples[i] = newSample(r)
-		if hasLink(r.Port) {
-			samples[i].setLink(&m.agents.links[i].info)
-		}
+		samples[i] = l.sample(r)
 	}
 	round.Tracks = m.history.add(samples)
 	round.Queries = int(m.queries.Swap(0))
@@ -257,25 +251,12 @@ func (m *Monitor) take(s survey) {
 }
 
 func (m *Monitor) adopt(found *fabric.Result) {
+	agents, gaps := AllAgents(m.pma, found, true, m.namer)
 	m.found = found
-	m.agents, m.gaps = AllAgents(m.pma, found, true, m.namer)
-	if m.only == nil {
-		return
-	}
-	isChosen := func(p *topology.Port) bool {
-		if p == nil {
-			return false
-		}
-		_, is := slices.BinarySearch(m.only, p.Node.GUID)
-		return is
-	}
-	all := m.agents
-	m.agents = new(Agents)
-	for i, r := range all.Readings {
+	m.gaps = gaps
+	isChosen := func(p *topology.Port) bool { return len(m.only) == 0 || p != nil && m.only[p.Node.GUID] }
+	m.links = slices.DeleteFunc(agents.links, func(l link) bool {
 		// A port that has lost its cable to a chosen node is the one that can say why.
-		if isChosen(r.Port) || isChosen(r.Port.Peer) || m.history.last[IDOf(r.Port)] != nil {
-			m.agents.Readings = append(m.agents.Readings, r)
-			m.agents.links = append(m.agents.links, all.links[i])
-		}
-	}
+		return !isChosen(l.Port) && !isChosen(l.Port.Peer) && m.history.last[IDOf(l.Port)] == nil
+	})
 }

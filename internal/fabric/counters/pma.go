@@ -49,7 +49,6 @@ type PMA struct {
 	client *umad.Client
 	mu     sync.Mutex
 	agents map[agentKey]Agent
-	kinds  map[decode.Capabilities]Agent // saves working out the same counter sets for each agent
 }
 
 // maxAgents bounds the cache. A subnet has fewer LIDs.
@@ -62,10 +61,7 @@ type agentKey struct {
 
 // NewPMA returns a reader that knows no agent yet.
 func NewPMA(c *umad.Client) *PMA {
-	return &PMA{
-		Paths: query.NewPaths(c), client: c,
-		agents: map[agentKey]Agent{}, kinds: map[decode.Capabilities]Agent{},
-	}
+	return &PMA{Paths: query.NewPaths(c), client: c, agents: map[agentKey]Agent{}}
 }
 
 // AgentOf returns where a port's counters are asked for: at its switch's LID,
@@ -91,20 +87,13 @@ func (p *PMA) Agent(ctx context.Context, d query.Dest) (Agent, error) {
 	if err != nil {
 		return Agent{Dest: d}, err
 	}
+	f := layouts()
+	agent = Agent{d, have, offered(f.narrow, &f.narrowFields, have), offered(f.wide, &f.wideFields, have)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	agent, known = p.kinds[have]
-	if !known {
-		f := layouts()
-		agent.Capabilities = have
-		agent.Narrow = offered(f.narrow, &f.narrowFields, have)
-		agent.Wide = offered(f.wide, &f.wideFields, have)
-	}
 	if d.Node != 0 && len(p.agents) < maxAgents {
 		p.agents[key] = agent
-		p.kinds[have] = agent
 	}
-	agent.Dest = d
 	return agent, nil
 }
 

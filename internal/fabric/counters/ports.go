@@ -15,18 +15,6 @@ import (
 	"madsh/umad"
 )
 
-// Choice is the ports that a user asked for. The zero Choice is all of a
-// switch's, and of an adapter the one that was addressed, with all its planes.
-type Choice struct {
-	All     bool
-	Numbers []uint8
-}
-
-// ChoiceError means that the node cannot have a port that was asked for.
-type ChoiceError struct{ error }
-
-func (e ChoiceError) Unwrap() error { return e.error }
-
 // Selection is some ports of one node.
 type Selection struct {
 	Node  *topology.Node
@@ -117,10 +105,10 @@ func locate(
 	return end, bySA, err
 }
 
-// Unambiguous leaves out the readings of ports that share a LID, since either
+// unambiguous leaves out the readings of ports that share a LID, since either
 // might answer for the other, and names those ports. With byGUID it does the same
 // for a shared GUID, by which rates, baselines, totals and metrics know a port.
-func Unambiguous(readings []Reading, byGUID bool, namer fabric.Namer) ([]Reading, error) {
+func unambiguous(readings []Reading, byGUID bool, namer fabric.Namer) ([]Reading, error) {
 	type claim struct {
 		lid decode.LID
 		key PortID

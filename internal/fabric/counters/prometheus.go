@@ -25,8 +25,7 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 		if samples[i].Terms == nil {
 			port = strconv.Itoa(int(p.Number))
 		}
-		m.labels[i] = label("node", namer.Node(p.Node)) + "," + label("guid", IDOf(p).GUID.String()) +
-			"," + label("port", port)
+		m.labels[i] = with(label("node", namer.Node(p.Node)), "guid", IDOf(p).GUID.String(), "port", port)
 	}
 	m.family("up", "gauge", "Whether the port's counters could be read.", func(s *Sample, series seriesFunc) {
 		series("", oneIf(s.Err == nil), 1)
@@ -43,11 +42,9 @@ func WritePrometheus(w io.Writer, samples []Sample, namer fabric.Namer) error {
 		if errors.Is(s.Err, errAbsent) {
 			return
 		}
-		more := "," + label("lid", strconv.Itoa(int(s.Port.EndPort().LID))) +
-			"," + label("type", s.Port.Node.Type.String())
+		more := with("", "lid", strconv.Itoa(int(s.Port.EndPort().LID)), "type", s.Port.Node.Type.String())
 		if peer := s.Port.Peer; peer != nil && s.Terms == nil {
-			more += "," + label("peer", namer.Node(peer.Node)) +
-				"," + label("peer_port", strconv.Itoa(int(peer.Number)))
+			more = with(more, "peer", namer.Node(peer.Node), "peer_port", strconv.Itoa(int(peer.Number)))
 		}
 		series(more, 1, 1)
 	})

@@ -7,7 +7,7 @@ import (
 // rankGroups are the counters that share a unit, in the order in which they
 // count. PortXmitWait is in ticks, which would drown any number of errors.
 var rankGroups = [...]CounterSet{
-	ErrorCounters &^ (1 << PortXmitWait),
+	Faults,
 	1 << PortXmitWait,
 	Data,
 	TrafficCounters &^ Data,

@@ -145,7 +145,7 @@ func difference(before, after *Reading) *Change {
 }
 
 // Meter compares each port's sample with its last. The zero Meter has seen none.
-type Meter struct{ last map[PortID]*mark }
+type Meter struct{ last map[PortID]mark }
 
 type mark struct {
 	Reading
@@ -153,25 +153,20 @@ type mark struct {
 	wasUp  bool
 }
 
-func newMark(s *Sample, wasUp bool) *mark {
-	m := &mark{s.Reading, s.misses, wasUp || s.isUp()}
-	m.Port = nil // it would keep the whole of an old discovery
-	return m
-}
-
 // Measure sets the Change of each sample whose port has been read before.
 func (m *Meter) Measure(samples []Sample) {
 	if m.last == nil {
-		m.last = make(map[PortID]*mark, len(samples))
+		m.last = make(map[PortID]mark, len(samples))
 	}
 	for i := range samples {
 		s := &samples[i]
 		if s.Err != nil {
 			continue
 		}
-		last := m.last[IDOf(s.Port)]
-		if last == nil {
-			m.last[IDOf(s.Port)] = newMark(s, false)
+		last, wasRead := m.last[IDOf(s.Port)]
+		// The mark has no Port, which would keep the whole of an old discovery.
+		m.last[IDOf(s.Port)] = mark{Reading{Counters: s.Counters, Time: s.Time}, s.misses, last.wasUp || s.isUp()}
+		if !wasRead {
 			continue
 		}
 		s.Change = difference(&last.Reading, &s.Reading)
@@ -181,7 +176,6 @@ func (m *Meter) Measure(samples []Sample) {
 				s.Change.LowerBound |= counter.Set()
 			}
 		}
-		*last = *newMark(s, last.wasUp)
 	}
 }
 

@@ -116,7 +116,7 @@ func SaveFindings(ctx context.Context, path string, findings []fabric.Finding, w
 
 // NewBaseline makes a baseline of what was read from a snapshot.
 func NewBaseline(path string, samples []Sample, findings []fabric.Finding) *Baseline {
-	l := &ledger{format: baselineFormat, accounts: map[PortID]*account{}}
+	l := newLedger(baselineFormat)
 	for i := range samples {
 		l.account(IDOf(samples[i].Port)).merge(&samples[i].Reading)
 	}

@@ -21,7 +21,7 @@ func BenchmarkRound(b *testing.B) {
 	defer client.Close()
 	found, err := fabric.Discover(b.Context(), client, nil)
 	must(b, err)
-	samples, err := (&Agents{Client: client, PMA: NewPMA(client), Readings: Readings(found)}).Read(b.Context(), AllCounters)
+	samples, err := newAgents(NewPMA(client), Readings(found)).Read(b.Context(), AllCounters)
 	must(b, err)
 
 	b.Run("rates", func(b *testing.B) {

@@ -44,6 +44,10 @@ type ledger struct {
 	hasFindings bool
 }
 
+func newLedger(format string) *ledger {
+	return &ledger{format: format, accounts: map[PortID]*account{}}
+}
+
 // account returns a port's account, which may be new.
 func (l *ledger) account(k PortID) *account {
 	if l.accounts[k] == nil {
@@ -98,7 +102,7 @@ type counterLine struct {
 
 // readLedger takes an empty file for a new one, as mktemp leaves it.
 func readLedger(r io.Reader, format string) (*ledger, error) {
-	l := &ledger{format: format, accounts: map[PortID]*account{}}
+	l := newLedger(format)
 	lines := file.NewScanner(r)
 	var header *headerLine
 	for lines.Scan() {
@@ -288,7 +292,7 @@ func edit(ctx context.Context, path, format string, waiting func(), change func(
 	}()
 	l, err := loadLedger(path, format)
 	if errors.Is(err, os.ErrNotExist) {
-		l = &ledger{format: format, accounts: map[PortID]*account{}}
+		l = newLedger(format)
 	} else if err != nil {
 		return err
 	}

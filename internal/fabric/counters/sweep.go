@@ -102,14 +102,10 @@ func (p *PMA) ReadAll(ctx context.Context, end *topology.Port) error {
 	if agent.Wide != 0 {
 		attrs = append(attrs, layouts().wide)
 	}
-	var breaker parallel.Breaker
-	parallel.Each(ctx, len(numbers)*len(attrs), parallel.GMPsPerNode, func(i int) {
-		_ = breaker.Do(func() error {
-			_, err := p.get(ctx, agent.Dest, attrs[i%len(attrs)], numbers[i/len(attrs)])
-			return fabric.UnlessFinal(err)
-		})
+	return parallel.Ask(ctx, len(numbers)*len(attrs), parallel.GMPsPerNode, func(i int) error {
+		_, err := p.get(ctx, agent.Dest, attrs[i%len(attrs)], numbers[i/len(attrs)])
+		return fabric.UnlessFinal(err)
 	})
-	return breaker.Err()
 }
 
 // countedPorts lists the ports whose counters an end port's agent keeps: an
@@ -118,14 +114,13 @@ func countedPorts(end *topology.Port) []uint8 {
 	if end.Node.Type != topology.Switch {
 		return []uint8{end.Number}
 	}
-	numbers := make([]uint8, len(end.Node.Ports))
-	for i := range numbers {
-		numbers[i] = uint8(i)
+	var numbers []uint8
+	for _, p := range end.Node.Ports {
+		if p.Number > 0 || end.Node.EnhancedPort0 {
+			numbers = append(numbers, p.Number)
+		}
 	}
-	if end.Node.EnhancedPort0 {
-		return numbers
-	}
-	return numbers[1:]
+	return numbers
 }
 
 // ReadAgain waits for an interval, reads the error counters of some samples' ports again, and sets each sample's

@@ -1,6 +1,7 @@
 package counters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -181,8 +182,6 @@ func parseRate(rate string) topology.Link {
 	if err != nil {
 		return topology.Link{}
 	}
-	if speed == "" {
-		speed = "SDR"
-	}
-	return topology.Link{Width: topology.Width(width), Speed: topology.ParseSpeed(strings.TrimSpace(speed))}
+	speed = strings.TrimSpace(cmp.Or(speed, "SDR"))
+	return topology.Link{Width: topology.Width(width), Speed: topology.ParseSpeed(speed)}
 }

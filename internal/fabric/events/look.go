@@ -122,15 +122,11 @@ func (l *look) read(ctx context.Context, end *topology.Port) {
 		return
 	}
 	have := decode.Capabilities{Mask: uint32(info.Uint(portInfo.CapabilityMask))}
-	numbers := []uint8{end.Number}
-	if end.Node.Type == topology.Switch {
-		numbers = nil
-		for i := range end.Node.NumPorts() {
-			numbers = append(numbers, i+1)
+	for i := range end.Node.NumPorts() {
+		if end.Node.Ports[i+1].EndPort() != end {
+			continue
 		}
-	}
-	for _, number := range numbers {
-		if _, ok := l.get(ctx, route, portInfo.Attribute, query.PortModifier(number, have)); !ok {
+		if _, ok := l.get(ctx, route, portInfo.Attribute, query.PortModifier(i+1, have)); !ok {
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/fabric"
+	"madsh/internal/fabric/query"
 	"madsh/internal/model"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
@@ -35,25 +36,15 @@ func newReader(client *umad.Client) *reader {
 	options := client.Options()
 	options.Window = min(options.Window, maxWindow)
 	client.SetOptions(options)
-	r.observe(client)
+	query.Observe(client, r.keep)
 	return r
 }
 
-func (r *reader) observe(client *umad.Client) {
-	options := client.Options()
-	observe := options.Observe
-	options.Observe = func(p decode.Packet) {
-		if observe != nil {
-			observe(p)
-		}
-		if p.MAD.Class().IsSMP() {
-			r.keep(p)
-		}
-	}
-	client.SetOptions(options)
-}
-
+// keep takes only SMPs.
 func (r *reader) keep(p decode.Packet) {
+	if !p.MAD.Class().IsSMP() {
+		return
+	}
 	p.MAD = slices.Clone(p.MAD)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,7 +110,7 @@ type Sweep struct {
 func RecordSweep(client *umad.Client, survey func() (*fabric.Result, error)) (*Sweep, error) {
 	defer client.SetOptions(client.Options())
 	r := new(reader)
-	r.observe(client)
+	query.Observe(client, r.keep)
 	found, err := survey()
 	if err != nil {
 		return nil, err

@@ -10,9 +10,8 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/file"
+	"madsh/internal/model"
 )
-
-const lastUnicastLID = 0xbfff
 
 // end is one end of a cable. A switch's ports all have the GUID of its port 0.
 type end struct {
@@ -88,7 +87,7 @@ func readLIDs(r io.Reader) (map[decode.LID]decode.GUID, error) {
 		guid, isGUID := parseHex(words[0])
 		first, isFirst := parseHex(words[1])
 		last, isLast := parseHex(words[2])
-		isRange := first <= last && last <= lastUnicastLID && last-first < maxLIDs
+		isRange := first <= last && last < model.FirstMLID && last-first < maxLIDs
 		return decode.GUID(guid), lidRange{first, last}, isGUID && isFirst && isLast && isRange
 	})
 	owners := map[decode.LID]decode.GUID{}

@@ -9,6 +9,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
 
@@ -29,9 +30,6 @@ const (
 	signatureIPv6 = 0x601b
 	signatureSA   = 0xa01b
 )
-
-// fullMembership is the top bit of a P_Key.
-const fullMembership decode.PKey = 0x8000
 
 // Group is one of the SA's groups.
 type Group struct {
@@ -135,7 +133,7 @@ func IPoIBByPartition(s *model.State) map[decode.PKey]IPoIB {
 		if signature(mgid) != signatureIPv4 && signature(mgid) != signatureIPv6 {
 			continue
 		}
-		key := decode.PKey(binary.BigEndian.Uint16(mgid[4:])) | fullMembership
+		key := decode.PKey(binary.BigEndian.Uint16(mgid[4:])) | smp.FullMember
 		ipoib := partitions[key]
 		if isBroadcast(mgid) {
 			ipoib.HasBroadcast = true

@@ -60,16 +60,17 @@ func Affordable(s *model.State, smps int) func(*topology.Node, model.Key) bool {
 	hasGroup := [blocks]bool{0: true}
 	for _, g := range s.ByMGID {
 		if g.MLID.IsMulticast() {
-			hasGroup[(g.MLID-model.FirstMLID)/model.MLIDsInBlock] = true
+			hasGroup[model.MulticastBlockOf(g.MLID)] = true
 		}
 	}
-	blockOf := func(key model.Key) uint32 { return key.Index % blocks }
-	isWanted := func(n *model.Node, key model.Key) bool { return hasGroup[blockOf(key)] || n.KeepsMulticastTop() }
+	isWanted := func(n *model.Node, key model.Key) bool {
+		return hasGroup[key.MulticastBlock()] || n.KeepsMulticastTop()
+	}
 	var costs [blocks]int
 	for _, n := range switchesOf(s) {
 		for _, key := range n.MulticastBlocks() {
 			if isWanted(n, key) {
-				costs[blockOf(key)]++
+				costs[key.MulticastBlock()]++
 			}
 		}
 	}
@@ -78,6 +79,6 @@ func Affordable(s *model.State, smps int) func(*topology.Node, model.Key) bool {
 		spent += costs[last+1]
 	}
 	return func(n *topology.Node, key model.Key) bool {
-		return key.Attr == model.MulticastID && blockOf(key) <= last && isWanted(s.Node(n), key)
+		return key.Attr == model.MulticastID && key.MulticastBlock() <= last && isWanted(s.Node(n), key)
 	}
 }

@@ -177,13 +177,10 @@ func (t *Tree) OneWay() *topology.Port {
 
 func (t *Tree) judge() {
 	t.floods = map[*topology.Node]*flood{}
-	ends := make([]Member, len(t.Ends))
-	for i, end := range t.Ends {
-		ends[i] = Member{Port: end, JoinState: fullMember}
-	}
-	// Any end may send, whether the SA lists it or not.
+	var ends []Member
 	for _, end := range t.Ends {
-		t.floodFrom(Entrance(end).Node)
+		ends = append(ends, Member{Port: end, JoinState: fullMember})
+		t.floodFrom(Entrance(end).Node) // any end may send, whether the SA lists it or not
 	}
 	wanted := ends
 	if t.HasMembers {
@@ -193,14 +190,12 @@ func (t *Tree) judge() {
 			t.findCut(placed)
 			wanted = append(wanted, placed...)
 		}
+		wanted = append(wanted, slices.DeleteFunc(slices.Clone(ends), func(m Member) bool { return !hasPlanes(m) })...)
+		if t.Unplaced() > 0 {
+			wanted = append(wanted, ends...) // any end may hold a member's alias GUID
+		}
 	} else {
 		t.findCut(slices.DeleteFunc(slices.Clone(ends), hasPlanes))
-	}
-	if t.HasMembers {
-		wanted = append(wanted, slices.DeleteFunc(slices.Clone(ends), func(m Member) bool { return !hasPlanes(m) })...)
-	}
-	if t.HasMembers && t.Unplaced() > 0 {
-		wanted = append(wanted, ends...) // any end may hold a member's alias GUID
 	}
 	if t.meetsUnread {
 		t.Deaf = nil

@@ -39,18 +39,18 @@ func Each(ctx context.Context, count, limit int, do func(job int)) {
 	_ = group.Wait() // no job returns an error
 }
 
-// Try is [Each] for some items. It returns the error of each.
-func Try[T any](ctx context.Context, items []T, limit int, do func(T) error) []error {
-	failures := make([]error, len(items))
-	Each(ctx, len(items), limit, func(i int) { failures[i] = do(items[i]) })
+// Try is [Each] for jobs that can fail. It returns the error of each.
+func Try(ctx context.Context, count, limit int, do func(job int) error) []error {
+	failures := make([]error, count)
+	Each(ctx, count, limit, func(job int) { failures[job] = do(job) })
 	return failures
 }
 
 // Ask is [Each] for the requests to one agent, behind a [Breaker]. It returns the first failure.
-func Ask[T any](ctx context.Context, items []T, limit int, request func(T) error) error {
+func Ask(ctx context.Context, count, limit int, request func(job int) error) error {
 	var breaker Breaker
-	Each(ctx, len(items), limit, func(i int) {
-		_ = breaker.Do(func() error { return request(items[i]) })
+	Each(ctx, count, limit, func(job int) {
+		_ = breaker.Do(func() error { return request(job) })
 	})
 	return breaker.Err()
 }

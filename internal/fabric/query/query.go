@@ -63,6 +63,19 @@ func Send(ctx context.Context, c *umad.Client, attr *decode.Attribute, req umad.
 	return attr.View(resp.MAD), nil
 }
 
+// Observe adds a function to those that see each MAD that a client sends or receives.
+func Observe(c *umad.Client, see func(decode.Packet)) {
+	options := c.Options()
+	earlier := options.Observe
+	options.Observe = func(p decode.Packet) {
+		if earlier != nil {
+			earlier(p)
+		}
+		see(p)
+	}
+	c.SetOptions(options)
+}
+
 // Value returns one of a view's fields. It panics if there is none of that name.
 func Value(view decode.View, name string) decode.Value {
 	return view.Get(view.Layout().MustField(name))

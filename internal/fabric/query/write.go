@@ -89,7 +89,8 @@ func (m *matcher) confirmedResult(ctx context.Context) (Targets, error) {
 	if err != nil || !IsForWrite(ctx) {
 		return targets, err
 	}
-	failures := parallel.Try(ctx, targets.List, parallel.Workers(m.Client), func(t Target) error {
+	failures := parallel.Try(ctx, len(targets.List), parallel.Workers(m.Client), func(i int) error {
+		t := targets.List[i]
 		if t.port == nil {
 			return nil
 		}

@@ -12,8 +12,8 @@ import (
 	"madsh/umad"
 )
 
-// MaxMessage is the most bytes of a request that goes in segments.
-const MaxMessage = 1 << 20
+// maxMessage is the most bytes of a request that goes in segments.
+const maxMessage = 1 << 20
 
 // Draft is a request that has no destination yet, and knows which of its bits the user has set.
 type Draft struct {
@@ -39,9 +39,9 @@ func newDraft(m decode.MAD) Draft {
 // FromBytes makes a draft of a whole message. What its headers hold counts as set by the user,
 // and what they leave blank is filled in when it is sent.
 func FromBytes(m decode.MAD) (Draft, error) {
-	if len(m) < decode.HeaderSize || len(m) > MaxMessage {
+	if len(m) < decode.HeaderSize || len(m) > maxMessage {
 		return Draft{}, query.Refusef("a MAD has from %d to %d bytes, or up to %d with RMPP, not %d",
-			decode.HeaderSize, decode.Size, MaxMessage, len(m))
+			decode.HeaderSize, decode.Size, maxMessage, len(m))
 	}
 	d := newDraft(m)
 	blank := decode.NewMAD(m.Class(), 0, 0, 0)
@@ -108,7 +108,7 @@ func (d *Draft) setData(word string) error {
 	start := d.MAD.Class().DataOffset()
 	room := len(decode.NewMAD(d.MAD.Class(), 0, 0, 0).Data())
 	if slices.ContainsFunc(d.layouts, func(l *decode.Layout) bool { return l.Name() == rmppHeader }) {
-		room = MaxMessage - start
+		room = maxMessage - start
 	}
 	if err != nil || len(data) > room {
 		return query.Refusef("data takes hex, two digits a byte, and at most %d bytes in this class", room)

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -49,10 +50,9 @@ func FindField(attr *decode.Attribute, name string, others ...string) (Field, er
 	if found.Field != nil {
 		return found, nil
 	}
-	if hint := text.Hint(name, append(FieldNames(attr.Layout), others...)); hint != "" {
-		return found, query.Refusef("%s has no field %q%s", attr.Name(), name, hint)
-	}
-	return found, query.Refusef("%s has no field %q: `help %[1]s` lists them", attr.Name(), name)
+	hint := text.Hint(name, append(FieldNames(attr.Layout), others...))
+	hint = cmp.Or(hint, ": `help "+attr.Name()+"` lists them")
+	return found, query.Refusef("%s has no field %q%s", attr.Name(), name, hint)
 }
 
 // In returns the field's value in a view. Elements are numbered as they are

@@ -41,10 +41,8 @@ func code[T interface {
 	~uint8
 	String() string
 }](s *madSpec, name string) T {
-	for n := range 256 {
-		if text.SameName(T(n).String(), s.terms[name].Value) {
-			return T(n)
-		}
+	if named, ok := text.CodeNamed[T](s.terms[name].Value); ok {
+		return named
 	}
 	return T(s.number(name, 8))
 }

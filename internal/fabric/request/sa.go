@@ -9,10 +9,9 @@ import (
 	"madsh/internal/text"
 )
 
-var selectorWords = []struct {
-	words string
-	code  uint64
-}{{"exactly", decode.SelectExactly}, {"more than", decode.SelectMoreThan}, {"less than", decode.SelectLessThan}}
+var selectorWords = map[string]uint64{
+	"exactly": decode.SelectExactly, "more than": decode.SelectMoreThan, "less than": decode.SelectLessThan,
+}
 
 // readMethods has the records that only a method of their own can fetch.
 var readMethods = map[string]decode.Method{
@@ -101,9 +100,9 @@ func splitSelector(term Term) (code uint64, amount string) {
 	case text.SameName(term.Value, "best") || text.SameName(term.Value, "best available"):
 		return decode.SelectBest, ""
 	}
-	for _, s := range selectorWords {
-		if amount, found := strings.CutPrefix(term.Value, s.words); found {
-			return s.code, strings.TrimSpace(amount)
+	for words, code := range selectorWords {
+		if amount, found := strings.CutPrefix(term.Value, words); found {
+			return code, strings.TrimSpace(amount)
 		}
 	}
 	return decode.SelectExactly, term.Value

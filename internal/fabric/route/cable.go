@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"madsh/internal/fabric/query"
 	"madsh/internal/model/topology"
@@ -53,4 +54,47 @@ func (w *Walker) cableOfOtherPort(ctx context.Context, port *topology.Port) (str
 		}
 	}
 	return "has a link to a node that cannot be reached from here", nil
+}
+
+// Cabling returns a shortest way along the cables between two end ports, for
+// when there is no LID to follow.
+func (w *Walker) Cabling(ctx context.Context, start, end *topology.Port) (*Trace, error) {
+	found, err := w.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	same := func(a, b *topology.Port) bool { return a.Node.GUID == b.Node.GUID && a.Number == b.Number }
+	ways := map[*topology.Port][]uint8{}
+	queue := []*topology.Port{}
+	for p := range found.EndPorts() {
+		if same(p, start) {
+			ways[p] = []uint8{}
+			queue = append(queue, p)
+		}
+	}
+	for ; len(queue) > 0 && !same(queue[0], end); queue = queue[1:] {
+		at := queue[0]
+		for out := range at.Node.Cabled() {
+			if next := out.Peer.EndPort(); ways[next] == nil && (at.Node.Type == topology.Switch || out == at) {
+				ways[next] = append(slices.Clip(ways[at]), out.Number)
+				queue = append(queue, next)
+			}
+		}
+	}
+	if len(queue) == 0 {
+		return nil, fmt.Errorf("no cables were found that lead from %s to %s", w.Namer.End(start), w.Namer.End(end))
+	}
+	t := &Trace{Start: start}
+	at := start
+	for _, number := range ways[queue[0]] {
+		hop := Hop{Number: len(t.Hops) + 1, From: at}
+		w.cross(ctx, &hop, number, 0)
+		t.Hops = append(t.Hops, hop)
+		at = hop.To
+		if at == nil {
+			break
+		}
+	}
+	t.markBottleneck()
+	return t, nil
 }

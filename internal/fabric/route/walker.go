@@ -80,18 +80,16 @@ func (w *Walker) add(ctx context.Context, id model.Identity, route decode.Route)
 	if err != nil {
 		return nil, err
 	}
-	kind := topology.Adapter
-	if id.Type == topology.Router {
-		kind = topology.Router
-	} else if id.IsSwitch() {
-		kind = topology.Switch
+	if id.IsSwitch() {
 		if at.switchInfo, err = query.Get(ctx, w.Client, at.dest, smp.SwitchInfo().Attribute, 0); err != nil {
 			return nil, err
 		}
+	} else if id.Type != topology.Router {
+		id.Type = topology.Adapter
 	}
-	n := w.seen.Add(kind, id.GUID, name, max(id.Ports, id.Entry))
-	n.VendorID = id.VendorID
-	n.DeviceID = id.DeviceID
+	id.Ports = max(id.Ports, id.Entry)
+	n := id.AddTo(&w.seen)
+	n.Description = name
 	at.facts = &model.Node{Node: n}
 	w.visits[n] = at
 	end := &n.Ports[id.EndPort()]
@@ -100,7 +98,6 @@ func (w *Walker) add(ctx context.Context, id model.Identity, route decode.Route)
 		return nil, err
 	}
 	info.SetLIDOf(end)
-	end.GUID = id.PortGUID
 	if id.IsSwitch() {
 		w.switches[id.GUID] = n
 	}
@@ -195,9 +192,33 @@ func (w *Walker) Locate(ctx context.Context, d query.Dest) (*topology.Port, erro
 	return nil, fmt.Errorf("no port whose link is up has LID %d", d.LID)
 }
 
+// Find looks for an end port in the whole fabric, and returns nil if no cables lead to it.
+func (w *Walker) Find(ctx context.Context, node decode.GUID, number uint8) *topology.Port {
+	found, err := w.discover(ctx)
+	if err != nil {
+		return nil
+	}
+	for p := range found.EndPorts() {
+		if p.Node.GUID == node && p.Number == number {
+			there, _ := w.along(ctx, found.Route(p).Route)
+			return there
+		}
+	}
+	return nil
+}
+
 func (w *Walker) discover(ctx context.Context) (_ *fabric.Result, err error) {
 	if w.discovered == nil {
 		w.discovered, err = w.Discover(ctx)
 	}
 	return w.discovered, err
+}
+
+// takes reports whether a LID is an end port's. It asks for virtual ports only if the LID is not the port's own.
+func (w *Walker) takes(ctx context.Context, end *topology.Port, lid decode.LID) bool {
+	if at := w.visits[end.Node]; !end.HasLID(lid) && !at.askedVirtual {
+		at.askedVirtual = true
+		at.virtualErr = fabric.ReadVirtualPorts(ctx, w.Client, at.dest, end, w.Info(end))
+	}
+	return end.TakesLID(lid)
 }
