@@ -21,7 +21,7 @@ func FuzzFiles(f *testing.F) {
 			}
 		}
 		for lid := range lids {
-			if lid > lastUnicastLID {
+			if lid > 0xbfff {
 				t.Errorf("LID %d is not unicast", lid)
 			}
 		}
