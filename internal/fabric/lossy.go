@@ -41,10 +41,12 @@ func (w *walk) listLossy(ctx context.Context) {
 		for i, exit := range suspect {
 			route := suspect[:i+1]
 			lossy, tried := isLossy[string(route)]
-			at = at.Node.Ports[exit].Peer
-			if at == nil || lossy {
+			// A cable may have moved since the route was found.
+			out := at.Node.Port(int(exit))
+			if out == nil || out.Peer == nil || lossy {
 				break
 			}
+			at = out.Peer
 			if tried {
 				continue
 			}

@@ -21,3 +21,15 @@ func TestRoutesPastTheLimitOfLossTestsAreCounted(t *testing.T) {
 		}
 	})
 }
+
+func TestALossyRouteMayEndEarlyAtACableThatHasMoved(t *testing.T) {
+	onTopology(t, fabrictest.FatTree(4, 8), func(r rig) {
+		w := &walk{Result: r.discover(), client: r.client}
+		far := fabrictest.Named(w.Result.Fabric, "host-2-4-4")
+		w.nodes[far].losses.Store(1)
+		// The route's second cable now leads to an adapter, which lacks the port of the third.
+		w.Origin.Peer.Node.Ports[w.nodes[far].route[1]].Peer = far.Port(1)
+		w.listLossy(r.Context())
+		r.equal("problems", problems(w.Result), nil)
+	})
+}
