@@ -36,10 +36,7 @@ func (p *Pass) lacksRoutes() string {
 	if why := p.lacksLIDs(); why != "" || p.Count(topology.Switch) == 0 {
 		return why
 	}
-	for _, n := range p.Nodes {
-		if n.Type != topology.Switch {
-			continue
-		}
+	for _, n := range p.Switches() {
 		table := p.Result.Node(n).Forwarding()
 		for end := range p.EndPorts() {
 			if _, known := table.Route(end.LID); known && end.LID != 0 && p.IsActive(end) {

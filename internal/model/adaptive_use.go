@@ -42,10 +42,7 @@ func LIDsOf(ends []*topology.Port) (lids []decode.LID) {
 
 // AdaptiveUse sums up the switches' groups for some LIDs.
 func (s *State) AdaptiveUse(lids []decode.LID) (use AdaptiveUse) {
-	for _, n := range s.Nodes {
-		if n.Type != topology.Switch {
-			continue
-		}
+	for _, n := range s.Switches() {
 		hasGroups, why := s.Node(n).AdaptiveUse(lids)
 		if hasGroups {
 			use.Followed = append(use.Followed, n)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/binary"
+	"maps"
 	"math/bits"
 	"slices"
 
@@ -42,26 +43,20 @@ func (n *Node) KeepsMulticastTop() bool {
 }
 
 // MLIDs returns, in order, the multicast LIDs that have an entry in a known block of any switch's table.
-func (s *State) MLIDs() (mlids []decode.LID) {
+func (s *State) MLIDs() []decode.LID {
 	seen := map[decode.LID]bool{}
-	for _, node := range s.Nodes {
-		n := s.Node(node)
-		if !n.isSwitch() {
-			continue
-		}
+	for _, sw := range s.Switches() {
+		n := s.Node(sw)
 		entries := n.MulticastEntries()
 		for _, key := range n.MulticastBlocks() {
 			block := n.Fact(key).Data
 			for i := range min(len(block)/2, MLIDsInBlock) {
-				index := int(key.Index&multicastBlockMask)*MLIDsInBlock + i
-				mlid := decode.LID(FirstMLID + index)
-				if binary.BigEndian.Uint16(block[2*i:]) != 0 && index < entries && !seen[mlid] {
-					seen[mlid] = true
-					mlids = append(mlids, mlid)
+				index := int(key.MulticastBlock())*MLIDsInBlock + i
+				if binary.BigEndian.Uint16(block[2*i:]) != 0 && index < entries {
+					seen[decode.LID(FirstMLID+index)] = true
 				}
 			}
 		}
 	}
-	slices.Sort(mlids)
-	return mlids
+	return slices.Sorted(maps.Keys(seen))
 }

@@ -39,7 +39,7 @@ type step struct {
 
 // group is the hosts of one switch that have one rate, and are all aggregation nodes or all not. They fare alike.
 type group struct {
-	at            *vertex
+	at            *model.Switch
 	rate          float64
 	isAggregation bool
 	hosts         []*topology.Port
@@ -50,7 +50,7 @@ type group struct {
 // counter adds up a [Load].
 type counter struct {
 	Load
-	*graph
+	*model.SwitchGraph
 	state  *model.State
 	groups []*group
 	// direct are the hosts that are cabled to no switch.
@@ -62,29 +62,29 @@ type counter struct {
 
 	// steps is by switch, and order has the switches whose routes arrive, each after the one that it sends to.
 	steps []step
-	order []*vertex
+	order []*model.Switch
 }
 
 func newCounter(s *model.State, hosts []*topology.Port) *counter {
 	c := &counter{
-		graph: newGraph(s, hosts), state: s,
+		SwitchGraph: newGraph(s, hosts), state: s,
 		toItself: map[*topology.Port]traffic{}, sentBy: map[*topology.Port]traffic{},
 	}
-	c.steps = make([]step, len(c.switches))
-	for _, v := range c.switches {
+	c.steps = make([]step, len(c.Switches))
+	for _, v := range c.Switches {
 		c.sent = append(c.sent, make([]traffic, len(v.Ports)))
 		c.groups = append(c.groups, groupsAt(v)...)
 	}
 	for _, host := range hosts {
-		if c.of[host.Peer.Node] == nil {
+		if c.Of[host.Peer.Node] == nil {
 			c.direct = append(c.direct, host)
 		}
 	}
 	return c
 }
 
-func groupsAt(v *vertex) (groups []*group) {
-	for _, host := range v.hosts {
+func groupsAt(v *model.Switch) (groups []*group) {
+	for _, host := range v.Hosts {
 		i := slices.IndexFunc(groups, func(g *group) bool { return g.fits(host) })
 		if i < 0 {
 			i = len(groups)
@@ -132,11 +132,11 @@ func (c *counter) add(to destination) {
 		c.arrive(first.hops+1, sources)
 	}
 	for _, v := range slices.Backward(c.order) {
-		at := &c.steps[v.index]
+		at := &c.steps[v.Index]
 		at.passing.destinations = 1
 		switch {
 		case at.passing.pairs == 0: // only a broken route's other choices lead here
-		case v.groups.IsFollowed():
+		case v.Groups.IsFollowed():
 			c.spread(v, to)
 		default:
 			c.send(v, at.exit, at.passing)
@@ -145,10 +145,10 @@ func (c *counter) add(to destination) {
 	c.addDirect(to)
 }
 
-func (c *counter) send(v *vertex, exit uint8, sent traffic) {
-	c.sent[v.index][exit].add(sent)
-	if next := v.next[exit]; next != nil {
-		c.steps[next.index].passing.add(sent)
+func (c *counter) send(v *model.Switch, exit uint8, sent traffic) {
+	c.sent[v.Index][exit].add(sent)
+	if next := v.Next[exit]; next != nil {
+		c.steps[next.Index].passing.add(sent)
 	}
 }
 
@@ -170,20 +170,20 @@ func addAt(sums map[*topology.Port]traffic, p *topology.Port, more traffic) {
 }
 
 // follow returns a switch's step towards a destination, and works out those after it that are not known yet.
-func (c *counter) follow(v *vertex, to destination) *step {
-	at := &c.steps[v.index]
+func (c *counter) follow(v *model.Switch, to destination) *step {
+	at := &c.steps[v.Index]
 	if at.outcome != unvisited {
 		return at
 	}
 	at.outcome = visiting
-	exit, known := v.table.Route(to.lid)
+	exit, known := v.Table.Route(to.lid)
 	at.exit = exit
 	if !known {
 		at.outcome = unknown
 		return at
 	}
 	how, hops := c.leave(v, exit, to)
-	if v.groups.IsFollowed() {
+	if v.Groups.IsFollowed() {
 		how, hops = c.followGroup(v, to, how, hops)
 	}
 	at.outcome = how
@@ -195,8 +195,8 @@ func (c *counter) follow(v *vertex, to destination) *step {
 }
 
 // leave returns how a route ends that leaves a switch by a port, and how many cables it crosses.
-func (c *counter) leave(v *vertex, exit uint8, to destination) (_ outcome, hops int) {
-	next := v.beyond(exit)
+func (c *counter) leave(v *model.Switch, exit uint8, to destination) (_ outcome, hops int) {
+	next := v.Beyond(exit)
 	if next == nil {
 		return c.ending(v.Port(int(exit)), to), 1
 	}
@@ -241,9 +241,9 @@ func (c *counter) lose(how outcome, pairs int, from *topology.Port, to destinati
 }
 
 func (c *counter) listLinks() {
-	for _, v := range c.switches {
+	for _, v := range c.Switches {
 		for p := range v.Cabled() {
-			if sent := c.sent[v.index][p.Number]; sent.pairs > 0 || v.next[p.Number] != nil {
+			if sent := c.sent[v.Index][p.Number]; sent.pairs > 0 || v.Next[p.Number] != nil {
 				c.Links = append(c.Links, sent.at(p))
 			}
 		}

@@ -4,6 +4,8 @@
 package load
 
 import (
+	"slices"
+
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/umad"
@@ -48,75 +50,30 @@ func mayCarry(s *model.State, p *topology.Port) bool {
 	return !info.Known() || info.State() == umad.PortActive
 }
 
-// graph is a fabric's switches, numbered so that a walk needs no map.
-type graph struct {
-	switches []*vertex
-	of       map[*topology.Node]*vertex
-}
-
-// vertex is a switch.
-type vertex struct {
-	*topology.Node
-	index int
-	table model.Forwarding
-	// groups is nil without adaptive routing, and live is then empty. It has the ports that may carry traffic.
-	groups *model.Adaptive
-	live   model.PortSet
-	// next has, by port, the switch at the other end of a link that may carry traffic.
-	next []*vertex
-	// hosts are the ports in question that are cabled to it.
-	hosts []*topology.Port
-}
-
-func newGraph(s *model.State, hosts []*topology.Port) *graph {
-	g := &graph{of: map[*topology.Node]*vertex{}}
-	for _, n := range s.Nodes {
-		if n.Type == topology.Switch {
-			g.of[n] = &vertex{Node: n, index: len(g.switches), table: s.Node(n).Forwarding()}
-			g.switches = append(g.switches, g.of[n])
-		}
-	}
-	for _, v := range g.switches {
-		v.groups = s.Node(v.Node).Adaptive()
-		for i := 0; v.groups != nil && i < len(v.Ports); i++ {
-			if p := &v.Ports[i]; i == 0 || mayCarry(s, p) && (p.Peer == nil || mayCarry(s, p.Peer)) {
-				v.live.Add(p.Number)
-			}
-		}
-		v.next = make([]*vertex, len(v.Ports))
-		for p := range v.Cabled() {
-			if mayCarry(s, p) && mayCarry(s, p.Peer) {
-				v.next[p.Number] = g.of[p.Peer.Node]
-			}
-		}
+// newGraph gives each switch the hosts in question, in their order.
+func newGraph(s *model.State, hosts []*topology.Port) *model.SwitchGraph {
+	g := model.NewSwitchGraph(s, func(p *topology.Port) bool {
+		return p.Number == 0 || mayCarry(s, p) && (p.Peer == nil || mayCarry(s, p.Peer))
+	})
+	for _, v := range g.Switches {
+		v.Hosts = nil
 	}
 	for _, host := range hosts {
-		if v := g.of[host.Peer.Node]; v != nil {
-			v.hosts = append(v.hosts, host)
+		if v := g.Of[host.Peer.Node]; v != nil {
+			v.Hosts = append(v.Hosts, host)
 		}
 	}
 	return g
 }
 
-// beyond returns the switch that a port leads to, or nil.
-func (v *vertex) beyond(port uint8) *vertex {
-	if int(port) >= len(v.next) {
-		return nil
-	}
-	return v.next[port]
-}
-
-// distances returns, by index, how many cables each switch is from one, or -1.
-func (g *graph) distances(from *vertex) []int16 {
-	distances := make([]int16, len(g.switches))
-	for i := range distances {
-		distances[i] = -1
-	}
-	distances[from.index] = 0
-	for queue := []*vertex{from}; len(queue) > 0; queue = queue[1:] {
-		for _, next := range queue[0].next {
-			if next != nil && distances[next.index] < 0 {
-				distances[next.index] = distances[queue[0].index] + 1
+// distancesFrom returns, by index, how many cables each switch is from one, or -1.
+func distancesFrom(g *model.SwitchGraph, from *model.Switch) []int16 {
+	distances := slices.Repeat([]int16{-1}, len(g.Switches))
+	distances[from.Index] = 0
+	for queue := []*model.Switch{from}; len(queue) > 0; queue = queue[1:] {
+		for _, next := range queue[0].Next {
+			if next != nil && distances[next.Index] < 0 {
+				distances[next.Index] = distances[queue[0].Index] + 1
 				queue = append(queue, next)
 			}
 		}

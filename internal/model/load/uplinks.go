@@ -31,10 +31,10 @@ type Imbalance struct {
 // An uplink is equal to another, for one host, if it is as fast and on a shortest way there.
 func Imbalances(s *model.State) (found []Imbalance, unknown []*topology.Node) {
 	hosts, _ := Hosts(s, func(p *topology.Port) bool { return !p.Node.IsAggregationNode() })
-	t := tree{graph: newGraph(s, hosts)}
-	for _, v := range t.switches {
-		if len(v.hosts) > 0 {
-			t.leaves = append(t.leaves, newLeaf(t.graph, v))
+	t := tree{SwitchGraph: newGraph(s, hosts)}
+	for _, v := range t.Switches {
+		if len(v.Hosts) > 0 {
+			t.leaves = append(t.leaves, newLeaf(t.SwitchGraph, v))
 		}
 	}
 	var judged []*leaf
@@ -62,13 +62,13 @@ func Imbalances(s *model.State) (found []Imbalance, unknown []*topology.Node) {
 }
 
 type tree struct {
-	*graph
+	*model.SwitchGraph
 	leaves []*leaf
 }
 
 // leaf is a switch with hosts.
 type leaf struct {
-	*vertex
+	*model.Switch
 	Imbalance
 	// lids are all its hosts' LIDs, since an LMC is there to spread the load.
 	lids      []decode.LID
@@ -80,20 +80,20 @@ type leaf struct {
 
 type uplink struct {
 	*topology.Port
-	to   *vertex
+	to   *model.Switch
 	rate float64
 	// carried counts LIDs, and even is how many it would be with each LID shared among its equal uplinks.
 	carried int
 	even    float64
 }
 
-func newLeaf(g *graph, v *vertex) *leaf {
-	l := &leaf{vertex: v, Imbalance: Imbalance{Leaf: v.Node}, distances: g.distances(v)}
-	for _, host := range v.hosts {
+func newLeaf(g *model.SwitchGraph, v *model.Switch) *leaf {
+	l := &leaf{Switch: v, Imbalance: Imbalance{Leaf: v.Node}, distances: distancesFrom(g, v)}
+	for _, host := range v.Hosts {
 		l.lids = slices.AppendSeq(l.lids, host.LIDs())
 	}
-	for number, next := range v.next {
-		if p := &v.Ports[number]; next != nil && len(next.hosts) < len(v.hosts) {
+	for number, next := range v.Next {
+		if p := &v.Ports[number]; next != nil && len(next.Hosts) < len(v.Hosts) {
 			l.uplinks = append(l.uplinks, &uplink{Port: p, to: next, rate: p.DataRate()})
 		}
 	}
@@ -101,9 +101,9 @@ func newLeaf(g *graph, v *vertex) *leaf {
 }
 
 // exits counts some LIDs by the port that a switch sends them to.
-func (v *vertex) exits(lids []decode.LID) (counts [model.NoRoute + 1]int, known bool) {
+func exits(v *model.Switch, lids []decode.LID) (counts [model.NoRoute + 1]int, known bool) {
 	for _, lid := range lids {
-		exit, known := v.table.Route(lid)
+		exit, known := v.Table.Route(lid)
 		if !known {
 			return counts, false
 		}
@@ -126,7 +126,7 @@ func (t tree) spread(l *leaf) bool {
 		l.Remote += len(remote.lids)
 		shortest = shortest[:0]
 		for _, u := range l.uplinks {
-			if remote.distances[u.to.index] < remote.distances[l.index] {
+			if remote.distances[u.to.Index] < remote.distances[l.Index] {
 				shortest = append(shortest, u)
 			}
 		}
@@ -193,7 +193,7 @@ func (t tree) crowdTheSame(others []*leaf, l *leaf) bool {
 				lids = append(lids, l.crowded(remote)...)
 			}
 		}
-		counts, _ := other.exits(lids)
+		counts, _ := exits(other.Switch, lids)
 		used := slices.DeleteFunc(counts[:], func(count int) bool { return count == 0 })
 		if len(lids) > len(l.Busy) && len(used) <= len(l.Busy) {
 			alike++
@@ -205,7 +205,7 @@ func (t tree) crowdTheSame(others []*leaf, l *leaf) bool {
 // crowded returns those of a remote leaf's LIDs that go up the busy uplinks.
 func (l *leaf) crowded(remote *leaf) []decode.LID {
 	return slices.DeleteFunc(slices.Clone(remote.lids), func(lid decode.LID) bool {
-		exit, _ := l.table.Route(lid)
+		exit, _ := l.Table.Route(lid)
 		return !slices.Contains(l.Busy, l.Port(int(exit)))
 	})
 }
@@ -213,9 +213,9 @@ func (l *leaf) crowded(remote *leaf) []decode.LID {
 // spreadsOverParallelCables reports whether any switch sends one leaf's hosts by two cables to the same neighbour.
 // An engine that routes from switch to switch, as lash does, never would.
 func (t tree) spreadsOverParallelCables() bool {
-	for _, v := range t.switches {
+	for _, v := range t.Switches {
 		for _, remote := range t.leaves {
-			if len(remote.lids) > 1 && v.splits(remote.lids) {
+			if len(remote.lids) > 1 && splits(v, remote.lids) {
 				return true
 			}
 		}
@@ -224,11 +224,11 @@ func (t tree) spreadsOverParallelCables() bool {
 }
 
 // splits reports whether a switch sends the first of some LIDs and another by different cables to one neighbour.
-func (v *vertex) splits(lids []decode.LID) bool {
-	first, _ := v.table.Route(lids[0])
-	return v.beyond(first) != nil && slices.ContainsFunc(lids[1:], func(lid decode.LID) bool {
-		exit, _ := v.table.Route(lid)
-		return exit != first && v.beyond(exit) == v.beyond(first)
+func splits(v *model.Switch, lids []decode.LID) bool {
+	first, _ := v.Table.Route(lids[0])
+	return v.Beyond(first) != nil && slices.ContainsFunc(lids[1:], func(lid decode.LID) bool {
+		exit, _ := v.Table.Route(lid)
+		return exit != first && v.Beyond(exit) == v.Beyond(first)
 	})
 }
 
@@ -240,7 +240,7 @@ func (t tree) shunsParallelCable(l *leaf) bool {
 		return u.to == busiest.to && u.carried == 0 && u.rate >= busiest.rate
 	})
 	return hasIdleTwin && slices.ContainsFunc(t.leaves, func(remote *leaf) bool {
-		counts, _ := l.exits(remote.lids)
+		counts, _ := exits(l.Switch, remote.lids)
 		return counts[busiest.Number] > 1
 	})
 }

@@ -25,13 +25,7 @@ type ends struct{ from, to decode.LID }
 
 // crossbar is a switch, with the routes that have been seen to cross it.
 type crossbar struct {
-	node  *topology.Node
-	table model.Forwarding
-	// active and next are by port. next is nil unless an active link leads to a switch.
-	active []bool
-	next   []*crossbar
-	// hosts are the ports whose routes start here.
-	hosts []*topology.Port
+	*model.Switch
 	// used holds a route by output and input. hostsTo holds, by output, a LID that all the hosts send that way.
 	used    []ends
 	hostsTo []decode.LID
@@ -40,7 +34,9 @@ type crossbar struct {
 }
 
 type routeWalk struct {
-	switches     map[*topology.Node]*crossbar
+	*model.SwitchGraph
+	// crossbars are by the switch's index.
+	crossbars    []*crossbar
 	destinations int
 	isPartial    bool
 }
@@ -49,12 +45,11 @@ type routeWalk struct {
 // and the switches and aggregation nodes. It passes each switch once for each destination. isWhole is false if
 // a forwarding entry on the way is not known.
 func LiveExits(s *model.State) (exits []Exit, isWhole bool) {
-	w := newRouteWalk(s)
-	var leaves []*crossbar
-	for _, n := range s.Nodes {
-		if at := w.switches[n]; at != nil && len(at.hosts) > 0 {
-			leaves = append(leaves, at)
-		}
+	w := &routeWalk{SwitchGraph: model.NewSwitchGraph(s, func(p *topology.Port) bool { return isLive(s, p) })}
+	for _, sw := range w.Switches {
+		size := len(sw.Ports)
+		at := &crossbar{Switch: sw, used: make([]ends, size*size), hostsTo: make([]decode.LID, size)}
+		w.crossbars = append(w.crossbars, at)
 	}
 	for _, n := range s.Nodes {
 		for i := range n.Ports {
@@ -64,8 +59,8 @@ func LiveExits(s *model.State) (exits []Exit, isWhole bool) {
 			}
 			for lid := range end.LIDs() {
 				w.destinations++
-				if isHost(end) {
-					w.followHosts(leaves, lid)
+				if end.IsHost() {
+					w.followHosts(lid)
 				} else {
 					w.follow(s.Origin, lid)
 				}
@@ -73,18 +68,18 @@ func LiveExits(s *model.State) (exits []Exit, isWhole bool) {
 		}
 	}
 	w.destinations++
-	for _, n := range s.Nodes {
-		if w.switches[n] != nil && s.Origin != nil {
-			w.follow(&n.Ports[0], s.Origin.EndPort().LID)
+	for _, sw := range w.Switches {
+		if s.Origin != nil {
+			w.follow(&sw.Ports[0], s.Origin.EndPort().LID)
 		}
 	}
 	for _, n := range s.Nodes {
-		if at := w.switches[n]; at != nil {
-			exits = append(exits, at.exits()...)
+		if sw := w.Of[n]; sw != nil {
+			exits = append(exits, w.crossbars[sw.Index].exits()...)
 			continue
 		}
 		for p := range n.Cabled() {
-			if to := w.anyDestination(p); isHost(p) && isLive(s, p) && to != 0 {
+			if to := w.anyDestination(p); p.IsHost() && isLive(s, p) && to != 0 {
 				exits = append(exits, Exit{p, []Pair{{From: p.LID, To: to}}})
 			}
 		}
@@ -92,55 +87,29 @@ func LiveExits(s *model.State) (exits []Exit, isWhole bool) {
 	return exits, !w.isPartial
 }
 
-func isHost(end *topology.Port) bool {
-	return end.Node.Type != topology.Switch && !end.Node.IsAggregationNode() && end.LID != 0
-}
-
 func isLive(s *model.State, p *topology.Port) bool {
 	return p.Peer != nil && s.Info(p).State() == umad.PortActive && s.Info(p.Peer).State() == umad.PortActive
 }
 
-func newRouteWalk(s *model.State) *routeWalk {
-	w := &routeWalk{switches: map[*topology.Node]*crossbar{}}
-	for _, n := range s.Nodes {
-		if size := len(n.Ports); n.Type == topology.Switch {
-			w.switches[n] = &crossbar{
-				node: n, table: s.Node(n).Forwarding(), active: make([]bool, size), next: make([]*crossbar, size),
-				used: make([]ends, size*size), hostsTo: make([]decode.LID, size),
-			}
-		}
-	}
-	for n, at := range w.switches {
-		for p := range n.Cabled() {
-			if !isLive(s, p) {
-				continue
-			}
-			at.active[p.Number] = true
-			at.next[p.Number] = w.switches[p.Peer.Node]
-			if isHost(p.Peer) {
-				at.hosts = append(at.hosts, p.Peer)
-			}
-		}
-	}
-	return w
-}
-
 // exit returns the port by which a switch sends a LID over an active link, or 0.
 func (w *routeWalk) exit(at *crossbar, to decode.LID) uint8 {
-	out, known := at.table.Route(to)
+	out, known := at.Table.Route(to)
 	w.isPartial = w.isPartial || !known
-	if !known || out == model.NoRoute || int(out) >= len(at.active) || !at.active[out] {
+	if out == model.NoRoute || !at.Live.Has(out) {
 		return 0
 	}
 	return out
 }
 
 // followHosts follows the routes from every host to a LID. The hosts of one switch share the way.
-func (w *routeWalk) followHosts(leaves []*crossbar, to decode.LID) {
-	for _, at := range leaves {
+func (w *routeWalk) followHosts(to decode.LID) {
+	for _, at := range w.crossbars {
+		if len(at.Hosts) == 0 {
+			continue
+		}
 		if out := w.exit(at, to); out != 0 {
 			at.hostsTo[out] = to
-			w.cross(at, at.hosts[0].Peer.Number, ends{at.hosts[0].LID, to})
+			w.cross(at.Switch, at.Hosts[0].Peer.Number, ends{at.Hosts[0].LID, to})
 		}
 	}
 }
@@ -151,16 +120,17 @@ func (w *routeWalk) follow(from *topology.Port, to decode.LID) {
 		return
 	}
 	route := ends{from.EndPort().LID, to}
-	if at := w.switches[from.Node]; at != nil {
-		w.cross(at, 0, route)
-	} else if from.Peer != nil && w.switches[from.Peer.Node] != nil {
-		w.cross(w.switches[from.Peer.Node], from.Peer.Number, route)
+	if sw := w.Of[from.Node]; sw != nil {
+		w.cross(sw, 0, route)
+	} else if from.Peer != nil {
+		w.cross(w.Of[from.Peer.Node], from.Peer.Number, route)
 	}
 }
 
 // cross marks a route's pairs until it joins one that was followed before.
-func (w *routeWalk) cross(at *crossbar, in uint8, route ends) {
-	for at != nil {
+func (w *routeWalk) cross(sw *model.Switch, in uint8, route ends) {
+	for sw != nil {
+		at := w.crossbars[sw.Index]
 		out := w.exit(at, route.to)
 		if out == 0 {
 			return
@@ -170,26 +140,26 @@ func (w *routeWalk) cross(at *crossbar, in uint8, route ends) {
 			return
 		}
 		at.visited = w.destinations
-		in = at.node.Ports[out].Peer.Number
-		at = at.next[out]
+		in = sw.Ports[out].Peer.Number
+		sw = sw.Next[out]
 	}
 }
 
 func (c *crossbar) mark(in, out uint8, route ends) {
-	if slot := &c.used[int(out)*len(c.active)+int(in)]; in != out && *slot == (ends{}) {
+	if slot := &c.used[int(out)*len(c.Ports)+int(in)]; in != out && *slot == (ends{}) {
 		*slot = route
 	}
 }
 
 func (c *crossbar) exits() (exits []Exit) {
-	size := len(c.active)
+	size := len(c.Ports)
 	for out, to := range c.hostsTo {
-		for _, host := range c.hosts {
+		for _, host := range c.Hosts {
 			if to != 0 {
 				c.mark(host.Peer.Number, uint8(out), ends{host.LID, to})
 			}
 		}
-		exit := Exit{Port: &c.node.Ports[out]}
+		exit := Exit{Port: &c.Ports[out]}
 		for in, route := range c.used[out*size:][:size] {
 			if route != (ends{}) {
 				exit.Pairs = append(exit.Pairs, Pair{uint8(in), route.from, route.to})
@@ -204,8 +174,8 @@ func (c *crossbar) exits() (exits []Exit) {
 
 // anyDestination returns a LID to which a host can send: another host's if there is one, or else its neighbour's.
 func (w *routeWalk) anyDestination(host *topology.Port) decode.LID {
-	if at := w.switches[host.Peer.Node]; at != nil {
-		for out, to := range at.hostsTo {
+	if sw := w.Of[host.Peer.Node]; sw != nil {
+		for out, to := range w.crossbars[sw.Index].hostsTo {
 			if to != 0 && out != int(host.Peer.Number) {
 				return to
 			}

@@ -5,6 +5,7 @@ package topology
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 
 	"madsh/decode"
@@ -105,6 +106,11 @@ func (f *Fabric) Count(kind NodeType) int {
 	return count
 }
 
+// Switches returns the switches, in the fabric's order.
+func (f *Fabric) Switches() []*Node {
+	return slices.DeleteFunc(slices.Clone(f.Nodes), func(n *Node) bool { return n.Type != Switch })
+}
+
 // Cables yields one end of each cable: a switch's if it has one, and otherwise
 // the end that comes first in the fabric.
 func (f *Fabric) Cables() iter.Seq[*Port] {
@@ -176,6 +182,11 @@ func (p *Port) LIDs() iter.Seq[decode.LID] {
 func (n *Node) IsAggregationNode() bool {
 	const aggregationNode = 0xcf09
 	return n.Type == Adapter && n.DeviceID == aggregationNode
+}
+
+// IsHost reports whether an end port has a LID, and is neither a switch's nor an aggregation node's.
+func (p *Port) IsHost() bool {
+	return p.Node.Type != Switch && !p.Node.IsAggregationNode() && p.LID != 0
 }
 
 // HasCage is false of the port that leads to a switch's own aggregation node, since that link has no cable.
