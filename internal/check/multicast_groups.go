@@ -2,13 +2,13 @@ package check
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/multicast"
 	"madsh/internal/model"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 )
 
@@ -35,9 +35,7 @@ var freeMLIDs = Check{
 }
 
 // fullKey makes the two memberships of a partition one key.
-func fullKey(key decode.PKey) decode.PKey { return key | 0x8000 }
-
-func keyWord(key decode.PKey) string { return fmt.Sprintf("%#04x", uint16(key)) }
+func fullKey(key decode.PKey) decode.PKey { return key | smp.FullMember }
 
 // checkIPoIB can judge only the local port's partitions: the SA shows no others' groups, even with its key.
 func (p *Pass) checkIPoIB() {
@@ -49,14 +47,10 @@ func (p *Pass) checkIPoIB() {
 	p.Read(fabric.Tables{PKeys: true, Only: func(n *topology.Node, key model.Key) bool {
 		return n == local.Node && key.Port == local.Number
 	}})
-	own := p.Result.Node(local.Node).KnownPKeys(local.Number)
+	own, _ := p.pkeys(local)
 	if len(own) == 0 {
 		p.NotChecked(ipoibName, "the local port's P_Keys are not known")
 		return
-	}
-	isOwn := map[decode.PKey]bool{}
-	for _, key := range own {
-		isOwn[fullKey(key)] = true
 	}
 	ipoib := multicast.IPoIBByPartition(p.State)
 	lacksGroup := func(key decode.PKey) bool {
@@ -68,50 +62,40 @@ func (p *Pass) checkIPoIB() {
 			return n.Type != topology.Switch && key.Index == 0
 		}})
 	}
-	hosts := p.hostsByPartition()
 	var hidden []decode.PKey
-	for _, key := range slices.Sorted(maps.Keys(hosts)) {
+	for _, partition := range p.hostPartitions() {
+		key := partition.Key
 		switch {
 		case ipoib[key].HasBroadcast:
-		case hosts[key] < 2 && key != decode.DefaultPKey: // it is not known to be in use
-		case !isOwn[key]:
+		case len(partition.Full)+len(partition.Limited) < 2 && key != decode.DefaultPKey: // it is not known to be in use
+		case !inPartition(own, key):
 			hidden = append(hidden, key)
 		case !p.EmptyGroupsListed:
-			p.NotChecked("the IPoIB broadcast group of partition "+keyWord(key),
+			p.NotChecked("the IPoIB broadcast group of partition "+key.String(),
 				"the SA's groups that have no members are not known")
 		default:
 			p.reportNoBroadcast(key, ipoib)
 		}
 	}
 	if len(hidden) > 0 {
-		p.NotChecked("the IPoIB broadcast group of partition "+fabric.List(hidden, keyWord), hiddenGroups)
+		p.NotChecked("the IPoIB broadcast group of partition "+fabric.List(hidden, decode.PKey.String), hiddenGroups)
 	}
 }
 
-// hostsByPartition counts the adapters' ports that are known to have each key.
-func (p *Pass) hostsByPartition() map[decode.PKey]int {
-	hosts := map[decode.PKey]int{}
-	for _, end := range p.WholeEndPorts() {
-		if end.Node.Type == topology.Switch && end.Node != p.Origin.Node {
-			continue
-		}
-		keys := p.Result.Node(end.Node).KnownPKeys(end.Number)
-		has := map[decode.PKey]bool{}
-		for _, key := range keys {
-			has[fullKey(key)] = true
-		}
-		for key := range has {
-			hosts[key]++
-		}
-	}
-	return hosts
+// hostPartitions returns the partitions that the hosts and the local port are known to be in.
+func (p *Pass) hostPartitions() []model.Partition {
+	ends := slices.DeleteFunc(p.WholeEndPorts(), func(end *topology.Port) bool {
+		return end.Node.Type == topology.Switch && end.Node != p.Origin.Node
+	})
+	all, _, _ := p.Partitions(ends)
+	return all
 }
 
 // reportNoBroadcast warns only where IPoIB seems to be wanted, as a partition may be for RDMA alone.
 func (p *Pass) reportNoBroadcast(key decode.PKey, ipoib map[decode.PKey]multicast.IPoIB) {
 	f := fabric.Finding{
 		Severity: fabric.Minor, Kind: "no-ipoib-group", Command: "multicast",
-		Summary: "partition " + keyWord(key) + " has no IPoIB broadcast group",
+		Summary: "partition " + key.String() + " has no IPoIB broadcast group",
 		Evidence: fmt.Sprintf("the SA has no ff12:401b:%x::ffff:ffff, so IPoIB cannot come up in it; "+
 			"if it should, give the partition the flag ipoib in the subnet manager's partitions.conf", uint16(key)),
 	}
@@ -125,19 +109,18 @@ func (p *Pass) checkMLIDs() {
 	supply := multicast.SupplyOf(p.State)
 	switch {
 	case supply.IsLow():
+		p.reportMLIDs(supply)
 	case supply.Capacity == 0:
 		p.NotChecked(mlidsName, "no switch's MulticastFDBCap is known")
-		return
 	case !p.GroupsAsked:
 		p.NotChecked(mlidsName, "the SA's groups are not known")
-		return
 	case p.hasOtherPartitions():
 		// A group of one member has a LID, but is in no switch's table.
 		p.NotChecked("the multicast LIDs of other partitions", hiddenGroups)
-		return
-	default:
-		return
 	}
+}
+
+func (p *Pass) reportMLIDs(supply multicast.Supply) {
 	f := fabric.Finding{
 		Severity: fabric.Warning, Kind: "mlids-exhausted", Command: "multicast",
 		Summary: fmt.Sprintf("only %d of %d multicast LIDs are free", supply.Capacity-supply.Used, supply.Capacity),
@@ -157,11 +140,8 @@ func (p *Pass) checkMLIDs() {
 
 // hasOtherPartitions reports whether a host is known to be in a partition whose groups the SA hides.
 func (p *Pass) hasOtherPartitions() bool {
-	own := p.Result.Node(p.Origin.Node).KnownPKeys(p.Origin.EndPort().Number)
-	for key := range p.hostsByPartition() {
-		if !slices.ContainsFunc(own, func(k decode.PKey) bool { return fullKey(k) == key }) {
-			return true
-		}
-	}
-	return false
+	own, _ := p.pkeys(p.Origin.EndPort())
+	return slices.ContainsFunc(p.hostPartitions(), func(other model.Partition) bool {
+		return !inPartition(own, other.Key)
+	})
 }

@@ -121,7 +121,7 @@ func (p *Pass) checkFilters(ends []*topology.Port) (unknown int) {
 			Severity: fabric.Critical, Kind: "filtered-pkey", Port: faulty[0],
 			Summary: p.subject(faulty, "filters out its", "filter out their") + " host's P_Key",
 			Evidence: fabric.List(faulty, func(filter *topology.Port) string {
-				return fmt.Sprintf("%s drops %s of %s", p.Port(filter), fabric.List(dropped(filter), keyWord),
+				return fmt.Sprintf("%s drops %s of %s", p.Port(filter), fabric.List(dropped(filter), decode.PKey.String),
 					p.End(filter.Peer))
 			}),
 			Command: fmt.Sprintf("smp get P_KeyTable %s port=%d", target(p.Route(faulty[0]).Route), faulty[0].Number),

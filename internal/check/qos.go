@@ -51,7 +51,7 @@ func checkQoS(p *Pass) {
 	})
 
 	// The SA is asked only if some SL is dropped somewhere, which is not so on most fabrics.
-	audit := qos.Check(p.State, exits, func(uint8) bool { return true })
+	audit := qos.Check(p.State, exits)
 	if len(audit.Dropped) > 0 && p.Wants("dropped-sl") {
 		users := p.usersOfSLs(audit.Dropped)
 		for _, fault := range audit.Dropped {

@@ -254,8 +254,7 @@ func (t *Tracker) takeKnownAddress(end *Port, lid decode.LID, isFromSA bool) {
 	if end.subnet.current() != t.subnet() || t.subnet().Port(lid) == end {
 		return
 	}
-	said := end.node.Fact(SMPKey(PortInfoID, end.Number, 0))
-	if (!said.Known() || said.FromSA) && (isFromSA || t.isUnclaimed(lid)) {
+	if !end.hasGivenPortInfo() && (isFromSA || t.isUnclaimed(lid)) {
 		t.answersAt(end, lid)
 	}
 }

@@ -40,15 +40,6 @@ func (n *Node) PKeyBlocks(port uint8) (_ []Key, isSized bool) {
 	return BlockKeys(SMPKey(PKeyTableID, port, 0), entries, PKeysInBlock), isSized
 }
 
-// KnownPKeys returns the keys in those blocks of a port's P_Key table that have been read.
-func (n *Node) KnownPKeys(port uint8) (keys []decode.PKey) {
-	blocks, _ := n.PKeyBlocks(port)
-	for _, block := range blocks {
-		keys = append(keys, PKeysIn(n.Fact(block).Data)...)
-	}
-	return keys
-}
-
 // ArbitrationBlocks returns the keys of a port's two VL arbitration tables, if their sizes are known.
 func (n *Node) ArbitrationBlocks(port uint8) (_ []Key, isSized bool) {
 	const firstLowBlock, perBlock = 1, 32

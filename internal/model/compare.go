@@ -171,8 +171,7 @@ func comparePKeys(block uint32, before, after []byte) []Change {
 }
 
 func pkeyList(block []byte) string {
-	keys := text.Each(PKeysIn(block), func(key decode.PKey) string { return fmt.Sprintf("0x%04x", uint16(key)) })
-	return strings.Join(keys, ",")
+	return strings.Join(text.Each(PKeysIn(block), decode.PKey.String), ",")
 }
 
 // fromPort comes before the input port in the name of a switch's SL to VL table.

@@ -119,7 +119,7 @@ func (d *differ) compareRates(old, p *topology.Port) {
 		is.Speed = was.Speed
 	}
 	d.count(Rates, p, was.Width != 0, is.Width != 0)
-	if RatesDiffer(was, is) {
+	if ratesDiffer(was, is) {
 		change := Change{Kind: Rate, Port: p, Peer: p.Peer, Before: old.String(), After: p.String()}
 		d.add(change, d.portInfoFrame(p))
 	}

@@ -63,7 +63,7 @@ func (n *Node) configured(key Key) Fact {
 	}
 	info := n.Fact(SMPKey(SwitchInfoID, 0, 0))
 	top, isKept := multicastTop(info.Data)
-	inUse := top + 1 - FirstMLID - int(key.Index&multicastBlockMask)*MLIDsInBlock
+	inUse := top + 1 - FirstMLID - int(key.MulticastBlock())*MLIDsInBlock
 	switch {
 	case !isKept || inUse >= MLIDsInBlock:
 	case inUse <= 0:
@@ -98,7 +98,7 @@ type groupView struct {
 }
 
 func viewGroups(s *Side) groupView {
-	v := groupView{Side: s, isListed: s.HasAllGroups(), ports: map[decode.GUID]*topology.Port{}}
+	v := groupView{Side: s, isListed: s.HasAllGroups(), ports: s.PortsByGUID()}
 	for _, group := range s.ByMGID {
 		for _, member := range group.Members {
 			// An SA hides the members from an asker that lacks its key.
@@ -106,11 +106,6 @@ func viewGroups(s *Side) groupView {
 		}
 	}
 	v.hasMembers = v.hasMembers || v.isListed && len(s.ByMGID) == 0
-	for _, n := range s.Nodes {
-		for i := range n.Ports {
-			v.ports[n.Ports[i].GUID] = &n.Ports[i]
-		}
-	}
 	return v
 }
 
@@ -167,7 +162,7 @@ func (d *differ) compareGroups() {
 }
 
 func (d *differ) compareGroupSettings(was, is *Group) {
-	attr := records().member
+	attr := memberRecord().Attribute
 	fields := fieldsNamed(attr, "MLID", "MTU", "Rate", "SL", "P_Key")
 	for _, change := range compareFields(Multicast, attr.Over(was.Record.Data), attr.Over(is.Record.Data), fields...) {
 		change.What += " of group " + is.MGID.String()

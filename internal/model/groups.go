@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/smp"
 )
 
 // Groups is what is known of a fabric's multicast groups.
@@ -34,20 +34,15 @@ type Member struct {
 	Frame     int
 }
 
-type memberFields struct{ mgid, mlid, port, joinState, pkey *decode.Field }
-
-var member = sync.OnceValue(func() memberFields {
-	a := records().member
-	return memberFields{
-		mgid: a.MustField("MGID"), mlid: a.MustField("MLID"), port: a.MustField("PortGID"),
-		joinState: a.MustField("JoinState"), pkey: a.MustField("P_Key"),
-	}
-})
+var memberRecord = smp.Handles[struct {
+	*decode.Attribute
+	MGID, MLID, PortGID, JoinState, PKey, SL *decode.Field
+}](decode.ClassSA, "MCMemberRecord")
 
 // Add records an MCMemberRecord that the SA has given. It returns the record's group, and its member or 0.
 func (g *Groups) Add(record []byte, frame int) (*Group, decode.GUID) {
-	f := member()
-	mgid := gidIn(record, f.mgid)
+	f := memberRecord()
+	mgid := gidIn(record, f.MGID)
 	if g.ByMGID == nil {
 		g.ByMGID = map[decode.GID]*Group{}
 	}
@@ -56,16 +51,22 @@ func (g *Groups) Add(record []byte, frame int) (*Group, decode.GUID) {
 		group = &Group{MGID: mgid, Members: map[decode.GUID]Member{}}
 		g.ByMGID[mgid] = group
 	}
-	group.MLID = decode.LID(number(record, f.mlid))
+	group.MLID = decode.LID(number(record, f.MLID))
 	group.Record = Fact{Data: bytes.Clone(record), Frame: frame, FromSA: true}
-	port := gidIn(record, f.port).GUID()
-	if state := uint8(number(record, f.joinState)); port != 0 && state != 0 {
+	port := gidIn(record, f.PortGID).GUID()
+	if state := uint8(number(record, f.JoinState)); port != 0 && state != 0 {
 		group.Members[port] = Member{JoinState: group.Members[port].JoinState | state, Frame: frame}
 	}
 	return group, port
 }
 
 func (g *Group) String() string { return fmt.Sprintf("group %v (MLID %#x)", g.MGID, uint16(g.MLID)) }
+
+// SL returns the service level of the group's packets.
+func (g *Group) SL() uint8 { return uint8(number(g.Record.Data, memberRecord().SL)) }
+
+// Compare orders groups by MGID.
+func (g *Group) Compare(other *Group) int { return bytes.Compare(g.MGID[:], other.MGID[:]) }
 
 // The words of a [Multicast] change to a group's members, and to the group itself.
 const (
@@ -74,9 +75,9 @@ const (
 )
 
 func (t *Tracker) takeMemberRecord(f *capture.Frame, record []byte) {
-	fields := member()
-	group := t.groups.ByMGID[gidIn(record, fields.mgid)]
-	port := gidIn(record, fields.port).GUID()
+	fields := memberRecord()
+	group := t.groups.ByMGID[gidIn(record, fields.MGID)]
+	port := gidIn(record, fields.PortGID).GUID()
 	var was Member
 	if group != nil {
 		was = group.Members[port]
@@ -84,7 +85,7 @@ func (t *Tracker) takeMemberRecord(f *capture.Frame, record []byte) {
 	if f.Message.Method() == decode.MethodDeleteResp {
 		// The request has the states that it leaves. OpenSM's answer has those that remain.
 		if asked := f.Attribute.View(f.Asked).Bytes(); was.JoinState != 0 && len(asked) >= f.Attribute.Size() {
-			t.leave(group, port, uint8(number(asked, fields.joinState)))
+			t.leave(group, port, uint8(number(asked, fields.JoinState)))
 		}
 		return
 	}
@@ -134,19 +135,17 @@ func (t *Tracker) deleteGroup(mgid decode.GID) {
 // dropUnlisted forgets what the SA's whole table leaves out. A table shows only the asker's partitions. With the SA's
 // key it has every member, but no group that is without one; otherwise it has every group, and no member.
 func (t *Tracker) dropUnlisted(f *capture.Frame) {
-	const partitionMask = 0x7fff
-	partition := func(g *Group) uint64 { return number(g.Record.Data, member().pkey) & partitionMask }
+	partition := func(g *Group) uint64 { return number(g.Record.Data, memberRecord().PKey) &^ smp.FullMember }
 	isShown := map[uint64]bool{}
 	hasMembers := false
 	for _, group := range t.groups.ByMGID {
 		if group.Record.Frame == f.Number {
 			isShown[partition(group)] = true
-			hasMembers = hasMembers || gidIn(group.Record.Data, member().port).GUID() != 0
+			hasMembers = hasMembers || gidIn(group.Record.Data, memberRecord().PortGID).GUID() != 0
 		}
 	}
-	byMGID := func(a, b *Group) int { return slices.Compare(a.MGID[:], b.MGID[:]) }
 	// What was seen after the request may be newer than the table.
-	for _, group := range slices.SortedFunc(maps.Values(t.groups.ByMGID), byMGID) {
+	for _, group := range slices.SortedFunc(maps.Values(t.groups.ByMGID), (*Group).Compare) {
 		switch {
 		case !isShown[partition(group)]:
 		case hasMembers:

@@ -94,7 +94,7 @@ func (t *Tracker) goDown(p *Port) {
 	t.releaseLink(peer)
 	t.cut(p, peer)
 	peer.stage = down
-	t.forget(peer.node, SMPKey(PortInfoID, peer.Number, 0))
+	t.forgetAt(peer, PortInfoID)
 	t.checkReach(p, peer)
 }
 
@@ -160,7 +160,7 @@ func (t *Tracker) plug(exit, entry *Port) {
 			t.report(lost)
 			t.cut(p, old)
 			old.stage = unknown
-			t.forget(old.node, SMPKey(PortInfoID, old.Number, 0))
+			t.forgetAt(old, PortInfoID)
 		}
 	}
 	behind := entry.Beyond()
@@ -192,7 +192,7 @@ func (t *Tracker) attach(p, peer *Port) {
 	if p.stage == down {
 		p.stage = up
 		if said := p.node.Fact(SMPKey(PortInfoID, p.Number, 0)); isDown(said.Data) {
-			t.forget(p.node, SMPKey(PortInfoID, p.Number, 0))
+			t.forgetAt(p, PortInfoID)
 		}
 	}
 	p.heldLink.cancel()
@@ -224,7 +224,7 @@ func (t *Tracker) compareRate(p *Port) {
 	before := p.rate
 	p.rate = rate
 	p.node.HasRunXDR = p.node.HasRunXDR || rate.Speed >= topology.XDR
-	if !RatesDiffer(before, rate) {
+	if !ratesDiffer(before, rate) {
 		return
 	}
 	if peer := p.peer(); peer != nil && peer.reportedRate == rate {
@@ -238,7 +238,7 @@ func (t *Tracker) compareRate(p *Port) {
 	t.report(change)
 }
 
-// RatesDiffer compares two links, in which a zero width or speed is unknown and differs from nothing.
-func RatesDiffer(a, b topology.Link) bool {
+// ratesDiffer compares two links, in which a zero width or speed is unknown and differs from nothing.
+func ratesDiffer(a, b topology.Link) bool {
 	return a.Width != b.Width && a.Width != 0 && b.Width != 0 || a.Speed != b.Speed && a.Speed != 0 && b.Speed != 0
 }

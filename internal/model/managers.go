@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/model/smp"
@@ -73,7 +74,7 @@ func (t *Tracker) takeIsSM(end *Port, isSM bool) {
 	case !isSM && end.manager != SMAbsent:
 		end.heldManager.cancel()
 		end.heldManager = nil
-		t.forget(end.node, SMPKey(SMInfoID, end.Number, 0))
+		t.forgetAt(end, SMInfoID)
 		t.setManager(end, SMAbsent, t.now)
 	}
 }
@@ -96,7 +97,7 @@ func (t *Tracker) takeFollower(f *capture.Frame, at *Port, old Fact) {
 	if sm.manager == SMMaster || sm.manager == SMAbsent || sm.manager == SMStandby && !isNew {
 		return
 	}
-	t.forget(sm.node, SMPKey(SMInfoID, sm.Number, 0))
+	t.forgetAt(sm, SMInfoID)
 	t.setManager(sm, SMMaster, t.now)
 }
 
@@ -115,7 +116,7 @@ func (t *Tracker) takeStart(f *capture.Frame) {
 		return
 	}
 	if sm := origin.end(); sm.manager != "" && sm.manager != SMAbsent {
-		t.forget(sm.node, SMPKey(SMInfoID, sm.Number, 0))
+		t.forgetAt(sm, SMInfoID)
 		t.setManager(sm, SMStarted, Moment{cmp.Or(f.Request, f.Number), f.Time.Add(-f.Latency)})
 	}
 }
@@ -134,7 +135,7 @@ func (t *Tracker) setManager(end *Port, state string, seen Moment) {
 	before := end.manager
 	end.manager = state
 	if state == SMSilent {
-		t.forget(end.node, SMPKey(SMInfoID, end.Number, 0))
+		t.forgetAt(end, SMInfoID)
 	}
 	if state != before {
 		t.report(Change{

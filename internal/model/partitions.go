@@ -48,12 +48,14 @@ func (s *State) Partitions(ends []*topology.Port) (all []Partition, unknown, emp
 	return all, unknown, empty
 }
 
-// PKeys returns the keys in a port's P_Key table, and whether all of the table has been read.
-func (n *Node) PKeys(port uint8) (_ []decode.PKey, isWhole bool) {
-	blocks, isSized := n.PKeyBlocks(port)
-	isWhole = isSized && len(blocks) > 0
+// PKeys returns the keys in those blocks of a port's P_Key table that have been read, and whether that is all of them.
+func (n *Node) PKeys(port uint8) (keys []decode.PKey, isWhole bool) {
+	blocks, _ := n.PKeyBlocks(port)
+	isWhole = len(blocks) > 0
 	for _, block := range blocks {
-		isWhole = isWhole && n.Fact(block).Data != nil
+		fact := n.Fact(block)
+		keys = append(keys, PKeysIn(fact.Data)...)
+		isWhole = isWhole && fact.Known()
 	}
-	return n.KnownPKeys(port), isWhole
+	return keys, isWhole
 }

@@ -97,6 +97,12 @@ func (p *Port) peer() *Port {
 	return p.beyond
 }
 
+// hasGivenPortInfo is false if the port's PortInfo is unknown, or only the SA's copy.
+func (p *Port) hasGivenPortInfo() bool {
+	fact := p.node.Fact(SMPKey(PortInfoID, p.Number, 0))
+	return fact.Known() && !fact.FromSA
+}
+
 // isConfigured reports whether a subnet manager has finished setting the port up. Port 0 speaks for the whole node.
 func (p *Port) isConfigured() bool {
 	if p.Number == 0 {
@@ -104,6 +110,9 @@ func (p *Port) isConfigured() bool {
 	}
 	return p.stage == active || p.stage == unknown
 }
+
+// forgetAt makes one of a port's attributes unknown.
+func (t *Tracker) forgetAt(p *Port, attr decode.AttrID) { t.forget(p.node, SMPKey(attr, p.Number, 0)) }
 
 // addNode returns a new node's port 0, or nil at the limit. A zero type makes it anonymous.
 func (t *Tracker) addNode(kind topology.NodeType, guid decode.GUID, ports uint8) *Port {

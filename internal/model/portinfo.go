@@ -105,8 +105,11 @@ func (i *PortInfo) SetLIDOf(end *topology.Port) {
 	}
 }
 
+// isSM is the capability of a port on which a subnet manager runs.
+const isSM = 2
+
 // IsSM reports whether a subnet manager runs on an end port.
-func (i *PortInfo) IsSM() bool { return i.Field(smp.PortInfo().CapabilityMask)&2 != 0 }
+func (i *PortInfo) IsSM() bool { return i.Field(smp.PortInfo().CapabilityMask)&isSM != 0 }
 
 // MTU returns the link's MTU in bytes, as the subnet manager set it.
 func (i *PortInfo) MTU() int { return i.bytes(smp.PortInfo().NeighborMTU) }

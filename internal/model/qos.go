@@ -85,6 +85,3 @@ func (p *PortInfo) ClaimsSLMapping() bool {
 	const isSLMappingSupported = 1 << 6
 	return p.have.Mask&isSLMappingSupported != 0
 }
-
-// SL returns the service level of the group's packets.
-func (g *Group) SL() uint8 { return uint8(number(g.Record.Data, records().member.MustField("SL"))) }

@@ -5,6 +5,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/model/smp"
 )
 
 // recordLayout says how an SA record holds a copy of an SMP attribute.
@@ -114,18 +115,16 @@ func (t *Tracker) takeCopy(layout recordLayout, record []byte) {
 	}
 }
 
-var nodeRecord = sync.OnceValue(func() []*decode.Field {
-	return fieldsNamed(records().node, "LID", "NodeInfo", "NodeDescription")
-})
+var nodeRecord = smp.Handles[struct{ LID, NodeInfo, NodeDescription *decode.Field }](decode.ClassSA, "NodeRecord")
 
 func (t *Tracker) takeNodeRecord(record []byte) {
 	const nodeInfoSize, descriptionSize = 40, 64
 	fields := nodeRecord()
-	lid := decode.LID(number(record, fields[0]))
+	lid := decode.LID(number(record, fields.LID))
 	if t.isRepeatedRecord(lid, record) {
 		return
 	}
-	info := t.copyOf(record, fields[1], nodeInfoSize)
+	info := t.copyOf(record, fields.NodeInfo, nodeInfoSize)
 	id := Identify(info.Data)
 	if !id.isValid() {
 		return
@@ -135,14 +134,14 @@ func (t *Tracker) takeNodeRecord(record []byte) {
 		return
 	}
 	end := at.end()
-	if said := end.node.Fact(SMPKey(PortInfoID, end.Number, 0)); !said.Known() || said.FromSA {
+	if !end.hasGivenPortInfo() {
 		t.answersAt(end, lid)
 		if lid.IsUnicast() && !end.HasLID(lid) || end.lastLID == 0 {
 			t.assignLID(end, lid, end.LMC)
 		}
 	}
 	t.learn(at, SMPKey(NodeInfoID, 0, 0), info)
-	t.learn(at, SMPKey(NodeDescriptionID, 0, 0), t.copyOf(record, fields[2], descriptionSize))
+	t.learn(at, SMPKey(NodeDescriptionID, 0, 0), t.copyOf(record, fields.NodeDescription, descriptionSize))
 }
 
 var linkRecord = sync.OnceValue(func() [2][]*decode.Field {

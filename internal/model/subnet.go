@@ -166,7 +166,7 @@ func (t *Tracker) answersAt(end *Port, lid decode.LID) {
 	}
 	t.report(Change{Kind: LIDOwner, Port: end.Port, Peer: other.Port, LID: lid, What: "LID " + LIDRange(lid, 0)})
 	// A port that gave this LID in its own PortInfo may have it still: the two are then duplicates.
-	if said := other.node.Fact(SMPKey(PortInfoID, other.Number, 0)); other.LID == lid && (!said.Known() || said.FromSA) {
+	if other.LID == lid && !other.hasGivenPortInfo() {
 		other.LID = 0
 	}
 }

@@ -2,9 +2,9 @@ package model
 
 import (
 	"fmt"
-	"sync"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 )
 
 // The generic traps that the model interprets.
@@ -24,27 +24,15 @@ const (
 	trapSwitchPKey   = 259
 )
 
-// isSM is the capability of a port on which a subnet manager runs.
-const isSM = 2
-
-type noticeFields struct {
+var notice = smp.Handles[struct {
 	*decode.Attribute
-	isGeneric, number, issuer, gid, switchLID, portLID, capabilities *decode.Field
-}
+	IsGeneric, TrapNumber, IssuerLID *decode.Field
 
-var notice = sync.OnceValue(func() noticeFields {
-	a := decode.MustAttribute(decode.ClassSMP, "Notice")
-	return noticeFields{
-		Attribute:    a,
-		isGeneric:    a.MustField("IsGeneric"),
-		number:       a.MustField("TrapNumber"),
-		issuer:       a.MustField("IssuerLID"),
-		gid:          a.MustField("GIDEvent.GIDADDR"),
-		switchLID:    a.MustField("LinkStateChange.LIDADDR"),
-		portLID:      a.MustField("LocalChanges.LIDADDR"),
-		capabilities: a.MustField("LocalChanges.CapabilityMask"),
-	}
-})
+	GID          *decode.Field `field:"GIDEvent.GIDADDR"`
+	SwitchLID    *decode.Field `field:"LinkStateChange.LIDADDR"`
+	PortLID      *decode.Field `field:"LocalChanges.LIDADDR"`
+	Capabilities *decode.Field `field:"LocalChanges.CapabilityMask"`
+}](decode.ClassSMP, "Notice")
 
 // takeTrap is given the Notice that a node has sent to its subnet manager.
 func (t *Tracker) takeTrap(data []byte) {
@@ -52,17 +40,17 @@ func (t *Tracker) takeTrap(data []byte) {
 	if !t.Tables {
 		return
 	}
-	if number(data, f.isGeneric) == 0 {
+	if number(data, f.IsGeneric) == 0 {
 		t.takeVendorTrap(data)
 		return
 	}
-	trap := number(data, f.number)
-	lid := number(data, f.issuer)
+	trap := number(data, f.TrapNumber)
+	lid := number(data, f.IssuerLID)
 	switch trap {
 	case TrapLinkState:
-		lid = number(data, f.switchLID)
+		lid = number(data, f.SwitchLID)
 	case TrapLocalChanges:
-		lid = number(data, f.portLID)
+		lid = number(data, f.PortLID)
 	}
 	end := t.atLID(t.subnet(), decode.LID(lid), true)
 	if end == nil {
@@ -78,7 +66,7 @@ func (t *Tracker) takeTrap(data []byte) {
 			}
 		}
 	case TrapLocalChanges:
-		if mask := number(data, f.capabilities); mask != 0 {
+		if mask := number(data, f.Capabilities); mask != 0 {
 			t.takeIsSM(end, mask&isSM != 0)
 		}
 	}
@@ -86,7 +74,7 @@ func (t *Tracker) takeTrap(data []byte) {
 
 func (t *Tracker) takeVendorTrap(data []byte) {
 	f := notice()
-	if end := t.atLID(t.subnet(), decode.LID(number(data, f.issuer)), true); end != nil {
+	if end := t.atLID(t.subnet(), decode.LID(number(data, f.IssuerLID)), true); end != nil {
 		what := fmt.Sprintf("a notice of vendor %#06x", number(data, f.MustField("VendorID")))
 		if trap := f.Over(data).Get(f.MustField("VendorTrapNumber")); trap.State() == decode.Present {
 			what = "NVIDIA's " + trap.String()
@@ -101,13 +89,13 @@ func (t *Tracker) trapChange(end *Port, data []byte) Change {
 	detail := func(name string) uint64 { return number(data, f.MustField(name)) }
 	c := Change{
 		Kind: Trap, Port: end.Port, OfNode: end.Number == 0, Trap: t.now,
-		What: f.Over(data).Get(f.number).String(), TrapNumber: uint16(number(data, f.number)),
+		What: f.Over(data).Get(f.TrapNumber).String(), TrapNumber: uint16(number(data, f.TrapNumber)),
 	}
 	const badKey = "a packet with key %#x from LID %d to LID %d"
 	var port, sender uint64
 	switch c.TrapNumber {
 	case TrapLocalChanges:
-		if number(data, f.capabilities)&isSM != 0 {
+		if number(data, f.Capabilities)&isSM != 0 {
 			c.After = "a port that runs an SM"
 		}
 	case trapIntegrity, trapOverrun, trapWatchdog:
@@ -136,15 +124,15 @@ func (t *Tracker) trapChange(end *Port, data []byte) Change {
 // takeReport is given a Notice that the SA passes on to a subscriber.
 func (t *Tracker) takeReport(data []byte) {
 	f := notice()
-	trap := uint16(number(data, f.number))
-	if number(data, f.isGeneric) == 0 || trap < TrapInService || trap > trapGroupDeleted {
+	trap := uint16(number(data, f.TrapNumber))
+	if number(data, f.IsGeneric) == 0 || trap < TrapInService || trap > trapGroupDeleted {
 		return
 	}
-	gid := gidIn(data, f.gid)
+	gid := gidIn(data, f.GID)
 	if trap == trapGroupDeleted {
 		t.deleteGroup(gid)
 	}
-	c := Change{Kind: Report, What: f.Over(data).Get(f.number).String(), TrapNumber: trap}
+	c := Change{Kind: Report, What: f.Over(data).Get(f.TrapNumber).String(), TrapNumber: trap}
 	if p := t.byPortGUID[gid.GUID()]; p != nil && trap < trapGroupCreated {
 		c.Port = p.Port
 		c.OfNode = p.Number == 0

@@ -2,9 +2,9 @@ package model
 
 import (
 	"slices"
-	"sync"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
@@ -18,17 +18,15 @@ const (
 // VPortShift is where a modifier has a virtual port's index.
 const VPortShift = 16
 
-type vportFields struct{ enabled, top, state, needsLID, lid, guid *decode.Field }
+var (
+	virtualizationFields = smp.Handles[struct {
+		VirtualizationEnabled, VPortIndexTop *decode.Field
+	}](decode.ClassSMP, "VirtualizationInfo")
 
-var vportRows = sync.OnceValue(func() vportFields {
-	all := SMPKey(VirtualizationInfoID, 0, 0).Attribute()
-	one := SMPKey(VPortInfoID, 0, 0).Attribute()
-	return vportFields{
-		enabled: all.MustField("VirtualizationEnabled"), top: all.MustField("VPortIndexTop"),
-		state: one.MustField("VPortState"), needsLID: one.MustField("LIDRequired"),
-		lid: one.MustField("VPortLID"), guid: one.MustField("VPortGUID"),
-	}
-})
+	vportFields = smp.Handles[struct {
+		VPortState, LIDRequired, VPortLID, VPortGUID *decode.Field
+	}](decode.ClassSMP, "VPortInfo")
+)
 
 // HasVirtualization reports whether the port says that it answers the attributes of virtual ports.
 func (i *PortInfo) HasVirtualization() bool {
@@ -38,20 +36,20 @@ func (i *PortInfo) HasVirtualization() bool {
 
 // TopVirtualPort returns the highest index in use that a VirtualizationInfo gives. Index 0 is the port itself.
 func TopVirtualPort(info []byte) uint16 {
-	if number(info, vportRows().enabled) == 0 {
+	if number(info, virtualizationFields().VirtualizationEnabled) == 0 {
 		return 0
 	}
-	return uint16(number(info, vportRows().top))
+	return uint16(number(info, virtualizationFields().VPortIndexTop))
 }
 
 // VirtualPortIn reads a VPortInfo. One that is down may still show the addresses that it last had.
 func VirtualPortIn(info []byte, index uint16) (v topology.VirtualPort, isUp bool) {
-	f := vportRows()
-	v = topology.VirtualPort{Index: index, GUID: decode.GUID(number(info, f.guid))}
-	if lid := decode.LID(number(info, f.lid)); lid.IsUnicast() && number(info, f.needsLID) != 0 {
+	f := vportFields()
+	v = topology.VirtualPort{Index: index, GUID: decode.GUID(number(info, f.VPortGUID))}
+	if lid := decode.LID(number(info, f.VPortLID)); lid.IsUnicast() && number(info, f.LIDRequired) != 0 {
 		v.LID = lid
 	}
-	return v, umad.PortState(number(info, f.state)) > umad.PortDown
+	return v, umad.PortState(number(info, f.VPortState)) > umad.PortDown
 }
 
 // maxVirtualPorts is how many of one port's virtual ports a tracker keeps.

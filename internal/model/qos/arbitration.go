@@ -26,8 +26,8 @@ type Arbitration struct {
 // Arbitrates reports whether a port has several VLs to choose between.
 func Arbitrates(info *model.PortInfo) bool { return info.OperationalVLs() > 1 }
 
-// ArbitrationOf returns a port's arbitration tables.
-func ArbitrationOf(n *model.Node, port uint8) (a Arbitration) {
+// arbitrationOf returns a port's arbitration tables.
+func arbitrationOf(n *model.Node, port uint8) (a Arbitration) {
 	const perBlock, entrySize, firstHighBlock = 32, 2, 3
 	info := n.PortInfo(port)
 	if !Arbitrates(info) {

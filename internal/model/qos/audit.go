@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxAuditSMPs is the most that an audit reads whole, unless it is told to.
-	MaxAuditSMPs = 4096
+	// maxAuditSMPs is the most that an audit reads whole, unless it is told to.
+	maxAuditSMPs = 4096
 	// sampledPorts is how many switch ports, and how many other ports, stand for a larger fabric.
 	sampledPorts = 256
 )
@@ -43,10 +43,10 @@ func Keys(s *model.State, exits []Exit) map[Key]bool {
 	return keys
 }
 
-// Sample returns all the exits if they take at most [MaxAuditSMPs] to read. Otherwise it returns some that are
+// Sample returns all the exits if they take at most maxAuditSMPs to read. Otherwise it returns some that are
 // spread evenly over the fabric, each with one pair.
 func Sample(s *model.State, exits []Exit) (sample []Exit) {
-	if CountPairs(exits) <= MaxAuditSMPs && len(Keys(s, exits)) <= MaxAuditSMPs {
+	if CountPairs(exits) <= maxAuditSMPs && len(Keys(s, exits)) <= maxAuditSMPs {
 		return exits
 	}
 	for _, ofSwitches := range []bool{true, false} {
@@ -97,15 +97,15 @@ type Audit struct {
 	Pairs, Ports int
 }
 
-// Check judges the exits' tables as far as they are known. Only an SL that is in use can be dropped, but any SL
-// makes a VL need a weight: an application may choose it without asking anyone.
-func Check(s *model.State, exits []Exit, inUse func(sl uint8) bool) (audit Audit) {
+// Check judges the exits' tables as far as they are known. Every SL counts, in use or not: an application may choose
+// one without asking anyone.
+func Check(s *model.State, exits []Exit) (audit Audit) {
 	dropped := faults{}
 	starved := faults{}
 	for _, exit := range exits {
 		n := s.Node(exit.Port.Node)
 		info := s.Info(exit.Port)
-		weights := ArbitrationOf(n, exit.Port.Number)
+		weights := arbitrationOf(n, exit.Port.Number)
 		before := audit.Pairs
 		for _, pair := range exit.Pairs {
 			table, known := tableOf(n, pair.In, exit.Port.Number)
@@ -116,9 +116,9 @@ func Check(s *model.State, exits []Exit, inUse func(sl uint8) bool) (audit Audit
 			for i, vl := range table {
 				sl := uint8(i)
 				switch {
-				case info.Drops(vl) && inUse(sl):
+				case info.Drops(vl):
 					dropped.of(sl, sl, vl).add(exit.Port, pair)
-				case !info.Drops(vl) && weights.Starves(vl):
+				case weights.Starves(vl):
 					starved.of(vl, sl, vl).add(exit.Port, pair)
 				}
 			}

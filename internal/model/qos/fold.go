@@ -47,7 +47,7 @@ func Fold(s *model.State, ports []*topology.Port) (settings []*Setting) {
 	for _, p := range ports {
 		info := s.Info(p)
 		base := Setting{
-			Arbitration: ArbitrationOf(s.Node(p.Node), p.Number), OperationalVLs: info.OperationalVLs(),
+			Arbitration: arbitrationOf(s.Node(p.Node), p.Number), OperationalVLs: info.OperationalVLs(),
 			HighLimit: uint8(info.Field(smp.PortInfo().VLHighLimit)),
 		}
 		for _, use := range tablesOf(s, p) {

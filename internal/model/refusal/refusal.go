@@ -110,13 +110,14 @@ func Explain(mad decode.MAD, status decode.Status, evidence Evidence) Verdict {
 	}
 	r := &request{evidence, mad, attr}
 	t := tableFor(attr.Name(), mad.Method())
+	if !slices.ContainsFunc(t.rows, func(row row) bool { return row.status == status }) {
+		return Verdict{}
+	}
 	var verdict Verdict
-	hasStatus := false
 	for i, row := range t.rows {
 		if row.status != status {
 			continue
 		}
-		hasStatus = true
 		found := row.check(r)
 		if found.isShown {
 			return Verdict{Cause: found.words, Row: i + 1}
@@ -124,9 +125,6 @@ func Explain(mad decode.MAD, status decode.Status, evidence Evidence) Verdict {
 		if found != ruledOut {
 			verdict.Possible = append(verdict.Possible, found.words)
 		}
-	}
-	if !hasStatus {
-		return Verdict{}
 	}
 	if verdict.Possible == nil {
 		return Verdict{Possible: []string{"a rule that OpenSM does not have"}, Next: "the SM's log"}

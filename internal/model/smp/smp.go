@@ -1,11 +1,12 @@
 // Package smp is the one place for handles to the fields of NodeInfo, NodeDescription, SwitchInfo, SMInfo and
 // PortInfo, as in view.Uint(smp.PortInfo().LID). It also has constants for values in them, and
-// nothing that sends or interprets a MAD.
+// [Handles] for other attributes, but nothing that sends or interprets a MAD.
 //
 // The handles are looked up on first use, so that a command builds only the layouts that it needs.
 package smp
 
 import (
+	"cmp"
 	"reflect"
 	"sync"
 
@@ -27,7 +28,7 @@ type NodeInfoFields struct {
 }
 
 // NodeInfo returns NodeInfo's handles.
-var NodeInfo = handles[NodeInfoFields]("NodeInfo")
+var NodeInfo = Handles[NodeInfoFields](decode.ClassSMP, "NodeInfo")
 
 // NodeDescriptionFields is the NodeDescription attribute and its fields.
 type NodeDescriptionFields struct {
@@ -36,7 +37,7 @@ type NodeDescriptionFields struct {
 }
 
 // NodeDescription returns NodeDescription's handles.
-var NodeDescription = handles[NodeDescriptionFields]("NodeDescription")
+var NodeDescription = Handles[NodeDescriptionFields](decode.ClassSMP, "NodeDescription")
 
 // SwitchInfoFields is the SwitchInfo attribute and its fields.
 type SwitchInfoFields struct {
@@ -46,7 +47,7 @@ type SwitchInfoFields struct {
 }
 
 // SwitchInfo returns SwitchInfo's handles.
-var SwitchInfo = handles[SwitchInfoFields]("SwitchInfo")
+var SwitchInfo = Handles[SwitchInfoFields](decode.ClassSMP, "SwitchInfo")
 
 // PortInfoFields is the PortInfo attribute and its fields.
 type PortInfoFields struct {
@@ -59,7 +60,7 @@ type PortInfoFields struct {
 }
 
 // PortInfo returns PortInfo's handles.
-var PortInfo = handles[PortInfoFields]("PortInfo")
+var PortInfo = Handles[PortInfoFields](decode.ClassSMP, "PortInfo")
 
 // LinkFields are a port's active, enabled or supported widths and speeds.
 type LinkFields struct {
@@ -86,19 +87,20 @@ type SMInfoFields struct {
 }
 
 // SMInfo returns SMInfo's handles.
-var SMInfo = handles[SMInfoFields]("SMInfo")
+var SMInfo = Handles[SMInfoFields](decode.ClassSMP, "SMInfo")
 
-// handles returns a function that fills in a T on first use. Each of its handles is named as the field in the layout.
-func handles[T any](attribute string) func() *T {
+// Handles returns a function that fills in a T on first use. Each of its handles is named as the field in the layout,
+// unless a tag such as `field:"GIDEvent.GIDADDR"` gives the path.
+func Handles[T any](class decode.Class, attribute string) func() *T {
 	return sync.OnceValue(func() *T {
-		a := decode.MustAttribute(decode.ClassSMP, attribute)
+		a := decode.MustAttribute(class, attribute)
 		all := new(T)
 		for member, value := range reflect.ValueOf(all).Elem().Fields() {
 			switch handle := value.Addr().Interface().(type) {
 			case **decode.Attribute:
 				*handle = a
 			case **decode.Field:
-				*handle = a.MustField(member.Name)
+				*handle = a.MustField(cmp.Or(member.Tag.Get("field"), member.Name))
 			case *LinkFields:
 				*handle = linkFields(a, member.Name)
 			}

@@ -36,7 +36,7 @@ func (r *reader) readLine(number int, line string) error {
 	}
 	c = cursor{line}
 	word := strings.ToLower(c.letters())
-	if kind := nodeTypeOf(word); kind != 0 {
+	if kind := nodeTypes[word]; kind != 0 {
 		if ports, ok := c.number(); ok {
 			return r.readNode(kind, ports, c)
 		}
@@ -57,17 +57,7 @@ func (r *reader) readLine(number int, line string) error {
 	return nil
 }
 
-func nodeTypeOf(word string) NodeType {
-	switch word {
-	case "switch":
-		return Switch
-	case "ca", "hca":
-		return Adapter
-	case "rt":
-		return Router
-	}
-	return 0
-}
+var nodeTypes = map[string]NodeType{"switch": Switch, "ca": Adapter, "hca": Adapter, "rt": Router}
 
 func (r *reader) markIncomplete(number int, mark string) {
 	r.fabric.Incomplete = true

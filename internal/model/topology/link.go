@@ -30,8 +30,7 @@ var widthsByBit = [...]Width{1, 4, 8, 12, 2}
 
 // WidestOf returns the greatest width in PortInfo's LinkWidthActive,
 // LinkWidthEnabled or LinkWidthSupported.
-func WidestOf(mask uint8) Width {
-	var widest Width
+func WidestOf(mask uint8) (widest Width) {
 	for bit, w := range widthsByBit {
 		if mask>>bit&1 != 0 {
 			widest = max(widest, w)

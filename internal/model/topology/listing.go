@@ -190,13 +190,7 @@ func (f *Fabric) Borrow(other *Fabric) {
 	if !f.NoLMCs && !f.NoNodeGUIDs {
 		return
 	}
-	known := map[decode.GUID]*Port{}
-	for _, n := range other.Nodes {
-		for i := range n.Ports {
-			known[n.Ports[i].GUID] = &n.Ports[i]
-		}
-	}
-	delete(known, 0)
+	known := other.PortsByGUID()
 	for _, n := range f.Nodes {
 		for i := range n.Ports {
 			same := known[n.Ports[i].GUID]

@@ -111,6 +111,18 @@ func (f *Fabric) Switches() []*Node {
 	return slices.DeleteFunc(slices.Clone(f.Nodes), func(n *Node) bool { return n.Type != Switch })
 }
 
+// PortsByGUID returns the ports whose GUIDs are known. Of several with one GUID, it has the last.
+func (f *Fabric) PortsByGUID() map[decode.GUID]*Port {
+	ports := map[decode.GUID]*Port{}
+	for _, n := range f.Nodes {
+		for i := range n.Ports {
+			ports[n.Ports[i].GUID] = &n.Ports[i]
+		}
+	}
+	delete(ports, 0)
+	return ports
+}
+
 // Cables yields one end of each cable: a switch's if it has one, and otherwise
 // the end that comes first in the fabric.
 func (f *Fabric) Cables() iter.Seq[*Port] {

@@ -1,5 +1,7 @@
 package topology
 
+import "cmp"
+
 // mayHaveTwins reports whether a repeated GUID means two nodes with that GUID, not two topologies in one file. A
 // discovery that finds such nodes marks its output as incomplete.
 func (r *reader) mayHaveTwins() bool { return r.fabric.Incomplete && r.discoveries <= 1 }
@@ -45,10 +47,7 @@ func (t *twins) farNode(end cableEnd, first *Node) *Node {
 	if peer := end.port.Peer; peer != nil && t.first[peer.Node] == first {
 		return peer.Node
 	}
-	near := end.port.Node
-	if t.first[near] != nil {
-		near = t.first[near]
-	}
+	near := cmp.Or(t.first[end.port.Node], end.port.Node)
 	cable := twinCable{from: first, fromPort: end.peerPort, to: near, toPort: end.port.Number}
 	for len(t.waiting[cable]) > 0 {
 		port := t.waiting[cable][0]
