@@ -2,11 +2,12 @@ package check
 
 import (
 	"fmt"
+	"slices"
+
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/model/topology"
 	"madsh/umad"
-	"slices"
 )
 
 var addresses = Check{
@@ -43,7 +44,7 @@ func (p *Pass) checkPortGUIDs() {
 				Severity: fabric.Critical, Kind: "duplicate-guid", Port: port,
 				Summary:  fmt.Sprintf("%d ports have the GUID %s", len(ports), port.GUID),
 				Evidence: fabric.List(ports, p.location),
-				Command:  "smp get NodeInfo " + target(p.Route(ports[1]).Route),
+				Command:  "smp get NodeInfo " + p.target(ports[1]),
 			})
 		}
 	}

@@ -2,9 +2,10 @@ package check
 
 import (
 	"fmt"
+	"slices"
+
 	"madsh/internal/fabric"
 	"madsh/internal/model/topology"
-	"slices"
 )
 
 var answers = Check{

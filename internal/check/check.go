@@ -55,6 +55,7 @@ type Pass struct {
 	// Scope narrows the reading of registers.
 	Scope fabric.Scope
 
+	running *Check
 	verdict Verdict
 }
 
@@ -77,6 +78,9 @@ func (p *Pass) NotChecked(what, why string) {
 		p.verdict.NotChecked = append(p.verdict.NotChecked, gap)
 	}
 }
+
+// cannotJudge says why the running check has nothing at all to judge.
+func (p *Pass) cannotJudge(why string) { p.NotChecked(p.running.Name, why) }
 
 // Read adds tables to the model.
 func (p *Pass) Read(tables fabric.Tables) { p.Result.Read(p.Context, p.Client, tables, p.Progress) }
@@ -103,14 +107,15 @@ func (p *Pass) Run() (Verdict, error) {
 }
 
 func (p *Pass) run(c *Check) {
+	p.running = c
 	if !slices.ContainsFunc(c.Kinds, func(k Kind) bool { return p.Wants(k.Name) }) {
-		p.NotChecked(c.Name, "skipped")
+		p.cannotJudge("skipped")
 		return
 	}
 	p.Read(c.Needs)
 	if c.Lacks != nil {
 		if why := c.Lacks(p); why != "" {
-			p.NotChecked(c.Name, why)
+			p.cannotJudge(why)
 		}
 	}
 	c.Run(p)

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"madsh/internal/fabric"
 	"madsh/internal/model/topology"
 )
@@ -30,14 +32,11 @@ func (p *Pass) checkCounters() {
 			unasked = append(unasked, problem.Ports...)
 		}
 	}
-	ends := 0
-	for range p.EndPorts() {
-		ends++
-	}
+	ends := len(slices.Collect(p.EndPorts()))
 	lacks := func(ports []*topology.Port, why string) {
 		switch {
 		case len(ports) >= ends:
-			p.NotChecked("error counters", why)
+			p.cannotJudge(why)
 		case len(ports) > 0:
 			p.NotChecked("the counters of "+fabric.List(ports, p.End), why)
 		}

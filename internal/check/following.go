@@ -10,10 +10,8 @@ import (
 	"madsh/internal/model/topology"
 )
 
-const followingName = "ports' SM and prefix"
-
 var following = Check{
-	Name: followingName,
+	Name: "ports' SM and prefix",
 	Kinds: []Kind{
 		{"wrong-sm", "warning", "an active port's MasterSMLID is not the master's, so its SA queries go astray"},
 		{"wrong-prefix", "warning", "an active port's subnet prefix is not that of the master's port"},
@@ -22,9 +20,9 @@ var following = Check{
 }
 
 func (p *Pass) checkFollowing() {
-	masters := slices.DeleteFunc(slices.Clone(p.Managers), func(m fabric.Manager) bool { return !m.IsMaster() })
+	masters := p.masters()
 	if len(masters) != 1 || masters[0].Port.LID == 0 || !p.Info(masters[0].Port).Known() {
-		p.NotChecked(followingName, "no single master is known")
+		p.cannotJudge("no single master is known")
 		return
 	}
 	master := masters[0].Port

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+
 	"madsh/internal/fabric"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"

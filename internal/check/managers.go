@@ -3,8 +3,9 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"madsh/internal/fabric"
 	"slices"
+
+	"madsh/internal/fabric"
 )
 
 var managers = Check{
@@ -18,9 +19,13 @@ var managers = Check{
 	Run:   (*Pass).checkManagers,
 }
 
+func (p *Pass) masters() []fabric.Manager {
+	return slices.DeleteFunc(slices.Clone(p.Managers), func(m fabric.Manager) bool { return !m.IsMaster() })
+}
+
 // isManaged reports whether the fabric has a master, or may have one that a capture or a key hides.
 func (p *Pass) isManaged() bool {
-	return slices.ContainsFunc(p.Managers, fabric.Manager.IsMaster) || p.MayMissMaster() || p.HasRefusedKey()
+	return len(p.masters()) > 0 || p.MayMissMaster() || p.HasRefusedKey()
 }
 
 func (p *Pass) checkManagers() {
@@ -33,11 +38,7 @@ func (p *Pass) checkManagers() {
 		}
 		return fmt.Sprintf("%s is %s with priority %d", p.End(m.Port), m.State(), m.Priority())
 	}
-	var masters []fabric.Manager
 	for _, m := range p.Managers {
-		if m.IsMaster() {
-			masters = append(masters, m)
-		}
 		if m.IsUnknown() {
 			p.NotChecked("the state of the subnet manager on "+p.End(m.Port), "not recorded")
 		}
@@ -46,11 +47,11 @@ func (p *Pass) checkManagers() {
 				Severity: fabric.Warning, Kind: "silent-sm", Port: m.Port,
 				Summary:  "the subnet manager on " + p.End(m.Port) + " does not answer",
 				Evidence: "its port says IsSM, but " + m.Err.Error(),
-				Command:  "smp get SMInfo " + target(p.Route(m.Port).Route),
+				Command:  "smp get SMInfo " + p.target(m.Port),
 			})
 		}
 	}
-	switch {
+	switch masters := p.masters(); {
 	case len(masters) == 0 && p.MayMissMaster():
 		p.NotChecked("whether there is a master", "the capture does not show every manager's state")
 	case len(masters) == 0 && p.HasRefusedKey():

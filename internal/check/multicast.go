@@ -10,17 +10,16 @@ import (
 	"madsh/internal/fabric/multicast"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 )
 
 var multicastTrees = Check{
-	Name: treesName,
+	Name: "multicast trees",
 	Kinds: []Kind{{"multicast-tree", "critical", "a multicast tree has a loop, or a member is cut off from it; " +
 		"a warning if it leads to a dead switch, and minor if it only has a stray branch"}},
 	Needs: fabric.Tables{Groups: true},
 	Run:   (*Pass).checkTrees,
 }
-
-const treesName = "multicast trees"
 
 // treeFindings gives one finding for a fault that many trees share, as they do a dead spine.
 type treeFindings struct {
@@ -64,7 +63,7 @@ func (p *Pass) noteTreeGaps(trees []*multicast.Tree, changed map[decode.LID]bool
 		}
 	}
 	if !multicast.HasTables(p.State) {
-		p.NotChecked(treesName, "no switch's multicast table is known")
+		p.cannotJudge("no switch's multicast table is known")
 		return
 	}
 	switch {
@@ -127,7 +126,7 @@ func (f *treeFindings) report() {
 		if sw.Node.Type != topology.Switch {
 			sw = sw.Peer
 		}
-		fault.Command = fmt.Sprintf("routes %s %s", target(f.Route(sw).Route), mlidOf(trees[0]))
+		fault.Command = fmt.Sprintf("routes %s %s", f.target(sw), mlidOf(trees[0]))
 		f.Report(fault)
 	}
 }
@@ -136,12 +135,8 @@ func (f *treeFindings) addLoop(t *multicast.Tree) {
 	if t.Loop == nil {
 		return
 	}
-	var hops []string
-	for _, out := range t.Loop {
-		hops = append(hops, f.Cable(out))
-	}
 	f.add(t, fabric.Critical, t.Loop[0], "has a loop",
-		"packets are duplicated, or go round for ever: "+strings.Join(hops, ", "))
+		"packets are duplicated, or go round for ever: "+strings.Join(text.Each(t.Loop, f.Cable), ", "))
 }
 
 // addDeadEnds leaves alone the ports beyond which a capture shows nothing, or a key hides the node.

@@ -12,15 +12,10 @@ import (
 	"madsh/internal/model/topology"
 )
 
-const (
-	ipoibName = "IPoIB broadcast groups"
-	mlidsName = "free multicast LIDs"
-
-	hiddenGroups = "the SA shows only the groups of the local port's partitions"
-)
+const hiddenGroups = "the SA shows only the groups of the local port's partitions"
 
 var ipoibGroups = Check{
-	Name: ipoibName,
+	Name: "IPoIB broadcast groups",
 	Kinds: []Kind{{"no-ipoib-group", "warning", "a partition has no IPoIB broadcast group, so IPoIB cannot come up " +
 		"in it; minor where that may be meant"}},
 	Needs: fabric.Tables{Groups: true},
@@ -28,7 +23,7 @@ var ipoibGroups = Check{
 }
 
 var freeMLIDs = Check{
-	Name:  mlidsName,
+	Name:  "free multicast LIDs",
 	Kinds: []Kind{{"mlids-exhausted", "critical", "no multicast LID is free; a warning from nine tenths in use"}},
 	Needs: fabric.Tables{Groups: true},
 	Run:   (*Pass).checkMLIDs,
@@ -40,7 +35,7 @@ func fullKey(key decode.PKey) decode.PKey { return key | smp.FullMember }
 // checkIPoIB can judge only the local port's partitions: the SA shows no others' groups, even with its key.
 func (p *Pass) checkIPoIB() {
 	if !p.GroupsAsked {
-		p.NotChecked(ipoibName, "the SA's groups are not known")
+		p.cannotJudge("the SA's groups are not known")
 		return
 	}
 	local := p.Origin.EndPort()
@@ -49,7 +44,7 @@ func (p *Pass) checkIPoIB() {
 	}})
 	own, _ := p.pkeys(local)
 	if len(own) == 0 {
-		p.NotChecked(ipoibName, "the local port's P_Keys are not known")
+		p.cannotJudge("the local port's P_Keys are not known")
 		return
 	}
 	ipoib := multicast.IPoIBByPartition(p.State)
@@ -111,9 +106,9 @@ func (p *Pass) checkMLIDs() {
 	case supply.IsLow():
 		p.reportMLIDs(supply)
 	case supply.Capacity == 0:
-		p.NotChecked(mlidsName, "no switch's MulticastFDBCap is known")
+		p.cannotJudge("no switch's MulticastFDBCap is known")
 	case !p.GroupsAsked:
-		p.NotChecked(mlidsName, "the SA's groups are not known")
+		p.cannotJudge("the SA's groups are not known")
 	case p.hasOtherPartitions():
 		// A group of one member has a LID, but is in no switch's table.
 		p.NotChecked("the multicast LIDs of other partitions", hiddenGroups)

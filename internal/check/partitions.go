@@ -12,10 +12,8 @@ import (
 	"madsh/internal/render"
 )
 
-const partitionsName = "partitions"
-
 var partitions = Check{
-	Name: partitionsName,
+	Name: "partitions",
 	Kinds: []Kind{
 		{"no-default-pkey", "critical", "an active port has neither 0xffff nor 0x7fff, so it cannot ask the SA"},
 		{"filtered-pkey", "critical", "a switch port enforces partitions, and lacks one that its host is in"},
@@ -69,7 +67,7 @@ func (p *Pass) checkPartitions() {
 		}
 	}
 	if unknown == len(ends) {
-		p.NotChecked(partitionsName, "no active port's P_Keys are known")
+		p.cannotJudge("no active port's P_Keys are known")
 		return
 	}
 	if len(lacking) > 0 {
@@ -124,7 +122,7 @@ func (p *Pass) checkFilters(ends []*topology.Port) (unknown int) {
 				return fmt.Sprintf("%s drops %s of %s", p.Port(filter), fabric.List(dropped(filter), decode.PKey.String),
 					p.End(filter.Peer))
 			}),
-			Command: fmt.Sprintf("smp get P_KeyTable %s port=%d", target(p.Route(faulty[0]).Route), faulty[0].Number),
+			Command: fmt.Sprintf("smp get P_KeyTable %s port=%d", p.target(faulty[0]), faulty[0].Number),
 		})
 	}
 	return unknown

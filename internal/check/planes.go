@@ -99,6 +99,6 @@ func (p *Pass) reportPlanes(a *planeSurvey) {
 		Evidence: "the adapter has no link on " + fabric.List(a.down, func(plane *topology.Port) string {
 			return fmt.Sprintf("plane %d (%s)", plane.Number, a.infos[plane].Physical())
 		}),
-		Command: fmt.Sprintf("smp get PortInfo %s port=%d", target(p.Route(a.Port).Route), a.down[0].Number),
+		Command: fmt.Sprintf("smp get PortInfo %s port=%d", p.target(a.Port), a.down[0].Number),
 	})
 }

@@ -11,30 +11,28 @@ import (
 	"madsh/internal/model/qos"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
+	"madsh/internal/render"
 	"madsh/internal/text"
 	"madsh/umad"
 )
 
-const (
-	qosName = "QoS"
-	// maxQoSPaths is how many paths the SA is asked for, one at a time, to learn which SLs it gives out.
-	maxQoSPaths = 32
-)
+// maxQoSPaths is how many paths the SA is asked for, one at a time, to learn which SLs it gives out.
+const maxQoSPaths = 32
 
 var qualityOfService = Check{
-	Name: qosName,
+	Name: "QoS",
 	Kinds: []Kind{
 		{"dropped-sl", "critical", "an SL that is in use is mapped to VL 15, or to a VL that is not operational, " +
 			"between two ports that a route uses"},
 		{"starved-vl", "warning", "a VL carries an SL, but has no weight in either arbitration table"},
 	},
-	Run: checkQoS,
+	Run: (*Pass).checkQoS,
 }
 
-func checkQoS(p *Pass) {
+func (p *Pass) checkQoS() {
 	exits, isWhole := qos.LiveExits(p.State)
 	if len(exits) == 0 {
-		p.NotChecked(qosName, "no route over active links is known")
+		p.cannotJudge("no route over active links is known")
 		return
 	}
 	if !isWhole {
@@ -69,7 +67,7 @@ func checkQoS(p *Pass) {
 func (p *Pass) noteUnreadQoS(audit qos.Audit, exits, chosen []qos.Exit) {
 	const unknown = "the tables were not recorded, or the ports did not give them"
 	if audit.Pairs == 0 {
-		p.NotChecked(qosName, unknown)
+		p.cannotJudge(unknown)
 		return
 	}
 	pairs := qos.CountPairs(exits)
@@ -86,7 +84,7 @@ func (p *Pass) noteUnreadQoS(audit qos.Audit, exits, chosen []qos.Exit) {
 }
 
 func share(part, whole int) string {
-	return fmt.Sprintf("%s of %s", text.AppendGrouped(nil, uint64(part)), text.AppendGrouped(nil, uint64(whole)))
+	return render.Grouped(uint64(part)) + " of " + render.Grouped(uint64(whole))
 }
 
 // slUsers says, by SL, why it is known to be in use.
@@ -195,6 +193,6 @@ func (p *Pass) starvedVL(fault *qos.Fault) fabric.Finding {
 		Summary: fmt.Sprintf("VL %d has no weight at %s", fault.VL, p.exitList(fault)),
 		Evidence: fmt.Sprintf("%s maps SL %d to it, but its arbitration tables give turns only to other VLs, "+
 			"so those packets may never be sent", p.Port(port), fault.SL),
-		Command: "qos " + target(p.Route(port).Route),
+		Command: "qos " + p.target(port),
 	}
 }

@@ -10,10 +10,8 @@ import (
 	"madsh/internal/render"
 )
 
-const shapeName = "the tree's shape"
-
 var treeShape = Check{
-	Name: shapeName,
+	Name: "the tree's shape",
 	Kinds: []Kind{
 		{"uneven-uplinks", "minor", "a leaf has fewer uplinks than most leaves on the same spines"},
 		{"same-level-cable", "minor", "a cable joins two switches of one level of a tree, or a switch to itself"},
@@ -31,7 +29,7 @@ func (p *Pass) checkShape() {
 	p.reportCables(loopbacks, "from a switch to itself")
 	tree := shape.Find(p.Fabric)
 	if tree == nil {
-		p.NotChecked(shapeName, "the switches do not form a tree")
+		p.cannotJudge("the switches do not form a tree")
 		return
 	}
 	p.reportCables(tree.Within, "within one level of the tree")
@@ -59,7 +57,7 @@ func (p *Pass) checkShape() {
 			return fmt.Sprintf("%s has %d of the usual %d", p.Node(leaf.Node), tree.Uplinks(leaf.Node),
 				tree.UsualUplinks(leaf.Node))
 		}),
-		Command: "links " + target(p.Route(short[0]).Route),
+		Command: "links " + p.target(short[0]),
 	})
 }
 
@@ -80,7 +78,7 @@ func (p *Pass) reportCables(ends []*topology.Port, where string) {
 	p.Report(fabric.Finding{
 		Severity: fabric.Minor, Kind: "same-level-cable", Port: ends[0],
 		Summary:  render.Count(len(ends), "cable") + " " + where,
-		Evidence: fabric.List(ends, func(end *topology.Port) string { return p.Port(end) + " to " + p.Port(end.Peer) }),
-		Command:  "links " + target(p.Route(ends[0]).Route),
+		Evidence: fabric.List(ends, p.cable),
+		Command:  "links " + p.target(ends[0]),
 	})
 }

@@ -2,9 +2,13 @@ package check
 
 import (
 	"fmt"
+
 	"madsh/decode"
 	"madsh/internal/model/topology"
 )
+
+// target returns a port's route as commands take it.
+func (p *Pass) target(port *topology.Port) string { return target(p.Route(port).Route) }
 
 // target formats a route as commands take it.
 func target(route decode.Route) string {
@@ -15,7 +19,7 @@ func target(route decode.Route) string {
 }
 
 func (p *Pass) showPort(port *topology.Port) string {
-	return fmt.Sprintf("smp get PortInfo %s port=%d", target(p.Route(port).Route), port.Number)
+	return fmt.Sprintf("smp get PortInfo %s port=%d", p.target(port), port.Number)
 }
 
 // location says where a port is, for when its name or address may mislead.
