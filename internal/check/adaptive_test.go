@@ -3,6 +3,8 @@ package check
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"madsh/internal/model/load"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -97,6 +100,46 @@ func TestWhatOnlyGroupsShow(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Two switches each have a plane of h1 and of h2. The first one's group for h2 has a port that leads to h1.
+const twoPlanes = `Switch 8 "S-000000000000a000" # "sw-1" enhanced port 0 lid 10 lmc 0
+[8] "S-000000000000b000"[8] # "sw-2" lid 11 1xXDR
+Switch 8 "S-000000000000b000" # "sw-2" enhanced port 0 lid 11 lmc 0
+Ca 2 "H-0000000000001000" # "h1"
+[1](1000) "S-000000000000a000"[1] # lid 1 lmc 0 "sw-1" lid 10 1xXDR
+[2](1000) "S-000000000000b000"[1] # lid 1 lmc 0 "sw-2" lid 11 1xXDR
+Ca 2 "H-0000000000002000" # "h2"
+[1](2000) "S-000000000000a000"[2] # lid 2 lmc 0 "sw-1" lid 10 1xXDR
+[2](2000) "S-000000000000b000"[2] # lid 2 lmc 0 "sw-2" lid 11 1xXDR
+`
+
+func TestAGroupFailsAHostWithPlanesOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "planes.topo")
+	if err := os.WriteFile(path, []byte(twoPlanes), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	onScenario(t, path, func(r rig) {
+		found, err := fabric.Survey(r.Context(), r.client, fabric.Plan{Forwarding: true}, nil)
+		if err != nil {
+			r.Fatal(err)
+		}
+		sw := found.Node(found.PortsByGUID()[0xa000].Node)
+		sw.VendorID = model.MellanoxID
+		sw.DeviceID = 0xd2f4
+		block := func(id decode.AttrID) []byte {
+			data := make([]byte, 64)
+			sw.Learn(model.SMPKey(id, 0, 0), model.Fact{Data: data})
+			return data
+		}
+		block(model.AdaptiveInfoID)[3] = 1
+		model.PortSet{1<<1 | 1<<2}.PutMap(block(model.PortGroupsID))
+		block(model.AdaptiveRoutesID)[4*2+1] = 2
+		p := &Pass{Result: found}
+		p.checkRoutes()
+		r.equal("findings", text.Each(p.verdict.Findings, func(f fabric.Finding) string { return f.Summary }),
+			[]string{"with adaptive routing, sw-1 (LID 10) delivers packets for h2 (LID 2) to the wrong node"})
+	})
 }
 
 // The loads are checked against every path elsewhere, so here they judge trace and doctor.

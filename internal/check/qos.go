@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"madsh/internal/fabric"
@@ -109,16 +111,10 @@ func (p *Pass) usersOfSLs(dropped []*qos.Fault) (users slUsers) {
 		return users
 	}
 	p.Read(fabric.Tables{Groups: true})
-	var first [model.SLCount]*model.Group
-	for _, group := range p.ByMGID {
-		if old := first[group.SL()]; old == nil || group.MLID < old.MLID {
-			first[group.SL()] = group
-		}
-	}
-	for _, group := range first {
-		if group != nil {
-			users.add(group.SL(), "multicast group "+group.MGID.String()+" uses it")
-		}
+	// Groups may share an MLID.
+	byMLID := func(a, b *model.Group) int { return cmp.Or(cmp.Compare(a.MLID, b.MLID), a.Compare(b)) }
+	for _, group := range slices.SortedFunc(maps.Values(p.ByMGID), byMLID) {
+		users.add(group.SL(), "multicast group "+group.MGID.String()+" uses it")
 	}
 	// An SA that gave its groups is there, and the route to it has no loop.
 	why := "the SA's answers are not known"

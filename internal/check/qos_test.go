@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/query"
 	"madsh/internal/fabric/route"
@@ -60,4 +61,26 @@ func TestLivePairsAreThoseOfEveryTrace(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheGroupThatUsesAnSLIsTheFirstOfThoseOnOneMLID(t *testing.T) {
+	onScenario(t, "default", func(r rig) {
+		found, err := fabric.Survey(r.Context(), r.client, fabric.Plan{}, nil)
+		if err != nil {
+			r.Fatal(err)
+		}
+		p := &Pass{Result: found, Context: r.Context(), Client: r.client}
+		p.Read(fabric.Tables{Groups: true})
+		for last := range byte(200) {
+			record := decode.MustAttribute(decode.ClassSA, "MCMemberRecord").New()
+			mgid := decode.GID{0xff, 0x12, 15: last + 1}
+			copy(record.Bytes(), mgid[:])
+			query.Value(record, "MLID").SetUint(0xc005)
+			query.Value(record, "SL").SetUint(5)
+			found.Groups.Add(record.Bytes(), 0)
+		}
+		if got := p.usersOfSLs([]*qos.Fault{{SL: 5}})[5]; got != "multicast group ff12::1 uses it" {
+			r.Errorf("got %q", got)
+		}
+	})
 }
