@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"encoding/binary"
 	"strings"
 
 	"madsh/decode"
@@ -104,7 +103,7 @@ func (p *port) acceptsCCKey(c call) bool {
 	info := newRecord(decode.ClassCC, key.attribute)
 	p.node.load(key, info.Bytes())
 	own := info.get("CC_Key")
-	if own == 0 || own == binary.BigEndian.Uint64(c.mad[decode.HeaderSize:]) {
+	if own == 0 || own == c.mad.Key() {
 		return true
 	}
 	if !c.isSet() && info.get("CC_KeyProtectBit") == 0 {

@@ -88,8 +88,7 @@ func fitHardware(f *Network) {
 	}
 	cables := 0
 	for _, n := range f.nodes {
-		for i := range n.ports {
-			p := &n.ports[i]
+		for _, p := range n.ports {
 			if p.peer == nil || p.cage().serial != "" {
 				continue
 			}

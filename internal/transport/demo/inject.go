@@ -74,9 +74,8 @@ func (n Node) SetDescription(text string) Node {
 // SetGUID gives the node another GUID, and shifts its port GUIDs by the same amount.
 func (n Node) SetGUID(guid decode.GUID) Node {
 	return n.change(func(n *node) {
-		ends := n.endPorts()
-		for i := range ends {
-			ends[i].GUID += guid - n.GUID
+		for _, end := range n.endPorts() {
+			end.GUID += guid - n.GUID
 		}
 		n.GUID = guid
 		n.SystemGUID = guid
@@ -96,11 +95,10 @@ func (n Node) SetCounterCapabilities(have decode.Capabilities) Node {
 // SetMTU sets the largest packet, in bytes, that each of the node's ports can take, and lets its links agree again.
 func (n Node) SetMTU(bytes int) Node {
 	return n.change(func(n *node) {
-		for i := range n.ports {
-			n.ports[i].mtuCap = mtuOf(bytes)
+		for _, p := range n.ports {
+			p.mtuCap = mtuOf(bytes)
 		}
-		for i := range n.ports {
-			p := &n.ports[i]
+		for _, p := range n.ports {
 			p.neighborMTU = p.mtuCap
 			if p.peer != nil {
 				p.neighborMTU = min(p.mtuCap, p.peer.mtuCap)
@@ -245,10 +243,10 @@ func (p Port) StartSM(isMaster bool, priority uint8) Port {
 	return p.change(func(host *port) {
 		f := p.fabric
 		if !isMaster {
-			host.manage(f, standby, priority)
+			f.manage(host, standby, priority)
 			return
 		}
-		host.manage(f, master, priority)
+		f.manage(host, master, priority)
 		_ = f.assignLIDs() // Past the last LID, ports stay without one.
 		f.bringUp()
 	})

@@ -3,7 +3,6 @@ package demo
 import (
 	"cmp"
 	"errors"
-	"iter"
 	"slices"
 
 	"madsh/decode"
@@ -23,7 +22,7 @@ type manager struct {
 	priority uint8
 }
 
-func (p *port) manage(f *Network, state smState, priority uint8) {
+func (f *Network) manage(p *port, state smState, priority uint8) {
 	if p.manager == nil {
 		f.managers = append(f.managers, p)
 	}
@@ -39,29 +38,16 @@ func (f *Network) master() *port {
 	return f.managers[i]
 }
 
-func (f *Network) endPorts() iter.Seq[*port] {
-	return func(yield func(*port) bool) {
-		for _, n := range f.nodes {
-			ends := n.endPorts()
-			for i := range ends {
-				if !yield(&ends[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // assignLIDs gives the lowest free LIDs to the linked ports that have none.
 func (f *Network) assignLIDs() error {
 	var taken [1 << 16]bool
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		for lid := p.LID; p.HasLID(lid); lid++ {
 			taken[lid] = true
 		}
 	}
 	next := decode.LID(1)
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		if p.LID != 0 || !p.isUp() {
 			continue
 		}
@@ -102,7 +88,7 @@ func (f *Network) sweep() {
 	if sm == nil {
 		return
 	}
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		p.known = false
 	}
 	sm.known = true
@@ -110,14 +96,11 @@ func (f *Network) sweep() {
 		end := queue[0]
 		end.smLID = sm.LID
 		end.node.stateChanged = false
-		own := end.node.ports[end.Number : end.Number+1]
 		if end.node.isSwitch() {
-			own = end.node.ports[1:]
 			end.state = umad.PortActive
 		}
-		for i := range own {
-			p := &own[i]
-			if !p.isUp() {
+		for _, p := range end.physical() {
+			if p.peer == nil || !p.isUp() {
 				continue
 			}
 			if !p.stuck && !p.peer.stuck && p.state != umad.PortActive {

@@ -25,9 +25,11 @@ import (
 
 // Network is a subnet. It is safe for concurrent use.
 type Network struct {
-	mu      sync.Mutex
-	nodes   []*node
-	local   *port
+	mu    sync.Mutex
+	nodes []*node
+	local *port
+	// ends are the ports that can have a LID.
+	ends    []*port
 	notices []string
 
 	managers []*port // the ports that run a subnet manager
@@ -51,12 +53,12 @@ type Network struct {
 	transports    map[uint32]*Transport
 	lastTransport uint32
 	faultState    faultState
-	smKey         uint64 // zero for the default
+	smKey         uint64 // makes a request to the SA a trusted one
 }
 
 type node struct {
 	*topology.Node
-	ports []port
+	ports []*port
 	// fastest is the best speed that any port supports.
 	fastest topology.Speed
 	// index is a switch's index in the routes, or -1.
@@ -85,7 +87,7 @@ func New(t *topology.Fabric) (*Network, error) {
 		return nil, fmt.Errorf("the fabric has %d switches, and the demo's limit is %d", switches, maxSwitches)
 	}
 	f := build(t)
-	f.local.manage(f, master, 0)
+	f.manage(f.local, master, 0)
 	if err := f.assignLIDs(); err != nil {
 		return nil, err
 	}
@@ -98,16 +100,17 @@ func New(t *topology.Fabric) (*Network, error) {
 func build(t *topology.Fabric) *Network {
 	f := &Network{
 		notices: t.Notices, routes: &routes{}, transports: map[uint32]*Transport{},
-		clock: time.Now, start: time.Now(),
+		clock: time.Now, start: time.Now(), smKey: defaultSMKey,
 	}
 	made := make(map[*topology.Node]*node, len(t.Nodes))
 	for _, n := range t.Nodes {
 		made[n] = newNode(n)
 		f.nodes = append(f.nodes, made[n])
+		f.ends = append(f.ends, made[n].endPorts()...)
 	}
 	for _, n := range f.nodes {
 		for p := range n.Cabled() {
-			n.ports[p.Number].peer = &made[p.Peer.Node].ports[p.Peer.Number]
+			n.ports[p.Number].peer = made[p.Peer.Node].ports[p.Peer.Number]
 		}
 	}
 	for p := range t.Cables() {
@@ -115,12 +118,12 @@ func build(t *topology.Fabric) *Network {
 	}
 	f.numberHosts()
 	origin := cmp.Or(t.Origin, &t.Nodes[0].Ports[1]).EndPort()
-	f.local = &made[origin.Node].ports[origin.Number]
+	f.local = made[origin.Node].ports[origin.Number]
 	return f
 }
 
 func newNode(t *topology.Node) *node {
-	n := &node{Node: t, ports: make([]port, len(t.Ports)), fastest: topology.SDR, index: -1, counting: modernCounters}
+	n := &node{Node: t, ports: make([]*port, len(t.Ports)), fastest: topology.SDR, index: -1, counting: modernCounters}
 	for p := range t.Cabled() {
 		n.fastest = max(n.fastest, p.Speed)
 	}
@@ -140,11 +143,11 @@ func (n *node) port(number int) *port {
 	if n.Port(number) == nil {
 		return nil
 	}
-	return &n.ports[number]
+	return n.ports[number]
 }
 
 // endPorts returns the ports that can have a LID.
-func (n *node) endPorts() []port {
+func (n *node) endPorts() []*port {
 	if n.isSwitch() {
 		return n.ports[:1]
 	}
@@ -165,29 +168,10 @@ func (f *Network) Ports(node string) ([]umad.Port, error) {
 		return nil, err
 	}
 	var ports []umad.Port
-	ends := n.endPorts()
-	for i := range ends {
-		ports = append(ports, ends[i].describe())
+	for _, end := range n.endPorts() {
+		ports = append(ports, end.describe())
 	}
 	return ports, nil
-}
-
-// SetClock replaces the clock by which traffic flows, and starts the scenario's traffic afresh.
-func (f *Network) SetClock(clock func() time.Time) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.clock = clock
-	f.start = clock()
-}
-
-func (f *Network) elapsed() time.Duration { return max(0, f.clock().Sub(f.start)) }
-
-// age is when a flow that starts now began. A scenario's own began at the start.
-func (f *Network) age() time.Duration {
-	if !f.running {
-		return 0
-	}
-	return f.elapsed()
 }
 
 // findNode takes a description, a unique part of one, or a GUID, bare or as a topology file writes it.
@@ -235,7 +219,5 @@ func (f *Network) findLocalPort(name string, number int) (*port, error) {
 	case n == f.local.node && f.local.state == umad.PortActive:
 		return f.local, nil
 	}
-	ends := n.endPorts()
-	best := slices.MaxFunc(ends, func(a, b port) int { return cmp.Compare(a.state, b.state) })
-	return n.port(int(best.Number)), nil
+	return slices.MaxFunc(n.endPorts(), func(a, b *port) int { return cmp.Compare(a.state, b.state) }), nil
 }

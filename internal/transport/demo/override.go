@@ -40,7 +40,7 @@ func (f *Network) findByLIDOrName(name string) (*node, error) {
 	if err != nil || lid > uint64(decode.PermissiveLID) {
 		return f.findNode(name)
 	}
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		if p.HasLID(decode.LID(lid)) {
 			return p.node, nil
 		}

@@ -8,7 +8,7 @@ func (p *port) planes() []*port {
 	}
 	planes := make([]*port, len(all))
 	for i, plane := range all {
-		planes[i] = &p.node.ports[plane.Number]
+		planes[i] = p.node.ports[plane.Number]
 	}
 	return planes
 }

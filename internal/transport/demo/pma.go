@@ -117,8 +117,8 @@ func answerPMA(f *Network, c call, answer record) decode.Status {
 	var sums counts
 	now := f.elapsed()
 	cleared := c.clearedCounters()
-	for i := range ports {
-		tally := ports[i].counters
+	for _, p := range ports {
+		tally := p.counters
 		if tally == nil {
 			continue
 		}
@@ -146,7 +146,7 @@ func answerPMA(f *Network, c call, answer record) decode.Status {
 
 // selectedPorts returns the ports that PortSelect names, or nil. An adapter
 // answers only for the port that is asked or its planes, and a base port 0 counts nothing.
-func (c call) selectedPorts() []port {
+func (c call) selectedPorts() []*port {
 	n := c.at.node
 	number := int(c.request().get("PortSelect"))
 	first := 1

@@ -64,9 +64,9 @@ type port struct {
 
 var defaultPKeys = []decode.PKey{decode.DefaultPKey}
 
-func newPort(n *node, t *topology.Port) port {
+func newPort(n *node, t *topology.Port) *port {
 	link := topology.Link{Width: cmp.Or(t.Width, 4), Speed: cmp.Or(t.Speed, n.fastest)}
-	p := port{
+	p := &port{
 		Port: t, node: n, state: umad.PortDown, cable: upTo(link), prefix: smp.LinkLocalPrefix,
 		mtuCap: mtu2048, neighborMTU: mtu2048, pkeys: defaultPKeys,
 	}
@@ -86,9 +86,17 @@ func newPort(n *node, t *topology.Port) port {
 }
 
 // end returns the port that holds this one's address.
-func (p *port) end() *port { return &p.node.ports[p.EndPort().Number] }
+func (p *port) end() *port { return p.node.ports[p.EndPort().Number] }
 
 func (p *port) isEnd() bool { return p.end() == p }
+
+// physical returns the physical ports that share an end port's address.
+func (p *port) physical() []*port {
+	if p.node.isSwitch() {
+		return p.node.ports
+	}
+	return p.node.ports[p.Number : p.Number+1]
+}
 
 func (p *port) gid() decode.GID { return decode.NewGID(p.prefix, p.GUID) }
 

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"cmp"
-	"encoding/binary"
 	"sync"
 
 	"madsh/decode"
@@ -91,9 +90,8 @@ func (p *port) violate(counter string) {
 	settings.set(counter, min(settings.get(counter)+1, 0xffff))
 }
 
-func (p *port) matchesKey(smp decode.MAD) bool {
-	return p.settings == nil || p.settings.get("M_Key") == 0 ||
-		p.settings.get("M_Key") == binary.BigEndian.Uint64(smp[decode.HeaderSize:])
+func (p *port) matchesKey(m decode.MAD) bool {
+	return p.settings == nil || p.settings.get("M_Key") == 0 || p.settings.get("M_Key") == m.Key()
 }
 
 // acceptsKey makes the M_Key check. Protection levels 0 and 1 let anybody read.

@@ -21,7 +21,7 @@ type routes struct {
 func (f *Network) computeRoutes() *routes {
 	r := &routes{}
 	var switches []*node
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		// Nodes that are cut off from the master still forward to each other.
 		p.node.index = -1
 		if !p.known && p.state != umad.PortActive {
@@ -105,9 +105,9 @@ func (r *routes) follow(from *port, lid decode.LID, cross func(out *port) bool) 
 }
 
 // carries reports whether a link passes a packet. Only SMPs cross one that is not active.
-func carries(out *port, smp bool) bool {
+func carries(out *port, isSMP bool) bool {
 	return !out.peer.node.dead &&
-		(smp && out.isUp() || out.state == umad.PortActive && out.peer.state >= umad.PortArmed)
+		(isSMP && out.isUp() || out.state == umad.PortActive && out.peer.state >= umad.PortArmed)
 }
 
 // followDirected walks a directed route along the cables. It returns the port

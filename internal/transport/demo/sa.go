@@ -1,16 +1,14 @@
 package demo
 
 import (
-	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"madsh/decode"
 )
 
 const (
-	// smKey is OpenSM's default, and makes a request a trusted one.
-	smKey = 1
+	// defaultSMKey is OpenSM's.
+	defaultSMKey = 1
 	// maxTableBytes bounds one answer, as an SA's memory does.
 	maxTableBytes = 32 << 20
 	maxServices   = 10_000
@@ -30,15 +28,15 @@ type query struct {
 // answerSA is the subnet administrator. Where the specification leaves a
 // choice, it makes OpenSM's.
 func (f *Network) answerSA(c call) decode.MAD {
-	key := binary.BigEndian.Uint64(c.mad[36:])
-	if c.at.end().manager.state != master || key != 0 && key != f.trustedKey() {
+	key := c.mad.Key()
+	if c.at.end().manager.state != master || key != 0 && key != f.smKey {
 		return nil
 	}
 	c.mad.SetKey(0)
 	if c.attribute == nil {
 		return c.mad.Reply(unknownStatus(c.mad))
 	}
-	q := &query{call: c, want: c.request(), trusted: key == f.trustedKey(), stride: (c.attribute.Size() + 7) &^ 7}
+	q := &query{call: c, want: c.request(), trusted: key == f.smKey, stride: (c.attribute.Size() + 7) &^ 7}
 	q.table = c.mad.Reply(0)[:c.attribute.Start()]
 	status := f.serve(q)
 	single := !q.table.IsTable()
@@ -90,8 +88,10 @@ func (f *Network) serve(q *query) decode.Status {
 		return f.join(q)
 	case name == "MCMemberRecord" && method == decode.MethodDelete:
 		return f.leave(q)
-	case name == "ServiceRecord":
-		return f.serveServices(q)
+	case name == "ServiceRecord" && reads:
+		f.findServices(q)
+	case name == "ServiceRecord" && (method == decode.MethodSet || method == decode.MethodDelete):
+		return f.changeService(q)
 	case name == "InformInfo" && method == decode.MethodSet:
 		return f.subscribe(q)
 	case name == "InformInfoRecord" && reads:
@@ -139,49 +139,46 @@ func (q *query) offer(r record) {
 // sees reports whether the requester may see a port: they must share a partition.
 func (q *query) sees(p *port) bool { return p.known && (p == q.from || q.from.sharedKey(p) != 0) }
 
-// serveServices keeps the records that ports register, by their ID, GID and partition.
-func (f *Network) serveServices(q *query) decode.Status {
-	method := q.mad.Method()
-	if method == decode.MethodGet || method == decode.MethodGetTable {
-		q.ignore("ServiceLease")
-		for _, service := range f.services {
-			service = service.clone()
-			if q.want.Matches(service.View) {
-				if !q.trusted {
-					service.value("ServiceKey").SetBytes(make([]byte, 16))
-				}
-				q.add(service)
-			}
+func (f *Network) findServices(q *query) {
+	q.ignore("ServiceLease")
+	for _, service := range f.services {
+		if !q.want.Matches(service.View) {
+			continue
 		}
-		return 0
+		if !q.trusted {
+			service = service.clone()
+			service.value("ServiceKey").SetBytes(make([]byte, 16))
+		}
+		q.add(service)
 	}
-	if method != decode.MethodSet && method != decode.MethodDelete {
-		return decode.StatusUnsupportedAttribute
-	}
+}
+
+// changeService sets or deletes a record. Its ID, GID and partition identify it.
+func (f *Network) changeService(q *query) decode.Status {
 	if !q.want.asks("ServiceID") || !q.want.asks("ServiceGID") {
 		return decode.StatusRequestInvalid
 	}
 	given := q.want.clone()
-	for i, old := range f.services {
-		if old.get("ServiceID") == given.get("ServiceID") && old.gid("ServiceGID") == given.gid("ServiceGID") &&
-			old.get("ServiceP_Key") == given.get("ServiceP_Key") {
-			f.services = slices.Delete(f.services, i, i+1)
-			if method == decode.MethodDelete {
-				q.add(old)
-			}
-			break
+	i := slices.IndexFunc(f.services, func(old record) bool {
+		return old.get("ServiceID") == given.get("ServiceID") && old.gid("ServiceGID") == given.gid("ServiceGID") &&
+			old.get("ServiceP_Key") == given.get("ServiceP_Key")
+	})
+	if i >= 0 {
+		if !q.isSet() {
+			q.add(f.services[i])
 		}
+		f.services = slices.Delete(f.services, i, i+1)
 	}
-	if method == decode.MethodSet && len(f.services) == maxServices {
+	if !q.isSet() {
+		return 0
+	}
+	if len(f.services) == maxServices {
 		return decode.StatusNoResources
-	} else if method == decode.MethodSet {
-		f.services = append(f.services, given)
-		q.add(given)
 	}
+	f.services = append(f.services, given)
+	q.add(given)
 	return 0
 }
 
 // SetSMKey replaces the key that makes a request to the SA a trusted one.
 func (f *Network) SetSMKey(key uint64) { f.change(func() { f.smKey = key }) }
-
-func (f *Network) trustedKey() uint64 { return cmp.Or(f.smKey, smKey) }

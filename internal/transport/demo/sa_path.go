@@ -52,7 +52,7 @@ func (f *Network) pathEnds(q *query, gidField, lidField string) (ends []*port, a
 	}
 	switch {
 	case named == nil:
-		ends = slices.Collect(f.endPorts())
+		ends = slices.Clone(f.ends)
 	case slices.Contains(named, nil):
 	case named[0] != named[len(named)-1]:
 		return nil, false
@@ -63,7 +63,7 @@ func (f *Network) pathEnds(q *query, gidField, lidField string) (ends []*port, a
 }
 
 func (f *Network) portWithGID(gid decode.GID) *port {
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		if p.known && p.GUID == gid.GUID() && (gid.Prefix() == p.prefix || gid.Prefix() == smp.LinkLocalPrefix) {
 			return p
 		}

@@ -43,7 +43,7 @@ func (f *Network) findSubnetRecords(q *query) decode.Status {
 			q.ignore("BlockNum")
 		}
 	case "SLtoVLMappingTableRecord":
-		list = listLanes
+		list = listSLtoVL
 	case "VLArbitrationTableRecord":
 		list = listArbitration
 	case "P_KeyTableRecord":
@@ -59,7 +59,7 @@ func (f *Network) findSubnetRecords(q *query) decode.Status {
 	if lidField == "EndportLID" && q.want.asks("LID") {
 		byLID = true // by EndportLID, even if that is not in the mask
 	}
-	for end := range f.endPorts() {
+	for _, end := range f.ends {
 		if q.isFull() {
 			break
 		}
@@ -76,14 +76,6 @@ func (f *Network) findSubnetRecords(q *query) decode.Status {
 	return 0
 }
 
-// physical returns the physical ports that share an end port's address.
-func (p *port) physical() []port {
-	if p.node.isSwitch() {
-		return p.node.ports
-	}
-	return p.node.ports[p.Number : p.Number+1]
-}
-
 // tableOf returns the 64 bytes, or 8, with which a table's record ends.
 func tableOf(r record) []byte { return r.Bytes()[8:] }
 
@@ -94,11 +86,10 @@ func listNode(_ *Network, q *query, end *port, r record) {
 }
 
 func listPorts(_ *Network, q *query, end *port, r record) {
-	ports := end.physical()
-	for i := range ports {
-		r.set("PortNum", uint64(ports[i].Number))
+	for _, p := range end.physical() {
+		r.set("PortNum", uint64(p.Number))
 		info := r.nested("PortInfo")
-		ports[i].fillInfo(info, end)
+		p.fillInfo(info, end)
 		if !q.want.Matches(r.View) {
 			continue
 		}
@@ -110,9 +101,8 @@ func listPorts(_ *Network, q *query, end *port, r record) {
 }
 
 func listLinks(_ *Network, q *query, end *port, r record) {
-	ports := end.physical()
-	for i := range ports {
-		if p := &ports[i]; p.peer != nil && p.isUp() && q.sees(p.peer.end()) {
+	for _, p := range end.physical() {
+		if p.peer != nil && p.isUp() && q.sees(p.peer.end()) {
 			r.set("FromPort", uint64(p.Number))
 			r.set("ToPort", uint64(p.peer.Number))
 			r.set("ToLID", uint64(p.peer.end().LID))
@@ -192,17 +182,16 @@ func (q *query) wantsPort(r record, name string, p *port) bool {
 	return q.wants(r, name, int(p.Number)) || !p.node.isSwitch()
 }
 
-func listLanes(_ *Network, q *query, end *port, r record) {
+func listSLtoVL(_ *Network, q *query, end *port, r record) {
 	if !end.node.isSwitch() { // Both port numbers are zero, whatever was asked for.
 		end.node.fillTable(tableOf(r), storeKey{attribute: "SLtoVLMappingTable", port: end.Number})
 		q.add(r)
 		return
 	}
-	ports := end.physical()
-	for i := range ports {
-		for in := 0; q.wants(r, "OutputPortNum", int(ports[i].Number)) && in < len(ports); in++ {
+	for i, p := range end.node.ports {
+		for in := 0; q.wants(r, "OutputPortNum", int(p.Number)) && in < len(end.node.ports); in++ {
 			if q.wants(r, "InputPortNum", in) && (in == 0 || in != i) {
-				key := storeKey{attribute: "SLtoVLMappingTable", port: ports[i].Number, inPort: uint8(in)}
+				key := storeKey{attribute: "SLtoVLMappingTable", port: p.Number, inPort: uint8(in)}
 				end.node.fillTable(tableOf(r), key)
 				q.offer(r)
 			}
@@ -211,12 +200,11 @@ func listLanes(_ *Network, q *query, end *port, r record) {
 }
 
 func listArbitration(_ *Network, q *query, end *port, r record) {
-	ports := end.physical()
-	for i := range ports {
+	for _, p := range end.physical() {
 		for _, block := range []int{1, 3} {
-			if q.wantsPort(r, "OutputPortNum", &ports[i]) && q.wants(r, "BlockNum", block) {
+			if q.wantsPort(r, "OutputPortNum", p) && q.wants(r, "BlockNum", block) {
 				clear(tableOf(r))
-				key := storeKey{attribute: "VLArbitrationTable", port: ports[i].Number, block: uint32(block)}
+				key := storeKey{attribute: "VLArbitrationTable", port: p.Number, block: uint32(block)}
 				end.node.fillTable(tableOf(r), key)
 				q.add(r)
 			}
@@ -225,20 +213,19 @@ func listArbitration(_ *Network, q *query, end *port, r record) {
 }
 
 func listPKeys(_ *Network, q *query, end *port, r record) {
-	ports := end.physical()
 	first := 0
 	last := partitionCap/32 - 1
 	if q.want.asks("BlockNum") { // OpenSM makes up a block that a port lacks.
 		first = int(q.want.get("BlockNum"))
 		last = first
 	}
-	for i := range ports {
-		for block := first; block <= last && q.wantsPort(r, "PortNum", &ports[i]); block++ {
+	for _, p := range end.physical() {
+		for block := first; block <= last && q.wantsPort(r, "PortNum", p); block++ {
 			// OpenSM on a little-endian host forgets to swap these bytes.
 			r.set("BlockNum", uint64(bits.ReverseBytes16(uint16(block))))
 			clear(tableOf(r))
 			if block < partitionCap/32 {
-				ports[i].fillPKeys(tableOf(r), block)
+				p.fillPKeys(tableOf(r), block)
 			}
 			q.add(r)
 		}

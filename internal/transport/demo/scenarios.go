@@ -265,6 +265,12 @@ func healthyTree() *Network {
 	return f
 }
 
+func flappingTree() *Network {
+	f := healthyTree()
+	f.flapping = f.Node("leaf-2").Port(1).port
+	return f
+}
+
 func sickTree() *Network {
 	f := fatTree(topology.HDR, 6, 0)
 	host := func(number int) Port { return f.Node(nodeName(number)).Port(1) }

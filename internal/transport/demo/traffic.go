@@ -48,7 +48,7 @@ func (t *Transport) Traffic(round int) ([]decode.Packet, error) {
 // switch, or failing that on another node, and one without an SM if it can.
 func (f *Network) farHost(client *port) (best *port) {
 	bestScore := -1
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		if p == client || p.node.isSwitch() || p.state != umad.PortActive {
 			continue
 		}

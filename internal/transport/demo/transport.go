@@ -88,7 +88,6 @@ func (t *Transport) deliver(m umad.Message) {
 func (t *Transport) Listen(class decode.Class, oui uint32, methods ...decode.Method) error {
 	t.fabric.mu.Lock()
 	defer t.fabric.mu.Unlock()
-	oui = probe(class, oui).OUI()
 	for _, method := range methods {
 		if t.port.listenerFor(class, oui, method) != nil {
 			return errors.New("another program on " + t.port.describe().Name() + " already answers these requests")
@@ -98,16 +97,10 @@ func (t *Transport) Listen(class decode.Class, oui uint32, methods ...decode.Met
 	return nil
 }
 
-// probe returns a MAD whose OUI is the given one if its class has any.
-func probe(class decode.Class, oui uint32) decode.MAD {
-	m := decode.NewMAD(class, decode.MethodGet, 0, 0)
-	copy(m[37:], []byte{byte(oui >> 16), byte(oui >> 8), byte(oui)})
-	return m
-}
-
+// listenerFor compares the OUI only in the classes that have one.
 func (p *port) listenerFor(class decode.Class, oui uint32, method decode.Method) *Transport {
 	for _, l := range p.listeners {
-		if l.class == class && l.oui == oui && slices.Contains(l.methods, method) {
+		if l.class == class && (l.oui == oui || class < 0x30 || class > 0x4f) && slices.Contains(l.methods, method) {
 			return l.transport
 		}
 	}

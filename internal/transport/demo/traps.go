@@ -2,7 +2,6 @@ package demo
 
 import (
 	"slices"
-	"time"
 
 	"madsh/decode"
 	"madsh/internal/model"
@@ -66,11 +65,11 @@ func (f *Network) findSubscriptions(q *query) {
 func (f *Network) sweepAndReport() {
 	type before struct{ known, changed bool }
 	was := map[*port]before{}
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		was[p] = before{p.known, p.node.stateChanged}
 	}
 	f.sweep()
-	for p := range f.endPorts() {
+	for _, p := range f.ends {
 		switch {
 		case p.known && !was[p].known:
 			f.report(model.TrapInService, p)
@@ -116,52 +115,5 @@ func (f *Network) report(trap uint64, about *port) {
 		f.lastReport++
 		m.SetTID(decode.TID(f.lastReport))
 		taker.deliver(received(sm, s.port, umad.Message{MAD: slices.Clone(m)}))
-	}
-}
-
-// flapTime is how long a flapping link stays up, and then down.
-const flapTime = 3 * time.Second
-
-func flappingTree() *Network {
-	f := healthyTree()
-	f.flapping = &f.Node("leaf-2").node.ports[1]
-	return f
-}
-
-// flapLater pulls or plugs the flapping link's cable, for as long as a program is attached.
-func (f *Network) flapLater() {
-	if f.flapping == nil || f.isFlapDue || len(f.transports) == 0 {
-		return
-	}
-	f.isFlapDue = true
-	time.AfterFunc(flapTime, func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.isFlapDue = false
-		f.flap(f.flapping)
-		f.flapLater()
-	})
-}
-
-func (f *Network) flap(p *port) {
-	p.unplugged = !p.unplugged
-	f.bounce(p)
-	f.settle()
-}
-
-// StopClock stops the fabric's time, and returns the function that moves it on. Call it before [Network.Attach].
-func (f *Network) StopClock(start time.Time) (advance func(time.Duration)) {
-	now := start
-	f.SetClock(func() time.Time { return now })
-	flapping := f.flapping
-	f.flapping = nil
-	return func(by time.Duration) {
-		f.change(func() {
-			before := f.elapsed()
-			now = now.Add(by)
-			for flaps := f.elapsed()/flapTime - before/flapTime; flapping != nil && flaps > 0; flaps-- {
-				f.flap(flapping)
-			}
-		})
 	}
 }

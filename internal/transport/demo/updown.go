@@ -43,19 +43,18 @@ type distance struct {
 func (f *Network) numberHosts() {
 	turn := 0
 	for _, n := range f.nodes {
-		for i := range n.ports {
-			peer := n.ports[i].peer
-			if n.isSwitch() && peer != nil && !peer.node.isSwitch() && !peer.node.IsAggregationNode() {
+		for _, p := range n.ports {
+			if n.isSwitch() && p.peer != nil && !p.peer.node.isSwitch() && !p.peer.node.IsAggregationNode() {
 				turn++
-				peer.turn = turn
+				p.peer.turn = turn
 			}
 		}
 	}
 }
 
 func (n *node) hostCount() (count int) {
-	for i := range n.ports {
-		if peer := n.ports[i].peer; peer != nil && peer.turn > 0 {
+	for _, p := range n.ports {
+		if p.peer != nil && p.peer.turn > 0 {
 			count++
 		}
 	}
@@ -64,8 +63,8 @@ func (n *node) hostCount() (count int) {
 
 // neighbors returns the switches that a switch has active links to.
 func (n *node) neighbors() (found []*node) {
-	for i := range n.ports {
-		if p := &n.ports[i]; p.isTrunk() && !slices.Contains(found, p.peer.node) {
+	for _, p := range n.ports {
+		if p.isTrunk() && !slices.Contains(found, p.peer.node) {
 			found = append(found, p.peer.node)
 		}
 	}
@@ -120,8 +119,8 @@ func bestRootsFirst(switches []*node, neighbors map[*node][]*node) []*node {
 
 func trunksOf(n *node) (trunks []trunk) {
 	earlier := map[*node]uint8{}
-	for i := range n.ports {
-		if p := &n.ports[i]; p.isTrunk() && p.peer.node.index >= 0 {
+	for _, p := range n.ports {
+		if p.isTrunk() && p.peer.node.index >= 0 {
 			trunks = append(trunks, trunk{int32(p.peer.node.index), p.Number, earlier[p.peer.node]})
 			earlier[p.peer.node]++
 		}
