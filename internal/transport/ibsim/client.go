@@ -37,15 +37,6 @@ func (c *client) nodeName() string {
 	return ""
 }
 
-func (c *client) impair(slot int) (err error) {
-	options := c.server.options
-	c.dice = rand.New(rand.NewPCG(options.Seed, uint64(slot)))
-	if options.Delay > 0 {
-		c.delayed, err = newDelayLine(options.Delay, c.write)
-	}
-	return err
-}
-
 func (c *client) close() {
 	c.gone.Store(true)
 	if c.fabric != nil {

@@ -50,7 +50,7 @@ func (d *delayLine) add(p *packet) {
 	}
 }
 
-func (d *delayLine) takeDue() (due []delayedPacket) {
+func (d *delayLine) takeDue() []delayedPacket {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
@@ -58,7 +58,7 @@ func (d *delayLine) takeDue() (due []delayedPacket) {
 	for n < len(d.waiting) && !d.waiting[n].due.After(now) {
 		n++
 	}
-	due = d.waiting[:n]
+	due := d.waiting[:n]
 	d.waiting = d.waiting[n:]
 	if len(d.waiting) > 0 {
 		d.alarm.set(d.waiting[0].due.Sub(now))

@@ -125,7 +125,7 @@ func (l *link) connect(h hello) (hello, error) {
 	// ibsim exits if it finds the data socket still tied to an earlier slot.
 	l.data.disconnect()
 	h.id = l.id
-	c := newControl(opConnect, 0)
+	c := newControl(opConnect)
 	c.setHello(h)
 	if err := l.exchange(c); err != nil {
 		return hello{}, err
@@ -189,7 +189,9 @@ func (l *link) explain(err error) error {
 func (l *link) detach() {
 	if l.attached {
 		l.attached = false
-		_ = l.ctl.send(newControl(opDisconnect, l.slot)[:], stallTimeout)
+		c := newControl(opDisconnect)
+		c.setSlot(l.slot)
+		_ = l.ctl.send(c[:], stallTimeout)
 	}
 }
 

@@ -3,7 +3,6 @@ package ibsim
 import (
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"madsh/decode"
 	"madsh/internal/model/smp"
@@ -21,7 +20,7 @@ type claim struct {
 }
 
 func (c claim) control() *control {
-	message := newControl(opListen, 0)
+	message := newControl(opListen)
 	data := message.data()
 	data[0] = byte(c.class)
 	data[1] = byte(c.method)
@@ -78,7 +77,7 @@ func (t *transport) register(c claim) error {
 		return nil
 	}
 	// ibsim would let a second one in, and give the requests to whichever has the lower slot.
-	portInfo := newControl(opPortInfo, 0)
+	portInfo := newControl(opPortInfo)
 	if err := t.link.ask(portInfo); err != nil {
 		return err
 	}
@@ -87,7 +86,7 @@ func (t *transport) register(c claim) error {
 		return fmt.Errorf("cannot listen for %s %s: ibsim gives a port's requests to one program, and this port "+
 			"has one, such as OpenSM; choose another node with SIM_HOST", c.class, c.method)
 	}
-	message := newControl(opSetIsSM, 0)
+	message := newControl(opSetIsSM)
 	native.PutUint32(message.data(), 1)
 	if err := t.link.ask(message); err != nil {
 		return err
@@ -97,13 +96,14 @@ func (t *transport) register(c claim) error {
 }
 
 // registerAgain repeats the claims to a simulator that has restarted.
-func (t *transport) registerAgain() (err error) {
+func (t *transport) registerAgain() error {
 	t.isSM = false
-	t.claims.Range(func(c, _ any) bool {
-		err = t.register(c.(claim))
-		return err == nil
-	})
-	return err
+	for c := range t.claims.Range {
+		if err := t.register(c.(claim)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // refuseUnclaimed answers a Get or a Set that nobody here serves, as Linux does. OpenSM asks every port that is
@@ -119,31 +119,4 @@ func (t *transport) refuseUnclaimed(m umad.Message) (refused bool) {
 	m.MAD = m.MAD.Reply(decode.StatusUnsupportedAttribute)
 	go t.Send(m) //nolint:errcheck // to the asker, a failed send is a lost packet
 	return true
-}
-
-// padding is the part of a packet's header that ibsim passes on unread. madsh marks its requests there.
-func (p *packet) padding() []byte { return p[20:24] }
-
-func (t *transport) askerIsMadsh(m decode.MAD) *atomic.Bool {
-	return &t.isMadsh[m.TID()>>slotShift%slots]
-}
-
-// sendLongResponse sends an RMPP response. One that fits in a packet goes as OpenSM's do, left for a kernel to
-// segment. So does the start of any for a C program, whose preload library hangs or crashes on more packets.
-func (t *transport) sendLongResponse(m umad.Message) error {
-	parts := m.MAD.Segments()
-	if len(m.MAD) < decode.Size || t.isIbsim.Load() && !t.askerIsMadsh(m.MAD).Load() {
-		parts = parts[:1]
-		parts[0].SetRMPP(decode.RMPP{Active: true})
-		parts[0] = parts[0][:min(max(len(m.MAD), m.MAD.Class().DataOffset()), decode.Size)]
-	}
-	for _, part := range parts {
-		var p packet
-		m.MAD = part
-		p.fillFrom(m)
-		if err := t.link.send(&p); err != nil {
-			return t.link.explain(err)
-		}
-	}
-	return nil
 }

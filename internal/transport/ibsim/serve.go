@@ -1,6 +1,9 @@
 package ibsim
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +25,27 @@ type Fabric struct {
 // Serve offers a fabric to ibsim's clients under a socket name.
 func Serve(name string, fabric Fabric, options Options) (*Server, error) {
 	return newServer(name, &bridge{fabric, options.Notify}, options)
+}
+
+// SplitHost reads a client's SIM_HOST, which names a node (host-b) or a port (host-b/2). The port is 0 if none is
+// named.
+func SplitHost(host string) (node string, port int) {
+	slash := strings.LastIndexByte(host, '/')
+	if n, err := strconv.ParseUint(host[slash+1:], 10, 8); err == nil && slash > 0 {
+		return host[:slash], int(n)
+	}
+	return host, 0
+}
+
+// RefuseWrites returns a Refuse function for [Serve], which passes reads, and passes writes only if they are allowed.
+func RefuseWrites(allowed bool) func(decode.MAD) error {
+	return func(m decode.MAD) error {
+		if allowed || !umad.IsWrite(m) {
+			return nil
+		}
+		return fmt.Errorf("refused a client's %s %s(%s): start madsh with --allow-write to pass it",
+			m.Class(), m.Method(), attributeName(decode.Builtin(), m))
+	}
 }
 
 // bridge is the backend that leads to a fabric's transports.

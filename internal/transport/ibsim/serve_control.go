@@ -15,7 +15,7 @@ func (a *bridged) control(c *control) error {
 	data := c.data()
 	switch op := c.operation(); op {
 	case opSetIsSM:
-		return a.listenAsSM()
+		a.listenAsSM()
 	case opListen:
 		return a.listen(data)
 	case opPort:
@@ -47,7 +47,7 @@ func (a *bridged) control(c *control) error {
 }
 
 // listenAsSM passes on the requests that a subnet manager serves, where the fabric can.
-func (a *bridged) listenAsSM() error {
+func (a *bridged) listenAsSM() {
 	if listener, ok := a.transport.(umad.Listener); ok {
 		for _, class := range []decode.Class{decode.ClassSMP, decode.ClassDirectedSMP, decode.ClassSA} {
 			// A second call fails harmlessly, because the first has registered the methods.
@@ -55,7 +55,6 @@ func (a *bridged) listenAsSM() error {
 				decode.MethodGet, decode.MethodSet, decode.MethodTrap, decode.MethodGetTable, decode.MethodDelete)
 		}
 	}
-	return nil
 }
 
 // nodeInfo and portInfo start from the node's own answer, which a replayed capture may lack, and overwrite it with

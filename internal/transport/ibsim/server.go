@@ -3,7 +3,9 @@ package ibsim
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -218,11 +220,10 @@ func (s *Server) answer(c *control) error {
 
 func (s *Server) admit(request *control) error {
 	s.reap()
-	slot := 0
-	for slot < slots && s.client(slot) != nil {
-		slot++
-	}
-	if slot == slots {
+	s.mu.Lock()
+	slot := slices.Index(s.clients[:], nil)
+	s.mu.Unlock()
+	if slot < 0 {
 		return fmt.Errorf("all %d slots are taken", slots)
 	}
 	h := request.hello()
@@ -230,8 +231,12 @@ func (s *Server) admit(request *control) error {
 	if err := c.socket.connect(c.name); err != nil {
 		return errors.New("it left before it was answered")
 	}
-	if err := c.impair(slot); err != nil {
-		return err
+	c.dice = rand.New(rand.NewPCG(s.options.Seed, uint64(slot)))
+	if s.options.Delay > 0 {
+		var err error
+		if c.delayed, err = newDelayLine(s.options.Delay, c.write); err != nil {
+			return err
+		}
 	}
 	fabric, reply, err := s.backend.attach(h, c.deliver)
 	if err != nil {

@@ -81,7 +81,7 @@ func (r *relayed) stamp(p *packet) {
 		return
 	}
 	if p.src().LID == 0 {
-		if c := newControl(opPort, 0); time.Since(r.lidTime) > time.Second && r.link.ask(c) == nil {
+		if c := newControl(opPort); time.Since(r.lidTime) > time.Second && r.link.ask(c) == nil {
 			r.lid = decode.LID(native.Uint16(c.data()))
 			r.lidTime = time.Now()
 		}
@@ -94,7 +94,7 @@ func (r *relayed) send(p *packet) error { return r.link.send(p) }
 func (r *relayed) close() {
 	// ibsim does the same for an SM that it finds dead.
 	if r.isSM.Load() {
-		_ = r.link.ask(newControl(opSetIsSM, 0))
+		_ = r.link.ask(newControl(opSetIsSM))
 	}
 	r.link.close()
 }

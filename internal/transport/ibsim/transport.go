@@ -73,9 +73,9 @@ func (t *transport) attach() error {
 }
 
 func (t *transport) readPort() error {
-	nodeInfo := newControl(opNodeInfo, 0)
-	portInfo := newControl(opPortInfo, 0)
-	pkeys := newControl(opPKeys, 0)
+	nodeInfo := newControl(opNodeInfo)
+	portInfo := newControl(opPortInfo)
+	pkeys := newControl(opPKeys)
 	err := t.link.ask(nodeInfo, portInfo, pkeys)
 	if err == nil {
 		t.port = describePort(nodeInfo.data(), portInfo.data(), pkeys.data(), t.isIbsim.Load())
@@ -122,6 +122,30 @@ func (t *transport) Send(m umad.Message) error {
 		return t.link.explain(err)
 	}
 	return t.sendAnew(&p)
+}
+
+func (t *transport) askerIsMadsh(m decode.MAD) *atomic.Bool {
+	return &t.isMadsh[m.TID()>>slotShift%slots]
+}
+
+// sendLongResponse sends an RMPP response. One that fits in a packet goes as OpenSM's do, left for a kernel to
+// segment. So does the start of any for a C program, whose preload library hangs or crashes on more packets.
+func (t *transport) sendLongResponse(m umad.Message) error {
+	parts := m.MAD.Segments()
+	if len(m.MAD) < decode.Size || t.isIbsim.Load() && !t.askerIsMadsh(m.MAD).Load() {
+		parts = parts[:1]
+		parts[0].SetRMPP(decode.RMPP{Active: true})
+		parts[0] = parts[0][:min(max(len(m.MAD), m.MAD.Class().DataOffset()), decode.Size)]
+	}
+	for _, part := range parts {
+		var p packet
+		m.MAD = part
+		p.fillFrom(m)
+		if err := t.link.send(&p); err != nil {
+			return t.link.explain(err)
+		}
+	}
+	return nil
 }
 
 // sendSegments waits for no ACK, since ibsim's sockets are ordered and nothing on them sends one.

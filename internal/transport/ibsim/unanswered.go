@@ -28,17 +28,13 @@ type Unanswered struct {
 // Add counts a request. The cause may be nil.
 func (u *Unanswered) Add(request umad.Message, cause error) {
 	m := request.MAD
-	name := fmt.Sprintf("%#04x", uint16(m.AttrID()))
-	if attr := u.Catalog.Of(m); attr != nil {
-		name = attr.Name()
-	}
 	class := m.Class()
 	where := fmt.Sprintf("to LID %d", request.Peer.LID)
 	if class == decode.ClassDirectedSMP {
 		class = decode.ClassSMP
 		where = fmt.Sprintf("along route %s", m.Route())
 	}
-	kind := fmt.Sprintf("%s %s(%s)", class, m.Method(), name)
+	kind := fmt.Sprintf("%s %s(%s)", class, m.Method(), attributeName(u.Catalog, m))
 	if !u.count(kind) {
 		return
 	}
@@ -50,6 +46,13 @@ func (u *Unanswered) Add(request umad.Message, cause error) {
 		notice += ": " + cause.Error()
 	}
 	u.Notify(notice)
+}
+
+func attributeName(catalog *decode.Catalog, m decode.MAD) string {
+	if attr := catalog.Of(m); attr != nil {
+		return attr.Name()
+	}
+	return m.AttrID().String()
 }
 
 func (u *Unanswered) count(kind string) (isFirst bool) {

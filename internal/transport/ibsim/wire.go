@@ -67,11 +67,10 @@ const controlMagic = 0xdeadbeef
 
 var native = binary.NativeEndian
 
-func newControl(op operation, slot int) *control {
+func newControl(op operation) *control {
 	c := new(control)
 	native.PutUint32(c[0:], controlMagic)
 	c.setOperation(op)
-	c.setSlot(slot)
 	native.PutUint32(c[12:], uint32(len(c.data())))
 	return c
 }
@@ -165,6 +164,9 @@ func (p *packet) src() decode.Address { return p.address(4, 12) }
 // failed reports whether this is the receiver's own packet, returned because it could not be delivered.
 func (p *packet) failed() bool { return binary.BigEndian.Uint32(p[16:]) != 0 }
 func (p *packet) setFailed()   { binary.BigEndian.PutUint32(p[16:], statusTimedOut) }
+
+// padding is the part of a packet's header that ibsim passes on unread. madsh marks its requests there.
+func (p *packet) padding() []byte { return p[20:24] }
 
 // mad returns the bytes that the sender gave; those after them are garbage.
 func (p *packet) mad() decode.MAD {

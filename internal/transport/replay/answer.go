@@ -20,31 +20,31 @@ type outcome struct {
 	ignored bool
 }
 
-func (f *Player) answer(r request) (outcome, error) {
-	if t := f.recorded(r); t != 0 {
-		return f.play(t)
+func (p *Player) answer(r request) (outcome, error) {
+	if t := p.recorded(r); t != 0 {
+		return p.play(t)
 	}
-	if f.isUnroutable(r) || f.isSilentLID(r) {
+	if p.isUnroutable(r) || p.isSilentLID(r) {
 		return outcome{}, nil
 	}
-	if o, found := f.derive(r); found {
+	if o, found := p.derive(r); found {
 		o.from = r.to
 		return o, nil
 	}
-	if t := f.fallback(r); t != 0 {
-		o, err := f.play(t)
+	if t := p.fallback(r); t != 0 {
+		o, err := p.play(t)
 		o.from = r.to
 		return o, err
 	}
 	// A sweep gives up on an agent after two timeouts, and which requests get them varies from run to run.
 	const maxTimeouts = 2
-	known := f.targets[r.target()]
-	wasGivenUp := r.mad.Class() != decode.ClassSA && known.silences >= maxTimeouts && (f.isSession || !known.answered)
-	neverAnswered := f.isSnapshot && known.silences > 0 && !known.answered
+	known := p.targets[r.target()]
+	wasGivenUp := r.mad.Class() != decode.ClassSA && known.silences >= maxTimeouts && (p.isSession || !known.answered)
+	neverAnswered := p.isSnapshot && known.silences > 0 && !known.answered
 	if wasGivenUp || neverAnswered {
 		return outcome{}, nil
 	}
-	return outcome{}, f.miss(r)
+	return outcome{}, p.miss(r)
 }
 
 func (c *Capture) play(t attemptID) (outcome, error) {
@@ -55,43 +55,43 @@ func (c *Capture) play(t attemptID) (outcome, error) {
 }
 
 // recorded returns the attempt at the same request that is to be played, or 0.
-func (f *Player) recorded(r request) attemptID {
-	if f.isSession {
-		return f.next(r)
+func (p *Player) recorded(r request) attemptID {
+	if p.isSession {
+		return p.next(r)
 	}
-	id := f.historyOf(r)
-	s := &f.histories[id]
+	id := p.historyOf(r)
+	s := &p.histories[id]
 	isRead := r.mad.Method() == decode.MethodGet || r.mad.Method() == decode.MethodGetTable
 	switch {
-	case r.isAboutFacts() || !s.hasResult && !f.wasNeverAnswered(id):
+	case r.isAboutFacts() || !s.hasResult && !p.wasNeverAnswered(id):
 		return 0
-	case isRead && s.answer != 0 && (f.isCut || r.mad.Class() == decode.ClassSA):
+	case isRead && s.answer != 0 && (p.isCut || r.mad.Class() == decode.ClassSA):
 		return s.answer
 	}
-	return f.next(r)
+	return p.next(r)
 }
 
 // derive builds an answer from what other requests have shown.
-func (f *Player) derive(r request) (_ outcome, found bool) {
+func (p *Player) derive(r request) (_ outcome, found bool) {
 	switch {
 	case r.isAboutFacts():
-		return f.fromFacts(r)
+		return p.fromFacts(r)
 	case r.mad.Class() == decode.ClassSA:
-		return f.fromRecords(r)
+		return p.fromRecords(r)
 	case r.isAboutHardware():
-		return f.fromHardware(r)
+		return p.fromHardware(r)
 	}
-	return outcome{}, f.arrive(r).silent
+	return outcome{}, p.arrive(r).silent
 }
 
 // fallback returns an attempt that stands for a request of which the model knows nothing, or 0.
-func (f *Player) fallback(r request) attemptID {
+func (p *Player) fallback(r request) attemptID {
 	if r.isAboutFacts() {
-		id := f.historyOf(r)
-		s := &f.histories[id]
+		id := p.historyOf(r)
+		s := &p.histories[id]
 		isMixed := r.mad.Class() == decode.ClassDirectedSMP && !isPurelyDirected(r.mad)
 		// The model has seen any good answer, and has dropped it if it went out of date.
-		if f.wasNeverAnswered(id) || s.hasResult && (isMixed || f.goodAnswer(id) == nil) {
+		if p.wasNeverAnswered(id) || s.hasResult && (isMixed || p.goodAnswer(id) == nil) {
 			return s.last
 		}
 		return 0
@@ -102,7 +102,7 @@ func (f *Player) fallback(r request) attemptID {
 		return 0
 	}
 	for r.to.LID = range end.LIDs() {
-		if t := f.histories[f.historyOf(r)].answer; t != 0 {
+		if t := p.histories[p.historyOf(r)].answer; t != 0 {
 			return t
 		}
 	}
@@ -119,48 +119,48 @@ func (c *Capture) isSilentLID(r request) bool {
 }
 
 // next returns a request's next recorded attempt, or 0 if it has none.
-func (f *Player) next(r request) attemptID {
-	s := f.historyOf(r)
+func (p *Player) next(r request) attemptID {
+	s := p.historyOf(r)
 	isSMP := r.mad.Class().IsSMP()
 	isPortInfo := isSMP && r.mad.AttrID() == model.PortInfoID && r.mad.Method() == decode.MethodGet
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if isPortInfo && s == 0 && r.mad.Modifier()&query.ExtendedSpeedsBit != 0 {
-		return f.nextWithoutBit(r)
+		return p.nextWithoutBit(r)
 	}
-	t := f.advance(s, isSMP)
+	t := p.advance(s, isSMP)
 	if isPortInfo {
-		f.withoutBit[s] = t
+		p.withoutBit[s] = t
 	}
 	if isSMP && r.mad.Method() == decode.MethodSet {
-		f.lastSet = max(f.lastSet, t)
+		p.lastSet = max(p.lastSet, t)
 	}
 	return t
 }
 
 // nextWithoutBit answers a PortInfo from a capture of a program that did not set the extended speeds bit. That
 // program asked once where our client asks twice, so one attempt serves both requests.
-func (f *Player) nextWithoutBit(r request) attemptID {
+func (p *Player) nextWithoutBit(r request) attemptID {
 	r.mad = slices.Clone(r.mad)
 	r.mad.SetModifier(r.mad.Modifier() &^ query.ExtendedSpeedsBit)
-	s := f.historyOf(r)
-	if t := f.withoutBit[s]; t != 0 {
-		delete(f.withoutBit, s)
+	s := p.historyOf(r)
+	if t := p.withoutBit[s]; t != 0 {
+		delete(p.withoutBit, s)
 		return t
 	}
-	return f.advance(s, true)
+	return p.advance(s, true)
 }
 
 // advance plays a history's next attempt. An SMP skips answers from before the last Set. Such answers are left
 // over if the recorded session asked for confirmation and this one does not.
-func (f *Player) advance(s historyID, isSMP bool) attemptID {
-	t := cmp.Or(f.upNext[s], f.histories[s].first)
-	for isSMP && t < f.lastSet && f.attempts[t].next != 0 {
-		t = f.attempts[t].next
+func (p *Player) advance(s historyID, isSMP bool) attemptID {
+	t := cmp.Or(p.upNext[s], p.histories[s].first)
+	for isSMP && t < p.lastSet && p.attempts[t].next != 0 {
+		t = p.attempts[t].next
 	}
-	if next := f.attempts[t].next; next != 0 {
-		f.upNext[s] = next
+	if next := p.attempts[t].next; next != 0 {
+		p.upNext[s] = next
 	}
-	f.progress = max(f.progress, t)
+	p.progress = max(p.progress, t)
 	return t
 }

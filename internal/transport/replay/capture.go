@@ -54,7 +54,7 @@ type Capture struct {
 	notices  []string
 }
 
-// A attemptID or a historyID is an index. The element at 0 is empty, and stands for none.
+// An attemptID or a historyID is an index. The element at 0 is empty, and stands for none.
 type (
 	attemptID int32
 	historyID int32
@@ -175,7 +175,7 @@ func ReadFrames(source capture.Source, name string, at model.At) (*Capture, erro
 // fabric.
 func (c *Capture) Notices() []string { return c.notices }
 
-func (c *Capture) lastTry() attemptID { return attemptID(len(c.attempts) - 1) }
+func (c *Capture) lastAttempt() attemptID { return attemptID(len(c.attempts) - 1) }
 
 // requestOf returns a copy of a history's request.
 func (c *Capture) requestOf(id historyID) request {
@@ -207,7 +207,7 @@ func (c *Capture) goodAnswer(id historyID) decode.MAD {
 }
 
 func (c *Capture) isEmpty() bool {
-	return c.lastTry() == 0 && len(c.records)+len(c.listings)+len(c.openings)+len(c.refusals) == 0
+	return c.lastAttempt() == 0 && len(c.records)+len(c.listings)+len(c.openings)+len(c.refusals) == 0
 }
 
 // truncatedError is the recorded reason why a message is not whole.

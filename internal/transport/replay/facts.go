@@ -81,21 +81,16 @@ func (c *Capture) miss(r request) error {
 	return err
 }
 
-// noteEntry keeps the port by which a node says that a LID reaches it, which need not be the one that the forwarding
-// tables lead to: ibsim's switches say 0.
+// noteEntry keeps the port by which a NodeInfo says that a LID reaches its node, which need not be the one that the
+// forwarding tables lead to: ibsim's switches say 0.
 func (l *loader) noteEntry(id historyID) {
-	if !l.isSnapshot || l.histories[id].answer == 0 {
+	if !l.isSnapshot {
 		return
 	}
 	r := l.requestOf(id)
-	reply := l.outcomeOf(l.histories[id].answer).reply
-	if r.mad.Class() != decode.ClassSMP || r.mad.AttrID() != model.NodeInfoID || reply.Status() != 0 {
-		return
+	if reply := l.goodAnswer(id); reply != nil && r.mad.Class() == decode.ClassSMP {
+		r.localPort.entries[r.to.LID] = model.Identify(reply.Data()).Entry
 	}
-	if r.localPort.entries == nil {
-		r.localPort.entries = map[decode.LID]uint8{}
-	}
-	r.localPort.entries[r.to.LID] = model.Identify(reply.Data()).Entry
 }
 
 // noteSilence keeps a directed Get that never got an answer, so that it gets none by another route either. A

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+
 	"madsh/decode"
 	"madsh/internal/model/smp"
 )
@@ -9,7 +11,7 @@ import (
 // limit.
 func (l *loader) index() {
 	l.byTID = nil
-	for id := attemptID(1); id <= l.lastTry() && !l.isFull(); id++ {
+	for id := attemptID(1); id <= l.lastAttempt() && !l.isFull(); id++ {
 		t := &l.attempts[id]
 		s := &l.histories[t.history]
 		s.hasResult = s.hasResult || t.reply != 0 || l.failures[id].failed != ""
@@ -23,9 +25,7 @@ func (l *loader) index() {
 	for _, v := range l.localPorts {
 		origin, subnet := l.tracker.Source(v.source)
 		v.subnet = subnet
-		if v.origin == nil {
-			v.origin = origin
-		}
+		v.origin = cmp.Or(v.origin, origin)
 	}
 	for _, s := range l.byAttribute[attributeOf(smp.NodeInfo().NewMAD(decode.MethodGet, 0))] {
 		l.noteEntry(s)

@@ -62,7 +62,7 @@ func appendQuestion(b []byte, m decode.MAD) []byte {
 	case attr != nil && attr.IsBytesOnly(), m.Class() == decode.ClassVendor:
 		// The data may say which port or page is wanted.
 	case isGet && attr != nil && m.Class() == decode.ClassPMA:
-		if selector := portSelect(attr); selector != nil {
+		if selector := attr.Field("PortSelect"); selector != nil {
 			b = append(b, byte(attr.View(m).Uint(selector)))
 		}
 		return b
@@ -77,15 +77,6 @@ func appendQuestion(b []byte, m decode.MAD) []byte {
 		b = be.AppendUint64(b, m.ComponentMask())
 	}
 	return append(b, bytes.TrimRight(m.Data(), "\x00")...)
-}
-
-func portSelect(attr *decode.Attribute) *decode.Field {
-	for _, f := range attr.Fields() {
-		if f.Name() == "PortSelect" {
-			return f
-		}
-	}
-	return nil
 }
 
 // appendConditions appends the values of an SA request's masked components.

@@ -71,7 +71,7 @@ func load(stream io.Reader, name string, limit int, at model.At) (*Capture, erro
 func (l *loader) readFrames(source capture.Source) error {
 	// A recording's requests that have no answer timed out. Of others, only the frames that follow can tell.
 	judges := l.isCut || !l.file.isRecording
-	options := capture.Options{Abandoned: l.takeAbandoned, PortsApart: true, Unanswered: judges}
+	options := capture.Options{Abandoned: l.take, PortsApart: true, Unanswered: judges}
 	frames := capture.NewStream(source, options)
 	defer frames.Close()
 	for f := new(capture.Frame); !l.cutoff.IsFound(); {
@@ -87,18 +87,12 @@ func (l *loader) readFrames(source capture.Source) error {
 		if !l.hasRoomFor(f.Message) {
 			return errFull(fmt.Sprintf("by frame %d its answers take", f.Number), l.limit)
 		}
-		l.track(f)
 		l.take(f)
 		if len(l.localPorts) > maxLocalPorts {
 			return fmt.Errorf("it was made at more than the limit of %d ports", maxLocalPorts)
 		}
 	}
 	return io.EOF
-}
-
-func (l *loader) takeAbandoned(f *capture.Frame) {
-	l.track(f)
-	l.take(f)
 }
 
 // track shows a frame to the model. Counters are left out, since their readings are played in turn.
@@ -113,7 +107,6 @@ func (l *loader) track(f *capture.Frame) {
 }
 
 func (l *loader) readAll(source capture.Source) error {
-	name := l.name
 	err := l.readFrames(source)
 	if !l.cutoff.IsFound() {
 		err = cmp.Or(l.applyNotes(math.MaxInt), err)
@@ -123,7 +116,7 @@ func (l *loader) readAll(source capture.Source) error {
 	case outside != nil && (isCut || errors.Is(err, io.EOF)):
 		return outside
 	case isCut && !l.isEmpty():
-		l.noticef("%s: %v; what comes before is replayed", name, err)
+		l.noticef("%s: %v; what comes before is replayed", l.name, err)
 	case !errors.Is(err, io.EOF):
 		return err
 	case l.isEmpty() && l.snapped > 0:
@@ -131,20 +124,20 @@ func (l *loader) readAll(source capture.Source) error {
 	case l.isEmpty():
 		return errors.New("it holds no queries or answers to replay; `decode FILE` shows what it has")
 	case l.snapped > 0:
-		l.noticef("%s: %d MADs were captured without all their data, and are left out", name, l.snapped)
+		l.noticef("%s: %d MADs were captured without all their data, and are left out", l.name, l.snapped)
 	}
 	if count := l.file.deframer.Unfollowed(); count > 0 {
 		l.noticef("%s: past the limit on redirected queue pairs, %d of its redirections were "+
-			"not followed, and a request that needs one fails as not recorded", name, count)
+			"not followed, and a request that needs one fails as not recorded", l.name, count)
 	}
 	if l.dropped > 0 {
-		l.noticef("%s: %v", name, errDropped(l.dropped))
+		l.noticef("%s: %v", l.name, errDropped(l.dropped))
 	}
 	if l.missing != "" {
-		l.noticef("%s is an incomplete snapshot: %s", name, l.missing)
+		l.noticef("%s is an incomplete snapshot: %s", l.name, l.missing)
 	}
 	if l.tracker.Full {
-		l.noticef("%s: it shows more of a fabric than the model's limits allow, and the rest is not recorded", name)
+		l.noticef("%s: it shows more of a fabric than the model's limits allow, and the rest is not recorded", l.name)
 	}
 	l.tracker.Finish()
 	l.isSession = l.current != nil && !l.isCut
@@ -162,7 +155,7 @@ func (l *loader) noticef(format string, args ...any) {
 func (l *loader) localPortOf(port string) *localPort {
 	v := l.byPort[port]
 	if v == nil {
-		v = &localPort{number: len(l.localPorts), seenAs: port, source: port}
+		v = &localPort{number: len(l.localPorts), seenAs: port, source: port, entries: map[decode.LID]uint8{}}
 		l.byPort[port] = v
 		l.localPorts = append(l.localPorts, v)
 	}
@@ -170,6 +163,7 @@ func (l *loader) localPortOf(port string) *localPort {
 }
 
 func (l *loader) take(f *capture.Frame) {
+	l.track(f)
 	m := f.Message
 	switch isForeign := l.current == nil; {
 	case len(m) < decode.HeaderSize || f.Duplicate && !f.IsResponse() || m.Method() == decode.MethodSend:
@@ -198,11 +192,11 @@ func (l *loader) take(f *capture.Frame) {
 }
 
 func (l *loader) ask(r request, f *capture.Frame) attemptID {
-	id := l.lastTry() + 1
+	id := l.lastAttempt() + 1
 	key := r.key()
 	s := l.byKey[key]
 	if s == 0 {
-		s = l.addScript(r)
+		s = l.addHistory(r)
 		l.byKey[key] = s
 		l.histories[s].first = id
 	} else {
@@ -223,7 +217,7 @@ func (l *loader) ask(r request, f *capture.Frame) attemptID {
 	return id
 }
 
-func (l *loader) addScript(r request) historyID {
+func (l *loader) addHistory(r request) historyID {
 	s := historyID(len(l.histories))
 	asked := l.messages.put(r.to, r.mad)
 	l.histories = append(l.histories, history{asked: asked, localPort: uint16(r.localPort.number)})
@@ -243,19 +237,13 @@ func (l *loader) attemptAt(frame int) attemptID {
 	if frame == 0 {
 		return 0
 	}
-	// Most answers come within a window of their requests.
-	const recent = 128
-	start := max(len(l.attempts)-recent, 0)
-	if l.attempts[start].frame >= int32(frame) {
-		start = 0
-	}
-	i, found := slices.BinarySearchFunc(l.attempts[start:], int32(frame), func(t attempt, frame int32) int {
+	i, found := slices.BinarySearchFunc(l.attempts, int32(frame), func(t attempt, frame int32) int {
 		return cmp.Compare(t.frame, frame)
 	})
 	if !found {
 		return 0
 	}
-	return attemptID(start + i)
+	return attemptID(i)
 }
 
 func (l *loader) answer(v *localPort, f *capture.Frame) {

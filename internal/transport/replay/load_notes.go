@@ -96,7 +96,7 @@ func (l *loader) applyNote(n *note) bool {
 		}
 		l.current = l.localPortOf(port.Name() + " " + port.NodeGUID.String())
 		if states := l.current.states; len(states) == 0 || !samePort(states[len(states)-1].Port, port) {
-			l.current.states = append(states, portState{port, l.lastTry()})
+			l.current.states = append(states, portState{port, l.lastAttempt()})
 		}
 	}
 	if n.Opened != nil && l.current != nil {
@@ -106,7 +106,7 @@ func (l *loader) applyNote(n *note) bool {
 		l.refusals = append(l.refusals, *n.Refused)
 	}
 	if n.Listing != nil {
-		list := listing{adapter: n.Listing.Adapter, opens: n.Listing.Opens, after: l.lastTry()}
+		list := listing{adapter: n.Listing.Adapter, opens: n.Listing.Opens, after: l.lastAttempt()}
 		for _, noted := range n.Listing.Ports {
 			port, err := noted.port()
 			if err != nil {

@@ -18,8 +18,8 @@ type missError struct {
 func (*missError) Unwrap() error { return ErrNotRecorded }
 
 func (e *missError) Error() string {
-	text := fmt.Sprintf("%v in %s", ErrNotRecorded, e.capture.name)
 	c := e.capture
+	text := fmt.Sprintf("%v in %s", ErrNotRecorded, c.name)
 	if s := c.nearest(e.request); s != 0 {
 		other := c.requestOf(s)
 		text += fmt.Sprintf("; the nearest is frame %d, %s", c.attempts[c.histories[s].first].frame, other)
@@ -99,7 +99,7 @@ func attributeOf(m decode.MAD) attribute {
 func (r request) String() string {
 	m := r.mad
 	attr := decode.Builtin().Of(r.mad)
-	parts := []string{fmt.Sprintf("attribute %#04x", uint16(m.AttrID()))}
+	parts := []string{"attribute " + m.AttrID().String()}
 	if attr != nil {
 		parts[0] = attr.Name()
 	}
@@ -109,7 +109,7 @@ func (r request) String() string {
 	if attr != nil {
 		view := attr.View(m)
 		for _, f := range attr.Leaves() {
-			isCondition := view.IsRequest() && !f.IsSelector() || f == portSelect(attr)
+			isCondition := view.IsRequest() && !f.IsSelector() || f.Name() == "PortSelect"
 			if value := view.Get(f); isCondition && value.State() == decode.Present {
 				parts = append(parts, f.Name()+"="+value.String())
 			}

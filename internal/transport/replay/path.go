@@ -19,11 +19,11 @@ const workedOut = "the snapshot does not have the SA's answer for this path, so 
 // computePath builds the PathRecord for a pair of ports that a snapshot did not query, since a large fabric has
 // millions of pairs. It takes the MTU and rate from the route, and the rest from the SA's path from the local
 // port. known is false if the snapshot cannot tell.
-func (f *Player) computePath(r request, paths *records) (found []decode.View, known bool) {
+func (p *Player) computePath(r request, paths *records) (found []decode.View, known bool) {
 	field := paths.attr.MustField
 	want := paths.attr.View(r.mad)
-	source, sourceLID := f.pathTo(r, paths, field("SLID"), field("SGID"))
-	model, lid := f.pathTo(r, paths, field("DLID"), field("DGID"))
+	source, sourceLID := p.pathTo(r, paths, field("SLID"), field("SGID"))
+	model, lid := p.pathTo(r, paths, field("DLID"), field("DGID"))
 	if source.Layout() == nil || model.Layout() == nil {
 		return nil, false
 	}
@@ -34,7 +34,7 @@ func (f *Player) computePath(r request, paths *records) (found []decode.View, kn
 
 	// A separate player leaves this one's position in the recorded answers unchanged.
 	ctx := context.Background()
-	client := umad.NewClient(f.Play().attach(r.localPort), umad.Options{Retries: 2})
+	client := umad.NewClient(p.Play().attach(r.localPort), umad.Options{Retries: 2})
 	defer client.Close()
 	discover := func(ctx context.Context) (*fabric.Result, error) { return fabric.Discover(ctx, client, nil) }
 	walker := &route.Walker{Client: client, Namer: fabric.Namer{Names: names.New(nil)}, Discover: discover}
@@ -69,7 +69,7 @@ func (f *Player) computePath(r request, paths *records) (found []decode.View, kn
 }
 
 // pathTo returns a recorded path that leads to one end of a request, and that end's LID.
-func (f *Player) pathTo(r request, paths *records, lidField, gidField *decode.Field) (decode.View, decode.LID) {
+func (p *Player) pathTo(r request, paths *records, lidField, gidField *decode.Field) (decode.View, decode.LID) {
 	want := paths.attr.View(r.mad)
 	dlid := paths.attr.MustField("DLID")
 	dgid := paths.attr.MustField("DGID")

@@ -36,57 +36,57 @@ type Player struct {
 func (c *Capture) Play() *Player {
 	p := &Player{Capture: c, upNext: map[historyID]attemptID{}, withoutBit: map[historyID]attemptID{}}
 	if c.isCut {
-		p.progress = c.lastTry()
+		p.progress = c.lastAttempt()
 	}
 	return p
 }
 
 // Attach opens the port that -C and -P choose, and by default the capture's first.
-func (f *Player) Attach(adapter string, port int) (override.Transport, error) {
-	v, _, err := f.find(adapter, port)
+func (p *Player) Attach(adapter string, port int) (override.Transport, error) {
+	v, _, err := p.find(adapter, port)
 	if err != nil {
 		return nil, err
 	}
-	return f.attach(v), nil
+	return p.attach(v), nil
 }
 
-func (f *Player) attach(v *localPort) *transport { return &transport{inbox.New(), f, v} }
+func (p *Player) attach(v *localPort) *transport { return &transport{inbox.New(), p, v} }
 
 // Announces reports whether the recorded session said which port it had chosen.
-func (f *Player) Announces(adapter string, port int) bool {
-	_, how, _ := f.find(adapter, port)
+func (p *Player) Announces(adapter string, port int) bool {
+	_, how, _ := p.find(adapter, port)
 	return how.Announced
 }
 
 // Ports lists the local ports as the session did under -C adapter, or else those
 // that the capture shows. Opens says that the session opened one to list them.
-func (f *Player) Ports(adapter string) (ports []umad.Port, opens bool) {
-	f.mu.Lock()
-	progress := f.progress
-	f.mu.Unlock()
+func (p *Player) Ports(adapter string) (ports []umad.Port, opens bool) {
+	p.mu.Lock()
+	progress := p.progress
+	p.mu.Unlock()
 	var chosen *listing
-	for i := range f.listings {
-		if l := &f.listings[i]; l.adapter == adapter && (chosen == nil || l.after <= progress) {
-			chosen = l
+	for _, l := range p.listings {
+		if l.adapter == adapter && (chosen == nil || l.after <= progress) {
+			chosen = &l
 		}
 	}
-	if chosen == nil && len(f.listings) > 0 {
-		chosen = &f.listings[0]
+	if chosen == nil && len(p.listings) > 0 {
+		chosen = &p.listings[0]
 	}
 	if chosen != nil {
 		return slices.Clone(chosen.ports), chosen.opens
 	}
-	for _, v := range f.localPorts {
-		ports = append(ports, f.portAt(v))
+	for _, v := range p.localPorts {
+		ports = append(ports, p.portAt(v))
 	}
 	return ports, false
 }
 
 // portAt returns a port's state at the current position of the replay.
-func (f *Player) portAt(v *localPort) umad.Port {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > f.progress })
+func (p *Player) portAt(v *localPort) umad.Port {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := sort.Search(len(v.states), func(i int) bool { return v.states[i].after > p.progress })
 	return v.states[max(next-1, 0)].Port
 }
 

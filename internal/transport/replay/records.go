@@ -72,7 +72,7 @@ func (l *loader) keepRecords(t attemptID, reply decode.MAD) {
 		l.records[attr.ID()] = kept
 	}
 	found := attr.Records(reply)
-	for i := 0; status == 0 && i < found.Len() && !l.isFull(); i++ {
+	for i := 0; i < found.Len() && !l.isFull(); i++ {
 		// Skip records that are too short to hold their attribute.
 		record := found.At(i)
 		if len(record.Bytes()) >= min(attr.Size(), decode.Size-attr.Start()) && kept.add(record) {
@@ -172,7 +172,7 @@ func (c *Capture) search(r *records, asked decode.MAD) (found []decode.View, isW
 	want := r.attr.View(asked)
 	if reply := c.outcomeOf(r.covering(asked).attempt).reply; reply != nil {
 		all := r.attr.Records(reply)
-		for i := 0; reply.Status() == 0 && i < all.Len(); i++ {
+		for i := range all.Len() {
 			if want.Matches(all.At(i)) {
 				found = append(found, all.At(i))
 			}
@@ -201,12 +201,12 @@ func (r *records) namesBothEnds(asked decode.MAD) bool {
 }
 
 // fromRecords answers an SA query from the records that other queries brought.
-func (f *Player) fromRecords(r request) (_ outcome, found bool) {
+func (p *Player) fromRecords(r request) (_ outcome, found bool) {
 	asked := r.mad
-	kept := f.records[r.mad.AttrID()]
+	kept := p.records[r.mad.AttrID()]
 	isGet := asked.Method() == decode.MethodGet
 	if kept == nil || !isGet && asked.Method() != decode.MethodGetTable || !kept.attr.View(asked).IsRequest() ||
-		decode.Builtin().Of(asked) != kept.attr || r.to.LID != f.portAt(r.localPort).SMLID {
+		decode.Builtin().Of(asked) != kept.attr || r.to.LID != p.portAt(r.localPort).SMLID {
 		return outcome{}, false
 	}
 	if kept.attr.ID() == nodeRecordID {
@@ -217,11 +217,11 @@ func (f *Player) fromRecords(r request) (_ outcome, found bool) {
 			lid.SetUint(base)
 		}
 	}
-	matches, isWhole := f.search(kept, asked)
-	if len(matches) == 0 && !isWhole && f.isSnapshot && kept.namesBothEnds(asked) {
-		matches, isWhole = f.computePath(r, kept)
-		if isWhole && f.Notify != nil {
-			f.told.Do(func() { f.Notify(workedOut) })
+	matches, isWhole := p.search(kept, asked)
+	if len(matches) == 0 && !isWhole && p.isSnapshot && kept.namesBothEnds(asked) {
+		matches, isWhole = p.computePath(r, kept)
+		if isWhole && p.Notify != nil {
+			p.told.Do(func() { p.Notify(workedOut) })
 		}
 	}
 	switch {
@@ -230,7 +230,7 @@ func (f *Player) fromRecords(r request) (_ outcome, found bool) {
 	case !isGet:
 		o := outcome{reply: tableOf(r.mad, kept.attr, matches)}
 		if !isWhole {
-			o.cut = partialError(f.name)
+			o.cut = partialError(p.name)
 		}
 		return o, true
 	case len(matches) == 0:

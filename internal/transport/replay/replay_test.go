@@ -298,7 +298,7 @@ func TestOnlyMemoryLimitsUnansweredRequests(t *testing.T) {
 	for get := counters(decode.MethodGet, 1, 0); s.tid < 120_000; {
 		s.ask(agent(2), get, nil)
 	}
-	if c, err := Read(bytes.NewReader(s.Bytes()), "flood"); err != nil || c.lastTry() != 120_000 {
+	if c, err := Read(bytes.NewReader(s.Bytes()), "flood"); err != nil || c.lastAttempt() != 120_000 {
 		t.Fatalf("not every request was kept: %v", err)
 	}
 	t.Setenv(limitVariable, "1")

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 
@@ -20,7 +21,7 @@ type messageRef uint32
 const (
 	offsetBits = 16
 	chunkSize  = 1 << offsetBits
-	// maxStore is the largest size that a [stored] reference can address.
+	// maxStore is the largest size that a [messageRef] can address.
 	maxStore = 1 << 32
 	// addressSize is a LID, a QP and a GID.
 	addressSize = 2 + 4 + 16
@@ -53,7 +54,7 @@ func (s *store) put(peer decode.Address, m decode.MAD) messageRef {
 // appendRuns writes data as pairs of counts, of zeros and then of other bytes, which follow.
 func appendRuns(b, data []byte) []byte {
 	for at := 0; at < len(data); {
-		start := at + leadingZeros(data[at:])
+		start := len(data) - len(bytes.TrimLeft(data[at:], "\x00"))
 		// Leaving out fewer than three zeros would save nothing.
 		end := start
 		for i := start; i < len(data) && i < end+3; i++ {
@@ -66,17 +67,6 @@ func appendRuns(b, data []byte) []byte {
 		at = end
 	}
 	return b
-}
-
-// leadingZeros counts eight bytes at a time, since most of a MAD is zeros.
-func leadingZeros(data []byte) (count int) {
-	for count+8 <= len(data) && binary.LittleEndian.Uint64(data[count:]) == 0 {
-		count += 8
-	}
-	for count < len(data) && data[count] == 0 {
-		count++
-	}
-	return count
 }
 
 // get returns a copy of a message, padded to at least a size, or nil.
