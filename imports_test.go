@@ -234,7 +234,6 @@ var mayImport = map[string][]string{
 		"capture", "decode", "pcap", "umad", "internal/shell", "internal/shell/commands",
 		"internal/transport/demo", "internal/transport/replay",
 	},
-	"internal/tools/samples/regenerate": {"internal/tools/samples"},
 
 	"internal/transport/demo": {
 		"decode", "umad", "internal/model", "internal/model/names", "internal/model/smp",

@@ -31,13 +31,8 @@ var browseFilters = []string{"class == SA && response", "node == sm && !unanswer
 
 // Browsing runs browse in a terminal emulator, on a capture of so many MADs. It holds keys down while that indexes
 // and filters. A time ends when the emulator shows the result.
-func Browsing(madsh string, mads int, report func(Row)) error {
-	dir, err := os.MkdirTemp("", "madsh-bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "large.pcap")
+func Browsing(madsh, dir string, mads int, report func(Row)) error {
+	path := filepath.Join(dir, largeCapture)
 	if err := writeFile(path, WriteCapture, mads); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ func TestBrowsingFollowsTheScreen(t *testing.T) {
 	testenv.Program(t, "tshark")
 	testenv.Program(t, "/usr/bin/time")
 	works := 0
-	err := Browsing(testenv.Madsh(t), 20_000, func(row Row) {
+	err := Browsing(testenv.Madsh(t), t.TempDir(), 20_000, func(row Row) {
 		if !strings.Contains(row.Work, "key") && row.Ours.PeakMemory > 0 {
 			works++
 		}

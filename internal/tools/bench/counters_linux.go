@@ -19,15 +19,15 @@ import (
 
 // CounterSweeps compares a round of `counters --fabric --watch`, with its table
 // printed and no pause, with a bare loop that sends ibsim the same requests.
-func CounterSweeps(madsh, topologyFile string, runs int) (Row, error) {
+func CounterSweeps(madsh, topologyFile string, runs int, report func(Row)) error {
 	sim, err := simtest.Launch(simtest.Options{File: topologyFile, SMArgs: []string{"--sweep", "0"}})
 	if err != nil {
-		return Row{}, err
+		return err
 	}
 	defer sim.Close()
 	work, requests, err := counterRequests(sim.Name)
 	if err != nil {
-		return Row{}, err
+		return err
 	}
 	watch := func(rounds int) (Run, error) {
 		cmd := sim.Command(madsh, "--sim", "counters", "--fabric", "--watch", "1ms", "--count", strconv.Itoa(rounds))
@@ -39,22 +39,23 @@ func CounterSweeps(madsh, topologyFile string, runs int) (Row, error) {
 	for range runs {
 		short, err := watch(1)
 		if err != nil {
-			return Row{}, err
+			return err
 		}
 		long, err := watch(1 + moreRounds)
 		if err != nil {
-			return Row{}, err
+			return err
 		}
 		took, err := ibsim.Ceiling(sim.Name, requests, moreRounds*len(requests))
 		if err != nil {
-			return Row{}, err
+			return err
 		}
 		long.Time = (long.Time - short.Time) / moreRounds
 		long.MADs = len(requests)
 		ours = append(ours, long)
 		bare = append(bare, Run{Name: "ibsim's ceiling", Time: took / moreRounds, MADs: len(requests)})
 	}
-	return Row{Work: work, Ours: medianRun(ours), Theirs: medianRun(bare), Target: 0.8}, nil
+	report(Row{Work: work, Ours: medianRun(ours), Theirs: medianRun(bare), Target: 0.8})
+	return nil
 }
 
 // counterRequests returns the requests of a round of the watch, once the agents' capabilities are known.

@@ -19,18 +19,16 @@ var (
 	}
 )
 
+// largeCapture is the file that each part overwrites, since it takes gigabytes.
+const largeCapture = "large.pcap"
+
 const decodeMemory = 32 << 20
 
 // Decodes runs madsh beside tshark, and beside an earlier madsh if there is one, on a capture of so many MADs.
 // It then runs madsh on ten times as many, to show whether time grows linearly. All output goes to /dev/null.
-func Decodes(madsh Binaries, mads, runs int, report func(Row)) error {
-	dir, err := os.MkdirTemp("", "madsh-bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
+func Decodes(madsh Binaries, dir string, mads, runs int, report func(Row)) error {
 	small := filepath.Join(dir, "small.pcap")
-	large := filepath.Join(dir, "large.pcap")
+	large := filepath.Join(dir, largeCapture)
 	if err := errors.Join(writeFile(small, WriteCapture, mads), writeFile(large, WriteCapture, 10*mads)); err != nil {
 		return err
 	}

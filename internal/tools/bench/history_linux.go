@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -13,13 +12,8 @@ const historyMemory = 48 << 20
 
 // Histories runs timeline and explain beside decode, on so many MADs of a subnet manager's sweeps, and then on ten
 // times as many.
-func Histories(madsh string, mads, runs int, report func(Row)) error {
-	dir, err := os.MkdirTemp("", "madsh-bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "sweeps.pcap")
+func Histories(madsh, dir string, mads, runs int, report func(Row)) error {
+	path := filepath.Join(dir, largeCapture)
 	for _, length := range []int{mads, 10 * mads} {
 		if err := writeFile(path, WriteHistory, length); err != nil {
 			return err

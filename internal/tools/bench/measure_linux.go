@@ -81,7 +81,7 @@ func inTurn(runs int, budget time.Duration, programs ...func() (Run, error)) ([]
 			}
 			run, err := once()
 			if err != nil {
-				return make([]Run, len(programs)), err
+				return nil, err
 			}
 			all[i] = append(all[i], run)
 		}

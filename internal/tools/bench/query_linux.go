@@ -9,10 +9,10 @@ import (
 )
 
 // OneQuery times one query from start to exit on a small simulated fabric: madsh's, smpquery's and an earlier madsh's.
-func OneQuery(madsh Binaries, runs int) ([]Row, error) {
+func OneQuery(madsh Binaries, runs int, report func(Row)) error {
 	sim, err := simtest.Launch(simtest.Options{SMHost: "sm-host"})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer sim.Close()
 	on := sim.At("host-a")
@@ -37,10 +37,11 @@ func OneQuery(madsh Binaries, runs int) ([]Row, error) {
 		programs = append(programs, program(earlierName, earlier))
 	}
 	times, err := inTurn(runs, 20*time.Second, programs...)
-	const maxTime = 20 * time.Millisecond
-	var rows []Row
-	for _, theirs := range times[1:] {
-		rows = append(rows, Row{Work: "one query, start to exit", Ours: times[0], Theirs: theirs, MaxTime: maxTime})
+	if err != nil {
+		return err
 	}
-	return rows, err
+	for _, theirs := range times[1:] {
+		report(Row{Work: "one query, start to exit", Ours: times[0], Theirs: theirs, MaxTime: 20 * time.Millisecond})
+	}
+	return nil
 }

@@ -11,15 +11,15 @@ import (
 
 // Routing compares `routing` on a snapshot with ibdmchk on OpenSM's dump of the same routes. Both of madsh's times,
 // from start to exit and on the CPU, are set against ibdmchk's CPU time.
-func Routing(madsh, topologyFile string, runs int) ([]Row, error) {
+func Routing(madsh, topologyFile string, runs int, report func(Row)) error {
 	sim, err := simtest.Launch(simtest.Options{File: topologyFile, Segments: true, SMArgs: []string{simtest.DumpRoutes}})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer sim.Close()
 	snapshot := filepath.Join(sim.Dir, "snapshot.pcapng")
 	if _, err := measure("snapshot", sim.Command(madsh, "--sim", "snapshot", snapshot), 0); err != nil {
-		return nil, err
+		return err
 	}
 	sim.KillSimulator()
 
@@ -46,10 +46,12 @@ func Routing(madsh, topologyFile string, runs int) ([]Row, error) {
 		return run, err
 	}
 	times, err := inTurn(runs, sweepBudget, ours, theirs)
+	if err != nil {
+		return err
+	}
 	onCPU := times[0]
 	onCPU.Time = onCPU.CPU
-	return []Row{
-		{Work: "routing, start to exit", Ours: times[0], Theirs: times[1], Target: 10, MaxMemory: 300 << 20},
-		{Work: "routing, CPU time", Ours: onCPU, Theirs: times[1], Target: 10, MaxMemory: 300 << 20},
-	}, err
+	report(Row{Work: "routing, start to exit", Ours: times[0], Theirs: times[1], Target: 10, MaxMemory: 300 << 20})
+	report(Row{Work: "routing, CPU time", Ours: onCPU, Theirs: times[1], Target: 10, MaxMemory: 300 << 20})
+	return nil
 }

@@ -1,4 +1,4 @@
-package samples
+package main
 
 import (
 	"context"
@@ -42,9 +42,7 @@ func probes() []decode.MAD {
 
 // addProbes records the answers, at a time, to the probes that no command has sent.
 func (w *writer) addProbes(now time.Time) error {
-	clock := opened
-	w.fabric.SetClock(func() time.Time { return clock })
-	clock = now
+	stopClock(w.fabric, now)
 	host, err := w.fabric.Attach("", 0)
 	if err != nil {
 		return err

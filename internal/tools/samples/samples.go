@@ -1,11 +1,12 @@
-// Package samples records the captures that package fixtures embeds, from the
-// demo scenarios. The same code always gives the same bytes.
-package samples
+// Samples records the captures that package fixtures embeds, from the demo scenarios, and writes them into a
+// directory. The same code always gives the same bytes. `go generate ./fixtures` runs it.
+package main
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"madsh/internal/shell"
 	"madsh/internal/shell/commands"
+	"madsh/internal/transport/demo"
 )
 
 // Sample is a demo scenario, and what is done in it after its snapshot.
@@ -26,26 +28,23 @@ type Sample struct {
 	Connects bool
 }
 
-// All lists the samples.
-func All() []Sample {
-	return []Sample{
-		{Scenario: "slow-path", Connects: true, Commands: []string{
-			"path 22 24", "trace host-a host-b", "sa get PathRecord SLID=22 DLID=24",
-			"sa get PathRecord SLID=22 DLID=24 MTU=2048", "sa get PathRecord SLID=22 DLID=24 MTU=4096",
-			"sa get PathRecord SLID=22 DLID=24 Rate=40",
-		}},
-		{Scenario: "loopback", Commands: []string{"ports", "ping 1 -c 1", "-P 2 ping 3 -c 1"}},
-		{Scenario: "saturated", Repeated: "counters --fabric", Commands: []string{
-			"counters host-b all", "counters host-a all",
-		}},
-		{Scenario: "two-ports", Repeated: "counters --fabric", Commands: []string{
-			"counters host-a all", "trace 22 24", "trace 23 25", "doctor",
-		}},
-		{Scenario: "no-all-ports", Commands: []string{
-			"counters old-switch all", "counters old-switch all --sum",
-			"counters old-switch 255", "counters new-switch 255",
-		}},
-	}
+var samples = []Sample{
+	{Scenario: "slow-path", Connects: true, Commands: []string{
+		"path 22 24", "trace host-a host-b", "sa get PathRecord SLID=22 DLID=24",
+		"sa get PathRecord SLID=22 DLID=24 MTU=2048", "sa get PathRecord SLID=22 DLID=24 MTU=4096",
+		"sa get PathRecord SLID=22 DLID=24 Rate=40",
+	}},
+	{Scenario: "loopback", Commands: []string{"ports", "ping 1 -c 1", "-P 2 ping 3 -c 1"}},
+	{Scenario: "saturated", Repeated: "counters --fabric", Commands: []string{
+		"counters host-b all", "counters host-a all",
+	}},
+	{Scenario: "two-ports", Repeated: "counters --fabric", Commands: []string{
+		"counters host-a all", "trace 22 24", "trace 23 25", "doctor",
+	}},
+	{Scenario: "no-all-ports", Commands: []string{
+		"counters old-switch all", "counters old-switch all --sum",
+		"counters old-switch 255", "counters new-switch 255",
+	}},
 }
 
 var (
@@ -54,44 +53,62 @@ var (
 	snapshotAt = opened.Add(time.Minute)
 )
 
-// run stops a demo fabric's clock at a time.
+func stopClock(fabric *demo.Network, now time.Time) {
+	advance := fabric.StopClock(opened)
+	advance(now.Sub(opened))
+}
+
+// run runs a command line, with a demo fabric's clock stopped at a time.
 func run(line string, now time.Time, more ...string) (output string, status int) {
 	var text strings.Builder
-	err := func() error {
-		table := commands.Builtin()
-		parsed, err := shell.Parse(table, append(strings.Fields(line), more...))
-		if err != nil {
-			return err
-		}
-		env := shell.Env{Stdout: &text, Stderr: &text, Getenv: func(string) string { return "" }}
-		options, err := shell.NewOptions(env.Getenv, parsed.SessionFlags)
-		if err != nil {
-			return err
-		}
-		session, err := shell.NewSession(env, options, table)
-		if err != nil {
-			return err
-		}
-		err = session.Begin(parsed.SessionFlags)
-		if err == nil {
-			err = setClock(session, now)
-		}
-		if err == nil {
-			err = session.Print(context.Background(), parsed.Invocation)
-		}
-		return errors.Join(err, session.Close())
-	}()
+	err := runWords(&text, append(strings.Fields(line), more...), now)
 	return text.String() + shell.Explain(err), shell.StatusOf(err)
 }
 
-func setClock(session *shell.Session, now time.Time) error {
-	fabric, err := session.Open()
-	if err == nil && fabric.Demo != nil {
-		clock := opened
-		fabric.Demo.SetClock(func() time.Time { return clock })
-		clock = now
+func runWords(output io.Writer, words []string, now time.Time) (err error) {
+	table := commands.Builtin()
+	parsed, err := shell.Parse(table, words)
+	if err != nil {
+		return err
 	}
-	return err
+	env := shell.Env{Stdout: output, Stderr: output, Getenv: func(string) string { return "" }}
+	options, err := shell.NewOptions(env.Getenv, parsed.SessionFlags)
+	if err != nil {
+		return err
+	}
+	session, err := shell.NewSession(env, options, table)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, session.Close()) }()
+	if err := session.Begin(parsed.SessionFlags); err != nil {
+		return err
+	}
+	fabric, err := session.Open()
+	if err != nil {
+		return err
+	}
+	if fabric.Demo != nil {
+		stopClock(fabric.Demo, now)
+	}
+	return session.Print(context.Background(), parsed.Invocation)
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: samples DIRECTORY")
+		os.Exit(2)
+	}
+	for _, sample := range samples {
+		capture, err := sample.Record()
+		if err == nil {
+			err = os.WriteFile(filepath.Join(os.Args[1], sample.Scenario+".pcapng.gz"), capture, 0o644)
+		}
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", sample.Scenario, err)
+			os.Exit(1)
+		}
+	}
 }
 
 // Record returns the sample as gzipped pcapng.

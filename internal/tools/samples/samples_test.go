@@ -1,4 +1,4 @@
-package samples
+package main
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ import (
 
 func TestTheEmbeddedSamplesReplayTheirCommands(t *testing.T) {
 	roundTrips := regexp.MustCompile(`[0-9./]+ ms`)
-	for _, sample := range All() {
+	for _, sample := range samples {
 		path := filepath.Join(testenv.Root(t), "fixtures", "samples", sample.Scenario+".pcapng.gz")
 		for _, line := range append(sample.Commands, "links", "errors", "doctor") {
 			live, want := run("--demo="+sample.Scenario+" "+line, snapshotAt)
@@ -29,7 +29,7 @@ func TestTheEmbeddedSamplesReplayTheirCommands(t *testing.T) {
 }
 
 func TestRecordingGivesTheSameBytesEachTime(t *testing.T) {
-	for _, sample := range All() {
+	for _, sample := range samples {
 		first, err := sample.Record()
 		second, again := sample.Record()
 		if err != nil || again != nil || !bytes.Equal(first, second) || len(first) > 32<<10 {

@@ -1,4 +1,4 @@
-package samples
+package main
 
 import (
 	"bytes"
@@ -56,7 +56,7 @@ func newWriter(scenario string) (w *writer, err error) {
 }
 
 func (w *writer) addConnection() error {
-	w.fabric.SetClock(func() time.Time { return opened })
+	stopClock(w.fabric, opened)
 	host, err := w.fabric.Attach("", 0)
 	if err != nil {
 		return err

@@ -49,23 +49,19 @@ func run(chosen []string) error {
 			return err
 		}
 	}
-	printRows := func(rows []bench.Row, err error) error {
-		for i := 0; err == nil && i < len(rows); i++ {
-			printRow(rows[i])
-		}
+	dir, err := os.MkdirTemp("", "madsh-bench")
+	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(dir)
 	parts := map[string]func() error{
-		"decode":   func() error { return bench.Decodes(binaries, *mads, 3**runs, printRow) },
-		"timeline": func() error { return bench.Histories(madsh, *mads, *runs, printRow) },
-		"browse":   func() error { return bench.Browsing(madsh, *browsed, printRow) },
-		"query":    func() error { return printRows(bench.OneQuery(binaries, 60**runs)) },
-		"sweeps":   func() error { return printRows(bench.Sweeps(binaries, *runs)) },
-		"routing":  func() error { return printRows(bench.Routing(madsh, *topology, min(*runs, 3))) },
-		"counters": func() error {
-			row, err := bench.CounterSweeps(madsh, *topology, min(*runs, 3))
-			return printRows([]bench.Row{row}, err)
-		},
+		"decode":   func() error { return bench.Decodes(binaries, dir, *mads, 3**runs, printRow) },
+		"timeline": func() error { return bench.Histories(madsh, dir, *mads, *runs, printRow) },
+		"browse":   func() error { return bench.Browsing(madsh, dir, *browsed, printRow) },
+		"query":    func() error { return bench.OneQuery(binaries, 60**runs, printRow) },
+		"sweeps":   func() error { return bench.Sweeps(binaries, *runs, printRow) },
+		"routing":  func() error { return bench.Routing(madsh, *topology, min(*runs, 3), printRow) },
+		"counters": func() error { return bench.CounterSweeps(madsh, *topology, min(*runs, 3), printRow) },
 	}
 	if len(chosen) == 0 {
 		chosen = []string{"decode", "timeline", "browse", "sweeps", "counters", "query", "routing"}
