@@ -2,9 +2,7 @@
 package watch
 
 import (
-	"encoding/csv"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -28,7 +26,7 @@ type View struct {
 	rounds     int
 	previous   []string
 	lastChange time.Time
-	csvHeader  []string
+	csvHeader  string
 }
 
 func (v *View) advance(at time.Time, output string) []line {
@@ -161,22 +159,34 @@ func (v *View) JSON(at time.Time, output string) string {
 }
 
 // CSV returns a round's rows with its time as the first column. The header is given again only if it changes.
-func (v *View) CSV(at time.Time, output string) (string, error) {
-	reader := csv.NewReader(strings.NewReader(output))
-	reader.FieldsPerRecord = -1
-	rows, err := reader.ReadAll()
-	if err != nil || len(rows) == 0 {
-		return "", err
-	}
-	var timed [][]string
-	if !slices.Equal(rows[0], v.csvHeader) {
-		v.csvHeader = rows[0]
-		timed = append(timed, append([]string{timeKey}, rows[0]...))
-	}
-	for _, row := range rows[1:] {
-		timed = append(timed, append([]string{stamp(at)}, row...))
-	}
+// The rows keep their quoting, and no cell has a line break.
+func (v *View) CSV(at time.Time, output string) string {
 	var b strings.Builder
-	err = csv.NewWriter(&b).WriteAll(timed)
-	return b.String(), err
+	isHeader := true
+	for line := range strings.Lines(output) {
+		switch {
+		case isHeader:
+			isHeader = false
+			b.WriteString(v.startTable(line))
+		case line == "\n" && strings.Contains(v.csvHeader, ","): // in a table of one column, it is an empty cell
+			isHeader = true
+		default:
+			b.WriteString(stamp(at) + "," + line)
+		}
+	}
+	return b.String()
+}
+
+// startTable returns the lines that a table starts with. As in a single command's CSV, tables have an empty line
+// between them.
+func (v *View) startTable(header string) string {
+	last := v.csvHeader
+	v.csvHeader = header
+	switch last {
+	case header:
+		return ""
+	case "":
+		return timeKey + "," + header
+	}
+	return "\n" + timeKey + "," + header
 }

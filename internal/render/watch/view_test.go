@@ -62,3 +62,17 @@ func TestAChangeBelowTheScreenIsShownUnderTheHeader(t *testing.T) {
 		t.Errorf("drew %d rows", rows)
 	}
 }
+
+func TestCSVKeepsItsQuotesAndTables(t *testing.T) {
+	for output, want := range map[string]string{
+		"name\n\"MF0;=1+1\"\n":   "watch_time,name\nT,\"MF0;=1+1\"\nT,\"MF0;=1+1\"\n",
+		"name\n\nb\n":            "watch_time,name\nT,\nT,b\nT,\nT,b\n",
+		"a,b\n1,2\n\nc,d\n3,4\n": "watch_time,a,b\nT,1,2\n\nwatch_time,c,d\nT,3,4\n\nwatch_time,a,b\nT,1,2\n\nwatch_time,c,d\nT,3,4\n",
+	} {
+		var v View
+		var at time.Time
+		if got := strings.ReplaceAll(v.CSV(at, output)+v.CSV(at, output), stamp(at), "T"); got != want {
+			t.Errorf("two rounds of %q are %q, want %q", output, got, want)
+		}
+	}
+}

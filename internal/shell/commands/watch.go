@@ -108,20 +108,16 @@ func watchTitle(ctx context.Context, c *shell.Call, repeated *shell.Repeated, in
 // showRound writes straight to stdout, since the command has already formatted its results.
 func showRound(c *shell.Call, view *watch.View, format render.Format, at time.Time, results, notices string) error {
 	var text string
-	var err error
 	switch rows := screenRows(c); {
 	case format == render.JSON:
 		text = view.JSON(at, results)
 	case format == render.CSV:
-		text, err = view.CSV(at, results)
+		text = view.CSV(at, results)
 	case rows > 0:
 		text = view.Screen(at, results, render.Wrap(notices, c.StdoutScreen().Width()), rows)
 		notices = ""
 	default:
 		text = view.Log(at, results)
-	}
-	if err != nil {
-		return err
 	}
 	if _, err := io.WriteString(c.Stdout, text); err != nil {
 		return err
