@@ -96,9 +96,9 @@ func (o *Output) Emit(item Item) error {
 		p.Width = columns
 		p.hasPages = rows > 0
 		item.Text(p)
-	} else if note := NoteData(item); note != nil && o.format == JSON {
+	} else if note, ok := item.(dataNote); ok && o.format == JSON {
 		o.write()
-		o.Notice(string(note.appendJSON(nil)))
+		o.Notice(note.json())
 	} else if object := item.Data(); object != nil && o.format == JSON {
 		object = append(slices.Clip(object), o.extra...)
 		p.Buf = append(object.appendJSON(p.Buf), '\n')

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"madsh/decode"
 	"madsh/internal/model/names"
@@ -61,6 +62,11 @@ func Printable(str string) string {
 		}
 	}
 	return str
+}
+
+// PrintableLines is [Printable] for text whose line breaks are wanted.
+func PrintableLines(str string) string {
+	return strings.Join(text.Each(strings.Split(str, "\n"), Printable), "\n")
 }
 
 // Printer builds text for people. It escapes all that it is given, newlines too.

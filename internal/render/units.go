@@ -7,8 +7,8 @@ import (
 	"madsh/internal/text"
 )
 
-// Grouped returns a number with commas between thousands.
-func Grouped(n uint64) string { return string(text.AppendGrouped(nil, n)) }
+// Grouped returns a count with commas between thousands.
+func Grouped[N int | uint64](n N) string { return string(text.AppendGrouped(nil, uint64(n))) }
 
 // Count returns a number and its noun, such as "1 port" or "2,000 ports".
 func Count(n int, noun string) string {
@@ -21,7 +21,7 @@ func Count(n int, noun string) string {
 	default:
 		noun += "s"
 	}
-	return Grouped(uint64(n)) + " " + noun
+	return Grouped(n) + " " + noun
 }
 
 // Scaled returns an amount to three figures with an SI prefix, such as "235 MB/s".

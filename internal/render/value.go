@@ -69,16 +69,6 @@ func Optional(text string) Value {
 	return String(text)
 }
 
-// Note is an item that only people see, such as a title, a total or a help
-// page. JSON, CSV and scripts leave it out.
-type Note func(*Printer)
-
-// Data returns nil.
-func (Note) Data() Object { return nil }
-
-// Text prints the note.
-func (n Note) Text(p *Printer) { n(p) }
-
 // Result makes an item of its two forms, for a result too small to need a type.
 type Result struct {
 	Object Object

@@ -106,24 +106,32 @@ type Shared[T comparable] struct {
 	numbers map[T]int
 }
 
-// Code writes or reads a value by its number. The zero value costs no look-up.
+// Code writes or reads a value by its number.
 func (s *Shared[T]) Code(c *Codec, value *T) {
-	var zero T
 	number := 0
-	if !c.IsReading && *value != zero {
-		number = s.number(*value)
+	if !c.IsReading {
+		number = s.Number(*value)
 	}
 	Int(c, &number)
-	if !c.IsReading {
-		return
-	}
-	*value = zero
-	if number > 0 && number <= len(s.values) {
-		*value = s.values[number-1]
+	if c.IsReading {
+		*value = s.Value(number)
 	}
 }
 
-func (s *Shared[T]) number(value T) int {
+// Value returns the value that has a number, or else the zero value.
+func (s *Shared[T]) Value(number int) (value T) {
+	if number > 0 && number <= len(s.values) {
+		return s.values[number-1]
+	}
+	return value
+}
+
+// Number returns a value's number, and gives it one if it is new. The zero value is 0, and costs no look-up.
+func (s *Shared[T]) Number(value T) int {
+	var zero T
+	if value == zero {
+		return 0
+	}
 	if number, isKnown := s.numbers[value]; isKnown {
 		return number
 	}

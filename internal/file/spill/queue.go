@@ -45,7 +45,7 @@ func (q *Queue) Size() int64 { return q.store.end - q.head }
 func (q *Queue) Err() error { return q.store.err }
 
 // Close frees the file.
-func (q *Queue) Close() { q.store.close() }
+func (q *Queue) Close() { q.store.file.Free() }
 
 // Push adds a copy of a record at the end.
 func (q *Queue) Push(record []byte) Ticket {

@@ -2,7 +2,6 @@ package spill
 
 import (
 	"fmt"
-	"os"
 	"slices"
 )
 
@@ -26,11 +25,9 @@ type store struct {
 	// start is the position of the first block, and end that after the last byte.
 	start, end  int64
 	freeBlocks  []*[blockSize]byte
-	file        *os.File
+	file        *TempFile
 	fileSize    int64
 	freeOffsets []int64
-	// leftName is the file's name on a system that cannot remove an open file.
-	leftName string
 	// window is a copy of the last bytes that were read from the file, which are at the position windowAt.
 	window   []byte
 	windowAt int64
@@ -67,15 +64,12 @@ func (s *store) memory() *[blockSize]byte {
 
 func (s *store) moveToFile(b *block) {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "madsh-")
+		file, err := CreateTemp()
 		if err != nil {
 			s.check(0, err)
 			return
 		}
 		s.file = file
-		if os.Remove(file.Name()) != nil {
-			s.leftName = file.Name()
-		}
 	}
 	if last := len(s.freeOffsets) - 1; last >= 0 {
 		b.offset = s.freeOffsets[last]
@@ -165,16 +159,5 @@ func (s *store) check(_ int, err error) {
 	if err != nil {
 		s.err = fmt.Errorf("so many MADs wait for their outcome that they need a temporary file: %w; "+
 			"set TMPDIR to a directory that has room", err)
-	}
-}
-
-func (s *store) close() {
-	if s.file == nil {
-		return
-	}
-	// Nothing in the file is wanted any more, so a failure here loses nothing.
-	_ = s.file.Close()
-	if s.leftName != "" {
-		_ = os.Remove(s.leftName)
 	}
 }

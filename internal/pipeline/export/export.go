@@ -224,6 +224,49 @@ func (w *Writer) end() {
 	w.err = errClosed
 }
 
+// Replaces reports whether the capture's name is taken by a file with something in it.
+func (w *Writer) Replaces() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.out.claim != nil && w.out.claim.Replaces()
+}
+
+// CloseAs is [Writer.Close] under another name in the same directory, and leaves
+// the first name as it was. The capture must not be live.
+func (w *Writer) CloseAs(path string) error {
+	w.mutex.Lock()
+	if w.err == nil {
+		w.err = w.out.divert(path)
+	}
+	w.mutex.Unlock()
+	return w.Close()
+}
+
+// Spare is [file.Claim.Spare] for a capture with [Options.Provisional].
+func (w *Writer) Spare() (string, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.out.claim == nil {
+		return "", nil
+	}
+	return w.out.claim.Spare()
+}
+
+// Withdraw discards a capture if it has replaced a file under [Options.Provisional],
+// and puts that file back. It reports whether it did.
+func (w *Writer) Withdraw() (bool, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.out.claim == nil {
+		return false, nil
+	}
+	undone, err := w.out.claim.Undo()
+	if undone {
+		w.end()
+	}
+	return undone, err
+}
+
 // Result is what was written.
 type Result struct {
 	// Files are the files that exist, oldest first. More than one means rotation.

@@ -7,31 +7,19 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+
+	"madsh/internal/file/spill"
 )
 
 // ErrChanged says that a capture file no longer holds what was indexed.
 var ErrChanged = errors.New("since it was read")
 
-// tempFile is a private file that has no name, so that it is gone however the program ends. It only grows.
+// tempFile only grows.
 type tempFile struct {
-	*os.File
-	// leftName is the file's name on a system that cannot remove an open file.
-	leftName string
+	*spill.TempFile
 	// pending is not written yet. It and size, which counts it too, are the writer's.
 	pending []byte
 	size    int64
-}
-
-func newTempFile() (*tempFile, error) {
-	file, err := os.CreateTemp("", "madsh-")
-	if err != nil {
-		return nil, noRoom(err)
-	}
-	t := &tempFile{File: file}
-	if os.Remove(file.Name()) != nil {
-		t.leftName = file.Name()
-	}
-	return t, nil
 }
 
 func noRoom(err error) error {
@@ -61,17 +49,6 @@ func (t *tempFile) flush() error {
 		t.pending = nil
 	}
 	return nil
-}
-
-func (t *tempFile) close() {
-	if t == nil {
-		return
-	}
-	// Nothing in the file is wanted any more, so a failure here loses nothing.
-	_ = t.Close()
-	if t.leftName != "" {
-		_ = os.Remove(t.leftName)
-	}
 }
 
 // captureFile is a capture whose packets are read where they lie. It stays open, so it may be renamed or removed.

@@ -14,13 +14,14 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/file/spill"
 	"madsh/internal/model/names"
 	"madsh/internal/pipeline"
 	"madsh/internal/render/frame"
 )
 
-// LiveLimit is the most that the temporary files of a live capture may hold: about 4.5 million MADs.
-const LiveLimit = 2 << 30
+// maxLiveBytes is the most that the temporary files of a live capture may hold: about 4.5 million MADs.
+const maxLiveBytes = 2 << 30
 
 // Options say how frames are read and shown.
 type Options struct {
@@ -29,12 +30,12 @@ type Options struct {
 	// Names are those known beforehand. The index learns in a copy. It may be nil.
 	Names *names.Directory
 	Style frame.Style
-	// Live is as in [pipeline.Pipeline]. A live capture ends with an error at the [LiveLimit].
+	// Live is as in [pipeline.Pipeline]. A live capture ends with an error at [maxLiveBytes].
 	Live bool
 	// Notice, if not nil, is given the pipeline's notices in place of [Progress]. The caller then reports what the
 	// input itself says, by [pipeline.Input.Notices] and [pipeline.Input.Err].
 	Notice func(string)
-	// liveLimit, if not zero, takes the place of LiveLimit.
+	// liveLimit, if not zero, takes the place of maxLiveBytes.
 	liveLimit int64
 }
 
@@ -62,7 +63,7 @@ type Index struct {
 	done        chan struct{}
 	borrowers   atomic.Int32
 	// entries has an [entry] for each frame, records a [record], and spool the bytes that no file has.
-	entries, records, spool *tempFile
+	entries, records, spool tempFile
 	// files has the file of each input, or nil if it is spooled.
 	files []*captureFile
 
@@ -76,8 +77,8 @@ type Index struct {
 	// These hold positions. A request that is judged has its outcome, which is answered if no other set has it.
 	faulty, judged, answered, unanswered, cutOff, notJudged bitSet
 	times                                                   timeline
-	attributes                                              []*decode.Attribute
-	subnets                                                 []*names.Directory
+	attributes                                              spill.Shared[*decode.Attribute]
+	subnets                                                 spill.Shared[*names.Directory]
 }
 
 // Open starts to index an input, which is closed at its end. Frames of plain capture files are read from the files.
@@ -98,19 +99,20 @@ func New(ctx context.Context, source capture.Source, options Options) (*Index, e
 func start(ctx context.Context, source capture.Source, files []*captureFile, options Options) (*Index, error) {
 	options.Catalog = cmp.Or(options.Catalog, decode.Builtin())
 	options.Style.Catalog = options.Catalog
+	options.liveLimit = cmp.Or(options.liveLimit, maxLiveBytes)
 	ix := &Index{
 		options: options, given: cmp.Or(options.Names, names.New(nil)).Copy(), files: files,
 		done: make(chan struct{}), changed: make(chan struct{}), progress: Progress{Fraction: -1},
 	}
-	for _, file := range []**tempFile{&ix.entries, &ix.records, &ix.spool} {
+	for _, file := range []*tempFile{&ix.entries, &ix.records, &ix.spool} {
 		var err error
-		if *file, err = newTempFile(); err != nil {
+		if file.TempFile, err = spill.CreateTemp(); err != nil {
 			ix.closeFiles()
-			return nil, errors.Join(err, source.Close())
+			return nil, errors.Join(noRoom(err), source.Close())
 		}
 	}
 	ix.names = ix.given.Recording()
-	w := newWriter(ix)
+	w := &writer{Index: ix, read: make([]int64, len(files))}
 	p := &pipeline.Pipeline{
 		Source: source, Live: options.Live, Catalog: options.Catalog, Names: ix.names,
 		Settled: w.settle, Notice: ix.addNotice,
@@ -212,6 +214,12 @@ func (ix *Index) Duration() time.Duration {
 // Names returns what the frames so far say nodes are called, as for completion.
 func (ix *Index) Names() *names.Directory { return ix.names }
 
+// IsOpenEnded reports whether the capture may never end, as a pipe or a sniff may not.
+func (ix *Index) IsOpenEnded() bool { return ix.isOpenEnded }
+
+// GivenNames returns a copy of the names that were known before the first frame, for a pipeline on [Index.Source].
+func (ix *Index) GivenNames() *names.Directory { return ix.given.Copy() }
+
 // Position returns the position of the frame that has a number. If there is none, it is that of the next frame, or
 // [Index.Len].
 func (ix *Index) Position(number int) (position int, isFound bool) {
@@ -288,9 +296,9 @@ func (ix *Index) Close() {
 }
 
 func (ix *Index) closeFiles() {
-	ix.entries.close()
-	ix.records.close()
-	ix.spool.close()
+	ix.entries.Free()
+	ix.records.Free()
+	ix.spool.Free()
 	for _, file := range ix.files {
 		if file != nil {
 			_ = file.Close() // it was only read

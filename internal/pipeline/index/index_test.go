@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +19,7 @@ import (
 
 	"madsh/capture"
 	"madsh/decode"
+	"madsh/internal/file/spill"
 	"madsh/internal/model/names"
 	"madsh/internal/pipeline"
 	"madsh/internal/pipeline/filter"
@@ -171,7 +174,7 @@ func TestAnyFramePrintsAsDecodePrintsIt(t *testing.T) {
 }
 
 func numbersOf(ix *Index, s *Selection) []int {
-	_ = s.Wait(context.Background()) // a failure leaves frames out
+	_ = s.Wait(context.Background(), math.MaxInt) // a failure leaves frames out
 	var numbers []int
 	for row := range s.Len() {
 		numbers = append(numbers, ix.Number(s.Position(row)))
@@ -312,7 +315,8 @@ func TestChangedFileGivesNoWrongFrame(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, frameErr := ix.Frame(ix.Len() - 1)
-		for _, err := range []error{frameErr, ix.Check(), must(ix.Select(t.Context(), "request")).Wait(t.Context())} {
+		searchErr := must(ix.Select(t.Context(), "request")).Wait(t.Context(), math.MaxInt)
+		for _, err := range []error{frameErr, ix.Check(), searchErr} {
 			if !errors.Is(err, ErrChanged) || !strings.Contains(err.Error(), path+" has "+word) {
 				t.Errorf("a file that has %s gives %v", word, err)
 			}
@@ -342,11 +346,11 @@ func TestPipeShowsFramesAsTheyComeAndLeavesNoFile(t *testing.T) {
 	if err := ix.await(t.Context(), func() bool { return s.positions.count > 100 }); err != nil {
 		t.Fatal(err)
 	}
-	if left := must(os.ReadDir(directory)); len(left) > 0 && ix.spool.leftName == "" {
+	if left := must(os.ReadDir(directory)); len(left) > 0 && runtime.GOOS != "windows" {
 		t.Errorf("%v can be seen", left)
 	}
 	close(goOn)
-	if err := s.Wait(t.Context()); err != nil {
+	if err := s.Wait(t.Context(), math.MaxInt); err != nil {
 		t.Fatal(err)
 	}
 	sameLines(t, printed(t, ix.Source(), render.Text, frame.Style{}, false),
@@ -418,8 +422,8 @@ func TestFullDiskGivesAMessage(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	file := &tempFile{File: full}
-	defer file.close()
+	file := &tempFile{TempFile: &spill.TempFile{File: full}}
+	defer file.Free()
 	file.add([]byte{1})
 	if err := file.flush(); err == nil || !strings.Contains(err.Error(), "no space left on device; set TMPDIR") {
 		t.Error(err)

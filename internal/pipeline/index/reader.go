@@ -10,6 +10,7 @@ import (
 
 	"madsh/capture"
 	"madsh/internal/file/spill"
+	"madsh/internal/model/names"
 	"madsh/internal/render/frame"
 )
 
@@ -29,8 +30,9 @@ type reader struct {
 
 func (ix *Index) newReader(ahead int) *reader {
 	r := &reader{
-		Index: ix, entryWindow: window{file: ix.entries, ahead: ahead},
-		recordWindow: window{file: ix.records, ahead: ahead}, byteWindows: []window{{file: ix.spool, ahead: ahead}},
+		Index: ix, entryWindow: window{file: ix.entries.File, ahead: ahead},
+		recordWindow: window{file: ix.records.File, ahead: ahead},
+		byteWindows:  []window{{file: ix.spool.File, ahead: ahead}},
 	}
 	for _, file := range ix.files {
 		r.byteWindows = append(r.byteWindows, window{file: file, ahead: ahead})
@@ -77,7 +79,7 @@ func (r *reader) read(position int, f *capture.Frame) error {
 	f.Asked = asked
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f.Attribute = r.attributes[r.record.attribute]
+	f.Attribute = r.attributes.Value(r.record.attribute)
 	return nil
 }
 
@@ -120,7 +122,7 @@ func (r *reader) describe(position int, f *frame.Frame) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !hasSameNames {
-		f.Names = r.subnets[r.record.subnet].At(f.NamesVersion)
+		f.Names = r.subnets.Value(r.record.subnet).At(f.NamesVersion)
 	}
 	f.Elapsed = f.Time.Sub(r.first)
 	r.setOutcome(f.Frame, position)
@@ -162,6 +164,20 @@ func (ix *Index) Each(ctx context.Context, first, end int, take func(*frame.Fram
 		}
 	}
 	return nil
+}
+
+// NamesOf returns a function that gives the names as they were at a frame of [Index.Source], or nil if that frame
+// cannot be read. It is for one goroutine.
+func (ix *Index) NamesOf() func(*capture.Frame) *names.Directory {
+	r := ix.newReader(readAhead)
+	described := &frame.Frame{Frame: new(capture.Frame)}
+	return func(f *capture.Frame) *names.Directory {
+		position, isFound := ix.Position(f.Number)
+		if !isFound || r.describe(position, described) != nil {
+			return nil
+		}
+		return described.Names
+	}
 }
 
 // Source returns the frames so far as their source gave them, for another pipeline. To analyse some of them, give

@@ -19,6 +19,9 @@ type entry struct {
 	request, repeats, transfer, connection link
 }
 
+// transaction returns the links to earlier frames of the same transaction.
+func (e entry) transaction() [3]link { return [3]link{e.request, e.repeats, e.transfer} }
+
 const entrySize = 28
 
 func (e *entry) append(b []byte) []byte {
@@ -68,7 +71,7 @@ type record struct {
 	message     place
 	messageSize int
 	asked       place
-	// attribute and subnet are positions in the index's lists.
+	// attribute and subnet are numbers in the index's lists.
 	attribute, subnet int
 	namesVersion      uint64
 	node              string

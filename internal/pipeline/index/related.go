@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"slices"
 )
 
 // Request returns the position of the request that a frame answers, or acknowledges the answer to.
@@ -69,7 +70,24 @@ func (ix *Index) Transaction(ctx context.Context, position int) (*Selection, err
 	if err != nil {
 		return nil, err
 	}
-	return ix.follow(ctx, link(first+1), func(e entry) [3]link { return [3]link{e.request, e.repeats, e.transfer} }), nil
+	return ix.follow(ctx, link(first+1), entry.transaction), nil
+}
+
+// Transactions selects the whole transaction of each of the frames that another selection has so far. Those frames
+// pair and reassemble as they did in the capture, so a pipeline need read no others.
+func (ix *Index) Transactions(ctx context.Context, of *Selection) *Selection {
+	return ix.startSelection(ctx, func(ctx context.Context, s *Selection) error {
+		starts := make([]int, of.Len())
+		for row := range starts {
+			start, err := ix.Start(of.Position(row))
+			if err := cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			starts[row] = start
+		}
+		slices.Sort(starts)
+		return s.addLinked(ctx, starts, entry.transaction)
+	})
 }
 
 // Start returns the position of the first frame of a frame's transaction.
@@ -81,7 +99,7 @@ func (ix *Index) Start(position int) (int, error) {
 			return 0, err
 		}
 		earlier := first
-		for _, other := range [...]link{e.request, e.repeats, e.transfer} {
+		for _, other := range e.transaction() {
 			if other != 0 {
 				earlier = min(earlier, other)
 			}
@@ -124,18 +142,27 @@ func (ix *Index) Connection(ctx context.Context, position int) (*Selection, erro
 // follow selects a frame, and each later one that links to a frame already selected.
 func (ix *Index) follow(ctx context.Context, first link, links func(entry) [3]link) *Selection {
 	return ix.startSelection(ctx, func(ctx context.Context, s *Selection) error {
-		r := ix.newReader(readAhead)
-		var members bitSet
-		return s.scan(ctx, int(first-1), func(position int) (bool, error) {
-			e, err := r.entry(position)
-			isMember := position == int(first-1)
-			for _, other := range links(e) {
-				isMember = isMember || members.has(int(other)-1)
-			}
-			if isMember {
+		return s.addLinked(ctx, []int{int(first - 1)}, links)
+	})
+}
+
+// addLinked selects the frames at some rising positions, and each that links to a frame already selected.
+func (s *Selection) addLinked(ctx context.Context, starts []int, links func(entry) [3]link) error {
+	if len(starts) == 0 {
+		return nil
+	}
+	var members bitSet
+	for _, start := range starts {
+		members.add(start)
+	}
+	r := s.ix.newReader(readAhead)
+	return s.scan(ctx, starts[0], func(position int) (bool, error) {
+		e, err := r.entry(position)
+		for _, other := range links(e) {
+			if members.has(int(other) - 1) {
 				members.add(position)
 			}
-			return isMember, err
-		})
+		}
+		return members.has(position), err
 	})
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 
 	"madsh/capture"
@@ -106,12 +107,11 @@ func (s *Selection) Progress() Progress {
 	return progress
 }
 
-// Wait returns the [Progress.Err] once the selection is done.
-func (s *Selection) Wait(ctx context.Context) error {
-	if err := s.ix.await(ctx, func() bool { return s.progress.Done }); err != nil {
-		return err
-	}
-	return s.Progress().Err
+// Wait returns the [Progress.Err] once the selection is done. If the capture may never end, it waits only until so
+// many frames have been tested.
+func (s *Selection) Wait(ctx context.Context, frames int) error {
+	err := s.ix.await(ctx, func() bool { return s.progress.Done || s.ix.isOpenEnded && s.progress.Frames >= frames })
+	return cmp.Or(err, s.Progress().Err)
 }
 
 // Len returns how many frames are selected so far.

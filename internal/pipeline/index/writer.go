@@ -10,7 +10,6 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/file/spill"
-	"madsh/internal/model/names"
 	"madsh/internal/pipeline/cm"
 	"madsh/internal/render/frame"
 )
@@ -28,26 +27,16 @@ const (
 type writer struct {
 	*Index
 	count, lastNumber int
-	liveLimit         int64
 	err               error
 	// read is how far into each file the frames have come.
 	read        []int64
 	requests    [recentRequests]place
 	connections cm.Connections[decode.Address]
-	attributeAt map[*decode.Attribute]int
-	subnetAt    map[*names.Directory]int
 	// hasSettled is true if an outcome has become known since the last flush.
 	hasSettled bool
 	// The rest is memory to reuse.
 	bare   capture.Frame
 	buffer []byte
-}
-
-func newWriter(ix *Index) *writer {
-	return &writer{
-		Index: ix, read: make([]int64, len(ix.files)), liveLimit: cmp.Or(ix.options.liveLimit, LiveLimit),
-		attributeAt: map[*decode.Attribute]int{}, subnetAt: map[*names.Directory]int{},
-	}
 }
 
 func (w *writer) Take(f *frame.Frame) error {
@@ -58,9 +47,9 @@ func (w *writer) Take(f *frame.Frame) error {
 		return fmt.Errorf("frame %d comes after frame %d", f.Number, w.lastNumber)
 	case uint64(w.count) == math.MaxUint32:
 		return errors.New("an index holds at most 4,294,967,295 MADs: cut the capture into parts, as editcap does")
-	case w.options.Live && w.entries.size+w.records.size+w.spool.size >= w.liveLimit:
+	case w.options.Live && w.entries.size+w.records.size+w.spool.size >= w.options.liveLimit:
 		return fmt.Errorf("the live capture has stopped at its limit of %d MiB; `sniff -w FILE` has none",
-			w.liveLimit>>20)
+			w.options.liveLimit>>20)
 	}
 	r := w.placeBytes(f.Frame)
 	r.namesVersion = f.NamesVersion
@@ -152,8 +141,8 @@ func (w *writer) note(f *frame.Frame, r *record) entry {
 	}
 	w.numbers.add(f.Number)
 	w.times.add(w.count, f.Time)
-	r.attribute = intern(&w.attributes, w.attributeAt, f.Attribute)
-	r.subnet = intern(&w.subnets, w.subnetAt, f.Names)
+	r.attribute = w.attributes.Number(f.Attribute)
+	r.subnet = w.subnets.Number(f.Names)
 	e := entry{
 		request: w.linkTo(f.Request), repeats: w.linkTo(cmp.Or(f.SameAs, f.Retry)), transfer: w.linkTo(f.Transfer),
 		connection: w.linkTo(connection),
@@ -176,16 +165,6 @@ func portOf(a decode.Address) decode.Address {
 		return decode.Address{LID: a.LID}
 	}
 	return decode.Address{GID: a.GID}
-}
-
-func intern[T comparable](list *[]T, positions map[T]int, value T) int {
-	position, isKnown := positions[value]
-	if !isKnown {
-		position = len(*list)
-		positions[value] = position
-		*list = append(*list, value)
-	}
-	return position
 }
 
 func (w *writer) linkTo(number int) link {

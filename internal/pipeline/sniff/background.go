@@ -13,15 +13,17 @@ import (
 	"madsh/internal/render/frame"
 )
 
-// maxPending bounds the segments that wait for the end of a transfer, and the requests in ownMADs.
+// maxPending bounds the segments that wait for the end of a transfer, and the session's own requests.
 const maxPending = 100_000
 
 // Background is a sniff that runs while other commands do.
 type Background struct {
 	*Sniff
-	own    ownMADs
 	cancel context.CancelFunc
 	done   chan struct{}
+	// own has the session's recent requests, which enter the buffer as they are sent.
+	own     recent.Map[ownKey, bool]
+	ownLock sync.Mutex
 	// buffer is nil if the sniff writes a file. counted is how many losses have been reported to it.
 	buffer   *capture.Buffer
 	counting sync.Mutex
@@ -53,7 +55,7 @@ func (s *Sniff) StartBackground(
 
 func (b *Background) fill(ctx context.Context) error {
 	filler := &bufferFiller{buffer: b.buffer, pending: map[int][]*capture.Frame{}}
-	b.Source = othersOnly{b.LiveSource, &b.own}
+	b.Source = matching{b.LiveSource, b.isForeign}
 	b.Skipped = filler.skip
 	err := b.Run(ctx, pipeline.ConsumerFunc(filler.take))
 	b.CountLoss()
@@ -100,13 +102,7 @@ func (b *Background) Stop() {
 	<-b.done
 }
 
-// ownMADs knows the session's recent requests, which enter the buffer as they
-// are sent. Only the low half of a TID is the session's; the kernel sets the rest.
-type ownMADs struct {
-	mu   sync.Mutex
-	sent recent.Map[ownKey, bool]
-}
-
+// ownKey identifies a transaction. Only the low half of a TID is the session's; the kernel sets the rest.
 type ownKey struct {
 	tid   uint32
 	class decode.Class
@@ -114,30 +110,15 @@ type ownKey struct {
 
 // Ignore keeps a transaction of the session's own out of the buffer, which has it already.
 func (b *Background) Ignore(m decode.MAD) {
-	o := &b.own
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.sent.Set(ownKey{uint32(m.TID()), m.Class()}, true, maxPending)
+	b.ownLock.Lock()
+	defer b.ownLock.Unlock()
+	b.own.Set(ownKey{uint32(m.TID()), m.Class()}, true, maxPending)
 }
 
-func (o *ownMADs) has(m decode.MAD) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.sent.Get(ownKey{uint32(m.TID()), m.Class()})
-}
-
-// othersOnly is a source without the session's own MADs.
-type othersOnly struct {
-	capture.Source
-	own *ownMADs
-}
-
-func (s othersOnly) Next(f *capture.Frame) error {
-	for {
-		if err := s.Source.Next(f); err != nil || !s.own.has(f.MAD) {
-			return err
-		}
-	}
+func (b *Background) isForeign(f *capture.Frame) bool {
+	b.ownLock.Lock()
+	defer b.ownLock.Unlock()
+	return !b.own.Get(ownKey{uint32(f.MAD.TID()), f.MAD.Class()})
 }
 
 // bufferFiller puts selected frames in the buffer. A filter sees a table's

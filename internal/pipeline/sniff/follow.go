@@ -16,6 +16,7 @@ const followEvery = 50 * time.Millisecond
 // own. Match then sees no more of a frame than its packet.
 func (s *Sniff) Matching() capture.Source { return matching{s.LiveSource, s.Match} }
 
+// matching is a source without the frames that do not match. A nil match takes all.
 type matching struct {
 	capture.Source
 	match func(*capture.Frame) bool

@@ -28,11 +28,11 @@ func New(p *pipeline.Pipeline, source capture.LiveSource) *Sniff {
 func (s *Sniff) Summary() string {
 	text := render.Count(s.Seen, "MAD") + " seen, "
 	if s.Match != nil {
-		text += render.Grouped(uint64(s.Selected)) + " selected, "
+		text += render.Grouped(s.Selected) + " selected, "
 	}
 	text += render.Grouped(s.Lost()) + " lost"
 	if cut := s.unverified(); cut > 0 {
-		text += ", " + render.Grouped(uint64(cut)) + " cut to the header"
+		text += ", " + render.Grouped(cut) + " cut to the header"
 	}
 	return text
 }

@@ -82,7 +82,7 @@ func (r *run) Flush() error { return r.Sink.Flush() }
 
 func (r *run) noteUnknownNodes(notice func(string)) {
 	for _, choice := range r.nodes {
-		if notice != nil && r.Shown == 0 && choice.lid == 0 && !r.Names.Knows(choice.node) {
+		if notice != nil && r.shown == 0 && choice.lid == 0 && !r.Names.Knows(choice.node) {
 			notice(fmt.Sprintf("no node is known as %q, so nothing matched that; give its LID, "+
 				"or take names from a saved fabric with --names FILE", choice.text))
 		} else if notice != nil && names.IsList(choice.text) {
@@ -96,7 +96,7 @@ func (r *run) noteUnknownNodes(notice func(string)) {
 
 // conclude says, if no change was shown, what the capture could and could not tell.
 func (r *run) conclude(frames int) error {
-	if r.Shown > 0 {
+	if r.shown > 0 {
 		return nil
 	}
 	state := r.tracker.State()
@@ -112,7 +112,7 @@ func (r *run) conclude(frames int) error {
 }
 
 func (r *run) verdict(frames int, state *model.State) []string {
-	if r.Hidden > 0 {
+	if r.hidden > 0 {
 		return []string{"The capture shows changes, but none of them was selected."}
 	}
 	lines := []string{fmt.Sprintf("No change seen in %s.", render.Count(frames, "MAD"))}

@@ -46,8 +46,8 @@ type Options struct {
 // Timeline takes changes and emits them in order. It is not safe for concurrent use.
 type Timeline struct {
 	Options
-	// Shown counts the changes that were kept, and Hidden those that Nodes or Selected left out.
-	Shown, Hidden int
+	// shown counts the changes that were kept, and hidden those that Nodes or Selected left out.
+	shown, hidden int
 
 	queue  queue
 	folder folder
@@ -116,13 +116,13 @@ func (t *Timeline) fold(e *event) {
 	case e.Setup:
 		t.folder.sight(e, isWanted)
 	case !isWanted:
-		t.Hidden++
+		t.hidden++
 		t.folder.skip(e)
 	case t.All:
-		t.Shown++
+		t.shown++
 		t.folder.alone(e)
 	default:
-		t.Shown++
+		t.shown++
 		t.folder.fold(e)
 	}
 	t.emitUntil(e.Seen.Time)

@@ -93,7 +93,7 @@ func (l *line) frames(clock func(time.Time) string) string {
 func few(entries []*entry, name func(*entry) string) string {
 	words := text.Each(entries[:min(len(entries), maxListed)], name)
 	if more := len(entries) - len(words); more > 0 {
-		words = append(words, render.Grouped(uint64(more))+" more")
+		words = append(words, render.Grouped(more)+" more")
 	}
 	return text.And(words...)
 }
@@ -214,7 +214,7 @@ func plural(entries []*entry, words string) string {
 	if len(entries) == 1 {
 		return ""
 	}
-	return render.Grouped(uint64(len(entries))) + " " + words
+	return render.Grouped(len(entries)) + " " + words
 }
 
 func times(n int) string {
@@ -336,7 +336,7 @@ func routeCounts(all, added, removed int) string {
 		case words == nil:
 			words = append(words, render.Count(part.count, "route")+part.verb)
 		default:
-			words = append(words, render.Grouped(uint64(part.count))+part.verb)
+			words = append(words, render.Grouped(part.count)+part.verb)
 		}
 	}
 	return strings.Join(words, ", ")

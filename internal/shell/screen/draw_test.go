@@ -51,12 +51,12 @@ func FuzzDraw(f *testing.F) {
 }
 
 func TestLinesKeepStyles(t *testing.T) {
-	lines, err := Lines(40, nil, render.Note(func(p *render.Printer) {
+	lines := Lines(render.Note(func(p *render.Printer) {
 		p.Line(render.Span{Text: "down", Style: render.Bad}, render.Plain(" \x1b[32mup"))
-	}))
-	if err != nil || len(lines) != 1 || !slices.Contains(lines[0], Span{"down", Bad}) ||
+	}), 40)
+	if len(lines) != 1 || !slices.Contains(lines[0], Span{"down", Bad}) ||
 		!slices.Contains(lines[0], Span{` \x1b[32mup`, Normal}) {
-		t.Errorf("got %+v, %v", lines, err)
+		t.Errorf("got %+v", lines)
 	}
 }
 

@@ -53,7 +53,7 @@ func (s *Screen) onKey(key string) error {
 	case key == "Ctrl-L":
 		s.terminal.repaint()
 	case s.isTooSmall:
-		Press([]Binding{{Keys: "q", Do: s.Quit}}, key)
+		Press([]Binding{{Keys: "q", Do: s.cancel}}, key)
 	case s.input != nil:
 		s.onInputKey(key)
 	default:

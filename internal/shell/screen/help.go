@@ -16,16 +16,13 @@ var fixedKeys = []Binding{
 
 // help is the page that ? shows.
 type help struct {
+	Page
 	bindings []Binding
-	lines    []Line
-	list     List
 }
 
 func newHelp(bindings []Binding) *help {
 	bindings = slices.Concat(reachable(bindings), fixedKeys)
-	h := &help{bindings: slices.DeleteFunc(bindings, func(b Binding) bool { return b.Help == "" })}
-	h.list = List{Len: func() int { return len(h.lines) }, HasNoCursor: true}
-	return h
+	return &help{bindings: slices.DeleteFunc(bindings, func(b Binding) bool { return b.Help == "" })}
 }
 
 func (h *help) draw(a Area) {
@@ -33,18 +30,14 @@ func (h *help) draw(a Area) {
 	for _, binding := range h.bindings {
 		keysWidth = max(keysWidth, Width(binding.Keys))
 	}
-	h.lines = nil
+	var lines []Line
 	for _, binding := range h.bindings {
 		keys := binding.Keys
 		for _, text := range wrap(binding.Help, a.Width-keysWidth-3) {
-			h.lines = append(h.lines, Line{{fmt.Sprintf(" %-*s  ", keysWidth, keys), Heading}, {strings.TrimSpace(text), Normal}})
+			label := fmt.Sprintf(" %-*s  ", keysWidth, keys)
+			lines = append(lines, Line{{label, Heading}, {strings.TrimSpace(text), Normal}})
 			keys = ""
 		}
 	}
-	title, body := a.SplitRows(1)
-	title.Rule(0, "Keys", Heading)
-	h.list.Draw(body, func(row Area, i int) { row.Line(0, 0, h.lines[i]) })
-	if h.list.Top+body.Height < len(h.lines) {
-		title.Right(0, " ↓ more ", Normal)
-	}
+	h.Draw(a, "Keys", lines)
 }

@@ -20,8 +20,6 @@ type Input struct {
 	// Complete, if set, is asked on Tab about the text before the cursor. Each candidate replaces typed, which is
 	// the end of that text.
 	Complete func(before string) (typed string, candidates []string)
-	// OnChange, if set, is called after each edit, and with the first text on Esc.
-	OnChange func(text string)
 	// Accept takes the line. Its error is shown above the line, which stays open.
 	Accept func(text string) error
 }
@@ -50,20 +48,19 @@ func (e *editor) text() string { return e.before + e.after }
 
 func (s *Screen) onInputKey(key string) {
 	e := s.input
-	old := e.text()
 	e.err = nil
 	switch key {
 	case "Enter":
 		s.input = nil // Accept may ask again
 		e.offered = nil
-		if e.err = e.Accept(old); e.err != nil {
+		e.err = e.Accept(e.text())
+		if e.err != nil {
 			s.input = e
-		} else if e.History != nil && strings.TrimSpace(old) != "" {
-			*e.History = append(slices.DeleteFunc(*e.History, func(line string) bool { return line == old }), old)
+		} else if e.History != nil && strings.TrimSpace(e.text()) != "" {
+			*e.History = AppendLatest(*e.History, e.text())
 		}
 	case "Esc":
 		s.input = nil
-		e.set(e.Text)
 	case "Tab":
 		e.complete(1)
 	case "Shift-Tab":
@@ -72,13 +69,11 @@ func (s *Screen) onInputKey(key string) {
 		e.offered = nil
 		e.edit(key)
 	}
-	e.reportChange(old)
 }
 
-func (e *editor) reportChange(old string) {
-	if e.OnChange != nil && e.text() != old {
-		e.OnChange(e.text())
-	}
+// AppendLatest adds a line to the end of a history, and removes it from where it was before.
+func AppendLatest(history []string, line string) []string {
+	return append(slices.DeleteFunc(history, func(old string) bool { return old == line }), line)
 }
 
 func (e *editor) set(text string) {
@@ -87,13 +82,11 @@ func (e *editor) set(text string) {
 }
 
 func (e *editor) paste(key string) {
-	old := e.text()
 	if utf8.RuneCountInString(key) != 1 {
 		key = "Space"
 	}
 	e.offered = nil
 	e.edit(key)
-	e.reportChange(old)
 }
 
 func (e *editor) edit(key string) {

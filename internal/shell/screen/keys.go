@@ -17,15 +17,14 @@ type Binding struct {
 	Do   func()
 }
 
-// Press runs the first binding for a key, and reports whether there was one.
-func Press(bindings []Binding, key string) bool {
+// Press runs the first binding for a key, if there is one.
+func Press(bindings []Binding, key string) {
 	for _, binding := range bindings {
 		if slices.Contains(strings.Fields(binding.Keys), key) {
 			binding.Do()
-			return true
+			return
 		}
 	}
-	return false
 }
 
 // reachable leaves out the keys that an earlier binding has taken, so that no hint is untrue.
@@ -49,7 +48,7 @@ func (s *Screen) bindings() []Binding { return slices.Concat(s.ownBindings(), s.
 
 func (s *Screen) ownBindings() []Binding {
 	if s.help != nil {
-		return s.help.list.Keys()
+		return s.help.Keys()
 	}
 	return s.view.Keys()
 }
@@ -60,7 +59,7 @@ func (s *Screen) commonBindings() []Binding {
 	}
 	return []Binding{
 		{Keys: "? F1", Hint: "help", Help: "show this help", Do: func() { s.help = newHelp(s.bindings()) }},
-		{Keys: "q", Hint: "quit", Help: "quit", Do: s.Quit},
+		{Keys: "q", Hint: "quit", Help: "quit", Do: s.cancel},
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"madsh/internal/model/names"
 	"madsh/internal/render"
 )
 
@@ -13,18 +12,12 @@ var (
 	printerStyles = map[string]Style{"1": Strong, "2": Faint, "31": Bad, "32": Good, "33": Warning}
 )
 
-// Lines returns what a command would print for some items, fitted to a width. The directory may be nil.
-func Lines(width int, directory *names.Directory, items ...render.Item) ([]Line, error) {
-	var text strings.Builder
-	out := render.NewOutput(&text, render.Text, true, directory)
-	out.Screen = func() (columns, rows int) { return width, 0 }
-	for _, item := range items {
-		if err := out.Emit(item); err != nil {
-			return nil, err
-		}
-	}
-	err := out.Flush()
-	return ParseLines(text.String()), err
+// Lines returns what a command would print for an item, fitted to a width.
+func Lines(item render.Item, width int) []Line {
+	p := render.Printer{Color: true, Width: width}
+	item.Text(&p)
+	p.EndTable()
+	return ParseLines(render.Wrap(string(p.Buf), width))
 }
 
 // ParseLines splits a [render.Printer]'s coloured text. Any other escape sequence stays text.

@@ -10,8 +10,8 @@ type List struct {
 	OnOpen func()
 	// IsUnfocused shows that the keys go to another pane.
 	IsUnfocused bool
-	// HasNoCursor makes it a page of text, which the keys scroll.
-	HasNoCursor bool
+	// hasNoCursor makes it a page of text, which the keys scroll.
+	hasNoCursor bool
 
 	// Cursor is the selected row, and Top the first in sight. A view may set them: Draw brings the cursor into sight.
 	Cursor, Top int
@@ -46,7 +46,7 @@ func (l *List) Show(row int) {
 func (l *List) IsAtEnd() bool { return l.Cursor >= l.Len()-1 }
 
 func (l *List) step(rows int) {
-	if l.HasNoCursor {
+	if l.hasNoCursor {
 		l.Top += rows
 	}
 	l.moveTo(l.Cursor + rows)
@@ -69,7 +69,7 @@ func (l *List) clamp() {
 	n := l.Len()
 	height := max(l.height, 1)
 	l.Cursor = max(min(l.Cursor, n-1), 0)
-	if !l.HasNoCursor {
+	if !l.hasNoCursor {
 		l.Top = max(min(l.Top, l.Cursor), l.Cursor-height+1)
 	}
 	l.Top = max(min(l.Top, n-height), 0)
@@ -84,7 +84,7 @@ func (l *List) Draw(a Area, draw func(row Area, i int)) {
 		i := l.Top + y
 		row := a.Row(y)
 		draw(row, i)
-		if l.HasNoCursor {
+		if l.hasNoCursor {
 			continue
 		}
 		isCurrent := i == l.Cursor && !l.IsUnfocused

@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +25,7 @@ type notices struct {
 func (n *notices) Notice(text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.texts = append(slices.DeleteFunc(n.texts, func(old string) bool { return old == text }), text)
+	n.texts = AppendLatest(n.texts, text)
 	if len(n.texts) > maxNotices {
 		n.texts = n.texts[1:]
 		n.dropped++

@@ -5,6 +5,7 @@
 package screen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,14 +15,15 @@ import (
 	"time"
 
 	"github.com/gdamore/tcell/v2"
+	"golang.org/x/sync/errgroup"
 
 	"madsh/internal/shell"
 )
 
 const (
-	// MinColumns and MinRows are the smallest window in which a view is drawn.
-	MinColumns = 40
-	MinRows    = 10
+	// minColumns and minRows are the smallest window in which a view is drawn.
+	minColumns = 40
+	minRows    = 10
 	// framePause is the least time between two draws that no key asked for.
 	framePause = 50 * time.Millisecond
 )
@@ -33,7 +35,7 @@ type View interface {
 	Keys() []Binding
 }
 
-// A Screen is a running view's hold on the terminal. Go, Post, Redraw and Quit may be called
+// A Screen is a running view's hold on the terminal. Go, Post and Redraw may be called
 // from any goroutine, and the rest only from the view's.
 type Screen struct {
 	ctx      context.Context
@@ -42,7 +44,7 @@ type Screen struct {
 	view     View
 	canvas   *canvas
 	redraw   chan struct{}
-	workers  sync.WaitGroup
+	workers  errgroup.Group
 	notices  notices
 
 	message Span
@@ -51,9 +53,8 @@ type Screen struct {
 
 	isPressed, isPasting, isTooSmall bool
 
-	mu      sync.Mutex
-	posted  []func()
-	failure error
+	mu     sync.Mutex
+	posted []func()
 }
 
 // Check returns the error that [Run] would give for want of a terminal. A command calls it before any slow work.
@@ -92,7 +93,7 @@ func Run(ctx context.Context, c *shell.Call, plain string, start func(*Screen) (
 	// The terminal is given back even if the view is stuck.
 	context.AfterFunc(s.ctx, s.terminal.close)
 	events := s.terminal.events(s.cancel)
-	s.guard(func() error {
+	err = s.guard(func() error {
 		if s.view, err = start(s); err != nil {
 			return err
 		}
@@ -100,40 +101,46 @@ func Run(ctx context.Context, c *shell.Call, plain string, start func(*Screen) (
 	})
 	s.cancel()
 	s.terminal.close()
-	s.workers.Wait()
-	if s.failure != nil {
-		return s.failure
-	}
-	return ctx.Err()
+	return cmp.Or(err, s.workers.Wait(), ctx.Err())
 }
 
 // Go runs work in the background, with a context that ends with the screen. An error or a panic ends the screen,
 // and becomes the command's error.
 func (s *Screen) Go(work func(context.Context) error) {
-	s.workers.Go(func() {
-		s.guard(func() error { return work(s.ctx) })
+	s.workers.Go(func() error {
+		return s.guard(func() error { return work(s.ctx) })
 	})
 }
 
-func (s *Screen) guard(work func() error) {
+// Repeat is [Screen.Go] for work that is done again after each pause, until the screen ends.
+func (s *Screen) Repeat(pause time.Duration, work func(context.Context)) {
+	s.Go(func(ctx context.Context) error {
+		for ctx.Err() == nil {
+			work(ctx)
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
+		}
+		return nil
+	})
+}
+
+// guard ends the screen if work fails or panics.
+func (s *Screen) guard(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			stack := strings.ReplaceAll(string(debug.Stack()), "\t", "  ") // an error's tabs would be escaped
-			s.fail(fmt.Errorf("a bug in madsh closed the screen: %v\n%s", cause, stack))
+			err = fmt.Errorf("a bug in madsh closed the screen: %v\n%s", cause, stack)
+		}
+		if err != nil {
+			s.cancel()
 		}
 	}()
-	if err := work(); err != nil && !errors.Is(err, context.Canceled) {
-		s.fail(err)
+	if err := work(); !errors.Is(err, context.Canceled) {
+		return err
 	}
-}
-
-func (s *Screen) fail(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.failure == nil {
-		s.failure = err
-	}
-	s.cancel()
+	return nil
 }
 
 // Post runs change on the view's goroutine, in order, and redraws. It never blocks.
@@ -152,16 +159,17 @@ func (s *Screen) Redraw() {
 	}
 }
 
-// Quit ends the screen.
-func (s *Screen) Quit() { s.cancel() }
-
 // Say shows a message in place of the hints, until the next key.
 func (s *Screen) Say(format string, args ...any) {
 	s.message = Span{oneLine(fmt.Sprintf(format, args...)), Strong}
 }
 
-// Complain is Say for an error.
-func (s *Screen) Complain(err error) { s.message = Span{oneLine(err.Error()), Bad} }
+// Complain is Say for an error, unless that is nil.
+func (s *Screen) Complain(err error) {
+	if err != nil {
+		s.message = Span{oneLine(err.Error()), Bad}
+	}
+}
 
 func (s *Screen) loop(events <-chan tcell.Event) error {
 	s.draw()
@@ -210,10 +218,10 @@ func (s *Screen) draw() {
 func (s *Screen) compose() {
 	all := NewArea(s.terminal.size())
 	s.canvas = all.canvas
-	s.isTooSmall = all.Width < MinColumns || all.Height < MinRows
+	s.isTooSmall = all.Width < minColumns || all.Height < minRows
 	if s.isTooSmall {
 		all.Paragraph(fmt.Sprintf("The window is too small: %dx%d, and %dx%d is needed. q quits.",
-			all.Width, all.Height, MinColumns, MinRows), Normal)
+			all.Width, all.Height, minColumns, minRows), Normal)
 		return
 	}
 	body, last := all.SplitRows(-1)

@@ -69,6 +69,9 @@ type Span struct {
 	Style Style
 }
 
+// Span returns a text in the style.
+func (s Style) Span(text string) Span { return Span{text, s} }
+
 // A Line is the spans of one row.
 type Line []Span
 

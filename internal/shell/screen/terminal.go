@@ -10,8 +10,7 @@ import (
 // asciiGlyphs stand in for ours where the locale is not UTF-8.
 var asciiGlyphs = map[rune]string{
 	'▁': "_", '▂': ".", '▃': ",", '▄': "-", '▅': "=", '▆': "+", '▇': "*", '█': "#",
-	'▏': " ", '▎': " ", '▍': " ", '▌': "|", '▋': "|", '▊': "|", '▉': "#",
-	'…': "~", '▸': ">", '▾': "v", '►': ">", '▼': "v", '▲': "^", '●': "*", '·': ".",
+	'…': "~", '▸': ">", '▾': "v", '▼': "v", '▲': "^",
 }
 
 // terminal is tcell's screen, made safe to close from any goroutine.

@@ -66,6 +66,8 @@ type browser struct {
 	problem error
 	noticed int
 	opened  time.Time
+	// lastCheck belongs to checkSource, so that an idle screen is not drawn again.
+	lastCheck string
 }
 
 // New returns the view. Searches end with ctx.
@@ -85,40 +87,29 @@ func New(ctx context.Context, s *screen.Screen, options Options) (screen.View, e
 	if options.Greeting != "" {
 		b.Notice(options.Greeting)
 	}
-	s.Go(b.watchIndex)
-	s.Go(b.watchSource)
+	s.Repeat(progressEvery, b.redrawOnChange)
+	s.Repeat(checkEvery, b.checkSource)
 	return b, nil
 }
 
-func (b *browser) watchIndex(ctx context.Context) error {
-	for ctx.Err() == nil {
-		changed := b.Index.Changed()
-		b.screen.Redraw()
-		select {
-		case <-changed:
-			time.Sleep(progressEvery)
-		case <-ctx.Done():
-		}
+// redrawOnChange draws what the index has now, and waits until it has more.
+func (b *browser) redrawOnChange(ctx context.Context) {
+	changed := b.Index.Changed()
+	b.screen.Redraw()
+	select {
+	case <-changed:
+	case <-ctx.Done():
 	}
-	return nil
 }
 
-func (b *browser) watchSource(ctx context.Context) error {
-	var last error
-	for {
-		problem := b.Index.Check()
-		if problem == nil && b.Gap != nil {
-			problem = b.Gap()
-		}
-		if fmt.Sprint(problem) != fmt.Sprint(last) {
-			b.screen.Post(func() { b.problem = problem })
-		}
-		last = problem
-		select {
-		case <-time.After(checkEvery):
-		case <-ctx.Done():
-			return nil
-		}
+func (b *browser) checkSource(context.Context) {
+	problem := b.Index.Check()
+	if problem == nil && b.Gap != nil {
+		problem = b.Gap()
+	}
+	if words := fmt.Sprint(problem); words != b.lastCheck {
+		b.lastCheck = words
+		b.screen.Post(func() { b.problem = problem })
 	}
 }
 
@@ -192,15 +183,15 @@ func (b *browser) drawBar(bar screen.Area, progress index.Progress) {
 	case b.IsLive:
 		status += ", live"
 	case !progress.Done:
-		status += ", reading" + percent(progress)
+		status += ", reading" + percent(progress.Fraction)
 	}
 	title, _ := rest.SplitColumns(rest.Right(0, status, screen.Normal))
 	title.Right(0, b.Title, screen.Strong)
 }
 
-func percent(progress index.Progress) string {
-	if progress.Fraction < 0 {
+func percent(fraction float64) string {
+	if fraction < 0 {
 		return ""
 	}
-	return fmt.Sprintf(" %d%%", min(int(100*progress.Fraction), 99))
+	return fmt.Sprintf(" %d%%", min(int(100*fraction), 99))
 }

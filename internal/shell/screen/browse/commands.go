@@ -127,5 +127,5 @@ func (j *job) percent() string {
 	if total == 0 {
 		return ""
 	}
-	return percent(index.Progress{Fraction: float64(j.read.Load()) / float64(total)})
+	return percent(float64(j.read.Load()) / float64(total))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"madsh/internal/pipeline/index"
 	"madsh/internal/render"
 	"madsh/internal/shell/screen"
 	"madsh/internal/text"
@@ -105,7 +104,7 @@ func writeScope(ctx context.Context, j *job, export Export, chosen *scope, sink 
 	if selection == nil {
 		return export.Write(ctx, j.source(), nil, sink)
 	}
-	if err := awaitSearch(ctx, j, selection); err != nil {
+	if err := selection.Wait(ctx, int(j.total.Load())); err != nil {
 		return fmt.Errorf("the search is incomplete: %w", err)
 	}
 	if selection.Len() > maxFetched {
@@ -114,24 +113,8 @@ func writeScope(ctx context.Context, j *job, export Export, chosen *scope, sink 
 	// A table is written whole, and a response is described by its request.
 	needed := j.Index.Transactions(ctx, selection)
 	defer needed.Cancel()
-	if err := awaitSearch(ctx, j, needed); err != nil {
+	if err := needed.Wait(ctx, int(j.total.Load())); err != nil {
 		return err
 	}
 	return export.Write(ctx, j.sourceOf(needed), selection.HasFrame, sink)
-}
-
-// awaitSearch waits until a search has tested all of a job's frames.
-func awaitSearch(ctx context.Context, j *job, selection *index.Selection) error {
-	for {
-		changed := j.Index.Changed()
-		progress := selection.Progress()
-		if progress.Done || j.Index.IsOpenEnded() && progress.Frames >= int(j.total.Load()) {
-			return progress.Err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }

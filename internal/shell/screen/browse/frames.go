@@ -106,9 +106,8 @@ func (f *frames) Draw(a screen.Area) {
 	f.load()
 	f.stripWidth = a.Width - stripLabel
 	if a.Height >= minForStrip {
-		var strip screen.Area
-		strip, a = a.SplitRows(1)
-		f.drawStrip(strip)
+		f.drawStrip(a.Row(0))
+		_, a = a.SplitRows(1)
 	}
 	above, below := a.SplitRows(a.Height * 3 / 7)
 	switch {
@@ -163,14 +162,12 @@ func (f *frames) drawList(a screen.Area) {
 	progress := f.scope.progress()
 	drawRule(rule, f.scope.title(), f.markStatus()+f.listStatus(progress), f.focus == listPane)
 	if err := failure(progress); err != nil && f.scope.selection != nil {
-		var top screen.Area
-		top, rows = rows.SplitRows(1)
-		top.Text(0, 0, "the search is incomplete: "+err.Error(), screen.Bad)
+		rows.Text(0, 0, "the search is incomplete: "+err.Error(), screen.Bad)
+		_, rows = rows.SplitRows(1)
 	}
 	if caveat := f.scope.caveat(); caveat != "" {
-		var top screen.Area
-		top, rows = rows.SplitRows(1)
-		top.Text(2, 0, caveat, screen.Warning)
+		rows.Text(2, 0, caveat, screen.Warning)
+		_, rows = rows.SplitRows(1)
 	}
 	if f.scope.len() == 0 {
 		rows.Text(2, 0, f.emptyText(progress), screen.Faint)
@@ -197,16 +194,12 @@ func (f *frames) drawList(a screen.Area) {
 
 func (f *frames) drawLine(row screen.Area, position int) {
 	shown, err := f.Index.Frame(position)
-	var lines []screen.Line
-	if err == nil {
-		shown.Style.PrefersNames = true
-		lines, err = screen.Lines(row.Width, nil, shown)
-	}
 	if err != nil {
 		row.Text(0, 0, fmt.Sprintf("%5d  cannot be read", f.Index.Number(position)), screen.Bad)
 		return
 	}
-	row.Line(0, 0, lines[0])
+	shown.Style.PrefersNames = true
+	row.Line(0, 0, screen.Lines(shown, row.Width)[0])
 }
 
 func (f *frames) emptyText(progress index.Progress) string {
@@ -223,10 +216,10 @@ func (f *frames) emptyText(progress index.Progress) string {
 
 func (f *frames) listStatus(progress index.Progress) string {
 	count := f.scope.len()
-	status := render.Grouped(uint64(min(f.list.Cursor+1, count))) + " of " + render.Grouped(uint64(count))
+	status := render.Grouped(min(f.list.Cursor+1, count)) + " of " + render.Grouped(count)
 	all := f.Index.Progress()
 	if f.scope.selection != nil && !progress.Done && (!f.IsLive || all.Frames-progress.Frames > 1000) {
-		status += ", searching" + percent(progress)
+		status += ", searching" + percent(progress.Fraction)
 	}
 	switch {
 	case progress.Done:

@@ -50,9 +50,9 @@ func (f *frames) toPartner() error {
 			switch {
 			case f.shown != from:
 			case err != nil:
-				f.report(err)
+				f.screen.Complain(err)
 			case isFound:
-				f.report(f.moveTo(response))
+				f.screen.Complain(f.moveTo(response))
 			default:
 				f.screen.Say("%s", whyNot)
 			}
@@ -95,7 +95,7 @@ func (f *frames) toError(find func(int, *index.Selection) (int, bool), which str
 	position, isFound := find(f.position(), f.scope.selection)
 	switch {
 	case isFound:
-		f.report(f.moveTo(position))
+		f.screen.Complain(f.moveTo(position))
 	case f.scope.progress().Done:
 		f.screen.Say("The list has no %s error.", which)
 	default:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"madsh/internal/pipeline/index"
 	"madsh/internal/render"
 	"madsh/internal/shell/screen"
 )
@@ -74,7 +73,7 @@ func (f *frames) markStatus() string {
 		status = "exporting" + f.exporting.percent() + ", "
 	}
 	if len(f.marks) > 0 {
-		status += render.Grouped(uint64(len(f.marks))) + " marked, "
+		status += render.Grouped(len(f.marks)) + " marked, "
 	}
 	return status
 }
@@ -84,7 +83,7 @@ func (f *frames) listMarked() {
 		f.screen.Say("No MAD is marked. m marks one.")
 		return
 	}
-	f.report(f.enter(&scope{ix: f.Index, label: "the marked MADs", selection: f.Index.Of(f.marks)}, f.marks[0]))
+	f.screen.Complain(f.enter(&scope{ix: f.Index, label: "the marked MADs", selection: f.Index.Of(f.marks)}, f.marks[0]))
 }
 
 // enterNumbers lists the frames that have some numbers, with the cursor on the first that is given.
@@ -100,11 +99,6 @@ func (f *frames) enterNumbers(label string, numbers []int) error {
 	}
 	selection := f.Index.Of(slices.Compact(slices.Sorted(slices.Values(positions))))
 	return f.enter(&scope{ix: f.Index, label: label, selection: selection}, positions[0])
-}
-
-func (f *frames) filterScope(expression string) *scope {
-	search := func() (*index.Selection, error) { return f.Index.Select(f.ctx, expression) }
-	return &scope{ix: f.Index, expression: expression, search: search}
 }
 
 // compareMarked shows a comparison in a tab of its own, in place of the last one.

@@ -155,5 +155,5 @@ func (p *page) place() string {
 	if len(p.lines) <= p.height {
 		return ""
 	}
-	return fmt.Sprintf("line %s of %s", render.Grouped(uint64(p.list.Cursor+1)), render.Grouped(uint64(len(p.lines))))
+	return fmt.Sprintf("line %s of %s", render.Grouped(p.list.Cursor+1), render.Grouped(len(p.lines)))
 }

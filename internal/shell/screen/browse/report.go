@@ -160,11 +160,10 @@ func (r *report) queryKeys() []screen.Binding {
 func (r *report) askFilter() {
 	filters := &r.frames.filters
 	if listed := r.frames.scope.expression; listed != "" {
-		*filters = append(slices.DeleteFunc(*filters, func(old string) bool { return old == listed }), listed)
+		*filters = screen.AppendLatest(*filters, listed)
 	}
 	r.screen.Ask(screen.Input{
-		Label: r.query.Command + " -Y ", Text: r.query.Filter, History: filters,
-		Complete: func(before string) (string, []string) { return filter.Complete(before, r.FilterOptions) },
+		Label: r.query.Command + " -Y ", Text: r.query.Filter, History: filters, Complete: r.completeFilter,
 		Accept: func(text string) error {
 			if _, err := filter.Compile(text, r.FilterOptions); err != nil && strings.TrimSpace(text) != "" {
 				return err
@@ -271,7 +270,7 @@ func (r *report) status() string {
 	case r.running != nil:
 		return "reading" + r.running.percent()
 	case r.compared == nil && (r.behind() > 0 || !r.Index.Progress().Done):
-		return "read " + render.Count(r.finished.frames, "MAD") + ", " + render.Grouped(uint64(r.behind())) + " since"
+		return "read " + render.Count(r.finished.frames, "MAD") + ", " + render.Grouped(r.behind()) + " since"
 	}
 	return r.page.place()
 }

@@ -45,7 +45,7 @@ func (s *scope) title() string {
 
 // caveat says how the frames differ from what their finding or row counts, or is "".
 func (s *scope) caveat() string {
-	counted := render.Grouped(uint64(s.origin.Count))
+	counted := render.Grouped(s.origin.Count)
 	switch {
 	case s.origin.IsSample:
 		return "Only the first few and the last of " + counted + ". Press a for all MADs of this kind."
@@ -104,7 +104,7 @@ func (f *frames) enter(to *scope, position int) error {
 func (f *frames) back() {
 	last := f.trail[len(f.trail)-1]
 	f.trail = f.trail[:len(f.trail)-1]
-	f.report(f.goTo(last))
+	f.screen.Complain(f.goTo(last))
 	f.active = last.tab
 }
 
@@ -134,10 +134,4 @@ func (f *frames) moveTo(position int) error {
 	}
 	f.screen.Say("Frame %d was not in the list, which now has all MADs. Esc goes back.", f.Index.Number(position))
 	return f.enter(&scope{ix: f.Index}, position)
-}
-
-func (f *frames) report(err error) {
-	if err != nil {
-		f.screen.Complain(err)
-	}
 }

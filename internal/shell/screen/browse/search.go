@@ -39,24 +39,33 @@ func (f *frames) onFrame(do func() error) func() {
 			f.screen.Say("No MAD is under the cursor.")
 			return
 		}
-		f.report(do())
+		f.screen.Complain(do())
 	}
+}
+
+func (b *browser) completeFilter(before string) (string, []string) {
+	return filter.Complete(before, b.FilterOptions)
 }
 
 func (f *frames) askFilter() {
 	f.screen.Ask(screen.Input{
 		Label: "filter: ", Text: f.scope.expression, History: &f.filters, Accept: f.setFilter,
-		Complete: func(before string) (string, []string) { return filter.Complete(before, f.FilterOptions) },
+		Complete: f.completeFilter,
 	})
 }
 
-func (f *frames) setFilter(expression string) error {
+// filterScope returns the frames that a filter selects. An empty one selects all.
+func (f *frames) filterScope(expression string) *scope {
 	to := &scope{ix: f.Index, expression: strings.TrimSpace(expression)}
 	if to.expression != "" {
 		to.search = func() (*index.Selection, error) { return f.Index.Select(f.ctx, expression) }
 	}
+	return to
+}
+
+func (f *frames) setFilter(expression string) error {
 	wasFollowing := f.isFollowing
-	if err := f.enter(to, max(f.position(), f.wanted)); err != nil {
+	if err := f.enter(f.filterScope(expression), max(f.position(), f.wanted)); err != nil {
 		return err
 	}
 	f.isFollowing = wasFollowing && f.IsLive

@@ -86,7 +86,7 @@ func (f *frames) toSpan(spans []index.Span, wanted int) {
 	for distance := range spans {
 		for _, i := range []int{wanted + distance, wanted - distance} {
 			if i >= 0 && i < len(spans) && spans[i].Selected > 0 {
-				f.report(f.goTo(place{scope: f.scope, position: spans[i].First}))
+				f.screen.Complain(f.goTo(place{scope: f.scope, position: spans[i].First}))
 				return
 			}
 		}

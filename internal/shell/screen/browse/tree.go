@@ -16,73 +16,41 @@ type tree struct {
 	list  screen.List
 	parts []*frame.Part
 	rows  []treeRow
-	folds folds
-	// chosen is the names down to the part that the user last moved to.
-	chosen []string
+	// isOpen has the paths that the user has opened or closed.
+	isOpen map[string]bool
+	// chosen is the path that the user last moved to.
+	chosen string
 	onMove func()
 	height int
 }
 
 type treeRow struct {
 	part *frame.Part
+	// path is the names down to the part, each on a line.
+	path string
 	// parent is a row, or none.
 	parent, depth int
 	isOpen        bool
 }
 
-// folds holds what the user has opened and closed at one part and below it.
-type folds struct {
-	isSet, isOpen bool
-	below         map[string]*folds
-}
-
-func (f *folds) set(names []string, isOpen bool) {
-	for _, name := range names {
-		if f.below == nil {
-			f.below = map[string]*folds{}
-		}
-		if f.below[name] == nil {
-			f.below[name] = new(folds)
-		}
-		f = f.below[name]
-	}
-	f.isSet = true
-	f.isOpen = isOpen
-}
-
-func (f *folds) at(name string) *folds {
-	if f == nil {
-		return nil
-	}
-	return f.below[name]
-}
-
 func newTree(onMove func()) *tree {
-	t := &tree{onMove: onMove}
+	t := &tree{isOpen: map[string]bool{}, onMove: onMove}
 	t.list = screen.List{Len: func() int { return len(t.rows) }, OnMove: t.moved, OnOpen: t.toggle}
 	return t
 }
 
 func (t *tree) moved() {
-	t.chosen = t.names(t.list.Cursor)
+	t.chosen = t.rows[t.list.Cursor].path
 	t.onMove()
 }
 
 func (t *tree) part() *frame.Part { return t.rows[t.list.Cursor].part }
 
-func (t *tree) names(row int) (names []string) {
-	for ; row != none; row = t.rows[row].parent {
-		names = append(names, t.rows[row].part.Name)
-	}
-	slices.Reverse(names)
-	return names
-}
-
 // show takes another frame's parts. If they lack the chosen one, the payload comes to the top.
 func (t *tree) show(parts []*frame.Part) {
 	t.parts = parts
 	t.flatten()
-	if row := t.rowOf(t.chosen); row != none {
+	if row := t.chosenRow(); row != none {
 		t.list.Top += row - t.list.Cursor
 		t.list.Cursor = row
 		return
@@ -91,35 +59,27 @@ func (t *tree) show(parts []*frame.Part) {
 	t.list.Top = t.list.Cursor
 }
 
-func (t *tree) rowOf(names []string) int {
-	at := none
-	for i, row := range t.rows {
-		if row.parent == at && row.depth < len(names) && row.part.Name == names[row.depth] {
-			at = i
-			if row.depth == len(names)-1 {
-				return i
-			}
-		}
-	}
-	return none
+// chosenRow is none if the chosen part is not in the tree, or is folded away.
+func (t *tree) chosenRow() int {
+	return slices.IndexFunc(t.rows, func(row treeRow) bool { return row.path == t.chosen })
 }
 
 func (t *tree) flatten() {
 	t.rows = t.rows[:0]
-	t.add(t.parts, none, 0, &t.folds)
+	t.add(t.parts, none, 0, "")
 }
 
-func (t *tree) add(parts []*frame.Part, parent, depth int, above *folds) {
+func (t *tree) add(parts []*frame.Part, parent, depth int, above string) {
 	for _, part := range parts {
-		isOpen := startsOpen(part, len(parts))
-		own := above.at(part.Name)
-		if own != nil && own.isSet {
-			isOpen = own.isOpen
+		path := above + part.Name + "\n"
+		isOpen, isSet := t.isOpen[path]
+		if !isSet {
+			isOpen = startsOpen(part, len(parts))
 		}
 		isOpen = isOpen && part.HasParts()
-		t.rows = append(t.rows, treeRow{part, parent, depth, isOpen})
+		t.rows = append(t.rows, treeRow{part, path, parent, depth, isOpen})
 		if isOpen {
-			t.add(part.Parts(), len(t.rows)-1, depth+1, own)
+			t.add(part.Parts(), len(t.rows)-1, depth+1, path)
 		}
 	}
 }
@@ -138,20 +98,20 @@ func startsOpen(part *frame.Part, siblings int) bool {
 
 // reach opens the way down to a part, and puts the cursor on it.
 func (t *tree) reach(way []*frame.Part) {
-	t.chosen = nil
+	t.chosen = ""
 	for _, part := range way {
-		t.folds.set(t.chosen, true)
-		t.chosen = append(t.chosen, part.Name)
+		t.isOpen[t.chosen] = true
+		t.chosen += part.Name + "\n"
 	}
 	t.flatten()
-	t.list.Show(t.rowOf(t.chosen))
+	t.list.Show(t.chosenRow())
 }
 
 func (t *tree) setOpen(isOpen bool) {
 	if !t.part().HasParts() {
 		return
 	}
-	t.folds.set(t.names(t.list.Cursor), isOpen)
+	t.isOpen[t.rows[t.list.Cursor].path] = isOpen
 	t.flatten()
 	if isOpen {
 		// Scroll as far as shows the most of it.

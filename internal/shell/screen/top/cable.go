@@ -51,7 +51,7 @@ var cableLines = []struct {
 	{"BER: raw, effective, symbol", errorRates},
 	{"last down", func(e cableEnd) screen.Span {
 		if down := e.node.LinkDown(e.port); down.HasHappened {
-			return screen.Span{Text: down.Reason, Style: screen.Warning}
+			return screen.Warning.Span(down.Reason)
 		}
 		return screen.Span{}
 	}},

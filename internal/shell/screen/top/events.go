@@ -25,41 +25,28 @@ type eventPane struct {
 }
 
 func newEventPane(v *view) *eventPane {
-	e := &eventPane{view: v, status: screen.Span{Text: "first sweep", Style: screen.Faint}}
+	e := &eventPane{view: v, status: screen.Faint.Span("first sweep")}
 	e.list = screen.List{Len: func() int { return len(e.lines) }}
 	return e
 }
 
-// lineWriter passes on whole lines.
-type lineWriter struct {
-	rest string
-	take func([]screen.Line)
-}
+// lineWriter takes the text of whole items.
+type lineWriter func([]screen.Line)
 
-func (w *lineWriter) Write(p []byte) (int, error) {
-	text := w.rest + string(p)
-	end := strings.LastIndexByte(text, '\n') + 1
-	w.rest = text[end:]
-	w.take(screen.ParseLines(text[:end]))
+func (take lineWriter) Write(p []byte) (int, error) {
+	take(screen.ParseLines(string(p)))
 	return len(p), nil
 }
 
-func (e *eventPane) run(ctx context.Context) error {
-	writer := &lineWriter{take: func(lines []screen.Line) { e.Post(func() { e.add(lines) }) }}
+func (e *eventPane) run(ctx context.Context) {
+	writer := lineWriter(func(lines []screen.Line) { e.Post(func() { e.add(lines) }) })
 	say := func(words string, style screen.Style) {
-		e.Post(func() { e.status = screen.Span{Text: words, Style: style} })
+		e.Post(func() { e.status = style.Span(words) })
 	}
-	for ctx.Err() == nil {
-		sink := render.NewOutput(writer, render.Text, true, e.Namer.Names)
-		if err := e.Events(ctx, sink, func(words string) { say(words, screen.Faint) }); err != nil {
-			say("stopped, and will try again: "+firstLine(err), screen.Bad)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(eventsRetry):
-		}
+	sink := render.NewOutput(writer, render.Text, true, e.Namer.Names)
+	if err := e.Events(ctx, sink, func(words string) { say(words, screen.Faint) }); err != nil {
+		say("stopped, and will try again: "+firstLine(err), screen.Bad)
 	}
-	return nil
 }
 
 // add keeps the cursor on the last line if it was there.

@@ -173,7 +173,7 @@ func (l *portList) drawTabs(line screen.Area) {
 			tab = append(tab, screen.Span{Text: " " + orders[o].title})
 		}
 		if n := l.shown.notable[o]; n > 0 && l.node == nil {
-			tab = append(tab, screen.Span{Text: " (" + short(float64(n)) + ")", Style: screen.Warning})
+			tab = append(tab, screen.Warning.Span(" ("+short(float64(n))+")"))
 		}
 		end := line.Line(x, 0, tab)
 		area := line.Sub(x, 0, end-x, 1)
@@ -187,7 +187,7 @@ func (l *portList) drawTabs(line screen.Area) {
 
 // drawSelected names the cursor's cable in full, since its row may have had to cut the names.
 func (l *portList) drawSelected(line screen.Area, r *row) {
-	place := fmt.Sprintf("%s/%s", render.Grouped(uint64(l.list.Cursor+1)), render.Grouped(uint64(len(l.rows))))
+	place := fmt.Sprintf("%s/%s", render.Grouped(l.list.Cursor+1), render.Grouped(len(l.rows)))
 	line, _ = line.SplitColumns(line.Right(0, place, screen.Faint) - 1)
 	words := l.Namer.Port(r.Port)
 	switch {

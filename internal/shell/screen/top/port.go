@@ -24,13 +24,11 @@ type portPage struct {
 	// ends are the port and its peer, which may be nil.
 	ends  [2]*row
 	cable *cable
-	lines []screen.Line
-	list  screen.List
+	page  screen.Page
 }
 
 func newPortPage(v *view, r *row) *portPage {
 	p := &portPage{view: v, ends: [2]*row{r, v.shown.peerOf(r)}}
-	p.list = screen.List{Len: func() int { return len(p.lines) }, HasNoCursor: true}
 	p.readCable()
 	return p
 }
@@ -76,7 +74,7 @@ func (p *portPage) Keys() []screen.Binding {
 	if p.ends[1] != nil {
 		keys = append(keys, screen.Binding{Keys: "p", Hint: "peer", Help: "go to the other end", Do: p.swap})
 	}
-	return append(keys, p.list.Keys()...)
+	return append(keys, p.page.Keys()...)
 }
 
 func (p *portPage) swap() {
@@ -90,8 +88,6 @@ func (p *portPage) swap() {
 }
 
 func (p *portPage) Draw(a screen.Area) {
-	title, body := a.SplitRows(1)
-	title.Rule(0, p.Namer.Port(p.ends[0].Port), screen.Heading)
 	sheet := &sheet{width: a.Width, ends: p.ends}
 	sheet.link(p.Namer.Port)
 	sheet.rates(p.shown.graphWidth(a.Width - 24))
@@ -102,11 +98,7 @@ func (p *portPage) Draw(a screen.Area) {
 	for counter := range (counters.AllCounters &^ counters.Faults).All() {
 		sheet.counter(counter)
 	}
-	p.lines = sheet.lines
-	p.list.Draw(body, func(row screen.Area, i int) { row.Line(0, 0, p.lines[i]) })
-	if p.list.Top+body.Height < len(p.lines) {
-		title.Right(0, " ↓ more ", screen.Normal)
-	}
+	p.page.Draw(a, p.Namer.Port(p.ends[0].Port), sheet.lines)
 }
 
 // sheet builds the page's lines.
@@ -127,7 +119,7 @@ func (s *sheet) add(spans ...screen.Span) { s.lines = append(s.lines, spans) }
 // say wraps some words beside a label.
 func (s *sheet) say(label, words string, style screen.Style) {
 	for line := range strings.SplitSeq(render.Wrap(render.Printable(words), s.width-9), "\n") {
-		s.add(padded(screen.Span{Text: label, Style: screen.Strong}, 8), screen.Span{Text: line, Style: style})
+		s.add(padded(screen.Strong.Span(label), 8), style.Span(line))
 		label = ""
 	}
 }
@@ -146,34 +138,32 @@ func (s *sheet) pair(label screen.Span, cell func(end int) screen.Span) {
 
 func (s *sheet) heading(title string) {
 	s.add()
-	s.pair(screen.Span{Text: title, Style: screen.Strong}, func(i int) screen.Span {
+	s.pair(screen.Strong.Span(title), func(i int) screen.Span {
 		name := fmt.Sprintf("%s/%d", brief(s.ends[i].name), s.ends[i].Port.Number)
-		return screen.Span{Text: name, Style: screen.Strong}
+		return screen.Strong.Span(name)
 	})
 }
 
 func (s *sheet) rates(graphWidth int) {
 	t := s.ends[0].Track
 	now := t.Latest()
-	errors := screen.Span{Text: "0", Style: screen.Faint}
+	errors := screen.Faint.Span("0")
 	if math.IsNaN(float64(now.Errors)) {
-		errors = screen.Span{Text: "unknown", Style: screen.Faint}
+		errors = screen.Faint.Span("unknown")
 	} else if now.Errors > 0 {
-		errors = screen.Span{Text: short(float64(now.Errors)), Style: screen.Bad}
+		errors = screen.Bad.Span(short(float64(now.Errors)))
 	}
 	for _, rate := range []struct {
 		label       string
 		order       order
 		value, used screen.Span
 	}{
-		{"Sent", bySent, dataCell(t, counters.PortXmitData, now.Sent),
-			useCell(t, counters.PortXmitData, now.Sent)},
-		{"Received", byReceived, dataCell(t, counters.PortRcvData, now.Received),
-			useCell(t, counters.PortRcvData, now.Received)},
+		{"Sent", bySent, bySent.dataCell(t), bySent.useCell(t)},
+		{"Received", byReceived, byReceived.dataCell(t), byReceived.useCell(t)},
 		{"Wait/s", byWait, waitCell(t), screen.Span{}},
 		{"Errors/s", byErrors, errors, screen.Span{}},
 	} {
-		s.add(padded(screen.Span{Text: rate.label, Style: screen.Strong}, 8), padded(rate.value, 9),
+		s.add(padded(screen.Strong.Span(rate.label), 8), padded(rate.value, 9),
 			padded(rate.used, 4), rate.order.graph(t, graphWidth, 0))
 	}
 }
@@ -193,7 +183,7 @@ func (s *sheet) errors() {
 		if s.ends[i].Has&counters.Faults == 0 {
 			return dash
 		}
-		return staleIf(s.ends[i], screen.Span{Text: "0", Style: screen.Good})
+		return staleIf(s.ends[i], screen.Good.Span("0"))
 	})
 }
 
@@ -210,9 +200,9 @@ func (s *sheet) counter(counter counters.Counter) {
 		}
 		switch {
 		case r.Saturated.Has(counter):
-			cell = screen.Span{Text: cell.Text + " saturated", Style: screen.Warning}
+			cell = screen.Warning.Span(cell.Text + " saturated")
 		case counters.Faults.Has(counter) && r.Risen[counter] > 0:
-			cell = screen.Span{Text: cell.Text + " (+" + render.Grouped(r.Risen[counter]) + ")", Style: screen.Bad}
+			cell = screen.Bad.Span(cell.Text + " (+" + render.Grouped(r.Risen[counter]) + ")")
 		case value == 0:
 			cell.Style = screen.Faint
 		}
@@ -222,7 +212,7 @@ func (s *sheet) counter(counter counters.Counter) {
 
 func staleIf(r *row, cell screen.Span) screen.Span {
 	if r.Err != nil {
-		return screen.Span{Text: cell.Text + " stale", Style: screen.Warning}
+		return screen.Warning.Span(cell.Text + " stale")
 	}
 	return cell
 }

@@ -102,17 +102,15 @@ var orders = [numOrders]struct{ title, help string }{
 
 // rank is greater for a row that comes earlier. Notable rows are counted in the order's tab.
 func (o order) rank(r *row) (first, second float64, isNotable bool) {
-	now := r.Latest()
+	rate := o.rate(r.Latest())
 	switch o {
-	case bySent:
-		return rankedUse(r, now.Sent), ranked(float64(now.Sent)), false
-	case byReceived:
-		return rankedUse(r, now.Received), ranked(float64(now.Received)), false
+	case bySent, byReceived:
+		return rankedUse(r, rate), ranked(rate), false
 	case byWait:
 		if r.Err == nil && !r.Has.Has(counters.PortXmitWait) {
 			return -1, 0, false
 		}
-		return ranked(float64(now.Wait)), 0, now.Wait > 0
+		return ranked(rate), 0, rate > 0
 	case byErrors:
 		return float64(r.NewErrors()), float64(r.Errors()), r.NewErrors() > 0 || r.Errors() > 0
 	case byAge:
@@ -124,7 +122,7 @@ func (o order) rank(r *row) (first, second float64, isNotable bool) {
 }
 
 // rankedUse puts a switch's port 0 last, since it has no link to fill.
-func rankedUse(r *row, rate float32) float64 {
+func rankedUse(r *row, rate float64) float64 {
 	switch {
 	case r.Port.Number == 0:
 		return -1
@@ -170,21 +168,23 @@ func (o order) sort(rows []*row) (sorted []*row, notable int) {
 	return sorted, notable
 }
 
-// series returns the last rates of what an order goes by.
-func (o order) series(t *counters.Track, count int) []float64 {
-	points := t.History[max(len(t.History)-count, 0):]
-	values := make([]float64, len(points))
-	for i, p := range points {
-		switch o {
-		case byWait:
-			values[i] = float64(p.Wait)
-		case byErrors:
-			values[i] = float64(p.Errors)
-		case byReceived:
-			values[i] = float64(p.Received)
-		default:
-			values[i] = float64(p.Sent)
-		}
+// rate returns the one of a round's rates that an order goes by.
+func (o order) rate(p counters.Point) float64 {
+	switch o {
+	case byWait:
+		return float64(p.Wait)
+	case byErrors:
+		return float64(p.Errors)
+	case byReceived:
+		return float64(p.Received)
+	}
+	return float64(p.Sent)
+}
+
+// series returns a port's last rates.
+func (o order) series(t *counters.Track, count int) (values []float64) {
+	for _, p := range t.History[max(len(t.History)-count, 0):] {
+		values = append(values, o.rate(p))
 	}
 	return values
 }
@@ -207,7 +207,7 @@ func (o order) graph(t *counters.Track, width int, peak float64) screen.Span {
 		peak = t.Capacity
 	}
 	values := o.series(t, width)
-	span := screen.Span{Text: screen.Sparkline(values, width, peak), Style: screen.Accent}
+	span := screen.Accent.Span(screen.Sparkline(values, width, peak))
 	switch {
 	case !slices.ContainsFunc(values, func(value float64) bool { return value > 0 }):
 		span.Style = screen.Faint

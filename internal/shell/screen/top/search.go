@@ -72,12 +72,8 @@ func (l *portList) parse(text string) (*search, error) {
 	if operator.MatchString(text) {
 		return nil, withoutFlag(err)
 	}
-	return byNameOf(text), nil
-}
-
-func byNameOf(text string) *search {
 	node, _ := names.ParseNode(text)
-	return &search{text: text, node: node, part: strings.ToLower(text)}
+	return &search{text: text, node: node, part: strings.ToLower(text)}, nil
 }
 
 func withoutFlag(err error) error {

@@ -39,18 +39,14 @@ type table struct {
 }
 
 func (l *portList) allColumns() []column {
-	figure := func(title string, width int, o order, from int, cell func(*row) screen.Span) column {
+	figure := func(title string, width int, o order, from int, cell func(*counters.Track) screen.Span) column {
 		return column{
 			title: title, width: width, order: o, from: from, isRate: o != byErrors,
-			cell: func(r *row, _ int) screen.Span { return cell(r) },
+			cell: func(r *row, _ int) screen.Span { return cell(r.Track) },
 		}
 	}
-	data := figure("SENT", 9, bySent, 60, func(r *row) screen.Span {
-		return dataCell(r.Track, counters.PortXmitData, r.Latest().Sent)
-	})
-	received := figure("RECEIVED", 9, byReceived, 100, func(r *row) screen.Span {
-		return dataCell(r.Track, counters.PortRcvData, r.Latest().Received)
-	})
+	data := figure("SENT", 9, bySent, 60, bySent.dataCell)
+	received := figure("RECEIVED", 9, byReceived, 100, byReceived.dataCell)
 	if l.order == byReceived {
 		data.from, received.from = received.from, data.from
 	}
@@ -61,15 +57,11 @@ func (l *portList) allColumns() []column {
 		{title: "PEER", order: byName, from: l.peerFrom(), isLeft: true, cell: peerCell},
 		{title: "LINK", width: 8, order: byName, from: 120, isLeft: true, cell: linkCell},
 		data,
-		figure("OUT", 4, bySent, 0, func(r *row) screen.Span {
-			return useCell(r.Track, counters.PortXmitData, r.Latest().Sent)
-		}),
+		figure("OUT", 4, bySent, 0, bySent.useCell),
 		received,
-		figure("IN", 4, byReceived, 70, func(r *row) screen.Span {
-			return useCell(r.Track, counters.PortRcvData, r.Latest().Received)
-		}),
-		figure("WAIT/s", 6, byWait, 70, func(r *row) screen.Span { return waitCell(r.Track) }),
-		figure("ERRORS", 6, byErrors, 70, func(r *row) screen.Span { return errorsCell(r.Track) }),
+		figure("IN", 4, byReceived, 70, byReceived.useCell),
+		figure("WAIT/s", 6, byWait, 70, waitCell),
+		figure("ERRORS", 6, byErrors, 70, errorsCell),
 	}
 }
 
@@ -136,7 +128,7 @@ func (t *table) drawHeader(line screen.Area) {
 	x := 0
 	for i, c := range t.columns {
 		area := line.Sub(x, 0, c.width, 1)
-		title := screen.Span{Text: c.title, Style: screen.Strong}
+		title := screen.Strong.Span(c.title)
 		if c.order == t.order && (c.order != byName || i == 0) {
 			title.Style = screen.Heading
 		}
@@ -159,11 +151,11 @@ func (t *table) drawRow(line screen.Area, r *row) {
 	var instead screen.Span
 	switch {
 	case r.isSpare:
-		instead = screen.Span{Text: linkWords(r.Track), Style: screen.Faint}
+		instead = screen.Faint.Span(linkWords(r.Track))
 	case r.Err != nil:
-		instead = screen.Span{Text: staleWords(r.Track), Style: screen.Warning}
+		instead = screen.Warning.Span(staleWords(r.Track))
 	case r.IsDown():
-		instead = screen.Span{Text: linkWords(r.Track), Style: screen.Bad}
+		instead = screen.Bad.Span(linkWords(r.Track))
 	}
 	x := 0
 	var start, end int
@@ -209,5 +201,5 @@ func linkCell(r *row, _ int) screen.Span {
 	if r.Capacity == 0 || r.IsDown() {
 		return dash
 	}
-	return screen.Span{Text: r.Link.String(), Style: screen.Faint}
+	return screen.Faint.Span(r.Link.String())
 }

@@ -66,20 +66,9 @@ func Start(s *screen.Screen, o Options) screen.View {
 			s.Post(func() { v.take(next) })
 		})
 	})
-	s.Go(v.events.run)
-	s.Go(v.keepAgesFresh)
+	s.Repeat(eventsRetry, v.events.run)
+	s.Repeat(time.Second/2, func(context.Context) { s.Redraw() }) // the ages grow
 	return v
-}
-
-func (v *view) keepAgesFresh(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second / 2):
-			v.Redraw()
-		}
-	}
 }
 
 func (v *view) take(next *snapshot) {
@@ -151,8 +140,8 @@ func (v *view) drawTitle(row screen.Area) {
 		{Text: ", " + render.Count(v.shown.inUse, "port")},
 	}
 	if v.shown.unrated > 0 {
-		words := ", " + render.Grouped(uint64(v.shown.unrated)) + " with no rate"
-		line = append(line, screen.Span{Text: words, Style: screen.Warning})
+		words := ", " + render.Grouped(v.shown.unrated) + " with no rate"
+		line = append(line, screen.Warning.Span(words))
 	}
 	left.Line(0, 0, line)
 }
@@ -160,7 +149,7 @@ func (v *view) drawTitle(row screen.Area) {
 // ageWords counts from the start of the round, so that no figure but a stale one is older than it says.
 func (v *view) ageWords() (string, screen.Style) {
 	if v.shown.Number == 0 {
-		return "reading the counters: " + render.Grouped(uint64(v.Monitor.Queries())) + " queries so far", screen.Strong
+		return "reading the counters: " + render.Grouped(v.Monitor.Queries()) + " queries so far", screen.Strong
 	}
 	age := time.Since(v.shown.Began)
 	words := "figures " + seconds(age) + " old"

@@ -14,7 +14,7 @@ import (
 // fullShare is the use of a link at which it stands out.
 const fullShare = 0.9
 
-var dash = screen.Span{Text: "-", Style: screen.Faint}
+var dash = screen.Faint.Span("-")
 
 // seconds is an age, rounded up.
 func seconds(d time.Duration) string {
@@ -45,47 +45,52 @@ func short(amount float64) string {
 func whyNoRate(t *counters.Track, counter counters.Counter) screen.Span {
 	switch {
 	case t.Err != nil:
-		return screen.Span{Text: "stale", Style: screen.Warning}
+		return screen.Warning.Span("stale")
 	case t.Saturated.Has(counter):
-		return screen.Span{Text: "saturated", Style: screen.Warning}
+		return screen.Warning.Span("saturated")
 	case t.Change == nil || !t.Has.Has(counter):
 		return dash
 	case t.Change.Fell.Has(counter):
-		return screen.Span{Text: "reset", Style: screen.Warning}
+		return screen.Warning.Span("reset")
 	}
-	return screen.Span{Text: "unknown", Style: screen.Warning}
+	return screen.Warning.Span("unknown")
 }
 
-func dataCell(t *counters.Track, counter counters.Counter, rate float32) screen.Span {
+// dataCounters are the counters behind the orders that go by data.
+var dataCounters = [numOrders]counters.Counter{bySent: counters.PortXmitData, byReceived: counters.PortRcvData}
+
+func (o order) dataCell(t *counters.Track) screen.Span {
+	rate := o.rate(t.Latest())
 	switch {
-	case math.IsNaN(float64(rate)):
-		return whyNoRate(t, counter)
+	case math.IsNaN(rate):
+		return whyNoRate(t, dataCounters[o])
 	case rate == 0:
-		return screen.Span{Text: "0", Style: screen.Faint}
+		return screen.Faint.Span("0")
 	}
-	return screen.Span{Text: render.Scaled(float64(rate), "B/s")}
+	return screen.Span{Text: render.Scaled(rate, "B/s")}
 }
 
 // share is the part of the link that a rate takes, or NaN.
-func share(t *counters.Track, rate float32) float64 {
+func share(t *counters.Track, rate float64) float64 {
 	if t.Capacity == 0 {
 		return math.NaN()
 	}
-	return float64(rate) / t.Capacity
+	return rate / t.Capacity
 }
 
-func useCell(t *counters.Track, counter counters.Counter, rate float32) screen.Span {
-	use := share(t, rate)
+func (o order) useCell(t *counters.Track) screen.Span {
+	counter := dataCounters[o]
+	use := share(t, o.rate(t.Latest()))
 	words := fmt.Sprintf("%.0f%%", min(use, 1)*100)
 	switch {
 	case math.IsNaN(use) && t.Saturated.Has(counter):
-		return screen.Span{Text: "sat.", Style: screen.Warning}
+		return screen.Warning.Span("sat.")
 	case t.Change != nil && t.Change.LowerBound.Has(counter):
-		return screen.Span{Text: "?", Style: screen.Warning}
+		return screen.Warning.Span("?")
 	case math.IsNaN(use):
 		return dash
 	case use == 0:
-		return screen.Span{Text: words, Style: screen.Faint}
+		return screen.Faint.Span(words)
 	case use < 0.005:
 		return screen.Span{Text: "<1%"}
 	case use >= fullShare:
@@ -99,9 +104,9 @@ func waitCell(t *counters.Track) screen.Span {
 	case math.IsNaN(wait):
 		return whyNoRate(t, counters.PortXmitWait)
 	case wait == 0:
-		return screen.Span{Text: "0", Style: screen.Faint}
+		return screen.Faint.Span("0")
 	default:
-		return screen.Span{Text: short(wait), Style: screen.Warning}
+		return screen.Warning.Span(short(wait))
 	}
 }
 
@@ -109,15 +114,15 @@ func waitCell(t *counters.Track) screen.Span {
 func errorsCell(t *counters.Track) screen.Span {
 	switch {
 	case t.NewErrors() > 0:
-		return screen.Span{Text: "+" + short(float64(t.NewErrors())), Style: screen.Bad}
+		return screen.Bad.Span("+" + short(float64(t.NewErrors())))
 	case t.Saturated&counters.Faults != 0:
-		return screen.Span{Text: "≥" + short(float64(t.Errors())), Style: screen.Warning}
+		return screen.Warning.Span("≥" + short(float64(t.Errors())))
 	case t.Errors() > 0:
 		return screen.Span{Text: short(float64(t.Errors()))}
 	case t.Has&counters.Faults == 0 || t.Err != nil:
 		return dash
 	}
-	return screen.Span{Text: "0", Style: screen.Faint}
+	return screen.Faint.Span("0")
 }
 
 // staleWords says how old a failed port's counters are.
