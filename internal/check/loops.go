@@ -23,12 +23,5 @@ func (p *Pass) checkCreditLoops() {
 	if verdict.Outcome != credit.None {
 		p.Report(p.CreditLoop(verdict))
 	}
-	if len(verdict.Unread) > 0 {
-		p.NotChecked("credit loops through "+fabric.List(verdict.Unread, p.Node),
-			"their forwarding tables are not known in full")
-	}
-	if len(verdict.UnreadTrees) > 0 {
-		p.NotChecked("credit loops with multicast through "+fabric.List(verdict.UnreadTrees, p.Node),
-			"their multicast tables are not known in full")
-	}
+	p.LoopsNotChecked(verdict, p.NotChecked)
 }

@@ -114,10 +114,27 @@ func (Namer) NoCreditLoop(v credit.Verdict) string {
 	switch {
 	case len(v.Unread) > 0 || v.HidesRoutes:
 		return "no credit loop among the routes that are known"
+	case v.AggregationDoubt != "":
+		return "no credit loop among the routes between hosts"
 	case v.NeedsVLs:
 		return "no credit loop: the routes make cycles, but their SLs and VLs break each one"
 	}
 	return "no credit loop: the routes make no cycle"
+}
+
+// LoopsNotChecked calls tell with each part of the fabric that a verdict leaves out, and why.
+func (n Namer) LoopsNotChecked(v credit.Verdict, tell func(what, why string)) {
+	if len(v.Unread) > 0 {
+		tell("credit loops through "+List(v.Unread, n.Node), "their forwarding tables are not known in full")
+	}
+	if len(v.UnreadTrees) > 0 {
+		tell("credit loops with multicast through "+List(v.UnreadTrees, n.Node),
+			"their multicast tables are not known in full")
+	}
+	if v.AggregationDoubt != "" {
+		tell("credit loops with routes to or from aggregation nodes",
+			"one is possible, as they make a cycle; VLs may break it, but "+v.AggregationDoubt)
+	}
 }
 
 // CreditLoop describes a loop that is possible or confirmed.

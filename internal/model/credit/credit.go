@@ -14,8 +14,12 @@ import (
 	"madsh/internal/model/topology"
 )
 
-// MaxPaths is how many paths one search may ask for.
-const MaxPaths = 10_000
+const (
+	// MaxPaths is how many paths the search among hosts may ask for. A tree of 5,007 nodes under dfsssp needs 12,000.
+	MaxPaths = 50_000
+	// maxAggregationPaths is less, since those routes make too many cycles to rule out on a large fabric.
+	maxAggregationPaths = 2_000
+)
 
 // Outcome says whether there is a loop.
 type Outcome uint8
@@ -62,6 +66,8 @@ type Verdict struct {
 	Aggregation bool
 	// Why is the reason that a loop is only possible.
 	Why string
+	// AggregationDoubt is why a cycle of routes to or from aggregation nodes was neither confirmed nor ruled out.
+	AggregationDoubt string
 	// NeedsVLs says that the routes make a cycle if VLs are ignored.
 	NeedsVLs bool
 	// Paths counts the paths that were asked for.
@@ -85,7 +91,7 @@ type Source interface {
 func Find(state *model.State, source Source) Verdict {
 	g := newGraph(state, false)
 	g.addRoutes()
-	s := newSearch(g, source)
+	s := newSearch(g, source, MaxPaths)
 	verdict := s.run()
 	widen := func(isAdaptive bool) {
 		if wider := s.run(); wider.Outcome == Confirmed || verdict.Outcome == None {
@@ -103,12 +109,15 @@ func Find(state *model.State, source Source) Verdict {
 	if verdict.Outcome == None && slices.ContainsFunc(state.Nodes, (*topology.Node).IsAggregationNode) {
 		all := newGraph(state, true)
 		all.addRoutes()
-		wider := newSearch(all, source)
-		// Where VLs are known to break the hosts' cycles, one more cycle is no reason for doubt.
-		if found := wider.run(); found.Outcome == Confirmed || found.Outcome == Possible && !verdict.NeedsVLs {
+		wider := newSearch(all, source, maxAggregationPaths)
+		found := wider.run()
+		if found.Outcome == Confirmed {
 			verdict = found
 			verdict.Aggregation = true
 		}
+		// On a tree these routes make cycles under any engine that relies on VLs, so a doubt is no finding.
+		verdict.AggregationDoubt = found.Why
+		verdict.NeedsVLs = verdict.NeedsVLs || found.NeedsVLs
 		paths += len(wider.levels)
 	}
 	for _, turn := range verdict.Turns {

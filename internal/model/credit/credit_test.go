@@ -152,6 +152,20 @@ func TestALoopThatNeedsAggregationNodesIsToldApart(t *testing.T) {
 	}
 }
 
+func TestACycleOfAggregationNodesThatIsNotSettledIsOnlyADoubt(t *testing.T) {
+	for hostsEach, isSettled := range map[int]bool{4: true, 40: false} {
+		r := newRing(4, hostsEach).route(clockwise)
+		r.sl = func(f Flow) uint8 { return uint8(slices.Index(r.switches, f.From.Peer.Node)) }
+		for _, host := range r.hosts[1:] {
+			host.Node.DeviceID = 0xcf09
+		}
+		v := r.want(t, None, "")
+		if (v.AggregationDoubt == "") != isSettled || !v.NeedsVLs || r.paths > maxAggregationPaths {
+			t.Errorf("%+v after %d paths", v, r.paths)
+		}
+	}
+}
+
 func TestWhatIsUnknownMakesALoopOnlyPossible(t *testing.T) {
 	r := newRing(5, 2).route(clockwise)
 	r.err = errors.New("no SA")
@@ -178,7 +192,7 @@ func TestPortsWithOneVLNeedNoSA(t *testing.T) {
 }
 
 func TestTheBudgetIsKept(t *testing.T) {
-	for hostsEach, outcome := range map[int]Outcome{4: None, 100: Possible} {
+	for hostsEach, outcome := range map[int]Outcome{4: None, 40: None, 100: Possible} {
 		r := newRing(4, hostsEach).route(clockwise)
 		r.sl = func(f Flow) uint8 { return uint8(slices.Index(r.switches, f.From.Peer.Node)) }
 		if v := r.want(t, outcome, ""); !v.NeedsVLs || v.Paths != r.paths || r.paths > MaxPaths {

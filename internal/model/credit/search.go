@@ -2,7 +2,6 @@ package credit
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"madsh/internal/model"
@@ -16,7 +15,8 @@ const maxWork = 50_000_000
 // so a loop is cheap to confirm. To rule it out takes every flow of a turn.
 type search struct {
 	*graph
-	source Source
+	source   Source
+	maxPaths int
 	// levels has the flows that were asked for.
 	levels map[Flow]uint8
 	// stopped is why no more paths can be asked for.
@@ -47,8 +47,8 @@ type proof struct {
 	inVL uint8
 }
 
-func newSearch(g *graph, source Source) *search {
-	return &search{graph: g, source: source, levels: map[Flow]uint8{}}
+func newSearch(g *graph, source Source, maxPaths int) *search {
+	return &search{graph: g, source: source, maxPaths: maxPaths, levels: map[Flow]uint8{}}
 }
 
 func (s *search) findCyclic() {
@@ -193,8 +193,8 @@ func (s *search) askLevels(batch []witness) {
 		if _, isAsked := s.levels[w.Flow]; isAsked || w.LID.IsMulticast() || s.stopped != "" {
 			continue
 		}
-		if len(s.levels) == MaxPaths {
-			s.stopped = fmt.Sprintf("%d paths, the most that the SA is asked for, did not settle it", MaxPaths)
+		if len(s.levels) == s.maxPaths {
+			s.stopped = "it takes more paths to settle than madsh will ask of the SA"
 			break
 		}
 		s.levels[w.Flow] = Unknown

@@ -137,10 +137,13 @@ func printScope(p *render.Printer, v check.Verdict) {
 }
 
 func scopeFacts(v check.Verdict) []render.Member {
-	gaps := listOf(v.NotChecked, func(gap check.Gap) render.Object {
+	return []render.Member{render.Key("checked", render.Strings(v.Checked)), notCheckedKey(v.NotChecked)}
+}
+
+func notCheckedKey(gaps []check.Gap) render.Member {
+	return render.Key("not_checked", listOf(gaps, func(gap check.Gap) render.Object {
 		return render.Object{render.Key("what", render.String(gap.What)), render.Key("why", render.String(gap.Why))}
-	})
-	return []render.Member{render.Key("checked", render.Strings(v.Checked)), render.Key("not_checked", gaps)}
+	}))
 }
 
 func doctorSummary(p *render.Printer, extent string, findings []fabric.Finding, hidden int) {

@@ -31,7 +31,7 @@ func countCell(count int) render.Span { return render.Plain(render.Grouped(uint6
 var routingKeys = slices.Concat([]string{"by", "hops", "pairs", "destinations", "oversubscription"}, portPairKeys,
 	[]string{"width", "speed", "rate_gbps", "could_be", "xmit_wait", "xmit_wait_per_second"},
 	[]string{"errors", "rising", "peer_errors", "peer_rising", "verdict", "multicast", "turns"},
-	[]string{"adaptive", "switches", "not_followed"})
+	[]string{"adaptive", "switches", "not_followed", "has_cycle", "not_checked"})
 
 // routingRow gives a row every key, so that CSV has one header.
 func routingRow(by string, members render.Object) render.Object {

@@ -3,7 +3,7 @@ package commands
 import (
 	"context"
 
-	"madsh/internal/fabric"
+	"madsh/internal/check"
 	"madsh/internal/model/credit"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -21,27 +21,25 @@ func (r *routingReport) checkLoops(ctx context.Context, c *shell.Call) (isConfir
 	if verdict.Outcome == credit.None && (len(verdict.Unread) > 0 || verdict.HidesRoutes) {
 		outcome = "unknown"
 	}
+	var gaps []check.Gap
+	r.namer.LoopsNotChecked(verdict, func(what, why string) { gaps = append(gaps, check.Gap{What: what, Why: why}) })
 	row := routingRow("credit-loop", render.Object{
 		render.Key("verdict", render.String(outcome)), render.Key("multicast", render.Bool(verdict.Multicast)),
 		render.Key("turns", turnList(verdict.Turns, r.namer)), render.Key("adaptive", render.Bool(verdict.Adaptive)),
+		render.Key("has_cycle", render.Bool(verdict.NeedsVLs)), notCheckedKey(gaps),
 	})
-	item := render.Result{Object: row, Print: func(p *render.Printer) { r.printLoops(p, verdict) }}
+	item := render.Result{Object: row, Print: func(p *render.Printer) { r.printLoops(p, verdict, gaps) }}
 	return verdict.Outcome == credit.Confirmed, c.Emit(item)
 }
 
-func (r *routingReport) printLoops(p *render.Printer, verdict credit.Verdict) {
+func (r *routingReport) printLoops(p *render.Printer, verdict credit.Verdict, gaps []check.Gap) {
 	if verdict.Outcome == credit.None {
 		p.Gap()
 		p.Linef("The fabric has %s.", r.namer.NoCreditLoop(verdict))
 	} else {
 		findingItem{Finding: r.namer.CreditLoop(verdict), namer: r.namer}.Text(p)
 	}
-	if len(verdict.Unread) > 0 {
-		p.Linef("Not checked: loops through %s, whose forwarding tables are not known in full.",
-			fabric.List(verdict.Unread, r.namer.Node))
-	}
-	if len(verdict.UnreadTrees) > 0 {
-		p.Linef("Not checked: loops with multicast through %s, whose multicast tables are not known in full.",
-			fabric.List(verdict.UnreadTrees, r.namer.Node))
+	for _, gap := range gaps {
+		p.Linef("Not checked: %s (%s).", gap.What, gap.Why)
 	}
 }

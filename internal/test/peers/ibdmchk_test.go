@@ -93,7 +93,7 @@ func TestRoutingVerdictsAreIbdmchks(t *testing.T) {
 				theirs := r.Theirs()
 				// Routes that have no loop on one VL have none on several.
 				if theirs.HasLoop && (engine == "dfsssp" || engine == "lash") {
-					theirs = r.TheirsWithSLs()
+					theirs.HasLoop = r.HasLoopWithSLs()
 					t.Log("ibdmchk needed the SLs")
 				}
 				ours, findings := r.Ours()

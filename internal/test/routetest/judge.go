@@ -1,11 +1,15 @@
 package routetest
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,23 +20,26 @@ import (
 	"madsh/internal/test/testenv"
 )
 
-// ibdmchkTimeout allows for a minute of CPU time on 5,000 nodes, on a busy machine.
-const ibdmchkTimeout = 8 * time.Minute
+// ibdmchkTimeout allows for reading the SLs of 5,000 nodes, on a busy machine.
+const ibdmchkTimeout = 25 * time.Minute
 
 // Theirs returns ibdmchk's verdict, with all routes on one VL unless args say otherwise.
 func (r Routed) Theirs(args ...string) simtest.RoutingVerdict {
 	p := simtest.Background(r.t, r.Ibdmchk(args...))
 	p.WaitUpTo(ibdmchkTimeout)
 	verdict, err := simtest.ReadIbdmchk(p.Stdout())
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	r.must(err)
+	verdict.HasCycle = verdict.HasLoop
 	return verdict
 }
 
-// TheirsWithSLs returns ibdmchk's verdict when it knows each pair's SL, and the switches' SL to VL tables.
-func (r Routed) TheirsWithSLs() simtest.RoutingVerdict {
-	return r.Theirs("-c", r.slFile(), "-d", r.vlFile())
+// HasLoopWithSLs returns ibdmchk's verdict when it knows each pair's SL, and the switches' SL to VL tables.
+func (r Routed) HasLoopWithSLs() bool {
+	verdict := r.Theirs("-c", r.slFile(), "-d", r.vlFile())
+	if verdict.Missing > 0 {
+		r.t.Fatalf("ibdmchk misses %d paths, so it did not look for a loop", verdict.Missing)
+	}
+	return verdict.HasLoop
 }
 
 // TheirsOnHosts returns ibdmchk's verdict when it is not told of the aggregation nodes.
@@ -48,9 +55,9 @@ func (r Routed) TheirsOnHosts() simtest.RoutingVerdict {
 
 // row has the keys that are read from madsh's JSON, of any command.
 type row struct {
-	By, Kind, Severity            string
-	Hops, Pairs                   int
-	LID, SLID, DLID, SL, NodeGUID any
+	By, Kind, Severity, NodeGUID string
+	Hops, Pairs, LID             int
+	HasCycle                     bool `json:"has_cycle"`
 }
 
 func rows(t *testing.T, text string) (all []row) {
@@ -65,18 +72,37 @@ func rows(t *testing.T, text string) (all []row) {
 	return all
 }
 
-// slFile lists the SL that the SA gives each pair, as ibdmchk reads it.
+// slFile lists the SL that the SA gives each pair, as ibdmchk reads it. A large fabric has millions, so they stream.
 func (r Routed) slFile() string {
-	guids := map[any]any{}
-	var queries, file strings.Builder
+	guids := map[string]string{}
+	var queries strings.Builder
 	for _, node := range rows(r.t, r.Script("sa table NodeRecord --fields LID,NodeGUID --json\n")) {
-		guids[node.LID] = node.NodeGUID
-		fmt.Fprintf(&queries, "sa table PathRecord SLID=%v --fields SLID,DLID,SL --json\n", node.LID)
+		guids[strconv.Itoa(node.LID)] = node.NodeGUID
+		fmt.Fprintf(&queries, "sa table PathRecord SLID=%d --fields SLID,DLID,SL --csv\n", node.LID)
 	}
-	for _, path := range rows(r.t, r.Script(queries.String())) {
-		fmt.Fprintln(&file, guids[path.SLID], path.DLID, path.SL)
+	file, err := os.Create(tempFile(r.t, ""))
+	r.must(err)
+	defer file.Close()
+	cmd := r.Madsh(r.t)
+	cmd.Stdin = strings.NewReader(queries.String())
+	paths, err := cmd.StdoutPipe()
+	r.must(err)
+	r.must(cmd.Start())
+	out := bufio.NewWriter(file)
+	for lines := bufio.NewScanner(paths); lines.Scan(); {
+		if path := strings.Split(lines.Text(), ","); path[0] != "SLID" {
+			fmt.Fprintln(out, guids[path[0]], path[1], path[2])
+		}
 	}
-	return tempFile(r.t, file.String())
+	r.must(errors.Join(cmd.Wait(), out.Flush()))
+	return file.Name()
+}
+
+func (r Routed) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
 }
 
 // vlFile turns OpenSM's dump of the switches' SL to VL tables into ibdmchk's form.
@@ -94,9 +120,8 @@ func (r Routed) vlFile() string {
 			fmt.Fprint(&file, guid, " ", words[0], " ", words[1])
 			for pair := range slices.Chunk(words[3:], 2) {
 				var even, odd int
-				if _, err := fmt.Sscan(strings.Join(pair, " "), &even, &odd); err != nil {
-					r.t.Fatal(err)
-				}
+				_, err := fmt.Sscan(strings.Join(pair, " "), &even, &odd)
+				r.must(err)
 				fmt.Fprintf(&file, " 0x%x%x", even, odd)
 			}
 			file.WriteString("\n")
@@ -115,6 +140,8 @@ func ourVerdict(t *testing.T, madsh func(args ...string) *exec.Cmd) (simtest.Rou
 			verdict.PairsByHops[row.Hops] = row.Pairs
 		case "broken", "unrouted":
 			verdict.Missing += row.Pairs
+		case "credit-loop":
+			verdict.HasCycle = row.HasCycle
 		}
 	}
 	if len(verdict.PairsByHops) == 0 {
@@ -150,7 +177,7 @@ func (r Routed) Ours() (simtest.RoutingVerdict, map[string]string) {
 func WantSameVerdict(t *testing.T, ours, theirs simtest.RoutingVerdict) {
 	t.Helper()
 	if !maps.Equal(ours.PairsByHops, theirs.PairsByHops) || ours.Missing != theirs.Missing ||
-		theirs.Missing == 0 && ours.HasLoop != theirs.HasLoop {
+		theirs.Missing == 0 && (ours.HasLoop != theirs.HasLoop || ours.HasCycle != theirs.HasCycle) {
 		t.Errorf("madsh has %+v, and ibdmchk %+v", ours, theirs)
 	}
 }

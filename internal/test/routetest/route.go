@@ -159,9 +159,7 @@ func tempFile(t *testing.T, text string) string {
 // SMText returns OpenSM's log or one of its dumps.
 func (r Routed) SMText(name string) string {
 	text, err := os.ReadFile(r.SMFile(name))
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	r.must(err)
 	return string(text)
 }
 

@@ -35,6 +35,8 @@ type RoutingVerdict struct {
 	Missing     int
 	// HasLoop means nothing if pairs are missing: ibdmchk then stops before it looks for credit loops.
 	HasLoop bool
+	// HasCycle says that there is a loop if all routes are taken to be on one VL.
+	HasCycle bool
 }
 
 var missingPaths = regexp.MustCompile(`Found (\d+) missing paths`)

@@ -13,7 +13,7 @@ import (
 // These are long enough for 5,000 nodes, on a busy machine. OpenSM then writes 400 MiB if it dumps its routes.
 const (
 	waitTimeout     = 2 * time.Minute
-	subnetUpTimeout = 10 * time.Minute
+	subnetUpTimeout = 25 * time.Minute
 )
 
 // Process is a child whose output can be read and awaited while it runs.

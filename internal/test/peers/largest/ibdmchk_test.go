@@ -6,10 +6,12 @@ import (
 
 	"madsh/internal/model/topology"
 	"madsh/internal/test/routetest"
-	"madsh/internal/test/simtest"
 )
 
-var slowEngines = flag.Bool("slow-engines", false, "also route with dfsssp and lash, which takes ten minutes")
+var (
+	slowEngines = flag.Bool("slow-engines", false, "also route with dfsssp and lash, which takes ten minutes")
+	allSLs      = flag.Bool("all-sls", false, "with -slow-engines, give ibdmchk the SL of every pair, which takes longer")
+)
 
 func fabric(t *testing.T) *topology.Fabric {
 	t.Helper()
@@ -21,9 +23,8 @@ func fabric(t *testing.T) *topology.Fabric {
 
 func TestRoutingVerdictsAreIbdmchks(t *testing.T) {
 	if *slowEngines {
-		// Ruling out dfsssp's cycles takes more paths than madsh will ask for, so it calls a loop possible.
-		t.Run("dfsssp", func(t *testing.T) { compareWithoutSLs(t, "dfsssp", "minor") })
-		t.Run("lash", func(t *testing.T) { compareWithoutSLs(t, "lash", "") })
+		t.Run("lash", func(t *testing.T) { compareWithSLs(t, "lash") })
+		t.Run("dfsssp", func(t *testing.T) { compareWithSLs(t, "dfsssp") })
 	}
 	for _, c := range []struct {
 		engine         string
@@ -50,21 +51,20 @@ func TestRoutingVerdictsAreIbdmchks(t *testing.T) {
 	}
 }
 
-// compareWithoutSLs judges an engine that breaks cycles with SLs. ibdmchk would need those of 18,839,940 pairs, so it
-// judges only the paths, and shows that there are cycles to break. loop is the severity that madsh should give them.
-func compareWithoutSLs(t *testing.T, engine, loop string) {
+// compareWithSLs judges an engine that breaks cycles with SLs, which ibdmchk needs for all 18,839,940 pairs. Without
+// them it finds the cycles, and that they make no loop rests on the engine's own guarantee.
+func compareWithSLs(t *testing.T, engine string) {
 	t.Parallel()
 	r := routetest.Route(t, fabric(t), engine)
 	ours, findings := r.Ours()
 	theirs := r.Theirs()
-	t.Logf("ibdmchk has %+v, and madsh the findings %v", theirs, findings)
-	stdout, _, _ := simtest.Run(t, r.Madsh(t, "routing"))
-	t.Log(stdout)
-	if !theirs.HasLoop || findings["credit-loop"] != loop {
-		t.Errorf("want a loop on one VL from ibdmchk, and a credit-loop of %q from madsh", loop)
+	if !theirs.HasCycle {
+		t.Error("this case is meant to have cycles for SLs to break")
 	}
-	theirs.HasLoop = false
+	theirs.HasLoop = *allSLs && r.HasLoopWithSLs()
+	t.Logf("ibdmchk has %+v, and madsh the findings %v", theirs, findings)
 	routetest.WantSameVerdict(t, ours, theirs)
+	routetest.WantSoundRoutes(t, ours, findings)
 }
 
 func TestTheDemosRoutesGiveNoRoutingFinding(t *testing.T) { routetest.WantSoundDemo(t, fabric(t)) }
