@@ -192,10 +192,8 @@ var mayImport = map[string][]string{
 		"internal/text", "internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
 		"internal/wireshark",
 	},
-	"internal/shell/pager": {"internal/render"},
-	"internal/shell/screen": {
-		"internal/model/names", "internal/render", "internal/shell",
-	},
+	"internal/shell/pager":  {"internal/render"},
+	"internal/shell/screen": {"internal/render", "internal/shell"},
 	"internal/shell/screen/browse": {
 		"capture", "decode", "internal/pipeline/filter", "internal/pipeline/index", "internal/render",
 		"internal/render/frame", "internal/shell/screen", "internal/text",
