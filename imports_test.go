@@ -223,7 +223,9 @@ var mayImport = map[string][]string{
 		"internal/render", "internal/test/emulator", "internal/test/fabrictest", "internal/test/simtest",
 		"internal/transport/ibsim",
 	},
-	"internal/tools/bench/run": {"internal/render", "internal/tools/bench"},
+	"internal/tools/bench/run": {
+		"internal/render", "internal/text", "internal/tools/bench",
+	},
 	"internal/tools/docgen": {
 		"decode", "internal/check", "internal/shell", "internal/shell/commands", "internal/text",
 	},

@@ -12,7 +12,8 @@ import (
 // Routing compares `routing` on a snapshot with ibdmchk on OpenSM's dump of the same routes. Both of madsh's times,
 // from start to exit and on the CPU, are set against ibdmchk's CPU time.
 func Routing(madsh, topologyFile string, runs int, report func(Row)) error {
-	sim, err := simtest.Launch(simtest.Options{File: topologyFile, Segments: true, SMArgs: []string{simtest.DumpRoutes}})
+	options := simtest.Options{File: topologyFile, Segments: true, SMArgs: []string{simtest.DumpRoutes}}
+	sim, err := simtest.Launch(options)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,8 @@ type exchange struct {
 }
 
 func newExchange(request decode.Packet) *exchange {
-	return &exchange{key: fmt.Sprintf("%s %02x %04x", request.Port, byte(^request.MAD.Class()), uint16(request.Dst.LID))}
+	key := fmt.Sprintf("%s %02x %04x", request.Port, byte(^request.MAD.Class()), uint16(request.Dst.LID))
+	return &exchange{key: key}
 }
 
 func (e *exchange) add(p decode.Packet) {

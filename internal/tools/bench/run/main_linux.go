@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"madsh/internal/render"
+	"madsh/internal/text"
 	"madsh/internal/tools/bench"
 )
 
@@ -63,12 +64,12 @@ func run(chosen []string) error {
 		"routing":  func() error { return bench.Routing(madsh, *topology, min(*runs, 3), printRow) },
 		"counters": func() error { return bench.CounterSweeps(madsh, *topology, min(*runs, 3), printRow) },
 	}
+	all := []string{"decode", "timeline", "browse", "sweeps", "counters", "query", "routing"}
 	if len(chosen) == 0 {
-		chosen = []string{"decode", "timeline", "browse", "sweeps", "counters", "query", "routing"}
+		chosen = all
 	}
 	if i := slices.IndexFunc(chosen, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("no part is named %q: choose from decode, timeline, browse, sweeps, counters, query and routing",
-			chosen[i])
+		return fmt.Errorf("no part is named %q: choose from %s", chosen[i], text.And(all...))
 	}
 	build := exec.Command("go", "build", "-o", madsh, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
@@ -115,12 +116,12 @@ func printRow(row bench.Row) {
 }
 
 func figures(run bench.Run) string {
-	text := render.Duration(run.Time)
+	words := render.Duration(run.Time)
 	if run.PeakMemory > 0 {
-		text += fmt.Sprintf(", %d MiB", run.PeakMemory>>20)
+		words += fmt.Sprintf(", %d MiB", run.PeakMemory>>20)
 	}
 	if run.MADs > 0 {
-		text += ", " + render.Count(run.MADs, "MAD")
+		words += ", " + render.Count(run.MADs, "MAD")
 	}
-	return text
+	return words
 }
