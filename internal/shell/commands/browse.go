@@ -76,10 +76,11 @@ func runBrowse(ctx context.Context, c *shell.Call) error {
 		options.Filter = filter.And(options.Filter, condition)
 	}
 	if isLive {
-		// As for sniff, this asks the fabric for the nodes that the filter names.
-		if _, err := newPipeline(c); err != nil {
+		p, err := newPipeline(c)
+		if err != nil {
 			return err
 		}
+		findNodes(ctx, c, p)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

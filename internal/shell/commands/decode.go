@@ -114,7 +114,7 @@ func runList(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	snapshot := readBuffer(c, p)
+	snapshot := readBuffer(ctx, c, p)
 	if len(ranges) > 0 {
 		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
 	}
@@ -139,7 +139,7 @@ func runShow(ctx context.Context, c *shell.Call) error {
 	if c.Buffer.Snapshot().Len() == 0 {
 		return errors.New(emptyBuffer)
 	}
-	snapshot := readBuffer(c, p)
+	snapshot := readBuffer(ctx, c, p)
 	var held frameRange
 	p.Style.Verbose = true
 	p.Match = func(f *capture.Frame) bool {

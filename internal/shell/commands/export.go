@@ -125,7 +125,7 @@ func runExport(ctx context.Context, c *shell.Call) error {
 	if c.Buffer.Snapshot().Len() == 0 {
 		return errors.New(emptyBuffer + "; outside the shell, use --record FILE or decode FILE -w OUT")
 	}
-	held := readBuffer(c, p)
+	held := readBuffer(ctx, c, p)
 	if len(ranges) > 0 {
 		narrow(p, func(f *capture.Frame) bool { return inRanges(ranges, f.Number) })
 	}

@@ -95,7 +95,7 @@ func withFrames(ctx context.Context, c *shell.Call, files []string, run func(*se
 		return err
 	}
 	if len(files) == 0 {
-		held := readBuffer(c, p)
+		held := readBuffer(ctx, c, p)
 		return withGap(run(p), bufferGap(held, nil))
 	}
 	input, err := openFiles(ctx, c, p, files)
@@ -135,7 +135,7 @@ func openFiles(ctx context.Context, c *shell.Call, p *selection, files []string)
 
 // readBuffer makes the session's buffer the pipeline's source. The caller
 // must report its [bufferGap].
-func readBuffer(c *shell.Call, p *selection) *capture.Snapshot {
+func readBuffer(ctx context.Context, c *shell.Call, p *selection) *capture.Snapshot {
 	countSniffLoss(c)
 	snapshot := c.Buffer.Snapshot()
 	p.Source = snapshot
@@ -150,7 +150,7 @@ func readBuffer(c *shell.Call, p *selection) *capture.Snapshot {
 	}
 	// The session knows who has a LID now, which need not be who had it in the first frames.
 	if p.needsNames() || p.Names.HasHistory() {
-		p.LookAhead(context.Background(), c.Buffer.Snapshot())
+		p.LookAhead(ctx, c.Buffer.Snapshot())
 	}
 	if snapshot.Len() == 0 {
 		c.Notice("%s", emptyBuffer)

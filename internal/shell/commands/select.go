@@ -91,8 +91,6 @@ func choose(c *shell.Call, p *selection) error {
 		if p.Names, err = savedNames(c, namesFlag.Get(c)); err != nil {
 			return fmt.Errorf("--names: %w", err)
 		}
-	} else if isSniff(c) && !interfaceFlag.Given(c) {
-		findNodes(c, p)
 	}
 	return nil
 }
@@ -159,8 +157,11 @@ func (p *selection) namedNodes() []string {
 
 // findNodes asks the fabric for the nodes that a sniff's filter names. One that it cannot find may yet show
 // in the traffic.
-func findNodes(c *shell.Call, p *selection) {
-	ctx, cancel := context.WithTimeout(context.Background(), nameTimeout)
+func findNodes(ctx context.Context, c *shell.Call, p *selection) {
+	if namesFlag.Given(c) || interfaceFlag.Given(c) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, nameTimeout)
 	defer cancel()
 	for _, name := range p.namedNodes() {
 		if node, _ := names.ParseNode(name); !node.IsRole() && !c.Names.Knows(node) {

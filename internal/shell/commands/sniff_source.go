@@ -43,6 +43,7 @@ func openSniff(ctx context.Context, c *shell.Call) (*selection, *sniff.Sniff, er
 	if err != nil {
 		return nil, nil, err
 	}
+	findNodes(ctx, c, p)
 	wanted := sniff.Selection{
 		SMP: smpFlag.Get(c), GMP: gmpFlag.Get(c), Classes: classFlag.List(c), Attributes: sniffAttrFlag.List(c),
 	}
