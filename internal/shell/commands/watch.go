@@ -108,13 +108,14 @@ func watchTitle(ctx context.Context, c *shell.Call, repeated *shell.Repeated, in
 // showRound writes straight to stdout, since the command has already formatted its results.
 func showRound(c *shell.Call, view *watch.View, format render.Format, at time.Time, results, notices string) error {
 	var text string
-	switch rows := screenRows(c); {
+	columns, rows := c.StdoutScreen().Size() // no rows if stdout cannot be redrawn
+	switch {
 	case format == render.JSON:
 		text = view.JSON(at, results)
 	case format == render.CSV:
 		text = view.CSV(at, results)
 	case rows > 0:
-		text = view.Screen(at, results, render.Wrap(notices, c.StdoutScreen().Width()), rows)
+		text = view.Screen(at, results, render.Wrap(notices, columns), rows)
 		notices = ""
 	default:
 		text = view.Log(at, results)
@@ -126,13 +127,4 @@ func showRound(c *shell.Call, view *watch.View, format render.Format, at time.Ti
 		c.Notice("%s", strings.TrimSuffix(notices, "\n"))
 	}
 	return nil
-}
-
-// screenRows is 0 if stdout cannot be redrawn.
-func screenRows(c *shell.Call) int {
-	if c.Getenv("TERM") == "dumb" {
-		return 0
-	}
-	_, rows := c.StdoutScreen().Size()
-	return rows
 }
