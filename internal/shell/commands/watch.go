@@ -44,6 +44,9 @@ func runWatch(ctx context.Context, c *shell.Call) error {
 	if interval < minWatchInterval {
 		return shell.Usagef("watch pauses for at least %v between rounds", minWatchInterval)
 	}
+	if watchCountFlag.Given(c) && watchCountFlag.Get(c) == 0 {
+		return shell.Usagef("-c must be at least 1")
+	}
 	if !c.IsPrinted() {
 		return shell.Usagef("watch only prints: in a script, call the command in a loop with sleep")
 	}
