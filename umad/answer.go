@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"madsh/decode"
+	"madsh/internal/text"
 )
 
 // maxAnswering is how many requests a service works on at once. More are dropped, as a busy agent would drop them.
@@ -34,11 +36,7 @@ func (s Service) claim(method decode.Method) claim {
 
 // String names the class and the methods, as in "SA Get, GetTable".
 func (s Service) String() string {
-	names := make([]string, len(s.Methods))
-	for i, method := range s.Methods {
-		names[i] = method.String()
-	}
-	return s.Class.String() + " " + strings.Join(names, ", ")
+	return s.Class.String() + " " + strings.Join(text.Each(s.Methods, decode.Method.String), ", ")
 }
 
 func (s Service) check() error {
@@ -113,29 +111,21 @@ func (c *Client) Answer(ctx context.Context, s Service) (*Server, error) {
 }
 
 func (c *Client) answerAll(parent context.Context, s Service, requests <-chan Message) error {
-	ctx, stop := context.WithCancelCause(parent)
-	defer stop(nil)
-	var answers sync.WaitGroup
-	busy := make(chan struct{}, maxAnswering)
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-c.stopped:
-			stop(c.err)
-		case request := <-requests:
-			if len(busy) == maxAnswering {
-				continue
+	group, ctx := errgroup.WithContext(parent)
+	group.SetLimit(maxAnswering + 1) // the answers, and the loop that starts them
+	group.Go(func() error {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-c.stopped:
+				return c.err
+			case request := <-requests:
+				group.TryGo(func() error { return c.answerOne(ctx, s, request) })
 			}
-			busy <- struct{}{}
-			answers.Go(func() {
-				defer func() { <-busy }()
-				if err := c.answerOne(ctx, s, request); err != nil {
-					stop(err)
-				}
-			})
 		}
-	}
-	answers.Wait()
+		return nil
+	})
+	_ = group.Wait() // the context has the first cause, which may be the parent's
 	if err := context.Cause(ctx); !errors.Is(err, context.Cause(parent)) {
 		return err
 	}

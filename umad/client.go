@@ -102,7 +102,10 @@ type Client struct {
 
 // NewClient takes over a transport, which [Client.Close] closes.
 func NewClient(transport Transport, options Options) *Client {
-	c := &Client{transport: transport, waiting: map[uint32]*attempt{}, stopped: make(chan struct{})}
+	c := &Client{
+		transport: transport, waiting: map[uint32]*attempt{}, receivers: map[claim]func(Message){},
+		stopped: make(chan struct{}),
+	}
 	// A simulator's slot can still be sent the late answers of its last user.
 	c.lastTID.Store(rand.Uint32() >> 1)
 	c.SetOptions(options)
@@ -220,11 +223,9 @@ func (c *Client) send(m Message) error {
 }
 
 func (c *Client) observe(m Message, direction decode.Direction) {
-	observe := c.options.Load().Observe
-	if observe == nil {
-		return
+	if observe := c.options.Load().Observe; observe != nil {
+		observe(m.Packet(c.Port(), direction))
 	}
-	observe(m.Packet(c.Port(), direction))
 }
 
 // Packet returns the message as a capture at the local port would show it now. The two share their bytes.

@@ -115,9 +115,6 @@ func (d *device) agentFor(m Message) (agentID, error) {
 	if err := d.register(&r); err != nil {
 		return 0, err
 	}
-	if d.senders == nil {
-		d.senders = map[registration]agentID{}
-	}
 	d.senders[key] = r.id
 	return r.id, nil
 }
@@ -146,9 +143,6 @@ func (d *device) listen(class decode.Class, oui uint32, methods []decode.Method)
 			"or the kernel does not allow that class", class, d.port)
 	} else if err != nil {
 		return err
-	}
-	if d.listeners == nil {
-		d.listeners = map[claim]agentID{}
 	}
 	for _, method := range methods {
 		d.listeners[claim{class, oui, method}] = r.id

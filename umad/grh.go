@@ -2,7 +2,6 @@ package umad
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -22,11 +21,7 @@ const saGUID = 0x0200_0000_0000_0002
 const gidLifetime = time.Minute
 
 // saGID returns the SA's address in the port's subnet.
-func (p Port) saGID() decode.GID {
-	gid := p.GID
-	binary.BigEndian.PutUint64(gid[8:], saGUID)
-	return gid
-}
+func (p Port) saGID() decode.GID { return decode.NewGID(p.GID.Prefix(), saGUID) }
 
 func isSAGID(gid decode.GID) bool { return gid.GUID() == saGUID }
 
@@ -95,11 +90,8 @@ func (c *Client) gidOf(ctx context.Context, port Port, lid decode.LID) (decode.G
 	attr := decode.MustAttribute(decode.ClassSA, "PathRecord")
 	query := attr.NewMAD(decode.MethodGet, 0)
 	query.SetRecordStride(attr.Size())
-	for name, value := range map[string]decode.LID{"SLID": port.LID, "DLID": lid} {
-		field := attr.MustField(name)
-		attr.View(query).Get(field).SetUint(uint64(value))
-		query.SetComponentMask(query.ComponentMask() | field.Mask())
-	}
+	attr.View(query).SetUint(attr.MustField("SLID"), uint64(port.LID))
+	attr.View(query).SetUint(attr.MustField("DLID"), uint64(lid))
 	response, err := c.Do(ctx, Request{MAD: query, Optional: true})
 	if err != nil {
 		return decode.GID{}, err

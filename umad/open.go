@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"madsh/internal/text"
 )
 
 // ErrNoAdapter means that this host has no InfiniBand port at all.
@@ -159,7 +161,10 @@ func (h host) openDevice(p localPort) (*device, error) {
 	file, err := h.open(path)
 	switch {
 	case err == nil:
-		return &device{file: file, port: p.Name(), number: p.Number}, nil
+		return &device{
+			file: file, port: p.Name(), number: p.Number,
+			senders: map[registration]agentID{}, listeners: map[claim]agentID{},
+		}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("cannot open %s: sysfs shows it, but %s is missing; in a container, pass it in "+
 			"(--device=/dev/infiniband), and elsewhere check udev", p.Name(), path)
@@ -177,10 +182,4 @@ func where(ports []localPort, keep func(localPort) bool) []localPort {
 	return slices.DeleteFunc(slices.Clone(ports), func(p localPort) bool { return !keep(p) })
 }
 
-func portNames(ports []localPort) string {
-	var names []string
-	for _, p := range ports {
-		names = append(names, p.Name())
-	}
-	return strings.Join(names, ", ")
-}
+func portNames(ports []localPort) string { return strings.Join(text.Each(ports, localPort.Name), ", ") }

@@ -20,8 +20,12 @@ func (p *pacer) wait(ctx context.Context, perSecond int) error {
 	if perSecond <= 0 {
 		return nil
 	}
+	return sleep(ctx, time.Until(p.reserve(time.Second/time.Duration(perSecond))))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(time.Until(p.reserve(time.Second / time.Duration(perSecond)))):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -1,6 +1,7 @@
 package umad
 
 import (
+	"slices"
 	"strconv"
 
 	"madsh/decode"
@@ -59,14 +60,9 @@ func (p Port) Name() string { return p.Adapter + "/" + strconv.Itoa(p.Number) }
 // pkeyIndex finds a partition in the port's table, as a full member if it can.
 func (p Port) pkeyIndex(pkey decode.PKey) (index uint16, found bool) {
 	const fullMember = 0x8000
-	for i, entry := range p.PKeys {
-		if entry == pkey|fullMember {
-			return uint16(i), true
-		}
-		if entry == pkey&^fullMember && !found {
-			index = uint16(i)
-			found = true
-		}
+	at := slices.Index(p.PKeys, pkey|fullMember)
+	if at < 0 {
+		at = slices.Index(p.PKeys, pkey&^fullMember)
 	}
-	return index, found
+	return uint16(max(at, 0)), at >= 0
 }

@@ -184,10 +184,8 @@ func (x *exchange) run(ctx context.Context) (Response, error) {
 		case status&decode.StatusBusy != 0 && !x.single && busy < maxBusy:
 			wait := firstBusyWait << busy
 			busy++
-			select {
-			case <-time.After(wait/2 + rand.N(wait/2)):
-			case <-ctx.Done():
-				return Response{}, ctx.Err()
+			if err := sleep(ctx, wait/2+rand.N(wait/2)); err != nil {
+				return Response{}, err
 			}
 		case status&(decode.StatusBusy|decode.StatusRedirect) == decode.StatusRedirect && !answer.MAD.Class().IsSMP():
 			redirects++

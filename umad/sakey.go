@@ -2,7 +2,6 @@ package umad
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
@@ -19,11 +18,10 @@ var (
 
 // saKey returns the SM_Key of an SA request, and zero for any other MAD.
 func saKey(m decode.MAD) uint64 {
-	const offset = 36
-	if m.Class() != decode.ClassSA || len(m) < offset+8 {
+	if m.Class() != decode.ClassSA {
 		return 0
 	}
-	return binary.BigEndian.Uint64(m[offset:])
+	return m.Key()
 }
 
 // needsSAKey reports whether a status is the one that an SA gives for the lack of its key.

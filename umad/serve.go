@@ -67,9 +67,6 @@ func (c *Client) take(s Service, receiver func(Message)) error {
 			unclaimed = append(unclaimed, method)
 		}
 	}
-	if c.receivers == nil {
-		c.receivers = map[claim]func(Message){}
-	}
 	for _, method := range s.Methods {
 		c.receivers[s.claim(method)] = receiver
 	}

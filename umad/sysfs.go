@@ -1,7 +1,6 @@
 package umad
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -166,7 +165,7 @@ func sharedBits(a, b decode.GID) int {
 	if differ := a.Prefix() ^ b.Prefix(); differ != 0 {
 		return bits.LeadingZeros64(differ)
 	}
-	return 64 + bits.LeadingZeros64(binary.BigEndian.Uint64(a[8:])^binary.BigEndian.Uint64(b[8:]))
+	return 64 + bits.LeadingZeros64(uint64(a.GUID()^b.GUID()))
 }
 
 // A sysfsDir reads values that may be unreadable, as a port's rate is while it
