@@ -61,7 +61,6 @@ func (s *File) Next(f *Frame) error {
 		verdict := s.deframer.Deframe(&f.Record, &f.Packet)
 		if verdict == pcap.IsMAD {
 			f.Number = f.Record.Number
-			s.reader.Locate(&f.Record)
 			return nil
 		}
 		s.others[verdict]++

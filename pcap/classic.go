@@ -77,6 +77,7 @@ func (c *classic) next(r *Reader, record *Record) error {
 	}
 	whole := in.take(c.headerSize + int(size))
 	*record = Record{Data: whole[c.headerSize:], Length: int(max(length, size)), Link: c.link}
+	record.Offset = in.offset() - int64(size)
 	if c.link == LinkERF && size >= erfHeaderSize && binary.LittleEndian.Uint64(record.Data) != 0 {
 		record.Time = erfTime(record.Data) // finer than the record's, and what Wireshark shows
 	} else {

@@ -136,7 +136,7 @@ func (r *Record) Addresses() [][]byte {
 		}
 	}
 	if h.network == networkGRH {
-		source, destination := ipAddresses(data[h.networkAt:], h.network == networkIPv4)
+		source, destination := ipAddresses(data[h.networkAt:], false)
 		found = append(found, source, destination)
 	}
 	return found

@@ -93,7 +93,7 @@ func (rawERF) next(r *Reader, record *Record) error {
 		}
 		if data := in.take(size); erfType(data) != erfPadding {
 			*record = Record{Time: erfTime(data), Data: data, Length: max(size, erfPayload(data)+erfWireLength(data)),
-				Link: LinkERF}
+				Link: LinkERF, Offset: in.offset() - int64(size)}
 			return nil
 		}
 	}

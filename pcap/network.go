@@ -22,8 +22,7 @@ const (
 
 // The layers that gopacket lacks. It leaves the numbers from 1000 to 1999 to applications.
 const (
-	layerStart gopacket.LayerType = 1790 + iota
-	layerERSPAN3
+	layerERSPAN3 gopacket.LayerType = 1790 + iota
 	layerRoCEv1
 	layerRoCEv2
 )
@@ -38,29 +37,31 @@ type span struct {
 	limit int
 }
 
-// networkParser follows Ethernet, VLANs, IP, UDP and tunnels to a RoCE packet.
+// networkParser follows Ethernet, VLANs, IP, UDP and tunnels to a RoCE packet. Unlike gopacket's parser, it records
+// where each layer lies, since those inside a tunnel overwrite those outside. It also picks the next layer itself, as
+// gopacket's tables lack RoCE and a library must not change them.
 type networkParser struct {
-	*gopacket.DecodingLayerParser
-	data    []byte
-	decoded []gopacket.LayerType
-	spans   []span
+	layers gopacket.DecodingLayerContainer
+	spans  []span
 	// last is the latest header, and next the layer that follows it.
-	last span
-	next gopacket.LayerType
+	last        span
+	next        gopacket.LayerType
+	isTruncated bool
 }
 
 var networkParsers = sync.Pool{New: func() any {
-	p := &networkParser{DecodingLayerParser: gopacket.NewDecodingLayerParser(layerStart)}
-	p.IgnoreUnsupported = true
-	p.SetDecodingLayerContainer(gopacket.DecodingLayerSparse(nil))
+	p := &networkParser{layers: gopacket.DecodingLayerSparse(nil)}
 	for _, layer := range []gopacket.DecodingLayer{
-		&start{parser: p}, new(layers.Ethernet), new(layers.Dot1Q), new(layers.IPv4), new(layers.IPv6), new(layers.UDP),
+		new(layers.Ethernet), new(layers.Dot1Q), new(layers.IPv4), new(layers.IPv6), new(layers.UDP),
 		new(layers.GRE), new(layers.VXLAN), new(erspan2), new(erspan3),
 	} {
-		p.AddDecodingLayer(&tracked{DecodingLayer: layer, parser: p})
+		p.layers = p.layers.Put(layer)
 	}
 	return p
 }}
+
+// SetTruncated implements [gopacket.DecodeFeedback].
+func (p *networkParser) SetTruncated() { p.isTruncated = true }
 
 // findInNetwork finds a RoCE packet behind the headers that start at an offset.
 func (h *headers) findInNetwork(data []byte, at int, first gopacket.LayerType) Verdict {
@@ -69,16 +70,14 @@ func (h *headers) findInNetwork(data []byte, at int, first gopacket.LayerType) V
 	}
 	p := networkParsers.Get().(*networkParser)
 	defer networkParsers.Put(p)
-	p.data = data
-	p.spans = p.spans[:0]
-	p.next = first
-	err := p.DecodeLayers(data[at:], &p.decoded)
-	h.spans = append(h.spans, p.spans...)
+	*p = networkParser{layers: p.layers, spans: h.spans, last: span{payloadAt: at, limit: len(data)}, next: first}
+	isSound := p.follow(data)
+	h.spans = p.spans
 	switch {
-	case err == nil && p.next == layerRoCEv1:
+	case isSound && p.next == layerRoCEv1:
 		h.size = p.last.limit
 		return h.findInGRH(data[:h.size], p.last.payloadAt)
-	case err == nil && p.next == layerRoCEv2:
+	case isSound && p.next == layerRoCEv2:
 		ip := h.spans[len(h.spans)-2]
 		h.network = networkIPv4
 		if ip.layer == layers.LayerTypeIPv6 {
@@ -91,30 +90,35 @@ func (h *headers) findInNetwork(data []byte, at int, first gopacket.LayerType) V
 		return IsMAD
 	case p.next == gopacket.LayerTypeZero:
 		return OtherProtocol
-	case p.Truncated || p.last.payloadAt == len(data):
+	case p.isTruncated || p.last.payloadAt == len(data):
 		return Snapped
 	}
 	return OtherProtocol
 }
 
-// tracked records where a layer lies each time it is decoded, since the layers inside a tunnel overwrite those outside.
-// It also picks the next layer, as gopacket's tables lack RoCE and a library must not change them.
-type tracked struct {
-	gopacket.DecodingLayer
-	parser *networkParser
+// follow decodes layers for as long as it knows them, and reports whether none was damaged.
+func (p *networkParser) follow(data []byte) (isSound bool) {
+	defer func() { _ = recover() }() // some of gopacket's layers read past the end of a short packet
+	for rest := data[p.last.payloadAt:]; len(rest) > 0; {
+		layer, isKnown := p.layers.Decoder(p.next)
+		if !isKnown {
+			break
+		}
+		if layer.DecodeFromBytes(rest, p) != nil {
+			return false
+		}
+		at := cap(data) - cap(rest)
+		limit := at + len(rest)
+		rest = layer.LayerPayload()
+		p.note(layer, span{layer: p.next, at: at, payloadAt: cap(data) - cap(rest), limit: limit})
+	}
+	return true
 }
 
-func (t *tracked) NextLayerType() gopacket.LayerType { return t.parser.next }
-
-func (t *tracked) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	if err := t.DecodingLayer.DecodeFromBytes(data, feedback); err != nil {
-		return err
-	}
-	p := t.parser
-	s := span{layer: p.next, at: cap(p.data) - cap(data), payloadAt: cap(p.data) - cap(t.LayerPayload())}
-	s.limit = s.at + len(data)
+// note records a layer that has been decoded, and picks the next.
+func (p *networkParser) note(layer gopacket.DecodingLayer, s span) {
 	isKept := true
-	switch layer := t.DecodingLayer.(type) {
+	switch layer := layer.(type) {
 	case *layers.Ethernet:
 		p.next = layerOfEtherType(layer.EthernetType)
 	case *layers.Dot1Q:
@@ -145,7 +149,6 @@ func (t *tracked) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback)
 	if len(p.spans) > maxSpans {
 		p.next = gopacket.LayerTypeZero
 	}
-	return nil
 }
 
 func layerOfEtherType(etherType layers.EthernetType) gopacket.LayerType {
@@ -200,20 +203,6 @@ func layerOfIP(data []byte, at int) gopacket.LayerType {
 		return layers.LayerTypeIPv6
 	}
 	return gopacket.LayerTypeZero
-}
-
-// start is a layer of no bytes, which lets one parser begin at any other.
-type start struct {
-	layers.BaseLayer
-	parser *networkParser
-}
-
-func (s *start) CanDecode() gopacket.LayerClass    { return layerStart }
-func (s *start) NextLayerType() gopacket.LayerType { return s.parser.next }
-
-func (s *start) DecodeFromBytes(data []byte, _ gopacket.DecodeFeedback) error {
-	s.Payload = data
-	return nil
 }
 
 // erspan2 adds the method that gopacket's layer lacks to be a [gopacket.DecodingLayer].

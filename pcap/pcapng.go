@@ -22,6 +22,7 @@ const (
 
 	byteOrderMagic = 0x1a2b3c4d
 	// A block is its type, its length, a body, and its length again.
+	blockHeader   = 8
 	blockOverhead = 12
 	packetHeader  = 20
 )
@@ -48,7 +49,6 @@ const (
 type pcapng struct {
 	order      binary.ByteOrder
 	interfaces []ngInterface
-	comments   []byte
 }
 
 type ngInterface struct {
@@ -113,7 +113,7 @@ func (p *pcapng) next(r *Reader, record *Record) error {
 			return r.damaged("a block's two lengths differ (%d and %d), so the file is damaged there", size, again)
 		}
 		var err error
-		switch body := in.unread[8 : size-4]; kind {
+		switch body := in.unread[blockHeader : size-4]; kind {
 		case blockSection:
 			err = p.readSection(r, body)
 		case blockInterface:
@@ -237,6 +237,7 @@ func (p *pcapng) readSimplePacket(r *Reader, body []byte, record *Record) error 
 		size = min(size, ifc.snapLength)
 	}
 	*record = Record{Data: body[4 : 4+size : 4+size], Length: int(length), Link: ifc.link, Port: ifc.name}
+	record.Offset = r.in.offset() + blockHeader + 4
 	return nil
 }
 
@@ -261,14 +262,13 @@ func (p *pcapng) readPacket(r *Reader, kind uint32, body []byte, record *Record)
 	*record = Record{
 		Time: ifc.time(uint64(p.order.Uint32(body[4:]))<<32 | uint64(p.order.Uint32(body[8:]))),
 		Data: body[packetHeader:end:end], Length: int(max(size, p.order.Uint32(body[16:]))),
-		Link: ifc.link, Port: ifc.name,
+		Link: ifc.link, Port: ifc.name, Offset: r.in.offset() + blockHeader + packetHeader,
 	}
 	p.readPacketOptions(body[padded(end):], record)
 	return nil
 }
 
 func (p *pcapng) readPacketOptions(options []byte, record *Record) {
-	comments := 0
 	for code, value, rest := p.option(options); code != optionEnd; code, value, rest = p.option(rest) {
 		switch {
 		case code == optionFlags && len(value) == 4:
@@ -278,16 +278,10 @@ func (p *pcapng) readPacketOptions(options []byte, record *Record) {
 			case flagOutbound:
 				record.Direction = decode.Sent
 			}
-		case code == optionComment:
-			comments++
-			if comments == 2 {
-				p.comments = append(p.comments[:0], record.Comment...)
-			}
+		case code == optionComment && record.Comment == nil:
 			record.Comment = value
-			if comments > 1 {
-				p.comments = append(append(p.comments, '\n'), value...)
-				record.Comment = p.comments
-			}
+		case code == optionComment:
+			record.Comment = append(append(record.Comment, '\n'), value...) // a copy, since a value has no spare room
 		}
 	}
 }

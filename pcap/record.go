@@ -53,7 +53,7 @@ type Record struct {
 	Time   time.Time
 	// Data starts with the header that Link names.
 	Data []byte
-	// Offset is where Data lies, in bytes of the unpacked file, if [Reader.Locate] has set it.
+	// Offset is where Data lies, in bytes of the unpacked file, if a [Reader] gave the record.
 	Offset int64
 	// Length is what len(Data) was before the capture snapped it. Zero means len(Data).
 	Length int
