@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 	"capture/internal/selection": {
 		"capture", "decode", "internal/model/names", "internal/pipeline", "internal/pipeline/filter",
 	},
-	"capture/internal/tracefs": {"capture/internal/live", "decode"},
+	"capture/internal/tracefs": {"capture/internal/live", "decode", "internal/text"},
 	"decode":                   {"internal/text"},
 	"fixtures": {
 		"decode", "umad", "internal/model/topology", "internal/pipeline/export", "internal/transport/demo",

@@ -17,7 +17,7 @@ const snapLength = 512
 // filter returns a socket filter that passes the Ethernet frames that carry a
 // selected MAD to QP 1, perhaps in one tunnel. Register X walks from header to header.
 func filter(s live.Selection) ([]bpf.Instruction, error) {
-	var a assembler
+	a := assembler{pending: map[string][]int{}}
 	a.emit(bpf.LoadConstant{Dst: bpf.RegX, Val: 12})
 	a.skipHeaders()
 	a.skipTunnel()
@@ -178,9 +178,6 @@ func (a *assembler) save(register int) { a.emit(bpf.StoreScratch{Src: bpf.RegA, 
 func (a *assembler) restore(register int) { a.emit(bpf.LoadScratch{Dst: bpf.RegA, N: register}) }
 
 func (a *assembler) jumpIf(test bpf.JumpTest, value uint32, label string) {
-	if a.pending == nil {
-		a.pending = map[string][]int{}
-	}
 	a.pending[label] = append(a.pending[label], len(a.code))
 	a.emit(bpf.JumpIf{Cond: test, Val: value})
 }

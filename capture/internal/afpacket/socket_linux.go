@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
@@ -178,10 +177,10 @@ func (s *Socket) applyControl(record *pcap.Record, control []byte) {
 		var aux unix.TpacketAuxdata
 		switch {
 		case header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS:
-			copy(bytesOf(&stamp), data)
+			live.Fill(&stamp, data)
 			record.Time = wallTime(stamp)
 		case header.Level == unix.SOL_PACKET && header.Type == unix.PACKET_AUXDATA:
-			copy(bytesOf(&aux), data)
+			live.Fill(&aux, data)
 			record.Length = int(aux.Len)
 			if aux.Status&unix.TP_STATUS_VLAN_VALID != 0 {
 				const addresses = 12
@@ -193,10 +192,6 @@ func (s *Socket) applyControl(record *pcap.Record, control []byte) {
 			}
 		}
 	}
-}
-
-func bytesOf[T any](value *T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
 }
 
 func (s *Socket) interfaceName(index int) string {

@@ -115,7 +115,8 @@ func (a *Addresser) port(e *Event) *localPort {
 	port := a.ports[id]
 	if port == nil {
 		number := strconv.Itoa(e.Port)
-		port = &localPort{name: e.Adapter + "/" + number, dir: filepath.Join(a.Dir, e.Adapter, "ports", number)}
+		port = &localPort{name: e.Adapter + "/" + number, dir: filepath.Join(a.Dir, e.Adapter, "ports", number),
+			pkeys: map[uint16]decode.PKey{}}
 		if a.ports == nil {
 			a.ports = map[portID]*localPort{}
 		}
@@ -130,7 +131,7 @@ func (a *Addresser) port(e *Event) *localPort {
 			port.lid = decode.LID(port.number("lid"))
 			port.smLID = decode.LID(port.number("sm_lid"))
 			port.smSL = uint8(port.number("sm_sl"))
-			port.pkeys = nil
+			clear(port.pkeys)
 		}
 	}
 	return port
@@ -140,9 +141,6 @@ func (p *localPort) pkey(index uint16) decode.PKey {
 	key, ok := p.pkeys[index]
 	if !ok {
 		key = decode.PKey(p.number("pkeys/" + strconv.Itoa(int(index))))
-		if p.pkeys == nil {
-			p.pkeys = map[uint16]decode.PKey{}
-		}
 		p.pkeys[index] = key
 	}
 	return key

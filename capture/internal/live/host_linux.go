@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,19 +31,21 @@ func LockedDown() bool {
 	return bytes.Contains(modes, []byte("[confidentiality]"))
 }
 
-// TracefsDir returns where tracefs is mounted, or "".
-func TracefsDir() string {
+// TracefsDir returns where tracefs is mounted. Its error names the remedy.
+func TracefsDir() (string, error) {
 	for _, dir := range []string{"/sys/kernel/tracing", "/sys/kernel/debug/tracing"} {
 		var fs unix.Statfs_t
 		if unix.Statfs(dir, &fs) == nil && fs.Type == unix.TRACEFS_MAGIC {
-			return dir
+			return dir, nil
 		}
 	}
-	return ""
+	return "", errors.New("tracefs is not mounted; run: sudo mount -t tracefs tracefs /sys/kernel/tracing")
 }
 
-// MountTracefs is the remedy where TracefsDir finds nothing.
-const MountTracefs = "sudo mount -t tracefs tracefs /sys/kernel/tracing"
+// Fill copies bytes from the kernel over a struct of the same layout.
+func Fill[T any](value *T, data []byte) {
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value)), data)
+}
 
 // ReadNow calls read on a non-blocking file whose deadline has passed, and
 // gives io.EOF where it would have had to wait.

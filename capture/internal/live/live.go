@@ -2,7 +2,11 @@
 // kernel is to pass on, and the turning of a MAD-layer event into a packet.
 package live
 
-import "madsh/decode"
+import (
+	"encoding/binary"
+
+	"madsh/decode"
+)
 
 // Selection chooses MADs by their common header. The zero value chooses all.
 type Selection struct {
@@ -11,6 +15,11 @@ type Selection struct {
 	Attributes []decode.AttrID
 	// Except lists classes that are not wanted.
 	Except []decode.Class
+}
+
+// InWireOrder returns the number that the kernel reads from an attribute's ID without swapping its bytes.
+func InWireOrder(id decode.AttrID) int32 {
+	return int32(binary.NativeEndian.Uint16([]byte{byte(id >> 8), byte(id)}))
 }
 
 // A Feed is a queue of things that the kernel has captured. Read is for one

@@ -204,3 +204,28 @@ func (b *builder) lookup(mapFD int, orElse string) {
 		asm.FnMapLookupElem.Call(),
 		asm.JEq.Imm(asm.R0, 0, orElse))
 }
+
+// fetch loads a word of what outReg points at.
+func (b *builder) fetch(dst asm.Register, offset uintptr) {
+	b.emit(asm.LoadMem(dst, outReg, int16(offset), asm.DWord))
+}
+
+// peek puts in R0 the number at an offset from a kernel address.
+func (b *builder) peek(base asm.Register, offset int32, size asm.Size) {
+	b.emit(asm.Mov.Reg(asm.R3, base), asm.Add.Imm(asm.R3, offset))
+	b.readR3(asm.R0, size)
+}
+
+// fill fills a place from an offset from a kernel address.
+func (b *builder) fill(to place, base asm.Register, offset int32) {
+	b.emit(asm.Mov.Reg(asm.R3, base), asm.Add.Imm(asm.R3, offset))
+	b.fillFromR3(to)
+}
+
+// copyFrom fills a place, whose size is a multiple of 8, from an offset in a map's value.
+func (b *builder) copyFrom(to place, value asm.Register, offset uintptr) {
+	for i := uintptr(0); i < to.size; i += 8 {
+		b.emit(asm.LoadMem(asm.R0, value, int16(offset+i), asm.DWord))
+		b.store(place{to.offset + i, 8})
+	}
+}

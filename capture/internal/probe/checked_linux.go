@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
@@ -44,10 +43,11 @@ var (
 
 // startChecked is start for a kernel that does not describe its MAD layer.
 func (p *Probe) startChecked(selection live.Selection) error {
-	if live.TracefsDir() == "" {
-		return errors.New("tracefs is not mounted; run: " + live.MountTracefs)
+	dir, err := live.TracefsDir()
+	if err != nil {
+		return err
 	}
-	common, err := p.prepare(selection, checkedRingSize, unsafe.Sizeof(query{}))
+	common, err := p.prepare(selection, checkedRingSize)
 	if err != nil {
 		return err
 	}
@@ -62,16 +62,16 @@ func (p *Probe) startChecked(selection live.Selection) error {
 	code := finders{programs: common, notesByCPU: byCPU.FD(), notesByThread: byThread.FD()}
 	p.checker = &checker{adapters: tracefs.ListAdapters()}
 
-	if err := p.overhearAnswers(code); err != nil {
+	if err := p.probeQueries(common, keepAnswer); err != nil {
 		p.Gaps = append(p.Gaps, "the GIDs of sent MADs are inferred or missing: "+err.Error())
 	}
 	for _, w := range wireWatches {
-		if err := p.watch(code, w); err != nil {
+		if err := p.watch(code, dir, w); err != nil {
 			return err
 		}
 	}
 	for _, w := range localWatches {
-		if err := p.watch(code, w); err != nil {
+		if err := p.watch(code, dir, w); err != nil {
 			p.Gaps = append(p.Gaps, "directed routes that end at this node will not be seen: "+err.Error())
 			break
 		}
@@ -79,18 +79,9 @@ func (p *Probe) startChecked(selection live.Selection) error {
 	return nil
 }
 
-func (p *Probe) overhearAnswers(code finders) error {
-	var known bool
-	code.registers, known = registersOf(runtime.GOARCH)
-	if !known {
-		return errors.New("madsh has no kprobes for " + runtime.GOARCH)
-	}
-	return p.probeQueries(code.queryEntry, code.queryReturn)
-}
-
 // watch attaches a site's two programs. A tracepoint runs its handlers in the order in which they came.
-func (p *Probe) watch(code finders, w watch) error {
-	format, err := os.ReadFile(filepath.Join(live.TracefsDir(), "events", w.group, w.event, "format"))
+func (p *Probe) watch(code finders, tracefsDir string, w watch) error {
+	format, err := os.ReadFile(filepath.Join(tracefsDir, "events", w.group, w.event, "format"))
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return errors.New("doing without BTF takes trace events, which this user may not read; run with sudo")
@@ -107,10 +98,10 @@ func (p *Probe) watch(code finders, w watch) error {
 	if err != nil {
 		return err
 	}
-	witness, err := link.Tracepoint(w.group, w.event, program, nil)
+	eventLink, err := link.Tracepoint(w.group, w.event, program, nil)
 	if err != nil {
 		return fmt.Errorf("cannot attach to %s: %w", w.event, err)
 	}
-	p.witnesses = append(p.witnesses, witness)
+	p.eventLinks = append(p.eventLinks, eventLink)
 	return p.recordAt(func(b *builder) { code.gather(b, w.site) }, w.tracepoint)
 }

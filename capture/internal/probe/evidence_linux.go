@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"time"
-	"unsafe"
 
 	"madsh/capture/internal/live"
 	"madsh/capture/internal/tracefs"
@@ -39,12 +38,6 @@ type answer struct {
 	attributes  [56]byte
 	handleBytes [40]byte
 	sourceGID   [32]byte
-}
-
-// A query is an answer, and the arguments of the call that is under way.
-type query struct {
-	_                        answer
-	askedHandle, destination uint64
 }
 
 // Evidence is what the programs without BTF put in the ring buffer: a MAD, and all that they found it by.
@@ -130,7 +123,7 @@ type checker struct {
 // event shares the checker's MAD, which is only the trace event's header unless the rest is verified.
 func (c *checker) event(sample []byte, e *live.Event, boot time.Time) {
 	v := &c.current
-	copy(unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)), sample)
+	live.Fill(v, sample)
 	*e = live.Event{
 		Time: boot.Add(time.Duration(v.nanoseconds)), Direction: decode.Sent,
 		Adapter: c.adapters.Name(v.note.device), Port: int(v.note.port),

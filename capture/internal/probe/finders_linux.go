@@ -19,26 +19,20 @@ type finders struct {
 }
 
 var (
-	notePlace          = place{unsafe.Offsetof(evidence{}.note), unsafe.Sizeof(note{})}
-	seenAtPlace        = place{unsafe.Offsetof(evidence{}.nanoseconds), 8}
-	addressPlace       = place{unsafe.Offsetof(evidence{}.address), 8}
-	backLinkPlace      = place{unsafe.Offsetof(evidence{}.backLink), 8}
-	segmentPlace       = place{unsafe.Offsetof(evidence{}.segment), 4}
-	pointerAtPlace     = place{unsafe.Offsetof(evidence{}.pointerAt), 2}
-	listAtPlace        = place{unsafe.Offsetof(evidence{}.listAt), 2}
-	distancePlace      = place{unsafe.Offsetof(evidence{}.distance), 2}
-	sitePlace          = place{unsafe.Offsetof(evidence{}.site), 1}
-	routeAnswerPlace   = place{unsafe.Offsetof(evidence{}.answer), unsafe.Sizeof(answer{})}
-	beforePlace        = place{unsafe.Offsetof(evidence{}.before), unsafe.Sizeof(evidence{}.before)}
-	contextPlace       = place{unsafe.Offsetof(evidence{}.context), unsafe.Sizeof(evidence{}.context)}
-	foundMADPlace      = place{unsafe.Offsetof(evidence{}.mad), decode.Size}
-	freshPlace         = place{unsafe.Offsetof(note{}.fresh), 1}
-	answeredPlace      = place{unsafe.Offsetof(answer{}.handle), 8}
-	attributesPlace    = place{unsafe.Offsetof(answer{}.attributes), unsafe.Sizeof(answer{}.attributes)}
-	handleBytesPlace   = place{unsafe.Offsetof(answer{}.handleBytes), unsafe.Sizeof(answer{}.handleBytes)}
-	sourceGIDPlace     = place{unsafe.Offsetof(answer{}.sourceGID), unsafe.Sizeof(answer{}.sourceGID)}
-	queryHandlePlace   = place{unsafe.Offsetof(query{}.askedHandle), 8}
-	queryAnswerAtPlace = place{unsafe.Offsetof(query{}.destination), 8}
+	notePlace        = place{unsafe.Offsetof(evidence{}.note), unsafe.Sizeof(note{})}
+	seenAtPlace      = place{unsafe.Offsetof(evidence{}.nanoseconds), 8}
+	addressPlace     = place{unsafe.Offsetof(evidence{}.address), 8}
+	backLinkPlace    = place{unsafe.Offsetof(evidence{}.backLink), 8}
+	segmentPlace     = place{unsafe.Offsetof(evidence{}.segment), 4}
+	pointerAtPlace   = place{unsafe.Offsetof(evidence{}.pointerAt), 2}
+	listAtPlace      = place{unsafe.Offsetof(evidence{}.listAt), 2}
+	distancePlace    = place{unsafe.Offsetof(evidence{}.distance), 2}
+	sitePlace        = place{unsafe.Offsetof(evidence{}.site), 1}
+	routeAnswerPlace = place{unsafe.Offsetof(evidence{}.answer), unsafe.Sizeof(answer{})}
+	beforePlace      = place{unsafe.Offsetof(evidence{}.before), unsafe.Sizeof(evidence{}.before)}
+	contextPlace     = place{unsafe.Offsetof(evidence{}.context), unsafe.Sizeof(evidence{}.context)}
+	foundMADPlace    = place{unsafe.Offsetof(evidence{}.mad), decode.Size}
+	freshPlace       = place{unsafe.Offsetof(note{}.fresh), 1}
 )
 
 // Offsets in a MAD.
@@ -177,20 +171,20 @@ func (f finders) beginEvidence(b *builder, s site) {
 		func() { b.emit(asm.LoadMem(asm.R0, spareReg, attributeOffset, asm.Half)) })
 
 	f.reserve(b, unsafe.Sizeof(evidence{}))
-	b.zero(place{0, answeredPlace.size + routeAnswerPlace.offset})
-	b.copyFrom(notePlace, spareReg)
+	b.zero(place{0, routeAnswerPlace.offset + handlePlace.size}) // as far as the answer's handle
+	b.copyFrom(notePlace, spareReg, 0)
 	b.emit(asm.FnKtimeGetNs.Call())
 	b.store(seenAtPlace)
 	b.set(sitePlace, int32(s))
 }
 
-// takeAnswer adds what the driver told the trace event. As with BTF, each answer serves once.
+// takeAnswer adds what the driver told the trace event.
 func (f finders) takeAnswer(b *builder) {
 	done := b.label()
 	b.lookup(f.overheard, done)
 	b.emit(asm.Mov.Reg(spareReg, asm.R0))
-	b.copyFrom(routeAnswerPlace, spareReg)
-	b.emit(asm.Mov.Imm(asm.R0, 0), asm.StoreMem(spareReg, int16(answeredPlace.offset), asm.R0, asm.DWord))
+	b.copyFrom(routeAnswerPlace, spareReg, unsafe.Offsetof(overheard{}.answer))
+	forgetHandle(b)
 	b.mark(done)
 }
 
@@ -260,53 +254,12 @@ func findSegment(b *builder, orElse string) {
 	b.fill(segmentPlace, spareReg, segmentNumber)
 }
 
-// queryEntry is as with BTF.
-func (f finders) queryEntry(b *builder) {
-	b.lookup(f.overheard, exit)
-	b.emit(asm.Mov.Reg(outReg, asm.R0))
-	b.set(answeredPlace, 0)
-	b.emit(asm.LoadMem(asm.R0, contextReg, f.firstArgument, asm.DWord))
-	b.store(queryHandlePlace)
-	b.emit(asm.LoadMem(asm.R0, contextReg, f.secondArgument, asm.DWord))
-	b.store(queryAnswerAtPlace)
-}
-
-// queryReturn copies the answer, the address handle, and the handle's source GID.
-func (f finders) queryReturn(b *builder) {
-	b.emit(asm.LoadMem(asm.R0, contextReg, f.returnValue, asm.DWord), asm.JNE.Imm32(asm.R0, 0, exit))
-	b.lookup(f.overheard, exit)
-	b.emit(asm.Mov.Reg(outReg, asm.R0))
-	b.fetch(asm.R3, queryAnswerAtPlace.offset)
+// keepAnswer is what [programs.queryReturn] keeps: the answer, the address handle, and the handle's source GID.
+func keepAnswer(b *builder) {
+	b.fetch(asm.R3, answerAtPlace.offset)
 	b.fillFromR3(attributesPlace)
-	b.fetch(asm.R3, queryHandlePlace.offset)
+	b.fetch(asm.R3, askedHandlePlace.offset)
 	b.fillFromR3(handleBytesPlace)
 	b.fetch(asm.R3, handleBytesPlace.offset+handleSourceGID)
 	b.fillFromR3(sourceGIDPlace)
-	b.fetch(asm.R0, queryHandlePlace.offset)
-	b.store(answeredPlace)
-}
-
-// fetch loads a word of what outReg points at.
-func (b *builder) fetch(dst asm.Register, offset uintptr) {
-	b.emit(asm.LoadMem(dst, outReg, int16(offset), asm.DWord))
-}
-
-// peek puts in R0 the number at an offset from a kernel address.
-func (b *builder) peek(base asm.Register, offset int32, size asm.Size) {
-	b.emit(asm.Mov.Reg(asm.R3, base), asm.Add.Imm(asm.R3, offset))
-	b.readR3(asm.R0, size)
-}
-
-// fill fills a place from an offset from a kernel address.
-func (b *builder) fill(to place, base asm.Register, offset int32) {
-	b.emit(asm.Mov.Reg(asm.R3, base), asm.Add.Imm(asm.R3, offset))
-	b.fillFromR3(to)
-}
-
-// copyFrom fills a place, whose size is a multiple of 8, from a map's value.
-func (b *builder) copyFrom(to place, value asm.Register) {
-	for i := uintptr(0); i < to.size; i += 8 {
-		b.emit(asm.LoadMem(asm.R0, value, int16(i), asm.DWord))
-		b.store(place{to.offset + i, 8})
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -45,8 +44,8 @@ type Probe struct {
 	boot      time.Time
 
 	// Only a probe without BTF has these.
-	checker   *checker
-	witnesses []link.Link // the programs on ordinary trace events
+	checker    *checker
+	eventLinks []link.Link // the programs on ordinary trace events
 }
 
 // Open starts copying the selected MADs. Its error names the cause and the remedy.
@@ -132,14 +131,15 @@ func (p *Probe) newMap(spec ebpf.MapSpec) (*ebpf.Map, error) {
 }
 
 // prepare makes the maps that every probe has.
-func (p *Probe) prepare(selection live.Selection, ringBytes uint32, routeBytes uintptr) (programs, error) {
+func (p *Probe) prepare(selection live.Selection, ringBytes uint32) (programs, error) {
 	// Older kernels count maps against this limit. Where it cannot be raised, they may fit anyway.
 	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY})
 	var maps []*ebpf.Map
 	for _, spec := range []ebpf.MapSpec{
 		{Name: "madsh_ring", Type: ebpf.RingBuf, MaxEntries: ringBytes},
 		{Name: "madsh_lost", Type: ebpf.Array, KeySize: 4, ValueSize: 8, MaxEntries: 1},
-		{Name: "madsh_route", Type: ebpf.PerCPUArray, KeySize: 4, ValueSize: uint32(routeBytes), MaxEntries: 1},
+		{Name: "madsh_route", Type: ebpf.PerCPUArray, KeySize: 4, ValueSize: uint32(unsafe.Sizeof(overheard{})),
+			MaxEntries: 1},
 	} {
 		m, err := p.newMap(spec)
 		if err != nil {
@@ -158,7 +158,7 @@ func (p *Probe) prepare(selection live.Selection, ringBytes uint32, routeBytes u
 }
 
 func (p *Probe) start(selection live.Selection) error {
-	code, err := p.prepare(selection, ringSize, unsafe.Sizeof(overheard{}))
+	code, err := p.prepare(selection, ringSize)
 	if err != nil {
 		return err
 	}
@@ -232,49 +232,6 @@ func (p *Probe) recordAt(write func(*builder), tracepoints ...string) error {
 	return nil
 }
 
-// overhearRoutes switches on the ordinary send events, and listens to what the driver tells them.
-func (p *Probe) overhearRoutes(code programs) (err error) {
-	var known bool
-	code.registers, known = registersOf(runtime.GOARCH)
-	if !known {
-		return errors.New("madsh has no kprobes for " + runtime.GOARCH)
-	}
-	if live.TracefsDir() == "" {
-		return errors.New("tracefs is not mounted; run: " + live.MountTracefs)
-	}
-	defer func() {
-		if errors.Is(err, fs.ErrPermission) {
-			err = errors.New("reading them takes kprobes and tracefs; run as root to have them")
-		}
-	}()
-	trigger, err := p.load(ebpf.TracePoint, func(*builder) {})
-	if err != nil {
-		return err
-	}
-	for _, name := range sendEvents {
-		if err := p.keep(link.Tracepoint("ib_mad", name, trigger, nil)); err != nil {
-			return err
-		}
-	}
-	return p.probeQueries(code.queryEntry, code.queryReturn)
-}
-
-// probeQueries runs two programs around each call of rdma_query_ah.
-func (p *Probe) probeQueries(atEntry, atReturn func(*builder)) error {
-	onEntry, err := p.load(ebpf.Kprobe, atEntry)
-	if err != nil {
-		return err
-	}
-	onReturn, err := p.load(ebpf.Kprobe, atReturn)
-	if err != nil {
-		return err
-	}
-	if err := p.keep(link.Kprobe("rdma_query_ah", onEntry, nil)); err != nil {
-		return err
-	}
-	return p.keep(link.Kretprobe("rdma_query_ah", onReturn, nil))
-}
-
 // detach closes links side by side, because each waits out a grace period of the kernel's.
 func detach(links []link.Link) {
 	var group sync.WaitGroup
@@ -284,10 +241,10 @@ func detach(links []link.Link) {
 	group.Wait()
 }
 
-// detach removes the witnesses last, since a MAD that has none counts as lost.
+// detach removes the ordinary events' programs last, since a MAD that has no note counts as lost.
 func (p *Probe) detach() {
 	detach(p.links)
-	detach(p.witnesses)
+	detach(p.eventLinks)
 }
 
 // Read implements [live.Feed].
@@ -301,7 +258,7 @@ func (p *Probe) Read(e *live.Event) error {
 		p.checker.event(p.sample.RawSample, e, p.boot)
 		return nil
 	}
-	copy(p.record.bytes(), p.sample.RawSample)
+	live.Fill(&p.record, p.sample.RawSample)
 	p.record.event(e, p.boot)
 	return nil
 }

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"encoding/binary"
 	"unsafe"
 
 	"github.com/cilium/ebpf/asm"
@@ -17,7 +16,6 @@ type programs struct {
 	ring, lost, overheard int
 	// umad says that the kernel's types include ib_umad's.
 	umad bool
-	registers
 }
 
 const (
@@ -65,13 +63,11 @@ func (p programs) destination(b *builder, wr pointer) {
 	b.emit(asm.Mov.Reg(savedReg, asm.R0))
 	b.lookup(p.overheard, notOverheard)
 	b.emit(
-		asm.LoadMem(asm.R1, asm.R0, int16(handlePlace.offset), asm.DWord),
-		asm.JNE.Reg(asm.R1, savedReg, notOverheard),
-		// A freed handle's address is soon another's, so each answer serves once.
-		asm.Mov.Imm(asm.R1, 0), asm.StoreMem(asm.R0, int16(handlePlace.offset), asm.R1, asm.DWord))
-	for i := int16(0); i < int16(routePlace.size); i += 8 {
-		b.emit(asm.LoadMem(asm.R1, asm.R0, i, asm.DWord), asm.StoreMem(outReg, i, asm.R1, asm.DWord))
-	}
+		asm.Mov.Reg(spareReg, asm.R0),
+		asm.LoadMem(asm.R1, spareReg, int16(handlePlace.offset), asm.DWord),
+		asm.JNE.Reg(asm.R1, savedReg, notOverheard))
+	b.copyFrom(routePlace, spareReg, 0)
+	forgetHandle(b)
 	b.emit(asm.Ja.Label(done))
 
 	b.mark(notOverheard)
@@ -91,6 +87,12 @@ func (p programs) destination(b *builder, wr pointer) {
 	}
 	b.mark(done)
 	b.putBytes(sgidPlace, wr, "send_wr.ah.sgid_attr.gid")
+}
+
+// forgetHandle marks what was overheard, at spareReg, as used.
+// A freed handle's address is soon another's, so each answer serves once.
+func forgetHandle(b *builder) {
+	b.emit(asm.Mov.Imm(asm.R0, 0), asm.StoreMem(spareReg, int16(handlePlace.offset), asm.R0, asm.DWord))
 }
 
 // receive runs on (struct ib_mad_qp_info *, struct ib_wc *, struct ib_mad_hdr *).
@@ -166,22 +168,9 @@ func (p programs) localAnswer(b *builder) {
 	submit(b)
 }
 
-// queryEntry runs on the call rdma_query_ah(struct ib_ah *, struct rdma_ah_attr *).
-func (p programs) queryEntry(b *builder) {
-	b.lookup(p.overheard, exit)
-	b.emit(asm.Mov.Reg(outReg, asm.R0))
-	b.set(handlePlace, 0)
-	b.emit(asm.LoadMem(asm.R0, contextReg, p.firstArgument, asm.DWord))
-	b.store(askedHandlePlace)
-	b.emit(asm.LoadMem(asm.R0, contextReg, p.secondArgument, asm.DWord))
-	b.store(answerPlace)
-}
-
-// queryReturn runs when that call returns. Trace events cannot be preempted, so it is on the same CPU.
-func (p programs) queryReturn(b *builder) {
-	b.emit(asm.LoadMem(asm.R0, contextReg, p.returnValue, asm.DWord), asm.JNE.Imm32(asm.R0, 0, exit))
-	b.lookup(p.overheard, exit)
-	b.emit(asm.Mov.Reg(outReg, asm.R0), asm.LoadMem(asm.R0, outReg, int16(answerPlace.offset), asm.DWord))
+// keepRoute is what [programs.queryReturn] keeps where there is BTF.
+func keepRoute(b *builder) {
+	b.fetch(asm.R0, answerAtPlace.offset)
 	attr := b.keep("rdma_ah_attr")
 	b.put(lidPlace, attr, "ib.dlid")
 	b.put(pathBitsPlace, attr, "ib.src_path_bits")
@@ -190,8 +179,6 @@ func (p programs) queryReturn(b *builder) {
 	b.emit(asm.And.Imm(asm.R0, grhFlag))
 	b.store(hasGRHPlace)
 	b.putBytes(dgidPlace, attr, "grh.dgid")
-	b.emit(asm.LoadMem(asm.R0, outReg, int16(askedHandlePlace.offset), asm.DWord))
-	b.store(handlePlace)
 }
 
 // begin leaves the program unless the MAD is wanted and there is room for it.
@@ -217,9 +204,7 @@ func (p programs) keepSelected(b *builder, loadClass, loadAttribute func()) {
 	}
 	if len(p.selection.Attributes) > 0 {
 		loadAttribute()
-		oneOf(b, p.selection.Attributes, func(id decode.AttrID) int32 {
-			return int32(binary.NativeEndian.Uint16([]byte{byte(id >> 8), byte(id)}))
-		})
+		oneOf(b, p.selection.Attributes, live.InWireOrder)
 	}
 }
 

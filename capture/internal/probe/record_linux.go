@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"net/netip"
 	"time"
 	"unsafe"
 
@@ -35,14 +36,6 @@ type route struct {
 	grh [40]byte
 }
 
-// An overheard route is what rdma_query_ah last said on one CPU.
-type overheard struct {
-	_      route  // at the same place as a record's
-	handle uint64 // the address handle that it is about, or 0
-	// The arguments of the call that is under way.
-	askedHandle, answer uint64
-}
-
 const (
 	sourceGIDOffset      = 8
 	destinationGIDOffset = 24
@@ -65,13 +58,7 @@ var (
 	directionPlace = place{unsafe.Offsetof(record{}.direction), 1}
 	adapterPlace   = place{unsafe.Offsetof(record{}.adapter), 64}
 	madPlace       = place{unsafe.Offsetof(record{}.mad), decode.Size}
-
-	handlePlace      = place{unsafe.Offsetof(overheard{}.handle), 8}
-	askedHandlePlace = place{unsafe.Offsetof(overheard{}.askedHandle), 8}
-	answerPlace      = place{unsafe.Offsetof(overheard{}.answer), 8}
 )
-
-func (r *record) bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), unsafe.Sizeof(*r)) }
 
 // event reuses e's adapter name if it can, and shares the record's MAD.
 func (r *record) event(e *live.Event, boot time.Time) {
@@ -103,11 +90,7 @@ func (r *record) event(e *live.Event, boot time.Time) {
 func receivedGIDs(grh *[40]byte) (source, destination decode.GID) {
 	ipv4 := grh[20:]
 	if ipv4[0] == 0x45 && (grh[0]>>4 != 6 || checksumHolds(ipv4)) {
-		source = decode.GID{10: 0xff, 11: 0xff}
-		destination = decode.GID{10: 0xff, 11: 0xff}
-		copy(source[12:], ipv4[12:])
-		copy(destination[12:], ipv4[16:])
-		return source, destination
+		return netip.AddrFrom4([4]byte(ipv4[12:])).As16(), netip.AddrFrom4([4]byte(ipv4[16:])).As16()
 	}
 	return decode.GID(grh[sourceGIDOffset:]), decode.GID(grh[destinationGIDOffset:])
 }

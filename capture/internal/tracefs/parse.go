@@ -4,6 +4,7 @@ package tracefs
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"madsh/capture/internal/live"
 	"madsh/decode"
+	"madsh/internal/text"
 )
 
 const receiveEvent = "ib_mad_recv_done_handler"
@@ -41,8 +43,8 @@ func (t *traced) parse(line string) bool {
 	_, rest, _ = strings.Cut(rest, "hdr : ")
 
 	whole := true
-	number := func(text string, size int) uint64 {
-		n, err := strconv.ParseUint(text, 0, size)
+	number := func(digits string, size int) uint64 {
+		n, err := strconv.ParseUint(digits, 0, size)
 		whole = whole && err == nil
 		return n
 	}
@@ -90,26 +92,17 @@ func (t *traced) parse(line string) bool {
 // filter writes a selection in the language of trace event filters.
 func filter(s live.Selection) string {
 	var terms []string
-	anyOf := func(field string, values []uint16) {
-		var choices []string
-		for _, value := range values {
-			choices = append(choices, field+" == "+strconv.Itoa(int(value)))
-		}
-		if len(choices) > 0 {
-			terms = append(terms, "("+strings.Join(choices, " || ")+")")
+	anyOf := func(tests []string) {
+		if len(tests) > 0 {
+			terms = append(terms, "("+strings.Join(tests, " || ")+")")
 		}
 	}
-	var classes, attributes []uint16
-	for _, class := range s.Classes {
-		classes = append(classes, uint16(class))
-	}
-	for _, id := range s.Attributes { // the event keeps the wire's byte order
-		attributes = append(attributes, binary.NativeEndian.Uint16([]byte{byte(id >> 8), byte(id)}))
-	}
-	anyOf("mgmt_class", classes)
-	anyOf("attr_id", attributes)
+	anyOf(text.Each(s.Classes, func(class decode.Class) string { return fmt.Sprintf("mgmt_class == %d", class) }))
+	anyOf(text.Each(s.Attributes, func(id decode.AttrID) string {
+		return fmt.Sprintf("attr_id == %d", live.InWireOrder(id))
+	}))
 	for _, class := range s.Except {
-		terms = append(terms, "mgmt_class != "+strconv.Itoa(int(class)))
+		terms = append(terms, fmt.Sprintf("mgmt_class != %d", class))
 	}
 	return strings.Join(terms, " && ")
 }

@@ -24,8 +24,8 @@ import (
 // Tracer is a [live.Feed] of MADs' headers, from a trace instance of its own.
 type Tracer struct {
 	dir      string
-	janitor  *exec.Cmd
-	lifeline io.Closer
+	cleaner  *exec.Cmd
+	stdin    io.Closer // the cleaner's
 	pipe     *os.File
 	lines    *bufio.Reader
 	adapters Adapters
@@ -36,9 +36,9 @@ type Tracer struct {
 
 // Open starts tracing the selected MADs. Its error names the cause and the remedy.
 func Open(selection live.Selection) (*Tracer, error) {
-	root := live.TracefsDir()
-	if root == "" {
-		return nil, errors.New("tracefs is not mounted; run: " + live.MountTracefs)
+	root, err := live.TracefsDir()
+	if err != nil {
+		return nil, err
 	}
 	instances := filepath.Join(root, "instances")
 	removeAbandoned(instances)
@@ -49,7 +49,7 @@ func Open(selection live.Selection) (*Tracer, error) {
 		return nil, fmt.Errorf("cannot create a trace instance: %w", err)
 	}
 	t := &Tracer{dir: dir, boot: live.BootTime(), adapters: ListAdapters()}
-	t.hireJanitor()
+	t.startCleaner()
 	if err := t.start(selection); err != nil {
 		t.Close()
 		return nil, err
@@ -57,18 +57,18 @@ func Open(selection live.Selection) (*Tracer, error) {
 	return t, nil
 }
 
-// hireJanitor starts a shell that removes the instance if this process is
+// startCleaner starts a shell that removes the instance if this process is
 // killed: unlike a file descriptor, an instance outlives its maker. Where there
 // is no shell, the next tracer removes it.
-func (t *Tracer) hireJanitor() {
+func (t *Tracer) startCleaner() {
 	// An instance is busy until the dying process's last descriptor is closed.
-	janitor := exec.Command("/bin/sh", "-c",
+	cleaner := exec.Command("/bin/sh", "-c",
 		`trap "" HUP INT TERM; read line; for try in 1 2 3 4 5; do [ -d "$0" ] && ! rmdir "$0" || exit; sleep 1; done`, t.dir)
-	janitor.Dir = "/"
-	janitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if lifeline, err := janitor.StdinPipe(); err == nil && janitor.Start() == nil {
-		t.janitor = janitor
-		t.lifeline = lifeline
+	cleaner.Dir = "/"
+	cleaner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if stdin, err := cleaner.StdinPipe(); err == nil && cleaner.Start() == nil {
+		t.cleaner = cleaner
+		t.stdin = stdin
 	}
 }
 
@@ -183,9 +183,9 @@ func (t *Tracer) Close() error {
 		t.pipe.Close()
 	}
 	err := unix.Rmdir(t.dir)
-	if t.janitor != nil {
-		t.lifeline.Close()
-		_ = t.janitor.Wait() // its status is that of a test
+	if t.cleaner != nil {
+		t.stdin.Close()
+		_ = t.cleaner.Wait() // its status is that of a test
 	}
 	if _, gone := os.Stat(t.dir); err != nil && gone == nil {
 		return fmt.Errorf("cannot remove the trace instance (%w); run: sudo rmdir %s", err, t.dir)
