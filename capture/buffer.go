@@ -3,6 +3,7 @@ package capture
 import (
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,16 +43,39 @@ type Stored interface {
 // Buffer keeps the latest MADs of a session, after those of any [Stored] capture, which never fall out.
 // A frame keeps its number as older ones fall out. A Buffer is safe for concurrent use.
 type Buffer struct {
-	mutex  sync.Mutex
-	limit  int
+	mutex sync.Mutex
+	limit int
+	// number is that of the latest frame.
+	number int
+	contents
+}
+
+// contents is what a buffer holds. A snapshot uses up its own copy as it reads.
+type contents struct {
 	stored Stored
 	chunks []chunk
-	// skip is how many of the first chunk's frames have fallen out.
-	skip           int
-	count, dropped int
-	number         int
-	lost           int
-	failure        error
+	// skip is how many of the first chunk's frames have fallen out, or been read.
+	skip                 int
+	count, dropped, lost int
+	failure              error
+}
+
+// peek returns the first frame of the chunks, or nil.
+func (c *contents) peek() *buffered {
+	if len(c.chunks) == 0 || c.skip == len(c.chunks[0].frames) {
+		return nil
+	}
+	return &c.chunks[0].frames[c.skip]
+}
+
+// pass goes past the first frame.
+func (c *contents) pass() {
+	c.skip++
+	if c.skip == chunkFrames {
+		c.chunks[0] = chunk{}
+		c.chunks = c.chunks[1:]
+		c.skip = 0
+	}
 }
 
 // NewBuffer returns a buffer that keeps at most limit MADs. It takes memory only as they come.
@@ -79,11 +103,8 @@ func (b *Buffer) AddFrame(f *Frame) {
 }
 
 func (b *Buffer) add(f buffered) {
-	if n := len(b.chunks); n == 0 || len(b.chunks[n-1].frames) == cap(b.chunks[n-1].frames) {
-		// Chunks start small, because most sessions are one query.
-		frames := min(chunkFrames, 4<<min(n, 6))
-		b.chunks = append(b.chunks,
-			chunk{frames: make([]buffered, 0, frames), store: make([]byte, 0, frames*decode.Size)})
+	if n := len(b.chunks); n == 0 || len(b.chunks[n-1].frames) == chunkFrames {
+		b.chunks = append(b.chunks, chunk{make([]buffered, 0, chunkFrames), make([]byte, 0, chunkFrames*decode.Size)})
 	}
 	c := &b.chunks[len(b.chunks)-1]
 	f.packet.MAD, c.store = keep(c.store, f.packet.MAD[:min(len(f.packet.MAD), decode.Size)])
@@ -94,12 +115,7 @@ func (b *Buffer) add(f buffered) {
 		return
 	}
 	b.dropped++
-	b.skip++
-	if b.skip == cap(b.chunks[0].frames) {
-		b.chunks[0] = chunk{}
-		b.chunks = b.chunks[1:]
-		b.skip = 0
-	}
+	b.pass()
 }
 
 // Lose counts MADs that were meant for the buffer, and never reached it.
@@ -126,38 +142,22 @@ func (b *Buffer) Load(stored Stored) {
 	if b.stored != nil {
 		b.stored.Close()
 	}
-	b.stored = stored
-	b.chunks = nil
-	b.skip = 0
-	b.count = 0
-	b.dropped = 0
+	b.contents = contents{stored: stored}
 	b.number = 0
 	if stored != nil {
 		b.number = stored.Number(stored.Len() - 1)
 	}
-	b.lost = 0
-	b.failure = nil
 }
 
 // Snapshot returns a source of the frames that the buffer has now. It copies no MADs.
 func (b *Buffer) Snapshot() *Snapshot {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	held := contents{
-		stored: b.stored, chunks: append([]chunk(nil), b.chunks...), next: b.skip, first: b.firstNumber(),
-		count: b.count, dropped: b.dropped, lost: b.lost, failure: b.failure,
-	}
+	s := b.snapshot()
 	if b.count > 0 {
-		held.end = time.Now() // the session has listened until now, but a capture ends with its last frame
+		s.end = time.Now() // the session has listened until now, but a capture ends with its last frame
 	}
-	return held.snapshot()
-}
-
-func (b *Buffer) firstNumber() int {
-	if b.count == 0 {
-		return 0
-	}
-	return b.chunks[0].frames[b.skip].number
+	return s
 }
 
 // Snapshot is a [Source] of what a [Buffer] held at one moment. The bytes of
@@ -166,21 +166,17 @@ type Snapshot struct {
 	contents
 	// earlier gives the stored frames, until they have ended.
 	earlier Source
+	first   int
+	end     time.Time
 	closed  atomic.Bool
 }
 
-type contents struct {
-	stored         Stored
-	chunks         []chunk
-	next           int
-	count, dropped int
-	first, lost    int
-	failure        error
-	end            time.Time
-}
-
-func (c contents) snapshot() *Snapshot {
-	s := &Snapshot{contents: c}
+func (c *contents) snapshot() *Snapshot {
+	s := &Snapshot{contents: *c}
+	s.chunks = slices.Clone(c.chunks)
+	if first := c.peek(); first != nil {
+		s.first = first.number
+	}
 	if c.stored != nil {
 		s.earlier = c.stored.Source()
 	}
@@ -193,7 +189,9 @@ func (s *Snapshot) Again() Source {
 	if s.stored == nil {
 		return nil
 	}
-	return s.snapshot()
+	again := s.snapshot()
+	again.end = s.end
+	return again
 }
 
 // Stored returns the capture that the frames start with, or nil.
@@ -225,14 +223,8 @@ func (s *Snapshot) Failure() error { return s.failure }
 // SkipThrough leaves out the frames up to a number, which is not below that of the last stored frame.
 func (s *Snapshot) SkipThrough(number int) {
 	s.earlier = nil
-	for len(s.chunks) > 0 {
-		for frames := s.chunks[0].frames; s.next < len(frames); s.next++ {
-			if frames[s.next].number > number {
-				return
-			}
-		}
-		s.chunks = s.chunks[1:]
-		s.next = 0
+	for kept := s.peek(); kept != nil && kept.number <= number; kept = s.peek() {
+		s.pass()
 	}
 }
 
@@ -245,21 +237,17 @@ func (s *Snapshot) Next(f *Frame) error {
 		s.earlier = nil
 		*f = Frame{}
 	}
-	for len(s.chunks) > 0 && s.next == len(s.chunks[0].frames) {
-		s.chunks = s.chunks[1:]
-		s.next = 0
-	}
-	if len(s.chunks) == 0 || s.closed.Load() {
+	kept := s.peek()
+	if kept == nil || s.closed.Load() {
 		return io.EOF
 	}
-	kept := &s.chunks[0].frames[s.next]
 	f.Number = kept.number
 	f.Packet = kept.packet
 	f.Record = pcap.Record{}
 	if kept.record != nil {
 		f.Record = *kept.record
 	}
-	s.next++
+	s.pass()
 	return nil
 }
 

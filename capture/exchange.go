@@ -39,24 +39,12 @@ type exchange struct {
 	port      string
 }
 
-func (e *exchange) set(f *Frame) { e.setEnds(f, &f.Src, &f.Dst) }
-
-// setReversed is set and reverse at once.
-func (e *exchange) setReversed(f *Frame) {
-	e.setEnds(f, &f.Dst, &f.Src)
-	e.turnDirection()
-}
-
-func (e *exchange) setEnds(f *Frame, from, to *decode.Address) {
+func (e *exchange) set(f *Frame) {
 	m := f.MAD
-	*e = exchange{}
-	e.tid = m.TID()
-	e.class = m.Class()
-	e.direction = f.Direction
-	e.port = f.Port
+	*e = exchange{tid: m.TID(), class: m.Class(), direction: f.Direction, port: f.Port}
 	if e.class != decode.ClassDirectedSMP {
-		e.from.set(from)
-		e.to.set(to)
+		e.from.set(&f.Src)
+		e.to.set(&f.Dst)
 		return
 	}
 	// The link's LIDs are permissive or change on the way, but the path comes back as it went.
@@ -70,10 +58,6 @@ func (e *exchange) setEnds(f *Frame, from, to *decode.Address) {
 // reverse turns the exchange into the one that travels the other way.
 func (e *exchange) reverse() {
 	e.from, e.to = e.to, e.from
-	e.turnDirection()
-}
-
-func (e *exchange) turnDirection() {
 	if e.direction != 0 {
 		e.direction = decode.Sent + decode.Received - e.direction
 	}

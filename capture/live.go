@@ -2,7 +2,6 @@ package capture
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -133,9 +132,7 @@ func (s *liveSource[T]) Close() error {
 		s.reading.Lock()
 		defer s.reading.Unlock()
 		for f := (Frame{}); s.read(&f) == nil; f = (Frame{}) {
-			f.MAD = slices.Clone(f.MAD)
-			f.Record = f.Record.Clone()
-			s.leftover = append(s.leftover, f)
+			s.leftover = append(s.leftover, *f.Clone())
 		}
 		s.counting.Lock()
 		defer s.counting.Unlock()

@@ -1,9 +1,10 @@
 package capture
 
 import (
-	"container/heap"
+	"cmp"
 	"errors"
 	"io"
+	"slices"
 )
 
 // Merge returns a source of the frames of several others, in order of time. Its
@@ -16,15 +17,19 @@ func Merge(sources ...Source) Source {
 	if len(sources) == 1 {
 		return sources[0]
 	}
-	return &merged{sources: sources}
+	m := &merged{sources: sources}
+	for i, source := range sources {
+		m.spent = append(m.spent, &head{source: source, order: i})
+	}
+	return m
 }
 
 type merged struct {
 	sources []Source
-	queue   heads
-	started bool
-	number  int
-	errs    []error
+	// queue has the heads that hold a frame, the earliest last, and spent those that must read their next.
+	queue, spent []*head
+	number       int
+	errs         []error
 }
 
 // head is a source's next frame.
@@ -37,27 +42,16 @@ type head struct {
 }
 
 func (m *merged) Next(f *Frame) error {
-	switch {
-	case !m.started:
-		m.started = true
-		for i, source := range m.sources {
-			if h := (&head{source: source, order: i}); m.advance(h) {
-				heap.Push(&m.queue, h)
-			}
-		}
-	case len(m.queue) == 0:
-	case m.advance(m.queue[0]):
-		heap.Fix(&m.queue, 0)
-	default:
-		heap.Pop(&m.queue)
+	for _, h := range m.spent {
+		m.advance(h)
 	}
+	m.spent = m.spent[:0]
 	if len(m.queue) == 0 {
-		if len(m.errs) > 0 {
-			return errors.Join(m.errs...)
-		}
-		return io.EOF
+		return cmp.Or(errors.Join(m.errs...), io.EOF)
 	}
-	h := m.queue[0]
+	h := m.queue[len(m.queue)-1]
+	m.queue = m.queue[:len(m.queue)-1]
+	m.spent = append(m.spent, h)
 	m.number += max(1, h.frame.Number-h.counted)
 	h.counted = h.frame.Number
 	*f = h.frame
@@ -66,14 +60,18 @@ func (m *merged) Next(f *Frame) error {
 	return nil
 }
 
-func (m *merged) advance(h *head) bool {
+// advance reads a source's next frame, and queues it if there is one.
+func (m *merged) advance(h *head) {
 	h.frame = Frame{}
-	err := h.source.Next(&h.frame)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err := h.source.Next(&h.frame); err == nil {
+		at, _ := slices.BinarySearchFunc(m.queue, h, latestFirst)
+		m.queue = slices.Insert(m.queue, at, h)
+	} else if !errors.Is(err, io.EOF) {
 		m.errs = append(m.errs, err)
 	}
-	return err == nil
 }
+
+func latestFirst(a, b *head) int { return cmp.Or(b.frame.Time.Compare(a.frame.Time), b.order-a.order) }
 
 func (m *merged) Close() error {
 	var errs []error
@@ -81,23 +79,4 @@ func (m *merged) Close() error {
 		errs = append(errs, source.Close())
 	}
 	return errors.Join(errs...)
-}
-
-type heads []*head
-
-func (q heads) Len() int      { return len(q) }
-func (q heads) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *heads) Push(h any)   { *q = append(*q, h.(*head)) }
-
-func (q heads) Less(i, j int) bool {
-	if order := q[i].frame.Time.Compare(q[j].frame.Time); order != 0 {
-		return order < 0
-	}
-	return q[i].order < q[j].order
-}
-
-func (q *heads) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }

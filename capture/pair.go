@@ -83,8 +83,11 @@ type pairing struct {
 	verdict Frame
 }
 
-// ask notes a request.
-func (p *pairing) ask(f *Frame) {
+// askIfRequest notes a frame that is a request.
+func (p *pairing) askIfRequest(f *Frame) {
+	if !f.IsRequest() {
+		return
+	}
 	var key exchange
 	key.set(f)
 	r, table := p.find(&key)
@@ -104,12 +107,6 @@ func (p *pairing) ask(f *Frame) {
 	fresh.size = copy(fresh.data[:], f.MAD)
 	f.Redirect = p.takeRedirect(&key, f.MAD)
 	p.await(f, p.waiting.add(&fresh))
-}
-
-func (p *pairing) askIfRequest(f *Frame) {
-	if f.IsRequest() {
-		p.ask(f)
-	}
 }
 
 // retry notes another sending of a request, and puts that back in its table.
@@ -152,7 +149,8 @@ func (p *pairing) find(key *exchange) (*request, *requests) {
 // answer pairs a response with its request, if that was seen.
 func (p *pairing) answer(f *Frame) {
 	var key exchange
-	key.setReversed(f)
+	key.set(f)
+	key.reverse()
 	r, table := p.find(&key)
 	if r == nil || r.log.TimedOut || !answers(f.MAD, r.mad()) {
 		return
@@ -189,6 +187,23 @@ func (p *pairing) answer(f *Frame) {
 	p.keepIfOpen(r)
 }
 
+// acknowledge takes the ACK of a transfer's last segment. That is all the answer that data sent with the Trap
+// method gets, as UCX sends it.
+func (p *pairing) acknowledge(ack *Frame) {
+	var key exchange
+	key.set(ack)
+	key.reverse()
+	r, table := p.find(&key)
+	if r == nil || table != p.waiting || r.mad().Method() != decode.MethodTrap {
+		return
+	}
+	table.remove(r)
+	p.settle(r, Answered)
+	if p.announces {
+		p.reorder.push(&Frame{Number: r.number}, settledItem)
+	}
+}
+
 // keepIfOpen remembers an answered request while more may come of it. Each retry may yet bring its own answer.
 func (p *pairing) keepIfOpen(r *request) {
 	if r.answers <= r.retries || r.awaitsSighting {
@@ -200,7 +215,8 @@ func (p *pairing) keepIfOpen(r *request) {
 func (p *pairing) seeAgain(f *Frame, first time.Time) {
 	var key exchange
 	if f.IsResponse() {
-		key.setReversed(f)
+		key.set(f)
+		key.reverse()
 		if r := p.settled.near(&key); r != nil && r.awaitsSighting && answers(f.MAD, r.mad()) {
 			p.settled.remove(r)
 			r.awaitsSighting = false

@@ -223,7 +223,8 @@ func (r *reassembly) remember(key *exchange, start origin, segments uint32) {
 func (r *reassembly) control(f *Frame, h decode.RMPP) {
 	// A receiver's packet has the method of the data with its response bit flipped.
 	var key exchange
-	key.setReversed(f)
+	key.set(f)
+	key.reverse()
 	key.response = !f.MAD.IsResponse()
 	e := r.open.near(&key)
 	who := "receiver"

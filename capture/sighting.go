@@ -2,6 +2,7 @@ package capture
 
 import (
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"madsh/decode"
@@ -184,10 +185,8 @@ func (s *sightings) makeRoom(now int64) {
 // pointOf numbers a frame's point. Those past the limit share the last number.
 func (s *sightings) pointOf(f *Frame) uint8 {
 	p := point{f.Port, f.Direction}
-	for i, known := range s.points {
-		if known == p {
-			return uint8(i)
-		}
+	if i := slices.Index(s.points, p); i >= 0 {
+		return uint8(i)
 	}
 	if len(s.points) < maxPoints {
 		s.points = append(s.points, p)

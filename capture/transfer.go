@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,12 +71,11 @@ func (t *transfer) isAllSeen() bool { return t.last != 0 && t.seen() >= t.last }
 
 // add takes a segment that the transfer does not have.
 func (t *transfer) add(m decode.MAD, h decode.RMPP) {
-	if len(t.message) == 0 || h.First {
-		if start := m.Class().DataOffset(); len(t.message) == 0 {
-			t.message = slices.Grow(t.message, start)[:start]
-			clear(t.message)
-		}
-		copy(t.message[:m.Class().DataOffset()], m)
+	if start := m.Class().DataOffset(); len(t.message) == 0 {
+		t.message = append(t.message, make([]byte, start)...)
+		copy(t.message, m)
+	} else if h.First {
+		copy(t.message[:start], m)
 	}
 	if t.last != 0 && h.Segment > t.last {
 		t.fault = fmt.Sprintf("segment %d comes after the one marked last", h.Segment)
@@ -172,7 +172,7 @@ func (t *transfer) salvage(strays []uint32) decode.MAD {
 		skipped := min(skip, int64(len(data)))
 		m = append(m, data[skipped:]...)
 		position = at + int64(len(data))
-		skip = skip - skipped
+		skip -= skipped
 	}
 	trim()
 	return m
@@ -199,10 +199,7 @@ func (t *transfer) missing(strays []uint32) string {
 			return fmt.Sprintf("segments %s and more are missing", strings.Join(gaps[:maxGaps], ", "))
 		}
 	}
-	total := max(t.last, t.claimed)
-	if t.last != 0 {
-		total = t.last
-	}
+	total := cmp.Or(t.last, t.claimed)
 	of := fmt.Sprintf(" of %d", total)
 	if uint64(total)+1 >= next && (t.last != 0 || uint64(total) >= next) {
 		gapBefore(uint64(total) + 1)
