@@ -73,7 +73,7 @@ func smpRegisterAttributes() []*Attribute {
 func namedRegisters() map[uint64]string {
 	return map[uint64]string{
 		0x5014: "PRTL", 0x5018: "PPLR", 0x5023: "PPLM", 0x5028: "SLRG", 0x5036: "PPTT", 0x5037: "PPRT", 0x5039: "PGMR",
-		0x503e: "PPHCR", 0x5040: "PPAOS", 0x504a: "PLLP", 0x5052: "PPBMC", 0x5056: "PEPC", 0x507f: "PCAM",
+		0x503e: "PPHCR", 0x5040: "PPAOS", 0x5052: "PPBMC", 0x5056: "PEPC", 0x507f: "PCAM",
 		0x9014: "MCIA", 0x9050: "MPEIN", 0x9051: "MPCNT", 0x9059: "MPIR", 0x906c: "MMCR", 0x907f: "MCAM",
 		0x9100: "MGPIR", 0x9161: "MDDQ",
 	}

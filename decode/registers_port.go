@@ -60,6 +60,16 @@ func portRegisters() []*Register {
 			row("CDb", 31, 1, asBool),
 		), "CDb"),
 		register(0x5031, portDiagnostics()),
+		register(0x504a, layout("PLLP", 24,
+			row("LocalPort", 8, 8, asNumber).index(),
+			row("LpMsb", 18, 2, asNumber),
+			row("LabelPort", 22, 10, asNumber).brief(),
+			row("IpilStat", 36, 4, enum(names{"1 port", "2 ports", "4 ports", "8 ports"})),
+			row("SplitStat", 44, 4, enum(names{"not split", "in 2", "in 4", "in 8"})),
+			row("IpilNum", 52, 4, asNumber).brief(),
+			row("SplitNum", 60, 4, asNumber).brief(),
+			row("ConnType", 125, 3, enum(names{"not given", "not wired", "front panel", "switch", "GPU", "NIC"})),
+		)),
 	}
 }
 

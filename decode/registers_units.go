@@ -13,6 +13,9 @@ var (
 	asChipTemperature   = measured(8, " C", true)
 	asModuleTemperature = measured(256, " C", true)
 	asVoltage           = measured(10000, " V", false)
+	asRailVoltage       = measured(100, " V", false)
+	asRailCurrent       = measured(100, " A", false)
+	asRailPower         = measured(10, " W", false)
 	asMicrowatts        = measured(1, " uW", false)
 	asDBm               = measured(1, " dBm", true)
 
@@ -26,7 +29,7 @@ var (
 	}).reading(anyContext)
 )
 
-// measured is a reading of 16 bits, with so many steps to the unit.
+// measured is a reading with so many steps to the unit. A signed one has 16 bits.
 func measured(steps float64, unit string, isSigned bool) *format {
 	amountOf := func(code uint64) float64 {
 		if isSigned {
@@ -40,7 +43,10 @@ func measured(steps float64, unit string, isSigned bool) *format {
 	reads := func(text string) (uint64, bool) {
 		digits, hasUnit := strings.CutSuffix(text, strings.TrimSpace(unit))
 		amount, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-		code := uint64(uint16(int64(math.Round(amount * steps))))
+		code := uint64(int64(math.Round(amount * steps)))
+		if isSigned {
+			code &= math.MaxUint16
+		}
 		return code, hasUnit && err == nil && math.Abs(amountOf(code)-amount) < 1/steps
 	}
 	return &format{kind: KindNumber, both: true, words: words, reads: reads,

@@ -131,6 +131,9 @@ func (c *Client) SetOptions(options Options) {
 // Options returns the client's rules, with the defaults filled in.
 func (c *Client) Options() Options { return *c.options.Load() }
 
+// Transport returns what the client was made with. Only the client may send on it or receive from it.
+func (c *Client) Transport() Transport { return c.transport }
+
 // Port describes the local port.
 func (c *Client) Port() Port { return c.transport.Port() }
 

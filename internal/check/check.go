@@ -46,8 +46,8 @@ type Pass struct {
 	Context  context.Context
 	Client   *umad.Client
 	Progress fabric.Progress
-	// Counters are the findings about the counters that the survey read.
-	Counters []fabric.Finding
+	// Counters, if set, returns the findings about the counters that the survey read.
+	Counters func(fabric.Namer) []fabric.Finding
 	// Skip has the kinds that are not wanted. A check whose kinds are all skipped reads nothing.
 	Skip []string
 	// AllQoS reads the QoS tables of every route, however many there are.
@@ -118,7 +118,7 @@ func (p *Pass) run(c *Check) {
 			p.cannotJudge(why)
 		}
 	}
-	c.Run(p)
+	p.runWithLabels(c)
 	// A check that could judge nothing says so under its own name.
 	if !slices.ContainsFunc(p.verdict.NotChecked, func(gap Gap) bool { return gap.What == c.Name }) {
 		p.verdict.Checked = append(p.verdict.Checked, c.Name)

@@ -19,8 +19,10 @@ var errorCounters = Check{
 }
 
 func (p *Pass) checkCounters() {
-	for _, f := range p.Counters {
-		p.Report(f)
+	if p.Counters != nil {
+		for _, f := range p.Counters(p.Namer) {
+			p.Report(f)
+		}
 	}
 	var unasked, unrecorded []*topology.Port
 	for _, problem := range p.Problems {

@@ -3,6 +3,7 @@ package check
 import (
 	"madsh/internal/fabric"
 	"madsh/internal/model/credit"
+	"madsh/internal/model/topology"
 )
 
 var creditLoops = Check{
@@ -21,6 +22,12 @@ func (p *Pass) checkCreditLoops() {
 	p.readTrees()
 	verdict := p.CreditLoops(p.Context, p.Client, p.Progress)
 	if verdict.Outcome != credit.None {
+		// Labels come first, since a second run of this check would ask the SA again.
+		var ports []*topology.Port
+		for _, turn := range verdict.Turns {
+			ports = append(ports, turn.Out)
+		}
+		p.readLabels(ports)
 		p.Report(p.CreditLoop(verdict))
 	}
 	p.LoopsNotChecked(verdict, p.NotChecked)

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,9 +13,6 @@ import (
 	"madsh/internal/model/topology"
 	"madsh/umad"
 )
-
-// maxHardwareReads is how many nodes are asked for a register at once. Their firmware answers, and it has other work.
-const maxHardwareReads = 16
 
 // HardwareError returns why some of a node's registers were not read, or nil.
 func (f *Result) HardwareError(n *topology.Node) error {
@@ -67,7 +65,7 @@ func (f *Result) ReadHardware(
 ) {
 	agents := f.hardwareAgents(ctx, c, scope)
 	probes := new(parallel.Probes[hardware.Question])
-	progress.stage(ctx, "reading registers", len(agents), min(maxHardwareReads, parallel.Workers(c)), func(i int) error {
+	progress.stage(ctx, "reading registers", len(agents), min(hardware.MaxNodes, parallel.Workers(c)), func(i int) error {
 		agents[i].Probes = probes
 		n := f.nodes[agents[i].Node.Node]
 		n.hardwareErr = agents[i].Read(ctx, parts, f.hardwarePorts(n.Node, scope))
@@ -90,7 +88,7 @@ func (f *Result) ReadCable(ctx context.Context, c *umad.Client, p *topology.Port
 		return fresh, hardware.ErrNoActiveLID
 	}
 	agent := hardware.Agent{Client: c, Node: fresh, LID: end.LID}
-	return fresh, agent.Read(ctx, hardware.OfPorts, []hardware.Port{{Number: p.Number, IsUp: f.Info(p).IsUp()}})
+	return fresh, agent.Read(ctx, hardware.OfPorts, []hardware.Port{{Port: p, IsUp: f.Info(p).IsUp()}})
 }
 
 // hardwareAgents returns one for each node that can be asked, and notes why the others cannot.
@@ -113,10 +111,14 @@ func (f *Result) hardwareAgents(ctx context.Context, c *umad.Client, scope Scope
 		if hasAgent[end.Node] {
 			continue
 		}
-		f.nodes[end.Node].hardwareErr = reasons[i]
+		n := f.nodes[end.Node]
+		n.hardwareErr = reasons[i]
 		if reasons[i] == nil {
 			hasAgent[end.Node] = true
-			agents = append(agents, &hardware.Agent{Client: c, Node: f.Node(end.Node), LID: end.LID})
+			n.agent = cmp.Or(n.agent, &hardware.Agent{Node: n.facts})
+			n.agent.Client = c
+			n.agent.LID = end.LID
+			agents = append(agents, n.agent)
 		}
 	}
 	return agents
@@ -127,7 +129,7 @@ func (f *Result) hardwarePorts(n *topology.Node, scope Scope) (ports []hardware.
 	for i := range n.NumPorts() {
 		p := &n.Ports[i+1]
 		if scope.Has(p) && f.Info(p).Known() && p.HasCage() {
-			ports = append(ports, hardware.Port{Number: p.Number, IsUp: f.Info(p).IsUp()})
+			ports = append(ports, hardware.Port{Port: p, IsUp: f.Info(p).IsUp()})
 		}
 	}
 	return ports
@@ -144,6 +146,9 @@ func hardwareToCompare(saved *model.Side, wants func(model.Kind) bool) (parts ha
 			if wants(model.Cable) && n.HardwareFact(model.ModuleKey(i+1)).Known() {
 				parts |= hardware.Modules
 			}
+			if wants(model.Cable) && n.Ports[i+1].IsLabelSure {
+				parts |= hardware.Labels
+			}
 		}
 	}
 	return parts
@@ -151,7 +156,7 @@ func hardwareToCompare(saved *model.Side, wants func(model.Kind) bool) (parts ha
 
 // readAllHardware makes a problem of a node that offers registers and fails to give them.
 func (s *snapshot) readAllHardware(ctx context.Context) {
-	s.ReadHardware(ctx, s.client, hardware.OfNode|hardware.OfPorts, nil, s.progress)
+	s.ReadHardware(ctx, s.client, hardware.OfNode|hardware.OfPorts|hardware.Labels, nil, s.progress)
 	failures := make([]error, len(s.ends))
 	for i, end := range s.ends {
 		if s.Node(end.Node).OffersRegisters() {

@@ -66,20 +66,23 @@ func readAllHardware(t *testing.T, rules ...override.Rule) (found *fabric.Result
 		}
 		// Nothing is asked for twice.
 		for range 2 {
-			found.ReadHardware(t.Context(), client, hardware.OfNode|hardware.OfPorts, nil, nil)
+			found.ReadHardware(t.Context(), client, hardware.OfNode|hardware.OfPorts|hardware.Labels, nil, nil)
 		}
 		time.Sleep(time.Minute)
 	})
 	return found, traffic.sent
 }
 
+// leafGets is what a leaf costs without its labels.
+const leafGets = 8 + 3 + 6 + 3*5 + 2*3
+
 func TestRegistersAreReadByGetsOneAtATime(t *testing.T) {
 	found, sent := readAllHardware(t)
 	if gaps := found.HardwareGaps(found.Nodes); gaps != nil {
 		t.Errorf("not read: %v", gaps)
 	}
-	// A leaf has 6 fans, 5 ports that are up and 3 that are down.
-	if sent[103] != 7 || sent[12] != 7+6+3*5+2*3 {
+	// An adapter has 2 rails. A leaf has 3, 6 fans, 5 ports that are up and 3 that are down, and 17 local ports.
+	if sent[103] != 8+2 || sent[12] != leafGets+17+8 {
 		t.Errorf("an adapter got %d Gets and a switch %d", sent[103], sent[12])
 	}
 }
@@ -158,7 +161,7 @@ func TestAnIgnoredRegisterCostsAFewGets(t *testing.T) {
 	})
 	asked := 0
 	for lid := decode.LID(101); lid <= 112; lid++ {
-		asked += sent[lid] - 6
+		asked += sent[lid] - 9
 	}
 	if asked != 8 {
 		t.Errorf("%d adapters were asked for it", asked)
@@ -166,6 +169,38 @@ func TestAnIgnoredRegisterCostsAFewGets(t *testing.T) {
 	for _, n := range found.Nodes {
 		if err := found.HardwareError(n); err == nil || found.Node(n).Module(1) == nil {
 			t.Errorf("%s has the module %v, and the error %v", n.Description, found.Node(n).Module(1), err)
+		}
+	}
+}
+
+func TestTheSearchForLabelsEnds(t *testing.T) {
+	const plib, pllp = 0x500a, 0x504a
+	fields := func(name, value string) override.Effect {
+		return override.Effect{Fields: map[string]string{name: value}}
+	}
+	for name, test := range map[string]struct {
+		register uint32
+		effect   override.Effect
+		sent     int
+	}{
+		"lacks PLIB":                 {plib, override.Effect{Status: decode.StatusUnsupportedRegister}, 1},
+		"ignores PLIB":               {plib, override.Effect{Silent: true}, 1},
+		"refuses every local port":   {plib, override.Effect{Status: decode.StatusInvalidField}, 64},
+		"maps them to no port":       {plib, fields("PLIB.IBPort", "200"), 64},
+		"answers for another":        {plib, fields("PLIB.LocalPort", "5"), 3},
+		"lacks PLLP":                 {pllp, override.Effect{Status: decode.StatusUnsupportedRegister}, 3 + 1},
+		"gives another port's label": {pllp, fields("PLLP.LocalPort", "1"), 3 + 1},
+	} {
+		found, sent := readAllHardware(t, override.Rule{
+			Node: "leaf-2", Attribute: "AccessRegisterGMP", Modifiers: []uint32{test.register}, Effect: test.effect,
+		})
+		n := fabrictest.Named(found.Fabric, "leaf-2")
+		if sent[12]-leafGets != test.sent || n.Port(2).Label != "1/2?" || found.HardwareError(n) != nil {
+			t.Errorf("a switch that %s got %d Gets, and gave the label %q and the error %v",
+				name, sent[12]-leafGets, n.Port(2).Label, found.HardwareError(n))
+		}
+		if label := fabrictest.Named(found.Fabric, "leaf-3").Port(3).Label; label != "2/1" {
+			t.Errorf("beside a switch that %s, port 3 has the label %q", name, label)
 		}
 	}
 }

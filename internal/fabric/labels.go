@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/fabric/hardware"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model"
@@ -13,10 +14,34 @@ import (
 	"madsh/umad"
 )
 
-// ReadLabels gives some ports of a switch their front-panel labels, if the switch's PortInfo offers them. A failure
+// ReadPanelLabels replaces the guessed labels of some ports with those in their switches' registers. A port may be nil.
+func (f *Result) ReadPanelLabels(ctx context.Context, c *umad.Client, ports []*topology.Port, progress Progress) {
+	ports = slices.DeleteFunc(slices.Clone(ports), func(p *topology.Port) bool {
+		return p == nil || p.Node.Type != topology.Switch || f.nodes[p.Node] == nil
+	})
+	if len(ports) > 0 {
+		f.ReadHardware(ctx, c, hardware.Labels, ScopeOfPorts(ports), progress)
+	}
+}
+
+// copyRecordedLabels gives ports the sure labels that a replayed snapshot has, which costs no request.
+func copyRecordedLabels(c *umad.Client, ports []*topology.Port) {
+	replay, ok := c.Transport().(topology.Recording)
+	if !ok {
+		return
+	}
+	for _, p := range ports {
+		if saved := replay.RecordedPort(p.Node.GUID, p.Number); saved != nil && saved.IsLabelSure {
+			p.SetLabel(saved.Label)
+		}
+	}
+}
+
+// ReadLabels guesses the labels of some ports of a switch from HierarchyInfo, if its PortInfo offers that. A failure
 // only leaves labels out.
 func ReadLabels(ctx context.Context, c *umad.Client, d query.Dest, info *model.PortInfo, ports ...*topology.Port) {
 	_ = readLabelsOf(ctx, c, d, info, ports)
+	copyRecordedLabels(c, ports)
 }
 
 // readLabelsOf asks for one port first, and for no more if the switch ignores that or lacks the attribute.
@@ -33,7 +58,7 @@ func readLabelsOf(
 	read := func(p *topology.Port) error {
 		view, err := query.Get(ctx, c, d, attr, uint32(p.Number))
 		if err == nil {
-			p.Label = model.LabelIn(view.Bytes())
+			p.GuessLabel(model.LabelIn(view.Bytes()))
 		}
 		return err
 	}
@@ -54,10 +79,19 @@ func (f *Result) readLabels(ctx context.Context, c *umad.Client, progress Progre
 		return end.Number != 0 || f.nodes[end.Node].failure != nil || !f.Info(end).HasHierarchy()
 	})
 	askByModel(ctx, c, progress, "reading labels", ends, func(end *topology.Port) error {
-		ports := make([]*topology.Port, len(end.Node.Ports))
-		for number := range ports {
-			ports[number] = &end.Node.Ports[number]
-		}
-		return readLabelsOf(ctx, c, f.Route(end), f.Info(end), ports)
+		return readLabelsOf(ctx, c, f.Route(end), f.Info(end), portsOf(end.Node))
 	})
+	for _, n := range f.Nodes {
+		if n.Type == topology.Switch {
+			copyRecordedLabels(c, portsOf(n))
+		}
+	}
+}
+
+func portsOf(n *topology.Node) []*topology.Port {
+	ports := make([]*topology.Port, len(n.Ports))
+	for number := range ports {
+		ports[number] = &n.Ports[number]
+	}
+	return ports
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"madsh/decode"
+	"madsh/internal/fabric/hardware"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
 	"madsh/internal/model"
@@ -49,6 +50,8 @@ type node struct {
 	failure error
 	// hardwareErr is why some of its registers have not been read.
 	hardwareErr error
+	// agent is nil until the node has been asked for a register.
+	agent *hardware.Agent
 	// losses counts the SMPs to or through the node that needed another try.
 	losses atomic.Int32
 	// routeReads stops the route guard from asking a silent switch for block after block.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"madsh/internal/model/topology"
@@ -34,16 +33,16 @@ func (c Change) route(i int) Change {
 		return c
 	}
 	c.What = "LID " + LIDRange(route.LID, 0)
-	c.Before = exitWords(route.Before)
-	c.After = exitWords(route.After)
+	c.Before = exitWords(c.Port.Node, route.Before)
+	c.After = exitWords(c.Port.Node, route.After)
 	return c
 }
 
-func exitWords(port uint8) string {
+func exitWords(n *topology.Node, port uint8) string {
 	if port == NoRoute {
 		return "no route"
 	}
-	return "port " + strconv.Itoa(int(port))
+	return n.ExitName(port)
 }
 
 // Len counts the changes that [Difference.Each] yields.

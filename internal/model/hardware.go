@@ -141,6 +141,52 @@ func (n *Node) PowerSupplies() (supplies []PowerSupply) {
 	return supplies
 }
 
+// Rail is one sensor of a node's supply rails. One rail may feed another, so their watts have no sum.
+type Rail struct {
+	Number                int
+	Name                  string
+	Volts, Amperes, Watts *float64
+}
+
+// Rails returns nil if it is not known which sensors the node has.
+func (n *Node) Rails() []Rail {
+	listed := n.register(RailListKey).get("SensorMap")
+	if listed.State() != decode.Present {
+		return nil
+	}
+	rails := []Rail{}
+	for number := range listed.Field().Width() {
+		if listed.Uint()>>number&1 != 0 {
+			rails = append(rails, n.rail(number))
+		}
+	}
+	return rails
+}
+
+func (n *Node) rail(number int) Rail {
+	r := n.register(RailKey(number))
+	// Older firmware does not say what a sensor measures. Then a zero may only mean that it does not.
+	saysWhat := r.get("VoltCap").Uint()|r.get("CurrCap").Uint()|r.get("PwrCap").Uint() != 0
+	reading := func(name, capability string, steps float64) *float64 {
+		value := r.get(name)
+		isMeasured := r.get(capability).Uint() != 0 || !saysWhat && value.Uint() != 0
+		if !isMeasured || value.State() != decode.Present {
+			return nil
+		}
+		return new(float64(value.Uint()) / steps)
+	}
+	rail := Rail{
+		Number: number, Name: r.text("SensorName"), Volts: reading("VoltageSensorValue", "VoltCap", 100),
+		Amperes: reading("CurrentSensorValue", "CurrCap", 100),
+	}
+	if r.get("PwrCap").Uint() != 0 {
+		rail.Watts = reading("PowerSensorValue", "PwrCap", 10)
+	} else if rail.Volts != nil && rail.Amperes != nil {
+		rail.Watts = new(math.Round(*rail.Volts**rail.Amperes*100) / 100)
+	}
+	return rail
+}
+
 // Module is what is plugged into a port: one end of a cable, or a transceiver.
 type Module struct {
 	Type, Vendor, Part, Serial, Revision string

@@ -2,7 +2,9 @@ package model
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"madsh/decode"
@@ -46,14 +48,85 @@ func TestALocalPortNeedsPLIB(t *testing.T) {
 	if n.Module(2) != nil || n.Module(3) != nil {
 		t.Error("a switch's local port was taken for an InfiniBand port")
 	}
-	n.Learn(hardwareKey(plib, 2, 0), Fact{Data: []byte{0, 3, 0, 2}})
+	n.Learn(IBPortKey(3), Fact{Data: []byte{0, 3, 0, 2}})
+	n.MapLocalPort(IBPortKey(3))
 	if n.Module(2) == nil || n.Module(3) != nil {
 		t.Error("local port 3 is not port 2")
 	}
 }
 
+func factOfWords(words ...uint32) Fact {
+	var data []byte
+	for _, word := range words {
+		data = binary.BigEndian.AppendUint32(data, word)
+	}
+	return Fact{Data: data}
+}
+
+// The words are those of mstflint's pllp_reg_ext, for local port 0x103.
+func TestALabelsParts(t *testing.T) {
+	for _, test := range []struct {
+		cage, parts, wiring uint32
+		label               string
+	}{
+		{17, 0, 0, "17"},
+		{17, 0x01000200, 2, "17/2"},
+		{17, 0x01010200, 0, "17/2/1"},
+		{300, 0x00020003, 0, "300/4"},
+		{17, 0x01000200, 4, ""}, // wired to a GPU
+		{17, 0x01000000, 0, "9?"},
+		{0, 0, 0, "9?"},
+	} {
+		n := bareSwitch()
+		n.Learn(IBPortKey(0x103), factOfWords(0x00031002))
+		n.Learn(LabelKey(0x103), factOfWords(0x00031000|test.cage, test.parts, 0, test.wiring, 0, 0))
+		n.MapLocalPort(IBPortKey(0x103))
+		p := &n.Ports[2]
+		p.GuessLabel("9")
+		n.LabelPort(p)
+		p.GuessLabel("9")
+		if p.Label != test.label || p.IsLabelSure != (p.WrongGuess == "9?") {
+			t.Errorf("%+v gives the label %q, in place of %q", test, p.Label, p.WrongGuess)
+		}
+	}
+}
+
+// The words are those of mstflint's mvcr_ext.
+func TestARailsReadings(t *testing.T) {
+	const volts, amperes, watts = 1 << 30, 1 << 29, 1 << 28
+	for want, words := range map[string][]uint32{
+		"12 700 8400": {volts | amperes, 1200, 70000, 0},
+		"0 0 0":       {volts | amperes, 0, 0, 0},
+		"12 - -":      {volts, 1200, 0xffff, 0},
+		"- - 12.5":    {watts, 1200, 50, 125},
+		"12 0.5 6":    {0, 1200, 50, 125},
+		"3.3 - -":     {0, 330, 0, 0},
+		"- - -":       {0, 0, 0, 0},
+	} {
+		n := bareSwitch()
+		n.Learn(RailListKey, factOfWords(2, 0, 0, 0))
+		n.Learn(RailKey(0), factOfWords(volts, 1, 1, 1, 0, 0)) // not listed
+		n.Learn(RailKey(33), factOfWords(append(words, 0x56494e00, 0)...))
+		rails := n.Rails()
+		var got []string
+		for _, value := range []*float64{rails[0].Volts, rails[0].Amperes, rails[0].Watts} {
+			if value == nil {
+				got = append(got, "-")
+			} else {
+				got = append(got, fmt.Sprint(*value))
+			}
+		}
+		if len(rails) != 1 || rails[0].Name != "VIN" || strings.Join(got, " ") != want {
+			t.Errorf("%x gives %v in %+v, and not %s", words, got, rails, want)
+		}
+	}
+}
+
 func FuzzHardware(f *testing.F) {
-	for _, key := range []Key{GeneralInfoKey, PowerKey, FanListKey, ModuleKey(1), LinkDownKey(1), ErrorRatesKey(1)} {
+	for _, key := range []Key{
+		GeneralInfoKey, PowerKey, FanListKey, RailListKey, RailKey(1), ModuleKey(1), LinkDownKey(1), ErrorRatesKey(1),
+		IBPortKey(1), LabelKey(1),
+	} {
 		f.Add([]byte(bareSwitch().HardwareRequest(key).Reply(0)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -68,6 +141,9 @@ func FuzzHardware(f *testing.F) {
 		n.Temperature()
 		n.Fans()
 		n.PowerSupplies()
+		n.Rails()
+		port, _ := n.MapLocalPort(key)
+		n.LabelPort(&n.Ports[port])
 		n.ShowsCable(key.Port)
 		n.HardwareAnswer(data)
 		if rate := n.ErrorRates(key.Port).Raw; rate != nil && (*rate < 0 || *rate > 1.5) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -14,13 +15,16 @@ const (
 	ppcnt         decode.AttrID = 0x5008
 	plib          decode.AttrID = 0x500a
 	pddr          decode.AttrID = 0x5031
+	pllp          decode.AttrID = 0x504a
 	mfcr          decode.AttrID = 0x9001
 	mfsm          decode.AttrID = 0x9003
 	fore          decode.AttrID = 0x9007
 	mtmp          decode.AttrID = 0x900a
+	mvcr          decode.AttrID = 0x900c
 	msps          decode.AttrID = 0x900d
 	mgir          decode.AttrID = 0x9020
 	msgi          decode.AttrID = 0x9021
+	mvcap         decode.AttrID = 0x902e
 
 	// localShift places in Index a port's local number, where its InfiniBand number is not known. mlxlink asks by
 	// local numbers, which on a switch only PLIB translates.
@@ -28,7 +32,9 @@ const (
 )
 
 // selectors name the field that chooses a register's page, sensor or fan.
-var selectors = map[decode.AttrID]string{ppcnt: "Grp", pddr: "PageSelect", mfsm: "Tacho", mtmp: "SensorIndex"}
+var selectors = map[decode.AttrID]string{
+	ppcnt: "Grp", pddr: "PageSelect", mfsm: "Tacho", mtmp: "SensorIndex", mvcr: "SensorIndex",
+}
 
 func hardwareKey(id decode.AttrID, port uint8, index uint32) Key {
 	return Key{Class: decode.ClassVendor, Attr: id, Port: port, Index: index}
@@ -45,7 +51,11 @@ var (
 	FanListKey     = hardwareKey(mfcr, 0, 0)
 	FanAlarmKey    = hardwareKey(fore, 0, 0)
 	PowerKey       = hardwareKey(msps, 0, 0)
+	RailListKey    = hardwareKey(mvcap, 0, 0)
 )
+
+// RailKey is the key of a supply rail's sensor.
+func RailKey(number int) Key { return hardwareKey(mvcr, 0, uint32(number)) }
 
 // ModuleKey is the key of what is plugged into a port.
 func ModuleKey(port uint8) Key { return hardwareKey(pddr, port, 3) }
@@ -70,8 +80,9 @@ func (n *Node) HardwareRequest(key Key) decode.MAD {
 	if name := selectors[key.Attr]; name != "" {
 		index.get(name).SetUint(uint64(key.Index))
 	}
-	if key.Port != 0 {
-		index.get("LocalPort").SetUint(uint64(key.Port))
+	if port := uint64(cmp.Or(uint32(key.Port), key.Index>>localShift)); port != 0 {
+		index.get("LocalPort").SetUint(port & 0xff)
+		index.get("LpMsb").SetUint(port >> 8)
 	}
 	// An adapter's only port is asked for as mlxlink does, and any other by its InfiniBand number.
 	if key.Port != 0 && (n.isSwitch() || n.NumPorts() > 1) {
@@ -107,10 +118,14 @@ func hardwareKeyOf(m decode.MAD) (key Key, data []byte, ok bool) {
 		ok = true
 	case mtmp:
 		ok = r.get("SlotIndex").Uint() == 0
-	case plib:
-		port := r.get("IBPort").Uint()
-		key.Port = uint8(port)
-		ok = port > 0 && port < AllPorts
+	case mvcap:
+		ok = r.get("SlotIndex").Uint() == 0 && r.get("SensorMapType").Uint() == 0
+	case mvcr:
+		const isInternal = 0x80 // newer firmware has a second set of sensors, with the same numbers
+		ok = r.get("SlotIndex").Uint() == 0 && view.Bytes()[0]&isInternal == 0
+	case plib, pllp:
+		key.Index = r.port() << localShift
+		ok = key.Index != 0
 	case pddr, ppcnt:
 		port := r.port()
 		switch pnat := r.get("PNAT").Uint(); {
@@ -138,11 +153,10 @@ func (k Key) atAdapterHardware() Key {
 // HardwareFact is [Node.Fact] for a register, by whichever number its port was asked for.
 func (n *Node) HardwareFact(key Key) Fact {
 	fact := n.Fact(key)
-	mapping := n.Fact(hardwareKey(plib, key.Port, 0))
-	if !mapping.Known() {
+	local := n.LocalPort(key.Port)
+	if local == 0 {
 		return fact
 	}
-	local := over(plib, mapping).port()
 	if other := n.Fact(hardwareKey(key.Attr, 0, key.Index|local<<localShift)); other.Frame > fact.Frame {
 		return other
 	}
@@ -152,11 +166,19 @@ func (n *Node) HardwareFact(key Key) Fact {
 // RefusedRegisters names the registers that the node has refused, for any port or page.
 func (n *Node) RefusedRegisters() (names []string) {
 	for _, key := range n.Keys() {
-		if key.isHardware() && key != GeneralInfoKey && n.Fact(key).Refused != 0 {
+		isUnusedPort := key.Attr == plib && !n.LacksRegister(key)
+		if key.isHardware() && key != GeneralInfoKey && n.Fact(key).Refused != 0 && !isUnusedPort {
 			names = append(names, decode.RegisterByID(uint16(key.Attr)).Name())
 		}
 	}
 	return slices.Compact(names)
+}
+
+// LacksRegister reports whether the node has refused a key's whole register, and not just its port or page.
+func (n *Node) LacksRegister(key Key) bool {
+	return slices.Contains([]decode.Status{
+		decode.StatusUnsupportedRegister, decode.StatusUnsupportedAttribute, decode.StatusUnsupportedMethod,
+	}, n.Fact(key).Refused)
 }
 
 // takeHardware keeps an answer with a register or GeneralInfo, and reports whether the frame is of that kind.

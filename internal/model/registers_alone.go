@@ -56,4 +56,7 @@ func (s *State) addRegisterNode(from *Node) {
 	for _, key := range keys {
 		n.Learn(n.adjust(key, 0), from.Fact(key))
 	}
+	for i := range n.Ports {
+		n.LabelPort(&n.Ports[i])
+	}
 }

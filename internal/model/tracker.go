@@ -205,6 +205,8 @@ func (t *Tracker) learn(at *Port, key Key, fact Fact) (old Fact, isNew bool) {
 		t.takeVirtualPort(at.end(), key, fact.Data)
 	case key.is(HierarchyInfoID):
 		t.takeLabel(n, key, fact.Data)
+	case key.isPanel():
+		t.takePanel(n, key)
 	case key.is(SwitchInfoID):
 		n.EnhancedPort0 = number(fact.Data, smp.SwitchInfo().EnhancedPort0) != 0
 	}

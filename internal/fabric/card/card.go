@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"madsh/decode"
 	"madsh/internal/fabric"
@@ -50,6 +51,8 @@ type Port struct {
 	isReached     bool
 	gaps          []Gap
 	widthByDesign topology.Width
+	// peerEnd is the PortInfo of the peer's end port, or nil.
+	peerEnd *model.PortInfo
 }
 
 // IsEnd reports whether the port can have a LID.
@@ -83,6 +86,9 @@ type Reader struct {
 	PMA    *counters.PMA
 
 	probes parallel.Probes[hardware.Question]
+	mu     sync.Mutex
+	// peers has nil for a switch that cannot be asked for its labels.
+	peers map[decode.GUID]*hardware.Agent
 }
 
 // Read asks the node at a destination, and its neighbours. It finds a LID's directed route through the
@@ -123,6 +129,7 @@ func (r *Reader) Read(ctx context.Context, d query.Dest) (*Card, error) {
 	r.readVirtualPorts(ctx, card)
 	r.readErrors(ctx, card)
 	r.readHardware(ctx, card)
+	r.readPeerLabels(ctx, card)
 	card.Gaps = collectGaps(card.Ports)
 	return card, ctx.Err()
 }
@@ -279,6 +286,7 @@ func (r *Reader) readPeer(ctx context.Context, p *Port, to decode.Route, number 
 		endInfo, err = fabric.ReadPort(ctx, r.Walker.Client, d, 0)
 	}
 	endInfo.SetLIDOf(peer.EndPort())
+	p.peerEnd = endInfo
 	return cmp.Or(err, nameErr)
 }
 

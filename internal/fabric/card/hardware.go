@@ -23,7 +23,7 @@ func (r *Reader) readHardware(ctx context.Context, card *Card) {
 	var ports []hardware.Port
 	for _, p := range card.Ports {
 		if p.Number > 0 && p.Info.Known() && p.HasCage() {
-			ports = append(ports, hardware.Port{Number: p.Number, IsUp: p.Info.IsUp()})
+			ports = append(ports, hardware.Port{Port: p.Port, IsUp: p.Info.IsUp()})
 		}
 	}
 	if r.checkAgent(ctx, card.End, card.Ports) != nil {
@@ -31,7 +31,7 @@ func (r *Reader) readHardware(ctx context.Context, card *Card) {
 		return
 	}
 	agent := hardware.Agent{Client: r.Walker.Client, Node: card.Hardware, LID: card.End.LID, Probes: &r.probes}
-	switch err := agent.Read(ctx, hardware.OfNode|hardware.OfPorts, ports); {
+	switch err := agent.Read(ctx, hardware.OfNode|hardware.OfPorts|hardware.Labels, ports); {
 	case err == nil, hardware.IsUnsupported(err):
 	case errors.Is(err, hardware.ErrSilent), errors.Is(err, parallel.ErrIgnored), errors.Is(err, query.ErrNotRecorded):
 		card.End.miss(Registers, noRegistersError{errors.New(fabric.HardwareReason(err))})

@@ -24,6 +24,9 @@ var gaugeHelp = map[string]string{
 	"node_temperature_limit_celsius":  "The chip's own high threshold.",
 	"node_fan_rpm":                    "A fan's speed.",
 	"node_power_supply_status":        "The first word of a power supply's status, as the switch gives it.",
+	"node_rail_volts":                 "A supply rail's voltage.",
+	"node_rail_amperes":               "A supply rail's current.",
+	"node_rail_watts":                 "A supply rail's power. One rail may feed another, so do not add them up.",
 	"cable_registers_up":              "Whether the registers of the port's node could be read.",
 	"cable_info":                      "The cable or module in the port.",
 	"cable_length_meters":             "The cable's length.",
@@ -86,6 +89,12 @@ func WriteNodeHardware(w io.Writer, found *fabric.Result, nodes []*topology.Node
 		}
 		for _, supply := range n.PowerSupplies() {
 			g.add("node_power_supply_status", with(labels, "supply", strconv.Itoa(supply.Number)), new(float64(supply.Status)))
+		}
+		for _, rail := range n.Rails() {
+			own := with(labels, "rail", strconv.Itoa(rail.Number), "name", rail.Name)
+			g.add("node_rail_volts", own, rail.Volts)
+			g.add("node_rail_amperes", own, rail.Amperes)
+			g.add("node_rail_watts", own, rail.Watts)
 		}
 	}
 	return g.write(w)

@@ -131,9 +131,10 @@ func (b *Baseline) HasFindings() bool { return b.ledger.hasFindings }
 func (b *Baseline) NewFindings(findings []fabric.Finding) []fabric.Finding {
 	known := map[findingLine]bool{}
 	for _, line := range b.ledger.findings {
+		line.Summary = topology.WithoutLabels(line.Summary)
 		known[line] = true
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f fabric.Finding) bool {
-		return known[lineOf(f.Kind, f.Summary, f.Port)]
+		return known[lineOf(f.Kind, topology.WithoutLabels(f.Summary), f.Port)]
 	})
 }

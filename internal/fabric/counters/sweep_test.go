@@ -279,7 +279,7 @@ func TestEachCounterFaultAloneGivesItsFinding(t *testing.T) {
 }
 
 func (r sweepRig) judge(found *fabric.Result, counted *Check) []fabric.Finding {
-	pass := checks.Pass{Result: found, Context: r.Context(), Client: r.client, Counters: counted.Findings(fabric.Namer{})}
+	pass := checks.Pass{Result: found, Context: r.Context(), Client: r.client, Counters: counted.Findings}
 	verdict, err := pass.Run()
 	if err != nil {
 		r.Fatal(err)

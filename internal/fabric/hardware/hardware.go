@@ -21,17 +21,22 @@ import (
 // Parts is a set of things to read.
 type Parts uint8
 
-// The parts. The last three are read for each port.
+// MaxNodes is how many nodes are asked for a register at once. Their firmware answers, and it has other work.
+const MaxNodes = 16
+
+// The parts. The last four are read for each port.
 const (
 	Firmware Parts = 1 << iota
 	Temperature
 	// FanAlarms is which fans a switch has, and which of them it finds too slow.
 	FanAlarms
-	// Chassis is the serial and part numbers, and a switch's fan speeds and power supplies.
+	// Chassis is the serial and part numbers, the supply rails, and a switch's fan speeds and power supplies.
 	Chassis
 	Modules
 	ErrorRates
 	LinkDowns
+	// Labels are those of a switch's front panel.
+	Labels
 
 	OfNode  = Firmware | Temperature | FanAlarms | Chassis
 	OfPorts = Modules | ErrorRates | LinkDowns
@@ -84,8 +89,8 @@ func MayAsk(n *topology.Node, end *model.PortInfo) error {
 
 // Port is a port to read. One whose link is down has no error rates.
 type Port struct {
-	Number uint8
-	IsUp   bool
+	*topology.Port
+	IsUp bool
 }
 
 // Question is a register, or GeneralInfo, of one model of chip.
@@ -103,6 +108,7 @@ type Agent struct {
 	Probes *parallel.Probes[Question]
 
 	breaker parallel.Breaker
+	search  labelSearch
 }
 
 // checkSupport reads GeneralInfo, and returns why no register can be read, or nil.
@@ -141,12 +147,21 @@ func (a *Agent) Read(ctx context.Context, parts Parts, ports []Port) error {
 		read(Chassis, model.PowerKey)
 		read(Chassis, a.Node.FanKeys()...)
 	}
+	read(Chassis, model.RailListKey)
+	for _, rail := range a.Node.Rails() {
+		read(Chassis, model.RailKey(rail.Number))
+	}
 	for _, p := range ports {
 		read(Modules, model.ModuleKey(p.Number))
 		if p.IsUp {
 			read(ErrorRates, model.ErrorRatesKey(p.Number))
 		}
 		read(LinkDowns, model.LinkDownKey(p.Number))
+	}
+	for _, p := range ports {
+		if parts&Labels != 0 && a.Node.Type == topology.Switch && a.breaker.Err() == nil {
+			a.ReadLabels(ctx, p.Port)
+		}
 	}
 	return a.breaker.Err()
 }
@@ -165,6 +180,8 @@ func (a *Agent) get(ctx context.Context, key model.Key) error {
 	switch status := query.StatusOf(err); {
 	case err == nil:
 		return a.learn(key, answer)
+	case errors.Is(err, query.ErrNotRecorded) && key == model.RailListKey:
+		return nil // a snapshot is whole without it, as earlier ones are
 	case errors.Is(err, query.ErrNotRecorded):
 		return query.ErrNotRecorded
 	case status == 0, status&(decode.StatusBusy|decode.StatusRedirect) != 0:

@@ -157,8 +157,8 @@ func (t *Trace) brokenAlternatives() error {
 		for _, other := range hop.Alternatives {
 			if other.IsBroken() && !seen[other.Problem] && len(problems) < maxProblems {
 				seen[other.Problem] = true
-				problems = append(problems, fmt.Errorf("adaptive routing may take port %d at hop %d, and then: %s",
-					other.Port, hop.Number, other.Problem))
+				problems = append(problems, fmt.Errorf("adaptive routing may take %s at hop %d, and then: %s",
+					hop.From.Node.ExitName(other.Port), hop.Number, other.Problem))
 			}
 		}
 	}

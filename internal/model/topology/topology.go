@@ -69,9 +69,11 @@ type Port struct {
 	LMC    uint8
 	Number uint8
 	Link
-	// Label is what a switch's front panel calls the port, or "". Like Virtual, it is not in topology files.
-	Label   string
-	Virtual []VirtualPort
+	// Label is what a switch's front panel calls the port, or "". It ends in a question mark unless IsLabelSure.
+	// WrongGuess is such a label that the sure one contradicts. Like Virtual, they are not in topology files.
+	Label, WrongGuess string
+	IsLabelSure       bool
+	Virtual           []VirtualPort
 }
 
 // Add makes a node with ports numbered from 1, none of them cabled.

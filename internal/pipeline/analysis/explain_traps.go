@@ -139,7 +139,11 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 	port := fmt.Sprintf("port %d of %s", f.b, who)
 	counters := fmt.Sprintf("`counters %s %d` shows the errors", where, f.b)
 	if at := v.model.Subnet(r.Frame).Port(f.who.lid); at != nil {
-		if p := at.Node.Port(int(f.b)); p != nil && p.Peer != nil {
+		p := at.Node.Port(int(f.b))
+		if p != nil && p.Label != "" {
+			port = p.Name() + " of " + who
+		}
+		if p != nil && p.Peer != nil {
 			port += ", to " + v.nodeInList(v.siteAt(p.Peer, endOf(p.Peer).LID)) + ","
 		}
 	}

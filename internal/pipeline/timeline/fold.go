@@ -99,8 +99,8 @@ func (f *folder) alone(e *event) {
 		one := *e
 		one.Routes = []model.RouteChange{route}
 		one.What = "route to LID " + model.LIDRange(route.LID, 0)
-		one.Before = routeWords(route.Before)
-		one.After = routeWords(route.After)
+		one.Before = routeWords(e, route.Before)
+		one.After = routeWords(e, route.After)
 		f.join(nil, &one, 0)
 	}
 }

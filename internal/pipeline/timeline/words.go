@@ -342,11 +342,11 @@ func routeCounts(all, added, removed int) string {
 	return strings.Join(words, ", ")
 }
 
-func routeWords(port uint8) string {
+func routeWords(e *event, port uint8) string {
 	if port == model.NoRoute {
 		return "none"
 	}
-	return "port " + strconv.Itoa(int(port))
+	return e.Port.Node.ExitName(port)
 }
 
 // pkeyDifference compares two lists of P_Keys.

@@ -41,6 +41,9 @@ func alternativesCell(hop *route.Hop) render.Span {
 	for _, other := range hop.Alternatives {
 		ports = append(ports, other.Port)
 	}
+	if len(ports) == 1 {
+		return render.Plain(exitShortName(hop.From.Node, ports[0]))
+	}
 	return render.Plain(text.Ranges(ports))
 }
 
@@ -66,7 +69,7 @@ func printAlternatives(p *render.Printer, t *route.Trace, namer fabric.Namer) {
 		for _, other := range hop.Alternatives {
 			isWhole = isWhole && other.Fault == ""
 			if other.Fault != "" && !other.IsBroken() {
-				p.Linef("Not followed: port %d at hop %d, as %s.", other.Port, hop.Number, other.Problem)
+				p.Linef("Not followed: %s at hop %d, as %s.", hop.From.Node.ExitName(other.Port), hop.Number, other.Problem)
 			}
 		}
 	}

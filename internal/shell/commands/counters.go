@@ -338,7 +338,8 @@ func (c *counterRun) failures(samples []counters.Sample, lines ...string) error 
 			rest = rest[1:]
 		}
 		if reason != "" {
-			lines = append(lines, render.Printable(c.Namer().End(port)+" "+portWords(numbers)+": "+reason))
+			where := c.Namer().End(port) + " " + labelledPorts(port.Node, numbers)
+			lines = append(lines, render.Printable(where+": "+reason))
 		}
 	}
 	if len(lines) == 0 {

@@ -269,7 +269,7 @@ func (c *counterRun) listPorts(readings []counters.Reading) string {
 
 func (c *counterRun) portsOfNode(readings []counters.Reading) string {
 	if first := readings[0].Port; len(readings) == 1 || first.EndPort() == readings[1].Port.EndPort() {
-		return render.Printable(c.Namer().End(first) + " " + portWords(counters.Numbers(readings)))
+		return render.Printable(c.Namer().End(first) + " " + labelledPorts(first.Node, counters.Numbers(readings)))
 	}
 	ports := text.Each(readings, func(r counters.Reading) string { return c.Namer().Port(r.Port) })
 	return render.Printable(strings.Join(ports, " and "))

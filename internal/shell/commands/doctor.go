@@ -85,7 +85,7 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	}
 	progress, stop := c.ShowProgress()
 	pass := check.Pass{
-		Result: found, Namer: c.Namer(), Client: c.Opened().Client, Counters: counted.Findings(c.Namer()),
+		Result: found, Namer: c.Namer(), Client: c.Opened().Client, Counters: counted.Findings,
 		Skip: skipped, AllQoS: allQoSFlag.Get(c), Scope: counted.Scope, Context: ctx, Progress: progress,
 	}
 	verdict, err := pass.Run()
@@ -93,6 +93,7 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
+	noticeWrongGuesses(c, found.Nodes)
 	findings := counted.Scope.Findings(verdict.Findings)
 	if findings, err = newFindings(ctx, c, counted, findings); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/card"
 	"madsh/internal/fabric/query"
+	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
 )
@@ -33,6 +34,7 @@ func runInfo(ctx context.Context, c *shell.Call) error {
 	}
 	reader := &card.Reader{Walker: walker(c), PMA: open.PMA}
 	var failures []error
+	var seen []*topology.Node
 	shown := map[decode.GUID]bool{}
 	for _, target := range targets.List {
 		if shown[target.Node] {
@@ -47,6 +49,12 @@ func runInfo(ctx context.Context, c *shell.Call) error {
 			continue
 		}
 		shown[found.Node.GUID] = true
+		seen = append(seen, found.Node)
+		for _, p := range found.Ports {
+			if p.Peer != nil && p.Peer.WrongGuess != "" {
+				seen = append(seen, p.Peer.Node)
+			}
+		}
 		if slices.ContainsFunc(found.Gaps, card.Gap.IsFailure) {
 			name := render.Printable(c.Namer().Node(found.Node))
 			failures = append(failures, fmt.Errorf("some of the card of %s could not be read", name))
@@ -59,6 +67,7 @@ func runInfo(ctx context.Context, c *shell.Call) error {
 			return err
 		}
 	}
+	noticeWrongGuesses(c, seen)
 	return errors.Join(append(failures, targets.Missing)...)
 }
 

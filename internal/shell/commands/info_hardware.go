@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,22 +20,28 @@ func (i cardItem) printDevice(p *render.Printer) {
 		}
 		return label + " " + text
 	}
+	amount := func(format string, value *float64) string {
+		if value == nil {
+			return ""
+		}
+		return fmt.Sprintf(format, *value)
+	}
 	n := i.Hardware
 	line("Firmware", render.Normal, n.Firmware().Version, labelled("PSID", n.Firmware().PSID))
 	line("Product", render.Normal, n.System().Product, labelled("part", n.System().Part),
 		labelled("serial", n.System().Serial))
 	if t := n.Temperature(); t.Now != nil {
 		now := temperatureCell(t)
-		limit := ""
-		if t.Limit != nil {
-			limit = numberCell("threshold %.0f °C", t.Limit).Text
-		}
-		line("Temperature", now.Style, now.Text+" °C", limit)
+		line("Temperature", now.Style, now.Text+" °C", amount("threshold %.0f °C", t.Limit))
 	}
 	fans := fanCell(n)
 	line("Fans", fans.Style, fans.Text)
 	if words := supplyWords(n.PowerSupplies()); words != "" {
 		line("Supplies", render.Normal, "raw status "+words, "whose meaning is not published")
+	}
+	for _, rail := range n.Rails() {
+		line(fmt.Sprint("Rail ", rail.Number), render.Normal, rail.Name, amount("%g V", rail.Volts),
+			amount("%g A", rail.Amperes), amount("%g W", rail.Watts))
 	}
 }
 

@@ -83,7 +83,7 @@ func (i cardItem) Text(p *render.Printer) {
 	i.printCables(p, isAfterGap)
 	i.printErrors(p)
 	for _, gap := range i.Gaps {
-		cardLine(p, "Not read", render.Warning, "%s of %s: %v", gap.Part, portWords(gap.Ports), gap.Err)
+		cardLine(p, "Not read", render.Warning, "%s of %s: %v", gap.Part, labelledPorts(i.Node, gap.Ports), gap.Err)
 	}
 }
 
@@ -185,13 +185,14 @@ func (i cardItem) printLinks(p *render.Printer) bool {
 		if short.BySetting {
 			condition = ", if enabled"
 		}
-		cardLine(p, "Slow (*)", render.Warning, "%s could be %s%s", portWords(slow.values[short]), short.Could, condition)
+		ports := labelledPorts(i.Node, slow.values[short])
+		cardLine(p, "Slow (*)", render.Warning, "%s could be %s%s", ports, short.Could, condition)
 	}
 	for _, name := range narrow.keys {
-		cardLine(p, "Narrow", render.Normal, "%s: %s", portWords(narrow.values[name]), normalWords(name))
+		cardLine(p, "Narrow", render.Normal, "%s: %s", labelledPorts(i.Node, narrow.values[name]), normalWords(name))
 	}
 	for _, state := range down.keys {
-		cardLine(p, "Down", render.Normal, "%s (%s)", portWords(down.values[state]), state)
+		cardLine(p, "Down", render.Normal, "%s (%s)", labelledPorts(i.Node, down.values[state]), state)
 	}
 	return len(slow.keys)+len(narrow.keys)+len(down.keys) == 0
 }

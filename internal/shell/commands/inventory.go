@@ -32,7 +32,9 @@ func hardwareCommands() []*shell.Command {
 	return []*shell.Command{{
 		Name: "inventory", Group: shell.Sweeps, Summary: "list each node's model, firmware, serial and temperature",
 		Lists: true, Keys: inventoryKeys, HasOnlyKeys: true,
-		Help:     `A switch also gives its fans' speeds and its power supplies' status words.` + hardwareHelp,
+		Help: `RAILS counts the supply rails, and gives the range of their voltages; --json has
+each one's volts, amperes and watts. A switch also gives its fans' speeds, and
+its power supplies' status words, whose meaning is not published.` + hardwareHelp,
 		Examples: []string{"inventory", "inventory switch", "inventory --sort firmware", "inventory --prometheus"},
 		Args:     args, Flags: shell.Flags(countersPrometheusFlag), Run: runInventory,
 	}, {
@@ -205,10 +207,26 @@ func runInventory(ctx context.Context, c *shell.Call) error {
 	})
 }
 
+// readLabels reads those at both ends of some ports' cables.
+func (r hardwareRun) readLabels(ctx context.Context, ports []*topology.Port) error {
+	ends := slices.Clone(ports)
+	for _, p := range ports {
+		ends = append(ends, p.Peer)
+	}
+	progress, stop := r.ShowProgress()
+	r.found.ReadPanelLabels(ctx, r.Opened().Client, ends, progress)
+	stop()
+	noticeWrongGuesses(r.Call, r.found.Nodes)
+	return ctx.Err()
+}
+
 func runCables(ctx context.Context, c *shell.Call) error {
 	list := func(r hardwareRun) error {
-		item := func(p *topology.Port) render.Item { return pluggedItem{r, p} }
-		return emitEach(c, r.found.PluggedPorts(r.nodes), item)
+		ports := r.found.PluggedPorts(r.nodes)
+		if err := r.readLabels(ctx, ports); err != nil {
+			return err
+		}
+		return emitEach(c, ports, func(p *topology.Port) render.Item { return pluggedItem{r, p} })
 	}
 	return runHardware(ctx, c, hardware.OfPorts, list, func(r hardwareRun, w io.Writer) error {
 		return counters.WriteCables(w, r.found, r.found.PluggedPorts(r.nodes), c.Namer())

@@ -16,7 +16,7 @@ import (
 var (
 	noHardware = &model.Node{Node: new(topology.Node)}
 	deviceKeys = slices.Concat(keysOf(deviceObject(noHardware)), keysIn("fans", []string{"fan", "rpm", "slow"}),
-		keysIn("power_supplies", []string{"supply", "status"}))
+		keysIn("power_supplies", []string{"supply", "status"}), keysIn("rails", keysOf(railObject(model.Rail{}))))
 	moduleKeys    = keysOf(cableObject(noHardware, 0))
 	inventoryKeys = slices.Concat(portKeys, []string{"model", "device_id", "not_read"}, deviceKeys)
 	pluggedKeys   = slices.Concat(portPairKeys, []string{"state", "not_read"}, moduleKeys)
@@ -51,6 +51,15 @@ func deviceObject(n *model.Node) render.Object {
 		render.Key("temperature", reading(temperature.Now)), render.Key("temperature_limit", reading(temperature.Limit)),
 		render.Key("fans", nullUnless(n.Fans() != nil, fans)),
 		render.Key("power_supplies", nullUnless(len(supplies) > 0, supplies)),
+		render.Key("rails", nullUnless(n.Rails() != nil, listOf(n.Rails(), railObject))),
+	}
+}
+
+func railObject(rail model.Rail) render.Object {
+	return render.Object{
+		render.Key("rail", render.Int(rail.Number)), render.Key("name", render.Optional(rail.Name)),
+		render.Key("volts", reading(rail.Volts)), render.Key("amperes", reading(rail.Amperes)),
+		render.Key("watts", reading(rail.Watts)),
 	}
 }
 
@@ -93,26 +102,27 @@ func temperatureCell(t model.Temperature) render.Span {
 	return numberCell("%.0f", t.Now)
 }
 
-// fanWords gives the count and the range, as in "6: 0-7200 rpm".
-func fanWords(fans []model.Fan) string {
-	var speeds []float64
-	for _, fan := range fans {
-		if fan.RPM != nil {
-			speeds = append(speeds, *fan.RPM)
+// rangeWords gives the count of some sensors and the range of their readings, as in "6: 0-7200 rpm".
+func rangeWords[T any](sensors []T, unit string, read func(T) *float64) string {
+	var values []float64
+	for _, sensor := range sensors {
+		if value := read(sensor); value != nil {
+			values = append(values, *value)
 		}
 	}
-	switch {
-	case speeds == nil:
+	if values == nil {
 		return ""
-	case len(speeds) < len(fans):
-		return fmt.Sprintf("%d of %d: %.0f-%.0f rpm", len(speeds), len(fans), slices.Min(speeds), slices.Max(speeds))
 	}
-	return fmt.Sprintf("%d: %.0f-%.0f rpm", len(fans), slices.Min(speeds), slices.Max(speeds))
+	span := fmt.Sprintf("%g-%g %s", slices.Min(values), slices.Max(values), unit)
+	if len(values) < len(sensors) {
+		return fmt.Sprintf("%d of %d: %s", len(values), len(sensors), span)
+	}
+	return fmt.Sprintf("%d: %s", len(sensors), span)
 }
 
 // fanCell adds what the switch says of its fans.
 func fanCell(n *model.Node) render.Span {
-	words := fanWords(n.Fans())
+	words := rangeWords(n.Fans(), "rpm", func(fan model.Fan) *float64 { return fan.RPM })
 	if slow, _ := n.SlowFans(); slow != nil {
 		return render.Plain(strings.TrimPrefix(fmt.Sprintf("%s, %d slow", words, len(slow)), ", ")).As(render.Bad)
 	}
@@ -161,10 +171,11 @@ func (i inventoryItem) Text(p *render.Printer) {
 	n := i.node
 	place := portCells(nodeEnd(n.Node), i.run.Namer())
 	fans := fanCell(n)
-	p.Header("NODE", "LID", "MODEL", "FIRMWARE", "PSID", "SERIAL", "°C", "FANS", "SUPPLIES (RAW)")
+	rails := rangeWords(n.Rails(), "V", func(rail model.Rail) *float64 { return rail.Volts })
+	p.Header("NODE", "LID", "MODEL", "FIRMWARE", "PSID", "SERIAL", "°C", "FANS", "SUPPLIES (RAW)", "RAILS")
 	p.Row(place[0], place[1], textCell(model.ModelOf(n.Node)), textCell(n.Firmware().Version), textCell(n.Firmware().PSID),
 		textCell(n.System().Serial), temperatureCell(n.Temperature()), textCell(fans.Text).As(fans.Style),
-		textCell(supplyWords(n.PowerSupplies())))
+		textCell(supplyWords(n.PowerSupplies())), textCell(rails))
 }
 
 // pluggedItem is one end of a cable.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"madsh/decode"
 	"madsh/internal/fabric"
@@ -166,7 +165,7 @@ func (i entryItem) Data() render.Object {
 
 func (i entryItem) Text(p *render.Printer) {
 	for n, next := range i.next() {
-		port := render.Plain(strconv.Itoa(int(i.Ports[n]))).Right()
+		port := render.Plain(exitShortName(i.sw, i.Ports[n])).Right()
 		if i.LID.IsUnicast() {
 			header := []string{"LID", "NODE", "PORT", "NEXT"}
 			cells := []render.Span{lidCell(i.LID), render.Plain(i.namer.Names.LID(i.LID)), port, render.Plain(next)}

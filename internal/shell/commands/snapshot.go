@@ -133,6 +133,7 @@ func reportSnapshot(c *shell.Call, path string, found *fabric.Result, written ex
 		size = info.Size()
 	}
 	c.Notices(written.Notices)
+	noticeWrongGuesses(c, found.Nodes)
 	if size > worthCompressing && !strings.HasSuffix(strings.ToLower(path), ".gz") {
 		c.Notice("gzip makes the file far smaller, and --replay reads it so")
 	}

@@ -15,16 +15,25 @@ type product struct {
 	// chipID and commandAt are where the vendor's tools start in configuration space.
 	chipID, commandAt uint32
 	fans              int
+	// rails is indexed by sensor.
+	rails map[uint64]rail
+}
+
+// rail is a sensor's name and readings, in hundredths. One with no current does not measure it.
+type rail struct {
+	name           string
+	volts, amperes uint64
 }
 
 var (
 	connectX7 = product{
 		name: "ConnectX-7", part: "MCX75310AAS-NEAT", psid: "MT_0000000838", firmware: [3]uint64{28, 43, 2026},
-		chipID: 0x218,
+		chipID: 0x218, rails: map[uint64]rail{0: {"PCIE_12V", 1208, 145}, 1: {"PCIE_3V3", 331, 62}},
 	}
 	quantum2 = product{
 		name: "Quantum-2", part: "MQM9790-NS2F", psid: "MT_0000000579", firmware: [3]uint64{31, 2014, 2084},
 		chipID: 0x257, commandAt: 0x100000, fans: 6,
+		rails: map[uint64]rail{0: {"12V_IN", 1204, 6150}, 1: {"VCORE", 78, 68125}, 33: {"3V3", 330, 0}},
 	}
 )
 

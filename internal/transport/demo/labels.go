@@ -24,7 +24,12 @@ func answerHierarchy(_ *Network, c call, answer record) decode.Status {
 		return 0
 	}
 	answer.set("ActiveLevels", 2)
-	answer.value("Level").Index(0).SetUint(uint64(p.Number-1)%2 + 1)
-	answer.value("Level").Index(1).SetUint(uint64(p.Number-1)/2 + 1)
+	cage, inCage := p.place()
+	answer.value("Level").Index(0).SetUint(inCage)
+	answer.value("Level").Index(1).SetUint(cage)
 	return 0
+}
+
+func (p *port) place() (cage, inCage uint64) {
+	return uint64(p.Number-1)/2 + 1, uint64(p.Number-1)%2 + 1
 }

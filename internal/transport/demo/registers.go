@@ -133,6 +133,12 @@ func fillDeviceRegister(r record, n *node) decode.Status {
 		r.set("FanUnderLimit", slow)
 	case "MFSM", "MFSL":
 		return fillFan(r, h)
+	case "MVCAP":
+		for sensor := range h.rails {
+			r.set("SensorMap", r.get("SensorMap")|1<<sensor)
+		}
+	case "MVCR":
+		return fillRail(r, h)
 	case "PMAOS":
 		p := n.port(int(r.get("Module")) + 1)
 		if p == nil {
@@ -160,6 +166,19 @@ func fillFan(r record, h *hardware) decode.Status {
 		r.set("TachMin", slowestFan)
 		r.set("TachMax", 25000)
 	}
+	return 0
+}
+
+func fillRail(r record, h *hardware) decode.Status {
+	sensor, exists := h.rails[r.get("SensorIndex")]
+	if !exists {
+		return decode.StatusInvalidField
+	}
+	r.set("VoltCap", 1)
+	r.set("CurrCap", min(sensor.amperes, 1))
+	r.set("VoltageSensorValue", sensor.volts)
+	r.set("CurrentSensorValue", sensor.amperes)
+	r.setText("SensorName", sensor.name)
 	return 0
 }
 

@@ -9,15 +9,21 @@ import (
 )
 
 // registerPort returns the port that a register's index names, or nil.
-// A switch's chip gives each port two numbers of its own, of which the odd one is used.
+// A switch's chip has numbers of its own, with gaps: port 1 is its local port 3, port 2 is 5, and so on.
 func registerPort(r record, n *node) *port {
 	number := int(r.get("LocalPort"))
-	byInfiniBand := r.Layout().Field("PNAT") != nil && r.get("PNAT") == 1
-	if number == 0 || n.isSwitch() && !byInfiniBand && number%2 == 0 {
-		return nil
+	if r.Layout().Field("LpMsb") != nil {
+		number += int(r.get("LpMsb")) << 8
 	}
+	byInfiniBand := r.Layout().Field("PNAT") != nil && r.get("PNAT") == 1
 	if n.isSwitch() && !byInfiniBand {
-		number = (number + 1) / 2
+		if number%2 == 0 {
+			return nil
+		}
+		number /= 2
+	}
+	if number == 0 {
+		return nil
 	}
 	return n.port(number)
 }
@@ -34,6 +40,14 @@ func fillPortRegister(r record, n *node) decode.Status {
 		fillPhysicalCounters(r, p)
 	case "PLIB":
 		r.set("IBPort", uint64(p.Number))
+	case "PLLP":
+		if !p.node.isSwitch() {
+			return decode.StatusUnsupportedRegister
+		}
+		cage, inCage := p.place()
+		r.set("LabelPort", cage)
+		r.set("IpilStat", 1)
+		r.set("IpilNum", inCage)
 	case "PAOS":
 		r.set("AdminStatus", upOrDown(!p.disabled))
 		r.set("OperStatus", upOrDown(p.isUp()))

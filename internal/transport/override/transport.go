@@ -85,6 +85,14 @@ type wrapped struct {
 	pending map[uint32]pending
 }
 
+// RecordedPort passes on what a replay knows.
+func (w *wrapped) RecordedPort(node decode.GUID, number uint8) *topology.Port {
+	if replay, ok := w.Transport.(topology.Recording); ok {
+		return replay.RecordedPort(node, number)
+	}
+	return nil
+}
+
 type pending struct {
 	Effect
 	attribute *decode.Attribute

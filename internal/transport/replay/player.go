@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/model/topology"
 	"madsh/internal/transport/inbox"
 	"madsh/internal/transport/override"
 	"madsh/umad"
@@ -50,7 +51,9 @@ func (p *Player) Attach(adapter string, port int) (override.Transport, error) {
 	return p.attach(v), nil
 }
 
-func (p *Player) attach(v *localPort) *transport { return &transport{inbox.New(), p, v} }
+func (p *Player) attach(v *localPort) *transport {
+	return &transport{inbox.New(), p, v, sync.OnceValue(p.nodesByGUID)}
+}
 
 // Announces reports whether the recorded session said which port it had chosen.
 func (p *Player) Announces(adapter string, port int) bool {
@@ -92,8 +95,9 @@ func (p *Player) portAt(v *localPort) umad.Port {
 
 type transport struct {
 	*inbox.Inbox
-	player    *Player
-	localPort *localPort
+	player      *Player
+	localPort   *localPort
+	nodesByGUID func() map[decode.GUID]*topology.Node
 }
 
 func (t *transport) Port() umad.Port { return t.player.portAt(t.localPort) }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -171,6 +172,12 @@ func agrees(ours *decode.Field, theirs []leaf) bool {
 	return len(covered) == lanes*ours.Width()
 }
 
+// isLeftOut is true of a page's bytes, and of the parts of MVCR that this release has only in its table for adapters.
+func isLeftOut(device string, f *decode.Field) bool {
+	ofAdapters := []string{"VoltCap", "CurrCap", "PwrCap", "PowerSensorValue"}
+	return f.Name() == "PageData" || device == "switch" && slices.Contains(ofAdapters, f.Name())
+}
+
 func TestRegistersHaveTheOffsetsOfMstflintsTables(t *testing.T) {
 	selectors := map[string][2]string{"PDDR": {"PageSelect", "page_select"}, "PPCNT": {"Grp", "grp"}}
 	for _, device := range []string{"switch", "hca"} {
@@ -198,7 +205,7 @@ func TestRegistersHaveTheOffsetsOfMstflintsTables(t *testing.T) {
 				leaves := tb.leaves(theirs, 0, chosen)
 				shifted := tb.leaves(theirs, 1, chosen)
 				for _, f := range fieldsOfPage(view) {
-					if compared[f] && f.Offset() < 64 || f.Name() == "PageData" {
+					if compared[f] && f.Offset() < 64 || isLeftOut(device, f) {
 						continue
 					}
 					compared[f] = true
@@ -208,7 +215,7 @@ func TestRegistersHaveTheOffsetsOfMstflintsTables(t *testing.T) {
 				}
 			}
 			for _, f := range r.Fields() {
-				if !compared[f] && f.Name() != "PageData" {
+				if !compared[f] && !isLeftOut(device, f) {
 					t.Errorf("%s: %s.%s is on no page", device, r.Name(), f.Name())
 				}
 			}

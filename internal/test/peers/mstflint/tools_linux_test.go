@@ -1,6 +1,7 @@
 package mstflint
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -84,6 +85,11 @@ type item struct {
 	TxPower                                        []float64 `json:"tx_power_dbm"`
 	DownReason                                     string    `json:"down_reason"`
 	Fans                                           []struct{ Fan, RPM uint64 }
+	Rails                                          []struct {
+		Rail           uint64
+		Name           string
+		Volts, Amperes float64
+	}
 }
 
 // ask returns what inventory or cables says of one port of a node.
@@ -253,6 +259,69 @@ func TestMstregAgrees(t *testing.T) {
 	for _, fan := range ours.Fans[2:4] {
 		if rpm, found := r.register(ours.LID, fmt.Sprint("MFSM --indexes tacho=", fan.Fan))["rpm"]; !found || rpm != fan.RPM {
 			t.Errorf("mstreg has fan %d at %d, and madsh at %d", fan.Fan, rpm, fan.RPM)
+		}
+	}
+}
+
+func TestMstregAgreesOnRailsAndLabels(t *testing.T) {
+	r := serve(t, "nvidia")
+	ours := r.ask("inventory", "leaf-3", 0)
+	var listed uint64
+	for _, rail := range ours.Rails {
+		listed |= 1 << rail.Rail
+		sensor := r.register(ours.LID, fmt.Sprint("MVCR --indexes slot_index=0,sensor_index=", rail.Rail))
+		name := binary.BigEndian.AppendUint64(nil, sensor["sensor_name_hi"]<<32|sensor["sensor_name_lo"])
+		theirs := fmt.Sprintln(strings.TrimRight(string(name), "\x00"), float64(sensor["voltage_sensor_value"])/100,
+			float64(sensor["current_sensor_value_msb"]<<16|sensor["current_sensor_value"])/100)
+		if want := fmt.Sprintln(rail.Name, rail.Volts, rail.Amperes); theirs != want {
+			t.Errorf("mstreg has %sand madsh %s", theirs, want)
+		}
+	}
+	sensors := r.register(ours.LID, "MVCAP --indexes slot_index=0,sensor_map_type=0")
+	if theirs := sensors["sensor_map_hi"]<<32 | sensors["sensor_map_lo"]; theirs != listed || listed>>32 == 0 {
+		t.Errorf("mstreg lists the sensors %#x, and madsh %#x", theirs, listed)
+	}
+
+	const index = " --indexes lp_msb=0,local_port=7"
+	port := int(r.register(ours.LID, "PLIB"+index)["ib_port"])
+	place := r.register(ours.LID, "PLLP"+index)
+	theirs := fmt.Sprintf("%d/%d", place["label_port"], place["ipil_num"])
+	if label := r.ask("cables", "leaf-3", port).Label; label != theirs || port == 7 || place["ipil_stat"] != 1 {
+		t.Errorf("mstreg has local port 7 as port %d at %v, and madsh has that at %s", port, place, label)
+	}
+}
+
+// splitSwitch has leaf-2 split each port in two, and pass for a Quantum-3, on which mstlink finds a label in PLLP.
+const splitSwitch = `
+def split(request):
+    i = request.fields["PLLP"]["LocalPort"] // 2 - 1
+    parts = {"PLLP.LabelPort": i // 4 + 1, "PLLP.IpilNum": i // 2 %% 2 + 1,
+             "PLLP.SplitStat": 1, "PLLP.SplitNum": i %% 2}
+    return parts if i in range(8) else None
+override("leaf-2", "AccessRegisterGMP", split, mod=0x504a)
+override("leaf-2", "AccessRegister", 0x0c, class_="VS")
+override("leaf-2", "AccessRegisterGMP", {"MGIR.HwDevID": 0x25b, "MGIR.DeviceID": 0xd2f4}, mod=0x9020)
+override("leaf-2", "ConfigSpaceAccess", {"Data[0]": 0x25b}, class_="VS", mod=0x0f010014)
+override("leaf-2", "ConfigSpaceAccess", {"Data[0]": 0x1002000}, class_="VS", mod=0x20010000)
+serve(%q)
+`
+
+func TestMstlinkTakesTheLabelsOfSplitPorts(t *testing.T) {
+	simtest.NeedDiags(t)
+	r := &rig{Socket: simtest.Socket{Name: simtest.UniqueName(), Dir: t.TempDir()}, t: t, tools: unpacked(t)}
+	r.demo = "--sim=" + r.Name
+	script := filepath.Join(r.Dir, "split.star")
+	if err := os.WriteFile(script, fmt.Appendf(nil, splitSwitch, r.Name), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	server := simtest.Background(t, r.Command(testenv.Madsh(t), "--demo=nvidia", "--allow-write", script))
+	if err := server.AwaitStderr("serving on"); err != nil {
+		t.Fatal(err)
+	}
+	for _, port := range []int{2, 7} {
+		cable := r.ask("cables", "leaf-2", port)
+		if theirs := r.link(cable)["Vendor Serial Number"]; theirs != cable.Serial || strings.Count(cable.Label, "/") != 2 {
+			t.Errorf("at %s, mstlink finds the cable %q, and madsh %q", cable.Label, theirs, cable.Serial)
 		}
 	}
 }
