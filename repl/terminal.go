@@ -41,9 +41,10 @@ func (sh *runner) interact() error {
 		sh.signals.Unlock()
 	}
 	sh.session.Ask = t.ask
-	if _, err := sh.session.Open(); err != nil {
-		report(err)
-	}
+	report(sh.interruptible(func(ctx context.Context) error {
+		_, err := sh.session.Open(ctx)
+		return err
+	}))
 	sh.session.Notice("Type help for the commands. Tab completes, and Ctrl-D leaves.")
 	for {
 		entry, err := t.readEntry()

@@ -15,8 +15,7 @@ func openStream(ctx context.Context, path string, stdin io.Reader) (stream io.Re
 		}
 		return &pipe{ctx: ctx, source: io.NopCloser(stdin)}, true, nil
 	}
-	// Opening a FIFO waits for its writer.
-	file, err := await(ctx, func() (*os.File, error) { return os.Open(path) })
+	file, err := OpenFile(ctx, path)
 	if err != nil {
 		return nil, false, (&inputFile{name: path}).failed(err)
 	}
@@ -28,6 +27,11 @@ func openStream(ctx context.Context, path string, stdin io.Reader) (stream io.Re
 		return file, false, nil
 	}
 	return &pipe{ctx: ctx, source: file}, true, nil
+}
+
+// OpenFile is [os.Open], whose wait for a FIFO's writer ends when the context does.
+func OpenFile(ctx context.Context, path string) (*os.File, error) {
+	return await(ctx, func() (*os.File, error) { return os.Open(path) })
 }
 
 func isRegular(stream io.Reader) bool {

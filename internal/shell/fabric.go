@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"errors"
 
 	"madsh/internal/fabric/counters"
@@ -33,13 +34,13 @@ type Fabric struct {
 
 // Open returns the session's fabric, opening it on first use, and again if its
 // port has stopped working.
-func (s *Session) Open() (*Fabric, error) {
+func (s *Session) Open(ctx context.Context) (*Fabric, error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	if s.fabric != nil && s.fabric.Client.Err() == nil {
 		return s.fabric, nil
 	}
-	fabric, err := s.open(s.Options.Location)
+	fabric, err := s.open(ctx, s.Options.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +51,8 @@ func (s *Session) Open() (*Fabric, error) {
 	return fabric, nil
 }
 
-func (s *Session) open(location Location) (*Fabric, error) {
-	fabric, err := s.Locate(location)
+func (s *Session) open(ctx context.Context, location Location) (*Fabric, error) {
+	fabric, err := s.Locate(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +81,8 @@ func (s *Session) open(location Location) (*Fabric, error) {
 }
 
 // Locate finds a fabric's ports without opening one.
-func (s *Session) Locate(location Location) (*Fabric, error) {
-	fabric, err := s.locateKind(location)
+func (s *Session) Locate(ctx context.Context, location Location) (*Fabric, error) {
+	fabric, err := s.locateKind(ctx, location)
 	if w := s.Recording(); w != nil && err == nil {
 		list := fabric.Ports
 		fabric.Ports = func() ([]umad.Port, error) {
@@ -95,7 +96,7 @@ func (s *Session) Locate(location Location) (*Fabric, error) {
 	return fabric, err
 }
 
-func (s *Session) locateKind(location Location) (*Fabric, error) {
+func (s *Session) locateKind(ctx context.Context, location Location) (*Fabric, error) {
 	switch location.Fabric {
 	case "":
 		return &Fabric{
@@ -103,20 +104,20 @@ func (s *Session) locateKind(location Location) (*Fabric, error) {
 			announces: func(adapter string, port int) bool { return adapter == "" || port == 0 },
 		}, nil
 	case "replay":
-		return s.locateReplay(location)
+		return s.locateReplay(ctx, location)
 	case "demo":
 		return s.locateDemo(location)
 	case "sim":
-		return s.locateSim(location), nil
+		return s.locateSim(ctx, location), nil
 	}
 	return nil, errors.New("unknown fabric")
 }
 
-func (s *Session) locateSim(location Location) *Fabric {
+func (s *Session) locateSim(ctx context.Context, location Location) *Fabric {
 	return &Fabric{
 		OpensToList: true,
 		Ports: func() ([]umad.Port, error) {
-			fabric, err := s.Open()
+			fabric, err := s.Open(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -146,8 +147,8 @@ func (s *Session) NewClient(transport umad.Transport) *umad.Client {
 }
 
 // OpenClient opens a port for a client of the caller's own, who must close it.
-func (s *Session) OpenClient(location Location) (*umad.Client, error) {
-	fabric, err := s.Locate(location)
+func (s *Session) OpenClient(ctx context.Context, location Location) (*umad.Client, error) {
+	fabric, err := s.Locate(ctx, location)
 	if err != nil {
 		return nil, err
 	}

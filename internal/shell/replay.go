@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,10 +27,10 @@ type replayedFabric struct {
 	overrides *override.Table
 }
 
-func (s *Session) locateReplay(location Location) (*Fabric, error) {
+func (s *Session) locateReplay(ctx context.Context, location Location) (*Fabric, error) {
 	s.replayed.Lock()
 	defer s.replayed.Unlock()
-	if err := s.loadReplay(location.Source); err != nil {
+	if err := s.loadReplay(ctx, location.Source); err != nil {
 		return nil, err
 	}
 	played := s.replayed.fabric
@@ -40,7 +41,7 @@ func (s *Session) locateReplay(location Location) (*Fabric, error) {
 		Ports: func() (ports []umad.Port, err error) {
 			ports, _ = played.Ports(location.Adapter)
 			if opens {
-				_, err = s.Open()
+				_, err = s.Open(ctx)
 			}
 			return ports, err
 		},
@@ -58,7 +59,7 @@ func (s *Session) locateReplay(location Location) (*Fabric, error) {
 }
 
 // loadReplay fills in s.replayed, unless that has the file already.
-func (s *Session) loadReplay(path string) error {
+func (s *Session) loadReplay(ctx context.Context, path string) error {
 	if path == "" || path == "-" {
 		return Usagef("--replay needs a capture file, such as one made by --record or snapshot")
 	}
@@ -71,7 +72,7 @@ func (s *Session) loadReplay(path string) error {
 	if isSame && (!file.Mode().IsRegular() || old.ModTime().Equal(file.ModTime())) {
 		return nil
 	}
-	capture, err := s.ReadCapture(path)
+	capture, err := s.ReadCapture(ctx, path)
 	if err != nil {
 		return fmt.Errorf("cannot replay: %w", err)
 	}
@@ -86,20 +87,25 @@ func (s *Session) loadReplay(path string) error {
 }
 
 // ReadCapture reads a capture or a log as far as --at says, to replay it.
-func (s *Session) ReadCapture(path string) (*replay.Capture, error) {
-	file, err := os.Open(path)
+func (s *Session) ReadCapture(ctx context.Context, path string) (*replay.Capture, error) {
+	file, err := pipeline.OpenFile(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	stop := context.AfterFunc(ctx, func() { file.Close() }) // which ends a read
+	defer stop()
 	// By default, garbage would double the memory that the replay's limit allows.
 	if s.SaveMemory != nil {
 		restore := s.SaveMemory()
 		defer restore()
 	}
 	played, err := replay.ReadUntil(file, path, s.Options.At)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if _, isText := errors.AsType[*pcap.NotCaptureError](err); isText && isRegular(file) {
-		return s.readLog(path)
+		return s.readLog(ctx, path)
 	}
 	return played, err
 }
@@ -109,13 +115,14 @@ func isRegular(file *os.File) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (s *Session) readLog(path string) (*replay.Capture, error) {
+func (s *Session) readLog(ctx context.Context, path string) (*replay.Capture, error) {
 	notice := func(text string) { s.Notice("%s", text) }
-	input, err := pipeline.Open(context.Background(), []string{path}, pipeline.InputOptions{Notice: notice})
+	input, err := pipeline.Open(ctx, []string{path}, pipeline.InputOptions{Notice: notice})
 	if err != nil {
 		return nil, err
 	}
-	return replay.ReadFrames(input, path, s.Options.At)
+	played, err := replay.ReadFrames(input, path, s.Options.At)
+	return played, cmp.Or(ctx.Err(), err)
 }
 
 // fabricNotices prints what finding a fabric had to say, as its replay will.

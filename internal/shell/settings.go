@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func parseLocation(location Location, args []string) (Location, error) {
 }
 
 // Use opens the port or the fabric that the words name, and only then closes the old one.
-func (s *Session) Use(words []string) error {
+func (s *Session) Use(ctx context.Context, words []string) error {
 	location, err := parseLocation(s.Options.Location, words)
 	if err != nil {
 		return err
@@ -50,7 +51,7 @@ func (s *Session) Use(words []string) error {
 	if err := s.protectLocation(location); err != nil {
 		return err
 	}
-	fabric, err := s.open(location)
+	fabric, err := s.open(ctx, location)
 	if err != nil {
 		return err
 	}

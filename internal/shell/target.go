@@ -12,7 +12,7 @@ import (
 
 // Reach opens the fabric and finds a target in its subnet.
 func (s *Session) Reach(ctx context.Context, target string) (*Fabric, query.Dest, error) {
-	fabric, err := s.Open()
+	fabric, err := s.Open(ctx)
 	if err != nil {
 		return nil, query.Dest{}, err
 	}
@@ -26,7 +26,7 @@ func (s *Session) ReachAgent(ctx context.Context, target string, class decode.Cl
 	if class.IsSMP() {
 		return s.Reach(ctx, target)
 	}
-	fabric, err := s.Open()
+	fabric, err := s.Open(ctx)
 	if err != nil {
 		return nil, query.Dest{}, err
 	}

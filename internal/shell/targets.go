@@ -57,7 +57,7 @@ func (s *Session) Targets(ctx context.Context, word string) (*Fabric, query.Targ
 	if err != nil {
 		return nil, query.Targets{}, err
 	}
-	open, err := s.Open()
+	open, err := s.Open(ctx)
 	if err != nil {
 		return nil, query.Targets{}, err
 	}
@@ -84,7 +84,7 @@ func (s *Session) SelectNodes(ctx context.Context, found *fabric.Result, word st
 	if err != nil {
 		return nil, err
 	}
-	open, err := s.Open()
+	open, err := s.Open(ctx)
 	if err != nil {
 		return nil, err
 	}

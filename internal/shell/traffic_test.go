@@ -31,7 +31,7 @@ func TestANoteThatIsTooLongIsCounted(t *testing.T) {
 	if err := s.stopRecording(); StatusOf(err) != 1 || !strings.Contains(err.Error(), "lacks 1 of its notes") {
 		t.Errorf("got %v", err)
 	}
-	played, err := s.ReadCapture(s.Options.Record)
+	played, err := s.ReadCapture(t.Context(), s.Options.Record)
 	if err != nil || !strings.Contains(strings.Join(played.Notices(), ""), "lacks 1 of its notes") {
 		t.Errorf("the replay does not count it: %v", err)
 	}

@@ -29,7 +29,7 @@ func (term Term) number(bits int) (uint64, error) {
 // Builder makes MADs from terms.
 type Builder struct {
 	// Open returns the fabric's resolver. It is called only when a value names a node.
-	Open func() (*query.Resolver, error)
+	Open func(context.Context) (*query.Resolver, error)
 	// ShowKeys lets results and descriptions show keys.
 	ShowKeys bool
 }
@@ -55,7 +55,7 @@ func (b Builder) Store(ctx context.Context, value decode.Value, word string) err
 	if word == "" || value.IsList() || !mayBeTarget {
 		return refusal
 	}
-	resolver, err := b.Open()
+	resolver, err := b.Open(ctx)
 	if err != nil {
 		return err
 	}

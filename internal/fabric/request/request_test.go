@@ -1,6 +1,7 @@
 package request
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -20,7 +21,7 @@ func parseTerms(line string) (terms []Term) {
 
 var (
 	errNoFabric = errors.New("no fabric")
-	offline     = Builder{Open: func() (*query.Resolver, error) { return nil, errNoFabric }}
+	offline     = Builder{Open: func(context.Context) (*query.Resolver, error) { return nil, errNoFabric }}
 )
 
 func findBuiltin(class decode.Class, word string) (*decode.Attribute, error) {

@@ -32,7 +32,7 @@ func newAgentCall(ctx context.Context, c *shell.Call, terms []shell.Term) (*agen
 }
 
 func (c *agentCall) reach(ctx context.Context, target string) error {
-	open, err := c.Open()
+	open, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (c *counterRun) findPorts(ctx context.Context) error {
 		c.sysfs = local
 		return nil
 	}
-	open, err := c.Open()
+	open, err := c.Open(ctx)
 	if err != nil {
 		if c.Options.Fabric != "" || c.reset != 0 || !strings.EqualFold(c.Arg(0), "self") {
 			return err

@@ -27,7 +27,7 @@ func TestTopRanksByTheCountersAskedFor(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var out bytes.Buffer
 				s := demoSession(t, &out)
-				open, err := s.Open()
+				open, err := s.Open(t.Context())
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -20,7 +20,7 @@ func TestAWatchSeesANewRateInTheNextRound(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var out bytes.Buffer
 			s := demoSession(t, &out)
-			open, err := s.Open()
+			open, err := s.Open(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -81,7 +81,7 @@ func TestAWatchFindsItsPortsAgain(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var out bytes.Buffer
 				s, start := demoSession(t, &out), time.Now()
-				open, err := s.Open()
+				open, err := s.Open(t.Context())
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -64,7 +64,7 @@ func runEvents(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	client, err := c.OpenClient(c.Options.Location)
+	client, err := c.OpenClient(ctx, c.Options.Location)
 	if err != nil {
 		return err
 	}

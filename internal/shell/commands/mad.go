@@ -104,8 +104,8 @@ func SendMAD(ctx context.Context, s *shell.Session, target string, draft request
 
 // builder returns what makes MADs from the user's terms.
 func builder(s *shell.Session) request.Builder {
-	return request.Builder{ShowKeys: s.Options.ShowKeys, Open: func() (*query.Resolver, error) {
-		open, err := s.Open()
+	return request.Builder{ShowKeys: s.Options.ShowKeys, Open: func(ctx context.Context) (*query.Resolver, error) {
+		open, err := s.Open(ctx)
 		if err != nil {
 			return nil, err
 		}

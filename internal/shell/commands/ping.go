@@ -69,7 +69,7 @@ func runPing(ctx context.Context, c *shell.Call) error {
 	case pingCountFlag.Given(c) && pingCountFlag.Get(c) == 0:
 		return shell.Usagef("-c must be at least 1")
 	}
-	fabric, err := c.Open()
+	fabric, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}

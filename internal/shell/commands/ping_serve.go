@@ -38,7 +38,7 @@ func servePing(ctx context.Context, c *shell.Call) error {
 	if stopPingServer(c) {
 		c.Notice("this replaces the ping server in the background")
 	}
-	fabric, ports, err := pingPorts(c)
+	fabric, ports, err := pingPorts(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -75,9 +75,9 @@ func servePing(ctx context.Context, c *shell.Call) error {
 
 // pingPorts returns the InfiniBand ports that -C and -P allow. One that is not
 // active is among them, so that it answers when its link comes up.
-func pingPorts(c *shell.Call) (*shell.Fabric, []umad.Port, error) {
+func pingPorts(ctx context.Context, c *shell.Call) (*shell.Fabric, []umad.Port, error) {
 	place := c.Options.Location
-	fabric, err := c.Locate(place)
+	fabric, err := c.Locate(ctx, place)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -26,7 +26,7 @@ func pingLosing(ctx context.Context, t *testing.T, line string, lose func(number
 		t.Fatal(err)
 	}
 	defer session.Close()
-	fabric, err := session.Open()
+	fabric, err := session.Open(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,11 +19,11 @@ func portsCommands() []*shell.Command {
 	}}
 }
 
-func runPorts(_ context.Context, c *shell.Call) error {
+func runPorts(ctx context.Context, c *shell.Call) error {
 	fabric := c.Opened()
 	if fabric == nil {
 		var err error
-		if fabric, err = c.Locate(c.Options.Location); err != nil {
+		if fabric, err = c.Locate(ctx, c.Options.Location); err != nil {
 			return err
 		}
 	}

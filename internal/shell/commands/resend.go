@@ -109,7 +109,7 @@ func sendAsRecorded(ctx context.Context, c *shell.Call, r request.Recorded, d re
 	if err != nil {
 		return umad.Response{}, fmt.Errorf("frame %s: %w", c.Args[0], err)
 	}
-	fabric, err := c.Open()
+	fabric, err := c.Open(ctx)
 	if err != nil {
 		return umad.Response{}, err
 	}

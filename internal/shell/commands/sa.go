@@ -58,7 +58,7 @@ func runSA(ctx context.Context, c *shell.Call, method decode.Method) error {
 	if err != nil {
 		return err
 	}
-	fabric, err := c.Open()
+	fabric, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}

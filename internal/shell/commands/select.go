@@ -165,7 +165,7 @@ func findNodes(ctx context.Context, c *shell.Call, p *selection) {
 	defer cancel()
 	for _, name := range p.namedNodes() {
 		if node, _ := names.ParseNode(name); !node.IsRole() && !c.Names.Knows(node) {
-			if fabric, err := c.Open(); err == nil {
+			if fabric, err := c.Open(ctx); err == nil {
 				_, _ = fabric.EndPorts(ctx)
 			}
 			return

@@ -77,7 +77,7 @@ func runServe(ctx context.Context, c *shell.Call) error {
 	if c.Options.Record != "" || c.InShell {
 		observe = c.Observe
 	}
-	server, err := startServer(c, c.Arg(0), observe)
+	server, err := startServer(ctx, c, c.Arg(0), observe)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (s *simServer) Close() error {
 }
 
 // startServer offers the session's simulated fabric under a socket name.
-func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*simServer, error) {
+func startServer(ctx context.Context, c *shell.Call, name string, observe func(decode.Packet)) (*simServer, error) {
 	options := ibsim.Options{
 		Delay: delayFlag.Get(c), HoldFailures: holdFailuresFlag.Get(c), Seed: uint64(seedFlag.Get(c)),
 		Observe: observe, Notify: func(notice string) { c.Session.Notice("%s", notice) },
@@ -125,7 +125,7 @@ func startServer(c *shell.Call, name string, observe func(decode.Packet)) (*simS
 		server, err := ibsim.Tap(name, c.Options.Source, options)
 		return &simServer{server, unanswered}, err
 	}
-	fabric, err := c.Open()
+	fabric, err := c.Open(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -48,13 +48,13 @@ func runQuit(_ context.Context, c *shell.Call) error {
 	return shell.Quit(int(status))
 }
 
-func runUse(_ context.Context, c *shell.Call) error {
+func runUse(ctx context.Context, c *shell.Call) error {
 	if len(c.Args) > 0 {
-		if err := c.Use(c.Args); err != nil {
+		if err := c.Use(ctx, c.Args); err != nil {
 			return err
 		}
 	}
-	fabric, err := c.Open()
+	fabric, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}

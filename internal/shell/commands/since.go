@@ -24,7 +24,7 @@ var (
 
 // openCheck gives a check the fabric to read, and applies --since and --save to it.
 func openCheck(ctx context.Context, c *shell.Call, check *counters.Check) error {
-	open, err := c.Open()
+	open, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func openCheck(ctx context.Context, c *shell.Call, check *counters.Check) error 
 func snapshotBaseline(
 	ctx context.Context, c *shell.Call, path string, like *counters.Check,
 ) (*counters.Baseline, error) {
-	saved, err := c.ReadCapture(path)
+	saved, err := c.ReadCapture(ctx, path)
 	if err != nil {
 		return nil, err
 	}

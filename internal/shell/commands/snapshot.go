@@ -57,7 +57,7 @@ func runSnapshot(ctx context.Context, c *shell.Call) error {
 	if export.IsStdout(path) {
 		return shell.Usagef("snapshot needs a file, because its summary goes to stdout")
 	}
-	open, err := c.Open()
+	open, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func openLive(ctx context.Context, c *shell.Call, options capture.LiveOptions) (
 		}
 		return capture.OpenInterface(interfaceFlag.Get(c), options)
 	case sniff.Tap:
-		return openTap(c, tapFlag.Get(c), options)
+		return openTap(ctx, c, tapFlag.Get(c), options)
 	case sniff.Demo:
 		return openDemoTraffic(ctx, c, options)
 	default:
@@ -92,18 +92,18 @@ func openLive(ctx context.Context, c *shell.Call, options capture.LiveOptions) (
 	}
 }
 
-func openTap(c *shell.Call, name string, options capture.LiveOptions) (capture.LiveSource, error) {
+func openTap(ctx context.Context, c *shell.Call, name string, options capture.LiveOptions) (capture.LiveSource, error) {
 	behind := "the " + c.Options.Fabric + " fabric"
 	if c.Options.Fabric == "sim" {
 		behind = fmt.Sprintf("ibsim on %q", ibsim.SocketName(c.Options.Source))
 	}
-	start := func(observe func(decode.Packet)) (sniff.Server, error) { return startServer(c, name, observe) }
+	start := func(observe func(decode.Packet)) (sniff.Server, error) { return startServer(ctx, c, name, observe) }
 	notice := fmt.Sprintf("listening on socket %q, in front of %s", name, behind)
 	return sniff.OpenTap(options, start, notice, clientHint(name))
 }
 
 func openDemoTraffic(ctx context.Context, c *shell.Call, options capture.LiveOptions) (capture.LiveSource, error) {
-	fabric, err := c.Open()
+	fabric, err := c.Open(ctx)
 	if err != nil {
 		return nil, err
 	}

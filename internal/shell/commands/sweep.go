@@ -14,7 +14,7 @@ import (
 
 // sweep opens the fabric and surveys it. Pass the result's Problems to [shell.Session.Incomplete].
 func sweep(ctx context.Context, c *shell.Call, plan fabric.Plan) (*fabric.Result, error) {
-	open, err := c.Open()
+	open, err := c.Open(ctx)
 	if err != nil {
 		return nil, err
 	}

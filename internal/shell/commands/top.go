@@ -64,7 +64,7 @@ func runTop(ctx context.Context, c *shell.Call) error {
 	if err := screen.Check(c, plain); err != nil {
 		return err
 	}
-	shared, err := c.Open()
+	shared, err := c.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func runTop(ctx context.Context, c *shell.Call) error {
 	if err != nil {
 		return err
 	}
-	client, err := readOnlyClient(c)
+	client, err := readOnlyClient(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func runTop(ctx context.Context, c *shell.Call) error {
 }
 
 // readOnlyClient is a client of one's own that cannot write, whatever the session allows, and sends no bursts.
-func readOnlyClient(c *shell.Call) (*umad.Client, error) {
-	client, err := c.OpenClient(c.Options.Location)
+func readOnlyClient(ctx context.Context, c *shell.Call) (*umad.Client, error) {
+	client, err := c.OpenClient(ctx, c.Options.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func topEvents(
 	ctx context.Context, c *shell.Call, first *events.Sweep, nodes []*topology.Node,
 	sink render.Sink, status func(string), changed func(),
 ) error {
-	client, err := readOnlyClient(c)
+	client, err := readOnlyClient(ctx, c)
 	if err != nil {
 		return err
 	}

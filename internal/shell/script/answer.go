@@ -29,12 +29,12 @@ type answeringPort struct {
 	users  int
 }
 
-func (p *answeringPorts) use(s *shell.Session, at shell.Location) (client *umad.Client, release func(), err error) {
+func (p *answeringPorts) use(ctx context.Context, s *shell.Session, at shell.Location) (*umad.Client, func(), error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	port := p.open[at]
 	if port == nil {
-		client, err := s.OpenClient(at)
+		client, err := s.OpenClient(ctx, at)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -122,7 +122,7 @@ func builtinAnswer(c call) (starlark.Value, error) {
 const closeGrace = 100 * time.Millisecond
 
 func (r *responder) serve(at shell.Location, service umad.Service) error {
-	client, release, err := r.owner.answering.use(r.owner.session, at)
+	client, release, err := r.owner.answering.use(r.owner.ctx, r.owner.session, at)
 	if err != nil {
 		return err
 	}

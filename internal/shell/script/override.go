@@ -57,7 +57,7 @@ func builtinOverride(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	var fabric *shell.Fabric
-	c.waiting(func() { fabric, err = c.session.Locate(c.session.Options.Location) })
+	c.waiting(func() { fabric, err = c.session.Locate(c.ctx, c.session.Options.Location) })
 	if err != nil {
 		return nil, err
 	}

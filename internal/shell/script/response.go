@@ -1,6 +1,7 @@
 package script
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -159,7 +160,7 @@ func (j *job) storeField(attr *decode.Attribute, view decode.View, name string, 
 		return fmt.Errorf("%s %w", name, err)
 	}
 	// Looking a name up would put queries on the fabric in the middle of an answer.
-	builder := request.Builder{Open: func() (*query.Resolver, error) {
+	builder := request.Builder{Open: func(context.Context) (*query.Resolver, error) {
 		return nil, fmt.Errorf("%s takes an address here, and %q is not one", name, word)
 	}}
 	return builder.Store(j.ctx, place, word)

@@ -49,7 +49,7 @@ func newShell(t *testing.T, environment map[string]string, flags ...string) *tes
 	sh.Session = must(shell.NewSession(env, must(shell.NewOptions(getenv, line.SessionFlags)), commands.Builtin()))
 	sh.scripts = script.New(sh.Session)
 	check(sh.Begin(line.SessionFlags))
-	sh.fabric = must(sh.Open()).Demo
+	sh.fabric = must(sh.Open(t.Context())).Demo
 	t.Cleanup(func() { sh.Close() })
 	return sh
 }

@@ -84,7 +84,7 @@ func runWords(output io.Writer, words []string, now time.Time) (err error) {
 	if err := session.Begin(parsed.SessionFlags); err != nil {
 		return err
 	}
-	fabric, err := session.Open()
+	fabric, err := session.Open(context.Background())
 	if err != nil {
 		return err
 	}

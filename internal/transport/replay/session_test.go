@@ -114,7 +114,7 @@ func TestAnUnreliableFabricReplaysIdentically(t *testing.T) {
 			t.Parallel()
 			path := filepath.Join(t.TempDir(), "s.pcap")
 			live := newShell(t, "--demo=fat-tree", "--record", path)
-			open, err := live.Open()
+			open, err := live.Open(t.Context())
 			must(t, err)
 			open.Demo.SetFaults(faults)
 			want := live.run(queries...)
@@ -132,7 +132,7 @@ func answersThatDoNotFit(t *testing.T) {
 	for _, faults := range []demo.Faults{{Short: 1, Seed: 2}, {WrongAttribute: 1}} {
 		path, flags := filepath.Join(t.TempDir(), "s.pcap"), " --no-names -t 200 --retries 0"
 		live := newShell(t, "--demo", "--record", path)
-		open, err := live.Open()
+		open, err := live.Open(t.Context())
 		must(t, err)
 		open.Demo.SetFaults(faults)
 		want := live.run("smp get NodeInfo 0,1"+flags, "smp get NodeInfo 0,1,4"+flags)
@@ -149,7 +149,7 @@ func answersThatDoNotFit(t *testing.T) {
 func lateAnswer(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.pcap")
 	live := newShell(t, "--demo", "-t", "5", "--retries", "0", "--record", path)
-	open, err := live.Open()
+	open, err := live.Open(t.Context())
 	must(t, err)
 	open.Demo.SetFaults(demo.Faults{Delay: 200 * time.Millisecond})
 	want := live.run("smp get NodeInfo 24")
@@ -167,7 +167,7 @@ func bothWays(t *testing.T, scenario string, lines []string) (live, replayed []s
 	path := filepath.Join(t.TempDir(), "fabric.pcapng")
 	fabric, snapshot := newShell(t, "--demo="+scenario), newShell(t, "--replay", path)
 	// An SM's activity count rises with the clock, and a snapshot's does not.
-	open, err := fabric.Open()
+	open, err := fabric.Open(t.Context())
 	must(t, err)
 	now := time.Now()
 	open.Demo.SetClock(func() time.Time { return now })
