@@ -64,12 +64,12 @@ var mayImport = map[string][]string{
 		"decode", "umad", "internal/fabric/hardware", "internal/fabric/keys", "internal/fabric/parallel",
 		"internal/fabric/query", "internal/model", "internal/model/credit", "internal/model/load",
 		"internal/model/names", "internal/model/qos", "internal/model/smp", "internal/model/topology",
-		"internal/text",
+		"internal/ordered", "internal/text",
 	},
 	"internal/fabric/card": {
 		"decode", "umad", "internal/fabric", "internal/fabric/counters", "internal/fabric/hardware",
 		"internal/fabric/parallel", "internal/fabric/query", "internal/fabric/route", "internal/model",
-		"internal/model/smp", "internal/model/topology",
+		"internal/model/smp", "internal/model/topology", "internal/ordered",
 	},
 	"internal/fabric/change": {
 		"decode", "umad", "internal/fabric", "internal/fabric/query", "internal/fabric/request", "internal/model",
@@ -77,7 +77,7 @@ var mayImport = map[string][]string{
 	},
 	"internal/fabric/counters": {
 		"decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query", "internal/file",
-		"internal/model", "internal/model/smp", "internal/model/topology", "internal/text",
+		"internal/model", "internal/model/smp", "internal/model/topology", "internal/ordered", "internal/text",
 	},
 	"internal/fabric/events": {
 		"capture", "decode", "umad", "internal/fabric", "internal/fabric/parallel", "internal/fabric/query",
@@ -122,7 +122,7 @@ var mayImport = map[string][]string{
 	"internal/model/load": {
 		"decode", "umad", "internal/model", "internal/model/topology",
 	},
-	"internal/model/names": {"decode"},
+	"internal/model/names": {"decode", "internal/ordered"},
 	"internal/model/qos": {
 		"decode", "umad", "internal/model", "internal/model/smp", "internal/model/topology",
 	},
@@ -157,7 +157,7 @@ var mayImport = map[string][]string{
 		"capture", "decode", "internal/pipeline", "internal/pipeline/export", "internal/pipeline/recent",
 		"internal/render", "internal/render/frame", "internal/text",
 	},
-	"internal/pipeline/textdump": {"decode", "pcap", "internal/file"},
+	"internal/pipeline/textdump": {"decode", "pcap", "internal/file", "internal/text"},
 	"internal/pipeline/timeline": {
 		"capture", "decode", "internal/model", "internal/model/names", "internal/model/topology",
 		"internal/pipeline", "internal/pipeline/recent", "internal/render", "internal/render/frame",
@@ -185,12 +185,12 @@ var mayImport = map[string][]string{
 		"internal/fabric/parallel", "internal/fabric/ping", "internal/fabric/query", "internal/fabric/request",
 		"internal/fabric/route", "internal/file", "internal/model", "internal/model/codes",
 		"internal/model/credit", "internal/model/load", "internal/model/names", "internal/model/qos",
-		"internal/model/topology", "internal/pipeline", "internal/pipeline/analysis", "internal/pipeline/export",
-		"internal/pipeline/filter", "internal/pipeline/index", "internal/pipeline/sniff",
-		"internal/pipeline/timeline", "internal/render", "internal/render/frame", "internal/render/watch",
-		"internal/shell", "internal/shell/screen", "internal/shell/screen/browse", "internal/shell/screen/top",
-		"internal/text", "internal/transport/demo", "internal/transport/ibsim", "internal/transport/replay",
-		"internal/wireshark",
+		"internal/model/topology", "internal/ordered", "internal/pipeline", "internal/pipeline/analysis",
+		"internal/pipeline/export", "internal/pipeline/filter", "internal/pipeline/index",
+		"internal/pipeline/sniff", "internal/pipeline/timeline", "internal/render", "internal/render/frame",
+		"internal/render/watch", "internal/shell", "internal/shell/screen", "internal/shell/screen/browse",
+		"internal/shell/screen/top", "internal/text", "internal/transport/demo", "internal/transport/ibsim",
+		"internal/transport/replay", "internal/wireshark",
 	},
 	"internal/shell/pager":  {"internal/render"},
 	"internal/shell/screen": {"internal/render", "internal/shell"},
@@ -227,7 +227,8 @@ var mayImport = map[string][]string{
 		"internal/render", "internal/text", "internal/tools/bench",
 	},
 	"internal/tools/docgen": {
-		"decode", "internal/check", "internal/shell", "internal/shell/commands", "internal/text",
+		"decode", "internal/check", "internal/ordered", "internal/shell", "internal/shell/commands",
+		"internal/text",
 	},
 	"internal/tools/picture": {"internal/test/emulator"},
 	"internal/tools/samples": {

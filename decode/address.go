@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"madsh/internal/text"
 )
 
 // LID is a port's local identifier within a subnet.
@@ -27,7 +29,7 @@ func (g GUID) String() string { return string(appendHex(nil, uint64(g), 16)) }
 
 // ParseGUID reads 0x0002c9030000a621, with or without the 0x, or 0002:c903:0000:a621.
 func ParseGUID(s string) (GUID, error) {
-	digits := trimHexPrefix(s)
+	digits := text.TrimHexPrefix(s)
 	if len(s) == 19 && s[4] == ':' && s[9] == ':' && s[14] == ':' {
 		digits = strings.ReplaceAll(s, ":", "")
 	}

@@ -79,12 +79,12 @@ func (f *Field) parseError(text string, why error) error {
 	return fmt.Errorf("%s cannot be %q: %w", f.name, text, why)
 }
 
-func (f *Field) parseBytes(text string) ([]byte, error) {
-	raw := []byte(text)
+func (f *Field) parseBytes(str string) ([]byte, error) {
+	raw := []byte(str)
 	switch f.format.kind {
 	case KindGID, KindIP:
-		gid, err := ParseGID(text)
-		if digits := trimHexPrefix(text); len(digits) == 32 && !strings.Contains(text, ":") {
+		gid, err := ParseGID(str)
+		if digits := text.TrimHexPrefix(str); len(digits) == 32 && !strings.Contains(str, ":") {
 			_, err = hex.Decode(gid[:], []byte(digits))
 		}
 		switch {
@@ -95,7 +95,7 @@ func (f *Field) parseBytes(text string) ([]byte, error) {
 		}
 		return gid[16-f.width/8:], nil
 	case KindBytes:
-		digits := strings.NewReplacer(":", "", " ", "").Replace(trimHexPrefix(withoutSuffix(text)))
+		digits := strings.NewReplacer(":", "", " ", "").Replace(text.TrimHexPrefix(withoutSuffix(str)))
 		var err error
 		if raw, err = hex.DecodeString(digits); err != nil {
 			return nil, errors.New("write bytes in hex, two digits each")
@@ -161,7 +161,7 @@ func (f *format) parse(str string) (uint64, error) {
 		}
 	}
 	n, err := text.ParseUint(str)
-	if err == nil && (f.kind != KindQuantity || trimHexPrefix(str) != str) {
+	if err == nil && (f.kind != KindQuantity || text.TrimHexPrefix(str) != str) {
 		return n, nil
 	}
 	for _, choice := range slices.Concat(f.choices, f.exceptions) {

@@ -13,6 +13,7 @@ import (
 	"madsh/internal/model"
 	"madsh/internal/model/credit"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 	"madsh/umad"
 )
 
@@ -53,26 +54,23 @@ func (s *loopSource) PathSLs(flows []credit.Flow) ([]uint8, error) {
 		}
 	}
 	levels := slices.Repeat([]uint8{credit.Unknown}, len(flows))
-	var breaker parallel.Breaker
-	parallel.Each(s.ctx, len(flows), s.inFlight, func(i int) {
-		_ = breaker.Do(func() error {
-			if s.pace != nil {
-				<-s.pace
-			}
-			sl, err := query.PathSL(s.ctx, s.client, flows[i].From.LID, flows[i].LID)
-			if err == nil {
-				levels[i] = sl
-			}
-			// An SA also hides the paths of partitions that the local port is not in, so this proves nothing.
-			if query.StatusOf(err) == decode.StatusNoRecords {
-				return nil
-			}
-			return err
-		})
+	err := parallel.Ask(s.ctx, len(flows), s.inFlight, func(i int) error {
+		if s.pace != nil {
+			<-s.pace
+		}
+		sl, err := query.PathSL(s.ctx, s.client, flows[i].From.LID, flows[i].LID)
+		if err == nil {
+			levels[i] = sl
+		}
+		// An SA also hides the paths of partitions that the local port is not in, so this proves nothing.
+		if query.StatusOf(err) == decode.StatusNoRecords {
+			return nil
+		}
+		return err
 	})
 	s.paths += len(flows)
 	s.progress.report("asking for the paths of a cycle", s.paths, credit.MaxPaths)
-	return levels, whyNoPaths(errors.Join(s.ctx.Err(), breaker.Err()))
+	return levels, whyNoPaths(errors.Join(s.ctx.Err(), err))
 }
 
 func whyNoPaths(err error) error {
@@ -86,8 +84,7 @@ func whyNoPaths(err error) error {
 }
 
 func (s *loopSource) ReadSLToVL(turns []credit.Turn) {
-	var ends []*topology.Port
-	keys := map[*topology.Port][]model.Key{}
+	var unread ordered.Groups[*topology.Port, model.Key]
 	for _, turn := range turns {
 		n := s.Node(turn.Out.Node)
 		key := n.SLToVLKey(turn.In.Number, turn.Out.Number)
@@ -96,15 +93,11 @@ func (s *loopSource) ReadSLToVL(turns []credit.Turn) {
 			continue
 		}
 		s.asked[pair] = true
-		end := turn.Out.EndPort()
-		if keys[end] == nil {
-			ends = append(ends, end)
-		}
-		keys[end] = append(keys[end], key)
+		unread.Add(turn.Out.EndPort(), key)
 	}
-	failures := make([]error, len(ends))
-	parallel.Each(s.ctx, len(ends), parallel.Workers(s.client), func(i int) {
-		failures[i] = s.readKeys(s.ctx, s.client, ends[i], keys[ends[i]])
+	ends := unread.Keys
+	failures := parallel.Try(s.ctx, len(ends), parallel.Workers(s.client), func(i int) error {
+		return s.readKeys(s.ctx, s.client, ends[i], unread.Values[ends[i]])
 	})
 	s.listUnread(ends, failures)
 }

@@ -67,10 +67,7 @@ func readLabelsOf(
 	if err != nil && query.StatusOf(err) != decode.StatusInvalidField && !errors.Is(err, query.ErrNotRecorded) {
 		return err
 	}
-	var breaker parallel.Breaker
-	parallel.Each(ctx, len(ports)-1, parallel.SMPsPerNode, func(i int) {
-		_ = breaker.Do(func() error { return read(ports[i+1]) })
-	})
+	_ = parallel.Ask(ctx, len(ports)-1, parallel.SMPsPerNode, func(i int) error { return read(ports[i+1]) })
 	return nil
 }
 

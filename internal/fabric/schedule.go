@@ -12,6 +12,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 )
 
 // The client limits SMPs in flight to two per node, but a probe's node is not
@@ -35,19 +36,14 @@ func wavesOf(probes []*probe) []wave {
 		node *topology.Node
 		lid  decode.LID
 	}
-	var ends []farEnd
-	queues := map[farEnd]queue{}
+	var queues ordered.Groups[farEnd, *probe]
 	for _, p := range probes {
-		end := farEnd{p.peer, p.expected.lid}
-		if queues[end] == nil {
-			ends = append(ends, end)
-		}
-		queues[end] = append(queues[end], p)
+		queues.Add(farEnd{p.peer, p.expected.lid}, p)
 	}
 	const toNodes, blind = -1, 256
 	waves := map[int]wave{}
-	for _, end := range ends {
-		q := queues[end]
+	for _, end := range queues.Keys {
+		q := queues.Values[end]
 		turn := 0
 		switch {
 		case end.node != nil:
@@ -59,13 +55,13 @@ func wavesOf(probes []*probe) []wave {
 		}
 		waves[turn] = append(waves[turn], q)
 	}
-	var ordered []wave
+	var inOrder []wave
 	for _, turn := range slices.Sorted(maps.Keys(waves)) {
 		// The longest go first, so that the wave does not end with one queue and an idle window.
 		slices.SortStableFunc(waves[turn], func(a, b queue) int { return cmp.Compare(len(b), len(a)) })
-		ordered = append(ordered, waves[turn])
+		inOrder = append(inOrder, waves[turn])
 	}
-	return ordered
+	return inOrder
 }
 
 // round tries each probe once, and returns those that want another try.

@@ -10,7 +10,7 @@ import (
 // openStream opens a file, or stdin for "-". A wait for a pipe's writer ends when the context does.
 func openStream(ctx context.Context, path string, stdin io.Reader) (stream io.ReadCloser, isPipe bool, err error) {
 	if path == "-" {
-		if isRegular(stdin) {
+		if IsRegular(stdin) {
 			return io.NopCloser(stdin), false, nil
 		}
 		return &pipe{ctx: ctx, source: io.NopCloser(stdin)}, true, nil
@@ -23,7 +23,7 @@ func openStream(ctx context.Context, path string, stdin io.Reader) (stream io.Re
 		file.Close()
 		return nil, false, fmt.Errorf("%s is a directory: name the files in it", path)
 	}
-	if isRegular(file) {
+	if IsRegular(file) {
 		return file, false, nil
 	}
 	return &pipe{ctx: ctx, source: file}, true, nil
@@ -34,7 +34,8 @@ func OpenFile(ctx context.Context, path string) (*os.File, error) {
 	return await(ctx, func() (*os.File, error) { return os.Open(path) })
 }
 
-func isRegular(stream io.Reader) bool {
+// IsRegular reports whether a stream is a regular file, which never keeps a reader waiting.
+func IsRegular(stream io.Reader) bool {
 	file, ok := stream.(*os.File)
 	if !ok {
 		return false

@@ -104,15 +104,10 @@ func (s *Session) ReadCapture(ctx context.Context, path string) (*replay.Capture
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if _, isText := errors.AsType[*pcap.NotCaptureError](err); isText && isRegular(file) {
+	if _, isText := errors.AsType[*pcap.NotCaptureError](err); isText && pipeline.IsRegular(file) {
 		return s.readLog(ctx, path)
 	}
 	return played, err
-}
-
-func isRegular(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode().IsRegular()
 }
 
 func (s *Session) readLog(ctx context.Context, path string) (*replay.Capture, error) {

@@ -51,3 +51,11 @@ func AppendGrouped(b []byte, n uint64) []byte {
 	}
 	return AppendPadded(append(AppendGrouped(b, n/1000), ','), n, 3)
 }
+
+// TrimHexPrefix removes a 0x or 0X that something follows.
+func TrimHexPrefix(s string) string {
+	if len(s) > 2 && s[0] == '0' && s[1]|0x20 == 'x' {
+		return s[2:]
+	}
+	return s
+}

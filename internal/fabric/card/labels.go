@@ -8,25 +8,21 @@ import (
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 )
 
 // readPeerLabels asks the switches at the far ends of a card's cables. Many cards lead to one switch, so its agent
 // is kept.
 func (r *Reader) readPeerLabels(ctx context.Context, card *Card) {
-	var switches []decode.GUID
-	cables := map[decode.GUID][]*Port{}
+	var bySwitch ordered.Groups[decode.GUID, *Port]
 	for _, p := range card.Ports {
 		if p.peerEnd == nil || p.Peer.Node.Type != topology.Switch || hardware.MayAsk(p.Peer.Node, p.peerEnd) != nil {
 			continue
 		}
-		guid := p.Peer.Node.GUID
-		if cables[guid] == nil {
-			switches = append(switches, guid)
-		}
-		cables[guid] = append(cables[guid], p)
+		bySwitch.Add(p.Peer.Node.GUID, p)
 	}
-	parallel.Each(ctx, len(switches), hardware.MaxNodes, func(i int) {
-		own := cables[switches[i]]
+	parallel.Each(ctx, len(bySwitch.Keys), hardware.MaxNodes, func(i int) {
+		own := bySwitch.Values[bySwitch.Keys[i]]
 		if agent := r.peerAgent(ctx, own); agent != nil {
 			for _, p := range own {
 				agent.ReadLabels(ctx, p.Peer)

@@ -9,12 +9,12 @@ import (
 	"madsh/internal/fabric"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 )
 
 // gauges collects series, so that each metric's are written together. A value that is not known has none.
 type gauges struct {
-	names  []string
-	series map[string][]string
+	series ordered.Groups[string, string]
 }
 
 var gaugeHelp = map[string]string{
@@ -44,10 +44,7 @@ func (g *gauges) add(name, labels string, value *float64) {
 	if value == nil {
 		return
 	}
-	if g.series[name] == nil {
-		g.names = append(g.names, name)
-	}
-	g.series[name] = append(g.series[name], fmt.Sprintf("madsh_%s{%s} %g\n", name, labels, *value))
+	g.series.Add(name, fmt.Sprintf("madsh_%s{%s} %g\n", name, labels, *value))
 }
 
 func (g *gauges) addUp(name, labels string, err error) {
@@ -56,9 +53,9 @@ func (g *gauges) addUp(name, labels string, err error) {
 
 func (g *gauges) write(w io.Writer) error {
 	out := bufio.NewWriter(w) // keeps its first error for Flush
-	for _, name := range g.names {
+	for _, name := range g.series.Keys {
 		_, _ = fmt.Fprintf(out, "# HELP madsh_%s %s\n# TYPE madsh_%[1]s gauge\n", name, gaugeHelp[name])
-		for _, line := range g.series[name] {
+		for _, line := range g.series.Values[name] {
 			_, _ = out.WriteString(line)
 		}
 	}
@@ -75,7 +72,7 @@ func with(labels string, pairs ...string) string {
 
 // WriteNodeHardware writes what nodes' registers say of them, in Prometheus' text format.
 func WriteNodeHardware(w io.Writer, found *fabric.Result, nodes []*topology.Node, namer fabric.Namer) error {
-	g := gauges{series: map[string][]string{}}
+	var g gauges
 	for _, node := range nodes {
 		n := found.Node(node)
 		labels := with(label("node", namer.Node(node)), "guid", IDOf(model.FirstEnd(node)).GUID.String())
@@ -102,7 +99,7 @@ func WriteNodeHardware(w io.Writer, found *fabric.Result, nodes []*topology.Node
 
 // WriteCables writes what ports' registers say of their cables. A port has the labels that its counters have.
 func WriteCables(w io.Writer, found *fabric.Result, ports []*topology.Port, namer fabric.Namer) error {
-	g := gauges{series: map[string][]string{}}
+	var g gauges
 	for _, p := range ports {
 		n := found.Node(p.Node)
 		labels := with(label("node", namer.Node(p.Node)), "guid", IDOf(p).GUID.String(),

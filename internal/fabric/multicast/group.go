@@ -24,13 +24,6 @@ const (
 	sending   = fullMember | nonMember | sendOnlyNonMember | sendOnlyFullMember
 )
 
-// The signatures in an MGID's third and fourth bytes.
-const (
-	signatureIPv4 = 0x401b
-	signatureIPv6 = 0x601b
-	signatureSA   = 0xa01b
-)
-
 // Group is one of the SA's groups.
 type Group struct {
 	MGID decode.GID
@@ -79,14 +72,12 @@ func (g *Group) Field(name string) decode.Value {
 	return g.Record.Get(g.Record.Layout().MustField(name))
 }
 
-func signature(mgid decode.GID) uint16 { return binary.BigEndian.Uint16(mgid[2:]) }
-
 func isSolicitedNode(mgid decode.GID) bool {
-	return signature(mgid) == signatureIPv6 && [7]byte(mgid[6:]) == [7]byte{5: 1, 0xff}
+	return smp.Signature(mgid) == smp.SignatureIPv6 && [7]byte(mgid[6:]) == [7]byte{5: 1, 0xff}
 }
 
 func isBroadcast(mgid decode.GID) bool {
-	return signature(mgid) == signatureIPv4 && [10]byte(mgid[6:]) == [10]byte{6: 0xff, 0xff, 0xff, 0xff}
+	return smp.Signature(mgid) == smp.SignatureIPv4 && [10]byte(mgid[6:]) == [10]byte{6: 0xff, 0xff, 0xff, 0xff}
 }
 
 // Meaning says what an MGID is for, or is empty. An IPoIB group's holds the end of an IP multicast address.
@@ -94,13 +85,13 @@ func Meaning(mgid decode.GID) string {
 	switch {
 	case isBroadcast(mgid):
 		return "IPoIB broadcast"
-	case signature(mgid) == signatureIPv4:
+	case smp.Signature(mgid) == smp.SignatureIPv4:
 		return "IPv4 " + netip.AddrFrom4([4]byte{0xe0 | mgid[12]&0x0f, mgid[13], mgid[14], mgid[15]}).String()
 	case isSolicitedNode(mgid):
 		return fmt.Sprintf("IPv6 solicited node %02x:%02x%02x", mgid[13], mgid[14], mgid[15])
-	case signature(mgid) == signatureIPv6:
+	case smp.Signature(mgid) == smp.SignatureIPv6:
 		return ipv6Meaning([10]byte(mgid[6:]))
-	case signature(mgid) == signatureSA:
+	case smp.Signature(mgid) == smp.SignatureSA:
 		return "chosen by the SA"
 	}
 	return ""
@@ -130,7 +121,7 @@ type IPoIB struct {
 func IPoIBByPartition(s *model.State) map[decode.PKey]IPoIB {
 	partitions := map[decode.PKey]IPoIB{}
 	for mgid := range s.ByMGID {
-		if signature(mgid) != signatureIPv4 && signature(mgid) != signatureIPv6 {
+		if smp.Signature(mgid) != smp.SignatureIPv4 && smp.Signature(mgid) != smp.SignatureIPv6 {
 			continue
 		}
 		key := decode.PKey(binary.BigEndian.Uint16(mgid[4:])) | smp.FullMember

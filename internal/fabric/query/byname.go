@@ -148,15 +148,10 @@ func firstPorts(ports []EndPort) []EndPort {
 
 // list gives each node a line.
 func (r *Resolver) list(ports []EndPort) string {
-	ports = firstPorts(ports)
-	var list strings.Builder
-	for _, port := range ports[:min(len(ports), maxCandidates)] {
-		fmt.Fprintf(&list, "\n  %s  %s  (%s)", port.Node, text.AppendPrintable(nil, r.nameOfPort(port)), port.Dest)
-	}
-	if len(ports) > maxCandidates {
-		fmt.Fprintf(&list, "\n  and %d more", len(ports)-maxCandidates)
-	}
-	return list.String()
+	lines := text.Each(firstPorts(ports), func(port EndPort) string {
+		return fmt.Sprintf("%s  %s  (%s)", port.Node, text.AppendPrintable(nil, r.nameOfPort(port)), port.Dest)
+	})
+	return "\n  " + strings.Join(text.Truncate(lines, maxCandidates), "\n  ")
 }
 
 // PartialMatch is a node that a read took for a part of its name.

@@ -11,6 +11,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/model/names"
+	"madsh/internal/text"
 )
 
 // maxPatterns bounds the members that must be compared with every node.
@@ -215,12 +216,7 @@ func (m *matcher) unknownError() error {
 	case len(m.unknown) == 1:
 		return m.Resolver.unknown(m.unknown[0], m.all)
 	}
-	var quoted []string
-	for _, member := range m.unknown[:min(len(m.unknown), 2*maxCandidates)] {
-		quoted = append(quoted, strconv.Quote(names.Unescape(member)))
-	}
-	if more := len(m.unknown) - len(quoted); more > 0 {
-		quoted = append(quoted, fmt.Sprintf("and %d more", more))
-	}
+	quoted := text.Each(m.unknown, func(member string) string { return strconv.Quote(names.Unescape(member)) })
+	quoted = text.Truncate(quoted, 2*maxCandidates)
 	return Refusef("%d of the targets match no node: %s", len(m.unknown), strings.Join(quoted, ", "))
 }

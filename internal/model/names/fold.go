@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"madsh/internal/ordered"
 )
 
 // numbered splits a name at the last number of its first word, which is the host's.
@@ -16,8 +18,7 @@ func Fold(all []string) (lists []string) {
 		before, after string
 		digits        int
 	}
-	var order []pattern
-	numbers := map[pattern][]string{}
+	var numbers ordered.Groups[pattern, string]
 	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(all), Compare)) {
 		key := pattern{before: name}
 		number := ""
@@ -25,13 +26,10 @@ func Fold(all []string) (lists []string) {
 			number = parts[2]
 			key = pattern{parts[1], parts[3], len(number)}
 		}
-		if numbers[key] == nil {
-			order = append(order, key)
-		}
-		numbers[key] = append(numbers[key], number)
+		numbers.Add(key, number)
 	}
-	for _, key := range order {
-		lists = append(lists, key.before+foldNumbers(numbers[key])+key.after)
+	for _, key := range numbers.Keys {
+		lists = append(lists, key.before+foldNumbers(numbers.Values[key])+key.after)
 	}
 	return lists
 }

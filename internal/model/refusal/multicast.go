@@ -38,19 +38,11 @@ var leaves = table{next: nextForGroup, rows: []row{
 	{decode.StatusRequestInvalid, always("the requester may not change another port's membership")},
 }}
 
-// The signatures in an MGID's third and fourth bytes.
-const (
-	signatureIPv4 = 0x401b
-	signatureIPv6 = 0x601b
-	signatureSA   = 0xa01b
-)
-
-func signature(mgid decode.GID) uint16 { return binary.BigEndian.Uint16(mgid[2:]) }
-
 // BroadcastGroup returns the broadcast group of an IPoIB group's partition, and false for any other group.
 func BroadcastGroup(mgid decode.GID) (decode.GID, bool) {
 	broadcast := decode.GID{0xff, 0x10 | mgid[1]&0x0f, 0x40, 0x1b, mgid[4], mgid[5], 12: 0xff, 0xff, 0xff, 0xff}
-	return broadcast, mgid[0] == 0xff && (signature(mgid) == signatureIPv4 || signature(mgid) == signatureIPv6)
+	signature := smp.Signature(mgid)
+	return broadcast, mgid[0] == 0xff && (signature == smp.SignatureIPv4 || signature == smp.SignatureIPv6)
 }
 
 func (r *request) mgid() decode.GID { return r.value("MGID").GID() }
@@ -131,7 +123,7 @@ func badMGID(r *request) result {
 		return shown("the MGID does not start with ff, so it is no multicast address")
 	case mgid[1]&0xe0 != 0:
 		return shown("the MGID has reserved flags set")
-	case signature(mgid) == signatureSA && mgid[1]&0x0f == linkLocalScope:
+	case smp.Signature(mgid) == smp.SignatureSA && mgid[1]&0x0f == linkLocalScope:
 		const words = "there is no such group, and only the SA may create one with that signature"
 		return result{words, r.Group.IsAbsent}
 	}

@@ -1,5 +1,5 @@
 // Package smp is the one place for handles to the fields of NodeInfo, NodeDescription, SwitchInfo, SMInfo and
-// PortInfo, as in view.Uint(smp.PortInfo().LID). It also has constants for values in them, and
+// PortInfo, as in view.Uint(smp.PortInfo().LID). It also has constants for values in them and in MGIDs, and
 // [Handles] for other attributes, but nothing that sends or interprets a MAD.
 //
 // The handles are looked up on first use, so that a command builds only the layouts that it needs.

@@ -178,7 +178,7 @@ func beyondLayout(m decode.MAD, catalog *decode.Catalog) (from, unusedTo int) {
 	case hasNoPayload(m, attribute):
 		return data, data + len(m.Data())
 	case h.Last && h.Length > 0 && h.Length <= decode.Size:
-		return max(data, rmppHeadersSize+int(h.Length)), len(m)
+		return max(data, decode.RMPPEnd+int(h.Length)), len(m)
 	case h.Active || m.IsTable():
 		return len(m), 0
 	}

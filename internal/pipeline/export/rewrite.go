@@ -12,9 +12,6 @@ import (
 	"madsh/pcap"
 )
 
-// rmppHeadersSize is the bytes of a segment that its PayloadLength leaves out.
-const rmppHeadersSize = 36
-
 // rewriter replaces or removes the keys in frames, and when asked, everything that identifies a site.
 type rewriter struct {
 	scrub     bool
@@ -238,7 +235,7 @@ func (r *rewriter) copyRecords(m, out decode.MAD, attribute *decode.Attribute, t
 	stride := int64(size)
 	end := p.first + int64(len(p.data))
 	if h := m.RMPP(); h.Last && h.Length > 0 && len(m) <= decode.Size {
-		end = min(end, p.first+int64(h.Length)+rmppHeadersSize-int64(start)) // the rest is padding
+		end = min(end, p.first+int64(h.Length)+decode.RMPPEnd-int64(start)) // the rest is padding
 	}
 	switch {
 	case !m.IsTable():

@@ -193,13 +193,12 @@ func (f *finder) keep(d *Dump) {
 
 // isWholeTable reports whether a short MAD is a table as the kernel delivers one, with no padding.
 func isWholeTable(m decode.MAD) bool {
-	const rmppHeadersSize = 36
 	h := m.RMPP()
 	records := len(m) - m.Class().DataOffset()
 	if !h.Active || !m.IsTable() || records < 0 || records%max(m.RecordStride(), 1) != 0 {
 		return false
 	}
-	return h.Length == 0 || int(h.Length) == len(m)-rmppHeadersSize
+	return h.Length == 0 || int(h.Length) == len(m)-decode.RMPPEnd
 }
 
 func barePacket(mad decode.MAD) decode.Packet {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"madsh/decode"
+	"madsh/internal/text"
 )
 
 // madeyeLog rebuilds MADs from what the madeye kernel module printed: a line
@@ -68,7 +69,7 @@ func (l *madeyeLog) read(line string, number int, before *assembler) (bool, erro
 	}
 	if f, isField := madeyeFields[label]; isField && hasDots {
 		word, _, _ := nextWord(value)
-		n, err := strconv.ParseUint(withoutHexPrefix(word), 16, f.size*8)
+		n, err := strconv.ParseUint(text.TrimHexPrefix(word), 16, f.size*8)
 		if err != nil {
 			return true, fmt.Errorf("line %d: madeye's %s is not a hex number of %d bits", number, label, f.size*8)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"madsh/internal/file"
+	"madsh/internal/text"
 )
 
 // row is one line of a dump.
@@ -73,13 +74,6 @@ func isHex(word string) bool {
 	return word != "" && !strings.ContainsFunc(word, func(r rune) bool { return !isHexDigit(r) })
 }
 
-func withoutHexPrefix(word string) string {
-	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
-		return word[2:]
-	}
-	return word
-}
-
 // nextWord returns the first word, and how many spaces came before it.
 func nextWord(text string) (word string, gap int, rest string) {
 	trimmed := strings.TrimLeft(text, " ")
@@ -94,7 +88,7 @@ func nextWord(text string) (word string, gap int, rest string) {
 // is not as wide as the words after it.
 func parseOffsetRow(line string) (r row, ok bool) {
 	first, _, rest := nextWord(line)
-	offset, hasColon := strings.CutSuffix(withoutHexPrefix(first), ":")
+	offset, hasColon := strings.CutSuffix(text.TrimHexPrefix(first), ":")
 	second, _, _ := nextWord(rest)
 	width := len(second)
 	if !isHex(offset) || len(offset) > 16 || !isHex(second) || width%2 != 0 {
@@ -202,7 +196,7 @@ func parseWords(line string) ([]byte, error) {
 	widest := 0
 	var strays []rune // the first few that are not hex
 	for i, word := range words {
-		words[i] = withoutHexPrefix(word)
+		words[i] = text.TrimHexPrefix(word)
 		widest = max(widest, len(words[i]))
 		for _, r := range words[i] {
 			if isHexDigit(r) {

@@ -15,6 +15,7 @@ import (
 	"madsh/internal/file"
 	"madsh/internal/render"
 	"madsh/internal/shell"
+	"madsh/internal/text"
 )
 
 var (
@@ -345,7 +346,7 @@ func (c *counterRun) failures(samples []counters.Sample, lines ...string) error 
 	if len(lines) == 0 {
 		return c.missing
 	}
-	lines = truncateLines(lines, shell.MaxProblemLines)
+	lines = text.Truncate(lines, shell.MaxProblemLines)
 	return errors.Join(fmt.Errorf("the result is incomplete:\n  %s", strings.Join(lines, "\n  ")), c.missing)
 }
 

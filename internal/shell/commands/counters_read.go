@@ -185,10 +185,10 @@ func (c *counterRun) reportClears(cleared []counters.Cleared) error {
 		}
 	}
 	if len(done) > 0 {
-		c.Notice("%s", strings.Join(truncateLines(done, shell.MaxProblemLines), "\n"))
+		c.Notice("%s", strings.Join(text.Truncate(done, shell.MaxProblemLines), "\n"))
 	}
 	if len(failed) > 0 {
-		return errors.New(strings.Join(truncateLines(failed, shell.MaxProblemLines), "\n"))
+		return errors.New(strings.Join(text.Truncate(failed, shell.MaxProblemLines), "\n"))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"madsh/internal/fabric"
 	"madsh/internal/model"
+	"madsh/internal/ordered"
 	"madsh/internal/pipeline/timeline"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -68,12 +69,12 @@ func (r diffReport) printSummary(p *render.Printer) {
 	default:
 		p.Linef("%s, from %s to %s.", changes, was, is)
 	}
-	var subjects groups[string, string]
+	var subjects ordered.Groups[string, string]
 	for _, gap := range r.Gaps {
-		subjects.add(r.reason(gap), r.gapWords(gap))
+		subjects.Add(r.reason(gap), r.gapWords(gap))
 	}
-	for _, reason := range subjects.keys {
-		p.Linef("Not compared, as %s: %s.", reason, strings.Join(slices.Compact(subjects.values[reason]), ", "))
+	for _, reason := range subjects.Keys {
+		p.Linef("Not compared, as %s: %s.", reason, strings.Join(slices.Compact(subjects.Values[reason]), ", "))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"madsh/internal/fabric"
 	"madsh/internal/fabric/counters"
 	"madsh/internal/model/credit"
+	"madsh/internal/ordered"
 	"madsh/internal/render"
 	"madsh/internal/shell"
 )
@@ -128,12 +129,12 @@ func runDoctor(ctx context.Context, c *shell.Call) error {
 // printScope says what a verdict rests on, with one line for each reason that something was left out.
 func printScope(p *render.Printer, v check.Verdict) {
 	p.Line(render.Plain("Checked: " + strings.Join(v.Checked, ", ") + ".").As(render.Faint))
-	var left groups[string, string]
+	var left ordered.Groups[string, string]
 	for _, gap := range v.NotChecked {
-		left.add(gap.Why, gap.What)
+		left.Add(gap.Why, gap.What)
 	}
-	for _, why := range left.keys {
-		p.Linef("Not checked: %s (%s).", strings.Join(left.values[why], "; "), why)
+	for _, why := range left.Keys {
+		p.Linef("Not checked: %s (%s).", strings.Join(left.Values[why], "; "), why)
 	}
 }
 

@@ -1,8 +1,6 @@
 package commands
 
 import (
-	"fmt"
-
 	"madsh/internal/render"
 	"madsh/internal/shell"
 )
@@ -58,28 +56,4 @@ func amount(n float64) render.Value {
 		return render.Int(n)
 	}
 	return render.Float(n)
-}
-
-// truncateLines keeps the first lines, and counts the others.
-func truncateLines(lines []string, limit int) []string {
-	if len(lines) <= limit {
-		return lines
-	}
-	return append(lines[:limit:limit], fmt.Sprintf("and %d more", len(lines)-limit))
-}
-
-// groups holds values by key, and the keys in the order in which they first came.
-type groups[K comparable, V any] struct {
-	keys   []K
-	values map[K][]V
-}
-
-func (g *groups[K, V]) add(key K, value V) {
-	if g.values == nil {
-		g.values = map[K][]V{}
-	}
-	if g.values[key] == nil {
-		g.keys = append(g.keys, key)
-	}
-	g.values[key] = append(g.values[key], value)
 }

@@ -11,6 +11,7 @@ import (
 	"madsh/internal/model"
 	"madsh/internal/model/names"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 	"madsh/internal/render"
 	"madsh/umad"
 )
@@ -157,20 +158,20 @@ func addressWords(port *card.Port) string {
 // printLinks gives each link a row. What is true of several ports comes once, under the table.
 // printLinks reports whether it ended with an empty line.
 func (i cardItem) printLinks(p *render.Printer) bool {
-	var down groups[model.PhysicalState, uint8]
-	var narrow groups[string, uint8]
-	var slow groups[fabric.Shortfall, uint8]
+	var down ordered.Groups[model.PhysicalState, uint8]
+	var narrow ordered.Groups[string, uint8]
+	var slow ordered.Groups[fabric.Shortfall, uint8]
 	p.Gap()
 	hasRows := false
 	for _, port := range i.Ports {
 		if port.Number > 0 && port.Info.IsDown() {
-			down.add(port.Info.Physical(), port.Number)
+			down.Add(port.Info.Physical(), port.Number)
 		}
 		if short := port.Shortfall(); short != (fabric.Shortfall{}) {
-			slow.add(short, port.Number)
+			slow.Add(short, port.Number)
 		}
 		if name := port.NormalName(); name != "" {
-			narrow.add(name, port.Number)
+			narrow.Add(name, port.Number)
 		}
 		if port.Number > 0 && port.Info.IsUp() {
 			i.printLink(p, port)
@@ -180,21 +181,21 @@ func (i cardItem) printLinks(p *render.Printer) bool {
 	if hasRows {
 		p.Gap()
 	}
-	for _, short := range slow.keys {
+	for _, short := range slow.Keys {
 		condition := ""
 		if short.BySetting {
 			condition = ", if enabled"
 		}
-		ports := labelledPorts(i.Node, slow.values[short])
+		ports := labelledPorts(i.Node, slow.Values[short])
 		cardLine(p, "Slow (*)", render.Warning, "%s could be %s%s", ports, short.Could, condition)
 	}
-	for _, name := range narrow.keys {
-		cardLine(p, "Narrow", render.Normal, "%s: %s", labelledPorts(i.Node, narrow.values[name]), normalWords(name))
+	for _, name := range narrow.Keys {
+		cardLine(p, "Narrow", render.Normal, "%s: %s", labelledPorts(i.Node, narrow.Values[name]), normalWords(name))
 	}
-	for _, state := range down.keys {
-		cardLine(p, "Down", render.Normal, "%s (%s)", labelledPorts(i.Node, down.values[state]), state)
+	for _, state := range down.Keys {
+		cardLine(p, "Down", render.Normal, "%s (%s)", labelledPorts(i.Node, down.Values[state]), state)
 	}
-	return len(slow.keys)+len(narrow.keys)+len(down.keys) == 0
+	return len(slow.Keys)+len(narrow.Keys)+len(down.Keys) == 0
 }
 
 func (i cardItem) printLink(p *render.Printer, port *card.Port) {

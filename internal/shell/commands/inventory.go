@@ -16,6 +16,7 @@ import (
 	"madsh/internal/file"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 	"madsh/internal/pipeline"
 	"madsh/internal/render"
 	"madsh/internal/shell"
@@ -166,15 +167,16 @@ func (r hardwareRun) summarise() error {
 	reasons := listOf(unread, func(group fabric.HardwareGap) render.Object {
 		return render.Object{render.Key("why", render.String(group.Why)), render.Key("nodes", render.Int(len(group.Nodes)))}
 	})
-	var refusers groups[string, *topology.Node]
+	var refusers ordered.Groups[string, *topology.Node]
 	for _, n := range r.nodes {
 		for _, register := range r.found.Node(n).RefusedRegisters() {
-			refusers.add(register, n)
+			refusers.Add(register, n)
 		}
 	}
-	refused := listOf(refusers.keys, func(register string) render.Object {
+	refused := listOf(refusers.Keys, func(register string) render.Object {
 		return render.Object{
-			render.Key("register", render.String(register)), render.Key("nodes", render.Int(len(refusers.values[register]))),
+			render.Key("register", render.String(register)),
+			render.Key("nodes", render.Int(len(refusers.Values[register]))),
 		}
 	})
 	return r.Note(func(p *render.Printer) {
@@ -183,8 +185,8 @@ func (r hardwareRun) summarise() error {
 		for _, group := range unread {
 			p.Linef("Not read: %s (%s).", fabric.List(group.Nodes, r.Namer().Node), group.Why)
 		}
-		for _, register := range refusers.keys {
-			p.Linef("Refused: %s, by %s.", register, fabric.List(refusers.values[register], r.Namer().Node))
+		for _, register := range refusers.Keys {
+			p.Linef("Refused: %s, by %s.", register, fabric.List(refusers.Values[register], r.Namer().Node))
 		}
 	}, render.Key("nodes", render.Int(len(r.nodes))), render.Key("nodes_read", render.Int(read)),
 		render.Key("not_read", reasons), render.Key("refused", refused))

@@ -97,7 +97,7 @@ func (i partitionItem) Text(p *render.Printer) {
 
 func (i partitionItem) printMembers(p *render.Printer, label string, ports []*topology.Port) {
 	members := text.Each(ports, i.namer.Member)
-	for _, line := range truncateLines(names.Fold(members), maxMemberLines) {
+	for _, line := range text.Truncate(names.Fold(members), maxMemberLines) {
 		p.Linef("  %-9s%s", label, line)
 		label = ""
 	}

@@ -12,6 +12,7 @@ import (
 	"madsh/internal/model"
 	"madsh/internal/model/qos"
 	"madsh/internal/model/topology"
+	"madsh/internal/ordered"
 	"madsh/internal/render"
 	"madsh/internal/shell"
 	"madsh/internal/text"
@@ -127,7 +128,7 @@ func (i qosItem) Text(p *render.Printer) {
 		p.Line(render.Plain("  no weight   "), render.Plain("VL "+text.Ranges(i.Starved)).As(render.Warning))
 	}
 	label := "on"
-	for _, line := range truncateLines(i.memberLines(), maxQoSNodes) {
+	for _, line := range text.Truncate(i.memberLines(), maxQoSNodes) {
 		p.Linef("  %-12s%s", label, line)
 		label = ""
 	}
@@ -184,16 +185,16 @@ func (i qosItem) printWeights(p *render.Printer) {
 
 // memberLines has a line for each node, and one for each port whose table depends on the input.
 func (i qosItem) memberLines() (lines []string) {
-	var whole groups[*topology.Node, uint8]
+	var whole ordered.Groups[*topology.Node, uint8]
 	for _, m := range i.Members {
 		if m.Inputs == nil {
-			whole.add(m.Port.Node, m.Port.Number)
+			whole.Add(m.Port.Node, m.Port.Number)
 			continue
 		}
 		lines = append(lines, i.namer.NodePort(m.Port)+", from port "+text.Ranges(m.Inputs))
 	}
-	for _, n := range whole.keys {
-		numbers := whole.values[n]
+	for _, n := range whole.Keys {
+		numbers := whole.Values[n]
 		ports := "port " + text.Ranges(numbers)
 		if first := &n.Ports[numbers[0]]; len(numbers) == 1 {
 			ports = first.Name()

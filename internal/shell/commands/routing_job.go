@@ -13,6 +13,7 @@ import (
 	"madsh/internal/model/topology"
 	"madsh/internal/render"
 	"madsh/internal/shell"
+	"madsh/internal/text"
 )
 
 // jobCounters are the counters at both ends of the cables of a job's routes.
@@ -112,7 +113,7 @@ func printList(p *render.Printer, noun, words string, rows []string, limit int) 
 		style = render.Good
 	}
 	p.Line(render.Plain("  " + render.Count(len(rows), noun) + words).As(style))
-	for _, row := range truncateLines(rows, limit) {
+	for _, row := range text.Truncate(rows, limit) {
 		p.Line(render.Plain("    " + row))
 	}
 }

@@ -180,7 +180,7 @@ func (p *selection) noteUnknownNodes() {
 	}
 	if len(unknown) > 3 {
 		p.Notice(fmt.Sprintf("no node is known by %d of the names, so nothing matched them: %s",
-			len(unknown), strings.Join(truncateLines(unknown, shell.MaxProblemLines), ", ")))
+			len(unknown), strings.Join(text.Truncate(unknown, shell.MaxProblemLines), ", ")))
 		return
 	}
 	for _, name := range unknown {

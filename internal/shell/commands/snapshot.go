@@ -15,6 +15,7 @@ import (
 	"madsh/internal/pipeline/export"
 	"madsh/internal/render"
 	"madsh/internal/shell"
+	"madsh/internal/text"
 	"madsh/internal/transport/replay"
 	"madsh/umad"
 )
@@ -173,7 +174,7 @@ func finishSnapshot(c *shell.Call, w *shell.Recorder, path string, found *fabric
 	if len(missing) == 0 {
 		return path, w.Close()
 	}
-	w.MarkIncomplete(strings.Join(truncateLines(missing, maxNoted), "; "))
+	w.MarkIncomplete(strings.Join(text.Truncate(missing, maxNoted), "; "))
 	aside := path
 	if w.File.Replaces() {
 		aside = file.NameForIncomplete(path, replay.IsIncompleteSnapshot)

@@ -11,8 +11,10 @@ import (
 	"madsh/internal/fabric/keys"
 	"madsh/internal/fabric/parallel"
 	"madsh/internal/fabric/query"
+	"madsh/internal/ordered"
 	"madsh/internal/render"
 	"madsh/internal/shell"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -56,8 +58,8 @@ func eachAtOnce(ctx context.Context, c *shell.Call, count int, do func(job int))
 // failures collects what went wrong at some of many targets, with a line for each reason.
 type failures struct {
 	// Both are by reason.
-	labels groups[string, string]
-	errs   groups[string, error]
+	labels ordered.Groups[string, string]
+	errs   ordered.Groups[string, error]
 	count  int
 }
 
@@ -73,26 +75,26 @@ func (f *failures) add(label string, err error) {
 	} else if errors.Is(err, umad.ErrTimeout) {
 		reason = "no answer"
 	}
-	f.labels.add(reason, label)
-	f.errs.add(reason, err)
+	f.labels.Add(reason, label)
+	f.errs.Add(reason, err)
 	f.count++
 }
 
 // err returns the failures under a heading, or nil.
 func (f *failures) err(heading string) error {
 	var lines []string
-	for _, reason := range f.labels.keys {
-		labels := f.labels.values[reason]
+	for _, reason := range f.labels.Keys {
+		labels := f.labels.Values[reason]
 		if len(labels) == 1 { // an error that no other target shares is told in full
-			reason = f.errs.values[reason][0].Error()
+			reason = f.errs.Values[reason][0].Error()
 		}
-		who := strings.Join(truncateLines(labels, shell.MaxProblemLines), ", ")
+		who := strings.Join(text.Truncate(labels, shell.MaxProblemLines), ", ")
 		lines = append(lines, who+": "+strings.ReplaceAll(reason, "\n", "\n    "))
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s:\n  %s", heading, strings.Join(truncateLines(lines, shell.MaxProblemLines), "\n  "))
+	return fmt.Errorf("%s:\n  %s", heading, strings.Join(text.Truncate(lines, shell.MaxProblemLines), "\n  "))
 }
 
 // incomplete is the error of a command that went on with the rest of some total.
@@ -106,7 +108,7 @@ func (f *failures) unprepared(ctx context.Context) error {
 		return ctx.Err()
 	}
 	err := f.err("nothing was written, because a write needs all its targets")
-	if err != nil && shell.StatusOf(f.errs.values[f.errs.keys[0]][0]) == shell.StatusRefused {
+	if err != nil && shell.StatusOf(f.errs.Values[f.errs.Keys[0]][0]) == shell.StatusRefused {
 		return shell.Usagef("%w", err)
 	}
 	return err

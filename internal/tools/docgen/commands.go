@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"madsh/internal/ordered"
 	"madsh/internal/shell"
 	"madsh/internal/shell/commands"
 	"madsh/internal/text"
@@ -55,8 +56,7 @@ func linkTo(name string) string { return fmt.Sprintf("[%s](#%s)", name, anchor(n
 
 func writeCommandFlags(page *bytes.Buffer, c *shell.Command, firstUser map[string]string) {
 	var own []shell.Flag
-	var owners []string
-	shared := map[string][]string{}
+	var shared ordered.Groups[string, string]
 	for _, flag := range c.Flags {
 		key := flag.Spelling() + flag.Description()
 		owner, seen := firstUser[key]
@@ -65,14 +65,11 @@ func writeCommandFlags(page *bytes.Buffer, c *shell.Command, firstUser map[strin
 			own = append(own, flag)
 			continue
 		}
-		if shared[owner] == nil {
-			owners = append(owners, owner)
-		}
-		shared[owner] = append(shared[owner], "`--"+flag.Name+"`")
+		shared.Add(owner, "`--"+flag.Name+"`")
 	}
 	writeFlagTable(page, own)
-	for _, owner := range owners {
-		fmt.Fprintf(page, "As for %s: %s.\n\n", linkTo(owner), strings.Join(shared[owner], ", "))
+	for _, owner := range shared.Keys {
+		fmt.Fprintf(page, "As for %s: %s.\n\n", linkTo(owner), strings.Join(shared.Values[owner], ", "))
 	}
 }
 
