@@ -21,17 +21,28 @@ func IBPortKey(local uint32) Key { return hardwareKey(plib, 0, local<<localShift
 func LabelKey(local uint32) Key { return hardwareKey(pllp, 0, local<<localShift) }
 
 // MapLocalPort is called when a key of a local port has been learnt, so that [Node.LocalPort] can look the other way.
-// It returns the InfiniBand port, or 0, and whether that had no local port before.
+// It returns the InfiniBand port, or 0, and whether that had no local port before. Of several local ports that claim
+// one port, the lowest has it, as in mlxlink.
 func (n *Node) MapLocalPort(key Key) (port uint8, isNew bool) {
-	mapping := n.Fact(IBPortKey(key.Index >> localShift))
-	number := over(plib, mapping).get("IBPort").Uint()
-	if number == 0 || number >= AllPorts || !n.IsAnonymous() && number > uint64(n.NumPorts()) {
+	local := key.Index >> localShift
+	port = n.claimedPort(local)
+	if port == 0 {
 		return 0, false
 	}
-	port = uint8(number)
-	isNew = n.LocalPort(port) == 0
-	n.Learn(hardwareKey(plib, port, 0), mapping)
-	return port, isNew
+	old := n.LocalPort(port)
+	if local <= old || n.claimedPort(old) != port {
+		n.Learn(hardwareKey(plib, port, 0), n.Fact(IBPortKey(local)))
+	}
+	return port, old == 0
+}
+
+// claimedPort returns the InfiniBand port that a local port says it is, or 0.
+func (n *Node) claimedPort(local uint32) uint8 {
+	number := over(plib, n.Fact(IBPortKey(local))).get("IBPort").Uint()
+	if number >= AllPorts || !n.IsAnonymous() && number > uint64(n.NumPorts()) {
+		return 0
+	}
+	return uint8(number)
 }
 
 // LocalPort returns the chip's own number for a port, or 0.
