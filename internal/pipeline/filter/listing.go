@@ -208,6 +208,12 @@ func (l *Listing) pick() render.Item {
 			})
 		}
 		object[i] = render.Key(name, l.shaped(name, values))
+		// A list of objects has values only under their keys.
+		if list, is := object[i].Value.(render.List); is && words == nil {
+			for _, element := range list {
+				words = append(words, cellText(element))
+			}
+		}
 		text.cells[i] = cellOf(words)
 	}
 	return render.Result{Object: object, Print: text.Text}
