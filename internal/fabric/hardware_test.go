@@ -173,6 +173,19 @@ func TestAnIgnoredRegisterCostsAFewGets(t *testing.T) {
 	}
 }
 
+func TestIgnoredSensorsDoNotCostTheCables(t *testing.T) {
+	for name, register := range map[string]uint32{"MFSM": 0x9003, "MVCR": 0x900c} {
+		found, _ := readAllHardware(t, override.Rule{
+			Node: "leaf-2", Attribute: "AccessRegisterGMP", Modifiers: []uint32{register},
+			Effect: override.Effect{Silent: true},
+		})
+		n := fabrictest.Named(found.Fabric, "leaf-2")
+		if err := found.HardwareError(n); err == nil || found.Node(n).Module(8) == nil {
+			t.Errorf("a switch that ignores %s has the module %v, and the error %v", name, found.Node(n).Module(8), err)
+		}
+	}
+}
+
 func TestTheSearchForLabelsEnds(t *testing.T) {
 	const plib, pllp = 0x500a, 0x504a
 	fields := func(name, value string) override.Effect {

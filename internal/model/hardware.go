@@ -88,7 +88,7 @@ func (n *Node) Fans() []Fan {
 			continue
 		}
 		fan := Fan{Number: number}
-		if rpm := n.register(hardwareKey(mfsm, 0, uint32(number))).get("RPM"); rpm.State() == decode.Present {
+		if rpm := n.register(fanKey(number)).get("RPM"); rpm.State() == decode.Present {
 			fan.RPM = new(float64(rpm.Uint()))
 		}
 		if slow.State() == decode.Present {
@@ -116,7 +116,7 @@ func (n *Node) SlowFans() (numbers []uint8, known bool) {
 // FanKeys returns the keys of the speeds of the fans that the node is known to have.
 func (n *Node) FanKeys() (keys []Key) {
 	for _, fan := range n.Fans() {
-		keys = append(keys, hardwareKey(mfsm, 0, uint32(fan.Number)))
+		keys = append(keys, fanKey(fan.Number))
 	}
 	return keys
 }
@@ -163,8 +163,16 @@ func (n *Node) Rails() []Rail {
 	return rails
 }
 
+// RailKeys returns the keys of the sensors that the node is known to have.
+func (n *Node) RailKeys() (keys []Key) {
+	for _, rail := range n.Rails() {
+		keys = append(keys, railKey(rail.Number))
+	}
+	return keys
+}
+
 func (n *Node) rail(number int) Rail {
-	r := n.register(RailKey(number))
+	r := n.register(railKey(number))
 	// Older firmware does not say what a sensor measures. Then a zero may only mean that it does not.
 	saysWhat := r.get("VoltCap").Uint()|r.get("CurrCap").Uint()|r.get("PwrCap").Uint() != 0
 	reading := func(name, capability string, steps float64) *float64 {

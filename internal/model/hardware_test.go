@@ -55,6 +55,23 @@ func TestALocalPortNeedsPLIB(t *testing.T) {
 	}
 }
 
+func TestTheLowestLocalPortHasAPort(t *testing.T) {
+	n := bareSwitch()
+	for _, step := range []struct{ local, claims, want uint32 }{
+		{5, 2, 5},
+		{9, 2, 5},
+		{3, 2, 3},
+		{3, 1, 3},
+		{9, 2, 9}, // the ports have been mapped anew
+	} {
+		n.Learn(IBPortKey(step.local), factOfWords(step.local<<16|step.claims))
+		n.MapLocalPort(IBPortKey(step.local))
+		if got := n.LocalPort(uint8(step.claims)); got != step.want {
+			t.Errorf("%+v gives local port %d", step, got)
+		}
+	}
+}
+
 func factOfWords(words ...uint32) Fact {
 	var data []byte
 	for _, word := range words {
@@ -105,8 +122,8 @@ func TestARailsReadings(t *testing.T) {
 	} {
 		n := bareSwitch()
 		n.Learn(RailListKey, factOfWords(2, 0, 0, 0))
-		n.Learn(RailKey(0), factOfWords(volts, 1, 1, 1, 0, 0)) // not listed
-		n.Learn(RailKey(33), factOfWords(append(words, 0x56494e00, 0)...))
+		n.Learn(railKey(0), factOfWords(volts, 1, 1, 1, 0, 0)) // not listed
+		n.Learn(railKey(33), factOfWords(append(words, 0x56494e00, 0)...))
 		rails := n.Rails()
 		var got []string
 		for _, value := range []*float64{rails[0].Volts, rails[0].Amperes, rails[0].Watts} {
@@ -124,7 +141,7 @@ func TestARailsReadings(t *testing.T) {
 
 func FuzzHardware(f *testing.F) {
 	for _, key := range []Key{
-		GeneralInfoKey, PowerKey, FanListKey, RailListKey, RailKey(1), ModuleKey(1), LinkDownKey(1), ErrorRatesKey(1),
+		GeneralInfoKey, PowerKey, FanListKey, RailListKey, railKey(1), ModuleKey(1), LinkDownKey(1), ErrorRatesKey(1),
 		IBPortKey(1), LabelKey(1),
 	} {
 		f.Add([]byte(bareSwitch().HardwareRequest(key).Reply(0)))

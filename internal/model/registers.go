@@ -54,8 +54,9 @@ var (
 	RailListKey    = hardwareKey(mvcap, 0, 0)
 )
 
-// RailKey is the key of a supply rail's sensor.
-func RailKey(number int) Key { return hardwareKey(mvcr, 0, uint32(number)) }
+func fanKey(number int) Key { return hardwareKey(mfsm, 0, uint32(number)) }
+
+func railKey(number int) Key { return hardwareKey(mvcr, 0, uint32(number)) }
 
 // ModuleKey is the key of what is plugged into a port.
 func ModuleKey(port uint8) Key { return hardwareKey(pddr, port, 3) }

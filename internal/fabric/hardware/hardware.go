@@ -134,8 +134,12 @@ func (a *Agent) Read(ctx context.Context, parts Parts, ports []Port) error {
 	}
 	read := func(part Parts, keys ...model.Key) {
 		for _, key := range keys {
-			if parts&part != 0 && ctx.Err() == nil {
-				_ = a.breaker.Do(func() error { return a.get(ctx, key) })
+			if parts&part == 0 || ctx.Err() != nil {
+				return
+			}
+			// A second timeout on the fans or the rails would give up the node, and with it the cables.
+			if err := a.breaker.Do(func() error { return a.get(ctx, key) }); errors.Is(err, umad.ErrTimeout) {
+				return
 			}
 		}
 	}
@@ -148,9 +152,7 @@ func (a *Agent) Read(ctx context.Context, parts Parts, ports []Port) error {
 		read(Chassis, a.Node.FanKeys()...)
 	}
 	read(Chassis, model.RailListKey)
-	for _, rail := range a.Node.Rails() {
-		read(Chassis, model.RailKey(rail.Number))
-	}
+	read(Chassis, a.Node.RailKeys()...)
 	for _, p := range ports {
 		read(Modules, model.ModuleKey(p.Number))
 		if p.IsUp {
