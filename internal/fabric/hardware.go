@@ -146,9 +146,6 @@ func hardwareToCompare(saved *model.Side, wants func(model.Kind) bool) (parts ha
 			if wants(model.Cable) && n.HardwareFact(model.ModuleKey(i+1)).Known() {
 				parts |= hardware.Modules
 			}
-			if wants(model.Cable) && n.Ports[i+1].IsLabelSure {
-				parts |= hardware.Labels
-			}
 		}
 	}
 	return parts
@@ -179,11 +176,4 @@ func (f *Result) PluggedPorts(nodes []*topology.Node) (ports []*topology.Port) {
 }
 
 // HasPartOf reports whether any of a node's ports is in the scope.
-func (s Scope) HasPartOf(n *topology.Node) bool {
-	for i := range n.Ports {
-		if s.Has(&n.Ports[i]) {
-			return true
-		}
-	}
-	return false
-}
+func (s Scope) HasPartOf(n *topology.Node) bool { return slices.ContainsFunc(n.AllPorts(), s.Has) }

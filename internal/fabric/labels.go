@@ -24,6 +24,29 @@ func (f *Result) ReadPanelLabels(ctx context.Context, c *umad.Client, ports []*t
 	}
 }
 
+// ReadLabelsAround is [Result.ReadPanelLabels] for the whole switches at both ends of some ports' cables. It reports
+// whether any label is new.
+func (f *Result) ReadLabelsAround(ctx context.Context, c *umad.Client, ports []*topology.Port, progress Progress) bool {
+	isNear := map[*topology.Node]bool{}
+	for _, p := range ports {
+		if p == nil {
+			continue
+		}
+		isNear[p.Node] = true
+		if p.Peer != nil {
+			isNear[p.Peer.Node] = true
+		}
+	}
+	var unsure []*topology.Port
+	for n := range isNear {
+		unsure = append(unsure, slices.DeleteFunc(n.AllPorts()[1:], isLabelSure)...)
+	}
+	f.ReadPanelLabels(ctx, c, unsure, progress)
+	return slices.ContainsFunc(unsure, isLabelSure)
+}
+
+func isLabelSure(p *topology.Port) bool { return p.IsLabelSure }
+
 // copyRecordedLabels gives ports the sure labels that a replayed snapshot has, which costs no request.
 func copyRecordedLabels(c *umad.Client, ports []*topology.Port) {
 	replay, ok := c.Transport().(topology.Recording)
@@ -76,19 +99,9 @@ func (f *Result) readLabels(ctx context.Context, c *umad.Client, progress Progre
 		return end.Number != 0 || f.nodes[end.Node].failure != nil || !f.Info(end).HasHierarchy()
 	})
 	askByModel(ctx, c, progress, "reading labels", ends, func(end *topology.Port) error {
-		return readLabelsOf(ctx, c, f.Route(end), f.Info(end), portsOf(end.Node))
+		return readLabelsOf(ctx, c, f.Route(end), f.Info(end), end.Node.AllPorts())
 	})
-	for _, n := range f.Nodes {
-		if n.Type == topology.Switch {
-			copyRecordedLabels(c, portsOf(n))
-		}
+	for _, n := range f.Switches() {
+		copyRecordedLabels(c, n.AllPorts())
 	}
-}
-
-func portsOf(n *topology.Node) []*topology.Port {
-	ports := make([]*topology.Port, len(n.Ports))
-	for number := range ports {
-		ports[number] = &n.Ports[number]
-	}
-	return ports
 }

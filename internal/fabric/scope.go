@@ -14,9 +14,7 @@ type Scope map[*topology.Port]bool
 func ScopeOf(nodes []*topology.Node) Scope {
 	var ports []*topology.Port
 	for _, n := range nodes {
-		for i := range n.Ports {
-			ports = append(ports, &n.Ports[i])
-		}
+		ports = append(ports, n.AllPorts()...)
 		for p := range n.Cabled() {
 			ports = append(ports, p.Peer)
 		}

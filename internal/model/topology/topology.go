@@ -158,6 +158,15 @@ func (n *Node) Port(number int) *Port {
 	return &n.Ports[number]
 }
 
+// AllPorts lists the node's ports by number, from 0.
+func (n *Node) AllPorts() []*Port {
+	ports := make([]*Port, len(n.Ports))
+	for number := range ports {
+		ports[number] = &n.Ports[number]
+	}
+	return ports
+}
+
 // Cabled yields the ports that have a peer, in order.
 func (n *Node) Cabled() iter.Seq[*Port] {
 	return func(yield func(*Port) bool) {

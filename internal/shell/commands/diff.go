@@ -65,7 +65,14 @@ func runDiff(ctx context.Context, c *shell.Call) error {
 	}
 	before.Borrow(after.Fabric)
 	after.Borrow(before.Fabric)
-	report := diffReport{model.Diff(before.Side, after.Side, c.Namer(), skip...), before, after, c.Namer()}
+	difference := model.Diff(before.Side, after.Side, c.Namer(), skip...)
+	if after.readLabels(ctx, c, difference.Changes) {
+		difference = model.Diff(before.Side, after.Side, c.Namer(), skip...) // its words have the labels
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	report := diffReport{difference, before, after, c.Namer()}
 	if err := report.emitChanges(c); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"madsh/internal/fabric"
+	"madsh/internal/fabric/hardware"
 	"madsh/internal/model"
 	"madsh/internal/model/topology"
 	"madsh/internal/pipeline"
@@ -21,6 +22,8 @@ type diffSide struct {
 	*model.Side
 	name  string
 	doubt error
+	// swept is set for the fabric's answers, if their cables' registers are compared.
+	swept *fabric.Result
 }
 
 // readSides gives --at to the replay if that is a side, and otherwise to the first capture.
@@ -45,11 +48,30 @@ func readSides(ctx context.Context, c *shell.Call, skip []model.Kind) (before, a
 	if len(c.Args) > 1 {
 		return sides[0], sides[1], nil
 	}
-	found, err := sweep(ctx, c, fabric.PlanToCompare(sides[0].Side, skip))
+	plan := fabric.PlanToCompare(sides[0].Side, skip)
+	found, err := sweep(ctx, c, plan)
 	if err != nil {
 		return before, after, err
 	}
-	return sides[0], diffSide{found.Side(), "the fabric's answers", c.Incomplete(found.Problems)}, nil
+	after = diffSide{Side: found.Side(), name: "the fabric's answers", doubt: c.Incomplete(found.Problems)}
+	if plan.Tables.Hardware&hardware.Modules != 0 {
+		after.swept = found
+	}
+	return sides[0], after, nil
+}
+
+// readLabels reads them only from the switches at some changes, and reports whether any is new.
+func (s diffSide) readLabels(ctx context.Context, c *shell.Call, changes []model.Change) bool {
+	if s.swept == nil {
+		return false
+	}
+	var ports []*topology.Port
+	for _, change := range changes {
+		ports = append(ports, change.Port, change.Peer)
+	}
+	progress, stop := c.ShowProgress()
+	defer stop()
+	return s.swept.ReadLabelsAround(ctx, c.Opened().Client, ports, progress)
 }
 
 // readSaved reads a topology, a capture or a log.

@@ -106,9 +106,7 @@ func readHardware(ctx context.Context, c *shell.Call, parts hardware.Parts) (har
 	for _, n := range found.Nodes {
 		if only.Has(n) && !n.IsAggregationNode() {
 			r.nodes = append(r.nodes, n)
-			for i := range n.Ports {
-				ports = append(ports, &n.Ports[i])
-			}
+			ports = append(ports, n.AllPorts()...)
 		}
 	}
 	slices.SortStableFunc(r.nodes, func(a, b *topology.Node) int {
