@@ -58,10 +58,7 @@ func (p *Pass) lacksHardware(check string, hasJudged bool, lacking []*topology.N
 		groups = append(groups, fabric.HardwareGap{Why: otherwise, Nodes: others})
 	}
 	if !hasJudged {
-		reasons := make([]string, len(groups))
-		for i, group := range groups {
-			reasons[i] = group.Why
-		}
+		reasons := text.Each(groups, func(group fabric.HardwareGap) string { return group.Why })
 		p.NotChecked(check, cmp.Or(strings.Join(reasons, "; "), otherwise))
 		return
 	}
@@ -173,8 +170,7 @@ func (p *Pass) checkTemperatures() {
 		hasJudged = hasJudged || isWhole
 		end := model.FirstEnd(n)
 		p.judgeTemperature(chip, end, p.End(end), "inventory")
-		for i := range n.NumPorts() {
-			port := &n.Ports[i+1]
+		for _, port := range n.AllPorts()[1:] {
 			if module := facts.Module(port.Number); module != nil && p.Scope.Has(port) {
 				hasJudged = hasJudged || module.Temperature.CanJudge()
 				// A copper cable has no sensor, so nothing is missing.

@@ -126,8 +126,7 @@ func (f *Result) hardwareAgents(ctx context.Context, c *umad.Client, scope Scope
 
 // hardwarePorts includes a switch's ports that are down, since their registers tell why.
 func (f *Result) hardwarePorts(n *topology.Node, scope Scope) (ports []hardware.Port) {
-	for i := range n.NumPorts() {
-		p := &n.Ports[i+1]
+	for _, p := range n.AllPorts()[1:] {
 		if scope.Has(p) && f.Info(p).Known() && p.HasCage() {
 			ports = append(ports, hardware.Port{Port: p, IsUp: f.Info(p).IsUp()})
 		}
@@ -166,8 +165,8 @@ func (s *snapshot) readAllHardware(ctx context.Context) {
 // PluggedPorts returns some nodes' ports that have a cable, or show that they had one.
 func (f *Result) PluggedPorts(nodes []*topology.Node) (ports []*topology.Port) {
 	for _, n := range nodes {
-		for i := range n.NumPorts() {
-			if p := &n.Ports[i+1]; p.HasCage() && (f.Info(p).IsUp() || f.Node(n).ShowsCable(p.Number)) {
+		for _, p := range n.AllPorts()[1:] {
+			if p.HasCage() && (f.Info(p).IsUp() || f.Node(n).ShowsCable(p.Number)) {
 				ports = append(ports, p)
 			}
 		}

@@ -25,7 +25,7 @@ func (r *Reader) readPeerLabels(ctx context.Context, card *Card) {
 		own := bySwitch.Values[bySwitch.Keys[i]]
 		if agent := r.peerAgent(ctx, own); agent != nil {
 			for _, p := range own {
-				agent.ReadLabels(ctx, p.Peer)
+				agent.ReadLabel(ctx, p.Peer)
 			}
 		}
 	})

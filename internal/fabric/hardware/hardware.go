@@ -160,9 +160,9 @@ func (a *Agent) Read(ctx context.Context, parts Parts, ports []Port) error {
 		}
 		read(LinkDowns, model.LinkDownKey(p.Number))
 	}
-	for _, p := range ports {
-		if parts&Labels != 0 && a.Node.Type == topology.Switch && a.breaker.Err() == nil {
-			a.ReadLabels(ctx, p.Port)
+	if parts&Labels != 0 && a.Node.Type == topology.Switch && a.breaker.Err() == nil {
+		for _, p := range ports {
+			a.ReadLabel(ctx, p.Port)
 		}
 	}
 	return a.breaker.Err()

@@ -19,18 +19,16 @@ type labelSearch struct {
 	err               error
 }
 
-// ReadLabels gives ports of the agent's switch their front-panel labels, and goes on from where an earlier call
-// stopped. A failure only leaves labels out, and nothing more is asked after it.
-func (a *Agent) ReadLabels(ctx context.Context, ports ...*topology.Port) {
-	for _, p := range ports {
-		if a.search.err == nil {
-			a.search.err = a.readLabel(ctx, p.Number)
-		}
-		a.Node.LabelPort(p)
+// ReadLabel gives a port of the agent's switch its front-panel label, and goes on from where an earlier call stopped.
+// A failure only leaves labels out, and nothing more is asked after it.
+func (a *Agent) ReadLabel(ctx context.Context, p *topology.Port) {
+	if a.search.err == nil {
+		a.search.err = a.findLabel(ctx, p.Number)
 	}
+	a.Node.LabelPort(p)
 }
 
-func (a *Agent) readLabel(ctx context.Context, port uint8) error {
+func (a *Agent) findLabel(ctx context.Context, port uint8) error {
 	if err := a.checkSupport(ctx); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package credit
 import (
 	"cmp"
 	"iter"
-	"math/bits"
 
 	"madsh/decode"
 	"madsh/internal/model"
@@ -53,8 +52,8 @@ type channel struct {
 	id       int32
 	port     *topology.Port
 	from, to *node
-	// next has a bit for each port by which this channel's packets go on to another switch.
-	next [4]uint64
+	// next has the ports by which this channel's packets go on to another switch.
+	next model.PortSet
 }
 
 // turn is a dependency of one channel on the next.
@@ -69,30 +68,16 @@ type witness struct {
 	barred uint16
 }
 
-func (t turn) add() { t.in.next[t.out.port.Number/64] |= 1 << (t.out.port.Number % 64) }
-
-func (c *channel) turns() iter.Seq[turn] {
-	return func(yield func(turn) bool) {
-		for i, word := range c.next {
-			for ; word != 0; word &= word - 1 {
-				if !yield(turn{c, c.to.exits[i*64+bits.TrailingZeros64(word)]}) {
-					return
-				}
-			}
-		}
-	}
-}
+func (t turn) add() { t.in.next.Add(t.out.port.Number) }
 
 // newGraph takes aggregation nodes for hosts if it is asked to.
 func newGraph(state *model.State, withAggregation bool) *graph {
 	g := &graph{state: state, trees: map[turn][]witness{}}
 	nodes := map[*topology.Node]*node{}
-	for _, n := range state.Nodes {
-		if n.Type == topology.Switch {
-			facts := state.Node(n)
-			nodes[n] = &node{Node: facts, table: facts.Forwarding(), exits: make([]*channel, len(n.Ports))}
-			g.switches = append(g.switches, nodes[n])
-		}
+	for _, n := range state.Switches() {
+		facts := state.Node(n)
+		nodes[n] = &node{Node: facts, table: facts.Forwarding(), exits: make([]*channel, len(n.Ports))}
+		g.switches = append(g.switches, nodes[n])
 	}
 	for _, sw := range g.switches {
 		for port := range sw.Cabled() {

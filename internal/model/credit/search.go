@@ -54,8 +54,8 @@ func newSearch(g *graph, source Source, maxPaths int) *search {
 func (s *search) findCyclic() {
 	edges := make(digraph, len(s.channels))
 	for _, c := range s.channels {
-		for t := range c.turns() {
-			edges[c.id] = append(edges[c.id], t.out.id)
+		for port := range c.next.All() {
+			edges[c.id] = append(edges[c.id], c.to.exits[port].id)
 		}
 	}
 	component := edges.components()
@@ -63,8 +63,9 @@ func (s *search) findCyclic() {
 	s.begun = nil
 	s.byTurn = map[turn]*progress{}
 	for _, c := range s.channels {
-		for t := range c.turns() {
-			if component[c.id] == component[t.out.id] {
+		for _, next := range edges[c.id] {
+			if component[c.id] == component[next] {
+				t := turn{c, s.channels[next]}
 				s.byTurn[t] = &progress{turn: t}
 				s.cyclic = append(s.cyclic, s.byTurn[t])
 			}
@@ -86,9 +87,9 @@ func (s *search) run() Verdict {
 		}
 		if verdict.Outcome == None {
 			verdict.Outcome = Possible
-			verdict.Turns = s.examplesOf(turns)
 			verdict.Why = s.stopped
 			for _, t := range turns {
+				verdict.Turns = append(verdict.Turns, s.example(t.turn))
 				verdict.Why = cmp.Or(verdict.Why, t.doubt)
 			}
 		}
@@ -260,13 +261,6 @@ func (s *search) example(t turn) Turn {
 		break
 	}
 	return t.with(first)
-}
-
-func (s *search) examplesOf(turns []*progress) (examples []Turn) {
-	for _, t := range turns {
-		examples = append(examples, s.example(t.turn))
-	}
-	return examples
 }
 
 func (s *search) proofsOf(loop []lane) (turns []Turn) {

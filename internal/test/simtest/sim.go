@@ -93,9 +93,6 @@ func (o Options) topology() (string, error) {
 	return string(text), err
 }
 
-// TopologyFile returns the path of the plain topology that ibsim read.
-func (s *Sim) TopologyFile() string { return filepath.Join(s.Dir, "fabric.topo") }
-
 // sizeArgs raises ibsim's limits to fit the topology.
 func sizeArgs(topology string) []string {
 	nodes := 16
@@ -107,8 +104,8 @@ func sizeArgs(topology string) []string {
 			continue
 		}
 		if count, err := strconv.Atoi(words[1]); err == nil {
-			nodes = nodes + 1
-			ports = ports + count + 1
+			nodes++
+			ports += count + 1
 			if words[0] == "Switch" {
 				switches++
 			}
@@ -121,10 +118,11 @@ const prompt = "sim> "
 
 // StartSimulator starts ibsim alone, as after [Sim.KillSimulator].
 func (s *Sim) StartSimulator() error {
-	if err := os.WriteFile(s.TopologyFile(), []byte(s.topology), 0o600); err != nil {
+	path := filepath.Join(s.Dir, "fabric.topo")
+	if err := os.WriteFile(path, []byte(s.topology), 0o600); err != nil {
 		return err
 	}
-	cmd := s.Command("ibsim", append(sizeArgs(s.topology), "-s", s.TopologyFile())...)
+	cmd := s.Command("ibsim", append(sizeArgs(s.topology), "-s", path)...)
 	// Its warnings, one for each MAD that fails, would grow without end in memory.
 	log, err := os.Create(filepath.Join(s.Dir, "ibsim.log"))
 	if err != nil {
