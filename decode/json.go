@@ -17,6 +17,12 @@ func (v Value) IsOnWire() bool {
 // a list, or an object for a group.
 func (v Value) AppendJSON(b []byte) []byte {
 	switch f := v.field; {
+	case v.IsByteList():
+		b = append(b, '[')
+		for _, n := range v.Bytes() {
+			b = append(strconv.AppendUint(b, uint64(n), 10), ',')
+		}
+		return text.CloseJSON(b, ']')
 	case v.IsList():
 		b = append(b, '[')
 		for i := 0; i < f.count && v.Index(i).IsOnWire(); i++ {
@@ -37,6 +43,14 @@ func (v Value) AppendJSON(b []byte) []byte {
 func (v Value) AppendWordsJSON(b []byte) (_ []byte, hasWords bool) {
 	start := len(b)
 	switch f := v.field; {
+	case v.IsByteList():
+		b = append(b, '[')
+		for _, n := range v.Bytes() {
+			worded := f.format.appendChoice(append(b, '"'), uint64(n))
+			hasWords = hasWords || len(worded) > len(b)+1
+			b = append(worded, '"', ',')
+		}
+		return text.CloseJSON(b, ']'), hasWords
 	case v.IsList():
 		b = append(b, '[')
 		for i := 0; i < f.count && v.Index(i).State() == Present; i++ {

@@ -1,6 +1,9 @@
 package decode
 
-import "strconv"
+import (
+	"math/bits"
+	"strconv"
+)
 
 // Shape is everything, apart from its bytes, that the text of a view of one layout depends on.
 // Shapes can be compared with ==, so a printer can use one as part of a cache key.
@@ -75,6 +78,17 @@ func (f *Field) IsPlainNumber() bool {
 	}
 	how := f.format
 	return (how.kind == KindNumber || how.kind == KindEnum) && how.words == nil && !how.both && !how.hex
+}
+
+// IsByteList reports whether the value is a list of plain one-byte numbers, of which [Value.Bytes] has those that are
+// [Present]. Forwarding tables are such lists, and are much of a capture.
+func (v Value) IsByteList() bool {
+	f := v.field
+	if !v.IsList() || f.width != 8 || v.Offset()%8 != 0 || !f.IsPlainNumber() || f.Kind() == KindCounter {
+		return false
+	}
+	// With several bits of the component mask, each element has a state of its own.
+	return bits.OnesCount64(f.mask) <= 1 && v.state() == Present
 }
 
 // AppendNumber appends what [Value.AppendText] would for a [Present] value n, with no need of a view.

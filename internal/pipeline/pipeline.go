@@ -158,6 +158,8 @@ type run struct {
 	incomplete     int
 	// cutOff counts the requests that Match would have selected as unanswered, had the capture gone on.
 	cutOff int
+	// omitsEnds is true if the frames are printed as JSON or CSV, which do not name the end of a route.
+	omitsEnds bool
 	around surroundings
 }
 
@@ -209,8 +211,10 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 
 	var err error
+	printer, isPrinter := consumer.(*printer)
+	r.omitsEnds = isPrinter && (printer.output.Format() == render.JSON || printer.output.Format() == render.CSV)
 	// Reading ahead would keep a pipe's frames waiting, and count those past a limit.
-	if printer, ok := consumer.(*printer); ok && !options.Live && p.Limit == 0 && p.Context == nil {
+	if isPrinter && !options.Live && p.Limit == 0 && p.Context == nil {
 		err = r.printOnAllCores(ctx, stream, printer)
 	} else {
 		err = r.feed(ctx, stream, consumer)
@@ -333,22 +337,35 @@ func (r *run) skip(f *capture.Frame) error {
 
 // describe fills in the rest of the frame that was just selected.
 func (r *run) describe(shown *frame.Frame) {
-	r.Describe(shown)
+	r.describeContent(shown)
+	if !r.omitsEnds {
+		r.describeEnd(shown)
+	}
 	r.setElapsed(shown)
 }
 
 // Describe adds the names and capabilities with which the present frame is printed.
 func (p *Pipeline) Describe(shown *frame.Frame) {
-	if p.tracker == nil {
-		return
+	if p.tracker != nil {
+		p.describeContent(shown)
+		p.describeEnd(shown)
 	}
-	f := shown.Frame
-	shown.Names = p.tracker.NamesOf(f)
-	end := p.tracker.RouteEnd(f)
-	shown.Node = shown.Names.EndName(end)
-	shown.NodeGUID = end.Node
-	shown.Capabilities = p.tracker.Capabilities(f)
+}
+
+func (p *Pipeline) describeContent(shown *frame.Frame) {
+	shown.Names = p.tracker.NamesOf(shown.Frame)
 	shown.NamesVersion = p.Names.Version()
+	shown.Capabilities = p.tracker.Capabilities(shown.Frame)
+}
+
+func (p *Pipeline) describeEnd(shown *frame.Frame) {
+	shown.Node = ""
+	shown.NodeGUID = 0
+	if shown.MAD.Class() == decode.ClassDirectedSMP {
+		end := p.tracker.RouteEnd(shown.Frame)
+		shown.Node = shown.Names.EndName(end)
+		shown.NodeGUID = end.Node
+	}
 }
 
 func (r *run) setElapsed(shown *frame.Frame) {

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"math/bits"
 	"strconv"
 
 	"madsh/decode"
@@ -71,16 +70,12 @@ func appendRange(b []byte, first, last int) []byte {
 // elements is a list that is printed in runs of equal elements.
 type elements struct {
 	list *decode.Value
-	// raw has the present elements of a list of plain one-byte numbers, and is nil for other lists.
-	// Forwarding tables are such lists, and are much of a capture.
+	// raw has the present elements of a list of bytes, and is nil for other lists.
 	raw []byte
 }
 
 func elementsOf(list *decode.Value) elements {
-	f := list.Field()
-	isBytes := f.Width() == 8 && list.Offset()%8 == 0 && f.IsPlainNumber() && f.Kind() != decode.KindCounter
-	// With several bits of the component mask, each element has a state of its own.
-	if isBytes && bits.OnesCount64(f.Mask()) <= 1 && list.State() == decode.Present {
+	if list.IsByteList() {
 		return elements{list, list.Bytes()}
 	}
 	return elements{list: list}

@@ -40,7 +40,7 @@ func (f *Frame) csv(p *printer) {
 	}
 	b = append(b, ',')
 	if f.Request != 0 && !f.Time.IsZero() {
-		b = render.AppendJSON(b, render.Float(float64(f.Latency)/1e3))
+		b = appendMicroseconds(b, f.Latency)
 	}
 	p.Buf = append(b, ',')
 	start := len(p.Buf)

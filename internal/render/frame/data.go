@@ -3,6 +3,7 @@ package frame
 import (
 	"math"
 	"net/netip"
+	"time"
 
 	"madsh/decode"
 	"madsh/internal/render"
@@ -74,7 +75,7 @@ func (f *Frame) transaction(w *members) {
 		w.close(append(w.open("status_text"), m.Status().Words(m.Class())...))
 	}
 	if f.Request != 0 && !f.Time.IsZero() {
-		w.value("latency_us", render.Float(float64(f.Latency)/1e3))
+		w.microseconds("latency_us", f.Latency)
 	}
 	w.frame("retry_of", f.Retry)
 	w.frame("redirected_by", f.Redirect)
@@ -134,6 +135,14 @@ func (w *members) number(key string, n uint64) {
 		w.value(key, render.Uint(n))
 	} else {
 		w.p.Buf = append(appendUint(w.appendKey(key), n), ',')
+	}
+}
+
+func (w *members) microseconds(key string, d time.Duration) {
+	if w.building {
+		w.value(key, render.Float(float64(d)/1e3))
+	} else {
+		w.p.Buf = append(appendMicroseconds(w.appendKey(key), d), ',')
 	}
 }
 

@@ -43,6 +43,10 @@ func appendSeconds(b []byte, d time.Duration) []byte {
 	return appendFraction(b, micros%1e6, 6)
 }
 
+func appendMicroseconds(b []byte, d time.Duration) []byte {
+	return strconv.AppendFloat(b, float64(d)/1e3, 'f', -1, 64)
+}
+
 // appendLatency appends a time to about three figures.
 func appendLatency(b []byte, d time.Duration) []byte {
 	if d < 0 {

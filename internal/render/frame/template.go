@@ -181,11 +181,14 @@ func (b *builder) fixed(text string) { b.p.Buf = append(b.p.Buf, text...) }
 // alwaysFill prints a hole that is filled for every record.
 func (b *builder) alwaysFill(f *decode.Field, fill filler) { b.always |= b.addHole(f, fill) }
 
-// hole prints a hole that is filled again when the field, or one of the others, has changed.
-func (b *builder) hole(f *decode.Field, fill filler, others ...*decode.Field) {
+// hole prints a hole that is filled again when the field has changed.
+func (b *builder) hole(f *decode.Field, fill filler) { b.holeOver(f, fill, []*decode.Field{f}) }
+
+// holeOver prints a hole that is filled again when one of the inputs has changed.
+func (b *builder) holeOver(f *decode.Field, fill filler, inputs []*decode.Field) {
 	data := b.view.Bytes()
 	marks := make([]byte, len(data))
-	for _, input := range append([]*decode.Field{f}, others...) {
+	for _, input := range inputs {
 		if !input.MarkInputs(marks) {
 			b.alwaysFill(f, fill)
 			return

@@ -17,12 +17,7 @@ func (b *builder) record() {
 		b.wireMembers(fields)
 	case formMeaning:
 		for _, f := range fields {
-			isAddress := f.Kind() == decode.KindLID || f.Kind() == decode.KindGUID || f.Kind() == decode.KindGID
-			if isAddress && isCacheable(f) && len(f.Choices()) == 0 {
-				fillMeaning(b.p, b.view, f) // fixed text: an address has no words but its state's
-			} else {
-				b.hole(f, fillMeaning)
-			}
+			b.meaningMember(f)
 		}
 	case formTree:
 		b.tree(&render.Tree{Printer: b.p.Printer, Column: b.key.column}, fields, 2*render.Indent)
@@ -35,9 +30,9 @@ func (b *builder) record() {
 			}
 		}
 		if link := plan.link; link != nil {
-			b.hole(link.state, func(p *printer, view *decode.View, _ *decode.Field) {
+			b.holeOver(link.state, func(p *printer, view *decode.View, _ *decode.Field) {
 				(&phrases{p: p, separator: comma}).link(*view, link)
-			}, slices.Concat(link.width, link.speeds)...)
+			}, slices.Concat([]*decode.Field{link.state}, link.width, link.speeds))
 		}
 	case formComponents:
 		for i, f := range plan.components {
@@ -87,6 +82,21 @@ func (b *builder) wireMembers(fields []*decode.Field) {
 		}
 		b.fixed(",")
 	}
+}
+
+// meaningMember watches only the fields that can have words. A group of GUIDs and one type is then seldom filled.
+func (b *builder) meaningMember(f *decode.Field) {
+	if !isCacheable(f) {
+		b.alwaysFill(f, fillMeaning)
+		return
+	}
+	b.holeOver(f, fillMeaning, slices.DeleteFunc(leaves([]*decode.Field{f}), isWordless))
+}
+
+// isWordless reports whether a field has no words but its state's.
+func isWordless(f *decode.Field) bool {
+	return f.Kind() != decode.KindGroup && f.Kind() != decode.KindFlags && len(f.Choices()) == 0 &&
+		f.Rules().Formula.Name == ""
 }
 
 // hasGID reports whether the field is one GID, which [fillGID] can print.
