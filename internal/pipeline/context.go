@@ -22,7 +22,7 @@ type surroundings struct {
 }
 
 // processInContext is [run.process] for a pipeline with a context. Only selected frames count toward the limit.
-func (r *run) processInContext(shown *frame.Frame, take func(*frame.Frame) error) error {
+func (r *run) processInContext(shown *frame.Frame) error {
 	around := &r.around
 	isFull := func() bool { return r.Limit > 0 && r.Selected == r.Limit }
 	isSelected := r.selects(shown.Frame) && !isFull()
@@ -36,7 +36,7 @@ func (r *run) processInContext(shown *frame.Frame, take func(*frame.Frame) error
 		}
 		for _, f := range append(around.held, shown) {
 			r.setElapsed(f)
-			if err := take(f); err != nil {
+			if err := r.consumer.Take(f); err != nil {
 				return err
 			}
 		}
@@ -45,7 +45,7 @@ func (r *run) processInContext(shown *frame.Frame, take func(*frame.Frame) error
 	case around.afterLeft > 0:
 		around.afterLeft--
 		r.setElapsed(shown)
-		if err := take(shown); err != nil {
+		if err := r.consumer.Take(shown); err != nil {
 			return err
 		}
 	default:

@@ -166,7 +166,7 @@ func (in *Input) Notices() []string {
 		var kinds []string
 		for _, verdict := range slices.Sorted(maps.Keys(others)) {
 			kinds = append(kinds, render.Grouped(uint64(others[verdict]))+" "+verdict.String())
-			total = total + others[verdict]
+			total += others[verdict]
 		}
 		switch list := strings.Join(kinds, ", "); {
 		case total > 0 && file.count == 0:

@@ -148,7 +148,7 @@ func (p *Pipeline) LookAhead(ctx context.Context, source capture.Source) {
 // run is the state of one [Pipeline.Run].
 type run struct {
 	*Pipeline
-	consumer interface{ Flush() error }
+	consumer Consumer
 	// busy guards the consumer of a pipe or a live source, which another goroutine may flush.
 	busy           sync.Mutex
 	isPipe, isOver bool
@@ -160,7 +160,7 @@ type run struct {
 	cutOff int
 	// omitsEnds is true if the frames are printed as JSON or CSV, which do not name the end of a route.
 	omitsEnds bool
-	around surroundings
+	around    surroundings
 }
 
 // Run reads the source to its end. If the source fails, the consumer has had every frame before the failure.
@@ -173,12 +173,12 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	p.Selected = 0
 	p.Style.Catalog = p.Catalog
 	if p.Indexed != nil {
-		return r.runIndexed(ctx, consumer)
+		return r.runIndexed(ctx)
 	}
-	options := capture.Options{Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live,
-		Abandoned: r.abandoned}
-	options.Limits = p.Limits
-	options.Timeout = time.Minute
+	options := capture.Options{
+		Catalog: p.Catalog, Unanswered: p.Unanswered, LookAhead: !p.Live, Live: p.Live, Abandoned: r.abandoned,
+		Limits: p.Limits, Timeout: time.Minute,
+	}
 	wantsOutcomes := p.Unanswered || p.Settled != nil
 	if p.Live && wantsOutcomes {
 		options.Timeout = liveTimeout
@@ -217,7 +217,7 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	if isPrinter && !options.Live && p.Limit == 0 && p.Context == nil {
 		err = r.printOnAllCores(ctx, stream, printer)
 	} else {
-		err = r.feed(ctx, stream, consumer)
+		err = r.feed(ctx, stream)
 	}
 	if ctx.Err() != nil && !p.Live {
 		err = ctx.Err()
@@ -232,13 +232,12 @@ func (p *Pipeline) Run(ctx context.Context, consumer Consumer) error {
 	return cmp.Or(r.finish(err), p.Gaps)
 }
 
-// feed gives a consumer each selected frame as it is read.
-func (r *run) feed(ctx context.Context, stream *capture.Stream, consumer Consumer) (err error) {
+// feed gives the consumer each selected frame as it is read.
+func (r *run) feed(ctx context.Context, stream *capture.Stream) (err error) {
 	f := &frame.Frame{Frame: new(capture.Frame), Style: &r.Style}
-	take := consumer.Take
 	for err == nil && (r.Live || ctx.Err() == nil) {
 		if err = stream.Next(f.Frame); err == nil {
-			err = r.processGuarded(f, take)
+			err = r.processGuarded(f)
 		}
 	}
 	return err
@@ -279,31 +278,38 @@ func (r *run) idle() {
 	}
 }
 
-func (r *run) processGuarded(f *frame.Frame, take func(*frame.Frame) error) error {
-	if r.isPipe || r.Live {
-		r.busy.Lock()
-		defer r.busy.Unlock()
-	}
-	return r.process(f, take)
+func (r *run) processGuarded(f *frame.Frame) error {
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	return r.process(f)
 }
 
-func (r *run) process(shown *frame.Frame, take func(*frame.Frame) error) error {
+func (r *run) process(shown *frame.Frame) error {
 	if r.Context != nil {
-		return r.processInContext(shown, take)
+		return r.processInContext(shown)
 	}
 	if !r.selects(shown.Frame) {
 		return r.skip(shown.Frame)
 	}
-	r.describe(shown)
-	if err := take(shown); err != nil {
+	r.describeContent(shown)
+	if !r.omitsEnds {
+		r.describeEnd(shown)
+	}
+	r.setElapsed(shown)
+	if err := r.deliver(shown); err != nil || !r.Live {
+		return err
+	}
+	return r.flushSoon()
+}
+
+// deliver gives the consumer a selected frame, and counts it.
+func (r *run) deliver(shown *frame.Frame) error {
+	if err := r.consumer.Take(shown); err != nil {
 		return err
 	}
 	r.countTaken(shown.Frame)
 	if r.Selected == r.Limit {
 		return ErrEnough
-	}
-	if r.Live {
-		return r.flushSoon()
 	}
 	return nil
 }
@@ -335,15 +341,6 @@ func (r *run) skip(f *capture.Frame) error {
 	return r.Skipped(f)
 }
 
-// describe fills in the rest of the frame that was just selected.
-func (r *run) describe(shown *frame.Frame) {
-	r.describeContent(shown)
-	if !r.omitsEnds {
-		r.describeEnd(shown)
-	}
-	r.setElapsed(shown)
-}
-
 // Describe adds the names and capabilities with which the present frame is printed.
 func (p *Pipeline) Describe(shown *frame.Frame) {
 	if p.tracker != nil {
@@ -369,15 +366,19 @@ func (p *Pipeline) describeEnd(shown *frame.Frame) {
 }
 
 func (r *run) setElapsed(shown *frame.Frame) {
-	f := shown.Frame
-	shown.Elapsed = f.Time.Sub(r.first)
+	since := r.first
 	if r.Style.Clock == frame.Delta {
-		shown.Elapsed = r.sinceShown(f.Time)
+		since = r.shown
+		if since.IsZero() {
+			since = shown.Time
+		}
+		r.shown = shown.Time
 	}
+	shown.Elapsed = shown.Time.Sub(since)
 }
 
 func (r *run) countTaken(f *capture.Frame) {
-	if f.Err != nil && errors.Is(f.Err, capture.ErrIncomplete) {
+	if errors.Is(f.Err, capture.ErrIncomplete) {
 		r.noteIncomplete(f)
 	}
 	r.Selected++
@@ -399,14 +400,6 @@ func (r *run) flushLater() {
 		r.flushDue = true
 		time.AfterFunc(liveBatch, r.idle)
 	}
-}
-
-func (r *run) sinceShown(now time.Time) (elapsed time.Duration) {
-	if !r.shown.IsZero() {
-		elapsed = now.Sub(r.shown)
-	}
-	r.shown = now
-	return elapsed
 }
 
 func (r *run) abandoned(f *capture.Frame) {

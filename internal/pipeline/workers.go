@@ -35,7 +35,8 @@ func (r *run) printOnAllCores(ctx context.Context, stream *capture.Stream, print
 	p := &pool{run: r, ctx: ctx, stream: stream, printer: printer, selecting: newSequence(), writing: newSequence()}
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-		w := &worker{pool: p, writer: frame.NewWriter(printer.output, printer.names), style: p.Style}
+		w := &worker{pool: p, writer: frame.NewWriter(printer.output, printer.names)}
+		w.shown.Style = &r.Style
 		workers.Go(w.work)
 	}
 	workers.Wait()
@@ -71,11 +72,11 @@ func (s *sequence) done() {
 type worker struct {
 	*pool
 	batch capture.Batch
+	shown frame.Frame
 	// chosen are the selected frames that wait to be formatted.
 	chosen      []frame.Frame
 	chosenBytes int
 	writer      *frame.Writer
-	style       frame.Style
 }
 
 func (w *worker) work() {
@@ -99,14 +100,8 @@ func (w *worker) choose(last error) bool {
 	}
 	w.consumer = w
 	for f := range w.batch.Frames() {
-		var err error
-		if w.selects(f) {
-			err = w.keep(f)
-		} else {
-			err = w.skip(f)
-		}
-		if err != nil {
-			w.err = err
+		w.shown.Frame = f
+		if w.err = w.process(&w.shown); w.err != nil {
 			return false
 		}
 	}
@@ -114,26 +109,18 @@ func (w *worker) choose(last error) bool {
 	return last == nil
 }
 
-// keep leaves a frame to be formatted after the batch has been selected, unless too much would wait.
-func (w *worker) keep(f *capture.Frame) error {
-	shown := frame.Frame{Frame: f, Style: &w.style}
-	w.describe(&shown)
+// Take leaves a frame to be formatted after the batch has been selected. If too much would wait, as with a long
+// table, it writes the frame at once and in pieces.
+func (w *worker) Take(f *frame.Frame) error {
 	w.chosenBytes += max(len(f.Message), decode.Size)
 	if w.chosenBytes <= maxChosenBytes {
-		w.chosen = append(w.chosen, shown)
-	} else if err := w.writeNow(shown); err != nil {
-		return err
+		w.chosen = append(w.chosen, *f)
+		return nil
 	}
-	w.countTaken(f)
-	return nil
-}
-
-// writeNow writes a frame without holding all of its text, as a long table needs.
-func (w *worker) writeNow(shown frame.Frame) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	return w.writer.Write(&shown)
+	return w.writer.Write(f)
 }
 
 // Flush formats the frames chosen so far, and writes them after those of all earlier batches.

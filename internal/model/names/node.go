@@ -87,9 +87,6 @@ type End struct {
 
 // EndName returns the name of the node at the end of a route, or "".
 func (d *Directory) EndName(end End) string {
-	if end.Description != "" && !d.HasMap() {
-		return OneLine(end.Description)
-	}
 	if name, isMapped := d.InMap(end.Node); isMapped {
 		return name
 	}

@@ -48,15 +48,6 @@ func (l *List[T]) Oldest() *T {
 	return l.oldest.value
 }
 
-// Backward yields the values, newest first.
-func (l *List[T]) Backward() iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		for p := l.newest; p != nil && yield(p.value); {
-			p = p.older
-		}
-	}
-}
-
 // All yields the values, oldest first.
 func (l *List[T]) All() iter.Seq[*T] {
 	return func(yield func(*T) bool) {

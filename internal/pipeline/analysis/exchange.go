@@ -66,7 +66,7 @@ func (e exchange) Data() render.Object {
 	if e.view.Sink.Format() == render.CSV { // a cell cannot hold a list of records
 		return object
 	}
-	var asked render.Value = null
+	var asked render.Value
 	if contents := e.request.Contents(1); len(contents) > 0 {
 		asked = contents[0]
 	}
@@ -150,7 +150,8 @@ func (e exchange) answer(p *render.Printer) {
 		p.Line(label(""), render.Plain(line))
 	}
 	if count > shownRecords {
-		p.Line(label(""), render.Plainf("and %s more; -V shows them all", grouped(count-shownRecords)).As(render.Faint))
+		more := render.Grouped(count - shownRecords)
+		p.Line(label(""), render.Plainf("and %s more; -V shows them all", more).As(render.Faint))
 	}
 	if f.Err != nil {
 		p.Line(label(""), render.Plain(f.Err.Error()).As(render.Warning))

@@ -303,7 +303,7 @@ func (v *Explain) emitReports(e *emitter, reports []report) {
 			e.emit(render.Note(func(p *render.Printer) {
 				p.Gap()
 				p.Line(render.Plainf("and %s more of the kind %s; --all shows them",
-					grouped(hidden), r.kind).As(render.Faint))
+					render.Grouped(hidden), r.kind).As(render.Faint))
 			}))
 		}
 	}

@@ -110,7 +110,7 @@ func (v *Explain) nodeInSentence(s *site) string {
 	if s.lid == 0 {
 		return cmp.Or(v.nameOf(s), "a node that the capture does not identify")
 	}
-	return "LID " + withName(lidText(s.lid), v.nameOf(s))
+	return "LID " + withName(s.lid.String(), v.nameOf(s))
 }
 
 // nodeInList is shorter: a node's name, or failing that its LID.
@@ -128,7 +128,7 @@ func (s *site) target() string {
 	if s.lid == 0 {
 		return "TARGET"
 	}
-	return lidText(s.lid)
+	return s.lid.String()
 }
 
 // wasSelected reports whether the filter selected any of some recent frames.
@@ -235,7 +235,7 @@ func (v *Explain) reportAt(k kind, at *site, i *incident, summary, cause string)
 	r.at = at
 	r.name = v.nameOf(at)
 	if at.lid != 0 {
-		r.address = lidText(at.lid)
+		r.address = at.lid.String()
 	}
 	return r
 }

@@ -63,12 +63,12 @@ func (s *scene) sweep() {
 	s.port(2, "Active", 1)
 }
 
-func (s *scene) linkTrap(lid decode.LID) { s.trap(lid, "128", "LinkStateChange.LIDADDR="+lidText(lid)) }
+func (s *scene) linkTrap(lid decode.LID) { s.trap(lid, "128", "LinkStateChange.LIDADDR="+lid.String()) }
 
 func (s *scene) handOver(from, to decode.LID) {
-	request := s.mad(decode.ClassSMP, decode.MethodSet, "SMInfo", "GUID="+lidText(from), "SMState=Master")
+	request := s.mad(decode.ClassSMP, decode.MethodSet, "SMInfo", "GUID="+from.String(), "SMState=Master")
 	request.SetModifier(1)
-	s.exchange(from, to, request, 0, "GUID="+lidText(to), "SMState=Standby", "Priority=9")
+	s.exchange(from, to, request, 0, "GUID="+to.String(), "SMState=Standby", "Priority=9")
 }
 
 func (s *scene) nodeAt(lid decode.LID, guid int) {

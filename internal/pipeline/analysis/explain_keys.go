@@ -70,9 +70,7 @@ func (v *Explain) noteBadMKey(trap *frame.Frame, issuer *peer, cause *finding) {
 			dropped.key = t.request.MAD.Key()
 			v.history.of(t.responder).dropped = dropped
 			v.history.of(issuer).dropped = dropped
-			if cause.dropped == nil {
-				cause.dropped = dropped
-			}
+			cause.dropped = cmp.Or(cause.dropped, dropped)
 			return
 		}
 	}
@@ -86,7 +84,7 @@ func (v *Explain) badKeyOf(t *transaction, w *way) *incident {
 	}
 	dropped := v.history.of(t.responder).dropped
 	if dropped == nil && w != nil && w.end.port.LID != 0 {
-		dropped = v.history.of(v.peers.at(t.request, &decode.Address{LID: w.end.port.LID})).dropped
+		dropped = v.history.of(v.peers.atLID(t.request, w.end.port.LID)).dropped
 	}
 	// A port that drops Sets may still answer Gets.
 	if dropped == nil || m.Key() != dropped.key || m.Method() < dropped.method {
@@ -109,7 +107,7 @@ func (v *Explain) whyBadMKey(f *finding) string {
 func (v *Explain) takeViolations(c *model.Change, t *transaction, by uint64) {
 	port := t.responder
 	if c.LID != 0 {
-		port = v.peers.at(t.request, &decode.Address{LID: c.LID})
+		port = v.peers.atLID(t.request, c.LID)
 	}
 	if trap := v.fabric.keys.traps[violation{port, c.What}]; trap != nil {
 		trap.explain(risenCounters, c.Seen.Frame)

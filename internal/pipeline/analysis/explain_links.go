@@ -320,7 +320,7 @@ func (v *Explain) portsInSentence(g *linkGroup) string {
 		return words
 	}
 	if unknown := len(numbers) - len(peers); unknown > 0 {
-		peers = append(peers, grouped(unknown)+" that the capture does not show")
+		peers = append(peers, render.Grouped(unknown)+" that the capture does not show")
 	}
 	return words + ", to " + someOf(peers) + ","
 }
@@ -332,7 +332,7 @@ func (v *Explain) nodesInSentence(nodes []*site) string {
 // someOf lists the first few.
 func someOf(all []string) string {
 	if len(all) > namedNodes+1 {
-		all = append(all[:namedNodes:namedNodes], grouped(len(all)-namedNodes)+" more")
+		all = append(all[:namedNodes:namedNodes], render.Grouped(len(all)-namedNodes)+" more")
 	}
 	return text.And(all...)
 }
@@ -380,7 +380,7 @@ func (v *Explain) whyDown(outages []*outage) string {
 
 func (v *Explain) reportFlapping(g *linkGroup) report {
 	l := g.links[0]
-	summary := fmt.Sprintf("%s went down %s times%s", v.portsInSentence(g), grouped(g.count), g.state())
+	summary := fmt.Sprintf("%s went down %s times%s", v.portsInSentence(g), render.Grouped(g.count), g.state())
 	if len(l.cutOff) > 0 && l.cutOff[0].isSwitch() {
 		summary += "; that cuts off " + v.nodesInSentence(l.cutOff)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"madsh/decode"
+	"madsh/internal/render"
 )
 
 // managerReports tells each succession, restart and stop. Only at the end can it say that no master came.
@@ -161,7 +162,7 @@ func (v *Explain) reportNoSuccessor(m *manager, all *incident) report {
 
 func (v *Explain) reportMoves(lids [2]decode.LID, moves *incident) report {
 	summary := fmt.Sprintf("the subnet manager of %s moved from %s to %s",
-		plural(moves.count, "a port", grouped(moves.count)+" ports"),
+		plural(moves.count, "a port", render.Grouped(moves.count)+" ports"),
 		v.lidInSentence(lids[0]), v.lidInSentence(lids[1]))
 	r := v.newReport(kindHandover, moves, summary, possibly("`sm` shows which ones run",
 		"the old master stopped", "it handed over", "both are masters", "the master has a new LID"))

@@ -256,11 +256,9 @@ func (v *Explain) confirmState(f *frame.Frame, m *manager) {
 }
 
 func (v *Explain) takeMove(c *model.Change) {
-	var lids [2]decode.LID
-	for i, text := range []string{c.Before, c.After} {
-		n, _ := strconv.ParseUint(text, 0, 16)
-		lids[i] = decode.LID(n)
-	}
+	before, _ := strconv.ParseUint(c.Before, 0, 16)
+	after, _ := strconv.ParseUint(c.After, 0, 16)
+	lids := [2]decode.LID{decode.LID(before), decode.LID(after)}
 	moves := v.fabric.sms.moves
 	if !lids[0].IsUnicast() || !lids[1].IsUnicast() || !v.wasSelected(c.Seen.Frame) {
 		return

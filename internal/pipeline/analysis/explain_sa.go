@@ -195,7 +195,7 @@ func (v *Explain) groupAt(mgid decode.GID, refused *frame.Frame) refusal.Group {
 func (v *Explain) portAt(a portAddress, refused *frame.Frame) refusal.Port {
 	applies := func(s sighting) bool { return s.isNear(refused) && s.isTo(refused) }
 	if seen, ok := v.sa.absent[portAddress{lid: a.lid}]; ok && a.lid != 0 && applies(seen) {
-		return refusal.Port{Name: "LID " + lidText(a.lid), IsAbsent: true, Source: seen.source()}
+		return refusal.Port{Name: "LID " + a.lid.String(), IsAbsent: true, Source: seen.source()}
 	}
 	if seen, ok := v.sa.absent[portAddress{guid: a.guid}]; ok && a.guid != 0 && applies(seen) {
 		return refusal.Port{Name: "GUID " + a.guid.String(), IsAbsent: true, Source: seen.source()}
@@ -224,7 +224,7 @@ func (v *Explain) gather(e *refusal.Evidence, t *transaction) {
 		asked := k.member.View(t.request.MAD)
 		mgid = asked.Get(k.mgid).GID()
 		// A port that the capture does not place is taken for the requester's, and named by that LID.
-		lid, isPlaced := v.sa.lids[asked.Get(known().portGID).GID().GUID()]
+		lid, isPlaced := v.sa.lids[asked.Get(k.portGID).GID().GUID()]
 		if !isPlaced {
 			lid = t.requester.lid
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"madsh/decode"
+	"madsh/internal/render"
 	"madsh/internal/render/frame"
 )
 
@@ -124,7 +125,7 @@ func describeRepeatedRequest(v *Explain, f *finding) (summary, cause string) {
 	r := f.sample.request
 	return fmt.Sprintf("%s sent %s the same %s%s over and over, up to %s times in a second",
 			f.who.inSentence(v.Names), f.responders.inSentence(v.Names),
-			subject(r), v.about(r), grouped(int(f.amount))),
+			subject(r), v.about(r), render.Grouped(f.amount)),
 		possibly("`transactions` shows the answers that it gets", "a program there has no cache",
 			"it retries a refusal with no pause", "many processes there ask the same")
 }
@@ -141,7 +142,7 @@ func describeOneRequester(v *Explain, f *finding) (summary, cause string) {
 		cause = possibly(seeStats, connecting, walking)
 	}
 	return fmt.Sprintf("%s sent the SA up to %s queries in a second, such as %s",
-		f.who.inSentence(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
+		f.who.inSentence(v.Names), render.Grouped(f.amount), subject(f.sample.request)), cause
 }
 
 func describeAllRequesters(v *Explain, f *finding) (summary, cause string) {
@@ -151,5 +152,5 @@ func describeAllRequesters(v *Explain, f *finding) (summary, cause string) {
 	}
 	cause = possibly(seeStats, causes...)
 	return fmt.Sprintf("the SA at %s got up to %s queries in a second from many nodes, such as %s",
-		f.responders.inSentence(v.Names), grouped(int(f.amount)), subject(f.sample.request)), cause
+		f.responders.inSentence(v.Names), render.Grouped(f.amount), subject(f.sample.request)), cause
 }

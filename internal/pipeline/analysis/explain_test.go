@@ -30,7 +30,7 @@ const broadcast = "MGID=ff12:401b:ffff::ffff:ffff"
 
 func (s *scene) portInfo(lid decode.LID, settings ...string) {
 	s.exchange(hostA, lid, s.mad(decode.ClassSMP, decode.MethodGet, "PortInfo"), 0, append([]string{
-		"LID=" + lidText(lid), "CapabilityMask=0x48", "PortState=Active", "LinkWidthActive=4X", "LinkSpeedActive=QDR", "MTUCap=4096", "MasterSMLID=3",
+		"LID=" + lid.String(), "CapabilityMask=0x48", "PortState=Active", "LinkWidthActive=4X", "LinkSpeedActive=QDR", "MTUCap=4096", "MasterSMLID=3",
 	}, settings...)...)
 }
 
@@ -43,7 +43,7 @@ func (s *scene) counters(method decode.Method, settings ...string) {
 }
 
 func (s *scene) smInfo(lid decode.LID, state string) {
-	s.exchange(hostA, lid, s.mad(decode.ClassSMP, decode.MethodGet, "SMInfo"), 0, "GUID="+lidText(lid), "SMState="+state)
+	s.exchange(hostA, lid, s.mad(decode.ClassSMP, decode.MethodGet, "SMInfo"), 0, "GUID="+lid.String(), "SMState="+state)
 }
 
 type faultScene struct {

@@ -22,16 +22,15 @@ const (
 
 // checkTrap looks at a trap, or at the SA's report of one.
 func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
-	const noticeID = 2
 	method := f.MAD.Method()
-	if method != decode.MethodTrap && method != decode.MethodReport || f.MAD.AttrID() != noticeID {
+	if method != decode.MethodTrap && method != decode.MethodReport || f.MAD.AttrID() != model.NoticeID {
 		return
 	}
 	number := fieldNumber(f, "TrapNumber")
 	port := fieldNumber(f, "PORTNO")
 	issuer := from
 	if lid := decode.LID(fieldNumber(f, "IssuerLID")); lid.IsUnicast() {
-		issuer = v.peers.at(f, &decode.Address{LID: lid})
+		issuer = v.peers.atLID(f, lid)
 	}
 	// A trap and its reports to subscribers are one event, which must not count as several.
 	key := findingKey{kind: kindTrap, who: issuer, about: topic{class: f.MAD.Class()}, a: number, b: port}

@@ -74,7 +74,7 @@ func (v *Explain) summarizeUnanswered(f *finding) string {
 		f.who.inSentence(v.Names), subject(t.request), v.about(t.request), f.requesters.inSentence(v.Names))
 	if f.count > 1 {
 		summary = fmt.Sprintf("%s did not answer %s %s requests from %s, the first a %s",
-			f.who.inSentence(v.Names), grouped(f.count), f.about.class,
+			f.who.inSentence(v.Names), render.Grouped(f.count), f.about.class,
 			f.requesters.inSentence(v.Names), strings.SplitN(subject(t.request), " ", 2)[1])
 	}
 	return summary + despiteRetries(f.total)

@@ -228,7 +228,7 @@ func times(count int) string {
 	case 2:
 		return ", twice"
 	}
-	return ", " + grouped(count) + " times"
+	return ", " + render.Grouped(count) + " times"
 }
 
 // target is how a command would name a peer.
@@ -281,7 +281,7 @@ func fieldText(f *frame.Frame, name string) string {
 }
 
 func (v *Explain) lidInSentence(lid decode.LID) string {
-	return "LID " + withName(lidText(lid), v.Names.LID(lid))
+	return "LID " + withName(lid.String(), v.Names.LID(lid))
 }
 
 // about is a request's content in brackets, or "".
@@ -294,5 +294,5 @@ func (v *Explain) about(f *frame.Frame) string {
 
 // likewise counts the occurrences after the one that a summary tells of, or is "".
 func likewise(count int) string {
-	return plural(count, "", "; likewise "+grouped(count-1)+" more")
+	return plural(count, "", "; likewise "+render.Grouped(count-1)+" more")
 }

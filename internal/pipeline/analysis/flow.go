@@ -180,11 +180,12 @@ func (v *Flow) Finish() error {
 	return e.err
 }
 
-var rmppLabels = map[decode.RMPPType]string{decode.RMPPAck: "ACK", decode.RMPPStop: "STOP", decode.RMPPAbort: "ABORT"}
-
 func (a *arrow) label() string {
+	if h := a.frame.MAD.RMPP(); h.Type >= decode.RMPPAck && h.Type <= decode.RMPPAbort {
+		return h.Type.String()
+	}
 	_, label, _ := strings.Cut(subject(a.frame), " ")
-	return cmp.Or(rmppLabels[a.frame.MAD.RMPP().Type], label)
+	return label
 }
 
 func (a *arrow) details(p *render.Printer) string {

@@ -35,7 +35,7 @@ func (tr *tracker) Gaps() error { return gapsError(tr.connectionGaps()) }
 
 func (tr *tracker) connectionGaps() []gap {
 	why := fmt.Sprintf("whose connection began before the last %s communication IDs, or before the capture",
-		grouped(cm.MaxCommIDs))
+		render.Grouped(cm.MaxCommIDs))
 	return []gap{{tr.connections.Untraced, "CM message", why}}
 }
 
@@ -60,13 +60,13 @@ func (v *Explain) gaps() []gap {
 		full = 1
 	}
 	return append(v.connectionGaps(),
-		gap{v.unfollowed, "change", fmt.Sprintf("past the %s subnet managers that are followed", grouped(maxManagers))},
+		gap{v.unfollowed, "change", "past the " + render.Grouped(maxManagers) + " subnet managers that are followed"},
 		gap{full, "fabric", "which is larger than the model can hold"},
 		gap{v.unrecorded, "record", fmt.Sprintf("past the %s multicast groups or switches that are remembered",
-			grouped(maxRecords))},
-		gap{v.ofOthers, "MAD", fmt.Sprintf("past the %s GIDs or routes that are told apart", grouped(maxPeers))},
+			render.Grouped(maxRecords))},
+		gap{v.ofOthers, "MAD", fmt.Sprintf("past the %s GIDs or routes that are told apart", render.Grouped(maxPeers))},
 		gap{v.peers.withoutOrigin, "directed-route MAD", fmt.Sprintf("past the %s capturing ports that are told apart",
-			grouped(maxOrigins))},
+			render.Grouped(maxOrigins))},
 	)
 }
 
@@ -75,7 +75,7 @@ func (v *Flow) Gaps() error {
 	if v.truncated > 0 {
 		return fmt.Errorf("the diagram lacks the start of %s, more than %s MADs before the one selected: "+
 			"draw it whole with --frame %d",
-			render.Count(v.truncated, "exchange"), grouped(lookBack), v.firstTruncated)
+			render.Count(v.truncated, "exchange"), render.Grouped(lookBack), v.firstTruncated)
 	}
 	return nil
 }

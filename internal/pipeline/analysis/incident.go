@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"madsh/internal/render"
 	"madsh/internal/text"
 )
 
@@ -110,7 +111,7 @@ func (i *incident) symptomsInWords() (all []string) {
 	for _, s := range slices.Sorted(maps.Keys(i.symptoms)) {
 		o := i.symptoms[s]
 		noun := plural(o.count, symptomWords[s].one, symptomWords[s].many)
-		all = append(all, grouped(o.count)+" "+noun+" ("+o.where()+")")
+		all = append(all, render.Grouped(o.count)+" "+noun+" ("+o.where()+")")
 	}
 	return all
 }

@@ -5,7 +5,6 @@ package analysis
 import (
 	"fmt"
 	"net/netip"
-	"strconv"
 
 	"madsh/decode"
 	"madsh/internal/model/names"
@@ -47,16 +46,9 @@ func (p *peer) address() string {
 	case p.label != "":
 		return p.label
 	case p.lid != 0:
-		return lidText(p.lid)
+		return p.lid.String()
 	}
 	return gidText(p.gid)
-}
-
-func lidText(lid decode.LID) string {
-	if lid.IsUnicast() || lid == 0 {
-		return strconv.Itoa(int(lid))
-	}
-	return fmt.Sprintf("%#04x", uint16(lid))
 }
 
 func gidText(gid decode.GID) string { return netip.AddrFrom16(gid).Unmap().String() }

@@ -117,7 +117,7 @@ func (s *scene) connect(from, to decode.LID, local, remote string, settings ...s
 
 func (s *scene) trap(from decode.LID, number string, settings ...string) {
 	s.exchange(from, sm, s.mad(decode.ClassSMP, decode.MethodTrap, "Notice",
-		append([]string{"IsGeneric=1", "TrapNumber=" + number, "IssuerLID=" + lidText(from)}, settings...)...), 0)
+		append([]string{"IsGeneric=1", "TrapNumber=" + number, "IssuerLID=" + from.String()}, settings...)...), 0)
 }
 
 type viewMaker func(Options) View

@@ -93,7 +93,7 @@ func (v *Stats) table(e *emitter, header []string, count int, row func(i int) (s
 			p.Row(used(cells, isUsed)...)
 		}
 		if shown < count {
-			p.Line(render.Plainf("and %s more; --all shows them", grouped(count-shown)).As(render.Faint))
+			p.Line(render.Plainf("and %s more; --all shows them", render.Grouped(count-shown)).As(render.Faint))
 		}
 	}).Linked(render.Link{Rows: links}))
 }
@@ -112,7 +112,7 @@ func number(n int) render.Span {
 	if n == 0 {
 		return render.Plain("").Right()
 	}
-	return render.Plain(grouped(n)).Right()
+	return render.Plain(render.Grouped(n)).Right()
 }
 
 func (c *counts) cells() []render.Span {

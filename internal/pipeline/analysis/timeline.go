@@ -72,7 +72,7 @@ func (l *timeline) chart(p *render.Printer) {
 func rate(count int, over time.Duration) string {
 	perSecond := float64(count) / over.Seconds()
 	if perSecond >= 100 {
-		return grouped(int(perSecond+0.5)) + "/s"
+		return render.Grouped(int(perSecond+0.5)) + "/s"
 	}
 	return strings.Replace(render.Scaled(perSecond, "/s"), " ", "", 1)
 }

@@ -25,13 +25,11 @@ func (e *emitter) emit(item render.Item) {
 	}
 }
 
-var null = render.Null{}
-
 func key(name string, value render.Value) render.Member { return render.Key(name, value) }
 
 func nullUnless(applies bool, value render.Value) render.Value {
 	if !applies {
-		return null
+		return render.Null{}
 	}
 	return value
 }
@@ -69,13 +67,11 @@ type tally struct {
 func nonZero(first string, tallies ...tally) string {
 	for _, t := range tallies {
 		if t.count != 0 {
-			first += ", " + grouped(t.count) + " " + t.words
+			first += ", " + render.Grouped(t.count) + " " + t.words
 		}
 	}
 	return first
 }
-
-func grouped(n int) string { return render.Grouped(uint64(n)) }
 
 func plural(n int, one, many string) string {
 	if n == 1 {

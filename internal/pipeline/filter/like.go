@@ -129,7 +129,7 @@ func LikeNode(f *frame.Frame, part *frame.Part) (string, error) {
 		if f.NodeGUID != 0 {
 			return fmt.Sprintf("node == 0x%016x", uint64(f.NodeGUID)), nil
 		}
-		return "route == " + string(route.AppendTo(nil)), nil
+		return "route == " + route.String(), nil
 	}
 	m := f.MAD
 	isFromNode := m.IsResponse()

@@ -189,15 +189,8 @@ func readBytes(data []byte) Reading {
 func (d Difference) Data() render.Object {
 	return render.Object{
 		render.Key("field", render.String(d.Field)),
-		render.Key("before", d.Before.value()), render.Key("after", d.After.value()),
+		render.Key("before", d.Before.Wire), render.Key("after", d.After.Wire),
 	}
-}
-
-func (a Reading) value() render.Value {
-	if a.Wire == nil {
-		return render.Null{}
-	}
-	return a.Wire
 }
 
 // Text prints a row of a table. On a terminal, long values go on in further rows, so that both sides stay in sight.

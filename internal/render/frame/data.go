@@ -24,10 +24,6 @@ func (f *Frame) json(p *printer) {
 	p.Buf = append(text.CloseJSON(p.Buf, '}'), '\n')
 }
 
-var rmppTypeNames = [...]string{
-	decode.RMPPData: "DATA", decode.RMPPAck: "ACK", decode.RMPPStop: "STOP", decode.RMPPAbort: "ABORT",
-}
-
 func (f *Frame) members(w *members) {
 	p := w.p
 	m := f.MAD
@@ -85,8 +81,8 @@ func (f *Frame) transaction(w *members) {
 	w.flag("cut_off", f.CutOff)
 	w.flag("not_judged", f.NotJudged)
 	w.flag("late", f.Late)
-	if h := f.MAD.RMPP(); h.Version == 1 && h.Type != 0 && int(h.Type) < len(rmppTypeNames) {
-		w.close(append(w.open("rmpp"), rmppTypeNames[h.Type]...))
+	if h := f.MAD.RMPP(); h.Version == 1 && h.Type >= decode.RMPPData && h.Type <= decode.RMPPAbort {
+		w.close(append(w.open("rmpp"), h.Type.String()...))
 		w.number("segment", uint64(h.Segment))
 		w.frame("transfer", f.Transfer)
 	}
@@ -106,7 +102,7 @@ func (f *Frame) addressing(w *members) {
 		w.value("interface", render.String(f.Port))
 	}
 	if f.Direction == decode.Sent || f.Direction == decode.Received {
-		w.close(append(w.open("direction"), directionWords[f.Direction]...))
+		w.close(append(w.open("direction"), f.Direction.String()...))
 	}
 }
 

@@ -73,6 +73,14 @@ func (g *gutter) appendByte(b []byte, i int) []byte {
 	return append(b, high, low)
 }
 
+// char returns a byte as a character, or a dot if it is none or is hidden.
+func (g *gutter) char(i int) byte {
+	if c := g.message[i]; c >= ' ' && c < 0x7f && !g.isSecret(i) {
+		return c
+	}
+	return '.'
+}
+
 func appendOffset(b []byte, offset int) []byte {
 	count := 4
 	for offset>>(4*count) != 0 {
@@ -123,11 +131,8 @@ func (g *gutter) dump(start, end int) {
 			}
 		}
 		b = append(b, "  |"...)
-		for i, c := range g.message[start : start+row] {
-			if c < ' ' || c >= 0x7f || g.isSecret(start+i) {
-				c = '.'
-			}
-			b = append(b, c)
+		for i := range row {
+			b = append(b, g.char(start+i))
 		}
 		p.Buf = append(b, '|')
 		p.EndLine()

@@ -123,7 +123,7 @@ func controlName(h decode.RMPP) string {
 	if h.Version != 1 || h.Type < decode.RMPPAck || h.Type > decode.RMPPAbort {
 		return ""
 	}
-	return rmppTypeNames[h.Type]
+	return h.Type.String()
 }
 
 // what prints the frame's class, method and attribute, then what matters of its content.

@@ -160,7 +160,7 @@ func (o *Outline) packet() (parts []*Part) {
 		add("Interface", f.Port, "interface", f.Port)
 	}
 	if f.Direction == decode.Sent || f.Direction == decode.Received {
-		add("Direction", directionWords[f.Direction], directionWords[f.Direction], "yes")
+		add("Direction", f.Direction.String(), f.Direction.String(), "yes")
 	}
 	if f.Request != 0 {
 		addNumber("Request", "request", "%d", uint64(f.Request))
@@ -202,7 +202,7 @@ func (o *Outline) header(header *decode.Layout) *Part {
 		case part.Start == 0:
 			return fmt.Sprintf("%v %v, TID %#x", m.Class(), m.Method(), uint64(m.TID()))
 		case m.Route() != nil:
-			return "route " + string(m.Route().AppendTo(nil))
+			return "route " + m.Route().String()
 		case header.Name() == "RMPPHeader" && isZero(m[decode.HeaderSize:header.Size()]):
 			return "not in use"
 		case header.Name() == "RMPPHeader":
@@ -228,7 +228,11 @@ func (o *Outline) payload() *Part {
 		part := o.section(attribute.Name(), attribute.Name(), view, o.Message, attribute.Start())
 		part.Path = "attr"
 		part.Literal = attribute.Name()
-		if why := f.whyBlank(view); why != "" {
+		why := f.whyEmpty(&view)
+		if m := f.Message; m.IsResponse() && m.Status() != 0 && m.Status()&decode.StatusRedirect == 0 {
+			why = "refused, so not a reading"
+		}
+		if why != "" {
 			part.Style = render.Faint
 			part.describe = fixed(why)
 		}
@@ -255,19 +259,6 @@ func (o *Outline) payload() *Part {
 		return parts
 	}
 	return table
-}
-
-// whyBlank says why the attribute's fields tell nothing of a node, or returns "".
-func (f *Frame) whyBlank(view decode.View) string {
-	switch m := f.Message; {
-	case m.IsResponse() && m.Status() != 0 && m.Status()&decode.StatusRedirect == 0:
-		return "refused, so not a reading"
-	case m.Method() == decode.MethodGet && m.Class() != decode.ClassSA && f.Err == nil && isZero(m.Data()):
-		return "all zero, as a Get leaves it"
-	case view.IsRequest() && m.ComponentMask() == 0 && len(m) >= f.Attribute.Start():
-		return "no component is asked for"
-	}
-	return ""
 }
 
 func data(in *Bytes, text string) *Part {

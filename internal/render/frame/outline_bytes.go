@@ -19,13 +19,7 @@ func (b *Bytes) Len() int { return len(b.gutter.message) }
 func (b *Bytes) Hex(i int) string { return string(b.gutter.appendByte(nil, i)) }
 
 // Char returns a byte as a character, or a dot if it is none or is hidden.
-func (b *Bytes) Char(i int) string {
-	c := b.gutter.message[i]
-	if c < ' ' || c >= 0x7f || b.gutter.isSecret(i) {
-		return "."
-	}
-	return string(rune(c))
-}
+func (b *Bytes) Char(i int) string { return string(rune(b.gutter.char(i))) }
 
 // Place says where a part lies, as in "bytes 0x50-0x51". It is empty for one that has no bytes.
 func (p *Part) Place() string {

@@ -72,8 +72,6 @@ func (t *tree) statement(name string, indent int, text string) {
 	t.p.EndLine()
 }
 
-var directionWords = [...]string{decode.Sent: "sent", decode.Received: "received"}
-
 // envelope prints what the capture says of the packet around the MAD.
 func (f *Frame) envelope(t *tree) {
 	const indent = 2 * render.Indent
@@ -88,7 +86,7 @@ func (f *Frame) envelope(t *tree) {
 		p.Buf = append(p.appendTimestamp(p.Buf, f.Time), '\n')
 	}
 	if f.Direction == decode.Sent || f.Direction == decode.Received {
-		t.statement("Direction", indent, directionWords[f.Direction])
+		t.statement("Direction", indent, f.Direction.String())
 	}
 	if !hasEnds {
 		return
@@ -136,17 +134,25 @@ func (f *Frame) payload(t *tree) {
 		f.unknownData(t)
 	case f.IsTable():
 		f.tableTree(t)
-	case f.MAD.Method() == decode.MethodGet && t.gutter == nil && m.Class() != decode.ClassSA &&
-		f.Err == nil && isZero(m.Data()):
-		t.statement(attribute.Name(), render.Indent, "all zero, as a Get leaves it")
 	default:
 		view := f.view(attribute.RawView(m))
-		if view.IsRequest() && m.ComponentMask() == 0 && t.gutter == nil && len(m) >= attribute.Start() {
-			t.statement(attribute.Name(), render.Indent, "no component is asked for")
-			return
+		if why := f.whyEmpty(&view); why != "" && t.gutter == nil {
+			t.statement(attribute.Name(), render.Indent, why)
+		} else {
+			t.section(attribute.Name(), &view, attribute.Start())
 		}
-		t.section(attribute.Name(), &view, attribute.Start())
 	}
+}
+
+// whyEmpty says why a request's attribute holds nothing, or returns "".
+func (f *Frame) whyEmpty(view *decode.View) string {
+	switch m := f.Message; {
+	case m.Method() == decode.MethodGet && m.Class() != decode.ClassSA && f.Err == nil && isZero(m.Data()):
+		return "all zero, as a Get leaves it"
+	case view.IsRequest() && m.ComponentMask() == 0 && len(m) >= f.Attribute.Start():
+		return "no component is asked for"
+	}
+	return ""
 }
 
 func (f *Frame) tableTree(t *tree) {

@@ -58,7 +58,7 @@ func (w *Writer) Write(f *Frame) error {
 	w.printer.flushTo = w
 	w.Add(f)
 	w.printer.flushTo = nil
-	if w.Len() >= commitAt {
+	if len(w.printer.Buf) >= commitAt {
 		return w.Commit()
 	}
 	return w.err
@@ -74,9 +74,6 @@ func (p *printer) flushIfLong() {
 		p.Buf = append(p.Buf, last)
 	}
 }
-
-// Len returns the bytes of text that wait to be committed.
-func (w *Writer) Len() int { return len(w.printer.Buf) }
 
 // Commit writes what has been formatted.
 func (w *Writer) Commit() error {
