@@ -82,6 +82,9 @@ type worker struct {
 func (w *worker) work() {
 	for more := true; more; {
 		err := w.stream.NextBatch(&w.batch)
+		// Pairing is the longest sequential step. The worker that waits for it can start on this core at once,
+		// and would otherwise wait for a sleeping core to be woken.
+		runtime.Gosched()
 		w.selecting.wait(w.batch.Number())
 		more = w.choose(err)
 		w.selecting.done()
