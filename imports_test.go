@@ -144,6 +144,7 @@ var mayImport = map[string][]string{
 	"internal/pipeline/cm": {"decode", "internal/pipeline/recent"},
 	"internal/pipeline/export": {
 		"capture", "decode", "pcap", "internal/file", "internal/pipeline/recent", "internal/render",
+		"internal/text",
 	},
 	"internal/pipeline/filter": {
 		"capture", "decode", "internal/model", "internal/model/names", "internal/model/topology",

@@ -1,9 +1,8 @@
 package capture
 
 import (
-	"slices"
-
 	"madsh/decode"
+	"madsh/internal/text"
 )
 
 func isControl(h decode.RMPP) bool { return h.Type >= decode.RMPPAck && h.Type <= decode.RMPPAbort }
@@ -11,10 +10,6 @@ func isControl(h decode.RMPP) bool { return h.Type >= decode.RMPPAck && h.Type <
 // isUnsegmented recognises what ibsim carries: a message marked for RMPP that
 // no kernel has cut into segments.
 func isUnsegmented(h decode.RMPP) bool { return h.Active && h.Version == 0 }
-
-func isZero(data []byte) bool {
-	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
-}
 
 // unsegmentedTable trims a table that came as one MAD with no length. Only
 // zeros after its records can show that it ended there.
@@ -32,8 +27,8 @@ func unsegmentedTable(m decode.MAD) (decode.MAD, error) {
 	if end == len(m) && len(m) != decode.Size {
 		return m, nil
 	}
-	if isZero(m[end:]) {
-		for end > start && isZero(m[end-stride:end]) {
+	if text.IsZero(m[end:]) {
+		for end > start && text.IsZero(m[end-stride:end]) {
 			end -= stride
 		}
 		if len(m)-end >= convincingZeros && len(m) >= decode.Size {
@@ -54,7 +49,7 @@ func checkRecords(m decode.MAD) (decode.MAD, error) {
 	switch size := len(m) - start; {
 	case !m.IsTable() || size <= 0 || m.Status() != 0:
 		return m, nil
-	case stride == 0 && !isZero(m[start:]):
+	case stride == 0 && !text.IsZero(m[start:]):
 		return m, newIncomplete(m, "AttributeOffset is 0, so its %d bytes cannot be cut into records", size)
 	case stride != 0 && size%stride != 0:
 		return m[:len(m)-size%stride], newIncomplete(m, "its last record has only %d of %d bytes", size%stride, stride)

@@ -30,7 +30,7 @@ func (f *Frame) summary(isFull bool) string {
 		line += "  [" + outcome.String() + "]"
 	}
 	if f.Err != nil {
-		line += "  [" + string(text.AppendPrintable(nil, f.Err.Error())) + "]"
+		line += "  [" + text.Printable(f.Err.Error()) + "]"
 	}
 	return line
 }

@@ -1,5 +1,7 @@
 package decode
 
+import "madsh/internal/text"
+
 // What a field depends on is data rather than code, so that a decoder in another language can be generated from
 // the table.
 
@@ -86,7 +88,7 @@ func (c *Condition) holdsIn(scope *View) bool {
 		return scope.masked && scope.componentMask()>>c.First&1 == 0
 	case TestZeros:
 		end := (c.Bits.Offset + c.Bits.Width) / 8
-		return end <= len(scope.data) && allZero(scope.data[c.Bits.Offset/8:end])
+		return end <= len(scope.data) && text.IsZero(scope.data[c.Bits.Offset/8:end])
 	}
 	wanted := c.Test != TestAll
 	for _, part := range c.Parts {

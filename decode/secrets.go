@@ -1,6 +1,10 @@
 package decode
 
-import "iter"
+import (
+	"iter"
+
+	"madsh/internal/text"
+)
 
 // KeyPlace is the range of a MAD's bytes that holds a key, or part of one.
 type KeyPlace struct {
@@ -28,7 +32,7 @@ func (c *Catalog) Secrets(m MAD) iter.Seq2[int, int] {
 func (c *Catalog) HasSecret(m MAD) bool {
 	found := false
 	c.eachKey(m, func(k KeyPlace) bool {
-		found = !allZero(m[k.Start:k.End])
+		found = !text.IsZero(m[k.Start:k.End])
 		return !found
 	})
 	return found
@@ -38,7 +42,7 @@ func (c *Catalog) HasSecret(m MAD) bool {
 func (c *Catalog) Scrub(m MAD) bool {
 	changed := false
 	c.eachKey(m, func(k KeyPlace) bool {
-		changed = changed || !allZero(m[k.Start:k.End])
+		changed = changed || !text.IsZero(m[k.Start:k.End])
 		clear(m[k.Start:k.End])
 		return true
 	})

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+
+	"madsh/internal/text"
 )
 
 // StandIn is a placeholder that replaces a key in a capture that madsh writes. It reveals nothing about the key:
@@ -36,7 +38,7 @@ func StandInOf(key []byte) (StandIn, bool) {
 		return 0, false
 	}
 	n := binary.BigEndian.Uint64(key)
-	return StandIn(n), IsStandIn(n) && allZero(key[StandInSize:])
+	return StandIn(n), IsStandIn(n) && text.IsZero(key[StandInSize:])
 }
 
 // NewStandIn returns a run's stand-in for its nth key. A count past 16 bits goes on in the next run.

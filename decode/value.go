@@ -3,6 +3,8 @@ package decode
 import (
 	"bytes"
 	"math/bits"
+
+	"madsh/internal/text"
 )
 
 // State says whether a value is valid, and if not, why.
@@ -237,16 +239,7 @@ func (v Value) IsZero() bool {
 	if v.field.width <= 64 && !v.IsList() {
 		return v.Wire() == 0
 	}
-	return allZero(v.Bytes())
-}
-
-func allZero(data []byte) bool {
-	for _, b := range data {
-		if b != 0 {
-			return false
-		}
-	}
-	return true
+	return text.IsZero(v.Bytes())
 }
 
 // IsSaturated reports whether the value is a counter that has stopped at its maximum.

@@ -86,7 +86,7 @@ func (p *Pass) noteUnreadQoS(audit qos.Audit, exits, chosen []qos.Exit) {
 }
 
 func share(part, whole int) string {
-	return render.Grouped(uint64(part)) + " of " + render.Grouped(uint64(whole))
+	return render.Grouped(part) + " of " + render.Grouped(whole)
 }
 
 // slUsers says, by SL, why it is known to be in use.

@@ -54,7 +54,7 @@ func (f *Result) writeGraph(output io.Writer, namer Namer, describe func(*topolo
 		case topology.Router:
 			shape = "diamond"
 		}
-		label := dotEscaper.Replace(string(text.AppendPrintable(nil, namer.Node(n))))
+		label := dotEscaper.Replace(text.Printable(namer.Node(n)))
 		separator := `\nLID `
 		for i := range n.Ports {
 			if p := &n.Ports[i]; p.LID != 0 {

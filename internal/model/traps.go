@@ -11,17 +11,17 @@ import (
 const (
 	TrapInService    = 64
 	TrapOutOfService = 65
-	trapGroupCreated = 66
-	trapGroupDeleted = 67
+	TrapGroupCreated = 66
+	TrapGroupDeleted = 67
 	TrapLinkState    = 128
-	trapIntegrity    = 129
-	trapOverrun      = 130
-	trapWatchdog     = 131
+	TrapIntegrity    = 129
+	TrapOverrun      = 130
+	TrapWatchdog     = 131
 	TrapLocalChanges = 144
-	trapBadMKey      = 256
-	trapBadPKey      = 257
-	trapBadQKey      = 258
-	trapSwitchPKey   = 259
+	TrapBadMKey      = 256
+	TrapBadPKey      = 257
+	TrapBadQKey      = 258
+	TrapSwitchPKey   = 259
 )
 
 var notice = smp.Handles[struct {
@@ -98,15 +98,15 @@ func (t *Tracker) trapChange(end *Port, data []byte) Change {
 		if number(data, f.Capabilities)&isSM != 0 {
 			c.After = "a port that runs an SM"
 		}
-	case trapIntegrity, trapOverrun, trapWatchdog:
+	case TrapIntegrity, TrapOverrun, TrapWatchdog:
 		port = detail("PortError.PORTNO")
-	case trapBadMKey:
+	case TrapBadMKey:
 		sender = detail("BadM_Key.LIDADDR")
 		c.After = fmt.Sprintf("an SMP from LID %d", sender)
-	case trapBadPKey, trapBadQKey:
+	case TrapBadPKey, TrapBadQKey:
 		sender = detail("BadKey.LIDADDR1")
 		c.After = fmt.Sprintf(badKey, detail("BadKey.Key"), sender, detail("BadKey.LIDADDR2"))
-	case trapSwitchPKey:
+	case TrapSwitchPKey:
 		port = detail("BadSwitchP_Key.PORTNO")
 		sender = detail("BadSwitchP_Key.LIDADDR1")
 		c.After = fmt.Sprintf(badKey, detail("BadSwitchP_Key.P_Key"), sender, detail("BadSwitchP_Key.LIDADDR2"))
@@ -125,15 +125,15 @@ func (t *Tracker) trapChange(end *Port, data []byte) Change {
 func (t *Tracker) takeReport(data []byte) {
 	f := notice()
 	trap := uint16(number(data, f.TrapNumber))
-	if number(data, f.IsGeneric) == 0 || trap < TrapInService || trap > trapGroupDeleted {
+	if number(data, f.IsGeneric) == 0 || trap < TrapInService || trap > TrapGroupDeleted {
 		return
 	}
 	gid := gidIn(data, f.GID)
-	if trap == trapGroupDeleted {
+	if trap == TrapGroupDeleted {
 		t.deleteGroup(gid)
 	}
 	c := Change{Kind: Report, What: f.Over(data).Get(f.TrapNumber).String(), TrapNumber: trap}
-	if p := t.byPortGUID[gid.GUID()]; p != nil && trap < trapGroupCreated {
+	if p := t.byPortGUID[gid.GUID()]; p != nil && trap < TrapGroupCreated {
 		c.Port = p.Port
 		c.OfNode = p.Number == 0
 	} else {

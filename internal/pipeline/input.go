@@ -165,7 +165,7 @@ func (in *Input) Notices() []string {
 		total := 0
 		var kinds []string
 		for _, verdict := range slices.Sorted(maps.Keys(others)) {
-			kinds = append(kinds, render.Grouped(uint64(others[verdict]))+" "+verdict.String())
+			kinds = append(kinds, render.Grouped(others[verdict])+" "+verdict.String())
 			total += others[verdict]
 		}
 		switch list := strings.Join(kinds, ", "); {
@@ -196,7 +196,7 @@ func (in *Input) Err() error {
 		}
 		if file.badCRCs > 0 {
 			errs = append(errs, fmt.Errorf("%s: a CRC is wrong in %s of %s",
-				file.name, render.Grouped(uint64(file.badCRCs)), render.Count(file.count, "MAD")))
+				file.name, render.Grouped(file.badCRCs), render.Count(file.count, "MAD")))
 		}
 	}
 	return errors.Join(errs...)

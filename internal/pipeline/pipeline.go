@@ -256,7 +256,7 @@ func (r *run) finish(err error) error {
 	}
 	if r.incomplete > maxNotices && r.Notice != nil {
 		r.Notice(fmt.Sprintf("%s more tables or messages are incomplete",
-			render.Grouped(uint64(r.incomplete-maxNotices))))
+			render.Grouped(r.incomplete-maxNotices)))
 	}
 	if r.lacksNames() && !r.MatchesNames && r.Notice != nil {
 		r.Notice(tooManyNames)

@@ -54,15 +54,8 @@ func (s Span) Right() Span {
 	return s
 }
 
-// Printable returns text with whatever could act on a terminal escaped.
-func Printable(str string) string {
-	for i := range len(str) {
-		if str[i] < ' ' || str[i] >= 0x7f {
-			return string(text.AppendPrintable(nil, str))
-		}
-	}
-	return str
-}
+// Printable is [text.Printable], for the code that prints.
+func Printable(str string) string { return text.Printable(str) }
 
 // PrintableLines is [Printable] for text whose line breaks are wanted.
 func PrintableLines(str string) string {

@@ -52,22 +52,33 @@ type Member struct {
 // Key makes a [Member].
 func Key(key string, value Value) Member { return Member{key, value} }
 
-// Strings makes a list of texts.
-func Strings(texts []string) List {
-	list := make(List, len(texts))
-	for i, text := range texts {
-		list[i] = String(text)
+// ListOf makes a list with a value for each item. It is empty, and not null, if there are none.
+func ListOf[T any, V Value](items []T, convert func(T) V) List {
+	list := make(List, len(items))
+	for i, item := range items {
+		list[i] = convert(item)
 	}
 	return list
 }
 
-// Optional is a text, or Null if it is empty.
-func Optional(text string) Value {
-	if text == "" {
+// Strings makes a list of texts.
+func Strings(texts []string) List { return ListOf(texts, func(s string) String { return String(s) }) }
+
+// Ints makes a list of numbers.
+func Ints[N ~int | ~uint8 | ~uint16](numbers []N) List {
+	return ListOf(numbers, func(n N) Int { return Int(n) })
+}
+
+// NullUnless is a value if it is known and applies, and otherwise Null.
+func NullUnless(applies bool, value Value) Value {
+	if !applies {
 		return Null{}
 	}
-	return String(text)
+	return value
 }
+
+// Optional is a text, or Null if it is empty.
+func Optional(text string) Value { return NullUnless(text != "", String(text)) }
 
 // Result makes an item of its two forms, for a result too small to need a type.
 type Result struct {

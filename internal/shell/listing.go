@@ -101,7 +101,7 @@ func (c *Call) runListing(ctx context.Context) error {
 	}
 	noteErr := c.Note(func(p *render.Printer) {
 		p.Line(render.Plainf("-Y selects %s of %s. Any totals, and the exit status, are of them all.",
-			render.Grouped(uint64(sink.shown)), render.Count(sink.rows, "row")).As(render.Faint))
+			render.Grouped(sink.shown), render.Count(sink.rows, "row")).As(render.Faint))
 	}, render.Key("rows", render.Int(sink.rows)), render.Key("selected", render.Int(sink.shown)))
 	return cmp.Or(err, noteErr)
 }

@@ -64,9 +64,9 @@ func (s *Session) ShowProgress() (_ fabric.Progress, stop func()) {
 		}
 	})
 	report := func(stage string, done, total int) {
-		text := stage + ": " + render.Grouped(uint64(done))
+		text := stage + ": " + render.Grouped(done)
 		if total > 0 {
-			text += " of " + render.Grouped(uint64(total))
+			text += " of " + render.Grouped(total)
 		}
 		latest.Store(&text)
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"encoding/hex"
 	"strconv"
 	"strings"
@@ -59,3 +60,6 @@ func TrimHexPrefix(s string) string {
 	}
 	return s
 }
+
+// IsZero reports whether every byte is zero.
+func IsZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }

@@ -10,6 +10,16 @@ import (
 
 const hexDigits = "0123456789abcdef"
 
+// Printable returns text with whatever could act on a terminal escaped.
+func Printable(str string) string {
+	for i := range len(str) {
+		if str[i] < ' ' || str[i] >= 0x7f {
+			return string(AppendPrintable(nil, str))
+		}
+	}
+	return str
+}
+
 // AppendPrintable appends text from a fabric or a file so that it can do
 // nothing to a terminal: control and invisible characters and invalid UTF-8
 // become escapes such as \x1b.

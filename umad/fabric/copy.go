@@ -61,9 +61,7 @@ func (p problem) Unwrap() error { return p.cause }
 func problemsOf(found *fabric.Result) (problems []error) {
 	for _, p := range found.Problems {
 		what, evidence := p.Describe(fabric.Namer{})
-		problems = append(problems, problem{printable(what + ": " + evidence), p.Err})
+		problems = append(problems, problem{text.Printable(what + ": " + evidence), p.Err})
 	}
 	return problems
 }
-
-func printable(s string) string { return string(text.AppendPrintable(nil, s)) }

@@ -9,6 +9,7 @@ import (
 	"madsh/decode"
 	"madsh/internal/fabric"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -78,7 +79,7 @@ func (n *Node) Port(number uint8) *Port {
 
 // String returns the node's description on one line, with control characters escaped, or else its GUID.
 func (n *Node) String() string {
-	return printable(fabric.Namer{}.Node(&topology.Node{GUID: n.GUID, Description: n.Description}))
+	return text.Printable(fabric.Namer{}.Node(&topology.Node{GUID: n.GUID, Description: n.Description}))
 }
 
 // String returns words such as "leaf-1 port 3".

@@ -133,7 +133,7 @@ func (m *metrics) marks(name, help string, which func(*Sample) CounterSet) {
 
 // label first makes the text printable, which leaves no newline and no invalid UTF-8.
 func label(name, value string) string {
-	value = string(text.AppendPrintable(nil, value))
+	value = text.Printable(value)
 	return name + `="` + strings.ReplaceAll(strings.ReplaceAll(value, `\`, `\\`), `"`, `\"`) + `"`
 }
 

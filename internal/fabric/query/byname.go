@@ -149,7 +149,7 @@ func firstPorts(ports []EndPort) []EndPort {
 // list gives each node a line.
 func (r *Resolver) list(ports []EndPort) string {
 	lines := text.Each(firstPorts(ports), func(port EndPort) string {
-		return fmt.Sprintf("%s  %s  (%s)", port.Node, text.AppendPrintable(nil, r.nameOfPort(port)), port.Dest)
+		return fmt.Sprintf("%s  %s  (%s)", port.Node, text.Printable(r.nameOfPort(port)), port.Dest)
 	})
 	return "\n  " + strings.Join(text.Truncate(lines, maxCandidates), "\n  ")
 }

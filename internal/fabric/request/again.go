@@ -7,6 +7,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/fabric/query"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -73,7 +74,7 @@ func (d *Draft) replaceKeys(r Recorded, options umad.Options) error {
 	header := binary.BigEndian.AppendUint64(nil, r.MAD.Key())
 	for start, end := range r.Catalog.Secrets(r.MAD) {
 		key := r.MAD[start:end]
-		isBlank := !slices.ContainsFunc(key, func(b byte) bool { return b != 0 })
+		isBlank := text.IsZero(key)
 		switch {
 		case isBlank || start == decode.HeaderSize || class == decode.ClassSA && start < class.DataOffset():
 		case d.pinned[min(start, decode.Size-1)] != 0:

@@ -149,7 +149,7 @@ func excerpt(str string) string {
 	if len(str) > maxLength {
 		str = str[:maxLength] + "..."
 	}
-	return string(text.AppendPrintable(nil, strings.ReplaceAll(str, "\t", " ")))
+	return text.Printable(strings.ReplaceAll(str, "\t", " "))
 }
 
 // reader holds what the lines so far have said.

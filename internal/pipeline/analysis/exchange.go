@@ -59,7 +59,8 @@ func (e exchange) Data() render.Object {
 		key("attr", render.String(attributeName(first))), key("mod", render.Uint(first.MAD.Modifier())),
 		key("tid", render.Hex(first.MAD.TID())),
 		key("outcome", render.String(how)), key("status", status),
-		key("latency_us", nullUnless(e.hasLatency(), microseconds(e.latency()))), key("retries", render.Int(e.retries)),
+		key("latency_us", render.NullUnless(e.hasLatency(), microseconds(e.latency()))),
+		key("retries", render.Int(e.retries)),
 		key("connection", frameNumber(e.connection)), key("question", question), key("answer", answer),
 		key("record_count", count), key("error", failure),
 	}

@@ -245,7 +245,7 @@ func otherRecord(request, response *frame.Frame) string {
 func otherSARecord(request, response *frame.Frame) string {
 	asked := request.Attribute.View(request.MAD)
 	records := response.Attribute.Records(response.Message)
-	for _, row := range known().identities[request.Attribute] {
+	for _, row := range identities()[request.Attribute] {
 		want := asked.Get(row)
 		if want.State() != decode.Present || want.IsZero() {
 			continue

@@ -133,17 +133,17 @@ func whyRefused(t *transaction) string {
 
 // checkTable looks at an answer whose status is good.
 func (v *Explain) checkTable(t *transaction) {
+	path := pathRecord()
 	r := t.response
-	k := known()
 	switch {
 	case errors.Is(r.Err, capture.ErrIncomplete):
 		if !r.CutOff && !r.NotJudged && !t.isSnapped {
 			v.record(findingKey{kind: kindTable, who: t.responder, a: uint64(tableCause(r.Err))}, describeTable, t,
 				r.Number)
 		}
-	case r.Attribute == k.path.Attribute && r.Err == nil && r.Message.IsTable() && k.path.Records(r.Message).Len() == 0:
+	case r.Attribute == path.Attribute && r.Err == nil && r.Message.IsTable() && path.Records(r.Message).Len() == 0:
 		if t.request.MAD.Method() == decode.MethodGetMulti ||
-			t.request.MAD.ComponentMask()&(k.path.dlid.Mask()|k.path.dgid.Mask()) != 0 {
+			t.request.MAD.ComponentMask()&(path.DLID.Mask()|path.DGID.Mask()) != 0 {
 			v.checkSARefusal(t, decode.StatusNoRecords)
 		}
 	}

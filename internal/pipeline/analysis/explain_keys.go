@@ -30,7 +30,8 @@ type violation struct {
 
 // violationCounters are the counters that rise with each trap.
 var violationCounters = map[uint64]string{
-	trapBadMKey: "M_KeyViolations", 257: "P_KeyViolations", 259: "P_KeyViolations", 258: "Q_KeyViolations",
+	model.TrapBadMKey: "M_KeyViolations", model.TrapBadPKey: "P_KeyViolations",
+	model.TrapSwitchPKey: "P_KeyViolations", model.TrapBadQKey: "Q_KeyViolations",
 }
 
 // droppedSMP is what a trap for a bad M_Key was about.

@@ -62,7 +62,6 @@ func magnitude(view decode.View, f *decode.Field) float32 {
 
 // learn notes what a response says of ports and groups.
 func (v *Explain) learn(f *frame.Frame) {
-	k := known()
 	if f.Attribute == nil || f.Message == nil {
 		return
 	}
@@ -77,13 +76,13 @@ func (v *Explain) learn(f *frame.Frame) {
 		v.learnNode(smp.NodeInfo().View(f.Message))
 	case smp.SMInfo().Attribute:
 		v.learnSMState(f)
-	case k.portRecord:
-		for _, record := range k.portRecord.Records(f.Message).All() {
-			v.learnPort(f, record.Get(k.portInfo).View())
+	case portRecord().Attribute:
+		for _, record := range portRecord().Records(f.Message).All() {
+			v.learnPort(f, record.Get(portRecord().PortInfo).View())
 		}
-	case k.nodeRecord:
-		for _, record := range k.nodeRecord.Records(f.Message).All() {
-			v.learnNode(record.Get(k.nodeInfo).View())
+	case nodeRecord().Attribute:
+		for _, record := range nodeRecord().Records(f.Message).All() {
+			v.learnNode(record.Get(nodeRecord().NodeInfo).View())
 		}
 	}
 }
@@ -123,23 +122,23 @@ func (v *Explain) learnPort(f *frame.Frame, info decode.View) {
 }
 
 func (v *Explain) checkPaths(t *transaction) {
-	k := known()
-	if t.response.Attribute != k.path.Attribute {
+	path := pathRecord()
+	if t.response.Attribute != path.Attribute {
 		return
 	}
 	var asked [2]bool
-	if t.request.Attribute == k.path.Attribute {
+	if t.request.Attribute == path.Attribute {
 		mask := t.request.MAD.ComponentMask()
-		asked = [2]bool{mask&k.path.mtu.Mask() != 0, mask&k.path.rate.Mask() != 0}
+		asked = [2]bool{mask&path.MTU.Mask() != 0, mask&path.Rate.Mask() != 0}
 	}
-	for _, r := range k.path.Records(t.response.Message).All() {
-		from := addressIn(r.Bytes(), k.path.slid, k.path.sgid)
-		to := addressIn(r.Bytes(), k.path.dlid, k.path.dgid)
+	for _, r := range path.Records(t.response.Message).All() {
+		from := addressIn(r.Bytes(), path.SLID, path.SGID)
+		to := addressIn(r.Bytes(), path.DLID, path.DGID)
 		// Skip paths that are slow by nature (to a switch's own port or a multicast group) or cross no link.
 		if from != to && !to.LID.IsMulticast() && !v.paths.switches[from.GID.GUID()] &&
 			!v.paths.switches[to.GID.GUID()] {
 			v.count(t, t.response, [2]decode.Address{from, to},
-				limits{magnitude(r, k.path.mtu), magnitude(r, k.path.rate)}, asked)
+				limits{magnitude(r, path.MTU), magnitude(r, path.Rate)}, asked)
 		}
 	}
 }
@@ -155,10 +154,11 @@ func addressIn(record []byte, lid, gid *decode.Field) (a decode.Address) {
 }
 
 func (v *Explain) connectionAsked(t *transaction) {
-	if k := known(); t.request.Attribute == k.connect {
-		r := k.connect.View(t.request.MAD)
+	req := connectRequest()
+	if t.request.Attribute == req.Attribute {
+		r := req.View(t.request.MAD)
 		v.count(t, t.request, [2]decode.Address{t.request.Src, t.request.Dst},
-			limits{magnitude(r, k.connectMTU), magnitude(r, k.connectRate)}, [2]bool{})
+			limits{magnitude(r, req.PathPacketPayloadMTU), magnitude(r, req.PrimaryPacketRate)}, [2]bool{})
 	}
 }
 

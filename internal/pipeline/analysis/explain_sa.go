@@ -78,9 +78,8 @@ func newSAEvidence() saEvidence {
 
 // learnFromSA notes what an answer of the SA says of groups and ports, and of those that it does not have.
 func (v *Explain) learnFromSA(f *frame.Frame) {
-	k := known()
 	status := f.MAD.Status()
-	if f.Attribute != k.member && f.Attribute != k.nodeRecord ||
+	if f.Attribute != memberRecord().Attribute && f.Attribute != nodeRecord().Attribute ||
 		status != 0 && status != decode.StatusNoRecords {
 		return
 	}
@@ -91,11 +90,11 @@ func (v *Explain) learnFromSA(f *frame.Frame) {
 		}
 		return
 	}
-	if f.Attribute == k.nodeRecord {
+	if f.Attribute == nodeRecord().Attribute {
 		v.storms.noteSurvey(f, records.Len())
 	}
 	for i := range records.Len() {
-		if f.Attribute == k.nodeRecord {
+		if f.Attribute == nodeRecord().Attribute {
 			v.learnNodeRecord(records.At(i))
 		} else {
 			v.learnGroup(f, records.At(i))
@@ -104,13 +103,13 @@ func (v *Explain) learnFromSA(f *frame.Frame) {
 }
 
 func (v *Explain) learnNodeRecord(record decode.View) {
-	lid := decode.LID(record.Uint(known().nodeLID))
-	guid := decode.GUID(record.Uint(known().nodePort))
+	lid := decode.LID(record.Uint(nodeRecord().LID))
+	guid := decode.GUID(record.Uint(nodeRecord().PortGUID))
 	delete(v.sa.absent, portAddress{lid: lid})
 	delete(v.sa.absent, portAddress{guid: guid})
 	if len(v.sa.lids) < maxRemembered {
 		v.sa.lids[guid] = lid
-		isSwitch := topology.NodeType(record.Uint(known().nodeType)) == topology.Switch
+		isSwitch := topology.NodeType(record.Uint(nodeRecord().NodeType)) == topology.Switch
 		v.sa.switches[portAddress{lid: lid}] = isSwitch
 		v.sa.switches[portAddress{guid: guid}] = isSwitch
 	}
@@ -119,7 +118,7 @@ func (v *Explain) learnNodeRecord(record decode.View) {
 // isBetweenSwitches reports whether a request is for a path from one switch to another.
 // Routing engines such as ftree and updn leave some of those out, since no data takes them.
 func (v *Explain) isBetweenSwitches(request *frame.Frame) bool {
-	path := known().path
+	path := pathRecord()
 	if request.Attribute != path.Attribute {
 		return false
 	}
@@ -128,11 +127,11 @@ func (v *Explain) isBetweenSwitches(request *frame.Frame) bool {
 		return a.lid != 0 && v.sa.switches[portAddress{lid: a.lid}] ||
 			a.guid != 0 && v.sa.switches[portAddress{guid: a.guid}]
 	}
-	return isSwitch(askedPort(asked, path.slid, path.sgid)) && isSwitch(askedPort(asked, path.dlid, path.dgid))
+	return isSwitch(askedPort(asked, path.SLID, path.SGID)) && isSwitch(askedPort(asked, path.DLID, path.DGID))
 }
 
 func (v *Explain) learnGroup(f *frame.Frame, record decode.View) {
-	mgid := record.Get(known().mgid).GID()
+	mgid := record.Get(memberRecord().MGID).GID()
 	if f.MAD.Method() == decode.MethodDeleteResp {
 		// A group goes with its last member, unless the SM made it.
 		if broadcast, _ := refusal.BroadcastGroup(mgid); broadcast != mgid {
@@ -141,7 +140,7 @@ func (v *Explain) learnGroup(f *frame.Frame, record decode.View) {
 		return
 	}
 	old, isKnown := v.sa.groups[mgid]
-	if len(record.Bytes()) >= known().member.Size() && (isKnown || v.hasRoom(len(v.sa.groups))) {
+	if len(record.Bytes()) >= memberRecord().Size() && (isKnown || v.hasRoom(len(v.sa.groups))) {
 		isJoin := f.Asked == nil || f.Asked.Method() == decode.MethodSet || old.isJoin
 		v.sa.groups[mgid] = groupSighting{sightingOf(f), append(old.record[:0], record.Bytes()...), isJoin}
 	}
@@ -149,18 +148,17 @@ func (v *Explain) learnGroup(f *frame.Frame, record decode.View) {
 
 // learnAbsence notes a query by one name alone that found nothing.
 func (v *Explain) learnAbsence(f *frame.Frame) {
-	k := known()
 	asked := f.Attribute.View(f.Asked)
 	switch mask := f.Asked.ComponentMask(); {
-	case f.Attribute == k.member:
-		if mask == k.mgid.Mask() && v.hasRoom(len(v.sa.groups)) {
-			v.sa.groups[asked.Get(k.mgid).GID()] = groupSighting{sighting: sightingOf(f)}
+	case f.Attribute == memberRecord().Attribute:
+		if mask == memberRecord().MGID.Mask() && v.hasRoom(len(v.sa.groups)) {
+			v.sa.groups[asked.Get(memberRecord().MGID).GID()] = groupSighting{sighting: sightingOf(f)}
 		}
 	case len(v.sa.absent) >= maxRemembered:
-	case mask == k.nodeLID.Mask():
-		v.sa.absent[portAddress{lid: decode.LID(asked.Uint(k.nodeLID))}] = sightingOf(f)
-	case mask == k.nodePort.Mask():
-		v.sa.absent[portAddress{guid: decode.GUID(asked.Uint(k.nodePort))}] = sightingOf(f)
+	case mask == nodeRecord().LID.Mask():
+		v.sa.absent[portAddress{lid: decode.LID(asked.Uint(nodeRecord().LID))}] = sightingOf(f)
+	case mask == nodeRecord().PortGUID.Mask():
+		v.sa.absent[portAddress{guid: decode.GUID(asked.Uint(nodeRecord().PortGUID))}] = sightingOf(f)
 	}
 }
 
@@ -184,7 +182,7 @@ func (v *Explain) groupAt(mgid decode.GID, refused *frame.Frame) refusal.Group {
 	case seen.record == nil:
 		return refusal.Group{IsAbsent: true, Source: seen.source()}
 	}
-	member := known().member
+	member := memberRecord().Attribute
 	answer := member.NewMAD(decode.MethodGetResp, 0)
 	copy(answer[member.Start():], seen.record)
 	record := member.View(answer)
@@ -215,26 +213,25 @@ func (v *Explain) portAt(a portAddress, refused *frame.Frame) refusal.Port {
 
 // gather fills in the parts of a refusal's evidence that are still unknown.
 func (v *Explain) gather(e *refusal.Evidence, t *transaction) {
-	k := known()
 	var mgid decode.GID
 	var source, destination portAddress
 	isOwn := false
 	switch t.request.Attribute {
-	case k.member:
-		asked := k.member.View(t.request.MAD)
-		mgid = asked.Get(k.mgid).GID()
+	case memberRecord().Attribute:
+		asked := memberRecord().View(t.request.MAD)
+		mgid = asked.Get(memberRecord().MGID).GID()
 		// A port that the capture does not place is taken for the requester's, and named by that LID.
-		lid, isPlaced := v.sa.lids[asked.Get(k.portGID).GID().GUID()]
+		lid, isPlaced := v.sa.lids[asked.Get(memberRecord().PortGID).GID().GUID()]
 		if !isPlaced {
 			lid = t.requester.lid
 		}
 		source.lid = lid
 		isOwn = isPlaced && lid == t.requester.lid
-	case k.path.Attribute:
-		asked := k.path.View(t.request.MAD)
-		mgid = asked.Get(k.path.dgid).GID()
-		source = askedPort(asked, k.path.slid, k.path.sgid)
-		destination = askedPort(asked, k.path.dlid, k.path.dgid)
+	case pathRecord().Attribute:
+		asked := pathRecord().View(t.request.MAD)
+		mgid = asked.Get(pathRecord().DGID).GID()
+		source = askedPort(asked, pathRecord().SLID, pathRecord().SGID)
+		destination = askedPort(asked, pathRecord().DLID, pathRecord().DGID)
 	}
 	if e.Group.Source == "" {
 		e.Group = v.groupAt(mgid, t.response)
@@ -286,10 +283,10 @@ func (v *Explain) checkSARefusal(t *transaction, status decode.Status) bool {
 	}
 	key := findingKey{kind: kindError, about: topicOf(t.request.MAD)}
 	same := refusalKey{status: t.status(), method: t.request.MAD.Method(), row: verdict.Row}
-	if k := known(); t.request.Attribute == k.member && same.method == decode.MethodSet {
+	if t.request.Attribute == memberRecord().Attribute && same.method == decode.MethodSet {
 		key.kind = kindJoin
 		if status != decode.StatusNoResources { // that is the same for every new group
-			same.mgid = k.member.View(t.request.MAD).Get(k.mgid).GID()
+			same.mgid = memberRecord().View(t.request.MAD).Get(memberRecord().MGID).GID()
 		}
 	}
 	key.a = maphash.Comparable(v.sa.seed, same)

@@ -138,7 +138,7 @@ const (
 func describeOneRequester(v *Explain, f *finding) (summary, cause string) {
 	const walking = "a program there walks the fabric one record at a time"
 	cause = possibly(seeStats, walking, "it retries with no pause")
-	if f.sample.request.Attribute == known().path.Attribute {
+	if f.sample.request.Attribute == pathRecord().Attribute {
 		cause = possibly(seeStats, connecting, walking)
 	}
 	return fmt.Sprintf("%s sent the SA up to %s queries in a second, such as %s",
@@ -147,7 +147,7 @@ func describeOneRequester(v *Explain, f *finding) (summary, cause string) {
 
 func describeAllRequesters(v *Explain, f *finding) (summary, cause string) {
 	causes := []string{"the SM told all ports to register again, as after a restart", "many nodes booted at once"}
-	if f.sample.request.Attribute == known().path.Attribute {
+	if f.sample.request.Attribute == pathRecord().Attribute {
 		causes = append(causes, connecting)
 	}
 	cause = possibly(seeStats, causes...)

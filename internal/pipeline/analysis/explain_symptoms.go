@@ -146,7 +146,7 @@ func isForManager(t *transaction) bool {
 
 // foldMissingPath reports whether the SA has no path because the destination was lost.
 func (v *Explain) foldMissingPath(t *transaction) bool {
-	path := known().path
+	path := pathRecord()
 	request := t.request
 	if request.Attribute != path.Attribute || len(v.fabric.links.all) == 0 || len(request.MAD) < decode.Size {
 		return false
@@ -158,9 +158,9 @@ func (v *Explain) foldMissingPath(t *transaction) bool {
 	}
 	var destination *site
 	asked := path.View(request.MAD)
-	if mask := request.MAD.ComponentMask(); mask&path.dgid.Mask() != 0 {
-		destination = v.fabric.links.lost[asked.Get(path.dgid).GID().GUID()]
-	} else if p := v.model.Subnet(request.Frame).Port(decode.LID(asked.Uint(path.dlid))); p != nil {
+	if mask := request.MAD.ComponentMask(); mask&path.DGID.Mask() != 0 {
+		destination = v.fabric.links.lost[asked.Get(path.DGID).GID().GUID()]
+	} else if p := v.model.Subnet(request.Frame).Port(decode.LID(asked.Uint(path.DLID))); p != nil {
 		destination = v.fabric.sites[p.Port]
 	}
 	if destination == nil || destination.current() == nil {

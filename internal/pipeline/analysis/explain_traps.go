@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	trapPortLeft  = 65
-	trapLinkState = 128
-	trapBadMKey   = 256
 	// maxUnclaimed is how many traps of a switch wait for a sweep to explain them.
 	maxUnclaimed = 256
 	// manyRoutineTraps is how often a trap that is normal in itself must come from one port to be a finding.
@@ -45,9 +42,9 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 		v.history.of(issuer).lastTrap = number
 	}
 	switch number {
-	case 64, 66, 67, 68, 69:
+	case model.TrapInService, model.TrapGroupCreated, model.TrapGroupDeleted, 68, 69:
 		return // routine: a port came up, a group was created or deleted, or paths changed
-	case trapPortLeft:
+	case model.TrapOutOfService:
 		if gid, ok := field(f, "GIDADDR"); ok {
 			key.b = uint64(gid.GID().GUID())
 		}
@@ -55,12 +52,12 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 			lost.current().explain(leftReports, f.Number)
 			return
 		}
-	case 144, 145:
+	case model.TrapLocalChanges, 145:
 		isRoutine = true
-	case trapBadMKey, 257, 258, 259:
+	case model.TrapBadMKey, model.TrapBadPKey, model.TrapBadQKey, model.TrapSwitchPKey:
 		key.kind = kindKey
 		key.b = fieldNumber(f, "LIDADDR") | fieldNumber(f, "LIDADDR1")
-		v.history.of(issuer).hasBadMKey = v.history.of(issuer).hasBadMKey || number == trapBadMKey
+		v.history.of(issuer).hasBadMKey = v.history.of(issuer).hasBadMKey || number == model.TrapBadMKey
 	}
 	if known := v.findings[key]; known != nil && method == decode.MethodReport && known.sample.responder != to {
 		return
@@ -74,9 +71,9 @@ func (v *Explain) checkTrap(f *frame.Frame, from, to *peer) {
 		v.fabric.keys.traps[violation{issuer, counter}] = found
 	}
 	switch number {
-	case trapBadMKey:
+	case model.TrapBadMKey:
 		v.noteBadMKey(f, issuer, found)
-	case trapLinkState:
+	case model.TrapLinkState:
 		found.unclaimed = append(found.unclaimed[max(0, len(found.unclaimed)+1-maxUnclaimed):], f.Number)
 		if p := v.model.Subnet(f.Frame).Port(issuer.lid); p != nil && method == decode.MethodTrap {
 			v.siteOf(p.Port).linkTraps = found
@@ -147,41 +144,41 @@ func describeTrap(v *Explain, f *finding) (summary, cause string) {
 		}
 	}
 	switch f.a {
-	case trapPortLeft:
+	case model.TrapOutOfService:
 		if gid, ok := field(r, "GIDADDR"); ok {
 			return fmt.Sprintf("the port %s left the fabric%s", withName(gid.String(), v.Names.GID(gid.GID())), trap),
 				possibly("its host's log, and `links`",
 					"its host restarted", "its driver was unloaded", "its link went down")
 		}
-	case trapLinkState:
+	case model.TrapLinkState:
 		return describeLinkTrap(f, who)
-	case 129:
+	case model.TrapIntegrity:
 		return port + " has too many physical errors" + trap,
 			possibly(counters, "a bad cable", "a bad connector or transceiver")
-	case 130:
+	case model.TrapOverrun:
 		return port + " overran its receive buffers" + trap,
 			possibly(counters, "the two ends of the link disagree on MTU or virtual lanes",
 				"errors corrupt its flow control")
-	case 131:
+	case model.TrapWatchdog:
 		return port + " has had no flow control update" + trap,
 			possibly(counters, "the other end of the link has hung", "the two disagree on virtual lanes")
-	case 144, 145:
+	case model.TrapLocalChanges, 145:
 		return fmt.Sprintf("%s keeps changing its capabilities or its description%s", who, trap),
 			possibly("its host's log", "a subnet manager there starts and stops in a loop", "a driver does",
 				"a script keeps setting its description")
-	case trapBadMKey:
+	case model.TrapBadMKey:
 		return fmt.Sprintf("%s dropped an SMP from %s that had the wrong M_Key%s", who, lid("LIDADDR"), trap),
 			v.whyBadMKey(f)
-	case 257, 259:
+	case model.TrapBadPKey, model.TrapSwitchPKey:
 		key := "Key"
-		if f.a == 259 {
+		if f.a == model.TrapSwitchPKey {
 			key = "P_Key"
 		}
 		return fmt.Sprintf("%s dropped a packet from %s to %s with the P_Key %#04x%s",
 				who, lid("LIDADDR1"), lid("LIDADDR2"), uint16(fieldNumber(r, key)), trap),
 			possibly("compare `smp get P_KeyTable` of each", "the two are not in that partition together",
 				"both are limited members of it")
-	case 258:
+	case model.TrapBadQKey:
 		return fmt.Sprintf("%s dropped a datagram from %s with the Q_Key %s%s",
 				who, lid("LIDADDR1"), fieldText(r, "Key"), trap),
 			possibly("compare the Q_Key that each program uses", "the sender has the wrong Q_Key",

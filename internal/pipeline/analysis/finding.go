@@ -179,9 +179,9 @@ func (r report) Data() render.Object {
 	return render.Object{
 		key("kind", render.String(r.kind.String())), key("summary", render.String(r.summary)),
 		key("cause", render.String(r.cause)),
-		key("count", render.Int(r.count)), key("frames", intList(r.frames)), key("last_frame", render.Int(r.last)),
+		key("count", render.Int(r.count)), key("frames", render.Ints(r.frames)), key("last_frame", render.Int(r.last)),
 		key("peer", render.Optional(r.address)), key("name", render.Optional(r.name)),
-		key("cause_frames", intList(r.causeFrames)), key("symptoms", render.Strings(r.symptoms)),
+		key("cause_frames", render.Ints(r.causeFrames)), key("symptoms", render.Strings(r.symptoms)),
 	}
 }
 

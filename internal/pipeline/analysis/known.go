@@ -4,45 +4,42 @@ import (
 	"sync"
 
 	"madsh/decode"
+	"madsh/internal/model/smp"
 )
 
-// knownFields are the rows that are read from many frames, and so are found once.
-type knownFields struct {
-	path                                            pathFields
-	connect, member, nodeRecord, portRecord         *decode.Attribute
-	connectMTU, connectRate, mgid, portGID          *decode.Field
-	nodeInfo, nodeLID, nodePort, nodeType, portInfo *decode.Field
-	// identities are the components that an SA must return as they were asked for.
-	identities map[*decode.Attribute][]*decode.Field
-}
+// These are the fields that are read from many frames, and so are found once.
 
-type pathFields struct {
+var pathRecord = smp.Handles[struct {
 	*decode.Attribute
-	slid, dlid, sgid, dgid, mtu, rate *decode.Field
-}
+	SLID, DLID, SGID, DGID, MTU, Rate *decode.Field
+}](decode.ClassSA, "PathRecord")
 
-var known = sync.OnceValue(func() *knownFields {
-	path := decode.MustAttribute(decode.ClassSA, "PathRecord")
-	connect := decode.MustAttribute(decode.ClassCM, "REQ")
-	member := decode.MustAttribute(decode.ClassSA, "MCMemberRecord")
-	node := decode.MustAttribute(decode.ClassSA, "NodeRecord")
-	port := decode.MustAttribute(decode.ClassSA, "PortInfoRecord")
-	k := &knownFields{
-		path: pathFields{
-			Attribute: path, mtu: path.MustField("MTU"), rate: path.MustField("Rate"),
-			slid: path.MustField("SLID"), dlid: path.MustField("DLID"),
-			sgid: path.MustField("SGID"), dgid: path.MustField("DGID"),
-		},
-		connect: connect, member: member, nodeRecord: node, portRecord: port,
-		connectMTU: connect.MustField("PathPacketPayloadMTU"), connectRate: connect.MustField("PrimaryPacketRate"),
-		mgid: member.MustField("MGID"), portGID: member.MustField("PortGID"),
-		nodeInfo: node.MustField("NodeInfo"), nodeLID: node.MustField("LID"), nodePort: node.MustField("PortGUID"),
-		nodeType: node.MustField("NodeType"), portInfo: port.MustField("PortInfo"),
+var memberRecord = smp.Handles[struct {
+	*decode.Attribute
+	MGID, PortGID *decode.Field
+}](decode.ClassSA, "MCMemberRecord")
+
+var nodeRecord = smp.Handles[struct {
+	*decode.Attribute
+	LID, NodeInfo, NodeType, NodeGUID, PortGUID *decode.Field
+}](decode.ClassSA, "NodeRecord")
+
+var portRecord = smp.Handles[struct {
+	*decode.Attribute
+	PortInfo *decode.Field
+}](decode.ClassSA, "PortInfoRecord")
+
+var connectRequest = smp.Handles[struct {
+	*decode.Attribute
+	PathPacketPayloadMTU, PrimaryPacketRate *decode.Field
+}](decode.ClassCM, "REQ")
+
+// identities are the components that an SA must return as they were asked for.
+var identities = sync.OnceValue(func() map[*decode.Attribute][]*decode.Field {
+	path := pathRecord()
+	return map[*decode.Attribute][]*decode.Field{
+		path.Attribute:           {path.DLID, path.SLID, path.DGID, path.SGID},
+		memberRecord().Attribute: {memberRecord().MGID},
+		nodeRecord().Attribute:   {nodeRecord().NodeGUID, nodeRecord().PortGUID},
 	}
-	k.identities = map[*decode.Attribute][]*decode.Field{
-		path:   {k.path.dlid, k.path.slid, k.path.dgid, k.path.sgid},
-		member: {k.mgid},
-		node:   {node.MustField("NodeGUID"), k.nodePort},
-	}
-	return k
 })

@@ -124,10 +124,10 @@ func (v *Transactions) emit(t *transaction) error {
 	}
 	v.count++
 	v.total.add(t)
-	if k := known(); !t.isRefused() && t.response.Attribute == k.path.Attribute && t.response.Message != nil {
-		if records := k.path.Records(t.response.Message); records.Len() > 0 {
-			v.slid = records.At(0).Uint(k.path.slid)
-			v.dlid = records.At(0).Uint(k.path.dlid)
+	if !t.isRefused() && t.response.Attribute == pathRecord().Attribute && t.response.Message != nil {
+		if records := pathRecord().Records(t.response.Message); records.Len() > 0 {
+			v.slid = records.At(0).Uint(pathRecord().SLID)
+			v.dlid = records.At(0).Uint(pathRecord().DLID)
 		}
 	}
 	// An output is done with an item when Emit returns, but a script keeps it.

@@ -27,19 +27,12 @@ func (e *emitter) emit(item render.Item) {
 
 func key(name string, value render.Value) render.Member { return render.Key(name, value) }
 
-func nullUnless(applies bool, value render.Value) render.Value {
-	if !applies {
-		return render.Null{}
-	}
-	return value
-}
-
-func frameNumber(n int) render.Value { return nullUnless(n != 0, render.Int(n)) }
+func frameNumber(n int) render.Value { return render.NullUnless(n != 0, render.Int(n)) }
 
 func microseconds(d time.Duration) render.Value { return render.Float(float64(d) / 1e3) }
 
 func timestamp(t time.Time) render.Value {
-	return nullUnless(!t.IsZero(), render.String(t.UTC().Format("2006-01-02T15:04:05.000000Z07:00")))
+	return render.NullUnless(!t.IsZero(), render.String(t.UTC().Format("2006-01-02T15:04:05.000000Z07:00")))
 }
 
 // clock is a frame's time as its style asks for it.
@@ -85,14 +78,6 @@ func statusWords(status decode.Status, class decode.Class) string {
 }
 
 func list(parts []string) string { return strings.Join(parts, ", ") }
-
-func intList(all []int) render.List {
-	values := make(render.List, len(all))
-	for i, n := range all {
-		values[i] = render.Int(n)
-	}
-	return values
-}
 
 // possibly is the cause of a finding whose cause the capture does not show. next says how to tell which it is.
 func possibly(next string, causes ...string) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"madsh/decode"
+	"madsh/internal/text"
 )
 
 // Keys say what happens to the keys in a capture. The zero value replaces them with stand-ins.
@@ -75,18 +76,14 @@ func (it *item) hasRealKey() bool {
 
 func isReal(key []byte) bool {
 	_, isStandIn := decode.StandInOf(key)
-	return !isStandIn && !isZero(key)
-}
-
-func isZero(data []byte) bool {
-	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
+	return !isStandIn && !text.IsZero(key)
 }
 
 // replaceKeys returns a copy of an item's MAD with stand-ins or zeros for its keys, or nil if it needs none.
 func (r *rewriter) replaceKeys(it *item) (changed decode.MAD) {
 	for place := range it.keys.Catalog.Keys(it.packet.MAD) {
 		key, isWhole := it.keyAt(place)
-		if isZero(key) || !r.scrub && !isReal(key) {
+		if text.IsZero(key) || !r.scrub && !isReal(key) {
 			continue
 		}
 		if changed == nil {
@@ -120,7 +117,7 @@ type keyCopies map[uint64]struct{}
 
 func (r keyCopies) learn(key []byte) {
 	for word := range slices.Chunk(key, 8) {
-		if len(word) == 8 && !isZero(word) && len(r) < maxKeys {
+		if len(word) == 8 && !text.IsZero(word) && len(r) < maxKeys {
 			r[binary.BigEndian.Uint64(word)] = struct{}{}
 		}
 	}
@@ -129,7 +126,7 @@ func (r keyCopies) learn(key []byte) {
 // find returns where the copies start in data. Unless the data is unused, it
 // leaves out keys such as OpenSM's default of 1, which other data can equal.
 func (r keyCopies) find(data []byte, isUnused bool) (starts []int) {
-	if len(r) == 0 || isZero(data) {
+	if len(r) == 0 || text.IsZero(data) {
 		return nil
 	}
 	for at := 0; at+8 <= len(data); at++ {

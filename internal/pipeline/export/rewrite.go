@@ -9,6 +9,7 @@ import (
 	"madsh/capture"
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/text"
 	"madsh/pcap"
 )
 
@@ -91,7 +92,7 @@ func (r *rewriter) removeKeys(it *item) {
 		return
 	}
 	icrc := after[:min(icrcSize, len(after))]
-	wasLeftOut := isZero(icrc)
+	wasLeftOut := text.IsZero(icrc)
 	clear(after)
 	it.record.Seal()
 	copy(after[len(after)-len(notes):], notes)
@@ -179,7 +180,7 @@ func hasLayout(a *decode.Attribute) bool {
 }
 
 func isOpaque(m decode.MAD) bool {
-	return !hasLayout(attributeOf(m)) && m.RMPP().Type <= decode.RMPPData && !isZero(m.Data())
+	return !hasLayout(attributeOf(m)) && m.RMPP().Type <= decode.RMPPData && !text.IsZero(m.Data())
 }
 
 // anonymousMAD starts from zeros, and copies in only what is known to be harmless.

@@ -63,10 +63,7 @@ func (e *entry) data() render.Object {
 		shown = event{Change: model.Change{Kind: sweepKind, After: s.census()}, at: s.origin}
 		count = len(s.nodes)
 	}
-	var trap render.Value = render.Null{}
-	if shown.Trap.Frame != 0 {
-		trap = render.Int(shown.Trap.Frame)
-	}
+	trap := render.NullUnless(shown.Trap.Frame != 0, render.Int(shown.Trap.Frame))
 	return slices.Concat(
 		render.Object{render.Key("frame", render.Int(e.Seen.Frame)), render.Key("time", Time(e.Seen))},
 		shown.object(count),

@@ -1,8 +1,6 @@
 package frame
 
 import (
-	"bytes"
-
 	"madsh/decode"
 	"madsh/internal/render"
 )
@@ -274,8 +272,6 @@ func (s *phrases) fields(view decode.View, fields []*decode.Field) {
 		}
 	}
 }
-
-func isZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }
 
 // field prints a field's name and a short form of its value.
 func (s *phrases) field(v decode.Value) {

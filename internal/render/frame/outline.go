@@ -8,6 +8,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 // Part is a node of a frame's [Outline]: a header, a record, a field, a list's element or a flag.
@@ -203,7 +204,7 @@ func (o *Outline) header(header *decode.Layout) *Part {
 			return fmt.Sprintf("%v %v, TID %#x", m.Class(), m.Method(), uint64(m.TID()))
 		case m.Route() != nil:
 			return "route " + m.Route().String()
-		case header.Name() == "RMPPHeader" && isZero(m[decode.HeaderSize:header.Size()]):
+		case header.Name() == "RMPPHeader" && text.IsZero(m[decode.HeaderSize:header.Size()]):
 			return "not in use"
 		case header.Name() == "RMPPHeader":
 			return part.Parts()[1].Text() + ", segment " + string(appendUint(nil, m.RMPP().Segment))

@@ -7,6 +7,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 // plan is what is worked out once for a layout, so that each frame need not.
@@ -125,5 +126,5 @@ func (p *plan) isShown(component int, mask uint64) bool {
 
 // isIdle reports whether a record is of a port's counters, and has nothing but what selects them.
 func (p *plan) isIdle(data []byte) bool {
-	return p.hasCounters && isZero(data[min(4, len(data)):min(p.layout.Size(), len(data))])
+	return p.hasCounters && text.IsZero(data[min(4, len(data)):min(p.layout.Size(), len(data))])
 }

@@ -5,6 +5,7 @@ import (
 
 	"madsh/decode"
 	"madsh/internal/render"
+	"madsh/internal/text"
 )
 
 // minColumn is where values start, unless an attribute's names are longer.
@@ -34,7 +35,7 @@ func (f *Frame) tree(p *printer) {
 	f.envelope(&t)
 	for _, header := range f.MAD.Headers() {
 		if header.Name() == "RMPPHeader" && t.gutter == nil && len(f.MAD) >= header.Size() &&
-			isZero(f.MAD[decode.HeaderSize:header.Size()]) {
+			text.IsZero(f.MAD[decode.HeaderSize:header.Size()]) {
 			t.statement(header.Name(), render.Indent, "not in use")
 			continue
 		}
@@ -147,7 +148,7 @@ func (f *Frame) payload(t *tree) {
 // whyEmpty says why a request's attribute holds nothing, or returns "".
 func (f *Frame) whyEmpty(view *decode.View) string {
 	switch m := f.Message; {
-	case m.Method() == decode.MethodGet && m.Class() != decode.ClassSA && f.Err == nil && isZero(m.Data()):
+	case m.Method() == decode.MethodGet && m.Class() != decode.ClassSA && f.Err == nil && text.IsZero(m.Data()):
 		return "all zero, as a Get leaves it"
 	case view.IsRequest() && m.ComponentMask() == 0 && len(m) >= f.Attribute.Start():
 		return "no component is asked for"

@@ -17,9 +17,9 @@ var (
 func choiceObject(c route.Choice) render.Object {
 	exists := c.Group.Exists()
 	return render.Object{
-		render.Key("group", nullUnless(exists, render.Int(c.Group.Number))),
-		render.Key("group_ports", nullUnless(exists, intList(c.Group.Ports.List()))),
-		render.Key("group_sls", nullUnless(exists, intList(model.LevelsIn(c.Levels)))),
+		render.Key("group", render.NullUnless(exists, render.Int(c.Group.Number))),
+		render.Key("group_ports", render.NullUnless(exists, render.Ints(c.Group.Ports.List()))),
+		render.Key("group_sls", render.NullUnless(exists, render.Ints(model.LevelsIn(c.Levels)))),
 		render.Key("not_followed", render.Optional(string(c.Unfollowed))),
 	}
 }
@@ -105,7 +105,7 @@ func gapsOf(sw *topology.Node, choices []route.Choice) (gaps []model.AdaptiveGap
 // adaptiveItems say where the loads are spread over groups, and where they could not be.
 func (r *routingReport) adaptiveItems() (items []render.Item) {
 	row := func(verdict string, switches []*topology.Node, why model.Unfollowed) render.Object {
-		names := listOf(switches, func(n *topology.Node) render.String { return render.String(r.namer.Node(n)) })
+		names := render.ListOf(switches, func(n *topology.Node) render.String { return render.String(r.namer.Node(n)) })
 		return routingRow("adaptive", render.Object{
 			render.Key("verdict", render.String(verdict)), render.Key("switches", names),
 			render.Key("not_followed", render.Optional(string(why))),

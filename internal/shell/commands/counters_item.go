@@ -82,20 +82,20 @@ func (i counterItem) Data() render.Object {
 	if i.Terms != nil {
 		object[slices.Index(portKeys, "port")].Value = render.Null{}
 		object[slices.Index(portKeys, "label")].Value = render.Null{}
-		object = append(object, render.Key("ports", intList(i.Terms)))
+		object = append(object, render.Key("ports", render.Ints(i.Terms)))
 	}
 	object = append(object,
 		render.Key("time", render.String(i.Time.UTC().Format("2006-01-02T15:04:05.000000Z"))),
 		render.Key("fields", i.eachCounter(func(counter counters.Counter) render.Value {
-			return nullUnless(has.Has(counter), render.Uint(values[counter]))
+			return render.NullUnless(has.Has(counter), render.Uint(values[counter]))
 		})),
 		render.Key("saturated", render.Strings(i.Saturated.Names())),
 		render.Key("lower_bound", render.Strings(low.Names())),
 		render.Key("xmit_bytes", i.bytes(counters.PortXmitData)),
 		render.Key("rcv_bytes", i.bytes(counters.PortRcvData)),
 		render.Key("data_bits", amount(float64(i.DataBits()))),
-		render.Key("state", nullUnless(i.State != 0, render.String(i.State.String()))),
-		render.Key("physical_state", nullUnless(i.State != 0, render.String(i.Physical.String()))))
+		render.Key("state", render.NullUnless(i.State != 0, render.String(i.State.String()))),
+		render.Key("physical_state", render.NullUnless(i.State != 0, render.String(i.Physical.String()))))
 	if i.reset != 0 {
 		object = append(object, render.Key("cleared", render.Strings((i.reset&i.Has).Names())))
 	}

@@ -235,7 +235,7 @@ func (c *counterRun) runReset(ctx context.Context) error {
 	if others != nil {
 		summary = append(summary, "Not touched: "+portWords(others)+", whose old counts remain.")
 	}
-	c.summarise(summary, render.Key("ports_not_cleared", intList(others)))
+	c.summarise(summary, render.Key("ports_not_cleared", render.Ints(others)))
 	return errors.Join(ctx.Err(), c.failures(samples))
 }
 
@@ -293,7 +293,7 @@ func (c *counterRun) footnote(samples []counters.Sample) {
 	var facts []render.Member
 	if others := c.otherPorts(); others != nil && len(c.Args) == 1 {
 		lines = append(lines, fmt.Sprintf("Not read: %s. Add `all` to read every port.", portWords(others)))
-		facts = append(facts, render.Key("ports_not_read", intList(others)))
+		facts = append(facts, render.Key("ports_not_read", render.Ints(others)))
 	}
 	isStuck := slices.ContainsFunc(samples, counters.Sample.NeedsClearing)
 	if isStuck && (!c.keepsTotals || !c.Options.AllowWrite) && c.sysfs == nil {

@@ -77,7 +77,8 @@ func runDiff(ctx context.Context, c *shell.Call) error {
 		return err
 	}
 	facts := slices.Concat(censusFacts("before_", before.Fabric), censusFacts("after_", after.Fabric))
-	err = c.Note(report.printSummary, append(facts, render.Key("not_compared", listOf(report.Gaps, report.gapObject)))...)
+	gaps := render.Key("not_compared", render.ListOf(report.Gaps, report.gapObject))
+	err = c.Note(report.printSummary, append(facts, gaps)...)
 	err = errors.Join(err, before.doubt, after.doubt)
 	if err == nil && slices.ContainsFunc(report.Gaps, model.Gap.IsOfTopology) {
 		err = errors.New("the result is incomplete: some nodes or links could not be compared; " +

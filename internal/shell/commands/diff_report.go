@@ -51,7 +51,7 @@ func (r diffReport) emitChanges(c *shell.Call) error {
 	if hidden == 0 {
 		return nil
 	}
-	return c.Note(func(p *render.Printer) { p.Linef("and %s more", render.Grouped(uint64(hidden))) })
+	return c.Note(func(p *render.Printer) { p.Linef("and %s more", render.Grouped(hidden)) })
 }
 
 func (r diffReport) printSummary(p *render.Printer) {
@@ -96,7 +96,7 @@ func (r diffReport) gapWords(gap model.Gap) string {
 	case gap.Count == gap.Total:
 		return gap.What
 	}
-	return fmt.Sprintf("%s (%s of %s)", gap.What, render.Grouped(uint64(gap.Count)), render.Count(gap.Total, gap.Unit))
+	return fmt.Sprintf("%s (%s of %s)", gap.What, render.Grouped(gap.Count), render.Count(gap.Total, gap.Unit))
 }
 
 func (r diffReport) gapPlace(gap model.Gap) string {
@@ -153,7 +153,7 @@ func (i changeItem) Data() render.Object {
 	}
 	return append(timeline.Object(i.Change, i.namer.Names),
 		render.Key("destination", destination),
-		render.Key("frame", nullUnless(i.Seen.Frame != 0, render.Int(i.Seen.Frame))),
+		render.Key("frame", render.NullUnless(i.Seen.Frame != 0, render.Int(i.Seen.Frame))),
 		render.Key("time", timeline.Time(i.Seen)))
 }
 
@@ -185,7 +185,7 @@ func (i changeItem) place() []render.Span {
 	const node, lid, port = 0, 1, 2
 	cells := portCells(i.Port, i.namer)
 	if i.Nodes > 1 {
-		cells[node] = render.Plainf("%s and %s more", i.namer.Node(i.Port.Node), render.Grouped(uint64(i.Nodes-1)))
+		cells[node] = render.Plainf("%s and %s more", i.namer.Node(i.Port.Node), render.Grouped(i.Nodes-1))
 		cells[lid] = render.Span{}
 	}
 	if i.Ports > 1 {

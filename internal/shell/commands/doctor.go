@@ -143,7 +143,7 @@ func scopeFacts(v check.Verdict) []render.Member {
 }
 
 func notCheckedKey(gaps []check.Gap) render.Member {
-	return render.Key("not_checked", listOf(gaps, func(gap check.Gap) render.Object {
+	return render.Key("not_checked", render.ListOf(gaps, func(gap check.Gap) render.Object {
 		return render.Object{render.Key("what", render.String(gap.What)), render.Key("why", render.String(gap.Why))}
 	}))
 }
@@ -168,7 +168,7 @@ func doctorSummary(p *render.Printer, extent string, findings []fabric.Finding, 
 		extent)
 	if hidden > 0 {
 		p.Linef("Only the first %d of each kind are shown: --all shows the other %s.", maxFindingsOfKind,
-			render.Grouped(uint64(hidden)))
+			render.Grouped(hidden))
 	}
 }
 

@@ -27,26 +27,6 @@ func emitNow(c *shell.Call, item render.Item) error {
 	return c.Flush()
 }
 
-// listOf is a list for programs, which is empty and not null if there are no values.
-func listOf[T any, V render.Value](values []T, convert func(T) V) render.List {
-	list := make(render.List, len(values))
-	for i, value := range values {
-		list[i] = convert(value)
-	}
-	return list
-}
-
-func intList[T ~uint8 | ~uint16](numbers []T) render.List {
-	return listOf(numbers, func(n T) render.Int { return render.Int(n) })
-}
-
-func nullUnless(known bool, value render.Value) render.Value {
-	if !known {
-		return render.Null{}
-	}
-	return value
-}
-
 // amount is a measurement, or Null for zero, which means that it is not known.
 func amount(n float64) render.Value {
 	switch {

@@ -177,7 +177,7 @@ type errorItem struct {
 func (i errorItem) Data() render.Object {
 	var fields render.Object
 	for c := range counters.ErrorCounters.All() {
-		fields = append(fields, render.Key(c.String(), nullUnless(i.Has.Has(c), render.Uint(i.Values[c]))))
+		fields = append(fields, render.Key(c.String(), render.NullUnless(i.Has.Has(c), render.Uint(i.Values[c]))))
 	}
 	return slices.Concat(portObject("", i.Port, i.namer), render.Object{
 		render.Key("exceeded", render.Strings(i.exceeded.Names())), render.Key("fields", fields),

@@ -125,7 +125,7 @@ func (h fieldHelp) maskBits() []string {
 }
 
 func (h fieldHelp) Data() render.Object {
-	values := listOf(h.Choices(), func(choice decode.Choice) render.Object {
+	values := render.ListOf(h.Choices(), func(choice decode.Choice) render.Object {
 		return render.Object{
 			render.Key("code", render.Uint(choice.Code)), render.Key("words", render.String(choice.Words)),
 		}

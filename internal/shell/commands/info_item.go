@@ -27,7 +27,7 @@ func (i cardItem) Data() render.Object {
 	gaps := render.List{}
 	for _, gap := range i.Gaps {
 		gaps = append(gaps, render.Object{
-			render.Key("part", render.String(gap.Part)), render.Key("ports", intList(gap.Ports)),
+			render.Key("part", render.String(gap.Part)), render.Key("ports", render.Ints(gap.Ports)),
 			render.Key("reason", render.String(gap.Err.Error())),
 		})
 	}
@@ -36,10 +36,10 @@ func (i cardItem) Data() render.Object {
 		render.Key("description", render.String(n.Description)), render.Key("system_guid", render.Hex(n.SystemGUID)),
 		render.Key("vendor_id", render.Int(n.VendorID)), render.Key("vendor", render.Optional(model.VendorOf(n))),
 		render.Key("device_id", render.Int(n.DeviceID)), render.Key("device", render.Optional(model.ChipOf(n))),
-		render.Key("sm_lid", nullUnless(i.End.Manager() != 0, render.Int(i.End.Manager()))),
+		render.Key("sm_lid", render.NullUnless(i.End.Manager() != 0, render.Int(i.End.Manager()))),
 		render.Key("sm_name", render.Optional(i.manager)),
-		render.Key("is_sm", nullUnless(i.End.Info.Known(), render.Bool(i.End.Info.IsSM()))),
-		render.Key("ports", listOf(i.Ports, i.portData)), render.Key("not_read", gaps))
+		render.Key("is_sm", render.NullUnless(i.End.Info.Known(), render.Bool(i.End.Info.IsSM()))),
+		render.Key("ports", render.ListOf(i.Ports, i.portData)), render.Key("not_read", gaps))
 }
 
 func (i cardItem) portData(port *card.Port) render.Object {
@@ -49,24 +49,25 @@ func (i cardItem) portData(port *card.Port) render.Object {
 	}
 	own := render.Object{
 		render.Key("port", render.Int(port.Number)), render.Key("label", render.Optional(port.Label)),
-		render.Key("port_guid", nullUnless(port.GUID != 0, render.Hex(port.GUID))),
-		render.Key("lid", nullUnless(port.LID != 0, render.Int(port.LID))),
-		render.Key("lmc", nullUnless(port.LID != 0, render.Int(port.LMC))),
+		render.Key("port_guid", render.NullUnless(port.GUID != 0, render.Hex(port.GUID))),
+		render.Key("lid", render.NullUnless(port.LID != 0, render.Int(port.LID))),
+		render.Key("lmc", render.NullUnless(port.LID != 0, render.Int(port.LMC))),
 	}
 	return slices.Concat(own, linkFacts(port.Link, port.Info, port.State(), port.Shortfall()),
 		portObject("peer_", port.Peer, i.namer), render.Object{
-			render.Key("partitions", nullUnless(port.HasPartitions, intList(port.Partitions))),
-			render.Key("errors", nullUnless(port.Counters.Has != 0, counts)),
+			render.Key("partitions", render.NullUnless(port.HasPartitions, render.Ints(port.Partitions))),
+			render.Key("errors", render.NullUnless(port.Counters.Has != 0, counts)),
 			render.Key("saturated", render.Strings((port.Errors() & port.Counters.Saturated).Names())),
-			render.Key("cable", nullUnless(i.Hardware.ShowsCable(port.Number), cableObject(i.Hardware, port.Number))),
-			render.Key("virtual_ports", listOf(port.Virtual, virtualPortData)),
+			render.Key("cable",
+				render.NullUnless(i.Hardware.ShowsCable(port.Number), cableObject(i.Hardware, port.Number))),
+			render.Key("virtual_ports", render.ListOf(port.Virtual, virtualPortData)),
 		})
 }
 
 func virtualPortData(v topology.VirtualPort) render.Object {
 	return render.Object{
 		render.Key("index", render.Int(v.Index)), render.Key("port_guid", render.Hex(v.GUID)),
-		render.Key("lid", nullUnless(v.LID != 0, render.Int(v.LID))),
+		render.Key("lid", render.NullUnless(v.LID != 0, render.Int(v.LID))),
 	}
 }
 

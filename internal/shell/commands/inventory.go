@@ -162,7 +162,7 @@ func (r hardwareRun) summarise() error {
 	for _, group := range unread {
 		read -= len(group.Nodes)
 	}
-	reasons := listOf(unread, func(group fabric.HardwareGap) render.Object {
+	reasons := render.ListOf(unread, func(group fabric.HardwareGap) render.Object {
 		return render.Object{render.Key("why", render.String(group.Why)), render.Key("nodes", render.Int(len(group.Nodes)))}
 	})
 	var refusers ordered.Groups[string, *topology.Node]
@@ -171,7 +171,7 @@ func (r hardwareRun) summarise() error {
 			refusers.Add(register, n)
 		}
 	}
-	refused := listOf(refusers.Keys, func(register string) render.Object {
+	refused := render.ListOf(refusers.Keys, func(register string) render.Object {
 		return render.Object{
 			render.Key("register", render.String(register)),
 			render.Key("nodes", render.Int(len(refusers.Values[register]))),
@@ -179,7 +179,7 @@ func (r hardwareRun) summarise() error {
 	})
 	return r.Note(func(p *render.Printer) {
 		p.Gap()
-		p.Linef("Read the registers of %s of %s.", render.Grouped(uint64(read)), render.Count(len(r.nodes), "node"))
+		p.Linef("Read the registers of %s of %s.", render.Grouped(read), render.Count(len(r.nodes), "node"))
 		for _, group := range unread {
 			p.Linef("Not read: %s (%s).", fabric.List(group.Nodes, r.Namer().Node), group.Why)
 		}

@@ -35,13 +35,13 @@ func deviceObject(n *model.Node) render.Object {
 	firmware := n.Firmware()
 	system := n.System()
 	temperature := n.Temperature()
-	fans := listOf(n.Fans(), func(fan model.Fan) render.Object {
+	fans := render.ListOf(n.Fans(), func(fan model.Fan) render.Object {
 		return render.Object{
 			render.Key("fan", render.Int(fan.Number)), render.Key("rpm", reading(fan.RPM)),
-			render.Key("slow", nullUnless(fan.IsSlow != nil, render.Bool(fan.IsSlow != nil && *fan.IsSlow))),
+			render.Key("slow", render.NullUnless(fan.IsSlow != nil, render.Bool(fan.IsSlow != nil && *fan.IsSlow))),
 		}
 	})
-	supplies := listOf(n.PowerSupplies(), func(supply model.PowerSupply) render.Object {
+	supplies := render.ListOf(n.PowerSupplies(), func(supply model.PowerSupply) render.Object {
 		return render.Object{render.Key("supply", render.Int(supply.Number)), render.Key("status", render.Uint(supply.Status))}
 	})
 	return render.Object{
@@ -49,9 +49,9 @@ func deviceObject(n *model.Node) render.Object {
 		render.Key("product", render.Optional(system.Product)), render.Key("part", render.Optional(system.Part)),
 		render.Key("serial", render.Optional(system.Serial)), render.Key("revision", render.Optional(system.Revision)),
 		render.Key("temperature", reading(temperature.Now)), render.Key("temperature_limit", reading(temperature.Limit)),
-		render.Key("fans", nullUnless(n.Fans() != nil, fans)),
-		render.Key("power_supplies", nullUnless(len(supplies) > 0, supplies)),
-		render.Key("rails", nullUnless(n.Rails() != nil, listOf(n.Rails(), railObject))),
+		render.Key("fans", render.NullUnless(n.Fans() != nil, fans)),
+		render.Key("power_supplies", render.NullUnless(len(supplies) > 0, supplies)),
+		render.Key("rails", render.NullUnless(n.Rails() != nil, render.ListOf(n.Rails(), railObject))),
 	}
 }
 
@@ -69,7 +69,8 @@ func cableObject(n *model.Node, port uint8) render.Object {
 	rates := n.ErrorRates(port)
 	down := n.LinkDown(port)
 	lanes := func(powers []float64) render.Value {
-		return nullUnless(powers != nil, listOf(powers, func(dBm float64) render.Float { return render.Float(dBm) }))
+		list := render.ListOf(powers, func(dBm float64) render.Float { return render.Float(dBm) })
+		return render.NullUnless(powers != nil, list)
 	}
 	return render.Object{
 		render.Key("cable_type", render.Optional(module.Type)), render.Key("vendor", render.Optional(module.Vendor)),
@@ -187,7 +188,7 @@ type pluggedItem struct {
 func (i pluggedItem) Data() render.Object {
 	state := i.run.found.LinkState(i.port)
 	return slices.Concat(i.run.portObject(i.port), portObject("peer_", i.port.Peer, i.run.Namer()),
-		render.Object{render.Key("state", nullUnless(state != 0, render.String(state.String())))},
+		render.Object{render.Key("state", render.NullUnless(state != 0, render.String(state.String())))},
 		cableObject(i.run.found.Node(i.port.Node), i.port.Number), render.Object{i.run.notRead(i.port.Node)})
 }
 

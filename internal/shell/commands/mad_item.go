@@ -10,6 +10,7 @@ import (
 	"madsh/internal/render"
 	"madsh/internal/render/frame"
 	"madsh/internal/shell"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -127,7 +128,7 @@ func (a answer) Text(p *render.Printer) {
 		}
 		p.Tree(view, 2, false)
 	}
-	if a.attr == nil && slices.ContainsFunc(a.data, func(b byte) bool { return b != 0 }) {
+	if a.attr == nil && !text.IsZero(a.data) {
 		p.Raw([]byte(hex.Dump(a.data)))
 	}
 }

@@ -95,7 +95,7 @@ func multicastSummary(found *fabric.Result) render.Item {
 		}
 		if supply.Capacity > 0 {
 			p.Linef("Multicast LIDs seen in use: %s of %s.",
-				render.Grouped(uint64(supply.Used)), render.Grouped(uint64(supply.Capacity)))
+				render.Grouped(supply.Used), render.Grouped(supply.Capacity))
 		}
 		if isPartial {
 			p.Linef("The switches' tables were read only in part, so an MLID that the SA does not show may be missing.")
@@ -103,9 +103,9 @@ func multicastSummary(found *fabric.Result) render.Item {
 		if found.GroupsAsked && !found.MembersListed {
 			p.Linef("Members are from the switches' tables: the SA lists them only with --sm-key.")
 		}
-	}).With(render.Key("groups", nullUnless(found.GroupsAsked, render.Int(len(found.ByMGID)))),
+	}).With(render.Key("groups", render.NullUnless(found.GroupsAsked, render.Int(len(found.ByMGID)))),
 		render.Key("mlids_used", render.Int(supply.Used)), render.Key("tables_whole", render.Bool(!isPartial)),
-		render.Key("mlids", nullUnless(supply.Capacity > 0, render.Int(supply.Capacity))))
+		render.Key("mlids", render.NullUnless(supply.Capacity > 0, render.Int(supply.Capacity))))
 }
 
 type groupItem struct {
@@ -124,7 +124,7 @@ func (i groupItem) Data() render.Object {
 		object := portObject("", m.Port, i.namer)
 		object[slices.Index(portKeys, "port_guid")].Value = render.Hex(m.GUID)
 		members = append(members, append(object,
-			render.Key("join_state", nullUnless(i.tree.HasMembers, render.Int(m.JoinState)))))
+			render.Key("join_state", render.NullUnless(i.tree.HasMembers, render.Int(m.JoinState)))))
 	}
 	source := "tables"
 	if i.tree.HasMembers {
@@ -139,7 +139,7 @@ func (i groupItem) Data() render.Object {
 	amount := func(name string) func(*multicast.Group) render.Value {
 		return func(g *multicast.Group) render.Value {
 			n, isKnown := g.Field(name).Field().Magnitude(g.Field(name).Wire())
-			return nullUnless(isKnown, render.Float(n))
+			return render.NullUnless(isKnown, render.Float(n))
 		}
 	}
 	return render.Object{

@@ -79,8 +79,8 @@ func (i partitionItem) Data() render.Object {
 	return render.Object{
 		render.Key("pkey", render.Int(i.Key)),
 		render.Key("count", render.Int(len(i.Full)+len(i.Limited))),
-		render.Key("full", listOf(i.Full, member)),
-		render.Key("limited", listOf(i.Limited, member)),
+		render.Key("full", render.ListOf(i.Full, member)),
+		render.Key("limited", render.ListOf(i.Limited, member)),
 	}
 }
 

@@ -123,7 +123,7 @@ func limitObject(l route.Limit) render.Object {
 func (i pathItem) Data() render.Object {
 	return append(render.Record{View: i.Record}.Data(),
 		render.Key("mtu_limit", limitObject(i.MTU)), render.Key("rate_limit", limitObject(i.Rate)),
-		render.Key("hops", listOf(hopItems(i.Trace, i.walker), hopItem.Data)))
+		render.Key("hops", render.ListOf(hopItems(i.Trace, i.walker), hopItem.Data)))
 }
 
 func (i pathItem) Text(p *render.Printer) {

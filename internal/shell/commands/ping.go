@@ -144,7 +144,7 @@ type pingItem struct {
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func timeIf(known bool, d time.Duration) render.Value {
-	return nullUnless(known, render.Float(milliseconds(d)))
+	return render.NullUnless(known, render.Float(milliseconds(d)))
 }
 
 func (i pingItem) Data() render.Object {

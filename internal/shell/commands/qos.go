@@ -69,7 +69,7 @@ func runQoS(ctx context.Context, c *shell.Call) error {
 	err = c.Note(func(p *render.Printer) {
 		p.Gap()
 		p.Linef("%s on %s with a link, from %s of their %s.", render.Count(len(settings), "setting"),
-			render.Count(len(ports), "port"), render.Grouped(uint64(known)), render.Count(total, "SL to VL table"))
+			render.Count(len(ports), "port"), render.Grouped(known), render.Count(total, "SL to VL table"))
 		if isSample {
 			p.Linef("Only one input was read for each switch port: --all-qos reads them all.")
 		} else if known < total {
@@ -86,7 +86,7 @@ type qosItem struct {
 }
 
 func weightList(weights []qos.Weight) render.List {
-	return listOf(weights, func(w qos.Weight) render.Object {
+	return render.ListOf(weights, func(w qos.Weight) render.Object {
 		return render.Object{render.Key("vl", render.Int(w.VL)), render.Key("weight", render.Int(w.Weight))}
 	})
 }
@@ -94,20 +94,20 @@ func weightList(weights []qos.Weight) render.List {
 func (i qosItem) Data() render.Object {
 	members := render.List{}
 	for _, m := range i.Members {
-		members = append(members,
-			append(portObject("", m.Port, i.namer), render.Key("inputs", nullUnless(m.Inputs != nil, intList(m.Inputs)))))
+		inputs := render.Key("inputs", render.NullUnless(m.Inputs != nil, render.Ints(m.Inputs)))
+		members = append(members, append(portObject("", m.Port, i.namer), inputs))
 	}
 	hasTable := i.Table != nil
 	table := cmp.Or(i.Table, new(model.SLToVL))
 	return render.Object{
 		render.Key("count", render.Int(len(i.Members))),
 		render.Key("operational_vls", amount(float64(i.OperationalVLs))),
-		render.Key("sl2vl", nullUnless(hasTable, intList(table[:]))),
+		render.Key("sl2vl", render.NullUnless(hasTable, render.Ints(table[:]))),
 		render.Key("high_limit", render.Int(i.HighLimit)),
-		render.Key("high", nullUnless(i.Known, weightList(i.High))),
-		render.Key("low", nullUnless(i.Known, weightList(i.Low))),
-		render.Key("dropped_sls", nullUnless(hasTable, intList(i.Dropped))),
-		render.Key("starved_vls", nullUnless(hasTable && i.Known, intList(i.Starved))),
+		render.Key("high", render.NullUnless(i.Known, weightList(i.High))),
+		render.Key("low", render.NullUnless(i.Known, weightList(i.Low))),
+		render.Key("dropped_sls", render.NullUnless(hasTable, render.Ints(i.Dropped))),
+		render.Key("starved_vls", render.NullUnless(hasTable && i.Known, render.Ints(i.Starved))),
 		render.Key("ports", members),
 	}
 }

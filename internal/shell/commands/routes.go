@@ -158,8 +158,8 @@ func (i entryItem) Data() render.Object {
 	return append(render.Object{
 		render.Key("lid", render.Int(i.LID)), render.Key("name", render.Optional(i.namer.Names.LID(i.LID))),
 		render.Key("multicast", render.Bool(i.LID.IsMulticast())),
-		render.Key("port", port), render.Key("ports", intList(i.Ports)),
-		render.Key("next", listOf(i.next(), render.Optional)),
+		render.Key("port", port), render.Key("ports", render.Ints(i.Ports)),
+		render.Key("next", render.ListOf(i.next(), render.Optional)),
 	}, choiceObject(i.choice)...)
 }
 

@@ -25,7 +25,7 @@ func bar(part, whole float64, width int) render.Span {
 	return render.Plain(strings.Repeat("#", max(1, int(part/whole*float64(width)+0.5))))
 }
 
-func countCell(count int) render.Span { return render.Plain(render.Grouped(uint64(count))).Right() }
+func countCell(count int) render.Span { return render.Plain(render.Grouped(count)).Right() }
 
 // routingKeys are those of every row, in order.
 var routingKeys = slices.Concat([]string{"by", "hops", "pairs", "destinations", "oversubscription"}, portPairKeys,
@@ -191,7 +191,7 @@ func (r *routingReport) verdict(shown int) render.Item {
 		}
 		line := "The routes use " + render.Count(len(used), "link") + " between switches, counting each direction"
 		if unused > 0 {
-			line += ", and leave " + render.Grouped(uint64(unused)) + " idle"
+			line += ", and leave " + render.Grouped(unused) + " idle"
 		}
 		p.Linef("%s.", line)
 		if shown < len(used) {
@@ -228,7 +228,7 @@ func (i loadItem) Data() render.Object {
 	r := i.report
 	return routingRow("port", slices.Concat(render.Object{
 		render.Key("pairs", render.Int(i.Pairs)), render.Key("destinations", render.Int(i.Destinations)),
-		render.Key("oversubscription", nullUnless(i.Port.DataRate() > 0, render.Float(i.Oversubscription))),
+		render.Key("oversubscription", render.NullUnless(i.Port.DataRate() > 0, render.Float(i.Oversubscription))),
 	}, portObject("", i.Port, r.namer), portObject("peer_", i.Port.Peer, r.namer), linkObject(r.found, i.Port),
 		r.job.facts(i.Port)))
 }

@@ -49,7 +49,7 @@ func (s *scope) extent(found *fabric.Result) string {
 	if s.Selection == nil {
 		return census(found.Fabric)
 	}
-	return render.Count(len(s.Nodes), "node") + " of " + render.Grouped(uint64(len(found.Nodes)))
+	return render.Count(len(s.Nodes), "node") + " of " + render.Grouped(len(found.Nodes))
 }
 
 // finish says what was looked at, and returns what makes the result incomplete.

@@ -48,9 +48,9 @@ type managerItem struct {
 
 func (i managerItem) Data() render.Object {
 	return append(portObject("", i.Port, i.namer),
-		render.Key("state", nullUnless(!i.IsSilent() && !i.IsUnknown(), render.String(i.State()))),
-		render.Key("priority", nullUnless(i.Err == nil, render.Int(i.Priority()))),
-		render.Key("activity", nullUnless(i.Err == nil, render.Uint(i.Activity()))),
+		render.Key("state", render.NullUnless(!i.IsSilent() && !i.IsUnknown(), render.String(i.State()))),
+		render.Key("priority", render.NullUnless(i.Err == nil, render.Int(i.Priority()))),
+		render.Key("activity", render.NullUnless(i.Err == nil, render.Uint(i.Activity()))),
 		render.Key("followers", render.Int(i.followers)), render.Key("route", render.String(i.route)))
 }
 
@@ -69,6 +69,6 @@ func (i managerItem) Text(p *render.Printer) {
 	}
 	p.Header("NODE", "LID", "PORT", "STATE", "PRIORITY", "FOLLOWERS", "ACTIVITY", "PORT GUID")
 	p.Row(append(portCells(i.Port, i.namer), state, priority.Right(),
-		render.Plain(render.Grouped(uint64(i.followers))).Right(),
+		render.Plain(render.Grouped(i.followers)).Right(),
 		activity.Right(), render.Plain(i.Port.GUID.String()))...)
 }

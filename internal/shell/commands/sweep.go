@@ -28,7 +28,7 @@ func portObject(prefix string, p *topology.Port, n fabric.Namer) render.Object {
 		p = &new(topology.Fabric).Add(topology.Switch, 0, "", 0).Ports[0] // only for its keys
 	}
 	key := func(name string, value render.Value) render.Member {
-		return render.Key(prefix+name, nullUnless(known, value))
+		return render.Key(prefix+name, render.NullUnless(known, value))
 	}
 	return render.Object{
 		key("name", render.String(n.Node(p.Node))), key("type", render.String(p.Node.Type.String())),

@@ -288,9 +288,9 @@ func (h hopItem) Data() render.Object {
 			render.Key("supported", render.Optional(best)), render.Key("bottleneck", render.Bool(h.Bottleneck)),
 			render.Key("degraded", render.Bool(h.IsDegraded())),
 			render.Key("fault", render.Optional(string(h.Fault))), render.Key("problem", render.Optional(h.Problem)),
-			render.Key("sl", nullUnless(h.Lane.Known, render.Int(h.Lane.SL))),
-			render.Key("vl", nullUnless(h.Lane.Known, render.Int(h.Lane.VL))),
-			render.Key("alternatives", listOf(h.Alternatives, func(a route.Alternative) render.Object {
+			render.Key("sl", render.NullUnless(h.Lane.Known, render.Int(h.Lane.SL))),
+			render.Key("vl", render.NullUnless(h.Lane.Known, render.Int(h.Lane.VL))),
+			render.Key("alternatives", render.ListOf(h.Alternatives, func(a route.Alternative) render.Object {
 				return alternativeObject(a, h.walker.Namer)
 			})),
 		}, choiceObject(h.Choice))

@@ -154,7 +154,7 @@ func (n *node) endPorts() []*port {
 	return n.ports[1:]
 }
 
-func (n *node) name() string { return string(text.AppendPrintable(nil, n.Description)) }
+func (n *node) name() string { return text.Printable(n.Description) }
 
 // Notices returns what the topology's file held that was not understood.
 func (f *Network) Notices() []string { return f.notices }

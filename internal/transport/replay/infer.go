@@ -12,6 +12,7 @@ import (
 	"madsh/internal/model"
 	"madsh/internal/model/smp"
 	"madsh/internal/model/topology"
+	"madsh/internal/text"
 	"madsh/umad"
 )
 
@@ -96,7 +97,7 @@ func commonest(counts map[decode.LID]int) (best decode.LID) {
 // NodeInfo if they were captured, and otherwise assumes that it sent the most requests.
 func (c *Capture) inferPort(v *localPort, w *portClues) umad.Port {
 	port := umad.Port{
-		Adapter: printable(cmp.Or(v.seenAs, "capture")), Number: 1,
+		Adapter: text.Printable(cmp.Or(v.seenAs, "capture")), Number: 1,
 		State: umad.PortActive, PhysicalState: "LinkUp", Rate: "unknown",
 	}
 	if slash := strings.LastIndexByte(port.Adapter, '/'); slash > 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"madsh/capture"
+	"madsh/internal/text"
 	"madsh/pcap"
 )
 
@@ -117,7 +118,7 @@ func (l *loader) applyNote(n *note) bool {
 		l.listings = append(l.listings, list)
 	}
 	l.notices = append(l.notices, n.Notices[:min(len(n.Notices), maxNotices-len(l.notices))]...)
-	l.missing = cmp.Or(l.missing, printable(n.Missing))
+	l.missing = cmp.Or(l.missing, text.Printable(n.Missing))
 	for _, lid := range n.Unroutable {
 		l.smpsPass[lid] = false
 	}

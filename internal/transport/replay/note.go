@@ -123,13 +123,11 @@ func (n *portNote) port() (umad.Port, error) {
 	gid, err := decode.ParseGID(n.GID)
 	const maxLMC = 7
 	return umad.Port{
-		Adapter: printable(n.Adapter), Number: n.Number, Ethernet: n.Ethernet, SMPOnly: n.SMPOnly,
-		State: umad.PortState(n.State), PhysicalState: printable(n.PhysicalState), Rate: printable(n.Rate),
+		Adapter: text.Printable(n.Adapter), Number: n.Number, Ethernet: n.Ethernet, SMPOnly: n.SMPOnly,
+		State: umad.PortState(n.State), PhysicalState: text.Printable(n.PhysicalState), Rate: text.Printable(n.Rate),
 		LID: n.LID, LMC: min(n.LMC, maxLMC), SMLID: n.SMLID, SMSL: n.SMSL, NodeGUID: guid, GID: gid, PKeys: n.PKeys,
 	}, err
 }
-
-func printable(str string) string { return string(text.AppendPrintable(nil, str)) }
 
 func samePort(a, b umad.Port) bool {
 	return a.Adapter == b.Adapter && a.Number == b.Number && a.State == b.State && a.PhysicalState == b.PhysicalState &&

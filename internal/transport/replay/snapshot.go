@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"madsh/internal/fabric"
+	"madsh/internal/text"
 	"madsh/pcap"
 )
 
@@ -47,7 +48,7 @@ func MissingFrom(stream io.Reader) string {
 			return ""
 		}
 		if i := slices.IndexFunc(notes, func(n note) bool { return n.Missing != "" }); i >= 0 {
-			return printable(notes[i].Missing)
+			return text.Printable(notes[i].Missing)
 		}
 	}
 	return ""
