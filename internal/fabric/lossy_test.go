@@ -9,7 +9,7 @@ import (
 func TestRoutesPastTheLimitOfLossTestsAreCounted(t *testing.T) {
 	onTopology(t, fabrictest.FatTree(4, 8), func(r rig) {
 		w := &walk{Result: r.discover(), client: r.client}
-		w.nodes[fabrictest.Named(w.Result.Fabric, "host-2-4-4")].losses.Store(1)
+		w.nodes[fabrictest.Named(w.Fabric, "host-2-4-4")].losses.Store(1)
 		w.listLossy(r.Context())
 		r.equal("problems after one loss", problems(w.Result), nil)
 		for _, n := range w.nodes {
@@ -25,7 +25,7 @@ func TestRoutesPastTheLimitOfLossTestsAreCounted(t *testing.T) {
 func TestALossyRouteMayEndEarlyAtACableThatHasMoved(t *testing.T) {
 	onTopology(t, fabrictest.FatTree(4, 8), func(r rig) {
 		w := &walk{Result: r.discover(), client: r.client}
-		far := fabrictest.Named(w.Result.Fabric, "host-2-4-4")
+		far := fabrictest.Named(w.Fabric, "host-2-4-4")
 		w.nodes[far].losses.Store(1)
 		// The route's second cable now leads to an adapter, which lacks the port of the third.
 		w.Origin.Peer.Node.Ports[w.nodes[far].route[1]].Peer = far.Port(1)

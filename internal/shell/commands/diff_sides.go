@@ -54,7 +54,7 @@ func readSides(ctx context.Context, c *shell.Call, skip []model.Kind) (before, a
 		return before, after, err
 	}
 	after = diffSide{Side: found.Side(), name: "the fabric's answers", doubt: c.Incomplete(found.Problems)}
-	if plan.Tables.Hardware&hardware.Modules != 0 {
+	if plan.Hardware&hardware.Modules != 0 {
 		after.swept = found
 	}
 	return sides[0], after, nil
