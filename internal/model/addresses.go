@@ -15,8 +15,7 @@ type addresses struct {
 	// pairs has the last LID of each port's GUID.
 	pairs map[decode.GUID]addressPair
 	// moves counts the times that a port has lost a LID, each of which may outdate a pair.
-	moves                  int
-	lastRecords, lastPorts repeats
+	moves int
 	// recent has the last frames, by their numbers.
 	recent [1024]sighting
 	// reply is the frame that [Tracker.asAskerSaw] last made.
@@ -212,7 +211,7 @@ func (t *Tracker) takeAddress(lid decode.LID, gid decode.GID, node decode.GUID, 
 		}
 		return
 	}
-	if node == 0 && t.isRepeat(&t.lastPorts, lid, uint64(port)) || !t.isNewPair(port, lid, node != 0) {
+	if !t.isNewPair(port, lid, node != 0) {
 		return
 	}
 	end := t.byPortGUID[port]

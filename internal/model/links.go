@@ -113,7 +113,6 @@ func (p *Port) unplug(peer *Port) {
 	p.beyond = nil
 	p.Peer = nil
 	p.Link = topology.Link{}
-	p.Cabled = 0
 	p.heldLink.cancel()
 	p.heldLink = nil
 	p.heldSilence.cancel()
@@ -136,8 +135,6 @@ func (t *Tracker) connect(exit, entry *Port) {
 		t.plug(exit, entry)
 	}
 	t.confirm(exit, entry)
-	exit.Cabled = t.now.Frame
-	entry.Cabled = t.now.Frame
 }
 
 // plug makes a cable that was not there, or was not known.

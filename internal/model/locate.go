@@ -11,7 +11,6 @@ import (
 // source is a file, or one port of a capture.
 type source struct {
 	name   string
-	number int
 	subnet *Subnet
 	// origin is the port at which its directed routes start.
 	origin *Port
@@ -41,10 +40,7 @@ func (t *Tracker) sourceOf(f *capture.Frame, create bool) *source {
 		t.byPortGUID = map[decode.GUID]*Port{}
 		t.pairs = map[decode.GUID]addressPair{}
 	}
-	s = &source{
-		name: f.Port, number: len(t.sources),
-		subnet: t.subnetOf(f), others: map[uint32]*Port{},
-	}
+	s = &source{name: f.Port, subnet: t.subnetOf(f), others: map[uint32]*Port{}}
 	t.sources[f.Port] = s
 	return s
 }

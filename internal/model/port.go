@@ -24,8 +24,6 @@ type tracking struct {
 // Port is a port as a [Tracker] knows it. An anonymous node's port 0 is the one by which it was reached.
 type Port struct {
 	*topology.Port
-	// Cabled is the last frame that showed the port's peer.
-	Cabled int
 	// Silent is a probe out of this port that got no answer, or 0 if an answer has come that way since.
 	Silent int
 

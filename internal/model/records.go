@@ -121,9 +121,6 @@ func (t *Tracker) takeNodeRecord(record []byte) {
 	const nodeInfoSize, descriptionSize = 40, 64
 	fields := nodeRecord()
 	lid := decode.LID(number(record, fields.LID))
-	if t.isRepeatedRecord(lid, record) {
-		return
-	}
 	info := t.copyOf(record, fields.NodeInfo, nodeInfoSize)
 	id := Identify(info.Data)
 	if !id.isValid() {
