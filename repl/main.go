@@ -75,7 +75,7 @@ func Main(args []string) int {
 // saveMemory is for reading a replay. What that keeps has few pointers, so collecting often is cheap.
 // The replay stays in memory, so afterwards garbage may still add only half as much again.
 func saveMemory() (restore func()) {
-	before := debug.SetGCPercent(20)
+	before := debug.SetGCPercent(35)
 	return func() { debug.SetGCPercent(min(before, 50)) }
 }
 

@@ -171,6 +171,9 @@ func (s *Session) ClientOptions() umad.Options {
 			s.Notice("the SA drops requests with this SA key (--sm-key), so its answers are missing")
 		},
 	}
+	if o.Fabric == "replay" {
+		options.SMPWindow = o.Window // no subnet manager shares its queue
+	}
 	if s.keyDir != nil {
 		options.PortKeys = s.keyDir
 	}

@@ -54,7 +54,11 @@ func (s *store) put(peer decode.Address, m decode.MAD) messageRef {
 // appendRuns writes data as pairs of counts, of zeros and then of other bytes, which follow.
 func appendRuns(b, data []byte) []byte {
 	for at := 0; at < len(data); {
-		start := len(data) - len(bytes.TrimLeft(data[at:], "\x00"))
+		start := at // most of a MAD is zeros, so they are passed a word at a time
+		for start+8 <= len(data) && binary.NativeEndian.Uint64(data[start:]) == 0 {
+			start += 8
+		}
+		start = len(data) - len(bytes.TrimLeft(data[start:], "\x00"))
 		// Leaving out fewer than three zeros would save nothing.
 		end := start
 		for i := start; i < len(data) && i < end+3; i++ {
