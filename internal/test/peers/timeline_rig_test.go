@@ -105,9 +105,9 @@ func (d *disturbed) writePartitions() {
 	must(d.T, os.Rename(name+".new", name))
 }
 
-func (d *disturbed) startSM(host *topology.Node) {
-	sm, log, err := d.tap.At(host.Description).SpawnOpenSM(false, "-p", strconv.Itoa(d.priority),
-		"-P", filepath.Join(d.sim.Dir, "partitions"))
+func (d *disturbed) startSM(host *topology.Node, args ...string) {
+	args = append(args, "-p", strconv.Itoa(d.priority), "-P", filepath.Join(d.sim.Dir, "partitions"))
+	sm, log, err := d.tap.At(host.Description).SpawnOpenSM(false, args...)
 	must(d.T, err)
 	d.Cleanup(sm.Kill)
 	d.sm = sm
@@ -124,9 +124,12 @@ func (d *disturbed) stopSM(sm *simtest.Process) {
 	}))
 }
 
-func (d *disturbed) sweeps() int {
+func (d *disturbed) sweeps() int { return d.logged("SUBNET UP") }
+
+// logged counts some words in the manager's log.
+func (d *disturbed) logged(words string) int {
 	text, _ := os.ReadFile(d.smLog)
-	return strings.Count(string(text), "SUBNET UP")
+	return strings.Count(string(text), words)
 }
 
 func (d *disturbed) awaitSweepAfter(count int) {
@@ -293,7 +296,11 @@ func (d *disturbed) handOver(near map[*topology.Node]bool) (string, []string) {
 	old := d.sm
 	oldHost := d.smHost
 	d.priority++
-	d.startSM(host)
+	// OpenSM ignores SMInfo until it has found its own port, and on ibsim the old master would wait for good.
+	old.Signal(syscall.SIGSTOP)
+	d.startSM(host, "-v")
+	must(d.T, d.sm.Await("a query to the master", func() bool { return d.logged("Detected another SM") > 0 }))
+	old.Signal(syscall.SIGCONT)
 	must(d.T, old.AwaitStdout("Entering STANDBY state"))
 	diagOutput(d.T, d.tap.At(oldHost.Description), "sminfo -D 0")
 	d.sm.Kill()
