@@ -26,6 +26,12 @@ func (s Socket) SpawnOpenSM(segments bool, args ...string) (sm *Process, log str
 	if err != nil {
 		return nil, "", err
 	}
+	// Nothing reads these dumps, which are 800 MB on 5,000 nodes. OpenSM skips a file that it cannot create.
+	for _, name := range []string{"opensm-lid-matrix.dump", "opensm-lfts.dump"} {
+		if err := os.Mkdir(filepath.Join(dir, name), 0o700); err != nil {
+			return nil, "", err
+		}
+	}
 	log = filepath.Join(dir, "log")
 	// -d2 flushes each line of the log. No configuration file of this host is read.
 	cmd := s.Diag("opensm", append([]string{"-d2", "-f", log, "-F", os.DevNull, "-s", "0"}, args...)...)
