@@ -72,7 +72,8 @@ func (t *transfer) isAllSeen() bool { return t.last != 0 && t.seen() >= t.last }
 // add takes a segment that the transfer does not have.
 func (t *transfer) add(m decode.MAD, h decode.RMPP) {
 	if start := m.Class().DataOffset(); len(t.message) == 0 {
-		t.message = append(t.message, make([]byte, start)...)
+		t.message = slices.Grow(t.message, start)[:start]
+		clear(t.message)
 		copy(t.message, m)
 	} else if h.First {
 		copy(t.message[:start], m)
