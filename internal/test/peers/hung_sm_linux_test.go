@@ -15,7 +15,7 @@ func TestAHungSMCostsASessionOneWait(t *testing.T) {
 	sim := simtest.Start(t, simtest.Options{Segments: true})
 	sh := ptytest.Shell(t, ptytest.Options{Columns: 80}, "--sim="+sim.Name, "--timeout=400")
 	enter := func(line string) string { return strings.Join(sh.Enter(line), "\n") }
-	sim.SM().Signal(syscall.SIGSTOP)
+	sim.SM().Pause()
 
 	shown := enter("smp get ND host-b")
 	if !strings.Contains(sh.Output(), "waiting 1 s for SA GetTable(NodeRecord) to LID 1") {
@@ -49,7 +49,7 @@ func TestTabFindsNamesUnderAHungSM(t *testing.T) {
 	t.Parallel()
 	sim := simtest.Start(t, simtest.Options{Segments: true})
 	sh := ptytest.Shell(t, ptytest.Options{Columns: 80}, "--sim="+sim.Name)
-	sim.SM().Signal(syscall.SIGSTOP)
+	sim.SM().Pause()
 	sh.Send("smp get ND sm-h\t")
 	sh.Await("does not answer", "smp get ND sm-host ")
 }

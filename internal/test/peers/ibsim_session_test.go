@@ -41,7 +41,7 @@ func wantClients(t *testing.T, sim *simtest.Sim, want int, after string) {
 func TestSlotComesBackOnEveryExit(t *testing.T) {
 	sim := simtest.Start(t, simtest.Options{})
 	// With OpenSM stopped, an SA query waits.
-	sim.SM().Signal(syscall.SIGSTOP)
+	sim.SM().Pause()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		idle, enter := piped(t, sim.Madsh(t))
 		enter("smp get NodeDesc 0,1")

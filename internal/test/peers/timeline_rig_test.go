@@ -297,7 +297,7 @@ func (d *disturbed) handOver(near map[*topology.Node]bool) (string, []string) {
 	oldHost := d.smHost
 	d.priority++
 	// OpenSM ignores SMInfo until it has found its own port, and on ibsim the old master would wait for good.
-	old.Signal(syscall.SIGSTOP)
+	old.Pause()
 	d.startSM(host, "-v")
 	must(d.T, d.sm.Await("a query to the master", func() bool { return d.logged("Detected another SM") > 0 }))
 	old.Signal(syscall.SIGCONT)

@@ -167,7 +167,7 @@ func TestRefusals(t *testing.T) {
 // ibsim exits if it reads a connect from a client that has left.
 func TestStoppedSimulatorSurvivesOurGivingUp(t *testing.T) {
 	sim := simtest.Start(t, simtest.Options{NoSM: true})
-	sim.Simulator().Signal(syscall.SIGSTOP)
+	sim.Simulator().Pause()
 	usual := stallTimeout
 	stallTimeout = 100 * time.Millisecond
 	_, err := DialHost(sim.Name, "")
