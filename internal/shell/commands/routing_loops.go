@@ -17,19 +17,26 @@ func (r *routingReport) checkLoops(ctx context.Context, c *shell.Call) (isConfir
 	if ctx.Err() != nil {
 		return false, ctx.Err()
 	}
-	outcome := verdict.Outcome.String()
-	if verdict.Outcome == credit.None && (len(verdict.Unread) > 0 || verdict.HidesRoutes) {
-		outcome = "unknown"
-	}
+	outcome, hasCycle := loopValues(verdict)
 	var gaps []check.Gap
 	r.namer.LoopsNotChecked(verdict, func(what, why string) { gaps = append(gaps, check.Gap{What: what, Why: why}) })
 	row := routingRow("credit-loop", render.Object{
-		render.Key("verdict", render.String(outcome)), render.Key("multicast", render.Bool(verdict.Multicast)),
+		render.Key("verdict", outcome), render.Key("multicast", render.Bool(verdict.Multicast)),
 		render.Key("turns", turnList(verdict.Turns, r.namer)), render.Key("adaptive", render.Bool(verdict.Adaptive)),
-		render.Key("has_cycle", render.Bool(verdict.NeedsVLs)), notCheckedKey(gaps),
+		render.Key("has_cycle", hasCycle), notCheckedKey(gaps),
 	})
 	item := render.Result{Object: row, Print: func(p *render.Printer) { r.printLoops(p, verdict, gaps) }}
 	return verdict.Outcome == credit.Confirmed, c.Emit(item)
+}
+
+// loopValues says "none" and false only if nothing that could change them is missing.
+func loopValues(v credit.Verdict) (outcome, hasCycle render.Value) {
+	lacksRoutes := len(v.Unread) > 0 || v.HidesRoutes
+	outcome = render.String(v.Outcome.String())
+	if v.Outcome == credit.None && (lacksRoutes || v.AggregationDoubt != "") {
+		outcome = render.String("unknown")
+	}
+	return outcome, render.NullUnless(v.NeedsVLs || !lacksRoutes, render.Bool(v.NeedsVLs))
 }
 
 func (r *routingReport) printLoops(p *render.Printer, verdict credit.Verdict, gaps []check.Gap) {
